@@ -1,0 +1,89 @@
+"""Products and leading eigenvectors of the genotype matrix, shared by starts, criteria and plots."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import eigh
+
+from whichk.core.genotypes import Genotypes
+from whichk.core.work import checkpoint, progress, spread, working
+
+AXES = 40  # enough for the eigen-gap's regression at the largest Kmax
+DENSE_LIMIT = 700  # above this size, Lanczos iterations beat a dense solver
+PARTS = 4  # partial products held at a time
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    """Of XXᵀ, where X holds each SNP centred and divided by √(m·f(1 − f)), with missing calls at 0."""
+
+    values: NDArray[np.float64]  # the leading eigenvalues, largest first, all positive
+    vectors: NDArray[np.float64]  # N × len(values), orthonormal
+    total: float  # the sum of all eigenvalues
+    total_squares: float  # the sum of their squares
+    rank: int  # how many eigenvalues can be positive: min(N − 1, polymorphic SNPs)
+
+
+def gram(block: Callable[[slice], NDArray[np.floating]], ranges: Iterable[slice]) -> NDArray[np.float64]:
+    """The sum of BBᵀ over B = block(range), without ever holding the whole matrix."""
+    ranges = list(ranges)
+
+    def product(columns: slice) -> NDArray[np.floating]:
+        b = block(columns)
+        return b @ b.T
+
+    total = np.zeros(())
+    for start in range(0, len(ranges), PARTS):
+        for part in spread(product, ranges[start : start + PARTS]):
+            total = np.add(total, part, out=total if total.ndim else None, dtype=np.float64)
+    return total
+
+
+def leading(matrix: NDArray[np.floating], count: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The largest `count` eigenvalues of a symmetric matrix, largest first, and their vectors as columns."""
+    size = len(matrix)
+    count = min(count, size)
+    if size <= max(DENSE_LIMIT, 4 * count) or not matrix.any():
+        values, vectors = eigh(matrix, subset_by_index=(size - count, size - 1), check_finite=False)
+    else:
+        from scipy.sparse.linalg import LinearOperator, eigsh
+
+        def times(vector: NDArray[np.floating]) -> NDArray[np.floating]:
+            checkpoint()
+            return matrix @ vector
+
+        operator = LinearOperator(matrix.shape, times, dtype=matrix.dtype)
+        start = np.random.default_rng(0).standard_normal(size).astype(matrix.dtype)
+        values, vectors = eigsh(operator, count, which="LA", v0=start, tol=1e-5)
+    order = np.argsort(values)[::-1]
+    return values[order].astype(np.float64), vectors[:, order].astype(np.float64)
+
+
+def spectrum(data: Genotypes) -> Spectrum:
+    """Decompose the smaller of XXᵀ and XᵀX, which have the same eigenvalues."""
+    variance = data.ploidy * data.frequency * (1 - data.frequency)
+    scale = np.divide(1, np.sqrt(variance), out=np.zeros_like(variance), where=variance > 0).astype(np.float32)
+
+    def scaled(snps: slice) -> NDArray[np.float32]:
+        block = data.centred(snps)
+        block *= scale[snps]
+        return block
+
+    with working():
+        progress("Finding principal components")
+        if data.n_samples <= data.n_snps:
+            product = gram(scaled, data.snp_blocks())
+            values, vectors = leading(product.astype(np.float32), AXES)
+        else:
+            x = scaled(slice(None))
+            product = gram(lambda rows: x[rows].T, (slice(i, i + 1024) for i in range(0, len(x), 1024)))
+            values, axes = leading(product.astype(np.float32), AXES)
+            vectors = x @ axes.astype(np.float32) / np.sqrt(np.maximum(values, 1e-30))
+    kept = values > 1e-5 * values[0]
+    values, vectors = values[kept], vectors[:, kept]
+    # An eigenvector's sign is arbitrary. Fixing it keeps starts and plots steady as the data change a little.
+    vectors = vectors * np.where(np.linspace(1, 0, len(vectors)) ** 2 @ vectors < 0, -1, 1)
+    rank = min(data.n_samples - 1, int((variance > 0).sum()))
+    return Spectrum(values, vectors, float(np.trace(product)), float(np.vdot(product, product)), rank)

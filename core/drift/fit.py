@@ -1,0 +1,174 @@
+"""The drift factorisation's entry point and its result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from whichk.core.drift.ascent import Ascent, begin
+from whichk.core.drift.greedy_start import greedy
+from whichk.core.drift.kernels import Floats
+from whichk.core.drift.nesting import steady_order
+from whichk.core.drift.prepared import DriftData, prepare_drift, real_matrix
+from whichk.core.drift.tree_start import distinct, fit_from_tree
+from whichk.core.errors import InputError, whole
+from whichk.core.gaussian import GaussianData
+from whichk.core.genotypes import Genotypes
+from whichk.core.work import progress, working
+
+STARTS = {"tree": "Tree", "greedy": "Greedy", "truth": "Truth"}
+MAX_LEAVES = 12
+MAX_FACTORS = 64
+MAX_PENALTY = 1e6
+
+
+@dataclass(frozen=True, eq=False)
+class DriftFit:
+    """Y ≈ loadings × factorsᵀ. Fits can be ranked by `elbo` only if their `penalty` is the same."""
+
+    loadings: Floats = field(repr=False)  # N × K posterior means, in [0, 1]
+    factors: Floats = field(repr=False)  # L × K posterior means
+    elbo: float  # less the penalty term, if there is one
+    trace: Floats = field(repr=False)  # the objective after each iteration, through all stages
+    penalties: tuple[float, ...]  # each stage's λ
+    stage_starts: tuple[int, ...]  # where each stage begins in `trace`
+    prior_variances: Floats  # K
+    noise_variance: float
+    covariance: Floats = field(repr=False)  # K × K, of `factors` over the features
+    converged: bool  # whether the last stage stopped because it had ceased to gain
+    start: str  # one of STARTS, "loadings" or "fit"
+    true_correlation: Floats | None = field(repr=False)  # K × true factors, where those are known
+
+    @property
+    def penalty(self) -> float:
+        """The last stage's λ."""
+        return self.penalties[-1]
+
+    @property
+    def scaled_loadings(self) -> Floats:
+        """N × K: loadings × √(prior variance), on the scale of the data."""
+        return self.loadings * np.sqrt(self.prior_variances)
+
+    @property
+    def empty(self) -> np.ndarray:
+        """K flags: factors that add nothing to the fit."""
+        explained = (self.loadings**2).sum(0) * (self.factors**2).sum(0)
+        return explained < self.noise_variance * np.sqrt(len(self.factors))
+
+    @property
+    def correlation(self) -> Floats:
+        """K × K, of `factors` over the features; 0 for an empty factor."""
+        return _correlation(self.factors * ~self.empty, self.factors * ~self.empty)
+
+
+def fit_drift(
+    data: DriftData | Genotypes | GaussianData | ArrayLike,
+    *,
+    start: str | DriftFit | ArrayLike = "tree",
+    penalty: float | Sequence[float] = 0.0,
+    max_leaves: int = 8,
+    max_iter: int = 1000,
+    tolerance: float | None = None,
+) -> DriftFit:
+    """Factorise N × L data into loadings in [0, 1] and normal factors.
+
+    `start` is one of `STARTS`, N × K loadings or an earlier fit; the last two keep their factors' order.
+    `penalty` is the λ of the orthogonality penalty, or several to run in turn, such as (1, 10, 0). The tree
+    and greedy starts take at most 2·`max_leaves` − 1 factors. A stage ends after `max_iter` iterations, or
+    when one gains less than `tolerance`. For several fits of the same data, pass `prepare_drift(data)`.
+    """
+    penalties = _checked_penalties(penalty)
+    max_leaves, max_iter = (
+        whole("max_leaves", max_leaves, 1, MAX_LEAVES),
+        whole("max_iter", max_iter, 1, 10**6),
+    )
+    if isinstance(start, str) and start not in STARTS:
+        raise InputError(f"start must be {', '.join(STARTS)}, loadings or an earlier fit, not {start!r}.")
+    if tolerance is not None and not 0 <= tolerance < np.inf:
+        raise InputError(f"tolerance must be a number of at least 0, not {tolerance!r}.")
+    name = start if isinstance(start, str) else "fit" if isinstance(start, DriftFit) else "loadings"
+
+    with working():
+        data = prepare_drift(data)
+        if tolerance is None:
+            tolerance = max(0.01, 1e-8 * data.n_samples * data.n_features)
+        progress("Fitting drift")
+        if name == "tree":
+            ascent = fit_from_tree(data, max_leaves, tolerance, max_iter)
+        elif name == "greedy":
+            ascent = greedy(data, 2 * max_leaves - 1, tolerance, max_iter)
+        else:
+            ascent = _given_start(data, start)
+        found = name in ("tree", "greedy")
+        # Taken before any penalty, so that a factor keeps its place as λ changes.
+        order = steady_order(ascent.state.loadings) if found else list(range(len(ascent.state.loadings)))
+        traces = []
+        for stage, strength in enumerate(penalties):
+            progress("Fitting drift", stage / len(penalties))
+            if stage or strength or name != "tree":  # the tree start ends with an unpenalised climb
+                ascent.climb(strength, tolerance, max_iter)
+            traces.append(ascent.trace)
+        factors = ascent.factors()[order].T.copy()
+        centred = factors - factors.mean(0)
+        return DriftFit(
+            loadings=ascent.state.loadings[order].T.copy(),
+            factors=factors,
+            elbo=float(ascent.trace[-1]),
+            trace=np.concatenate(traces),
+            penalties=penalties,
+            stage_starts=tuple(sum(map(len, traces[:stage])) for stage in range(len(traces))),
+            prior_variances=ascent.state.variances[order],
+            noise_variance=float(ascent.state.noise[0]),
+            covariance=centred.T @ centred / max(len(factors) - 1, 1),
+            converged=ascent.converged,
+            start=name,
+            true_correlation=None if data.true_factors is None else _correlation(factors, data.true_factors),
+        )
+
+
+def _checked_penalties(penalty: float | Sequence[float]) -> tuple[float, ...]:
+    refusal = InputError(
+        f"penalty must be one or more numbers from 0 to {MAX_PENALTY:,.0f}, not {penalty!r}."
+    )
+    try:
+        values = np.atleast_1d(np.asarray(penalty, np.float64))
+    except (TypeError, ValueError):
+        raise refusal from None
+    if values.ndim != 1 or not values.size or not ((values >= 0) & (values <= MAX_PENALTY)).all():
+        raise refusal
+    return tuple(values.tolist())
+
+
+def _given_start(data: DriftData, start: str | DriftFit | ArrayLike) -> Ascent:
+    if isinstance(start, str):
+        if data.true_loadings is None:
+            raise InputError("The truth is known only for simulated data; start from tree or greedy instead.")
+        # Branches that the same individuals went down, as in one population, are one factor to the data.
+        kept = distinct(data.true_loadings.T)
+        known = data.true_factors is not None and kept.all()
+        return begin(data, data.true_loadings.T[kept], data.true_factors.T if known else None)
+    if isinstance(start, DriftFit):
+        shape = len(start.loadings), len(start.factors)
+        if shape != (data.n_samples, data.n_features):
+            raise InputError(
+                f"The earlier fit is of {shape[0]:,} × {shape[1]:,} data, "
+                f"but these are {data.n_samples:,} × {data.n_features:,}."
+            )
+        return begin(data, start.loadings.T, start.factors.T)
+    loadings = real_matrix("The starting loadings", start).astype(np.float64)
+    if len(loadings) != data.n_samples or loadings.shape[1] > MAX_FACTORS:
+        raise InputError(
+            f"The starting loadings need {data.n_samples:,} rows, one per individual, and at most "
+            f"{MAX_FACTORS} columns, not the shape {loadings.shape}."
+        )
+    if loadings.min() < 0 or loadings.max() > 1 + 1e-9 or not loadings.any(0).all():
+        raise InputError("The starting loadings must be from 0 to 1, and no column may be all 0.")
+    return begin(data, np.minimum(loadings.T, 1))
+
+
+def _correlation(a: Floats, b: Floats) -> Floats:
+    """Between the columns of L × K and of L × J; 0 where one is constant."""
+    a, b = a - a.mean(0), b - b.mean(0)
+    lengths = np.outer(np.linalg.norm(a, axis=0), np.linalg.norm(b, axis=0))
+    return np.divide(a.T @ b, lengths, out=np.zeros(lengths.shape), where=lengths > 0)

@@ -1,0 +1,29 @@
+"""Which factor lies within which, judged by the individuals that load on them."""
+
+import numpy as np
+
+from whichk.core.drift.kernels import Floats
+
+WITHIN = 0.8  # the share of a factor's loading that its parent must cover
+
+
+def parents(loadings: Floats) -> list[int | None]:
+    """For each of K × N loadings, the smallest larger one that covers it."""
+    mass = loadings.sum(1)
+    by_size = [int(k) for k in np.argsort(-mass, kind="stable")]
+    found: list[int | None] = [None] * len(mass)
+    for place, k in enumerate(by_size):
+        covered = np.minimum(loadings, loadings[k]).sum(1) >= WITHIN * mass[k]
+        found[k] = next((j for j in reversed(by_size[:place]) if covered[j]), None)
+    return found
+
+
+def steady_order(loadings: Floats) -> list[int]:
+    """The rows of K × N loadings from the root down, level by level, and within a level from left to right."""
+    parent = parents(loadings)
+    middle = loadings**2 @ np.arange(loadings.shape[1]) / np.maximum((loadings**2).sum(1), 1e-300)
+
+    def depth(k: int | None) -> int:
+        return 0 if k is None else 1 + depth(parent[k])
+
+    return sorted(range(len(loadings)), key=lambda k: (depth(k), middle[k]))

@@ -1,0 +1,79 @@
+"""The pure populations, as the corners of a simplex in the leading eigenvectors."""
+
+import numpy as np
+
+from whichk.core.drift.kernels import Floats
+from whichk.core.drift.prepared import DriftData
+
+REACH = 3.0  # standard errors within which a share counts as exactly 0 or 1
+GAP_SPAN = 5  # eigenvalues from which the spacing of the noise is judged
+
+
+def count_axes(data: DriftData, most: int) -> int:
+    """How many centred eigenvalues stand clear of the noise, up to `most`."""
+    rows, columns = data.n_samples - 1, data.n_features
+    values = data.axes[0][: min(rows, columns)]
+    if len(values) < 2:
+        return 0
+    taken = np.arange(len(values) - 1)
+    # The noise is judged from what lies beyond each eigenvalue, and ends at the Marchenko–Pastur edge.
+    rest = data.scatter - np.cumsum(values)[:-1]
+    noise = np.maximum(rest / ((rows - taken - 1) * (columns - taken - 1)), data.least_noise)
+    above = values[:-1] > noise * (np.sqrt(rows - taken) + np.sqrt(columns - taken)) ** 2
+    count = int(np.flatnonzero(above).max(initial=-1)) + 1
+    # Unequal noise and linkage push the bulk past that edge, but leave no gap in it.
+    if len(values) > GAP_SPAN + 1:
+        count = min(count, _last_gap(values))
+    return min(count, most)
+
+
+def _last_gap(values: Floats) -> int:
+    most = count = len(values) - GAP_SPAN
+    for _ in range(most):
+        ranks = np.arange(count, count + GAP_SPAN) ** (2 / 3)
+        ranks -= ranks.mean()
+        wide = -np.diff(values[: most + 1]) >= 2 * abs(ranks @ values[count : count + GAP_SPAN]) / (
+            ranks @ ranks
+        )
+        count, before = int(np.flatnonzero(wide).max(initial=-1)) + 1, count
+        if count == before:
+            break
+    return count
+
+
+def corner_shares(data: DriftData, axes: int) -> Floats:
+    """N × (axes + 1): each individual as a mixture of the corners, with shares within noise of 0 or 1 put there."""
+    values, vectors = (part[..., :axes] for part in data.axes)
+    n, corners = data.n_samples, axes + 1
+    noise = max((data.scatter - values.sum()) / (max(n - corners, 1) * data.n_features), data.least_noise)
+    points = vectors * np.sqrt(values)
+    # A weak axis is partly made of the noise itself, which then scatters the points further along it.
+    strength = np.maximum(values - noise * (n + data.n_features), noise * np.sqrt(n * data.n_features))
+    scatter = noise * (1 + noise * data.n_features / strength)
+
+    # Successive projection: each corner is the point farthest from the span of those before it.
+    picks = [(points**2).sum(1).argmax()]
+    away = points - points[picks[0]]
+    for _ in range(axes):
+        lengths = (away**2).sum(1)
+        picks.append(lengths.argmax())
+        away -= np.outer(away @ away[picks[-1]], away[picks[-1]] / lengths[picks[-1]])
+
+    # Those points are extremes of the noise too, so move each to the middle of the individuals near it.
+    points = np.column_stack([points, np.ones(n)])
+    pure = np.zeros((n, corners), bool)
+    pure[picks, np.arange(corners)] = True
+    for _ in range(20):
+        to_shares = np.linalg.pinv(pure.T @ points / pure.sum(0)[:, None])
+        shares = points @ to_shares
+        reach = REACH * np.sqrt(scatter @ to_shares[:-1] ** 2)
+        near = (shares >= 1 - np.minimum(reach, 0.4)) & (shares == shares.max(1, keepdims=True))
+        if np.array_equal(near, pure) or not near.any(0).all():
+            break
+        pure = near
+    pure |= (shares == shares.max(1, keepdims=True)) & ((shares > np.minimum(1.5 * reach, 0.2)).sum(1) <= 1)[
+        :, None
+    ]
+    shares = np.where(shares > np.minimum(reach, 0.1), shares, 0.0)
+    shares = np.where(pure.any(1, keepdims=True), pure, shares)
+    return shares / shares.sum(1, keepdims=True)

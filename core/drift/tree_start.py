@@ -1,0 +1,106 @@
+"""The tree start: loadings = (each individual's mix of the pure populations) × (the clades that hold each)."""
+
+import numpy as np
+
+from whichk.core.drift.ascent import Ascent, begin, best_variances, residual_variance
+from whichk.core.drift.kernels import Floats
+from whichk.core.drift.prepared import DriftData
+from whichk.core.drift.simplex import corner_shares, count_axes
+from whichk.core.work import checkpoint
+
+SUPPORT = 2.5  # the least gain in log-likelihood for which an inner branch is kept
+SAME = 0.9995  # loadings with a larger cosine between them are duplicates
+
+
+def fit_from_tree(data: DriftData, max_leaves: int, tolerance: float, max_iter: int) -> Ascent:
+    """The unpenalised fit, without empty or duplicate factors."""
+    axes = count_axes(data, max_leaves - 1)
+    shares = corner_shares(data, axes) if axes else np.ones((data.n_samples, 1))
+    starts = [clade_loadings(data, shares)]
+    if axes == 1:
+        starts += _single_factor(data, shares)
+    fits = []
+    for loadings in starts:
+        fit = begin(data, loadings).climb(0, tolerance, max_iter)
+        while not (kept := _useful(fit)).all():
+            fit = begin(data, fit.state.loadings[kept]).climb(0, tolerance, max_iter)
+        fits.append(fit)
+    return max(fits, key=lambda fit: fit.trace[-1])
+
+
+def clade_loadings(data: DriftData, shares: Floats) -> Floats:
+    """K × N, root first, from N × leaves shares: the neighbour-joining tree at its best rooting.
+
+    Rootings are ranked by the ELBO with the loadings fixed. The full ELBO would charge each branch anew for
+    saying who is in which population, and so prefer any rooting that loses a branch.
+    """
+    leaves = shares.shape[1]
+    if leaves == 1:
+        return shares.T
+    overlap, energy = shares.T @ shares, data.pull(shares.T) @ shares
+    noise = residual_variance(data, overlap, energy)
+    inverse = np.linalg.pinv(overlap)
+    shared = inverse @ energy @ inverse / data.n_features - noise * inverse
+
+    def gain(clades: Floats) -> float:
+        checkpoint()
+        return best_variances(data, clades @ overlap @ clades.T, clades @ energy @ clades.T, noise)[2]
+
+    splits = _neighbour_joining(shared.diagonal() + shared.diagonal()[:, None] - 2 * shared)
+    rootings = [_rooted(splits, edge) for edge in splits]
+    gains = [gain(clades) for clades in rootings]
+    clades, best = rootings[np.argmax(gains)], max(gains)
+    while (inner := np.flatnonzero(clades[1:].sum(1) > 1) + 1).size:
+        gains = [gain(np.delete(clades, k, 0)) for k in inner]
+        if best - max(gains) > SUPPORT:
+            break
+        clades, best = np.delete(clades, inner[np.argmax(gains)], 0), max(gains)
+    return np.minimum(clades @ shares.T, 1)
+
+
+def _neighbour_joining(distance: Floats) -> Floats:
+    """Edges × leaves: for each edge of the unrooted tree, the leaves on one side of it."""
+    nodes = np.eye(len(distance))
+    splits = list(nodes if len(nodes) > 2 else nodes[:1])
+    while len(nodes) > 3:
+        reach = distance.sum(1)
+        score = (len(nodes) - 2) * distance - reach - reach[:, None]
+        np.fill_diagonal(score, np.inf)
+        a, b = np.unravel_index(score.argmin(), score.shape)
+        distance[a] = distance[:, a] = (distance[a] + distance[b] - distance[a, b]) / 2
+        splits.append(nodes[a] + nodes[b])
+        nodes = np.delete(np.where(np.arange(len(nodes))[:, None] == a, splits[-1], nodes), b, 0)
+        distance = np.delete(np.delete(distance, b, 0), b, 1)
+    return np.array(splits)
+
+
+def _rooted(splits: Floats, edge: Floats) -> Floats:
+    """Clades × leaves, with the root on `edge`: of every other edge, the side that faces away from it."""
+    others = splits[(splits != edge).any(1)]
+    straddles = (others @ edge > 0) & (others @ (1 - edge) > 0)
+    return np.vstack([np.ones_like(edge), edge, 1 - edge, np.where(straddles[:, None], 1 - others, others)])
+
+
+def _single_factor(data: DriftData, shares: Floats) -> list[Floats]:
+    """Two corners in line with the origin are one factor at two strengths, which no tree describes."""
+    sums = data.pull(shares.T)
+    (first, cross), (_, second) = sums @ shares
+    loadings = sums[int(second > first)] - 0.0
+    aligned = cross**2 > 0.999 * first * second
+    return [np.clip(loadings / loadings.max(), 0, 1)[None]] if aligned else []
+
+
+def distinct(loadings: Floats) -> np.ndarray:
+    """For K × N loadings, which rows are not zero and not a multiple of an earlier row."""
+    overlap = loadings @ loadings.T
+    lengths = np.sqrt(overlap.diagonal())
+    return (lengths > 0) & ~np.tril(overlap > SAME * np.outer(lengths, lengths), -1).any(1)
+
+
+def _useful(fit: Ascent) -> np.ndarray:
+    """Which factors are neither duplicates nor empty. The first always stays."""
+    state = fit.state
+    explained = state.variances * (state.loadings**2).sum(1) * fit.data.n_features / state.noise[0]
+    kept = distinct(state.loadings) & (explained > np.sqrt(fit.data.n_features))
+    kept[0] = True
+    return kept

@@ -1,0 +1,1 @@
+"""The ADMIXTURE model, fitted by maximum likelihood."""

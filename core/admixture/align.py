@@ -1,5 +1,7 @@
 """Match clusters between fits, so that a colour keeps its meaning."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
@@ -15,3 +17,33 @@ def match(q: NDArray[np.floating], reference: NDArray[np.floating]) -> NDArray[n
     partners = linear_sum_assignment(cost)[1]
     by_size = np.argsort(-q.sum(0), kind="stable")
     return np.concatenate([partners, by_size[~np.isin(by_size, partners)]])
+
+
+def distance(q: NDArray[np.floating], other: NDArray[np.floating]) -> float:
+    """The share of ancestry on which two fits with the same K disagree, once their clusters are matched."""
+    return float(np.abs(q[:, match(q, other)] - other).sum(1).mean() / 2)
+
+
+def number_clusters(
+    ladder: Mapping[int, NDArray[np.floating]], truth: NDArray[np.floating] | None = None
+) -> dict[int, NDArray[np.intp]]:
+    """For each K from 1 up, a number for each column of its Q, kept by the cluster that lives on at K + 1.
+
+    With `truth` (N × populations), cluster i is population i. A merged cluster has one of its parts' numbers.
+    """
+
+    def inherit(q: NDArray[np.floating], source: NDArray[np.floating], names: NDArray[np.intp]) -> NDArray[np.intp]:
+        if q.shape[1] < source.shape[1]:
+            # Between equal parts take the lower number, or the colour would flicker with the noise.
+            return names[linear_sum_assignment(-(q.T @ source) * 0.8**names)[1]]
+        numbers = np.empty(q.shape[1], np.intp)
+        numbers[match(q, source)] = np.concatenate([names, np.arange(len(names), q.shape[1])])
+        return numbers
+
+    truth = ladder[1] if truth is None else truth
+    anchor = min(truth.shape[1], max(ladder))
+    numbers = {anchor: inherit(ladder[anchor], truth, np.arange(truth.shape[1]))}
+    for k in (*range(anchor - 1, 0, -1), *range(anchor + 1, max(ladder) + 1)):
+        neighbour = k + 1 if k < anchor else k - 1
+        numbers[k] = inherit(ladder[k], ladder[neighbour], numbers[neighbour])
+    return numbers

@@ -1,0 +1,154 @@
+"""A numba type for WIDTH float32 values that live in vector registers.
+
+Loops over arrays leave it to the compiler whether values stay in registers, and with K known only at run
+time they do not. These are LLVM's portable vectors, which become AVX-512, AVX2 or NEON instructions.
+After changing this file, touch kernels.py: numba's cache does not notice.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import config, types
+from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
+from numba.extending import intrinsic, models, overload, register_model
+
+# Two registers' worth: enough independent work to hide the latency of a multiply-add.
+WIDTH = 32 if "+avx512f" in (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES) else 16
+
+_FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
+_INTS = ir.VectorType(ir.IntType(32), WIDTH)
+_FLAGS = ("contract", "nsz")
+
+
+class _Lanes(types.Type):
+    def __init__(self) -> None:
+        super().__init__(f"Lanes{WIDTH}")
+
+
+@register_model(_Lanes)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _FLOATS)
+
+
+lanes = _Lanes()
+
+
+def _splat(builder: Any, scalar: Any, vector: ir.VectorType) -> Any:
+    first = builder.insert_element(vector(ir.Undefined), scalar, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, vector(ir.Undefined), _INTS(None))
+
+
+def _widen(context: Any, builder: Any, kinds: Any, values: Any) -> list[Any]:
+    return [
+        value if kind == lanes else _splat(builder, context.cast(builder, value, kind, types.float32), _FLOATS)
+        for kind, value in zip(kinds, values, strict=True)
+    ]
+
+
+def _define(function: Callable[..., Any], emit: Callable[..., Any]) -> None:
+    """Extend a function of two numbers to lanes. A number beside lanes stands for itself in each."""
+
+    @intrinsic
+    def operation(_: Any, a: Any, b: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return emit(builder, *_widen(context, builder, signature.args, values))
+
+        return lanes(a, b), generate
+
+    overload(function)(lambda a, b: (lambda a, b: operation(a, b)) if lanes in (a, b) else None)
+
+
+def _arithmetic(instruction: str) -> Callable[..., Any]:
+    return lambda builder, a, b: getattr(builder, instruction)(a, b, flags=_FLAGS)
+
+
+def _extreme(comparison: str) -> Callable[..., Any]:
+    """Gives its second argument where the first is NaN, so clipping also ends a NaN."""
+    return lambda builder, a, b: builder.select(builder.fcmp_ordered(comparison, a, b), a, b)
+
+
+def larger(a: Any, b: Any) -> Any:
+    return max(a, b)
+
+
+def smaller(a: Any, b: Any) -> Any:
+    return min(a, b)
+
+
+for _function, _emit in {
+    operator.add: _arithmetic("fadd"),
+    operator.iadd: _arithmetic("fadd"),
+    operator.sub: _arithmetic("fsub"),
+    operator.mul: _arithmetic("fmul"),
+    operator.truediv: _arithmetic("fdiv"),
+    larger: _extreme(">"),
+    smaller: _extreme("<"),
+}.items():
+    _define(_function, _emit)
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, values[0])
+    row = context.cast(builder, values[1], signature.args[1], types.intp)
+    return builder.gep(builder.bitcast(array.data, _FLOATS.as_pointer()), [row])
+
+
+@intrinsic
+def load(_: Any, array: Any, row: Any) -> Any:
+    """One row of a C-ordered float32 array that is read as rows × WIDTH."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, signature, values), align=4, typ=_FLOATS)
+
+    return lanes(array, row), generate
+
+
+@intrinsic
+def store(_: Any, array: Any, row: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        (vector,) = _widen(context, builder, signature.args[2:], values[2:])
+        builder.store(vector, _address(context, builder, signature, values), align=4)
+
+    return types.none(array, row, value), generate
+
+
+@intrinsic
+def item(_: Any, array: Any, position: Any) -> Any:
+    """`array.flat[position]` of a C-ordered array, without the check for a negative position."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, values[0]).data
+        return builder.load(builder.gep(data, [values[1]]))
+
+    return array.dtype(array, types.intp), generate
+
+
+@intrinsic
+def choose(_: Any, bits: Any, yes: Any, no: Any) -> Any:
+    """`yes` in each lane whose bit is set, and `no` in the others."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        word = _splat(builder, context.cast(builder, values[0], signature.args[0], types.uint32), _INTS)
+        own = builder.and_(word, _INTS([1 << lane for lane in range(WIDTH)]))
+        options = _widen(context, builder, signature.args[1:], values[1:])
+        return builder.select(builder.icmp_unsigned("!=", own, _INTS(None)), *options)
+
+    return lanes(bits, yes, no), generate
+
+
+@intrinsic
+def frexp(_: Any, value: Any) -> Any:
+    """(m, e) with |value| = m · 2**e and m in [1, 2)."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        raw = builder.bitcast(values[0], _INTS)
+        mantissa = builder.or_(builder.and_(raw, _INTS([0x007FFFFF] * WIDTH)), _INTS([127 << 23] * WIDTH))
+        biased = builder.and_(builder.lshr(raw, _INTS([23] * WIDTH)), _INTS([255] * WIDTH))
+        exponent = builder.sitofp(builder.sub(biased, _INTS([127] * WIDTH)), _FLOATS)
+        return cgutils.pack_array(builder, [builder.bitcast(mantissa, _FLOATS), exponent])
+
+    return types.UniTuple(lanes, 2)(value), generate

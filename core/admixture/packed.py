@@ -1,0 +1,97 @@
+"""Genotypes as the bit planes that the kernels read: six bits per call in all."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whichk.core.admixture.kernels import LOW, Bits, Planes, Tiles, transpose
+from whichk.core.admixture.lanes import WIDTH
+from whichk.core.genotypes import BLOCK, Genotypes
+from whichk.core.work import spread
+
+WORD = np.dtype(f"<u{WIDTH // 8}")
+
+
+@dataclass(frozen=True, eq=False)
+class Packed:
+    """Haploid calls are stored as homozygotes, which doubles the log-likelihood and moves no optimum.
+
+    The minor allele is counted, because float32 resolves a frequency near 0 far better than one near 1.
+    """
+
+    by_snp: Planes
+    by_individual: Planes
+    n_samples: int
+    flipped: NDArray[np.bool_]  # for each SNP, whether the data count the other allele
+    frequency: NDArray[np.float64]  # of the minor allele, within the bounds
+
+    def observing(self, seen: Bits) -> "Packed":
+        """The same calls, of which only those in `seen` (tiled by SNP) are observed."""
+        return replace(
+            self,
+            by_snp=(*self.by_snp[:2], seen),
+            by_individual=(*self.by_individual[:2], transpose(seen)),
+        )
+
+    def flip(self, p: NDArray[np.floating]) -> NDArray[np.float64]:
+        """Turn K × L frequencies of the data's allele into those of the minor one, or back."""
+        return np.where(self.flipped, 1 - p.astype(np.float64), p).clip(LOW, 1 - LOW)
+
+
+def pack(data: Genotypes) -> Packed:
+    flipped = data.frequency > 0.5
+    flips = _words(flipped[None])
+
+    def planes(rows: slice) -> list[NDArray[np.bool_]]:
+        calls = data.calls[rows]
+        return [calls > 0, calls == data.ploidy, calls >= 0]
+
+    some, both, seen = bit_planes(planes, 3, *data.calls.shape)
+    by_snp = ((some & ~flips) | (~both & flips), (both & ~flips) | (~some & flips), seen)
+    turned = spread(transpose, by_snp)
+    frequency = np.minimum(data.frequency, 1 - data.frequency).clip(LOW)
+    return Packed(by_snp, (turned[0], turned[1], turned[2]), data.n_samples, flipped, frequency)
+
+
+def bit_planes(masks: Callable[[slice], list[NDArray[np.bool_]]], count: int, n: int, n_snps: int) -> Bits:
+    """Pack `count` N × L masks, tiled by SNP. `masks` gives them for a range of individuals."""
+    planes = np.zeros((count, _tile_count(n_snps), _tile_count(n) * WIDTH), WORD)
+    height = max(BLOCK // n_snps, 1)
+
+    def fill(start: int) -> None:
+        rows = slice(start, min(start + height, n))
+        for plane, mask in zip(planes, masks(rows), strict=True):
+            plane[:, rows] = _words(mask)
+
+    spread(fill, range(0, n, height))
+    return planes
+
+
+def to_tiles(values: NDArray[np.floating], copies: int, padding: float) -> Tiles:
+    """K × n values as copies × tiles × K × WIDTH, aligned to cache lines."""
+    k, n = values.shape
+    padded = np.full((k, _tile_count(n) * WIDTH), padding, np.float32)
+    padded[:, :n] = values
+    raw = np.empty(copies * padded.size + WIDTH, np.float32)
+    skip = -(raw.ctypes.data // 4) % WIDTH
+    tiles = raw[skip : skip + copies * padded.size].reshape(copies, -1, k, WIDTH)
+    tiles[:] = padded.reshape(k, -1, WIDTH).transpose(1, 0, 2)
+    return tiles
+
+
+def from_tiles(tiles: Tiles, n: int) -> NDArray[np.float64]:
+    return tiles.transpose(1, 0, 2).reshape(tiles.shape[1], -1)[:, :n].astype(np.float64)
+
+
+def _tile_count(n: int) -> int:
+    return -(-n // WIDTH)
+
+
+def _words(mask: NDArray[np.bool_]) -> Bits:
+    """Rows × L flags as tiles × rows words."""
+    packed = np.packbits(mask, axis=1, bitorder="little")
+    padded = np.zeros((len(mask), _tile_count(mask.shape[1]) * WORD.itemsize), np.uint8)
+    padded[:, : packed.shape[1]] = packed
+    return padded.view(WORD).T

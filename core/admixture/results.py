@@ -1,0 +1,45 @@
+"""What an ADMIXTURE fit gives."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whichk.core.genotypes import Genotypes
+from whichk.core.spectrum import Spectrum
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """The best optimum found for one K."""
+
+    q: NDArray[np.float64] = field(repr=False)  # N × K ancestry proportions
+    p: NDArray[np.float64] = field(repr=False)  # K × L frequencies of the counted allele
+    loglik: float  # as ADMIXTURE prints it: summed over observed calls, with no binomial coefficient
+    logliks: tuple[float, ...]  # where each restart ended
+    converged: bool
+    iterations: int
+    clusters: tuple[int, ...]  # a number for each column of q, which a cluster keeps from one K to the next
+
+
+@dataclass(frozen=True, eq=False)
+class Fits(Mapping[int, Fit]):
+    """The fits for K = 1 … Kmax, indexed by K."""
+
+    by_k: Mapping[int, Fit]
+    data: Genotypes
+    spectrum: Spectrum = field(repr=False)
+    restarts: int
+    seed: int
+    tolerance: float  # log-likelihoods closer than a few of these cannot be told apart
+    cv: Mapping[int, float] = field(default_factory=dict)  # cross-validation error, where it was asked for
+
+    def __getitem__(self, k: int) -> Fit:
+        return self.by_k[k]
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self.by_k)
+
+    def __len__(self) -> int:
+        return len(self.by_k)

@@ -1,0 +1,106 @@
+"""Starting points for K clusters, from the spectrum and from the fit with one cluster fewer.
+
+All of this works on the individuals' principal coordinates (N × at most 40), so it costs next to nothing.
+"""
+
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whichk.core.spectrum import Spectrum
+
+Matrix = NDArray[np.float64]
+Start = tuple[Matrix, Matrix]  # q (N × K) and p (K × L)
+
+FAMILY_SEEDS = 48
+
+
+def starts(spectrum: Spectrum, frequency: Matrix, q: Matrix, p: Matrix, rng: np.random.Generator) -> Iterator[Start]:
+    """An endless supply of starts with one cluster more than `q` and `p`, the most promising first."""
+    k = len(p) + 1
+    points = spectrum.vectors * np.sqrt(spectrum.values)
+    if points.shape[1] < k - 1:  # too few individuals or SNPs to span the clusters
+        points = np.hstack([points, rng.normal(size=(len(q), k - 1)) * 1e-3 * (1 + np.abs(points).sum())])
+    fitted = np.linalg.pinv(q.T @ q, hermitian=True) @ q.T
+    residual = points - q @ (fitted @ points)
+
+    def with_cluster(taken: Matrix) -> Start:
+        """Give the ancestry `taken` (N × K − 1) to a new cluster."""
+        shares = taken.sum(0) + 1e-9
+        return np.column_stack([q - taken, taken.sum(1)]), np.vstack([p, shares @ p / shares.sum()])
+
+    def fresh() -> Start:
+        return _simplex(points[:, : k - 1], rng), np.broadcast_to(frequency, (k, len(frequency)))
+
+    yield fresh()
+    for pair in itertools.zip_longest(_splits(q, residual), _families(q, residual, fitted)):
+        yield from (with_cluster(taken) for taken in pair if taken is not None)
+    while True:
+        leading = residual[:, : k + 3]
+        cluster = rng.choice(k - 1, p=q.sum(0) / q.sum())
+        yield with_cluster(_split(q, cluster, leading @ rng.normal(size=leading.shape[1])))
+        yield fresh()
+
+
+def _simplex(points: Matrix, rng: np.random.Generator) -> Matrix:
+    """Each individual as a mixture of the cloud's corners. The first corner is a random individual."""
+    corners = [rng.integers(len(points))]
+    rest = points - points[corners[0]]
+    for _ in range(points.shape[1]):
+        corners.append(np.einsum("ij,ij->i", rest, rest).argmax())
+        axis = rest[corners[-1]]
+        rest = rest - np.outer(rest @ axis, axis / (axis @ axis + 1e-30))
+    lifted = np.column_stack([points / (points.std() + 1e-30), np.ones(len(points))])
+    centres = lifted[corners]
+    for _ in range(4):
+        q = np.linalg.solve(centres @ centres.T + 1e-6 * np.eye(len(centres)), centres @ lifted.T).T.clip(1e-5)
+        q /= q.sum(1, keepdims=True)
+        weights = np.square(q * q)
+        centres = weights.T @ lifted / weights.sum(0)[:, None]
+    return q
+
+
+def _splits(q: Matrix, residual: Matrix) -> Iterator[Matrix]:
+    """Each cluster cut along its main unexplained axis, the one with most to explain first."""
+    weighted = q.T[:, :, None] * residual
+    scatter = weighted.transpose(0, 2, 1) @ weighted
+    power = scatter
+    for _ in range(6):  # the 64th power has the leading eigenvector in its columns, at a tenth of eigh's cost
+        power = power / (np.trace(power, axis1=1, axis2=2)[:, None, None] + 1e-30)
+        power = power @ power
+    axes = power[np.arange(len(power)), np.diagonal(power, axis1=1, axis2=2).argmax(1)]
+    strength = np.einsum("kij,kji->k", power, scatter) / (np.trace(power, axis1=1, axis2=2) + 1e-30)
+    for cluster in np.argsort(-strength, kind="stable"):
+        yield _split(q, int(cluster), residual @ axes[cluster])
+
+
+def _split(q: Matrix, cluster: int, score: Matrix) -> Matrix:
+    """The part of a cluster that lies on the longer tail of `score`."""
+    member = q[:, cluster]
+    score = score / (np.sqrt(member @ score**2 / member.sum()) + 1e-30)
+    if member @ (score * score * score) < 0:
+        score = -score
+    taken = np.zeros_like(q)
+    taken[:, cluster] = member * np.clip(0.4 + 0.35 * score, 0, 1)
+    return taken
+
+
+def _families(q: Matrix, residual: Matrix, fitted: Matrix) -> Iterator[Matrix]:
+    """Distinct small groups with alike residuals. Past the true K the best cluster is often a family."""
+    seeds = np.argsort(-np.einsum("ij,ij->i", residual, residual), kind="stable")[:FAMILY_SEEDS]
+    direction = residual[seeds]
+    for _ in range(4):
+        likeness = direction @ residual.T
+        member = np.clip(5 * likeness / (likeness.max(1, keepdims=True) + 1e-30) - 2.5, 0, 1)
+        direction = member @ residual
+    novelty = member - member @ fitted.T @ q.T
+    gain = (direction**2).sum(1) / ((novelty**2).sum(1) + 1e-9)
+    overlap = member @ member.T
+    alike = overlap >= 0.7 * np.sqrt(np.outer(overlap.diagonal(), overlap.diagonal()))
+    covered = np.zeros(len(seeds), bool)
+    for family in np.argsort(-gain, kind="stable"):
+        if not covered[family]:
+            covered |= alike[family]
+            yield q * member[family, :, None]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
 from whichk.core.drift.kernels import COMPONENTS, EMPTY, LAST, Floats, State, ascend, fit_variances
 from whichk.core.drift.prepared import DriftData
@@ -11,6 +12,7 @@ from whichk.core.work import checkpoint
 CALL = 40_000_000  # multiplications in one kernel call: 10 to 20 ms
 LOADING_COST = 400  # what one loading's update costs, in multiplications
 SWEEPS = 30
+SAME = 0.9995  # loadings with a larger cosine between them are duplicates
 
 
 @dataclass(eq=False)
@@ -45,6 +47,12 @@ class Ascent:
             )
         self.trace = trace[:done].copy()
         return self
+
+    def empty(self) -> NDArray[np.bool_]:
+        """K flags: factors that explain less than chance would, which is about √L noise variances."""
+        state = self.state
+        explained = (state.loadings**2).sum(1) * (state.coefficients * state.products).sum(1)
+        return explained < state.noise[0] * np.sqrt(self.data.n_features)
 
     def factors(self) -> Floats:
         """K × L posterior means."""
@@ -106,3 +114,21 @@ def begin(data: DriftData, loadings: Floats, factors: Floats | None = None) -> A
         noise=np.array([noise]),
     )
     return Ascent(data, state, basis, given)
+
+
+def distinct(loadings: Floats) -> NDArray[np.bool_]:
+    """For K × N loadings, which rows are not zero and not a multiple of an earlier row."""
+    overlap = loadings @ loadings.T
+    lengths = np.sqrt(overlap.diagonal())
+    return (lengths > 0) & ~np.tril(overlap > SAME * np.outer(lengths, lengths), -1).any(1)
+
+
+def settle(data: DriftData, loadings: Floats, tolerance: float, max_iter: int) -> Ascent:
+    """The unpenalised fit from K × N loadings, less empty and duplicate factors. The first always stays."""
+    while True:
+        fit = begin(data, loadings).climb(0, tolerance, max_iter)
+        kept = distinct(fit.state.loadings) & ~fit.empty()
+        kept[0] = True
+        if kept.all():
+            return fit
+        loadings = fit.state.loadings[kept]

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from whichk.core.drift.ascent import Ascent, begin
-from whichk.core.drift.greedy_start import greedy
+from whichk.core.drift.ascent import Ascent, begin, distinct
+from whichk.core.drift.greedy_start import fit_greedily
 from whichk.core.drift.kernels import Floats
 from whichk.core.drift.nesting import steady_order
 from whichk.core.drift.prepared import DriftData, prepare_drift, real_matrix
-from whichk.core.drift.tree_start import distinct, fit_from_tree
+from whichk.core.drift.tree_start import fit_from_tree
 from whichk.core.errors import InputError, whole
 from whichk.core.gaussian import GaussianData
 from whichk.core.genotypes import Genotypes
@@ -36,6 +36,7 @@ class DriftFit:
     prior_variances: Floats  # K
     noise_variance: float
     covariance: Floats = field(repr=False)  # K × K, of `factors` over the features
+    empty: NDArray[np.bool_] = field(repr=False)  # K flags: factors that add nothing to the fit
     converged: bool  # whether the last stage stopped because it had ceased to gain
     start: str  # one of STARTS, "loadings" or "fit"
     true_correlation: Floats | None = field(repr=False)  # K × true factors, where those are known
@@ -49,12 +50,6 @@ class DriftFit:
     def scaled_loadings(self) -> Floats:
         """N × K: loadings × √(prior variance), on the scale of the data."""
         return self.loadings * np.sqrt(self.prior_variances)
-
-    @property
-    def empty(self) -> np.ndarray:
-        """K flags: factors that add nothing to the fit."""
-        explained = (self.loadings**2).sum(0) * (self.factors**2).sum(0)
-        return explained < self.noise_variance * np.sqrt(len(self.factors))
 
     @property
     def correlation(self) -> Floats:
@@ -97,7 +92,7 @@ def fit_drift(
         if name == "tree":
             ascent = fit_from_tree(data, max_leaves, tolerance, max_iter)
         elif name == "greedy":
-            ascent = greedy(data, 2 * max_leaves - 1, tolerance, max_iter)
+            ascent = fit_greedily(data, 2 * max_leaves - 1, tolerance, max_iter)
         else:
             ascent = _given_start(data, start)
         found = name in ("tree", "greedy")
@@ -106,7 +101,7 @@ def fit_drift(
         traces = []
         for stage, strength in enumerate(penalties):
             progress("Fitting drift", stage / len(penalties))
-            if stage or strength or name != "tree":  # the tree start ends with an unpenalised climb
+            if stage or strength or not found:  # those starts end with an unpenalised climb
                 ascent.climb(strength, tolerance, max_iter)
             traces.append(ascent.trace)
         factors = ascent.factors()[order].T.copy()
@@ -121,6 +116,7 @@ def fit_drift(
             prior_variances=ascent.state.variances[order],
             noise_variance=float(ascent.state.noise[0]),
             covariance=centred.T @ centred / max(len(factors) - 1, 1),
+            empty=ascent.empty()[order],
             converged=ascent.converged,
             start=name,
             true_correlation=None if data.true_factors is None else _correlation(factors, data.true_factors),

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from whichk.core.drift.ascent import Ascent, begin
+from whichk.core.drift.ascent import Ascent, begin, settle
 from whichk.core.drift.kernels import Floats, State
 from whichk.core.drift.prepared import DriftData
 
 ALTERNATIONS = 30
 
 
-def greedy(data: DriftData, max_factors: int, tolerance: float, max_iter: int) -> Ascent:
-    """Add rank-one fits to the residual, with all earlier factors frozen, for as long as the ELBO rises."""
+def fit_greedily(data: DriftData, max_factors: int, tolerance: float, max_iter: int) -> Ascent:
+    """Add rank-one fits to the residual for as long as the ELBO rises, then refit all factors together."""
     fit = begin(data, np.ones((1, data.n_samples))).climb(0, tolerance, max_iter)
     for count in range(1, max_factors):
         loadings = _clipped_least_squares(fit)
@@ -20,7 +20,12 @@ def greedy(data: DriftData, max_factors: int, tolerance: float, max_iter: int) -
         if larger.trace[-1] <= fit.trace[-1] + 1:
             break
         fit = larger
-    return fit
+    # An early factor was shrunk by noise that later ones explained, and the climb is too slow to change a
+    # scale. So put each factor's top cluster back on the prior's point mass at 1.
+    found = fit.state.loadings
+    se = np.sqrt(fit.state.noise / (fit.state.variances * data.n_features))
+    top = found >= np.maximum(found.max(1) - 6 * se, found.max(1) / 2)[:, None]
+    return settle(data, np.minimum(found / found.mean(1, where=top, keepdims=True), 1), tolerance, max_iter)
 
 
 def _on_residual(fit: Ascent, rows: Floats) -> Floats:

@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from whichk.core.drift.ascent import Ascent, begin, best_variances, residual_variance
+from whichk.core.drift.ascent import Ascent, best_variances, residual_variance, settle
 from whichk.core.drift.kernels import Floats
 from whichk.core.drift.prepared import DriftData
 from whichk.core.drift.simplex import corner_shares, count_axes
 from whichk.core.work import checkpoint
 
 SUPPORT = 2.5  # the least gain in log-likelihood for which an inner branch is kept
-SAME = 0.9995  # loadings with a larger cosine between them are duplicates
 
 
 def fit_from_tree(data: DriftData, max_leaves: int, tolerance: float, max_iter: int) -> Ascent:
@@ -19,12 +18,7 @@ def fit_from_tree(data: DriftData, max_leaves: int, tolerance: float, max_iter: 
     starts = [clade_loadings(data, shares)]
     if axes == 1:
         starts += _single_factor(data, shares)
-    fits = []
-    for loadings in starts:
-        fit = begin(data, loadings).climb(0, tolerance, max_iter)
-        while not (kept := _useful(fit)).all():
-            fit = begin(data, fit.state.loadings[kept]).climb(0, tolerance, max_iter)
-        fits.append(fit)
+    fits = [settle(data, loadings, tolerance, max_iter) for loadings in starts]
     return max(fits, key=lambda fit: fit.trace[-1])
 
 
@@ -85,22 +79,6 @@ def _single_factor(data: DriftData, shares: Floats) -> list[Floats]:
     """Two corners in line with the origin are one factor at two strengths, which no tree describes."""
     sums = data.pull(shares.T)
     (first, cross), (_, second) = sums @ shares
-    loadings = sums[int(second > first)] - 0.0
+    loadings = sums[int(second > first)]
     aligned = cross**2 > 0.999 * first * second
     return [np.clip(loadings / loadings.max(), 0, 1)[None]] if aligned else []
-
-
-def distinct(loadings: Floats) -> np.ndarray:
-    """For K × N loadings, which rows are not zero and not a multiple of an earlier row."""
-    overlap = loadings @ loadings.T
-    lengths = np.sqrt(overlap.diagonal())
-    return (lengths > 0) & ~np.tril(overlap > SAME * np.outer(lengths, lengths), -1).any(1)
-
-
-def _useful(fit: Ascent) -> np.ndarray:
-    """Which factors are neither duplicates nor empty. The first always stays."""
-    state = fit.state
-    explained = state.variances * (state.loadings**2).sum(1) * fit.data.n_features / state.noise[0]
-    kept = distinct(state.loadings) & (explained > np.sqrt(fit.data.n_features))
-    kept[0] = True
-    return kept

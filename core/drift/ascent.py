@@ -5,8 +5,18 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from whichk.core.drift.kernels import COMPONENTS, EMPTY, LAST, Floats, State, ascend, fit_variances
+from whichk.core.drift.kernels import (
+    COMPONENTS,
+    EMPTY,
+    LAST,
+    Floats,
+    State,
+    ascend,
+    fit_variances,
+    orthogonalise,
+)
 from whichk.core.drift.prepared import DriftData
+from whichk.core.errors import InputError
 from whichk.core.work import checkpoint
 
 CALL = 40_000_000  # multiplications in one kernel call: 10 to 20 ms
@@ -31,14 +41,14 @@ class Ascent:
         cost = count * (data.matrix.size * (1 if data.is_gram else 2) + n * LOADING_COST)
         cost += (count**3 * n if penalty else count**4) // 2
         # Where one product with the data outlasts a kernel call, BLAS does it in blocks.
-        outside = cost > CALL // 4 and data.is_gram or cost > CALL
+        outside = cost > (CALL // 4 if data.is_gram else CALL)
         matrix = data.matrix[:0] if outside else data.matrix
         pulled, table = np.empty(state.products.shape), np.empty((4, COMPONENTS, n))
         trace, done, self.converged = np.empty(max_iter), 0, False
         while done < max_iter and not self.converged:
             checkpoint()
             if outside:
-                pulled[:, :n] = data.pull(state.loadings)
+                pulled[:, :n] = data.pull(_orthogonal(state.loadings)[1])
             stop = min(done + (1 if outside else CALL // cost), max_iter)
             done, self.converged = ascend(
                 *(state, matrix, data.is_gram, self.given, pulled, table),
@@ -46,13 +56,17 @@ class Ascent:
                 *(trace, done, stop),
             )
         self.trace = trace[:done].copy()
+        if not np.isfinite(self.trace).all():
+            raise InputError("The fit overflowed. Rescale the data to values near 1, or lower the penalty.")
+        # A climb that only stopped because rounding made it fall has not converged.
+        self.converged &= bool(self.trace[-1] > self.trace.max() - tolerance - 0.01)
         return self
 
     def empty(self) -> NDArray[np.bool_]:
-        """K flags: factors that explain less than chance would, which is about √L noise variances."""
-        state = self.state
-        explained = (state.loadings**2).sum(1) * (state.coefficients * state.products).sum(1)
-        return explained < state.noise[0] * np.sqrt(self.data.n_features)
+        """K flags: factors too weak to tell from noise, which hides up to √(NL) of its own variances."""
+        state, data = self.state, self.data
+        strength = (state.loadings**2).sum(1) * state.variances * data.n_features
+        return strength < state.noise[0] * np.sqrt(data.n_samples * data.n_features)
 
     def factors(self) -> Floats:
         """K × L posterior means."""
@@ -60,8 +74,14 @@ class Ascent:
         return self.data.combine(on_rows) + on_given @ self.basis
 
 
+def _orthogonal(loadings: Floats) -> tuple[Floats, Floats]:
+    mixing, rows = np.empty((len(loadings), len(loadings))), np.empty(loadings.shape)
+    orthogonalise(loadings, mixing, rows)
+    return mixing, rows
+
+
 def residual_variance(data: DriftData, overlap: Floats, energy: Floats) -> float:
-    """Of Y regressed on loadings A, from AᵀA and AᵀYYᵀA."""
+    """Of Y regressed on some rows B, from BBᵀ and BYYᵀBᵀ."""
     values, vectors = np.linalg.eigh(overlap)
     kept = values > 1e-9 * values[-1]
     explained = ((vectors * (energy @ vectors)).sum(0)[kept] / values[kept]).sum()
@@ -70,14 +90,14 @@ def residual_variance(data: DriftData, overlap: Floats, energy: Floats) -> float
 
 
 def best_variances(
-    data: DriftData, overlap: Floats, energy: Floats, noise: float
+    data: DriftData, mixing: Floats, overlap: Floats, energy: Floats, noise: float
 ) -> tuple[Floats, Floats, float]:
-    """For fixed loadings A, from AᵀA and AᵀYYᵀA: prior variances, Σ, and the factors' gain in ELBO."""
-    count, n_features = len(overlap), data.n_features
+    """Prior variances, Σ and the factors' gain in ELBO, for loadings `mixing` × B, from BBᵀ and BYYᵀBᵀ."""
+    count, n_features = len(mixing), data.n_features
     variances = np.full(count, data.scatter / (data.n_samples * n_features * count) + noise)
     sigma = np.empty((count, count))
-    signal = energy / (noise**2 * n_features)
-    _, gain = fit_variances(overlap / noise, signal, variances, EMPTY * noise / n_features, SWEEPS, sigma)
+    precision, signal = mixing @ overlap @ mixing.T / noise, energy / (noise**2 * n_features)
+    _, gain = fit_variances(precision, mixing, signal, variances, EMPTY * noise / n_features, SWEEPS, sigma)
     return variances, sigma, gain * n_features / 2
 
 
@@ -88,17 +108,19 @@ def begin(data: DriftData, loadings: Floats, factors: Floats | None = None) -> A
     """
     loadings = np.array(loadings, np.float64, order="C")
     count, n = loadings.shape
-    pulled = data.pull(loadings)
-    overlap, energy = loadings @ loadings.T, pulled @ loadings.T
+    mixing, rows = _orthogonal(loadings)
+    pulled = data.pull(rows)
+    overlap, energy = rows @ rows.T, pulled @ rows.T
     noise = residual_variance(data, overlap, energy)
-    variances, sigma, _ = best_variances(data, overlap, energy, noise)
+    variances, sigma, _ = best_variances(data, mixing, overlap, energy, noise)
     if factors is None:
         basis, given = np.empty((0, data.n_features)), np.empty((0, n))
-        coefficients, products = sigma @ loadings / noise, sigma @ pulled / noise
+        shares = sigma @ mixing / noise
+        coefficients, products = shares @ rows, shares @ pulled
     else:
         basis, given = factors, np.hstack([data.project(factors), factors @ factors.T])
         coefficients, products = np.eye(count, n + count, n), given.copy()
-        variances = (factors**2).mean(1) + 1 / (overlap.diagonal() / noise + 1 / variances)
+        variances = (factors**2).mean(1) + 1 / ((loadings**2).sum(1) / noise + 1 / variances)
     weights = np.zeros((count, COMPONENTS))
     weights[:, [0, LAST // 2, LAST // 2 + 1, LAST]] = 0.25
     state = State(

@@ -1,6 +1,7 @@
 """What a drift fit shows, in plain sentences."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from whichk.core.drift.kernels import Floats
 from whichk.core.scenario import Scenario
 
 ORTHOGONAL = 0.1  # correlations below this are not worth a word
+MAX_LISTED = 4
 MIXED_UP = 0.35  # a group whose loadings have a larger standard deviation is not one population
 
 
@@ -19,7 +21,7 @@ def describe_fit(fit: DriftFit, labels: Sequence[str] | None = None) -> tuple[st
     # Rows of loadings × `root` are as far apart as the rows of fitted values, without their L columns.
     values, vectors = np.linalg.eigh(fit.factors.T @ fit.factors)
     root = vectors * np.sqrt(np.maximum(values, 0))
-    sentences = _placements(tree, groups, root) if tree else []
+    sentences = _placements(tree, groups, root) if tree else _carriers(fit, groups)
     sentences += _correlations(fit)
     sentences.append(_shape(fit, tree))
     sentences += _grouping(fit, groups, labels)
@@ -78,6 +80,18 @@ def _placements(tree: Scenario, groups: Groups, root: Floats) -> list[str]:
     return sentences
 
 
+def _carriers(fit: DriftFit, groups: Groups) -> list[str]:
+    """Without a tree: who loads on the strongest factors that set some groups apart."""
+    apart = np.ptp(groups.loadings, axis=0)
+    strongest = np.argsort(-apart * np.sqrt(fit.prior_variances))[:MAX_LISTED]
+    return [
+        f"Factor {k + 1} is carried mainly by "
+        f"{_listed(compress(groups.names, groups.loadings[:, k] > 0.6 * groups.loadings[:, k].max()))}."
+        for k in sorted(strongest)
+        if apart[k] > 0.4
+    ]
+
+
 def _correlations(fit: DriftFit) -> list[str]:
     if (~fit.empty).sum() < 2:
         return []
@@ -97,13 +111,13 @@ def _shape(fit: DriftFit, tree: Scenario | None) -> str:
         return "The loadings do not form a tree, even with admixture."
     if len(tree.branches) == 1:
         return "All groups load alike: the fit finds no branch below the root."
+    if len(tree.leaves) == 1:
+        return "The loadings form a line of descent, with no split."
 
     def nested(node: str) -> str:
-        here = [group.name for group in tree.groups if list(group.mix) == [node]]
         below = [nested(branch.name) for branch in tree.branches if branch.parent == node]
-        if not below:
-            return " = ".join(here)
-        return f"({', '.join(below)})" + (f" from {_listed(here)}" if here else "")
+        here = [group.name for group in tree.groups if list(group.mix) == [node]]
+        return f"({', '.join(below)})" if below else " = ".join(here)
 
     return f"The loadings form the tree {nested(ROOT)}."
 
@@ -144,8 +158,8 @@ def _limits(fit: DriftFit, root: Floats) -> list[str]:
             else "even a right fit has correlated factors"
         )
         sentences.append(
-            f"The {count} factors span only {directions} clear of the noise, so the data cannot identify each factor, "
-            f"and {consequence}."
+            f"The {count} factors span only {directions} clear of the noise, so the data cannot "
+            f"identify each factor, and {consequence}."
         )
     if fit.true_correlation is not None and count:
         least = abs(fit.true_correlation[~fit.empty]).max(1).min()
@@ -157,5 +171,5 @@ def _limits(fit: DriftFit, root: Floats) -> list[str]:
             f"This ELBO includes the penalty: compare it only with other fits at λ = {fit.penalty:g}."
         )
     if not fit.converged:
-        sentences.append("The fit reached its limit of iterations while the objective was still rising.")
+        sentences.append("The fit stopped before its objective had settled.")
     return sentences

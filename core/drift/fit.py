@@ -36,7 +36,7 @@ class DriftFit:
     prior_variances: Floats  # K
     noise_variance: float
     covariance: Floats = field(repr=False)  # K × K, of `factors` over the features
-    empty: NDArray[np.bool_] = field(repr=False)  # K flags: factors that add nothing to the fit
+    empty: NDArray[np.bool_] = field(repr=False)  # K flags: factors too weak to tell from noise
     converged: bool  # whether the last stage stopped because it had ceased to gain
     start: str  # one of STARTS, "loadings" or "fit"
     true_correlation: Floats | None = field(repr=False)  # K × true factors, where those are known
@@ -142,8 +142,8 @@ def _given_start(data: DriftData, start: str | DriftFit | ArrayLike) -> Ascent:
             raise InputError("The truth is known only for simulated data; start from tree or greedy instead.")
         # Branches that the same individuals went down, as in one population, are one factor to the data.
         kept = distinct(data.true_loadings.T)
-        known = data.true_factors is not None and kept.all()
-        return begin(data, data.true_loadings.T[kept], data.true_factors.T if known else None)
+        factors = data.true_factors.T if data.true_factors is not None and kept.all() else None
+        return begin(data, data.true_loadings.T[kept], factors)
     if isinstance(start, DriftFit):
         shape = len(start.loadings), len(start.factors)
         if shape != (data.n_samples, data.n_features):

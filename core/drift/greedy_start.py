@@ -36,7 +36,7 @@ def _on_residual(fit: Ascent, rows: Floats) -> Floats:
 
 
 def _clipped_least_squares(fit: Ascent) -> Floats | None:
-    """N loadings with a maximum of 1: the better of two alternating fits, from each end of the leading axis."""
+    """N loadings of at most 1: the better of the alternating fits from the leading axis's two ends."""
     values, vectors = fit.data.axes
     left = vectors.T - vectors.T @ fit.state.coefficients.T @ fit.state.loadings
     axis = left[(values * (left**2).sum(1)).argmax()]

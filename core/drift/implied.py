@@ -26,7 +26,7 @@ class Groups:
 
 
 def group_loadings(fit: DriftFit, labels: Sequence[str] | None = None) -> Groups:
-    """Mean loadings by label. Without labels, or with too many, individuals with like loadings form groups."""
+    """Mean loadings by label. Without labels, or with too many, like loadings make a group."""
     loadings = fit.loadings * ~fit.empty
     if labels is not None and len(labels) != len(loadings):
         raise InputError(f"The fit has {len(loadings):,} individuals, but there are {len(labels):,} labels.")
@@ -53,7 +53,7 @@ def _clusters(loadings: Floats) -> list[str]:
 
 
 def simplex_weights(sources: Floats, target: Floats) -> Floats:
-    """Shares of the rows of `sources`, summing to 1, whose mixture is nearest `target`. Slivers are dropped."""
+    """Shares of the rows of `sources`, summing to 1, that mix nearest to `target`. Slivers are dropped."""
     from scipy.optimize import nnls
 
     offsets = (sources - target).T
@@ -84,7 +84,7 @@ def implied_tree(fit: DriftFit, labels: Sequence[str] | None = None) -> Scenario
     carriers = [frozenset(g for g in anchors if column[g]) for column in patterns.T]
     if not anchors or not all(carriers):
         return None
-    clades = sorted({frozenset(anchors), *carriers}, key=lambda clade: (-len(clade), min(clade)))
+    clades = sorted({frozenset(anchors), *carriers}, key=lambda clade: (min(clade), -len(clade)))
     if any(a & b and not (a <= b or b <= a) for a in clades for b in clades):
         return None
 

@@ -127,7 +127,7 @@ def _likelihoods(x: Floats, se: float, weights: Floats, scan: bool, table: Float
             outside = ((x[i] - 1 if x[i] > 1 else 0.0) - (x[i] if x[i] < 0 else 0.0)) / se
             height = _exp((outside - z) * (outside + z) / 2)
             curve[i] = height
-            tail[i] = (height if z < 0 else -height) * _mills(abs(z))
+            tail[i] = (height if edge < x[i] else -height) * _mills(abs(z))
         if point:
             for i in range(len(x)):
                 likelihood[i] = curve[i]
@@ -249,61 +249,87 @@ def normal_means(x: Floats, se: float, weights: Floats, scan: bool, table: Float
         if product < 1e-150:  # one logarithm serves many individuals
             divergence, product = divergence - math.log(product), 1.0
         mean = x[i] + se * shift
-        x[i] = 0.0 if mean < 0 else 1.0 if mean > 1 else mean
+        x[i] = 0.0 if mean < 1e-50 else 1.0 if mean > 1 else mean  # subnormal numbers are slow
         doubt += se * se * (square - shift * shift)
     return (doubt if doubt > 0 else 0.0), divergence - math.log(product)
 
 
 @kernel
+def orthogonalise(loadings: Floats, mixing: Floats, rows: Floats) -> None:
+    """Fill orthogonal `rows` (K × N) and triangular `mixing` (K × K) whose product is `loadings`.
+
+    A tree's loadings are linearly dependent. Their products with YYᵀ would cancel, and at low noise the
+    rounding left over would swamp the ELBO.
+    """
+    for k in range(len(rows)):
+        _clear(mixing[k])
+        _clear(rows[k])
+        _add(rows[k], 1.0, loadings[k])
+        mixing[k, k] = 1.0
+        for j in range(k):
+            length = _dot(rows[j], rows[j])
+            if length > 1e-12:
+                mixing[k, j] = _dot(rows[k], rows[j]) / length
+                _add(rows[k], -mixing[k, j], rows[j])
+
+
+@kernel
 def fit_variances(
-    precision: Floats, signal: Floats, variances: Floats, floor: float, sweeps: int, sigma: Floats
+    precision: Floats,
+    mixing: Floats,
+    signal: Floats,
+    variances: Floats,
+    floor: float,
+    sweeps: int,
+    sigma: Floats,
 ) -> tuple[float, float]:
     """Maximise over each prior variance in turn, exactly, with the factors integrated out.
 
-    With loadings A, `precision` is τE[AᵀA] and `signal` is τ²AᵀYYᵀA / L. Fills `sigma`, and returns its
-    log determinant and twice the gain in log-likelihood per feature over having no factors.
+    For loadings A = `mixing` × B, `precision` is τE[AAᵀ] and `signal` is τ²BYYᵀBᵀ / L. Fills `sigma`, and
+    returns its log determinant and twice the gain in log-likelihood per feature over having no factors.
     """
     count = len(variances)
-    log_det, moved = 0.0, 1.0
+    row = np.empty(len(signal))
+    log_det, gain, stale = 0.0, 0.0, True
     for sweep in range(sweeps + 1):
-        for k in range(count + 1):
-            if k == 0 or moved > 0:
+        for k in range(count):
+            if stale:
                 for i in range(count):
                     for j in range(count):
                         sigma[i, j] = precision[i, j]
                     sigma[i, i] += 1 / variances[i]
-                log_det = _invert(sigma)
-            if sweep == sweeps or k == count:
-                break
+                log_det, stale = _invert(sigma), False
+            _clear(row)
+            for j in range(count):
+                _add(row, sigma[k, j], mixing[j])
+            if sweep == sweeps:
+                for j in range(len(row)):
+                    gain += mixing[k, j] * _dot(signal[j], row)
+                gain -= math.log(variances[k])
+                continue
             # What the other factors leave to this one. Written so that an empty factor loses no digits.
             information = _dot(sigma[k], precision[k]) / sigma[k, k]
             square = 0.0
-            for j in range(count):
-                square += sigma[k, j] * _dot(signal[j], sigma[k]) / sigma[k, k] ** 2
-            best = (square - information) / information**2 if square > information > 0 else 0.0
+            for j in range(len(row)):
+                square += row[j] * _dot(signal[j], row) / sigma[k, k] ** 2
+            # Loadings that have all but vanished would otherwise be made up for by an endless variance.
+            supported = square > information and information * floor > 1e-18
+            best = (square - information) / information**2 if supported else 0.0
             least = floor if floor < variances[k] else variances[k]
             best = best if best > least else least
-            moved = abs(best / variances[k] - 1)
-            if moved > 1e-6:
-                variances[k] = best
-            else:
-                moved = 0.0
-    gain = log_det
-    for k in range(count):
-        gain += _dot(sigma[k], signal[k]) - math.log(variances[k])
-    return log_det, gain
+            if abs(best / variances[k] - 1) > 1e-6:
+                variances[k], stale = best, True
+    return log_det, gain + log_det
 
 
 @kernel
-def _pull(matrix: Floats, is_gram: bool, loadings: Floats, pulled: Floats) -> None:
-    """pulled[:, :N] = loadings × YYᵀ, where `matrix` is YYᵀ or else Yᵀ."""
-    for k in range(len(loadings)):
+def _pull(matrix: Floats, is_gram: bool, rows: Floats, pulled: Floats) -> None:
+    """pulled[:, :N] = rows × YYᵀ, where `matrix` is YYᵀ or else Yᵀ."""
+    for k in range(len(rows)):
         _clear(pulled[k])
     for i in range(len(matrix)):
-        for k in range(len(loadings)):
-            total = 0.0
-            for j in range(matrix.shape[1]):
-                total += matrix[i, j] * loadings[k, j]
+        for k in range(len(rows)):
+            total = _dot(matrix[i], rows[k])
             if is_gram:
                 pulled[k, i] = total
             else:
@@ -311,7 +337,9 @@ def _pull(matrix: Floats, is_gram: bool, loadings: Floats, pulled: Floats) -> No
 
 
 @kernel
-def _update_factor(state: State, k: int, precision: Floats, pulled: Floats, penalty: float) -> None:
+def _update_factor(
+    state: State, k: int, precision: Floats, mixing: Floats, pulled: Floats, penalty: float
+) -> None:
     """The best factor k given the others, with independent posteriors and the orthogonality penalty."""
     coefficients, products, count = state.coefficients, state.products, len(precision)
     variance = 1 / (precision[k, k] + 1 / state.variances[k])
@@ -319,9 +347,9 @@ def _update_factor(state: State, k: int, precision: Floats, pulled: Floats, pena
     _clear(coefficients[k])
     _clear(products[k])
     _add(coefficients[k], variance / state.noise[0], state.loadings[k])
-    _add(products[k], variance / state.noise[0], pulled[k])
     system, overlap = np.empty((count, count)), np.empty(count)
     for j in range(count):
+        _add(products[k], variance / state.noise[0] * mixing[k, j], pulled[j])
         if j != k:
             _add(coefficients[k], -variance * precision[k, j], coefficients[j])
             _add(products[k], -variance * precision[k, j], products[j])
@@ -359,25 +387,27 @@ def ascend(
 ) -> tuple[int, bool]:
     """Run iterations `start` to `stop`, writing the objective to `trace`. Returns (done so far, converged).
 
-    `matrix` is YYᵀ or Yᵀ; if it has no rows, the caller has put loadings × YYᵀ in `pulled` (K × M). `given`
-    holds the given factors' inner products with the basis, and `total` is Y's sum of squares. The first
-    `frozen` factors do not change.
+    `matrix` is YYᵀ or Yᵀ; if it has no rows, the caller has put the orthogonalised loadings × YYᵀ in
+    `pulled` (K × M). `given` holds the given factors' inner products with the basis, and `total` is Y's sum
+    of squares. The first `frozen` factors do not change.
     """
     loadings, variances, sigma = state.loadings, state.variances, state.sigma
     count, n = loadings.shape
     precision, moments, x = np.empty((count, count)), np.empty((count, count)), np.empty(n)
+    mixing, rows = np.empty((count, count)), np.empty((count, n))
     for step in range(start, stop):
         stalled = step >= 2 and trace[step - 1] - trace[step - 2] < tolerance
         scan = stalled or step < 2 or step % SCAN_EVERY == 0
         tau = 1 / state.noise[0]
+        orthogonalise(loadings, mixing, rows)
         if len(matrix):
-            _pull(matrix, is_gram, loadings, pulled)
+            _pull(matrix, is_gram, rows, pulled)
         for k in range(count):
             for j in range(len(given)):
-                pulled[k, n + j] = _dot(loadings[k], given[j])
+                pulled[k, n + j] = _dot(rows[k], given[j])
             for j in range(k + 1):
                 precision[k, j] = precision[j, k] = tau * _dot(loadings[k], loadings[j])
-                moments[k, j] = moments[j, k] = tau * tau * _dot(loadings[k], pulled[j]) / n_features
+                moments[k, j] = moments[j, k] = tau * tau * _dot(rows[k], pulled[j]) / n_features
             precision[k, k] += tau * state.doubt[k]
 
         if penalty > 0 or frozen:
@@ -387,22 +417,27 @@ def ascend(
                 _clear(sigma[k])
                 sigma[k, k] = variance
                 if k >= frozen:
-                    _update_factor(state, k, precision, pulled, penalty)
+                    _update_factor(state, k, precision, mixing, pulled, penalty)
                 log_det += math.log(sigma[k, k])
         else:
-            log_det, _ = fit_variances(precision, moments, variances, EMPTY / tau / n_features, 1, sigma)
+            floor = EMPTY / tau / n_features
+            log_det, _ = fit_variances(precision, mixing, moments, variances, floor, np.intp(1), sigma)
             for k in range(count):
                 _clear(state.coefficients[k])
                 _clear(state.products[k])
                 for j in range(count):
-                    _add(state.coefficients[k], tau * sigma[k, j], loadings[j])
-                    _add(state.products[k], tau * sigma[k, j], pulled[j])
+                    share = 0.0
+                    for i in range(count):
+                        share += tau * sigma[k, i] * mixing[i, j]
+                    _add(state.coefficients[k], share, rows[j])
+                    _add(state.products[k], share, pulled[j])
 
         objective = n_features * log_det / 2
         for k in range(count):
             for j in range(k + 1):
                 cross = _dot(state.coefficients[k], state.products[j])
-                moments[k, j] = moments[j, k] = cross + n_features * sigma[k, j]
+                # Σ's rounding errors cancel in the residual only if both triangles are used.
+                moments[k, j] = moments[j, k] = cross + n_features * (sigma[k, j] + sigma[j, k]) / 2
                 objective -= 2 * penalty * cross * cross if j < k else 0.0
             variances[k] = moments[k, k] / n_features
             objective -= n_features * math.log(variances[k]) / 2

@@ -19,7 +19,7 @@ def parents(loadings: Floats) -> list[int | None]:
 
 
 def steady_order(loadings: Floats) -> list[int]:
-    """The rows of K × N loadings from the root down, level by level, and within a level from left to right."""
+    """The rows of K × N loadings from the root down, level by level, each from left to right."""
     parent = parents(loadings)
     middle = loadings**2 @ np.arange(loadings.shape[1]) / np.maximum((loadings**2).sum(1), 1e-300)
 

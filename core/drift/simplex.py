@@ -15,11 +15,10 @@ def count_axes(data: DriftData, most: int) -> int:
     values = data.axes[0][: min(rows, columns)]
     if len(values) < 2:
         return 0
-    taken = np.arange(len(values) - 1)
-    # The noise is judged from what lies beyond each eigenvalue, and ends at the Marchenko–Pastur edge.
-    rest = data.scatter - np.cumsum(values)[:-1]
-    noise = np.maximum(rest / ((rows - taken - 1) * (columns - taken - 1)), data.least_noise)
-    above = values[:-1] > noise * (np.sqrt(rows - taken) + np.sqrt(columns - taken)) ** 2
+    # Were an eigenvalue and all after it noise, it would lie within two Tracy–Widom units of their edge.
+    a, b = (np.sqrt(size - np.arange(len(values))) for size in (rows, columns))
+    noise = np.maximum((data.scatter - np.cumsum(values) + values) / (a * b) ** 2, data.least_noise)
+    above = values > noise * (a + b) * (a + b + 2 * np.cbrt(1 / a + 1 / b))
     count = int(np.flatnonzero(above).max(initial=-1)) + 1
     # Unequal noise and linkage push the bulk past that edge, but leave no gap in it.
     if len(values) > GAP_SPAN + 1:
@@ -42,7 +41,7 @@ def _last_gap(values: Floats) -> int:
 
 
 def corner_shares(data: DriftData, axes: int) -> Floats:
-    """N × (axes + 1): each individual as a mixture of the corners, with shares within noise of 0 or 1 put there."""
+    """N × (axes + 1): each individual's mix of the corners. Shares within noise of 0 or 1 are rounded."""
     values, vectors = (part[..., :axes] for part in data.axes)
     n, corners = data.n_samples, axes + 1
     noise = max((data.scatter - values.sum()) / (max(n - corners, 1) * data.n_features), data.least_noise)

@@ -1,4 +1,4 @@
-"""The tree start: loadings = (each individual's mix of the pure populations) × (the clades that hold each)."""
+"""The tree start: (each individual's mix of the pure populations) × (the clades that hold each)."""
 
 import numpy as np
 
@@ -38,7 +38,7 @@ def clade_loadings(data: DriftData, shares: Floats) -> Floats:
 
     def gain(clades: Floats) -> float:
         checkpoint()
-        return best_variances(data, clades @ overlap @ clades.T, clades @ energy @ clades.T, noise)[2]
+        return best_variances(data, clades, overlap, energy, noise)[2]
 
     splits = _neighbour_joining(shared.diagonal() + shared.diagonal()[:, None] - 2 * shared)
     rootings = [_rooted(splits, edge) for edge in splits]

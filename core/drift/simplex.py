@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from whichk.core.criteria import Evidence, eigen_gap
 from whichk.core.drift.kernels import Floats
 from whichk.core.drift.prepared import DriftData
+from whichk.core.spectrum import Spectrum
 
 REACH = 3.0  # standard errors within which a share counts as exactly 0 or 1
-GAP_SPAN = 5  # eigenvalues from which the spacing of the noise is judged
 
 
 def count_axes(data: DriftData, most: int) -> int:
@@ -21,23 +22,9 @@ def count_axes(data: DriftData, most: int) -> int:
     above = values > noise * (a + b) * (a + b + 2 * np.cbrt(1 / a + 1 / b))
     count = int(np.flatnonzero(above).max(initial=-1)) + 1
     # Unequal noise and linkage push the bulk past that edge, but leave no gap in it.
-    if len(values) > GAP_SPAN + 1:
-        count = min(count, _last_gap(values))
-    return min(count, most)
-
-
-def _last_gap(values: Floats) -> int:
-    most = count = len(values) - GAP_SPAN
-    for _ in range(most):
-        ranks = np.arange(count, count + GAP_SPAN) ** (2 / 3)
-        ranks -= ranks.mean()
-        wide = -np.diff(values[: most + 1]) >= 2 * abs(ranks @ values[count : count + GAP_SPAN]) / (
-            ranks @ ranks
-        )
-        count, before = int(np.flatnonzero(wide).max(initial=-1)) + 1, count
-        if count == before:
-            break
-    return count
+    spectrum = Spectrum(values, data.axes[1], data.scatter, total_squares=np.nan, rank=min(rows, columns))
+    populations = eigen_gap(Evidence({1: ()}, spectrum=spectrum)).pick
+    return min(count, most, populations - 1 if populations else most)
 
 
 def corner_shares(data: DriftData, axes: int) -> Floats:

@@ -17,7 +17,7 @@ from typing import TypeVar
 from whichk.core.drift import fit_drift, prepare_drift
 from whichk.core.drift.ascent import begin
 from whichk.core.gaussian import simulate_gaussian
-from whichk.core.simulate import simulate
+from whichk.core.simulation import simulate
 from whichk.core.work import working
 
 T = TypeVar("T")

@@ -1,18 +1,23 @@
 """Products and leading eigenvectors of the genotype matrix, shared by starts, criteria and plots."""
 
+import itertools
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import eigh
 
+from whichk.core.errors import InputError
 from whichk.core.genotypes import Genotypes
 from whichk.core.work import checkpoint, progress, spread, working
 
 AXES = 40  # enough for the eigen-gap's regression at the largest Kmax
 DENSE_LIMIT = 700  # above this size, Lanczos iterations beat a dense solver
-PARTS = 4  # partial products held at a time
+HELD = 4  # blocks in memory at a time
+PANEL = 512  # rows in one product: about 10 ms of work
+MAX_SIDE = 20_000  # of the matrix that is decomposed, which then takes 5 GB
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,16 +34,27 @@ class Spectrum:
 def gram(block: Callable[[slice], NDArray[np.floating]], ranges: Iterable[slice]) -> NDArray[np.float64]:
     """The sum of BBᵀ over B = block(range), without ever holding the whole matrix."""
     ranges = list(ranges)
-
-    def product(columns: slice) -> NDArray[np.floating]:
-        b = block(columns)
-        return b @ b.T
-
-    total = np.zeros(())
-    for start in range(0, len(ranges), PARTS):
-        for part in spread(product, ranges[start : start + PARTS]):
-            total = np.add(total, part, out=total if total.ndim else None, dtype=np.float64)
+    total = np.zeros((0, 0))
+    for start in range(0, len(ranges), HELD):
+        progress("", start / len(ranges))
+        blocks = spread(block, ranges[start : start + HELD])
+        size = len(blocks[0])
+        total = total if start else np.zeros((size, size))
+        height = -(-size // max(-(-size // PANEL), 1 + (size > 200)))
+        panels = [slice(row, row + height) for row in range(0, size, height)]
+        pairs = [*itertools.combinations(panels, 2), *zip(panels, panels, strict=True)]
+        spread(partial(_add_products, total, blocks), pairs)
+    for rows, columns in itertools.combinations(panels, 2):
+        total[columns, rows] = total[rows, columns].T
     return total
+
+
+def _add_products(
+    total: NDArray[np.float64], blocks: list[NDArray[np.floating]], pair: tuple[slice, slice]
+) -> None:
+    for block in blocks:
+        checkpoint()
+        total[pair] += block[pair[0]] @ block[pair[1]].T
 
 
 def leading(matrix: NDArray[np.floating], count: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -63,8 +79,14 @@ def leading(matrix: NDArray[np.floating], count: int) -> tuple[NDArray[np.float6
 
 def spectrum(data: Genotypes) -> Spectrum:
     """Decompose the smaller of XXᵀ and XᵀX, which have the same eigenvalues."""
+    if min(data.calls.shape) > MAX_SIDE:
+        raise InputError(
+            f"N and L are both above {MAX_SIDE:,}, the limit for the smaller one. Bring a subset."
+        )
     variance = data.ploidy * data.frequency * (1 - data.frequency)
-    scale = np.divide(1, np.sqrt(variance), out=np.zeros_like(variance), where=variance > 0).astype(np.float32)
+    scale = np.divide(1, np.sqrt(variance), out=np.zeros_like(variance), where=variance > 0).astype(
+        np.float32
+    )
 
     def scaled(snps: slice) -> NDArray[np.float32]:
         block = data.centred(snps)

@@ -1,22 +1,21 @@
 """Threads for the whole process: who gets a core, and how work is spread, paused and cancelled.
 
 Each computation belongs to a `Job`. A thread computes only while it holds one of the machine's cores, and
-offers it at every `checkpoint()` to a more deserving job: one of lower rank or, within a rank, one that has
-had less time. So a slider's short fit overtakes a long one within a kernel call, and visitors take turns.
+offers it at every `checkpoint()` to a more deserving job. Jobs sink in rank as they use up time, and take
+turns within a rank. So a slider's short fit overtakes a long one within a kernel call, and none starves.
 """
 
 import itertools
-import math
 import os
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
@@ -26,7 +25,9 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-SHORT = 0.25  # seconds; jobs that have had less than this are served in their order of arrival
+QUICK, REFINING, BATCH = range(3)  # ranks
+TURN = 0.25  # seconds of one core
+_tickets = itertools.count()
 
 
 class Cancelled(Exception):
@@ -37,22 +38,30 @@ class Cancelled(Exception):
 class Job:
     """One computation. Any thread may read `stage` and `fraction`, and call `cancel`."""
 
-    rank: int = 0
+    rank: int = QUICK
     threads: int = CORES
     stage: str = ""
     fraction: float = 0.0
     cancelled: bool = False
     spent: float = 0.0
     running: int = 0
-    arrival: int = field(default_factory=itertools.count().__next__)
+    ticket: int = field(default_factory=_tickets.__next__)
 
     def cancel(self) -> None:
         self.cancelled = True
         _cores.wake()
 
-    def claim(self) -> tuple[int, int, int]:
-        """Lower is more deserving. A job steps back each time that its total doubles."""
-        return self.rank, int(math.log2(1 + self.spent / SHORT)), self.arrival
+    def claim(self) -> tuple[int, int]:
+        """Lower is more deserving."""
+        return min(self.rank + (self.spent > TURN) + (self.spent > 8 * TURN), BATCH), self.ticket
+
+    def charge(self) -> None:
+        """Count this thread's time so far. A job that has used up a turn goes to the back of the line."""
+        now, turns = time.perf_counter(), self.spent // TURN
+        self.spent, _held.since = self.spent + now - _held.since, now
+        if self.spent // TURN > turns:
+            self.ticket = next(_tickets)
+            _cores.changed.notify_all()
 
 
 @cache
@@ -102,10 +111,10 @@ class _Cores:
 
     def give(self) -> None:
         job, _held.job = _held.job, None
-        if job is None:  # Ctrl-C came while this thread waited for its turn
+        if job is None:
             return
         with self.changed:
-            job.spent += time.perf_counter() - _held.since
+            job.charge()
             self.busy -= 1
             job.running -= 1
             if not self.busy:
@@ -138,9 +147,26 @@ def working(job: Job | None = None, *, threads: int | None = None) -> Iterator[J
         _cores.give()
 
 
-def submit(job: Job, function: Callable[[], R]) -> Future[R]:
-    """Run `function` in the background, as part of `job`."""
-    return _pool.submit(working(job)(function))
+@contextmanager
+def resting() -> Iterator[None]:
+    """Let others have this thread's core while it waits for something."""
+    job = _held.job
+    _cores.give()
+    try:
+        yield
+    finally:
+        if job is not None:
+            _cores.take(job)
+
+
+class JobExecutor(Executor):
+    """Runs functions in the background, all as part of one job."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+
+    def submit(self, fn: Callable[..., R], /, *args: Any, **kwargs: Any) -> Future[R]:
+        return _pool.submit(working(self.job)(fn), *args, **kwargs)
 
 
 def checkpoint() -> None:
@@ -149,8 +175,7 @@ def checkpoint() -> None:
     if job is None:
         return
     with _cores.changed:
-        now = time.perf_counter()
-        job.spent, _held.since = job.spent + now - _held.since, now
+        job.charge()
         rival = _cores.first_in_line()
         overtaken = rival is not None and rival.claim() < job.claim()
     if overtaken:
@@ -166,9 +191,12 @@ def core_is_free() -> bool:
 
 
 def progress(stage: str, fraction: float = 0.0) -> None:
-    """Tell whoever watches the current job what it is doing, and how much of that is done."""
+    """Tell whoever watches the current job what it is doing, and how much of that is done.
+
+    An empty `stage` goes on with the present one.
+    """
     if _held.job is not None:
-        _held.job.stage, _held.job.fraction = stage, fraction
+        _held.job.stage, _held.job.fraction = stage or _held.job.stage, fraction
 
 
 def spread(function: Callable[[T], R], items: Iterable[T], *, stage: str = "") -> list[R]:
@@ -208,18 +236,17 @@ def spread(function: Callable[[T], R], items: Iterable[T], *, stage: str = "") -
         helpers = [_pool.submit(assist) for _ in range(min(count, job.threads, CORES) - 1)]
         try:
             drain()
+            if len(results) < count:
+                with resting():
+                    for helper in helpers:
+                        if not helper.cancel():
+                            helper.result()
         except KeyboardInterrupt:
             job.cancel()
             raise
-        if len(results) < count:
-            _cores.give()
-            try:
-                for helper in helpers:
-                    if not helper.cancel():
-                        helper.result()
-            except KeyboardInterrupt:
-                job.cancel()
-                raise
-            finally:
-                _cores.take(job)
     return [results[index] for index in range(count)]
+
+
+def together(*tasks: Callable[[], Any]) -> list[Any]:
+    """The results of several functions, run side by side where cores are free."""
+    return spread(lambda task: task(), tasks)

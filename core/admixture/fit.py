@@ -1,9 +1,7 @@
 """Maximum-likelihood ADMIXTURE for K = 1 … Kmax (the paper's equation 2)."""
 
 import itertools
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,11 +15,11 @@ from whichk.core.admixture.starts import Start, starts
 from whichk.core.errors import InputError, whole
 from whichk.core.genotypes import Genotypes, as_genotypes
 from whichk.core.spectrum import Spectrum, spectrum
-from whichk.core.work import progress, spread, working
+from whichk.core.work import progress, spread, together, working
 
 MAX_K = 30
 MAX_RESTARTS = 100
-CANDIDATES = 3  # starts that are tried briefly, for each that is run to the end
+CANDIDATES = 4  # starts that are tried briefly, for each that is run to the end
 TRIAL = 4  # iterations of that brief try
 LEAD = 14  # iterations after which a K's leader is settled enough to seed the next K
 SAME = 0.02  # starts that disagree on less ancestry than this are bound for the same optimum
@@ -52,7 +50,7 @@ def fit_admixture(
 
     with working(threads=threads):
         _ = data.frequency  # once, before two threads both ask for it
-        axes, packed = _together(lambda: spectrum(data), lambda: pack(data))
+        axes, packed = together(lambda: spectrum(data), lambda: pack(data))
         tolerance = max(0.005, 1e-10 * data.calls.size)
         ladder = _Ladder(packed, axes, kmax, restarts, seed, tolerance).fit()
         qs = {k: fit.q for k, fit in ladder.items()}
@@ -65,7 +63,9 @@ def fit_admixture(
 class _Ladder:
     """Climbs from K = 1. Each K starts from the one below while that one is still being polished."""
 
-    def __init__(self, packed: Packed, axes: Spectrum, kmax: int, restarts: int, seed: int, tolerance: float) -> None:
+    def __init__(
+        self, packed: Packed, axes: Spectrum, kmax: int, restarts: int, seed: int, tolerance: float
+    ) -> None:
         self.packed, self.axes, self.tolerance = packed, axes, tolerance
         self.kmax, self.restarts, self.seed = kmax, restarts, seed
         self.fits: dict[int, Fit] = {}
@@ -102,7 +102,7 @@ class _Ladder:
             best = max(spread(Ascent.climb, distinct), key=_value)
             self.fits[k] = _as_fit(best, tuple(run.loglik for run in runs))
 
-        _together(lambda: self.climb(k + 1, settled), polish)
+        together(lambda: self.climb(k + 1, settled), polish)
 
     def overtake(self, below: Fit, fit: Fit) -> Fit:
         """A cluster cut into equal twins changes no likelihood, so K can always match K − 1."""
@@ -117,10 +117,6 @@ class _Ladder:
 
 def _value(run: Ascent) -> float:
     return run.loglik
-
-
-def _together(*tasks: Callable[[], Any]) -> list[Any]:
-    return spread(lambda task: task(), tasks)
 
 
 def _merge_alike(runs: list[Ascent]) -> list[Ascent]:

@@ -41,7 +41,11 @@ def _derivatives(planes: Planes, at: int, h: Any) -> tuple[Any, Any, Any]:
     Each allele copy contributes log|x|, with x = h or h − 1, so one division serves all three.
     """
     other = h - 1.0
-    a, b, seen = choose(item(planes[0], at), h, other), choose(item(planes[1], at), h, other), item(planes[2], at)
+    a, b, seen = (
+        choose(item(planes[0], at), h, other),
+        choose(item(planes[1], at), h, other),
+        item(planes[2], at),
+    )
     both = a * b
     inverse = choose(seen, 1.0 / both, 0.0)
     slope = (a + b) * inverse
@@ -56,7 +60,9 @@ def _add_rows(sums: Tiles, t: int, basis: Tiles, row: int, x0: Any, x1: Any, x2:
 
 
 @kernel
-def _moments(planes: Planes, tile: int, own: Tiles, other: Tiles, is_q: bool, sums: Tiles, basis: Tiles) -> float:
+def _moments(
+    planes: Planes, tile: int, own: Tiles, other: Tiles, is_q: bool, sums: Tiles, basis: Tiles
+) -> float:
     """Fill `sums` with one tile's gradient, then its negative Hessian. For Q, return its log-likelihood.
 
     Q's derivatives are along the K − 1 moves from the last cluster to another, which stay on the simplex.
@@ -189,7 +195,9 @@ def _copy(source: Tiles, target: Tiles) -> None:
 
 
 @kernel
-def review(q: Tiles, p: Tiles, logliks: NDArray[np.float64], counters: NDArray[np.float64], tolerance: float) -> None:
+def review(
+    q: Tiles, p: Tiles, logliks: NDArray[np.float64], counters: NDArray[np.float64], tolerance: float
+) -> None:
     """Accept or undo the iteration just made, and set up the next.
 
     q[0] and p[0] were stepped. q[1] and p[1] are the last accepted steps. q[2] is where the Q step began,

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from whichk.core.criteria import Evidence
 from whichk.core.genotypes import Genotypes
 from whichk.core.spectrum import Spectrum
 
@@ -32,8 +33,14 @@ class Fits(Mapping[int, Fit]):
     spectrum: Spectrum = field(repr=False)
     restarts: int
     seed: int
-    tolerance: float  # log-likelihoods closer than a few of these cannot be told apart
+    tolerance: float  # the gain per iteration below which a fit counts as converged
     cv: Mapping[int, float] = field(default_factory=dict)  # cross-validation error, where it was asked for
+
+    @property
+    def evidence(self) -> Evidence:
+        size = (self.data.n_samples, self.data.n_snps, int(self.data.called.sum()))
+        logliks = {k: fit.logliks for k, fit in self.items()}
+        return Evidence(logliks, 20 * self.tolerance, self.cv, self.spectrum, size)
 
     def __getitem__(self, k: int) -> Fit:
         return self.by_k[k]

@@ -17,7 +17,9 @@ Start = tuple[Matrix, Matrix]  # q (N × K) and p (K × L)
 FAMILY_SEEDS = 48
 
 
-def starts(spectrum: Spectrum, frequency: Matrix, q: Matrix, p: Matrix, rng: np.random.Generator) -> Iterator[Start]:
+def starts(
+    spectrum: Spectrum, frequency: Matrix, q: Matrix, p: Matrix, rng: np.random.Generator
+) -> Iterator[Start]:
     """An endless supply of starts with one cluster more than `q` and `p`, the most promising first."""
     k = len(p) + 1
     points = spectrum.vectors * np.sqrt(spectrum.values)
@@ -55,7 +57,9 @@ def _simplex(points: Matrix, rng: np.random.Generator) -> Matrix:
     lifted = np.column_stack([points / (points.std() + 1e-30), np.ones(len(points))])
     centres = lifted[corners]
     for _ in range(4):
-        q = np.linalg.solve(centres @ centres.T + 1e-6 * np.eye(len(centres)), centres @ lifted.T).T.clip(1e-5)
+        q = np.linalg.solve(centres @ centres.T + 1e-6 * np.eye(len(centres)), centres @ lifted.T).T.clip(
+            1e-5
+        )
         q /= q.sum(1, keepdims=True)
         weights = np.square(q * q)
         centres = weights.T @ lifted / weights.sum(0)[:, None]
@@ -100,7 +104,14 @@ def _families(q: Matrix, residual: Matrix, fitted: Matrix) -> Iterator[Matrix]:
     overlap = member @ member.T
     alike = overlap >= 0.7 * np.sqrt(np.outer(overlap.diagonal(), overlap.diagonal()))
     covered = np.zeros(len(seeds), bool)
+    distinct = []
     for family in np.argsort(-gain, kind="stable"):
         if not covered[family]:
             covered |= alike[family]
-            yield q * member[family, :, None]
+            distinct.append(member[family])
+    # Two families of like ancestry can gain more from one shared cluster than either does alone.
+    families = np.array(distinct[:12])
+    ancestry = families @ q / (families.sum(1, keepdims=True) + 1e-30)
+    kin = 1 + np.flatnonzero(np.abs(ancestry[1:] - ancestry[0]).sum(1) < 0.3)[:2]
+    distinct[3:3] = np.maximum(families[0], families[kin])
+    return (q * family[:, None] for family in distinct)

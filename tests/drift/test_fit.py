@@ -12,7 +12,7 @@ from whichk.core.errors import InputError
 from whichk.core.gaussian import GAUSSIAN_SCENARIOS, simulate_gaussian
 from whichk.core.genotypes import as_genotypes
 from whichk.core.scenario import SCENARIOS, Branch, Group, Scenario
-from whichk.core.simulate import simulate
+from whichk.core.simulation import simulate
 
 PENALTIES = st.sampled_from([0, 0.01, 1, 100, (1, 10, 0)])
 

@@ -1,0 +1,20 @@
+"""Runs once, as the server starts: gets the first result ready before anyone asks for it."""
+
+import gc
+from importlib import import_module
+
+from whichk.app.pages.explore_result import Question, answer
+from whichk.app.settings import PAGES, ExploreSettings
+from whichk.core.work import Job, JobExecutor
+
+
+def on_server_loaded(server_context: object) -> None:
+    import_module("whichk.app.shell")
+    JobExecutor(Job()).submit(_warm_up)
+
+
+def _warm_up() -> None:
+    answer(Question.of(ExploreSettings()), final=True)
+    for page in PAGES:  # on the server's thread, these imports would stall every visitor for a second
+        import_module(f"whichk.app.pages.{page}")
+    gc.freeze()  # or each full collection would walk the libraries' objects, for a tenth of a second

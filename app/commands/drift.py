@@ -1,0 +1,29 @@
+"""whichk drift"""
+
+from argparse import Namespace
+
+from whichk.app.commands.common import conclude, in_view, layout_of, settings_of
+from whichk.app.views import drift
+from whichk.core.drift import describe_fit, fit_drift
+from whichk.core.io import is_real_table, output_folder, read_genotypes, read_labels, read_table
+
+
+def run(args: Namespace) -> None:
+    options = {"start": args.start, "penalty": args.penalty, "max_leaves": args.max_leaves}
+    with (
+        output_folder(args.out, replaces=drift.FILES, overwrite=args.overwrite) as folder,
+        in_view(args.threads),
+    ):
+        if is_real_table(args.input):
+            notes: list[str] = []
+            y, samples = read_table(args.input, layout=layout_of(args), notes=notes)
+            found = read_labels(args.labels, samples, or_by_order=True) if args.labels else None
+            labels = found.labels if found else None
+            notes += found.notes if found else ()
+            fit = fit_drift(y, **options)
+        else:
+            data = read_genotypes(args.input, labels=args.labels, layout=layout_of(args))
+            samples, labels, notes = data.samples, data.labels, list(data.notes)
+            fit = fit_drift(data, **options)
+        drift.write(fit, samples, labels, notes, folder, args.input.name, settings_of(args))
+    conclude(args, *notes, *describe_fit(fit, labels))

@@ -1,0 +1,100 @@
+"""whichk sweep"""
+
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from contextlib import closing, contextmanager
+from dataclasses import asdict
+from pathlib import Path
+
+from tqdm import tqdm
+
+from whichk.app.commands.common import conclude
+from whichk.app.views import sweep as view
+from whichk.core.criteria import CRITERIA
+from whichk.core.errors import InputError, whole
+from whichk.core.io import output_folder, sweep_table
+from whichk.core.sweep import Design, Row, ratio_grid, sweep
+from whichk.core.work import BATCH, CORES, Job, JobExecutor
+
+SETTINGS, TABLE = "settings.json", "sweep.csv"
+
+
+def run(args: Namespace) -> None:
+    if args.criterion not in CRITERIA:
+        raise InputError(f"The criterion must be one of {', '.join(CRITERIA)}, not {args.criterion!r}.")
+    grid = (args.f_sub, args.ratios or ratio_grid(), args.n_samples, args.n_snps)
+    f_subs, ratios, n_samples, n_snps = map(tuple, grid)
+    design = Design(
+        f_subs, ratios, n_samples, n_snps, args.replicates, args.seed, args.kmax, args.restarts, args.cv
+    )
+    with _executor(args) as (executor, width):
+        rows = _resume(args.out, design)
+        pace = 0.1 if sys.stderr.isatty() else 30
+        with (
+            tqdm(total=len(design.settings()), initial=len(rows), unit=" data sets", mininterval=pace) as bar,
+            (args.out / TABLE).open("a", encoding="utf-8", newline="") as table,
+            closing(sweep(design, executor, skip=[row.setting for row in rows], ahead=width)) as results,
+        ):
+            for row in results:
+                table.write(sweep_table.line(row))
+                table.flush()
+                rows.append(row)
+                bar.update()
+    with output_folder(args.out, replaces=(), overwrite=True) as folder:
+        (folder / TABLE).write_bytes(sweep_table.to_csv(rows).encode())
+        view.write(design, rows, args.criterion, folder)
+    conclude(args, *(view.headline(rows, name) for name in CRITERIA))
+
+
+def _resume(out: Path, design: Design) -> list[Row]:
+    """The rows that an earlier run of the same sweep finished. The table is left ready for more."""
+    settings = json.loads(json.dumps(asdict(design)))
+    rows: list[Row] = []
+    resuming = (out / SETTINGS).is_file()
+    if resuming:
+        try:
+            earlier = dict(json.loads((out / SETTINGS).read_bytes()))
+        except (ValueError, TypeError):
+            raise InputError(f"{out / SETTINGS} is not a sweep's settings. Choose another folder.") from None
+        if changed := [name for name, value in settings.items() if earlier.get(name) != value]:
+            raise InputError(
+                f"{out} holds a sweep with other settings ({', '.join(changed)}). Choose another folder."
+            )
+        if (out / TABLE).exists():
+            found = sweep_table.from_csv((out / TABLE).read_text(encoding="utf-8-sig", errors="replace"))
+            rows = list({row.setting: row for row in found}.values())
+            if not {row.setting for row in rows} <= set(design.settings()):
+                raise InputError(f"{out / TABLE} has rows that are not of this sweep. Choose another folder.")
+    elif taken := [name for name in (TABLE, "report.html") if (out / name).exists()]:
+        raise InputError(
+            f"{out} already holds {taken[0]}, without the {SETTINGS} of a sweep. Choose another folder."
+        )
+    with output_folder(out, replaces=(), overwrite=True) as folder:
+        (folder / SETTINGS).write_text(json.dumps(settings) + "\n", encoding="utf-8")
+        (folder / TABLE).write_bytes(sweep_table.to_csv(rows).encode())
+    return rows
+
+
+@contextmanager
+def _executor(args: Namespace) -> Iterator[tuple[Executor, int]]:
+    """Where to run, and how many data sets to keep submitted."""
+    if args.scheduler is None:
+        job = Job(BATCH, CORES if args.threads is None else whole("threads", args.threads, 1))
+        try:
+            yield JobExecutor(job), min(job.threads, CORES)
+        finally:
+            job.cancel()
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError('--scheduler needs Dask. In the checkout, run: pip install ".[cluster]"') from None
+    try:
+        client = Client(args.scheduler, timeout=10)
+    except (OSError, ValueError):
+        raise InputError(f"No Dask scheduler answers at {args.scheduler}.") from None
+    with client:
+        yield client.get_executor(pure=False), max(2 * sum(client.nthreads().values()), 16)

@@ -1,0 +1,121 @@
+"""Settings as text: what a link or a typed box says, checked one value at a time."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import param
+
+from whichk.core.errors import InputError
+
+
+class Log(param.Number):
+    """A number whose slider has a log scale."""
+
+
+class LogInteger(param.Integer):
+    """A whole number whose slider has a log scale."""
+
+
+class Numbers(param.Parameter):
+    """A short tuple of numbers within bounds, written with commas or colons between them."""
+
+    __slots__ = ["bounds", "most", "whole"]
+
+    def __init__(
+        self,
+        default: tuple[float, ...],
+        *,
+        bounds: tuple[float, float],
+        most: int,
+        whole: bool = False,
+        **kw: Any,
+    ) -> None:
+        super().__init__(default=default, **kw)
+        self.bounds, self.most, self.whole = bounds, most, whole
+
+
+class Words(param.ListSelector):
+    """Some of a fixed set of words, written with commas between them."""
+
+
+def to_text(value: object) -> str:
+    if isinstance(value, tuple | list):
+        return ",".join(map(to_text, value))
+    if isinstance(value, bool):
+        return str(int(value))
+    return f"{value:.10g}" if isinstance(value, float) else str(value)
+
+
+def from_text(parameter: param.Parameter, text: str) -> Any:
+    """The value that `text` stands for, or an InputError that says what it should be."""
+    text = text.strip()
+
+    def refusal(expected: str) -> InputError:
+        shown = text if len(text) < 40 else text[:40] + "…"
+        return InputError(f"{parameter.name} must be {expected}, not “{shown}”.")
+
+    def number(word: str, whole: bool, count: str = "a") -> float:
+        low, high = parameter.bounds
+        span = f"of at least {low:,}" if high is None else f"from {low:,} to {high:,}"
+        try:
+            value = int(word) if whole else float(word)
+        except ValueError:
+            value = math.nan
+        if not low <= value <= (math.inf if high is None else high):
+            raise refusal(f"{count} {'whole ' * whole}number{'s' * (count != 'a')} {span}")
+        return value
+
+    if isinstance(parameter, Numbers):
+        words, count = text.replace(":", " ").replace(",", " ").split(), f"up to {parameter.most}"
+        if len(words) > parameter.most or (not words and parameter.default):
+            number("", parameter.whole, count)
+        return tuple(number(word, parameter.whole, count) for word in words)
+    if isinstance(parameter, Words):
+        words = text.replace(",", " ").split()
+        if not set(words) <= set(parameter.objects):
+            raise refusal(f"some of {', '.join(parameter.objects)}")
+        return words
+    if isinstance(parameter, param.Number):
+        return number(text, isinstance(parameter, param.Integer))
+    if isinstance(parameter, param.Boolean):
+        options: dict[str, Any] = {"0": False, "1": True}
+    elif isinstance(parameter, param.Selector):
+        options = {to_text(value): value for value in parameter.objects}
+    else:
+        return text[:200]
+    if text not in options:
+        raise refusal(f"one of {', '.join(filter(None, options))}")
+    return options[text]
+
+
+class Settings(param.Parameterized):
+    """Parameters that live in the link, under their own names."""
+
+    @classmethod
+    def names(cls) -> list[str]:
+        return [name for name in cls.param if name != "name"]
+
+    def texts(self) -> dict[str, str]:
+        return {name: to_text(getattr(self, name)) for name in self.names()}
+
+    def query(self) -> dict[str, str]:
+        """The values that differ from their defaults."""
+        return {
+            name: text
+            for name, text in self.texts().items()
+            if text != to_text(type(self).param[name].default)
+        }
+
+    def load(self, query: Mapping[str, str], *, reset: bool = False) -> list[str]:
+        """Take this object's values from a link. A bad one gets its default, and a sentence that says so."""
+        parameters = type(self).param
+        values = {name: parameters[name].default for name in self.names() if reset or name in query}
+        complaints = []
+        for name in filter(query.__contains__, values):
+            try:
+                values[name] = from_text(parameters[name], query[name])
+            except InputError as error:
+                complaints.append(f"In this link, {error} The default is used.")
+        self.param.update(**values)
+        return complaints

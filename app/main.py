@@ -1,0 +1,5 @@
+"""What `panel serve app` runs, once for each visitor."""
+
+from whichk.app.shell import Shell
+
+Shell().page().servable(title="whichk", location=False)

@@ -1,0 +1,47 @@
+"""What every page has: a sidebar, a main area, a status line and background work."""
+
+from collections.abc import Iterable
+from html import escape
+
+from whichk.app.components import Html
+from whichk.app.jobs import Runner
+from whichk.app.plots.base import Plot
+from whichk.app.visit import Visit
+
+
+class Page:
+    sidebar: Html
+    main: Html
+
+    def __init__(self, visit: Visit) -> None:
+        self.visit = visit
+        self.status = Html()
+        self.runner = Runner(visit.paint, self.busy, self.failed)
+
+    def plots(self) -> Iterable[Plot]:
+        raise NotImplementedError
+
+    def restyle(self) -> None:
+        for plot in self.plots():
+            plot.restyle(dark=self.visit.view.theme == "dark", large=self.visit.view.present)
+
+    def say(self, text: str, state: str, fraction: float | None = None) -> None:
+        """`state` is "working", "quick", "final" or "failed"."""
+        bar = "" if fraction is None else f'<progress value="{fraction:.2f}"></progress>'
+        role = "alert" if state == "failed" else "status"
+        self.status.content = (
+            f'<div class="status {state}" role="{role}"><span>{escape(text)}</span>{bar}</div>'
+        )
+
+    def flag(self, **classes: bool) -> None:
+        """Set or clear CSS classes of the main area."""
+        self.main.flags = self.main.flags | classes
+
+    def busy(self, stage: str, fraction: float) -> None:
+        self.say(f"{stage}…", "working", fraction)
+
+    def failed(self, message: str) -> None:
+        self.say(message, "failed")
+
+    def close(self) -> None:
+        self.runner.stop()

@@ -1,0 +1,149 @@
+"""Phase boundary: the paper's Figure 2, computed as you watch, for any criterion."""
+
+import time
+from collections.abc import Iterable
+from functools import partial
+
+from whichk.app.components import Html
+from whichk.app.form import Form
+from whichk.app.jobs import Cache, Step
+from whichk.app.link import to_text
+from whichk.app.markup import button, plot_card, prose, slot
+from whichk.app.pages.base import Page
+from whichk.app.plots.base import Plot
+from whichk.app.plots.scoreboard import Scoreboard
+from whichk.app.plots.sweep import PlanePlot, RatioPlot, gather
+from whichk.app.views.sweep import boundaries_html, headline
+from whichk.app.visit import Visit
+from whichk.core.criteria import CRITERIA
+from whichk.core.errors import InputError
+from whichk.core.io.sweep_table import to_csv
+from whichk.core.scores import observed_boundaries, scoreboard
+from whichk.core.sweep import Design, Row, Setting, ratio_grid, sweep
+from whichk.core.work import BATCH, CORES, JobExecutor, working
+
+REST = 0.5  # seconds that the controls must rest before a sweep starts
+REDRAW = 0.8  # seconds between drawings while it runs
+
+SIDEBAR = f"""{{criterion}}{slot("buttons", "part-buttons")}{{sweep_n}}{{sweep_l}}{{replicates}}{{f_subs}}{{ratios}}
+<details class="part-more"><summary>More</summary>{{ratio_min}}{{ratio_max}}{{sweep_cv}}{{sweep_seed}}</details>"""
+MAIN = f"""<div class="fill">
+<div class="top">{slot("verdict", "grow")}{slot("status")}</div>
+<div class="row tall">{plot_card("ratio", save=True)}{plot_card("plane", save=True)}</div>
+<div class="row short"><div class="card"><h2>ΔK's boundaries, as {prose("F_root/F_sub")}</h2>{slot("table")}</div>
+{plot_card("board", save=True)}</div></div>"""
+
+finished = Cache(20_000)  # rows, of about 600 bytes each
+
+
+class Phase(Page):
+    def __init__(self, visit: Visit) -> None:
+        super().__init__(visit)
+        self.settings = visit.phase
+        self.design = Design()
+        self.rows: list[Row] = []  # a worker thread appends to it
+        self.total = 0
+        self._drawn = self._began = 0.0
+        self._known = 0
+
+        self.ratio = RatioPlot(self.open).saveable("picks")
+        self.plane = PlanePlot(self.open).saveable("plane")
+        self.board = Scoreboard().saveable("scoreboard")
+        self.verdict, self.table = Html(), Html()
+        self.buttons = Html(listener=lambda message: self.act(message["action"]))
+        self.sidebar = Form(self.settings, SIDEBAR, visit.notify, parts={"buttons": self.buttons})
+        names = ("verdict", "status", "ratio", "plane", "table", "board")
+        self.main = Html(MAIN, {name: getattr(self, name) for name in names})
+        self.settings.param.watch(self.start, [name for name in self.settings.names() if name != "criterion"])
+        self.settings.param.watch(self.draw, "criterion")
+        self.start()
+
+    def plots(self) -> Iterable[Plot]:
+        return self.ratio, self.plane, self.board
+
+    def start(self, *_: object) -> None:
+        s = self.settings
+        try:
+            ratios = ratio_grid(s.ratios, s.ratio_min, s.ratio_max)
+            design = Design(
+                s.f_subs, ratios, (s.sweep_n,), (s.sweep_l,), s.replicates, s.sweep_seed, cv=5 * s.sweep_cv
+            )
+        except InputError as error:
+            self.runner.stop()
+            return self.failed(str(error))
+        keys = [(setting, design.cv) for setting in design.settings()]
+        self.design, self.total = design, len(keys)
+        self.rows = [row for row in map(finished.find, keys) if row]
+        self._known, self._began = len(self.rows), time.monotonic() + REST
+        self.draw()
+        self.show_buttons(running=True)
+        self.say("Starting the sweep…", "working", 0)
+        self.runner.request(
+            Step(partial(_run, design, self.rows), self.end, BATCH, REST * (len(self.rows) < self.total))
+        )
+        return None
+
+    def act(self, action: str) -> None:
+        if action == "run":
+            self.start()
+        elif action == "stop":
+            self.runner.stop()
+            self.end(None)
+        elif action == "csv":
+            self.visit.browser.download("sweep.csv", to_csv(list(self.rows)).encode())
+
+    def open(self, setting: Setting) -> None:
+        values = dict(zip(("f_root", "f_sub", "n", "l", "seed"), map(to_text, setting), strict=True))
+        self.visit.follow({"page": "explore", "curve": self.settings.criterion, **values}, afresh=True)
+
+    def busy(self, stage: str, fraction: float) -> None:
+        now, done = time.monotonic(), len(self.rows)
+        if now - self._drawn < REDRAW or self.visit.view.page != "phase":
+            return
+        self.draw()
+        text = stage if stage.startswith("Compiling") else f"{done:,} of {self.total:,} data sets"
+        if done > self._known:
+            left = (now - self._began) / (done - self._known) * (self.total - done)
+            text += f", about {left:.0f} s left" if left < 90 else f", about {left / 60:,.0f} min left"
+        self.say(text, "working", done / self.total)
+
+    def failed(self, message: str) -> None:
+        super().failed(message)
+        self.show_buttons(running=False)
+
+    def end(self, _: object) -> None:
+        done = len(self.rows)
+        self.draw()
+        self.show_buttons(running=False)
+        if done < self.total:
+            self.say(f"Stopped at {done:,} of {self.total:,} data sets", "quick")
+        else:
+            self.say(f"All {done:,} data sets are fitted", "final")
+
+    def show_buttons(self, running: bool) -> None:
+        run = (
+            button("Stop", "stop")
+            if running
+            else button("Continue", "run", "primary") * (len(self.rows) < self.total)
+        )
+        self.buttons.content = f'<div class="buttons">{run}{button("Download CSV", "csv")}</div>'
+
+    def draw(self, *_: object) -> None:
+        self._drawn = time.monotonic()
+        design, rows, criterion = self.design, list(self.rows), self.settings.criterion
+        size = (design.n_samples[0], design.n_snps[0])
+        points, seen = gather(rows, criterion), observed_boundaries(rows, criterion)
+        self.ratio.show(design, size, criterion, points, seen)
+        self.plane.show(design, size, criterion, points)
+        self.board.show(scoreboard(rows))
+        self.table.content = boundaries_html(design, size, seen)
+        lead = f"{CRITERIA[criterion].assumes} Click a point to open that data set in Explore."
+        self.verdict.content = (
+            f'<h1 class="verdict">{prose(headline(rows, criterion))}</h1><p class="lead">{prose(lead)}</p>'
+        )
+
+
+def _run(design: Design, rows: list[Row]) -> None:
+    with working() as job:
+        for row in sweep(design, JobExecutor(job), skip=[row.setting for row in rows], ahead=CORES):
+            rows.append(finished.keep((row.setting, design.cv), row))

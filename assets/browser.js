@@ -1,0 +1,59 @@
+// The browser's half of components.Browser.
+
+function notify(sentences, seconds) {
+  const box = document.createElement("div")
+  for (const sentence of sentences) box.appendChild(document.createElement("p")).textContent = sentence
+  box.onclick = () => box.remove()
+  document.getElementById("notices").replaceChildren(box)
+  if (seconds) setTimeout(box.onclick, 1000 * seconds)
+}
+
+// The clipboard API is absent on the plain http of a classroom's network; this way works everywhere.
+function copyLink() {
+  const field = document.body.appendChild(document.createElement("textarea"))
+  field.value = location.href
+  field.select()
+  notify([document.execCommand("copy") ? "Link copied." : "Copy the link from the address bar."], 3)
+  field.remove()
+}
+
+// The address holds every setting, so loading it again is all that it takes to come back.
+async function reconnect() {
+  notify(["The connection to whichk was lost. This page will come back by itself, with the same settings."])
+  const probe = document.querySelector("script[src*='bokeh.min']").src
+  while (!await fetch(probe, {method: "HEAD", cache: "no-store"}).then(reply => reply.ok, () => false)) {
+    await new Promise(done => setTimeout(done, 1500))
+  }
+  location.reload()
+}
+
+export function render({model, view}) {
+  let timer
+  const shows = {
+    // Browsers refuse a flood of changes to the history, such as a drag makes.
+    query() {
+      timer ??= setTimeout(() => {
+        timer = undefined
+        history.replaceState(null, "", location.pathname + (model.query && `?${model.query}`))
+      }, 120)
+    },
+    flags: () => Object.assign(document.documentElement.dataset, model.flags),
+    hidden: () => whichk.hidden.replaceSync(model.hidden.map(name => `.part-${name} {display: none !important}`).join("")),
+    notices: () => model.notices.length && notify(model.notices.slice(1), 15),
+  }
+  for (const [name, show] of Object.entries(shows)) {
+    model.on(name, show)
+    show()
+  }
+  model.on("msg:custom", ({name, data}) => {
+    const link = Object.assign(document.createElement("a"), {href: URL.createObjectURL(new Blob([data])), download: name})
+    link.click()
+    setTimeout(() => URL.revokeObjectURL(link.href), 60_000)
+  })
+  document.addEventListener("click", event => event.composedPath()[0].hasAttribute?.("data-copy") && copyLink())
+  // A file dropped beside the drop zone must not replace the page.
+  for (const type of ["dragover", "drop"]) document.addEventListener(type, event => event.preventDefault())
+  let leaving = false
+  addEventListener("beforeunload", () => { leaving = true })
+  view.model.document.on_event("connection_lost", () => leaving || (leaving = true, reconnect()))
+}

@@ -1,0 +1,116 @@
+// The browser's half of components.Html.
+
+const CHUNK = 4 << 20
+
+// A log slider counts steps; its ends are in data-low and data-high.
+function textOf(input) {
+  if (input.type === "checkbox") return input.checked ? "1" : "0"
+  const {low, high} = input.dataset
+  return low ? String(+(low * (high / low) ** (input.value / input.max)).toPrecision(3)) : input.value
+}
+
+function setText(input, text) {
+  const {low, high} = input.dataset
+  if (input.type === "checkbox") input.checked = text === "1"
+  else input.value = low ? Math.round(input.max * Math.log(text / low) / Math.log(high / low)) : text
+  if (input.type === "range") input.setAttribute("aria-valuetext", text)
+}
+
+async function filesIn(entry) {
+  if (entry.isFile) return [[entry.fullPath, await new Promise((done, fail) => entry.file(done, fail))]]
+  const reader = entry.createReader(), found = []
+  for (let batch; (batch = await new Promise((done, fail) => reader.readEntries(done, fail))).length; ) {
+    for (const child of batch) found.push(...await filesIn(child))
+  }
+  return found
+}
+
+export function render({model, view}) {
+  view.shadow_el.adoptedStyleSheets = [whichk.styles, whichk.hidden]
+  const root = document.createElement("div")
+  const all = selector => root.querySelectorAll(selector)
+  let sent = model.heard, answer
+
+  function mirror() {
+    if (model.heard < sent) return
+    for (const input of all("[data-name]")) {
+      if (!input.dataset.typing) setText(input, model.values[input.dataset.name])
+    }
+  }
+
+  function draw() {
+    const focused = view.shadow_el.activeElement, buttons = [...all("button, a, select")]
+    const open = [...all("details[open][data-key]")].map(details => details.dataset.key)
+    root.innerHTML = model.content
+    for (const details of all("details[data-key]")) details.open = open.includes(details.dataset.key)
+    all("button, a, select")[buttons.indexOf(focused)]?.focus({preventScroll: true})
+    const parts = model.get_child("parts")
+    for (const slot of all("[data-slot]")) slot.append(parts[model.slots.indexOf(slot.dataset.slot)] ?? "")
+    mirror()
+  }
+
+  function flag() {
+    root.className = Object.keys(model.flags).filter(name => model.flags[name]).join(" ")
+  }
+
+  function report(input) {
+    const name = input.dataset.name, text = textOf(input)
+    for (const twin of all(`[data-name=${name}]`)) {
+      delete twin.dataset.typing
+      if (twin !== input) setText(twin, text)
+    }
+    model.send_msg({name, text, count: ++sent})
+  }
+
+  // One piece at a time, so that the server can refuse early and never holds more than a piece in memory.
+  async function upload(files) {
+    const ask = message => new Promise(done => { answer = done; model.send_msg(message) })
+    if (!files.length || !await ask({upload: files.map(([path, file]) => [path, file.size])})) return
+    for (const [index, [, file]] of files.entries()) {
+      for (let start = 0; start < file.size; start += CHUNK) {
+        if (!await ask({index, piece: await file.slice(start, start + CHUNK).arrayBuffer()})) return
+      }
+    }
+    model.send_msg({uploaded: true})
+  }
+
+  root.addEventListener("input", ({target}) => {
+    if (!target.dataset.name) return
+    if (target.type === "text") target.dataset.typing = "yes"
+    else report(target)
+  })
+  root.addEventListener("change", ({target}) => {
+    if (target.type === "text") report(target)
+    if (target.dataset.choose) model.send_msg({action: target.dataset.choose + target.value})
+    if (target.type === "file") {
+      upload([...target.files].map(file => [file.name, file]))
+      target.value = ""
+    }
+  })
+  root.addEventListener("click", event => {
+    const button = event.target.closest("[data-action]"), link = event.target.closest("a[href^='?']")
+    if (button) model.send_msg({action: button.dataset.action})
+    if (link && !event.ctrlKey && !event.metaKey) {
+      event.preventDefault()
+      model.send_msg({link: link.getAttribute("href")})
+    }
+  })
+  root.addEventListener("dragover", event => event.target.closest(".drop") && event.preventDefault())
+  root.addEventListener("drop", async event => {
+    if (!event.target.closest(".drop")) return
+    event.preventDefault()
+    const found = [...event.dataTransfer.items].filter(item => item.kind === "file").map(item => {
+      const entry = item.webkitGetAsEntry(), file = item.getAsFile()
+      return entry ? filesIn(entry) : [[file.name, file]]
+    })
+    upload((await Promise.all(found)).flat())
+  })
+
+  model.on("msg:custom", message => answer?.(message.go))
+  model.on("content", draw)
+  model.on(["values", "heard"], mirror)
+  model.on("flags", flag)
+  draw()
+  flag()
+  return root
+}

@@ -1,0 +1,177 @@
+"""Is this K = 2 real? What the fits and criteria say, in plain words."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whichk.core.admixture.results import Fits
+from whichk.core.criteria import CRITERIA, Selection
+from whichk.core.genotypes import Genotypes
+from whichk.core.theory import divergence
+
+ALIKE = 0.15  # groups whose mean ancestries differ by less than this share are not told apart
+DISTINCT = 0.4
+SMALL_CLUSTER = 5  # individuals' worth of ancestry
+
+
+@dataclass(frozen=True)
+class Hierarchy:
+    """A K = 3 fit read as the paper's tree, with the sampling noise of its frequencies taken out."""
+
+    sisters: tuple[int, int]  # the two closest columns of Q
+    d31: float
+    d32: float
+    f_root: float
+    f_sub: float
+
+
+def listed(items: Iterable[object]) -> str:
+    *first, last = map(str, items)
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def group_means(q: NDArray[np.floating], labels: Sequence[str]) -> dict[str, NDArray[np.float64]]:
+    member = np.array(labels, object)
+    return {name: q[member == name].mean(0) for name in dict.fromkeys(labels)}
+
+
+def merged_groups(
+    q: NDArray[np.floating], finer: NDArray[np.floating], labels: Sequence[str]
+) -> list[list[str]]:
+    """Sets of groups to which `q` gives the same ancestry, although `finer` tells some of them apart."""
+    coarse, fine = group_means(q, labels), group_means(finer, labels)
+    sets: list[list[str]] = []
+    for name, mean in coarse.items():
+        home = next(
+            (s for s in sets if all(np.abs(mean - coarse[other]).sum() / 2 < ALIKE for other in s)), None
+        )
+        if home is None:
+            sets.append([name])
+        else:
+            home.append(name)
+    return [
+        names
+        for names in sets
+        if any(np.abs(fine[a] - fine[b]).sum() / 2 > DISTINCT for a, b in itertools.combinations(names, 2))
+    ]
+
+
+def hierarchy(data: Genotypes, q: NDArray[np.float64], p: NDArray[np.float64]) -> Hierarchy | None:
+    """From a K = 3 fit. None if no SNP varies."""
+    variable = (data.frequency > 0) & (data.frequency < 1)
+    if not variable.any():
+        return None
+    p = p[:, variable]
+    # A fitted frequency has the variance p(1 − p) × noise, which alone would pass for drift.
+    noise = np.linalg.pinv(q.T @ q).diagonal() / data.ploidy / (data.called[variable].mean() / data.n_samples)
+    noise = noise.clip(0, 0.5)
+    error = noise / (1 - noise) * (p * (1 - p)).mean(1)
+
+    def d(*rows: int) -> float:
+        return max(divergence(p[list(rows)]) - noise[list(rows)].mean() * (len(rows) - 1) / 2, 0.0)
+
+    def hudson(a: int, b: int) -> float:
+        between = (p[a] * (1 - p[b]) + p[b] * (1 - p[a])).mean()
+        return float(np.clip((((p[a] - p[b]) ** 2).mean() - error[a] - error[b]) / between, 0, 0.99))
+
+    a, b = min(itertools.combinations(range(3), 2), key=lambda pair: d(*pair))
+    f_sub, f_out = hudson(a, b), (hudson(3 - a - b, a) + hudson(3 - a - b, b)) / 2
+    return Hierarchy((a, b), d(0, 1, 2), d(a, b), max((f_out - f_sub) / (1 - f_sub), 0.0), f_sub)
+
+
+def headline(selection: Selection) -> str:
+    """ΔK's pick beside the second opinions."""
+    picks = selection.picks
+    own = picks["evanno"] or picks["delta"]
+    others = {
+        name: picks[key]
+        for key, name in (("cv", "cross-validation"), ("eigen_gap", "the eigen-gap"))
+        if picks[key]
+    }
+    groups = {k: [name for name in others if others[name] == k] for k in dict.fromkeys(others.values())}
+    opinions = [f"{listed(names)} pick{'s' * (len(names) == 1)} K = {k}" for k, names in groups.items()]
+    if own is None:
+        return " ".join(["ΔK gives no pick.", *(f"{text[0].upper()}{text[1:]}." for text in opinions)])
+    if set(groups) == {own}:
+        return f"ΔK picks K = {own}, and {listed(others)} agree{'s' * (len(others) == 1)}."
+    return f"ΔK picks K = {own}{', where ' * bool(opinions)}{' and '.join(opinions)}."
+
+
+def agreement(selection: Selection) -> str:
+    by_pick: dict[int, list[str]] = {}
+    for name, pick in selection.picks.items():
+        if pick is not None:
+            by_pick.setdefault(pick, []).append(CRITERIA[name].title)
+    if not by_pick:
+        return f"No criterion applies. ΔK: {selection.choices['delta'].reason}"
+    if len(by_pick) > 1:
+        camps = "; ".join(f"K = {k} by {listed(names)}" for k, names in sorted(by_pick.items()))
+        return f"The criteria disagree: {camps}."
+    ((k, names),) = by_pick.items()
+    return (
+        f"The criteria that apply agree on K = {k}: {listed(names)}."
+        if names[1:]
+        else f"Only {names[0]} applies."
+    )
+
+
+def merger(
+    ladder: dict[int, NDArray[np.float64]], pick: int | None, labels: Sequence[str] | None
+) -> list[str]:
+    """Which labelled groups the pick lumps together, that one more cluster would part."""
+    if pick not in ladder or pick + 1 not in ladder or labels is None:
+        return []
+    sets = merged_groups(ladder[pick], ladder[pick + 1], labels)
+    if not sets:
+        return [f"At K = {pick}, no two groups share one ancestry that K = {pick + 1} would tell apart."]
+    return [f"K = {pick} merges {listed(names)}; K = {pick + 1} separates them." for names in sets]
+
+
+def diagnose(fits: Fits, selection: Selection, shape: Hierarchy | None) -> list[str]:
+    """Sentences that claim no more than the numbers show."""
+    picks = selection.picks
+    sentences = [agreement(selection)]
+    sentences += merger({k: fit.q for k, fit in fits.items()}, picks["delta"], fits.data.labels)
+    opinions = [k for k in (picks["eigen_gap"], picks["cv"]) if k]
+    if picks["delta"] == 2 and len(fits) == 3:
+        sentences.append("With Kmax = 3, ΔK can only pick 2. Raise Kmax before reading anything into that.")
+    elif picks["delta"] and opinions and max(opinions) == 1:
+        sentences.append("ΔK cannot pick K = 1, so its pick is no evidence that there is any structure.")
+    elif picks["delta"] == 2 and opinions and max(opinions) == 2:
+        sentences.append(
+            "No second opinion finds a third population, so nothing here marks K = 2 as an artefact of ΔK. "
+            "Structure too weak for this many individuals and SNPs would not show."
+        )
+    elif picks["delta"] and shape and opinions:
+        sentences.append(_theorem(fits, shape, picks["delta"]))
+    if picks["cv"] == len(fits) > 1:
+        sentences.append(
+            "Cross-validation's error is still falling at Kmax, so a larger K may predict better."
+        )
+    if unsettled := [k for k, fit in fits.items() if not fit.converged]:
+        sentences.append(f"The fit had not converged at K = {listed(unsettled)}.")
+    return sentences
+
+
+def _theorem(fits: Fits, shape: Hierarchy, pick: int) -> str:
+    holds = shape.d32 < shape.d31 / 3
+    figures = f"In the K = 3 fit, D32 = {shape.d32:.3g} is {'below' if holds else 'above'} D31/3 = {shape.d31 / 3:.3g}"
+    if (smallest := fits[3].q.sum(0).min()) < SMALL_CLUSTER:
+        return (
+            f"{figures}, but one cluster holds the ancestry of only {smallest:.0f} individuals. It may be a "
+            "family, so Theorem 1 says little here."
+        )
+    if holds and pick == 2:
+        return (
+            f"{figures}. That is the pattern in which Theorem 1 has ΔK pick 2 from three real populations, however "
+            "many SNPs there are, so K = 2 is likely the deepest split and not the whole structure. The theorem "
+            "assumes unadmixed groups of equal size."
+        )
+    if pick == 2:
+        return f"{figures}, so Theorem 1 does not explain the pick. Unequal groups or too few data can also hide one."
+    if holds:
+        return f"{figures}: with three equal, unadmixed groups Theorem 1 would expect a pick of 2, which did not happen."
+    return f"{figures}, so these data lie outside the region where Theorem 1 makes ΔK fail."

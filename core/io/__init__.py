@@ -1,0 +1,30 @@
+"""Files in and out, one module per format."""
+
+from whichk.core.io import limits
+from whichk.core.io.bed import PLINK_ENDINGS, write_plink
+from whichk.core.io.calls import Layout
+from whichk.core.io.heap import Sorted, sort_files
+from whichk.core.io.labels import Labels, read_labels
+from whichk.core.io.output import output_folder, write_csv
+from whichk.core.io.q import write_q_and_p
+from whichk.core.io.read import is_real_table, read_genotypes
+from whichk.core.io.runs import read_runs
+from whichk.core.io.table import read_table
+
+__all__ = [
+    "PLINK_ENDINGS",
+    "Labels",
+    "Layout",
+    "Sorted",
+    "is_real_table",
+    "limits",
+    "output_folder",
+    "read_genotypes",
+    "read_labels",
+    "read_runs",
+    "read_table",
+    "sort_files",
+    "write_csv",
+    "write_plink",
+    "write_q_and_p",
+]

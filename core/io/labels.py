@@ -1,0 +1,196 @@
+"""Labels files: a popmap, a table with a header, one label per line, or a .fam."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+from whichk.core.errors import InputError
+from whichk.core.io.columns import GROUP_NAMES, ID_NAMES, NAMES, are_groups, named, plain
+from whichk.core.io.text import Sheet, looks_numeric, suffix
+from whichk.core.io.wording import counted, listed, quoted
+from whichk.core.runs import UNLABELLED
+
+SEXES = {"M", "F", "U"}
+
+
+@dataclass(frozen=True)
+class Labels:
+    labels: tuple[str, ...]  # one per individual, in the individuals' order
+    ids: tuple[str, ...] | None  # the file's own, where the individuals had only an order
+    notes: tuple[str, ...]
+
+
+def read_labels(
+    path: str | PathLike[str],
+    samples: Sequence[str] | int,
+    *,
+    id_length: int | None = None,
+    or_by_order: bool = False,
+) -> Labels:
+    """The group of each individual. `samples` are their IDs or, where they have only an order, their number.
+
+    `id_length` is the length to which a program has cut the IDs. With `or_by_order`, IDs that are mere row
+    numbers give way to the order where the file knows none of them.
+    """
+    path = Path(path)
+    if suffix(path) in (".xlsx", ".xls", ".ods"):
+        raise InputError(f"{path.name} is a spreadsheet. Save it as CSV UTF-8.")
+    known = set() if isinstance(samples, int) else set(samples)
+    count = samples if isinstance(samples, int) else len(samples)
+    sheet = Sheet.read(path)
+    header, rows, skipped = _table(sheet, known)
+    notes = [f"Passed over {counted(skipped, 'line')} at the top of {path.name}."] if skipped else []
+
+    columns = [list(column) for column in zip(*rows, strict=True)]
+    id_column = 1 if suffix(path) == ".fam" and len(columns) > 1 else None
+    if id_column is None:
+        id_column = _id_column(header, columns, known, id_length)
+    if id_column is None and len(columns) == 1 and count > 1 and sorted(columns[0]) == sorted(known):
+        raise InputError(f"{path.name} holds only IDs. Add a second column with each individual's group.")
+    labels = _label_column(sheet, header, columns, id_column, notes)
+    ids = None if id_column is None else columns[id_column]
+
+    if ids is not None and not isinstance(samples, int) and not (or_by_order and known.isdisjoint(ids)):
+        labels = _by_id(path.name, [name[:id_length] for name in ids], labels, samples, notes)
+        ids = None
+    elif len(labels) != count:
+        raise InputError(
+            f"{path.name} has {counted(len(labels), 'label')} for {counted(count, 'individual')}. "
+            "Without IDs on both sides, labels are matched by order and the counts must agree."
+        )
+    else:
+        notes.append(f"The labels of {path.name} were matched to the individuals by order.")
+    filled, gaps = fill_gaps(labels)
+    return Labels(filled, None if ids is None else tuple(ids), (*notes, *gaps))
+
+
+def fill_gaps(labels: Sequence[str]) -> tuple[tuple[str, ...], list[str]]:
+    """Put individuals without a label into a group of their own, and count them in a note."""
+    filled = tuple(UNLABELLED if label in ("", "-") else label for label in labels)
+    gaps = filled.count(UNLABELLED)
+    return filled, [f'{counted(gaps, "individual")} without a label: group "{UNLABELLED}".'] if gaps else []
+
+
+def looks_like_labels(sheet: Sheet) -> bool:
+    """Whether the start of a file could be that of a labels file, as opposed to prose or a log."""
+    header, rows, skipped = _table(sheet, set())
+    if named(header, GROUP_NAMES) is not None:
+        return True
+    columns = list(zip(*rows, strict=True))
+    unique = sum(len(set(column)) == len(rows) for column in columns)
+    if sheet.delimiter == " " and (len(columns) > 4 or skipped > 3):
+        return False
+    repeats = any(all(column) and len(set(column)) < len(rows) for column in columns)
+    return repeats and (unique > 0 or sheet.delimiter == " ")
+
+
+def _table(sheet: Sheet, known: set[str]) -> tuple[list[str], list[list[str]], int]:
+    """The header (or nothing), the rows under it, all equally long, and the number of lines above it."""
+    rows = [sheet.cells(line) for line in sheet.lines]
+    header: list[str] = []
+    start = 0
+    for index, cells in enumerate(rows[:10]):
+        if known.intersection(cells):
+            break
+        headings = [plain(cell) for cell in cells if plain(cell)]
+        hits = sum(heading in NAMES for heading in headings)
+        # "Pop 1" and "Site A" are labels, and a word that comes again below is one too.
+        enough = hits > 0 if sheet.delimiter != " " else 2 * hits > len(headings)
+        below = {cell for row in rows[index + 1 :] for cell in row}
+        if enough and any(plain(cell) in NAMES and cell not in below for cell in cells):
+            header, start = [cell for cell in cells if cell != "#"], index + 1
+    if not header and sheet.delimiter != " ":
+        start = next((index for index, cells in enumerate(rows) if sum(map(bool, cells)) > 1), 0)
+        start = min([start, *(index for index in range(start) if known.intersection(rows[index]))])
+    while start < len(rows) and rows[start] and rows[start][0].startswith("# "):
+        start += 1
+    if sheet.delimiter == " ":
+        while start < len(rows) and rows[start][:1] == ["#"]:
+            start += 1
+    body = rows[start:]
+    if not any(map(any, body)):
+        raise InputError(f"{sheet.name} holds no labels.")
+    if header and len({len(cells) for cells in body}) == 1 and len(body[0]) == len(header) + 1 > 2:
+        header = ["", *header]  # R writes no heading above the row names
+    width = max(map(len, [header, *body]))
+    header, *body = [cells + [""] * (width - len(cells)) for cells in [header, *body]]
+    used = [column for column in range(width) if any(cells[column] for cells in body)]
+    header = [header[column] for column in used] if any(header) else []
+    return header, [[cells[column] for column in used] for cells in body], start - bool(header)
+
+
+def _id_column(header: list[str], columns: list[list[str]], known: set[str], cut: int | None) -> int | None:
+    if len(columns) == 1:
+        return None
+    by_name = named(header, ID_NAMES)
+    headings = [plain(heading) for heading in header] or [""] * len(columns)
+    free = [c for c in range(len(columns)) if headings[c] not in ("fid", "familyid")]
+    unique = [c for c in free if 2 * len(set(columns[c])) > len(columns[c])]
+    hits = {c: len(known.intersection(value[:cut] for value in columns[c])) for c in unique}
+    if any(hits.values()):
+        # In a tie: the named column, or else the second of PLINK's family ID, individual ID and group.
+        return max(hits, key=lambda c: (hits[c], c == by_name, c == 1 and len(columns) > 2))
+    if by_name is not None:
+        return by_name
+    distinct = [c for c in unique[:2] if c < 2 and len(set(columns[c])) == len(columns[c])]
+    if distinct == [0, 1] and len(columns) > 2:
+        return 1
+    return next(iter(distinct), 0 if known and 0 in unique else None)
+
+
+def _label_column(
+    sheet: Sheet, header: list[str], columns: list[list[str]], ids: int | None, notes: list[str]
+) -> list[str]:
+    others = [column for column in range(len(columns)) if column != ids]
+    chosen = named(header, GROUP_NAMES, but=ids)
+    spaced = sheet.delimiter == " "
+    if chosen is None and not header:
+        if ids == 1 and len(columns) in (3, 6):
+            chosen = 2 if len(columns) == 3 else 0  # PLINK's cluster file, or a .fam
+        elif ids == 0 and len(columns) == 3 and set(columns[1]) <= SEXES:
+            chosen = 2  # EIGENSTRAT's .ind
+    if (
+        spaced
+        and (chosen is None or (header and not any(header[chosen + 1 :])))
+        and not (header and header[-1])
+    ):
+        # The words of a name such as "Cape Verde" belong together; coordinates after it do not.
+        words = [c for c in others if c >= (chosen or 0)]
+        words = [
+            c for c in words if c == words[0] or not all(looks_numeric(v) and "." in v for v in columns[c])
+        ]
+        return [" ".join(filter(None, row)) for row in zip(*(columns[c] for c in words), strict=True)]
+    if chosen is None:
+        if ids is None and len(others) > 1:
+            raise InputError(
+                f"{sheet.name} has {len(columns)} columns, but none with a different ID in each row. "
+                'Head the columns "id" and "pop".'
+            )
+        chosen = next((column for column in others if are_groups(columns[column])), others[0])
+    if len(others) > 1:
+        which = quoted(header[chosen]) if header else chosen + 1
+        notes.append(f'Labels are column {which} of {sheet.name}. To use another, head only that one "pop".')
+    return columns[chosen]
+
+
+def _by_id(
+    name: str, ids: list[str], labels: list[str], samples: Sequence[str], notes: list[str]
+) -> list[str]:
+    if ids == list(samples):
+        return labels
+    known = set(samples)
+    found: dict[str, str] = {}
+    for sample, label in zip(ids, labels, strict=True):
+        if sample in known and found.setdefault(sample, label) != label:
+            raise InputError(
+                f"{name} gives {sample} two labels: {quoted(found[sample])} and {quoted(label)}."
+            )
+    if not found:
+        raise InputError(
+            f"No ID in {name} ({listed(ids, 3)}) is that of an individual in the data ({listed(samples, 3)})."
+        )
+    extra = [sample for sample in ids if sample not in known]
+    if extra:
+        notes.append(f"Passed over {counted(len(extra), 'row')} of {name} with other IDs: {listed(extra)}.")
+    return [found.get(sample, "") for sample in samples]

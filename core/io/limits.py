@@ -1,0 +1,30 @@
+"""How much is read. Each limit is checked before the memory or the disk space is taken."""
+
+from whichk.core.errors import InputError
+
+GB = 1 << 30
+
+UPLOAD_BYTES = 2 * GB  # all files of one drop on the page
+UNPACKED_BYTES = 8 * GB  # all that the zips of one drop hold
+FILES = 10_000  # in folders and zips together
+VCF_BYTES = 64 * GB  # unpacked; a VCF is streamed
+TEXT_BYTES = 1 * GB  # unpacked; any other text file is held in memory
+LINE_BYTES = 64 << 20  # one line of a VCF
+SAMPLES = 100_000
+SNPS = 20_000_000
+CALLS = 4_000_000_000
+K = 30
+
+
+def size(n_bytes: int) -> str:
+    return f"{n_bytes / GB:.3g} GB" if n_bytes >= GB else f"{n_bytes / (1 << 20):.3g} MB"
+
+
+def check_shape(name: str, n_samples: int, n_snps: int) -> None:
+    for count, limit, what in (
+        (n_samples, SAMPLES, "individuals"),
+        (n_snps, SNPS, "SNPs"),
+        (n_samples * n_snps, CALLS, "calls (individuals × SNPs)"),
+    ):
+        if count > limit:
+            raise InputError(f"{name} holds more than the limit of {limit:,} {what}. Bring a subset.")

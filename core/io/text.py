@@ -1,0 +1,174 @@
+"""Opening files, plain or gzipped, and splitting text into cells."""
+
+import csv
+import gzip
+import io
+import math
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO, cast
+
+from whichk.core import work
+from whichk.core.errors import InputError
+from whichk.core.io import limits
+from whichk.core.io.wording import quoted
+
+GZIP = b"\x1f\x8b"
+BLANK = re.compile(r'[\s,;"\x1a]*')
+# A comma that cannot be a thousands separator.
+DECIMAL_COMMA = re.compile(r"[-+]?(0,\d+|\d{4,},\d+|\d+,(\d\d?|\d{4,}))([eE][-+]?\d+)?")
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[BinaryIO]:
+    """The file's bytes, unpacked if it is gzipped. Whatever goes wrong in reading becomes an InputError."""
+    try:
+        with path.open("rb") as file:
+            start = file.peek(2)[:2]
+            if not start:
+                raise InputError(f"{path.name} is empty.")
+            yield cast(BinaryIO, gzip.GzipFile(fileobj=file) if start == GZIP else file)
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        raise InputError(f"{path.name} is a cut-off or damaged gzip file. Copy it again.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path.name} is not UTF-8 text. Save it as UTF-8 (Excel: CSV UTF-8).") from None
+    except OSError as error:
+        raise InputError(f"{path.name} cannot be read: {error.strerror}.") from None
+
+
+def suffix(path: Path) -> str:
+    """The ending that names the format: `.vcf` for `a.VCF.gz`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def stem(path: Path) -> str:
+    return Path(re.sub(r"(?i)\.(gz|zst)$", "", path.name)).stem
+
+
+def beside(path: Path, endings: Sequence[str]) -> Path | None:
+    """The member of the same file set that has one of these endings."""
+    names = (stem(path) + form for ending in endings for form in (ending, ending + ".gz", ending.upper()))
+    return next((path.with_name(name) for name in names if path.with_name(name).is_file()), None)
+
+
+def companion(path: Path, *endings: str) -> Path:
+    found = beside(path, endings)
+    if found is None:
+        raise InputError(f"{path.name} cannot be read without {stem(path)}{endings[0]}, which is missing.")
+    return found
+
+
+def read_lines(path: Path, errors: str = "strict") -> Iterator[tuple[int, str]]:
+    """The number and the text of each line that holds anything."""
+    with opened(path) as file:
+        file.seek(limits.TEXT_BYTES)
+        if file.read(1):
+            raise InputError(f"{path.name} holds more than {limits.size(limits.TEXT_BYTES)} of text.")
+        file.seek(0)
+        found = 0
+        with io.TextIOWrapper(file, "utf-8-sig", errors) as text:
+            for number, line in enumerate(text, 1):
+                if number > 2 * limits.SNPS:
+                    raise InputError(f"{path.name} has more than {2 * limits.SNPS:,} lines.")
+                if len(line) > 10_000 or not number % 10_000:
+                    work.checkpoint()
+                if not BLANK.fullmatch(line):
+                    found += 1
+                    yield number, line.rstrip("\n")
+        if not found:
+            raise InputError(f"{path.name} is empty.")
+
+
+def read_words(path: Path, least: int) -> Iterator[tuple[int, list[str]]]:
+    """The words of each line but comments, in a format whose lines have at least `least`."""
+    for number, line in read_lines(path):
+        words = line.split()
+        if words[0].startswith("#"):
+            continue
+        if len(words) < least:
+            raise InputError(f"Line {number:,} of {path.name} has {len(words)} columns, but needs {least}.")
+        yield number, words
+
+
+def as_number(cell: str) -> float | None:
+    """The finite number that a cell spells."""
+    try:
+        value = float(cell)
+    except ValueError:
+        return None
+    return value if math.isfinite(value) and "_" not in cell else None
+
+
+def looks_numeric(cell: str) -> bool:
+    """For telling columns apart, before it is known what a comma means."""
+    return as_number(cell.replace(",", ".")) is not None
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A delimited text file. Lines are split on demand, as a wide table's cells would not fit in memory."""
+
+    name: str
+    lines: list[tuple[int, str]]
+    delimiter: str  # a space stands for any run of white space
+
+    @classmethod
+    def of(cls, name: str, lines: list[tuple[int, str]]) -> "Sheet":
+        last = [re.sub(r'"[^"]*"', "x", line[:2000].strip(" ")) for _, line in lines[-20:]]
+        found = (mark for mark in "\t;," if 2 * sum(mark in line for line in last) > len(last))
+        return cls(name, lines, next(found, " "))
+
+    @classmethod
+    def read(cls, path: Path) -> "Sheet":
+        return cls.of(path.name, list(read_lines(path)))
+
+    def cells(self, line: tuple[int, str]) -> list[str]:
+        number, text = line
+        if self.delimiter == " ":
+            text = text.strip().replace("\t", " ")
+        if '"' in text:
+            try:
+                cells = next(csv.reader([text], delimiter=self.delimiter, skipinitialspace=True))
+            except csv.Error:
+                raise InputError(f"Line {number:,} of {self.name} has a quote that never ends.") from None
+        elif self.delimiter == " ":
+            return text.split()
+        else:
+            cells = text.split(self.delimiter)
+        return [cell.strip() for cell in cells] if " " in text or not text.isascii() else cells
+
+    def rows(self) -> tuple[list[list[str]], list[tuple[int, list[str]]]]:
+        """For narrow tables: the rows above the table, and its own, without the columns that are empty."""
+        rows = [(line[0], self.cells(line)) for line in self.lines]
+        filled = [sum(map(bool, cells)) for _, cells in rows]
+        usual = Counter(reversed(filled)).most_common(1)[0][0]
+        start = filled.index(usual)
+        width = max(len(cells) for _, cells in rows[start:])
+        padded = [(number, cells + [""] * (width - len(cells))) for number, cells in rows[start:]]
+        used = [column for column in range(width) if any(cells[column] for _, cells in padded)]
+        if len(used) < width:
+            padded = [(number, [cells[column] for column in used]) for number, cells in padded]
+        return [cells for _, cells in rows[:start]], padded
+
+    def has_decimal_commas(self) -> bool:
+        cells = (cell for line in self.lines[-20:] for cell in self.cells(line)[-20:])
+        return any(DECIMAL_COMMA.fullmatch(cell) for cell in cells)
+
+    def numbers(self, number: int, cells: list[str], decimal_commas: bool) -> list[float]:
+        """The cells of line `number`, each of which must be a number."""
+        # With the marks swapped, a thousands point beside decimal commas is no number.
+        swap = {44: ".", 46: ","}
+        values = list(map(as_number, [cell.translate(swap) for cell in cells] if decimal_commas else cells))
+        if None in values:
+            cell = cells[values.index(None)]
+            found = quoted(cell) if cell else "an empty cell"
+            raise InputError(
+                f"Line {number:,} of {self.name} has {found} where a plain number such as "
+                f"{'-1234,5' if decimal_commas else '-1234.5'} must be."
+            )
+        return cast(list[float], values)

@@ -1,0 +1,102 @@
+"""Finished runs of other programs, and what can be said about K from them alone."""
+
+import math
+import statistics
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whichk.core.criteria import Evidence
+from whichk.core.errors import InputError
+
+T = TypeVar("T")
+
+OPTIMISERS = ("ADMIXTURE", "fastmixture", "whichk")
+UNLABELLED = "unlabelled"  # the group of individuals that a labels file leaves out
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    name: str
+    program: str
+    k: int
+    q: NDArray[np.float64] | None = field(default=None, repr=False)  # N × K
+    loglik: float | None = None  # for STRUCTURE, the estimated ln probability of the data
+    cv_error: float | None = None
+    marginal_likelihood: float | None = None  # fastStructure's bound per call, which is no log-likelihood
+
+
+@dataclass(frozen=True, eq=False)
+class Runs:
+    """Runs on one data set, in order of K. The rows of every Q are in the order of `samples`."""
+
+    runs: tuple[Run, ...] = field(repr=False)
+    samples: tuple[str, ...] = field(repr=False)  # empty if no file tells the number of individuals
+    labels: tuple[str, ...] | None = field(repr=False)
+    n_samples: int | None
+    n_snps: int | None
+    notes: tuple[str, ...]
+
+    def by_k(self, value: Callable[[Run], T | None]) -> dict[int, list[T]]:
+        """For each K, the values of the runs that have one."""
+        found: dict[int, list[T]] = {}
+        for run in self.runs:
+            if (item := value(run)) is not None:
+                found.setdefault(run.k, []).append(item)
+        return found
+
+    @property
+    def logliks(self) -> dict[int, list[float]]:
+        return self.by_k(lambda run: run.loglik)
+
+    @property
+    def cv_errors(self) -> dict[int, float]:
+        """The mean over each K's runs."""
+        return _means(self.by_k(lambda run: run.cv_error))
+
+    @property
+    def evidence(self) -> Evidence:
+        # STRUCTURE samples, so any spread among its runs is real. An optimiser's runs differ by its tolerance.
+        optimised = any(run.program in OPTIMISERS for run in self.runs)
+        return Evidence(self.logliks, 0.1 if optimised else 0.0, self.cv_errors)
+
+    @property
+    def marginal_likelihoods(self) -> dict[int, float]:
+        """The mean over each K's runs."""
+        return _means(self.by_k(lambda run: run.marginal_likelihood))
+
+
+def _means(values: dict[int, list[float]]) -> dict[int, float]:
+    return {k: statistics.fmean(numbers) for k, numbers in values.items()}
+
+
+@dataclass(frozen=True)
+class Puechmaille:
+    """The estimators MedMeaK, MaxMeaK, MedMedK and MaxMedK."""
+
+    by_k: dict[str, dict[int, int]]
+    picks: dict[str, int]  # the maximum over K
+
+
+def puechmaille(runs: Runs, threshold: float = 0.5) -> Puechmaille:
+    """Count the clusters in which some group's mean (Mea) or median (Med) membership exceeds `threshold`.
+
+    Over a K's runs, take the median, rounded up, or the maximum. Unlabelled individuals are no group.
+    """
+    qs = runs.by_k(lambda run: run.q)
+    labels = np.array(runs.labels or ())
+    groups = [labels == name for name in set(runs.labels or ()) - {UNLABELLED}]
+    if not qs or not groups:
+        raise InputError("Puechmaille's estimators need labels, and runs with ancestry proportions.")
+    by_k: dict[str, dict[int, int]] = {name: {} for name in ("MedMeaK", "MaxMeaK", "MedMedK", "MaxMedK")}
+    for k, replicates in qs.items():
+        stacked = np.stack(replicates)
+        for name, centre in (("MeaK", np.mean), ("MedK", np.median)):
+            highest = np.max([centre(stacked[:, group], axis=1) for group in groups], axis=0)
+            counts = (highest > threshold).sum(1)
+            by_k["Med" + name][k] = math.ceil(np.median(counts))
+            by_k["Max" + name][k] = int(counts.max())
+    return Puechmaille(by_k, {name: max(counts.values()) for name, counts in by_k.items()})

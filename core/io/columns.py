@@ -48,6 +48,8 @@ def ids_and_groups(
         unique = [column for column, values in enumerate(columns) if len(set(values)) == len(values)]
         # Of PLINK's family and individual ID, and of a row number and a name, the second.
         ids = 1 if unique[:2] == [0, 1] else next(iter(unique), None)
+    elif not any(columns[ids]):
+        ids = None
     groups = named(header, GROUP_NAMES, but=ids)
     if groups is None:
         free = (c for c in range(len(columns)) if not header or plain(header[c]) not in PLINK_NAMES[2:])

@@ -114,9 +114,9 @@ def nothing_found(kinds: dict[Path, Kind], want: Content | None) -> InputError:
         if suffix(path) in (".xlsx", ".xls", ".ods"):
             return InputError(f"{path.name} is a spreadsheet. Save it as CSV UTF-8.")
         with opened(path) as file:
-            (
-                file.read(1 << 16) + file.readline(1 << 24)
-            ).decode()  # to name an empty, damaged or foreign file
+            start = file.read(1 << 16) + file.readline(1 << 24)
+            if suffix(path) in LABELS_ENDINGS:
+                start.decode()  # so that `opened` names the cause if it is not UTF-8
     genotypes = "genotypes (PLINK, VCF, EIGENSTRAT, STRUCTURE input or a table of counts)"
     runs = "finished runs (STRUCTURE output, Q files, logs or a table of K and log-likelihood)"
     sought = {"genotypes": genotypes, "runs": runs, None: f"{genotypes} or {runs}"}[want]

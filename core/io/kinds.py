@@ -124,7 +124,7 @@ def _kind_of_table(sheet: Sheet) -> Kind:
     rows = [sheet.cells(line) for line in sheet.lines[-20:]]
     last = rows[len(rows) // 2 :]
     numbers = sorted(_numbers_at_end(cells) for cells in last)[len(last) // 2]
-    if 2 <= numbers <= 40 and looks_like_q(sheet):
+    if looks_like_q(rows):
         return Kind.Q
     top = [sheet.cells(line)[:40] for line in sheet.lines[:3]]
     # A table of samples may go on with coordinates and measurements.
@@ -133,13 +133,14 @@ def _kind_of_table(sheet: Sheet) -> Kind:
         if numbers < 3 or not values <= {"0", "1", "2", "-1", "-9", *GAPS}:
             return Kind.LABELS
     spaced = [words(sheet, line) for line in sheet.lines if not line[1].startswith("#")]
-    if numbers >= 3 or (spaced and _numbers_at_end(spaced[-1]) >= 8):
+    counts = sorted(sum(cell in ("0", "1", "2") for cell in cells[:50]) for cells in last)[len(last) // 2]
+    if numbers >= 3 or counts >= 8 or (spaced and _numbers_at_end(spaced[-1]) >= 8):
         return Kind.STRUCTURE if _looks_like_structure(sheet, spaced) else Kind.TABLE
     return Kind.LABELS if looks_like_labels(sheet) and "seed" not in sheet.name.lower() else Kind.OTHER
 
 
 def _numbers_at_end(cells: Sequence[str]) -> int:
-    """How many of the last cells, up to 50, are numbers or gaps. A stray cell among many is let pass."""
+    """How many of the last cells, up to 50, are numbers or gaps."""
     while len(cells) > 1 and not cells[-1] and len(cells) < 50:
         cells = cells[:-1]
     text = [i for i, cell in enumerate(reversed(cells[-50:])) if cell not in GAPS and not looks_numeric(cell)]

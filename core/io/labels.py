@@ -61,6 +61,11 @@ def read_labels(
         )
     else:
         notes.append(f"The labels of {path.name} were matched to the individuals by order.")
+    spellings: dict[str, set[str]] = {}
+    for label in labels:
+        spellings.setdefault(label.casefold().rstrip("."), set()).add(label)
+    if twins := [" and ".join(sorted(group)) for group in spellings.values() if len(group) > 1]:
+        notes.append(f"These labels are almost the same, but count as different groups: {listed(twins)}.")
     filled, gaps = fill_gaps(labels)
     return Labels(filled, None if ids is None else tuple(ids), (*notes, *gaps))
 
@@ -133,6 +138,8 @@ def _id_column(header: list[str], columns: list[list[str]], known: set[str], cut
         return max(hits, key=lambda c: (hits[c], c == by_name, c == 1 and len(columns) > 2))
     if by_name is not None:
         return by_name
+    if 2 * columns[1].count("") >= len(columns[1]) and not header:
+        return None  # one label per line, and some have spaces
     distinct = [c for c in unique[:2] if c < 2 and len(set(columns[c])) == len(columns[c])]
     if distinct == [0, 1] and len(columns) > 2:
         return 1

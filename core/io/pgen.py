@@ -1,9 +1,11 @@
 """PLINK 2's pgen, pvar and psam. The reference allele is counted."""
 
+import codecs
 import os
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from whichk.core import work
 from whichk.core.errors import InputError
@@ -12,7 +14,7 @@ from whichk.core.io import limits
 from whichk.core.io.bed import read_fam
 from whichk.core.io.calls import block_width, skipped_multiallelic
 from whichk.core.io.columns import GROUP_NAMES, are_groups, named
-from whichk.core.io.text import companion, read_lines, stem
+from whichk.core.io.text import companion, opened, read_lines, stem
 
 
 def read_pgen(path: Path) -> Genotypes:
@@ -25,15 +27,10 @@ def read_pgen(path: Path) -> Genotypes:
         ) from None
     psam, pvar = companion(path, ".psam", ".fam"), companion(path, ".pvar", ".pvar.zst", ".bim")
     samples, labels = _read_psam(psam)
-    try:
-        with pgenlib.PvarReader(os.fsencode(pvar), omit_chrom=True, omit_pos=True) as variants:
-            n_variants = variants.get_variant_ct()
-            offsets = variants.get_allele_idx_offsets() if variants.get_max_allele_ct() > 2 else None
-    except RuntimeError:
-        raise InputError(f"{pvar.name} is empty, cut off or damaged.") from None
-    kept = np.arange(n_variants, dtype=np.uint32)
-    if offsets is not None:
-        kept = kept[np.diff(offsets) == 2]
+    alleles = _count_alleles_zst(pvar) if pvar.suffix == ".zst" else _count_alleles(pvar)
+    n_variants = len(alleles)
+    kept = np.flatnonzero(alleles == 2).astype(np.uint32)
+    offsets = np.cumsum(np.append(0, alleles)).astype(np.uintp) if len(kept) < n_variants else None
     limits.check_shape(path.name, len(samples), len(kept))
     try:
         with pgenlib.PgenReader(os.fsencode(path), len(samples), n_variants, None, offsets) as reader:
@@ -53,6 +50,35 @@ def read_pgen(path: Path) -> Genotypes:
         ) from None
     notes = tuple(skipped_multiallelic(n_variants - len(kept)))
     return Genotypes(calls, 2, samples, labels, notes, "PLINK 2 pgen")
+
+
+def _count_alleles(pvar: Path) -> NDArray[np.uint8]:
+    """For each variant. Streamed, as the INFO column can make the file larger than the pgen."""
+    counts = bytearray()
+    alt = 4  # in a .bim too, which has no header
+    with opened(pvar) as file:
+        for number, line in enumerate(iter(lambda: file.readline(limits.LINE_BYTES), b""), 1):
+            words = line.removeprefix(codecs.BOM_UTF8).split(maxsplit=8)
+            if words[:1] == [b"#CHROM"] and b"ALT" in words:
+                alt = words.index(b"ALT")
+            elif words and not words[0].startswith(b"#"):
+                if len(words) <= alt:
+                    raise InputError(f"Line {number:,} of {pvar.name} has no ALT column.")
+                counts.append(min(words[alt].count(b",") + 2, 255))
+            if not number % 10_000:
+                work.checkpoint()
+                limits.check_shape(pvar.name, 1, len(counts))
+    return np.frombuffer(counts, np.uint8)
+
+
+def _count_alleles_zst(pvar: Path) -> NDArray[np.uint8]:
+    import pgenlib
+
+    try:
+        with pgenlib.PvarReader(os.fsencode(pvar), omit_chrom=True, omit_pos=True) as variants:
+            return np.fromiter(map(variants.get_allele_ct, range(variants.get_variant_ct())), np.uint8)
+    except RuntimeError:
+        raise InputError(f"{pvar.name} is empty, cut off or damaged.") from None
 
 
 def _read_psam(path: Path) -> tuple[tuple[str, ...], tuple[str, ...] | None]:

@@ -9,24 +9,28 @@ from numpy.typing import NDArray
 from whichk.core.errors import InputError
 from whichk.core.io import limits
 from whichk.core.io.columns import NAMES, ids_and_groups, plain
-from whichk.core.io.found import Found, check_k, proportions
+from whichk.core.io.found import SUM_TOLERANCE, Found, check_k, proportions
 from whichk.core.io.text import Sheet, looks_numeric, suffix
 from whichk.core.io.wording import counted
 
 
+def looks_like_q(rows: list[list[str]]) -> bool:
+    """Judged by most rows, so that a damaged Q file is reported and not passed over."""
+
+    def sums_to_one(cells: list[str]) -> bool:
+        words = " ".join(cells[:40]).split()
+        values = [float(word.replace(",", ".")) for word in words if looks_numeric(word)]
+        shares = [value for value in values if 0 < value < 1]
+        spelt = [word for word in words if word.startswith(("1.0", "1,0"))]
+        return len(cells) <= 40 and len(values) > 1 and abs(sum(shares) + len(spelt) - 1) <= SUM_TOLERANCE
+
+    numeric = [cells for cells in rows if any(map(looks_numeric, " ".join(cells[:40]).split()))]
+    doubtful = [cells for cells in numeric if set(cells[1:]) <= {"0", "1"}]  # a spreadsheet's 1 and 0
+    return 2 * sum(map(sums_to_one, numeric)) >= max(len(numeric) - len(doubtful), 1)
+
+
 def read_q(path: Path) -> Found:
-    return _parse(Sheet.read(path), path)
-
-
-def looks_like_q(sheet: Sheet) -> bool:
-    try:
-        q = _parse(sheet, Path(sheet.name)).q
-    except InputError:
-        return False
-    return q is not None and q.shape[1] > 1 and bool((q % 1).any())
-
-
-def _parse(sheet: Sheet, path: Path) -> Found:
+    sheet = Sheet.read(path)
     limits.check_shape(sheet.name, len(sheet.lines) - 1, 1)
     if sheet.delimiter == "\t" and '"' not in sheet.lines[-1][1] and " " in sheet.cells(sheet.lines[-1])[-1]:
         sheet = Sheet(sheet.name, sheet.lines, " ")  # `paste` puts a tab between the IDs and the Q file

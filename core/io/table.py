@@ -18,9 +18,10 @@ from whichk.core.io.columns import NAMES, ids_and_groups, numbered, plain
 from whichk.core.io.text import Sheet, as_number, looks_numeric
 from whichk.core.io.wording import counted, listed, quoted
 
-GAPS = frozenset(("", "NA", "na", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "None", ".", "-", "?"))
+GAPS = frozenset(("", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", ".", "-", "?"))
 MISSING_NUMBERS = (-1, -9, 9)
 SNP_NAMES = frozenset(("snp", "snpid", "marker", "locus", "rsid", "rs", "variant", "chrom", "chr", "pos"))
+SUMMARIES = ("total", "totals", "grandtotal", "sum", "mean", "average")
 EXTRAS = 12  # the most columns before the first number that are found unaided
 
 
@@ -31,12 +32,13 @@ class Table:
     sheet: Sheet
     header: list[str]  # empty, or as wide as the rows
     body: list[tuple[int, str]]
-    leading: int
+    leading: int  # the numbers lie in the columns from `leading` up to `end`
+    end: int
     width: int
     titles: int
 
     def rows(self) -> Iterator[tuple[int, list[str], list[str]]]:
-        """The line's number, its leading cells and its values."""
+        """The line's number, the cells beside its values, and its values."""
         for index, line in enumerate(self.body):
             work.progress(f"Reading {self.sheet.name}", index / len(self.body))
             work.checkpoint()
@@ -46,15 +48,20 @@ class Table:
                     f"Line {line[0]:,} of {self.sheet.name} has {counted(len(cells), 'column')}, but the "
                     f"table has {self.width:,}."
                 )
-            yield line[0], cells[: self.leading], cells[self.leading : self.width]
+            yield line[0], self.beside(cells), cells[self.leading : self.end]
+
+    def beside(self, cells: list[str]) -> list[str]:
+        return cells[: self.leading] + cells[self.end : self.width]
 
     def people(self, leading: list[list[str]]) -> tuple[tuple[str, ...] | None, tuple[str, ...] | None]:
-        return ids_and_groups(self.header[: self.leading], list(zip(*leading, strict=True)))
+        return ids_and_groups(self.beside(self.header), list(zip(*leading, strict=True)))
 
     def described(self) -> str:
         titles = f"{counted(self.titles, 'title row')}, " if self.titles else ""
         header = "a header" if self.header else "no header"
-        return f"Layout of {self.sheet.name}: {titles}{header}, {counted(self.leading, 'leading column')}"
+        trailing = f", {counted(self.width - self.end, 'column')} of text last" * (self.end < self.width)
+        leading = counted(self.leading, "leading column")
+        return f"Layout of {self.sheet.name}: {titles}{header}, {leading}{trailing}"
 
 
 def find_table(sheet: Sheet, layout: Layout) -> Table:
@@ -76,12 +83,12 @@ def find_table(sheet: Sheet, layout: Layout) -> Table:
 
     has_header = layout.header
     if has_header is None:
-        tail = first[1:][-20:] or first
-        below = [cells[-1] for cells in rest]
-        places = [as_number(cell) for cell in tail]
+        pairs = list(zip(reversed(first[1:] or first), reversed((rest or [[]])[0]), strict=False))[:20]
+        over_numbers = [cell for cell, below in pairs if not is_text(below)]
         # Such as 0, 1, 2, … from pandas, or positions.
-        rising = len(tail) > 3 and all(map(str.isdecimal, tail)) and all(a < b for a, b in pairwise(places))  # type: ignore[operator]
-        wordy = 2 * sum(map(is_text, tail)) > len(tail) and 2 * sum(map(is_text, below)) <= len(below)
+        places = [float(cell) for cell in reversed(over_numbers) if cell.isdecimal()]
+        rising = len(places) == len(over_numbers) > 3 and all(a < b for a, b in pairwise(places))
+        wordy = 2 * sum(map(is_text, over_numbers)) > len(over_numbers)
         has_header = wordy or rising or plain(first[0]) in NAMES | SNP_NAMES
     header, sample = (first, rest) if has_header else ([], [first, *rest])
     if not sample:
@@ -94,25 +101,28 @@ def find_table(sheet: Sheet, layout: Layout) -> Table:
     ):
         width -= 1  # a delimiter at the end of each line
 
+    def holds_text(c: int) -> bool:
+        return 2 * sum(is_text(cells[c]) for cells in sample if len(cells) > c) > len(sample)
+
+    end = next((c + 1 for c in reversed(range(width)[-EXTRAS:]) if not holds_text(c)), 0)
     leading = layout.leading_columns
     if leading is None:
         leading = 0
-        for c in range(min(EXTRAS, width)):
+        for c in range(min(EXTRAS, end)):
             column = [cells[c] for cells in sample if len(cells) > c]
             heading = plain(header[c]) if header else None
             if (
-                2 * sum(map(is_text, column)) > len(column)
+                holds_text(c)
                 or (c == leading and (heading in NAMES | SNP_NAMES or heading == ""))
                 or (c == leading and not any(column) and not heading)
-                or (c == 0 and _are_serial(column, [cells[-1] for cells in sample]))
+                or (c == 0 and _are_serial(column, [cells[:end][-1] for cells in sample]))
             ):
                 leading = c + 1
-    if leading >= width or 2 * sum(is_text(cells[-1]) for cells in sample) > len(sample):
-        raise InputError(
-            f"{sheet.name} is not a table of numbers: its last column holds {quoted(sample[0][-1])}. "
-            "IDs and groups must come before the numbers."
-        )
-    return Table(sheet, header, sheet.lines[titles + bool(header) :], leading, width, titles)
+    if end - leading <= width - end:
+        raise InputError(f"{sheet.name} is not a table of numbers: a row ends in {quoted(sample[0][-1])}.")
+    if plain(ends[-1][0]) in SUMMARIES:
+        raise InputError(f"The last row of {sheet.name}, {quoted(ends[-1][0])}, is no individual. Delete it.")
+    return Table(sheet, header, sheet.lines[titles + bool(header) :], leading, end, width, titles)
 
 
 def _are_serial(column: list[str], last: list[str]) -> bool:
@@ -149,7 +159,7 @@ def read_counts(path: Path, layout: Layout) -> Genotypes:
     if turned is None:
         turned = any(plain(heading) in SNP_NAMES for heading in table.header[: table.leading])
         turned |= all(line.lstrip('"')[:2] == "rs" and line[3:5].isdecimal() for _, line in table.body[:30])
-    shape = len(table.body), table.width - table.leading
+    shape = len(table.body), table.end - table.leading
     limits.check_shape(path.name, *(shape[::-1] if turned else shape))
     calls = np.empty(shape, np.int8, order="F" if turned else "C")
     counts = _Counts(layout.missing)
@@ -165,7 +175,9 @@ def read_counts(path: Path, layout: Layout) -> Genotypes:
             ) from None
         leading.append(names)
 
-    samples, labels = (tuple(table.header[table.leading :]), None) if turned else table.people(leading)
+    samples, labels = (
+        (tuple(table.header[table.leading : table.end]), None) if turned else table.people(leading)
+    )
     calls = calls.T if turned else calls
     ploidy = layout.ploidy or max(int(calls.max()), 1)
     if calls.max() > ploidy:
@@ -205,14 +217,14 @@ def read_table(
     layout = layout or Layout()
     sheet = Sheet.read(Path(path))
     table = find_table(sheet, layout)
-    shape = len(table.body), table.width - table.leading
+    shape = len(table.body), table.end - table.leading
     limits.check_shape(sheet.name, *(shape[::-1] if layout.snps_in_rows else shape))
     commas = sheet.has_decimal_commas()
     rows = [(names, np.array(sheet.numbers(number, cells, commas))) for number, names, cells in table.rows()]
     values = np.stack([row for _, row in rows], axis=int(bool(layout.snps_in_rows)))
     samples = table.people([names for names, _ in rows])[0]
     if layout.snps_in_rows:
-        samples = tuple(table.header[table.leading :])
+        samples = tuple(table.header[table.leading : table.end])
     if notes is not None:
         notes.append(f"{table.described()}, {len(values):,} individuals × {values.shape[1]:,} values.")
     return values, samples or numbered(len(values))

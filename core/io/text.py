@@ -20,6 +20,7 @@ from whichk.core.io.wording import quoted
 
 GZIP = b"\x1f\x8b"
 BLANK = re.compile(r'[\s,;"\x1a]*')
+OPEN_QUOTE = re.compile(r'(^|[,;\t])"[^"]*$')
 # A comma that cannot be a thousands separator.
 DECIMAL_COMMA = re.compile(r"[-+]?(0,\d+|\d{4,},\d+|\d+,(\d\d?|\d{4,}))([eE][-+]?\d+)?")
 
@@ -109,6 +110,20 @@ def looks_numeric(cell: str) -> bool:
     return as_number(cell.replace(",", ".")) is not None
 
 
+def _join_quoted(lines: list[tuple[int, str]]) -> list[tuple[int, str]]:
+    """A spreadsheet's cell may hold line breaks, which become spaces."""
+    joined: list[tuple[int, str]] = []
+    room = 0  # a quote that stays open for longer is a stray one
+    for number, text in lines:
+        if room:
+            joined[-1] = (joined[-1][0], f"{joined[-1][1]} {text}")
+            room = 0 if text.count('"') % 2 else room - 1
+        else:
+            joined.append((number, text))
+            room = 20 if text.count('"') % 2 and OPEN_QUOTE.search(text) else 0
+    return joined
+
+
 @dataclass(frozen=True)
 class Sheet:
     """A delimited text file. Lines are split on demand, as a wide table's cells would not fit in memory."""
@@ -119,6 +134,7 @@ class Sheet:
 
     @classmethod
     def of(cls, name: str, lines: list[tuple[int, str]]) -> "Sheet":
+        lines = _join_quoted(lines)
         last = [re.sub(r'"[^"]*"', "x", line[:2000].strip(" ")) for _, line in lines[-20:]]
         found = (mark for mark in "\t;," if 2 * sum(mark in line for line in last) > len(last))
         return cls(name, lines, next(found, " "))
@@ -133,6 +149,8 @@ class Sheet:
             text = text.strip().replace("\t", " ")
         if '"' in text:
             try:
+                if text.count('"') % 2 and OPEN_QUOTE.search(text):
+                    raise csv.Error
                 cells = next(csv.reader([text], delimiter=self.delimiter, skipinitialspace=True))
             except csv.Error:
                 raise InputError(f"Line {number:,} of {self.name} has a quote that never ends.") from None

@@ -40,7 +40,7 @@ def read_vcf(path: Path) -> Genotypes:
             n_lines = int(np.count_nonzero(text == lines.NEWLINE))
             # Skipped sites take no room in `packed`, and any other line has a tab for each individual.
             packed = np.empty(
-                (min(n_lines, len(text) // len(samples) + 1), (len(samples) + 3) // 4), np.uint8
+                (min(n_lines - 3, len(text) // len(samples) + 1), (len(samples) + 3) // 4), np.uint8
             )
             flags = np.empty(n_lines, np.uint8)
             outcome, count, at, sample = lines.scan(text, packed, flags, tally)
@@ -68,7 +68,7 @@ def read_vcf(path: Path) -> Genotypes:
         work.checkpoint()
         # Narrow strips are slow to fill, and lines with many fields make them narrow.
         parts: list[NDArray[np.uint8]] = []
-        while blocks and sum(map(len, parts)) < 1024:
+        while blocks and sum(map(len, parts)) < 256:
             packed, flags = blocks.popleft()
             parts.append(packed[flags[flags & UNUSABLE == 0] & odd == 0])
         packed = np.concatenate(parts)

@@ -1,16 +1,20 @@
-"""Runs once, as the server starts: gets the first result ready before anyone asks for it."""
+"""Run once for each server. The first result is made ready before anyone asks for it."""
 
 import gc
 from importlib import import_module
 
 from whichk.app.pages.explore_result import Question, answer
 from whichk.app.settings import PAGES, ExploreSettings
-from whichk.core.work import Job, JobExecutor
+from whichk.core.work import Job, JobExecutor, cancel_all
 
 
 def on_server_loaded(server_context: object) -> None:
     import_module("whichk.app.shell")
     JobExecutor(Job()).submit(_warm_up)
+
+
+def on_server_unloaded(server_context: object) -> None:
+    cancel_all()
 
 
 def _warm_up() -> None:

@@ -29,9 +29,7 @@ class Parser(argparse.ArgumentParser):
 def _output(parser: Parser) -> None:
     parser.add("--out", "the folder for the results", Path, required=True, metavar="DIR")
     parser.flag("--overwrite", "replace earlier results in that folder")
-    parser.add(
-        "--labels", "each individual's group: a popmap, a table, or one label per line", Path, metavar="FILE"
-    )
+    parser.add("--labels", "each individual's group: a popmap, a table, or one label per line", Path, metavar="FILE")
 
 
 def _threads(parser: Parser) -> None:
@@ -44,9 +42,7 @@ def _layout(parser: Parser) -> None:
     )
     group.add_argument("--ploidy", type=int, choices=(1, 2))
     group.add_argument("--header", action=argparse.BooleanOptionalAction, help="a row of names comes first")
-    group.add_argument(
-        "--leading-columns", type=int, metavar="C", help="columns before the first SNP, with the ID"
-    )
+    group.add_argument("--leading-columns", type=int, metavar="C", help="columns before the first SNP, with the ID")
     group.add_argument("--missing", metavar="CODE", help="the code of a missing call")
     group.add_argument("--rows-per-individual", type=int, choices=(1, 2), help="in STRUCTURE input")
     group.add_argument("--snps-in-rows", action=argparse.BooleanOptionalAction, help="in a table")
@@ -77,22 +73,14 @@ def build_parser() -> Parser:
         "127.0.0.1",
         metavar="A",
     )
-    serve.add(
-        "--lessons", "a folder of Markdown lessons to use in place of the built-in ones", Path, metavar="DIR"
-    )
-    serve.add(
-        "--max-upload", "megabytes in one upload (default: 2048, or 100 when shared)", int, metavar="MB"
-    )
+    serve.add("--lessons", "a folder of Markdown lessons to use in place of the built-in ones", Path, metavar="DIR")
+    serve.add("--max-upload", "megabytes in one upload (default: 2048, or 100 when shared)", int, metavar="MB")
     serve.flag("--no-browser", "do not open a browser")
 
-    simulate = command(
-        "simulate", "write simulated genotypes as PLINK files, with labels", "--f-root 0.2 --out sim"
-    )
+    simulate = command("simulate", "write simulated genotypes as PLINK files, with labels", "--f-root 0.2 --out sim")
     simulate.add("--out", "the files' common beginning", Path, required=True, metavar="PREFIX")
     simulate.flag("--overwrite", "replace earlier files")
-    simulate.add(
-        "--scenario", "the tree", str, "nested", choices=("nested", "admixed", "four", "star", "one")
-    )
+    simulate.add("--scenario", "the tree", str, "nested", choices=("nested", "admixed", "four", "star", "one"))
     simulate.add("--f-root", "the drift that the sisters share", float, 0.08, metavar="F")
     simulate.add("--f-sub", "each sister's own drift", float, 0.05, metavar="F")
     simulate.add("--n-samples", "individuals", int, 150, metavar="N")
@@ -122,9 +110,7 @@ def build_parser() -> Parser:
     fit.add("--seed", "the random seed", int, 0)
     _threads(fit)
     fit.add("--min-maf", "drop SNPs with a rarer minor allele", float, 0.0, metavar="F")
-    fit.add(
-        "--max-snp-missing", "drop SNPs with a larger share of missing calls", float, 1.0, metavar="SHARE"
-    )
+    fit.add("--max-snp-missing", "drop SNPs with a larger share of missing calls", float, 1.0, metavar="SHARE")
     fit.add("--max-sample-missing", "drop individuals with a larger share", float, 1.0, metavar="SHARE")
     fit.add("--thin", "keep one SNP in this many", int, 1, metavar="STEP")
     _layout(fit)
@@ -137,17 +123,11 @@ def build_parser() -> Parser:
     compare.add("runs", "files, folders or zips", Path, nargs="+", metavar="RUNS")
     _output(compare)
 
-    drift = command(
-        "drift", "fit the drift factorisation", "cohort.bed --start greedy --penalty 1 10 0 --out results"
-    )
-    drift.add(
-        "input", f"a numeric table with a row for each individual, or {GENOTYPES}", Path, metavar="INPUT"
-    )
+    drift = command("drift", "fit the drift factorisation", "cohort.bed --start greedy --penalty 1 10 0 --out results")
+    drift.add("input", f"a numeric table with a row for each individual, or {GENOTYPES}", Path, metavar="INPUT")
     _output(drift)
     drift.add("--start", "how to begin", str, "tree", choices=("tree", "greedy"))
-    drift.add(
-        "--penalty", "the orthogonality penalty; several run in turn", float, [0.0], nargs="+", metavar="λ"
-    )
+    drift.add("--penalty", "the orthogonality penalty; several run in turn", float, [0.0], nargs="+", metavar="λ")
     drift.add("--max-leaves", "the most unadmixed populations to look for", int, 8, metavar="M")
     _threads(drift)
     _layout(drift)

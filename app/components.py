@@ -19,11 +19,10 @@ class Html(JSComponent):
     """Markup with slots for other components. Buttons, links and controls in it report to `listener`."""
 
     content = param.String()
-    values = param.Dict(default={}, doc="The text of each control, by name")
-    heard = param.Integer(
-        doc="The last message taken in. Until its own are, the browser keeps what the user set."
-    )
-    flags = param.Dict(default={}, doc="CSS classes, each on or off")
+    # Strings, because for a Dict Panel searches all of the page's models at each change.
+    classes = param.String(doc="CSS classes")
+    values = param.String(doc="The text of each control, as a query string")
+    heard = param.Integer(doc="The last message taken in. Until its own are, the browser keeps what the user set.")
     slots = param.List()
     parts = Children()
 
@@ -43,6 +42,11 @@ class Html(JSComponent):
     def fill(self, content: str, parts: "Mapping[str, Html | Plot]") -> None:
         panes = [pn.pane.Bokeh(p.model, margin=0) if isinstance(p, Plot) else p for p in parts.values()]
         self.param.update(content=content, slots=list(parts), parts=panes)
+
+    def flag(self, **classes: bool) -> None:
+        """Set or clear CSS classes."""
+        flags = dict.fromkeys(self.classes.split(), True) | classes
+        self.classes = " ".join(name for name, on in flags.items() if on)
 
     def tell(self, **message: Any) -> None:
         self._send_msg(message)

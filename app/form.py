@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Mapping
 from html import escape
 from typing import Any
+from urllib.parse import urlencode
 
 import param
 
@@ -25,16 +26,12 @@ def control(settings: Settings, name: str) -> str:
         field = f'<input id="{name}" type="checkbox" {common}>'
     elif isinstance(parameter, param.Selector):
         options = parameter.get_range().items()
-        items = "".join(
-            f'<option value="{to_text(value)}">{escape(title)}</option>' for title, value in options
-        )
+        items = "".join(f'<option value="{to_text(value)}">{escape(title)}</option>' for title, value in options)
         field = f'<select id="{name}" {common}>{items}</select>'
     else:
         field = f'<input id="{name}" type="text" autocomplete="off" spellcheck="false" {common}>'
         if isinstance(parameter, param.Number) and (parameter.bounds[1] or math.inf) < 1e6:
-            slider = (
-                f'<input type="range" aria-label="{escape(parameter.label)}" {_scale(parameter)} {common}>'
-            )
+            slider = f'<input type="range" aria-label="{escape(parameter.label)}" {_scale(parameter)} {common}>'
     return (
         f'<div class="control {"slider" * bool(slider)} part-{name}"><label for="{name}">{label}</label>{field}{slider}'
         f'<small id="{name}-help">{doc}</small></div>'
@@ -66,7 +63,7 @@ class Form(Html):
         self._mirror()
 
     def _mirror(self, *_: object) -> None:
-        self.values = {name: to_text(getattr(self._settings, name)) for name in self._names}
+        self.values = urlencode({name: to_text(getattr(self._settings, name)) for name in self._names})
 
     def _hear(self, message: dict[str, Any]) -> None:
         if "action" in message and self._act:

@@ -26,9 +26,7 @@ class Lesson:
 
 def load_lessons() -> dict[str, Lesson]:
     """Read anew for each visitor, so that a teacher sees an edit on reloading."""
-    folder: Traversable = (
-        Path(own) if (own := os.environ.get(FOLDER_VARIABLE)) else files("whichk.assets") / "lessons"
-    )
+    folder: Traversable = Path(own) if (own := os.environ.get(FOLDER_VARIABLE)) else files("whichk.assets") / "lessons"
     lessons = {}
     for path in sorted(folder.iterdir(), key=lambda path: path.name):
         if path.name.endswith(".md") and not path.name.startswith("."):

@@ -73,8 +73,9 @@ def from_text(parameter: param.Parameter, text: str) -> Any:
         return tuple(number(word, parameter.whole, count) for word in words)
     if isinstance(parameter, Words):
         words = text.replace(",", " ").split()
-        if not set(words) <= set(parameter.objects):
-            raise refusal(f"some of {', '.join(parameter.objects)}")
+        if unknown := [word for word in words if word not in parameter.objects]:
+            text = unknown[0]
+            raise refusal("names of controls or of parts of the page")
         return words
     if isinstance(parameter, param.Number):
         return number(text, isinstance(parameter, param.Integer))
@@ -101,11 +102,7 @@ class Settings(param.Parameterized):
 
     def query(self) -> dict[str, str]:
         """The values that differ from their defaults."""
-        return {
-            name: text
-            for name, text in self.texts().items()
-            if text != to_text(type(self).param[name].default)
-        }
+        return {name: text for name, text in self.texts().items() if text != to_text(type(self).param[name].default)}
 
     def load(self, query: Mapping[str, str], *, reset: bool = False) -> list[str]:
         """Take this object's values from a link. A bad one gets its default, and a sentence that says so."""

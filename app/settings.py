@@ -31,9 +31,7 @@ def choice(titles: Mapping[object, str], default: object, label: str, doc: str =
 
 
 def penalty(doc: str = "") -> param.Number:
-    return param.Number(
-        default=0.0, bounds=(0, 100), softbounds=(0, 20), step=0.5, label="Penalty λ", doc=doc
-    )
+    return param.Number(default=0.0, bounds=(0, 100), softbounds=(0, 20), step=0.5, label="Penalty λ", doc=doc)
 
 
 def ramp() -> param.Selector:
@@ -44,24 +42,14 @@ class ExploreSettings(Settings):
     scenario = choice(dict(SCENARIOS.items()), "nested", "Scenario")
     f_root = Log(default=0.08, bounds=F_ROOT_RANGE, label="F_root", doc="Drift that the sisters share")
     f_sub = Log(default=0.05, bounds=F_SUB_RANGE, label="F_sub", doc="Drift of each sister since they split")
-    n = param.Integer(
-        default=150, bounds=N_RANGE, step=3, label="N", doc="Individuals, in all groups together"
-    )
+    n = param.Integer(default=150, bounds=N_RANGE, step=3, label="N", doc="Individuals, in all groups together")
     l = LogInteger(default=2000, bounds=L_RANGE, label="L", doc="Unlinked SNPs")  # noqa: E741
-    kmax = param.Integer(
-        default=5, bounds=(4, 10), label="Kmax", doc="Most clusters fitted; ΔK cannot pick it"
-    )
+    kmax = param.Integer(default=5, bounds=(4, 10), label="Kmax", doc="Most clusters fitted; ΔK cannot pick it")
     seed = param.Integer(default=0, bounds=(0, None), label="Seed", doc="The same seed gives the same sample")
     ploidy = choice({2: "Diploid", 1: "Haploid"}, 2, "Ploidy")
-    restarts = param.Integer(
-        default=3, bounds=(1, 10), label="Restarts", doc="Starts per K that are run to the end"
-    )
-    sizes = Numbers(
-        (), bounds=(0.01, 1000), most=4, label="Group sizes", doc="Relative, such as 4,1,1; empty is equal"
-    )
-    mix = param.Number(
-        default=0.5, bounds=(0, 1), step=0.05, label="Mix", doc="The admixed group's share from Pop 1"
-    )
+    restarts = param.Integer(default=3, bounds=(1, 10), label="Restarts", doc="Starts per K that are run to the end")
+    sizes = Numbers((), bounds=(0.01, 1000), most=4, label="Group sizes", doc="Relative, such as 4,1,1; empty is equal")
+    mix = param.Number(default=0.5, bounds=(0, 1), step=0.05, label="Mix", doc="The admixed group's share from Pop 1")
     start = choice(dict(STARTS.items()), "tree", "Drift start")
     penalty = penalty("Pushes the drift factors to be orthogonal")
     curve = choice(dict(CRITERION_TITLES.items()), "delta", "Curve")
@@ -70,14 +58,10 @@ class ExploreSettings(Settings):
 class PhaseSettings(Settings):
     criterion = choice(dict(CRITERION_TITLES.items()), "delta", "Criterion")
     f_subs = Numbers((0.01, 0.05, 0.2), bounds=F_SUB_RANGE, most=6, label="F_sub values", doc="Up to six")
-    ratios = param.Integer(
-        default=33, bounds=(5, 65), label="Ratios", doc="For each F_sub; half lie near 3/4"
-    )
+    ratios = param.Integer(default=33, bounds=(5, 65), label="Ratios", doc="For each F_sub; half lie near 3/4")
     ratio_min = Log(default=0.05, bounds=(0.01, 0.5), label="Lowest ratio")
     ratio_max = Log(default=4.0, bounds=(1, 20), label="Highest ratio")
-    sweep_n = param.Integer(
-        default=150, bounds=N_RANGE, step=3, label="N", doc="Individuals in each data set"
-    )
+    sweep_n = param.Integer(default=150, bounds=N_RANGE, step=3, label="N", doc="Individuals in each data set")
     sweep_l = LogInteger(default=2000, bounds=L_RANGE, label="L", doc="SNPs in each data set")
     replicates = param.Integer(default=1, bounds=(1, 20), label="Replicates", doc="Data sets at each point")
     sweep_cv = param.Boolean(default=True, label="Cross-validate")
@@ -90,13 +74,9 @@ class DriftSettings(Settings):
         default=0.5, bounds=(0, 1), step=0.05, label="Admixture", doc="C's share from A, or E's from B"
     )
     noise = Log(default=0.1, bounds=(0.01, 10), label="Noise", doc="Its standard deviation")
-    group_size = param.Integer(
-        default=60, bounds=(2, 200), label="Group size", doc="Individuals in each group"
-    )
+    group_size = param.Integer(default=60, bounds=(2, 200), label="Group size", doc="Individuals in each group")
     features = LogInteger(default=10_000, bounds=(100, 20_000), label="Features", doc="Columns of the data")
-    drift_seed = param.Integer(
-        default=666, bounds=(0, 2**32 - 1), label="Seed", doc="666 gives the published data"
-    )
+    drift_seed = param.Integer(default=666, bounds=(0, 2**32 - 1), label="Seed", doc="666 gives the published data")
     start_a = choice(dict(STARTS.items()), "greedy", "Start")
     penalty_a = penalty()
     ramp_a = ramp()
@@ -105,7 +85,7 @@ class DriftSettings(Settings):
     ramp_b = ramp()
 
 
-PARTS = ("tabs", "sidebar", "more", "buttons", "criteria", "gain", "map", "bars", "factors")
+PARTS = ("tabs", "sidebar", "more", "buttons", "criteria", "curves", "gain", "map", "bars", "factors")
 
 
 class ViewSettings(Settings):
@@ -113,6 +93,4 @@ class ViewSettings(Settings):
     lesson = param.String(default="")
     theme = param.Selector(default="light", objects=["light", "dark"])
     present = param.Boolean(default=False)
-    hide = Words(
-        default=[], objects=[*PARTS, *ExploreSettings.names(), *PhaseSettings.names(), *DriftSettings.names()]
-    )
+    hide = Words(default=[], objects=[*PARTS, *ExploreSettings.names(), *PhaseSettings.names(), *DriftSettings.names()])

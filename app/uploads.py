@@ -17,9 +17,7 @@ class Upload:
         """`announced` holds each file's name and size. No more than that is accepted."""
         self.size = sum(max(size, 0) for _, size in announced)
         if len(announced) > limits.FILES:
-            raise InputError(
-                f"There are more than {limits.FILES:,} files. Bring only the runs or the genotypes."
-            )
+            raise InputError(f"There are more than {limits.FILES:,} files. Bring only the runs or the genotypes.")
         if self.size > upload_bytes():
             raise InputError(
                 f"These files take {limits.size(self.size)}, and the page accepts {limits.size(upload_bytes())}. "
@@ -37,9 +35,7 @@ class Upload:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.touch(exist_ok=False)
         except FileExistsError:
-            raise InputError(
-                f"Two of the files are called {path.name}. Drop their folders, or a zip."
-            ) from None
+            raise InputError(f"Two of the files are called {path.name}. Drop their folders, or a zip.") from None
         return path
 
     def append(self, index: int, piece: bytes) -> None:

@@ -25,6 +25,9 @@ class Visit:
         self._all = (*self.by_page.values(), self.view)
         self.browser = Browser()
         self._notices = 0
+        # Panel drops changes that are made while the page loads, so they wait here until it has.
+        self._early: list[Callable[[], None]] | None = []
+        pn.state.onload(self._loaded)
         self.follow(query)
         for settings in self._all:
             settings.param.watch(self._publish, settings.names())
@@ -52,8 +55,15 @@ class Visit:
                     except Exception as error:
                         self.notify(explain(error))
 
-        if self._document is not None:
+        if self._early is not None:
+            self._early.append(change)
+        elif self._document is not None:
             self._document.add_next_tick_callback(locked)
+
+    def _loaded(self) -> None:
+        early, self._early = self._early or [], None
+        for change in early:
+            self.paint(change)
 
     def close(self) -> None:
         self._document = None

@@ -29,12 +29,14 @@ export function render({model, view}) {
   view.shadow_el.adoptedStyleSheets = [whichk.styles, whichk.hidden]
   const root = document.createElement("div")
   const all = selector => root.querySelectorAll(selector)
-  let sent = model.heard, answer
+  let sent = model.heard, held, answer
 
   function mirror() {
     if (model.heard < sent) return
+    if (held) return report(held)
+    const values = new URLSearchParams(model.values)
     for (const input of all("[data-name]")) {
-      if (!input.dataset.typing) setText(input, model.values[input.dataset.name])
+      if (!input.dataset.typing) setText(input, values.get(input.dataset.name))
     }
   }
 
@@ -50,16 +52,21 @@ export function render({model, view}) {
   }
 
   function flag() {
-    root.className = Object.keys(model.flags).filter(name => model.flags[name]).join(" ")
+    root.className = model.classes
   }
 
+  const send = input => model.send_msg({name: input.dataset.name, text: textOf(input), count: ++sent})
+
   function report(input) {
-    const name = input.dataset.name, text = textOf(input)
-    for (const twin of all(`[data-name=${name}]`)) {
+    for (const twin of all(`[data-name=${input.dataset.name}]`)) {
       delete twin.dataset.typing
-      if (twin !== input) setText(twin, text)
+      if (twin !== input) setText(twin, textOf(input))
     }
-    model.send_msg({name, text, count: ++sent})
+    // A drag outruns the server, so a slider holds its newest value back until the last one has been heard.
+    const waiting = held
+    held = input.type === "range" && model.heard < sent ? input : undefined
+    if (waiting && waiting !== input) send(waiting)
+    if (!held) send(input)
   }
 
   // One piece at a time, so that the server can refuse early and never holds more than a piece in memory.
@@ -109,7 +116,7 @@ export function render({model, view}) {
   model.on("msg:custom", message => answer?.(message.go))
   model.on("content", draw)
   model.on(["values", "heard"], mirror)
-  model.on("flags", flag)
+  model.on("classes", flag)
   draw()
   flag()
   return root

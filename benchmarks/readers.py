@@ -73,9 +73,7 @@ def vcf(path: Path, calls: Calls, *, depths: bool = False) -> Path:
     ]
     fields, words = ("GT:AD", "1/1:0,21|0/1:9,12|0/0:18,0|./.:0,0") if depths else ("GT", "1/1|0/1|0/0|./.")
     rows = (spell(snp, words, "\t") for snp in calls.T)
-    return save(
-        path, [*header, *(f"1\t{j}\t.\tA\tG\t.\t.\t.\t{fields}\t{row}" for j, row in enumerate(rows, 1))]
-    )
+    return save(path, [*header, *(f"1\t{j}\t.\tA\tG\t.\t.\t.\t{fields}\t{row}" for j, row in enumerate(rows, 1))])
 
 
 def pgen(folder: Path, calls: Calls) -> Path:
@@ -98,9 +96,7 @@ def eigenstrat(folder: Path, calls: Calls) -> Path:
 
 def structure(folder: Path, calls: Calls) -> Path:
     copies = ("1|1|2|-9", "1|2|2|-9")
-    return save(
-        folder / "a.str", (f"i{i} 1 {spell(row, c, ' ')}" for i, row in enumerate(calls) for c in copies)
-    )
+    return save(folder / "a.str", (f"i{i} 1 {spell(row, c, ' ')}" for i, row in enumerate(calls) for c in copies))
 
 
 def table(folder: Path, calls: Calls) -> Path:

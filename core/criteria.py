@@ -54,9 +54,7 @@ NO_NEIGHBOURS = Choice(reason="It needs log-likelihoods for three consecutive va
 NO_GENOTYPES = Choice(reason="It needs the genotypes themselves.")
 
 
-def criterion(
-    title: str, measure: str, assumes: str, threshold: float | None = None
-) -> Callable[[Rule], Rule]:
+def criterion(title: str, measure: str, assumes: str, threshold: float | None = None) -> Callable[[Rule], Rule]:
     def register(rule: Rule) -> Rule:
         CRITERIA[rule.__name__] = Criterion(title, measure, assumes, rule, threshold)
         return rule
@@ -67,9 +65,7 @@ def criterion(
 def second_differences(loglik: Mapping[int, float]) -> dict[int, float]:
     """The paper's equation 3, Δ(K) = |2·L(K) − L(K−1) − L(K+1)|, wherever both neighbours exist."""
     return {
-        k: abs(2 * loglik[k] - loglik[k - 1] - loglik[k + 1])
-        for k in loglik
-        if k - 1 in loglik and k + 1 in loglik
+        k: abs(2 * loglik[k] - loglik[k - 1] - loglik[k + 1]) for k in loglik if k - 1 in loglik and k + 1 in loglik
     }
 
 
@@ -90,9 +86,7 @@ def delta(evidence: Evidence) -> Choice:
     return _highest(bends) if bends else NO_NEIGHBOURS
 
 
-@criterion(
-    "Evanno's ΔK", "Δ(K) / sd", "Divides the bend by the spread among replicates, so replicates must differ."
-)
+@criterion("Evanno's ΔK", "Δ(K) / sd", "Divides the bend by the spread among replicates, so replicates must differ.")
 def evanno(evidence: Evidence) -> Choice:
     """Evanno, Regnaut and Goudet (2005), as Structure Harvester computes it."""
     if not evidence.best:
@@ -137,16 +131,14 @@ def aic(evidence: Evidence) -> Choice:
     return _penalised(evidence, lambda calls: 2)
 
 
-@criterion(
-    "BIC", "BIC", "Charges log(calls) per parameter: a heavy price, since each cluster adds N + L of them."
-)
+@criterion("BIC", "BIC", "Charges log(calls) per parameter: a heavy price, since each cluster adds N + L of them.")
 def bic(evidence: Evidence) -> Choice:
     return _penalised(evidence, math.log)
 
 
 @criterion(
     "Tracy–Widom",
-    "statistic of axis K − 1",
+    "test statistic",
     "Counts significant principal components. Relatives and linked SNPs count as structure.",
     TRACY_WIDOM_1_PERCENT,
 )
@@ -164,9 +156,7 @@ def tracy_widom(evidence: Evidence) -> Choice:
         if n <= 1:
             break
         a = math.sqrt(n - 1) + math.sqrt(r)
-        values[k] = (r * top / s1 - a * a / n) / (
-            a / n * (1 / math.sqrt(n - 1) + 1 / math.sqrt(r)) ** (1 / 3)
-        )
+        values[k] = (r * top / s1 - a * a / n) / (a / n * (1 / math.sqrt(n - 1) + 1 / math.sqrt(r)) ** (1 / 3))
         r, s1, s2 = r - 1, s1 - top, s2 - top**2
     if not values:
         return Choice(reason="There are too few individuals or variable SNPs.")
@@ -176,7 +166,7 @@ def tracy_widom(evidence: Evidence) -> Choice:
 
 @criterion(
     "Eigen-gap",
-    "gap after axis K − 1 / threshold",
+    "gap / threshold",
     "Counts principal components that stand clear of the noise's edge, which it estimates from the data.",
     1.0,
 )
@@ -216,8 +206,7 @@ class Selection:
     def table(self, ks: Sequence[int]) -> list[dict[str, float | None]]:
         """One row per K: `k`, `loglik`, and each criterion's value or None."""
         return [
-            {"k": k, "loglik": self.loglik.get(k)}
-            | {name: c.values.get(k) for name, c in self.choices.items()}
+            {"k": k, "loglik": self.loglik.get(k)} | {name: c.values.get(k) for name, c in self.choices.items()}
             for k in ks
         ]
 

@@ -38,16 +38,12 @@ def group_means(q: NDArray[np.floating], labels: Sequence[str]) -> dict[str, NDA
     return {name: q[member == name].mean(0) for name in dict.fromkeys(labels)}
 
 
-def merged_groups(
-    q: NDArray[np.floating], finer: NDArray[np.floating], labels: Sequence[str]
-) -> list[list[str]]:
+def merged_groups(q: NDArray[np.floating], finer: NDArray[np.floating], labels: Sequence[str]) -> list[list[str]]:
     """Sets of groups to which `q` gives the same ancestry, although `finer` tells some of them apart."""
     coarse, fine = group_means(q, labels), group_means(finer, labels)
     sets: list[list[str]] = []
     for name, mean in coarse.items():
-        home = next(
-            (s for s in sets if all(np.abs(mean - coarse[other]).sum() / 2 < ALIKE for other in s)), None
-        )
+        home = next((s for s in sets if all(np.abs(mean - coarse[other]).sum() / 2 < ALIKE for other in s)), None)
         if home is None:
             sets.append([name])
         else:
@@ -87,9 +83,7 @@ def headline(selection: Selection) -> str:
     picks = selection.picks
     own = picks["evanno"] or picks["delta"]
     others = {
-        name: picks[key]
-        for key, name in (("cv", "cross-validation"), ("eigen_gap", "the eigen-gap"))
-        if picks[key]
+        name: picks[key] for key, name in (("cv", "cross-validation"), ("eigen_gap", "the eigen-gap")) if picks[key]
     }
     groups = {k: [name for name in others if others[name] == k] for k in dict.fromkeys(others.values())}
     opinions = [f"{listed(names)} pick{'s' * (len(names) == 1)} K = {k}" for k, names in groups.items()]
@@ -104,23 +98,18 @@ def agreement(selection: Selection) -> str:
     by_pick: dict[int, list[str]] = {}
     for name, pick in selection.picks.items():
         if pick is not None:
-            by_pick.setdefault(pick, []).append(CRITERIA[name].title)
+            rival = name == "delta" and selection.picks["evanno"]
+            by_pick.setdefault(pick, []).append("the unnormalised Δ(K)" if rival else CRITERIA[name].title)
     if not by_pick:
         return f"No criterion applies. ΔK: {selection.choices['delta'].reason}"
     if len(by_pick) > 1:
         camps = "; ".join(f"K = {k} by {listed(names)}" for k, names in sorted(by_pick.items()))
         return f"The criteria disagree: {camps}."
     ((k, names),) = by_pick.items()
-    return (
-        f"The criteria that apply agree on K = {k}: {listed(names)}."
-        if names[1:]
-        else f"Only {names[0]} applies."
-    )
+    return f"The criteria that apply agree on K = {k}: {listed(names)}." if names[1:] else f"Only {names[0]} applies."
 
 
-def merger(
-    ladder: dict[int, NDArray[np.float64]], pick: int | None, labels: Sequence[str] | None
-) -> list[str]:
+def merger(ladder: dict[int, NDArray[np.float64]], pick: int | None, labels: Sequence[str] | None) -> list[str]:
     """Which labelled groups the pick lumps together, that one more cluster would part."""
     if pick not in ladder or pick + 1 not in ladder or labels is None:
         return []
@@ -148,9 +137,7 @@ def diagnose(fits: Fits, selection: Selection, shape: Hierarchy | None) -> list[
     elif picks["delta"] and shape and opinions:
         sentences.append(_theorem(fits, shape, picks["delta"]))
     if picks["cv"] == len(fits) > 1:
-        sentences.append(
-            "Cross-validation's error is still falling at Kmax, so a larger K may predict better."
-        )
+        sentences.append("Cross-validation's error is still falling at Kmax, so a larger K may predict better.")
     if unsettled := [k for k, fit in fits.items() if not fit.converged]:
         sentences.append(f"The fit had not converged at K = {listed(unsettled)}.")
     return sentences
@@ -173,5 +160,7 @@ def _theorem(fits: Fits, shape: Hierarchy, pick: int) -> str:
     if pick == 2:
         return f"{figures}, so Theorem 1 does not explain the pick. Unequal groups or too few data can also hide one."
     if holds:
-        return f"{figures}: with three equal, unadmixed groups Theorem 1 would expect a pick of 2, which did not happen."
+        return (
+            f"{figures}: with three equal, unadmixed groups Theorem 1 would expect a pick of 2, which did not happen."
+        )
     return f"{figures}, so these data lie outside the region where Theorem 1 makes ΔK fail."

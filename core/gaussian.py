@@ -4,6 +4,7 @@ The draws are R's, so the defaults give the very matrices of "Penalized drift: s
 """
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,7 @@ from scipy.special import ndtri
 
 from whichk.core.errors import InputError, whole
 from whichk.core.scenario import Branch, Group, Scenario
-from whichk.core.work import checkpoint, working
+from whichk.core.work import checkpoint, spread, working
 
 GAUSSIAN_SCENARIOS = {
     "pair": "Two populations and their mixture",
@@ -19,7 +20,8 @@ GAUSSIAN_SCENARIOS = {
     "admixed_tree": "Four-population tree with admixed E",
 }
 MAX_ENTRIES = 250_000_000
-DRAWS = 1 << 18  # normal variates made between checkpoints
+DRAWS = 1 << 16  # normal variates handled between checkpoints
+KEPT = 4_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,21 +76,36 @@ def simulate_gaussian(
     n_features = whole("n_features", n_features, 1)
     if n_samples * n_features > MAX_ENTRIES:
         raise InputError(f"N × L is {n_samples * n_features:,}; the limit is {MAX_ENTRIES:,} values.")
-    twister = r_generator(whole("seed", seed, 0, 2**32 - 1))
+    seed = whole("seed", seed, 0, 2**32 - 1)
 
     group = np.repeat(np.arange(len(scenario.groups)), scenario.sizes(n_samples))
     loadings = scenario.group_loadings[group]
-    y = np.empty((n_samples, n_features))
+    k, width = len(scenario.branches), max(DRAWS // n_samples, 1)
+    count = (k + n_samples) * n_features
+    y = np.empty((n_samples, n_features), order="F")  # R fills a matrix column by column
     with working():
-        columns = [np.sqrt(branch.drift) * r_normal(twister, n_features) for branch in scenario.branches]
-        factors = np.column_stack(columns)
-        width = max(DRAWS // n_samples, 1)
-        for start in range(0, n_features, width):
-            checkpoint()
-            signal = factors[start : start + width] @ loadings.T  # R fills a matrix column by column
-            signal += noise * r_normal(twister, signal.size).reshape(signal.shape)
-            y[:, start : start + width] = signal.T
+        draws = (_kept_draws if count <= KEPT else _draws)(seed, count)
+        factors = draws[: k * n_features].reshape(k, -1).T * np.sqrt([branch.drift for branch in scenario.branches])
+        errors = draws[k * n_features :].reshape(n_features, n_samples)
+
+        def fill(start: int) -> None:
+            part = slice(start, start + width)
+            np.matmul(factors[part], loadings.T, out=y.T[part])
+            y.T[part] += noise * errors[part]
+
+        spread(fill, range(0, n_features, width))
     return GaussianData(y, tuple(scenario.groups[g].name for g in group), scenario, loadings, factors)
+
+
+def _draws(seed: int, count: int) -> NDArray[np.float64]:
+    twister, draws = r_generator(seed), np.empty(count)
+    for start in range(0, count, DRAWS):
+        checkpoint()
+        draws[start : start + DRAWS] = r_normal(twister, min(DRAWS, count - start))
+    return draws
+
+
+_kept_draws = lru_cache(2)(_draws)  # they are the same for every noise and admixture, and half of the work
 
 
 def r_generator(seed: int) -> np.random.MT19937:

@@ -8,9 +8,7 @@ from whichk.core.spectrum import gram
 from whichk.core.work import progress, working
 
 
-def residual_correlation(
-    data: Genotypes, q: NDArray[np.float64], p: NDArray[np.float64]
-) -> NDArray[np.float32]:
+def residual_correlation(data: Genotypes, q: NDArray[np.float64], p: NDArray[np.float64]) -> NDArray[np.float32]:
     """N × N: cor(G(I − H)) − cov2cor((I − H)D(I − H)), with H the projection onto Q's columns. Diploids only.
 
     A missing call takes its fitted value, which leaves no residual, and adds no heterozygosity to D.

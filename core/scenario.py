@@ -72,9 +72,7 @@ def f_out(f_root: float, f_sub: float) -> float:
     return f_root + f_sub * (1 - f_root)
 
 
-def make_scenario(
-    name: str, *, f_root: float, f_sub: float, sizes: Sequence[float] = (), mix: float = 0.5
-) -> Scenario:
+def make_scenario(name: str, *, f_root: float, f_sub: float, sizes: Sequence[float] = (), mix: float = 0.5) -> Scenario:
     """One of `SCENARIOS`. "nested" is the paper's equations 6–8.
 
     `sizes` are the groups' relative sample sizes, 1 where not given. `mix` is the admixed group's share of

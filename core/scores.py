@@ -24,15 +24,7 @@ class Boundary(NamedTuple):
 
 
 def outcome(pick: int | None) -> str:
-    return (
-        "no pick"
-        if pick is None
-        else "right"
-        if pick == TRUE_K
-        else "too low"
-        if pick < TRUE_K
-        else "too high"
-    )
+    return "no pick" if pick is None else "right" if pick == TRUE_K else "too low" if pick < TRUE_K else "too high"
 
 
 def scoreboard(rows: Sequence[Row]) -> dict[str, Counter[str]]:

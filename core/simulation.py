@@ -44,9 +44,7 @@ def simulate(
     counts = scenario.sizes(n_samples)
     group = np.repeat(np.arange(len(counts)), counts)
     # An individual's stream of uniforms is set by its group and its place in it, not by its row.
-    keys = np.concatenate(
-        [_stream(seed, 1, g).integers(2**64, size=n, dtype=np.uint64) for g, n in enumerate(counts)]
-    )
+    keys = np.concatenate([_stream(seed, 1, g).integers(2**64, size=n, dtype=np.uint64) for g, n in enumerate(counts)])
     uniforms = np.array([_stream(seed, 0, b).random(n_snps) for b in range(len(scenario.branches))])
     calls = np.empty((n_samples, n_snps), np.int8)
 

@@ -7,14 +7,13 @@ from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import eigh
 
 from whichk.core.errors import InputError
 from whichk.core.genotypes import Genotypes
 from whichk.core.work import checkpoint, progress, spread, working
 
 AXES = 40  # enough for the eigen-gap's regression at the largest Kmax
-DENSE_LIMIT = 700  # above this size, Lanczos iterations beat a dense solver
+DENSE_LIMIT = 400  # above this size, Lanczos iterations beat a dense solver
 HELD = 4  # blocks in memory at a time
 PANEL = 512  # rows in one product: about 10 ms of work
 MAX_SIDE = 20_000  # of the matrix that is decomposed, which then takes 5 GB
@@ -49,9 +48,7 @@ def gram(block: Callable[[slice], NDArray[np.floating]], ranges: Iterable[slice]
     return total
 
 
-def _add_products(
-    total: NDArray[np.float64], blocks: list[NDArray[np.floating]], pair: tuple[slice, slice]
-) -> None:
+def _add_products(total: NDArray[np.float64], blocks: list[NDArray[np.floating]], pair: tuple[slice, slice]) -> None:
     for block in blocks:
         checkpoint()
         total[pair] += block[pair[0]] @ block[pair[1]].T
@@ -62,7 +59,7 @@ def leading(matrix: NDArray[np.floating], count: int) -> tuple[NDArray[np.float6
     size = len(matrix)
     count = min(count, size)
     if size <= max(DENSE_LIMIT, 4 * count) or not matrix.any():
-        values, vectors = eigh(matrix, subset_by_index=(size - count, size - 1), check_finite=False)
+        values, vectors = np.linalg.eigh(matrix)  # SciPy's could skip the rest, but would hold the GIL
     else:
         from scipy.sparse.linalg import LinearOperator, eigsh
 
@@ -73,20 +70,16 @@ def leading(matrix: NDArray[np.floating], count: int) -> tuple[NDArray[np.float6
         operator = LinearOperator(matrix.shape, times, dtype=matrix.dtype)
         start = np.random.default_rng(0).standard_normal(size).astype(matrix.dtype)
         values, vectors = eigsh(operator, count, which="LA", v0=start, tol=1e-5)
-    order = np.argsort(values)[::-1]
+    order = np.argsort(values)[::-1][:count]
     return values[order].astype(np.float64), vectors[:, order].astype(np.float64)
 
 
 def spectrum(data: Genotypes) -> Spectrum:
     """Decompose the smaller of XXᵀ and XᵀX, which have the same eigenvalues."""
     if min(data.calls.shape) > MAX_SIDE:
-        raise InputError(
-            f"N and L are both above {MAX_SIDE:,}, the limit for the smaller one. Bring a subset."
-        )
+        raise InputError(f"N and L are both above {MAX_SIDE:,}, the limit for the smaller one. Bring a subset.")
     variance = data.ploidy * data.frequency * (1 - data.frequency)
-    scale = np.divide(1, np.sqrt(variance), out=np.zeros_like(variance), where=variance > 0).astype(
-        np.float32
-    )
+    scale = np.divide(1, np.sqrt(variance), out=np.zeros_like(variance), where=variance > 0).astype(np.float32)
 
     def scaled(snps: slice) -> NDArray[np.float32]:
         block = data.centred(snps)

@@ -77,16 +77,9 @@ class Design:
         for f_sub in self.f_subs:
             if not F_SUB_RANGE[0] <= f_sub <= F_SUB_RANGE[1]:
                 raise InputError(f"F_sub must be from {F_SUB_RANGE[0]} to {F_SUB_RANGE[1]}, not {f_sub:g}.")
-        count = (
-            whole("replicates", self.replicates, 1)
-            * len(self._drifts())
-            * len(self.n_samples)
-            * len(self.n_snps)
-        )
+        count = whole("replicates", self.replicates, 1) * len(self._drifts()) * len(self.n_samples) * len(self.n_snps)
         if not count:
-            raise InputError(
-                f"No point of the grid has an F_root from {F_ROOT_RANGE[0]} to {F_ROOT_RANGE[1]}."
-            )
+            raise InputError(f"No point of the grid has an F_root from {F_ROOT_RANGE[0]} to {F_ROOT_RANGE[1]}.")
         if count > MAX_DATA_SETS:
             raise InputError(f"The grid has {count:,} data sets; the limit is {MAX_DATA_SETS:,}.")
 
@@ -102,12 +95,8 @@ class Design:
         """Each data set has a seed of its own, which does not depend on the rest of the grid."""
         sizes = list(dict.fromkeys(itertools.product(self.n_samples, self.n_snps)))
         return [
-            Setting(
-                f_root, f_sub, n, n_snps, zlib.crc32(f"{self.seed} {f_root:g} {f_sub:g}".encode()) // 8 + copy
-            )
-            for copy, (f_root, f_sub), (n, n_snps) in itertools.product(
-                range(self.replicates), self._drifts(), sizes
-            )
+            Setting(f_root, f_sub, n, n_snps, zlib.crc32(f"{self.seed} {f_root:g} {f_sub:g}".encode()) // 8 + copy)
+            for copy, (f_root, f_sub), (n, n_snps) in itertools.product(range(self.replicates), self._drifts(), sizes)
         ]
 
 
@@ -120,9 +109,7 @@ def fit_setting(setting: Setting, kmax: int, restarts: int, cv: int) -> Row:
         )
 
 
-def sweep(
-    design: Design, executor: Executor, *, skip: Iterable[Setting] = (), ahead: int = 2 * CORES
-) -> Iterator[Row]:
+def sweep(design: Design, executor: Executor, *, skip: Iterable[Setting] = (), ahead: int = 2 * CORES) -> Iterator[Row]:
     """Yield each data set's picks as it finishes, with at most `ahead` submitted at a time."""
     done = set(skip)
     todo = (setting for setting in design.settings() if setting not in done)

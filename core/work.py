@@ -16,6 +16,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, TypeVar
+from weakref import WeakSet
 
 from threadpoolctl import ThreadpoolController
 
@@ -28,6 +29,7 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 QUICK, REFINING, BATCH = range(3)  # ranks
 TURN = 0.25  # seconds of one core
 _tickets = itertools.count()
+_jobs: "WeakSet[Job]" = WeakSet()
 
 
 class Cancelled(Exception):
@@ -46,6 +48,9 @@ class Job:
     spent: float = 0.0
     running: int = 0
     ticket: int = field(default_factory=_tickets.__next__)
+
+    def __post_init__(self) -> None:
+        _jobs.add(self)
 
     def cancel(self) -> None:
         self.cancelled = True
@@ -93,9 +98,7 @@ class _Cores:
             self.waiting.append(job)
             try:
                 self.changed.wait_for(
-                    lambda: (
-                        not wanted() or job.cancelled or (self.busy < CORES and self.first_in_line() is job)
-                    )
+                    lambda: not wanted() or job.cancelled or (self.busy < CORES and self.first_in_line() is job)
                 )
             finally:
                 self.waiting.remove(job)
@@ -167,6 +170,12 @@ class JobExecutor(Executor):
 
     def submit(self, fn: Callable[..., R], /, *args: Any, **kwargs: Any) -> Future[R]:
         return _pool.submit(working(self.job)(fn), *args, **kwargs)
+
+
+def cancel_all() -> None:
+    """Python waits for running jobs before it exits, so a server calls this as it stops."""
+    for job in list(_jobs):
+        job.cancel()
 
 
 def checkpoint() -> None:

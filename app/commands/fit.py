@@ -12,9 +12,7 @@ from whichk.core.work import progress
 
 
 def run(args: Namespace) -> None:
-    filters = {
-        name: getattr(args, name) for name in ("min_maf", "max_snp_missing", "max_sample_missing", "thin")
-    }
+    filters = {name: getattr(args, name) for name in ("min_maf", "max_snp_missing", "max_sample_missing", "thin")}
     name = stem(args.input.resolve() if args.input.is_dir() else args.input)
     replaces = [each.format(name=name) for each in genotypes.FILES]
     with (
@@ -24,9 +22,7 @@ def run(args: Namespace) -> None:
         data = read_genotypes(args.input, labels=args.labels, layout=layout_of(args))
         n_read = data.n_snps
         data, kept = filter_with_index(data, **filters)
-        analysis = genotypes.analyse(
-            data, kmax=args.kmax, restarts=args.restarts, cv=args.cv or 0, seed=args.seed
-        )
+        analysis = genotypes.analyse(data, kmax=args.kmax, restarts=args.restarts, cv=args.cv or 0, seed=args.seed)
         progress("Writing the results")
         genotypes.write(analysis, folder, name, settings_of(args), kept if len(kept) < n_read else None)
     conclude(args, *data.notes, headline(analysis.selection), *analysis.diagnosis)

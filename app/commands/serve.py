@@ -5,10 +5,11 @@ import socket
 import sys
 import webbrowser
 from argparse import Namespace
+from contextlib import suppress
 
 import panel as pn
 
-from whichk.app.app_hooks import on_server_loaded
+from whichk.app.app_hooks import on_server_loaded, on_server_unloaded
 from whichk.app.lessons import FOLDER_VARIABLE
 from whichk.app.limits import UPLOAD_VARIABLE
 from whichk.app.shell import Shell
@@ -49,11 +50,7 @@ def run(args: Namespace) -> None:
         raise InputError(
             f"Cannot listen on {args.address}:{port}: {error.strerror}. Try another --port or --address."
         ) from None
-    host = (
-        socket.gethostname()
-        if args.address in ("0.0.0.0", "::")
-        else args.address.replace("::1", "localhost")
-    )
+    host = socket.gethostname() if args.address in ("0.0.0.0", "::") else args.address.replace("::1", "localhost")
     print(
         f"whichk is at http://{host}:{port}/" + " for anyone on this network" * shared + ". Ctrl-C stops it.",
         flush=True,
@@ -62,4 +59,6 @@ def run(args: Namespace) -> None:
     server.start()
     if sys.stdout.isatty() and not args.no_browser and not shared:
         webbrowser.open(f"http://{host}:{port}/")
-    server.run_until_shutdown()
+    with suppress(KeyboardInterrupt):
+        server.io_loop.start()
+    on_server_unloaded(None)

@@ -27,9 +27,7 @@ def run(args: Namespace) -> None:
         raise InputError(f"The criterion must be one of {', '.join(CRITERIA)}, not {args.criterion!r}.")
     grid = (args.f_sub, args.ratios or ratio_grid(), args.n_samples, args.n_snps)
     f_subs, ratios, n_samples, n_snps = map(tuple, grid)
-    design = Design(
-        f_subs, ratios, n_samples, n_snps, args.replicates, args.seed, args.kmax, args.restarts, args.cv
-    )
+    design = Design(f_subs, ratios, n_samples, n_snps, args.replicates, args.seed, args.kmax, args.restarts, args.cv)
     with _executor(args) as (executor, width):
         rows = _resume(args.out, design)
         pace = 0.1 if sys.stderr.isatty() else 30
@@ -60,18 +58,14 @@ def _resume(out: Path, design: Design) -> list[Row]:
         except (ValueError, TypeError):
             raise InputError(f"{out / SETTINGS} is not a sweep's settings. Choose another folder.") from None
         if changed := [name for name, value in settings.items() if earlier.get(name) != value]:
-            raise InputError(
-                f"{out} holds a sweep with other settings ({', '.join(changed)}). Choose another folder."
-            )
+            raise InputError(f"{out} holds a sweep with other settings ({', '.join(changed)}). Choose another folder.")
         if (out / TABLE).exists():
             found = sweep_table.from_csv((out / TABLE).read_text(encoding="utf-8-sig", errors="replace"))
             rows = list({row.setting: row for row in found}.values())
             if not {row.setting for row in rows} <= set(design.settings()):
                 raise InputError(f"{out / TABLE} has rows that are not of this sweep. Choose another folder.")
     elif taken := [name for name in (TABLE, "report.html") if (out / name).exists()]:
-        raise InputError(
-            f"{out} already holds {taken[0]}, without the {SETTINGS} of a sweep. Choose another folder."
-        )
+        raise InputError(f"{out} already holds {taken[0]}, without the {SETTINGS} of a sweep. Choose another folder.")
     with output_folder(out, replaces=(), overwrite=True) as folder:
         (folder / SETTINGS).write_text(json.dumps(settings) + "\n", encoding="utf-8")
         (folder / TABLE).write_bytes(sweep_table.to_csv(rows).encode())

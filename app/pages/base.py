@@ -29,13 +29,7 @@ class Page:
         """`state` is "working", "quick", "final" or "failed"."""
         bar = "" if fraction is None else f'<progress value="{fraction:.2f}"></progress>'
         role = "alert" if state == "failed" else "status"
-        self.status.content = (
-            f'<div class="status {state}" role="{role}"><span>{escape(text)}</span>{bar}</div>'
-        )
-
-    def flag(self, **classes: bool) -> None:
-        """Set or clear CSS classes of the main area."""
-        self.main.flags = self.main.flags | classes
+        self.status.content = f'<div class="status {state}" role="{role}"><span>{escape(text)}</span>{bar}</div>'
 
     def busy(self, stage: str, fraction: float) -> None:
         self.say(f"{stage}…", "working", fraction)

@@ -77,12 +77,8 @@ class Data(Page):
 
         self.body, self.drop = Html(WELCOME), Html(DROP, listener=self.receive)
         self.buttons = Html(listener=lambda message: self.act(message["action"]))
-        self.sidebar = Form(
-            self.settings, SIDEBAR, visit.notify, parts={"drop": self.drop, "buttons": self.buttons}
-        )
-        self.main = Html(
-            slot("status", "pinned") + slot("body", "fades"), {"status": self.status, "body": self.body}
-        )
+        self.sidebar = Form(self.settings, SIDEBAR, visit.notify, parts={"drop": self.drop, "buttons": self.buttons})
+        self.main = Html(slot("status", "pinned") + slot("body", "fades"), {"status": self.status, "body": self.body})
         self.settings.param.watch(lambda *_: self.analyse(delay=REST), [*FITTING, *FILTERS])
         self.settings.param.watch(self.lay_out, list(LAYOUT))
         self.show_buttons()
@@ -103,9 +99,7 @@ class Data(Page):
         except (InputError, OSError) as error:
             self.arriving = None
             self.failed(
-                f"The files could not be stored: {error.strerror}."
-                if isinstance(error, OSError)
-                else str(error)
+                f"The files could not be stored: {error.strerror}." if isinstance(error, OSError) else str(error)
             )
         self.drop.tell(go=self.arriving is not None)
 
@@ -150,7 +144,7 @@ class Data(Page):
         def preview(understood: str) -> None:
             if fresh or not (self.result and self.result.write):
                 self.show(Result(name, View(understood), None))
-            self.flag(stale=bool(self.result and self.result.write))
+            self.main.flag(stale=bool(self.result and self.result.write))
             if go:
                 self.busy("Fitting", 0)
             else:
@@ -193,16 +187,14 @@ class Data(Page):
         self.result = result
         self.restyle()
         self.body.fill(f'<div class="stack">{result.view.html}</div>', result.view.plots)
-        self.flag(stale=False)
+        self.main.flag(stale=False)
         self.say(f"Results for {result.name}", "final" if result.write else "quick")
         self.show_buttons()
 
     def show_buttons(self, working: bool = False) -> None:
         run = button("Stop", "stop") if working else button("Fit", "fit", "primary") * bool(self.input)
         zipped = button("Download zip", "zip") * bool(self.result and self.result.write)
-        self.buttons.content = (
-            f'<div class="buttons">{run}{zipped}{button("Try an example", "example")}</div>'
-        )
+        self.buttons.content = f'<div class="buttons">{run}{zipped}{button("Try an example", "example")}</div>'
 
     def close(self) -> None:
         super().close()

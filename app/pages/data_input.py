@@ -33,9 +33,7 @@ class DataSettings(Settings):
     fit_seed = param.Integer(default=0, bounds=(0, None), label="Seed")
     min_maf = param.Number(default=0.0, bounds=(0, 0.5), softbounds=(0, 0.2), step=0.01, label="Least MAF")
     max_snp_missing = param.Number(default=1.0, bounds=(0, 1), step=0.05, label="Most missing per SNP")
-    max_sample_missing = param.Number(
-        default=1.0, bounds=(0, 1), step=0.05, label="Most missing per individual"
-    )
+    max_sample_missing = param.Number(default=1.0, bounds=(0, 1), step=0.05, label="Most missing per individual")
     thin = param.Integer(default=1, bounds=(1, 10_000), softbounds=(1, 20), label="Keep one SNP in")
     ploidy = _override("Ploidy", {1: "Haploid", 2: "Diploid"})
     header = _override("First row", {True: "Holds names", False: "Holds data"})
@@ -65,19 +63,13 @@ class Input:
     def recorded(self) -> dict[str, object]:
         """For the settings in the report and the summary."""
         main, labels = (self.files.main, self.files.labels) if self.files else (None, None)
-        overrides = {
-            name: value for name, value in asdict(self.layout or Layout()).items() if value is not None
-        }
+        overrides = {name: value for name, value in asdict(self.layout or Layout()).items() if value is not None}
         return {"input": main.name if main else self.name, "labels": labels and labels.name} | overrides
 
 
 def example() -> Input:
-    data = simulate(
-        scenario="admixed", f_root=0.08, f_sub=0.03, n_samples=200, n_snps=5000, sizes=(3, 3, 3, 1)
-    )
-    note = (
-        "These data are simulated: three populations, of which 2 and 3 are sisters, and a mixture of 1 and 2."
-    )
+    data = simulate(scenario="admixed", f_root=0.08, f_sub=0.03, n_samples=200, n_snps=5000, sizes=(3, 3, 3, 1))
+    note = "These data are simulated: three populations, of which 2 and 3 are sisters, and a mixture of 1 and 2."
     return Input("example", replace(data, notes=(note,)))
 
 

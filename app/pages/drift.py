@@ -38,7 +38,7 @@ SIDES = "ab"
 SIDEBAR = f"""{{problem}}{slot("tree")}{slot("buttons", "part-buttons")}{{admixture}}{{noise}}{{group_size}}{{features}}
 {{drift_seed}}"""
 MAIN = f"""<div class="stack">
-<div class="top">{slot("verdict", "grow")}{slot("status")}</div>
+<div class="top">{slot("verdict")}{slot("status")}</div>
 <div class="row">{slot("a")}{slot("b")}</div>
 <div class="card"><h2>The fits made so far on these data</h2>{slot("history")}</div></div>"""
 
@@ -92,11 +92,9 @@ class Side:
         <div class="card"><div class="recipe">{{start_{side}}}{{ramp_{side}}}{{penalty_{side}}}</div>{slot("words", "fades")}</div>
         {plot_card("loadings")}
         <div class="row">{plot_card("covariance")}<div class="card fades"><h2>Implied tree</h2>{slot("tree")}</div></div>
-        <div class="row">{plot_card("elbo")}<div class="card fades">{slot("limits")}</div></div></div>"""
+        <div class="row">{plot_card("elbo")}<div class="card fades limits">{slot("limits")}</div></div></div>"""
         names = ("words", "loadings", "covariance", "tree", "elbo", "limits")
-        self.form = Form(
-            visit.drift, layout, visit.notify, parts={name: getattr(self, name) for name in names}
-        )
+        self.form = Form(visit.drift, layout, visit.notify, parts={name: getattr(self, name) for name in names})
 
     def show(self, outcome: Outcome) -> None:
         if outcome is not self.shown:
@@ -123,16 +121,10 @@ class Drift(Page):
 
         self.sides = [Side(visit, side) for side in SIDES]
         self.tree, self.verdict, self.history = Html(), Html(), Html()
-        self.buttons = Html(
-            listener=lambda message: self.tell() if message["action"] == "play" else self.changed()
-        )
-        self.sidebar = Form(
-            self.settings, SIDEBAR, visit.notify, parts={"tree": self.tree, "buttons": self.buttons}
-        )
+        self.buttons = Html(listener=lambda message: self.tell() if message["action"] == "play" else self.changed())
+        self.sidebar = Form(self.settings, SIDEBAR, visit.notify, parts={"tree": self.tree, "buttons": self.buttons})
         parts = {"verdict": self.verdict, "status": self.status, "history": self.history}
-        self.main = Html(
-            MAIN, parts | {name: side.form for name, side in zip(SIDES, self.sides, strict=True)}
-        )
+        self.main = Html(MAIN, parts | {name: side.form for name, side in zip(SIDES, self.sides, strict=True)})
         self.settings.param.watch(self.changed, self.settings.names())
         self.busy("Starting", 0)
         self.changed()
@@ -149,9 +141,7 @@ class Drift(Page):
         if not self._steering:
             problem, recipes = self.wanted()
             self.show_buttons(telling=False)
-            self.runner.request(
-                Step(partial(self.compute, problem, recipes), partial(self.show, problem, recipes, ""))
-            )
+            self.runner.request(Step(partial(self.compute, problem, recipes), partial(self.show, problem, recipes, "")))
 
     def tell(self) -> None:
         """The left fit stays at the story's first step, and the right one goes through the rest."""
@@ -161,16 +151,12 @@ class Drift(Page):
         def show_step(number: int, title: str, recipes: list[Recipe], outcomes: list[Outcome]) -> None:
             if self.telling:
                 values = {
-                    f"{k}_{side}": v
-                    for side, r in zip(SIDES, recipes, strict=True)
-                    for k, v in r._asdict().items()
+                    f"{k}_{side}": v for side, r in zip(SIDES, recipes, strict=True) for k, v in r._asdict().items()
                 }
                 self._steering = True
                 self.settings.param.update(**values)
                 self._steering = False
-                self.show(
-                    problem, recipes, f"Step {number} of {len(STORY)}, on the right: {title}.", outcomes
-                )
+                self.show(problem, recipes, f"Step {number} of {len(STORY)}, on the right: {title}.", outcomes)
                 self.show_buttons(telling=number < len(STORY))
 
         steps = []
@@ -198,9 +184,9 @@ class Drift(Page):
         self.fade(True)
 
     def fade(self, stale: bool) -> None:
-        self.flag(stale=stale)
+        self.main.flag(stale=stale)
         for side in self.sides:
-            side.form.flags = {"stale": stale}
+            side.form.flag(stale=stale)
 
     def show(self, problem: Problem, recipes: list[Recipe], caption: str, outcomes: list[Outcome]) -> None:
         if problem != self.problem:
@@ -216,9 +202,8 @@ class Drift(Page):
             f'<h1 class="verdict">{_compare(*(o.fit for o in outcomes))}</h1><p class="lead">{lead}</p>'
         )
         self.history.content = self.history_html()
-        current = (problem, recipes) == self.wanted()
-        self.fade(not current)
-        if current:
+        self.fade(False)
+        if (problem, recipes) == self.wanted():
             self.say("Both fits are shown", "final")
 
     def history_html(self) -> str:
@@ -252,9 +237,7 @@ def _fit(data: DriftData, problem: Problem, start: str, penalties: tuple[float, 
     fit = fit_drift(data, start=start, penalty=penalties)
     colours = group_colours(gaussian_scenario(problem.scenario, mix=problem.mix))
     lineup = line_up([f"{label}{i + 1}" for i, label in enumerate(data.labels)], data.labels, colours=colours)
-    return Outcome(
-        fit, lineup, describe_fit(fit, data.labels), implied_svg(implied_tree(fit, data.labels), lineup)
-    )
+    return Outcome(fit, lineup, describe_fit(fit, data.labels), implied_svg(implied_tree(fit, data.labels), lineup))
 
 
 def _compare(left: DriftFit, right: DriftFit) -> str:
@@ -263,4 +246,4 @@ def _compare(left: DriftFit, right: DriftFit) -> str:
     lead = right.elbo - left.elbo
     if abs(lead) < 2:
         return "Both fits reach the same ELBO."
-    return f"The {'right' if lead > 0 else 'left'} fit is the better optimum: its ELBO is higher by {abs(lead):,.0f}."
+    return f"The fit on the {'right' if lead > 0 else 'left'} is better: its ELBO is {abs(lead):,.0f} higher."

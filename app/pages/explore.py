@@ -10,10 +10,10 @@ from bokeh.events import Tap
 
 from whichk.app.components import Html
 from whichk.app.form import Form
-from whichk.app.jobs import Step, cache
+from whichk.app.jobs import Step
 from whichk.app.markup import button, plot_card, prose, slot
 from whichk.app.pages.base import Page
-from whichk.app.pages.explore_result import FOLDS, Answer, Question, answer
+from whichk.app.pages.explore_result import FOLDS, Answer, Question, answer, ready_answer
 from whichk.app.pages.explore_verdict import explanation, headline
 from whichk.app.plots.bars import BarRow, BarsPlot
 from whichk.app.plots.base import Plot
@@ -38,9 +38,9 @@ SIDEBAR = f"""
 {{seed}}{{ploidy}}{{restarts}}{{sizes}}{{mix}}{{start}}{{penalty}}</details>
 """
 MAIN = f"""<div class="explore">
-<div class="top">{slot("verdict", "grow")}{slot("status")}</div>
+<div class="top">{slot("verdict")}{slot("status")}</div>
 {slot("criteria", "part-criteria")}
-<div class="row curves">{plot_card("gain", "part-gain")}{plot_card("curve")}
+<div class="row curves part-curves">{plot_card("gain", "part-gain")}{plot_card("curve", "part-curve")}
 {plot_card("map", "map part-map")}{plot_card("trace", "trace")}</div>
 <div class="row bars part-bars">{plot_card("bars")}</div>
 <div class="row factors part-factors">{plot_card("loadings", "double")}{plot_card("covariance")}</div>
@@ -63,9 +63,7 @@ class Explore(Page):
         self.tree, self.buttons = Html(), Html(listener=lambda message: self.act(message["action"]))
         self.verdict = Html()
         self.criteria = Html(listener=lambda message: visit.follow({"curve": message["action"]}))
-        self.sidebar = Form(
-            self.settings, SIDEBAR, visit.notify, parts={"tree": self.tree, "buttons": self.buttons}
-        )
+        self.sidebar = Form(self.settings, SIDEBAR, visit.notify, parts={"tree": self.tree, "buttons": self.buttons})
         names = (
             "verdict",
             "status",
@@ -84,8 +82,11 @@ class Explore(Page):
         self.settings.param.watch(self.changed, [name for name in self.settings.names() if name != "curve"])
         self.settings.param.watch(lambda _: self.shown and self.show_curves(self.shown), "curve")
         self.show_buttons()
-        self.busy("Starting", 0)
-        self.changed()
+        if ready := ready_answer(Question.of(self.settings)):
+            self.show(ready)
+        else:
+            self.busy("Starting", 0)
+            self.changed()
 
     def plots(self) -> Iterable[Plot]:
         return self.gain, self.curve, self.map, self.trace, self.bars, self.loadings, self.covariance
@@ -94,14 +95,12 @@ class Explore(Page):
         question = Question.of(self.settings)
         if self.playing and question == self._played:
             return
-        if self.trail is not None and (
-            not self._played or _but_f_root(question) != _but_f_root(self._played)
-        ):
+        if self.trail is not None and (not self._played or _but_f_root(question) != _but_f_root(self._played)):
             self.trail = None
         self.playing = False
         self.show_buttons()
         final = Step(partial(answer, question, True), self.show, REFINING, REST)
-        if cache.find(question.key(True)):
+        if ready_answer(question):
             self.runner.request(Step(final.compute, self.show))
         else:
             self.runner.request(Step(partial(answer, question, False), self.show), final)
@@ -130,9 +129,7 @@ class Explore(Page):
     def play(self) -> None:
         now = Question.of(self.settings)
         f_roots = np.clip(PLAY_RATIOS * now.sample.f_sub, *theory.F_ROOT_RANGE)
-        frames = [
-            now._replace(sample=now.sample._replace(f_root=float(f"{f:.3g}"))) for f in np.unique(f_roots)
-        ]
+        frames = [now._replace(sample=now.sample._replace(f_root=float(f"{f:.3g}"))) for f in np.unique(f_roots)]
         self.playing, self.trail, self._played = True, [], now
 
         def show_frame(result: Answer) -> None:
@@ -148,9 +145,7 @@ class Explore(Page):
                 self.act("stop")
 
         self.trace.show([], (PLAY_RATIOS[0], PLAY_RATIOS[-1]))
-        self.runner.request(
-            *(Step(partial(answer, frame, False), show_frame, delay=PLAY_PAUSE) for frame in frames)
-        )
+        self.runner.request(*(Step(partial(answer, frame, False), show_frame, delay=PLAY_PAUSE) for frame in frames))
 
     def show_buttons(self) -> None:
         if self.playing:
@@ -159,11 +154,9 @@ class Explore(Page):
             play = button("Play", "play", hint="Sweep F_root across the boundary")
         else:
             play = button("Clear", "clear", hint="Put the phase map back in place of the trace")
-        pin = button(
-            "Unpin" if self.pinned else "Pin", "pin", hint="Keep this result on the plots, to compare"
-        )
+        pin = button("Unpin" if self.pinned else "Pin", "pin", hint="Keep this result on the plots, to compare")
         self.buttons.content = f'<div class="buttons">{button("New sample", "sample")}{play}{pin}</div>'
-        self.flag(tracing=self.trail is not None)
+        self.main.flag(tracing=self.trail is not None)
 
     def busy(self, stage: str, fraction: float) -> None:
         current = self.shown is not None and self.shown.question == Question.of(self.settings)
@@ -171,21 +164,22 @@ class Explore(Page):
         if not current:
             self.show_settings()
             self.show_verdict()
+            self.main.flag(stale=True)
 
     def failed(self, message: str) -> None:
         super().failed(message)
         self.show_verdict()
+        self.main.flag(stale=True)
 
     def show(self, result: Answer) -> None:
         self.draw(result)
+        self.main.flag(stale=False)  # in a drag each result is a moment behind, and fading would only flicker
         restarts = result.question.restarts
         if not result.final:
             self.say("Quick pass: one start per K", "quick")
         elif result.question == Question.of(self.settings):
             settled = "" if result.ancestry.converged else "; not converged"
-            self.say(
-                f"Final: {restarts} start{'s' * (restarts > 1)} per K, {FOLDS}-fold CV{settled}", "final"
-            )
+            self.say(f"Final: {restarts} start{'s' * (restarts > 1)} per K, {FOLDS}-fold CV{settled}", "final")
 
     def draw(self, result: Answer) -> None:
         before, self.shown = self.shown, result
@@ -197,15 +191,16 @@ class Explore(Page):
         pick = ancestry.selection.picks["delta"]
         rows = [BarRow("truth", ancestry.true_q, range(ancestry.true_q.shape[1]))]
         rows += [
-            BarRow(f"K = {k}", q, ancestry.clusters[k], "ΔK" * (k == pick))
-            for k, q in ancestry.q.items()
-            if k > 1
+            BarRow(f"K = {k}", q, ancestry.clusters[k], "ΔK" * (k == pick)) for k, q in ancestry.q.items() if k > 1
         ]
-        if self.pinned and (k := self.pinned.ancestry.selection.picks["delta"]):
+        # Bars line up only where the groups do.
+        alike = self.pinned and self.pinned.question.sample.tree().groups == sample.tree().groups
+        if self.pinned and alike and (k := self.pinned.ancestry.selection.picks["delta"]):
             rows.append(BarRow(f"pinned {k}", self.pinned.ancestry.q[k], self.pinned.ancestry.clusters[k]))
         self.bars.show(rows, ancestry.lineup)
+        self.main.flag(crowded=len(rows) > 7)
         if before is None or before.drift is not result.drift:
-            self.loadings.show(result.drift, ancestry.lineup)
+            self.loadings.show(result.drift, ancestry.lineup, 80)
             self.covariance.show(result.drift)
 
     def show_settings(self) -> None:
@@ -225,7 +220,6 @@ class Explore(Page):
             f'<h1 class="verdict {"right" if right else "wrong"}{" stale" * stale}">{prose(headline(self.shown))}</h1>'
             f'<p class="lead">{prose(explanation(self.shown))}</p>'
         )
-        self.flag(stale=stale)
 
     def show_curves(self, result: Answer) -> None:
         ancestry, sample, kmax = result.ancestry, result.question.sample, result.question.kmax
@@ -240,14 +234,10 @@ class Explore(Page):
         )
         bends = None
         if ancestry.predicted and name == "delta":
-            bends = second_differences(
-                dict(enumerate(accumulate(ancestry.predicted.values(), initial=0.0), start=1))
-            )
+            bends = second_differences(dict(enumerate(accumulate(ancestry.predicted.values(), initial=0.0), start=1)))
         choice = ancestry.selection.choices[name]
         pinned = old and old.choices[name].values
-        self.curve.show_criterion(
-            name, choice, (1, kmax), theory=bends, pinned=pinned, true_k=ancestry.true_k
-        )
+        self.curve.show_criterion(name, choice, (1, kmax), theory=bends, pinned=pinned, true_k=ancestry.true_k)
 
         chips = []
         for key, each in ancestry.selection.choices.items():
@@ -260,9 +250,7 @@ class Explore(Page):
             )
         reason = choice.reason if result.final else "It comes with the final pass." * bool(choice.reason)
         note = f"{CRITERIA[name].assumes} {reason}"
-        self.criteria.content = (
-            f'<div class="chips">{"".join(chips)}</div><p class="assumes">{prose(note)}</p>'
-        )
+        self.criteria.content = f'<div class="chips">{"".join(chips)}</div><p class="assumes">{prose(note)}</p>'
 
 
 def _but_f_root(question: Question) -> Question:

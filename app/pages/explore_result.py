@@ -39,9 +39,7 @@ class Sample(NamedTuple):
     mix: float
 
     def tree(self) -> Scenario:
-        return make_scenario(
-            self.scenario, f_root=self.f_root, f_sub=self.f_sub, sizes=self.sizes, mix=self.mix
-        )
+        return make_scenario(self.scenario, f_root=self.f_root, f_sub=self.f_sub, sizes=self.sizes, mix=self.mix)
 
     @property
     def equal_sizes(self) -> bool:
@@ -63,6 +61,10 @@ class Question(NamedTuple):
     def of(cls, s: ExploreSettings) -> "Question":
         sample = Sample(s.scenario, s.f_root, s.f_sub, s.n, s.l, s.seed, s.ploidy, s.sizes, s.mix)
         return cls(sample, s.kmax, s.restarts, s.start, s.penalty)
+
+    @property
+    def drift_key(self) -> tuple[Sample, str, float]:
+        return self.sample, self.start, self.penalty
 
     def key(self, final: bool) -> tuple[Sample, int, int, int]:
         """The sample, Kmax, restarts and folds. The quick pass has one start per K and no cross-validation."""
@@ -95,27 +97,31 @@ class Answer:
     drift: DriftFit
 
 
+def ready_answer(question: Question) -> Answer | None:
+    """The final answer, if the cache has all of it."""
+    ancestry, drift = cache.find(question.key(True)), cache.find(question.drift_key)
+    return ancestry and drift and Answer(question, True, ancestry, drift)
+
+
 def answer(question: Question, final: bool) -> Answer:
     sample, kmax, restarts, folds = key = question.key(final)
     data = once(lambda: simulate(**sample._asdict()))
-    drift_key = (sample, question.start, question.penalty)
+    drift_key = question.drift_key
     if not (cache.find(key) and cache.find(drift_key)):
         _ = data().frequency  # once, before two threads both ask for it
     ancestry, drift = together(
         lambda: cache.get(key, lambda: _fit_ancestry(data(), kmax, restarts, sample.seed, folds)),
-        lambda: cache.get(
-            drift_key, lambda: fit_drift(data(), start=question.start, penalty=question.penalty)
-        ),
+        lambda: cache.get(drift_key, lambda: fit_drift(data(), start=question.start, penalty=question.penalty)),
     )
-    boundary_ratios(
-        sample.n_samples, sample.n_snps, sample.ploidy
-    )  # the first call is too slow for the page's thread
+    boundary_ratios(sample.n_samples, sample.n_snps, sample.ploidy)  # the first call is too slow for the page's thread
     return Answer(question, final, ancestry, drift)
 
 
 def _fit_ancestry(data: Genotypes, kmax: int, restarts: int, seed: int, folds: int) -> Ancestry:
     assert data.truth and data.labels
-    fits = fit_admixture(data, kmax=kmax, restarts=restarts, seed=seed, cv=folds)
+    # The quick pass stops once what is left to gain would not show beside the smallest gain on the plots.
+    tolerance = None if folds else 1e-3 * theory.noise_floor(data.n_samples, data.n_snps)
+    fits = fit_admixture(data, kmax=kmax, restarts=restarts, seed=seed, cv=folds, tolerance=tolerance)
     ideal = theory.ideal_gains(data)
     return Ancestry(
         line_up(data.samples, data.labels, colours=group_colours(data.truth.scenario)),

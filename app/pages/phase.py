@@ -28,7 +28,7 @@ REDRAW = 0.8  # seconds between drawings while it runs
 SIDEBAR = f"""{{criterion}}{slot("buttons", "part-buttons")}{{sweep_n}}{{sweep_l}}{{replicates}}{{f_subs}}{{ratios}}
 <details class="part-more"><summary>More</summary>{{ratio_min}}{{ratio_max}}{{sweep_cv}}{{sweep_seed}}</details>"""
 MAIN = f"""<div class="fill">
-<div class="top">{slot("verdict", "grow")}{slot("status")}</div>
+<div class="top">{slot("verdict")}{slot("status")}</div>
 <div class="row tall">{plot_card("ratio", save=True)}{plot_card("plane", save=True)}</div>
 <div class="row short"><div class="card"><h2>ΔK's boundaries, as {prose("F_root/F_sub")}</h2>{slot("table")}</div>
 {plot_card("board", save=True)}</div></div>"""
@@ -65,9 +65,7 @@ class Phase(Page):
         s = self.settings
         try:
             ratios = ratio_grid(s.ratios, s.ratio_min, s.ratio_max)
-            design = Design(
-                s.f_subs, ratios, (s.sweep_n,), (s.sweep_l,), s.replicates, s.sweep_seed, cv=5 * s.sweep_cv
-            )
+            design = Design(s.f_subs, ratios, (s.sweep_n,), (s.sweep_l,), s.replicates, s.sweep_seed, cv=5 * s.sweep_cv)
         except InputError as error:
             self.runner.stop()
             return self.failed(str(error))
@@ -122,9 +120,7 @@ class Phase(Page):
 
     def show_buttons(self, running: bool) -> None:
         run = (
-            button("Stop", "stop")
-            if running
-            else button("Continue", "run", "primary") * (len(self.rows) < self.total)
+            button("Stop", "stop") if running else button("Continue", "run", "primary") * (len(self.rows) < self.total)
         )
         self.buttons.content = f'<div class="buttons">{run}{button("Download CSV", "csv")}</div>'
 

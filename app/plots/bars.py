@@ -42,9 +42,7 @@ class BarsPlot(Plot):
         self.walls, self.captions = source("x", "y"), source("x", "y", "text")
         self.people, self.rows = source("x", "i", "sample", "group"), source("q")
         self.draw(models.Patches, self.areas, fill_color="colour", line_color=None)
-        self.draw(
-            models.Segment, self.walls, x0="x", x1="x", y0=0, y1="y", line_color=Role.PAPER, line_width=2
-        )
+        self.draw(models.Segment, self.walls, x0="x", x1="x", y0=0, y1="y", line_color=Role.PAPER, line_width=2)
         self.draw(
             models.Quad, self.frames, left=0, right=1, top="top", bottom="bottom",
             fill_color=None, line_color=Role.INK, line_width=2.5,
@@ -53,9 +51,7 @@ class BarsPlot(Plot):
         self.write(self.captions, text_baseline="top", y_offset=2, text_font_size=Role.TEXT).level = "overlay"
         self.model.min_border_bottom = 22
         self.bar = self.draw(models.VBar, self.people, x="x", top=1, fill_color=None, line_color=None)
-        shares = models.CustomJSHover(
-            args={"rows": self.rows, "people": self.people}, code=ANCESTRY_UNDER_POINTER
-        )
+        shares = models.CustomJSHover(args={"rows": self.rows, "people": self.people}, code=ANCESTRY_UNDER_POINTER)
         self.tips(
             self.bar,
             [("sample", "@sample"), ("group", "@group"), ("ancestry", "@i{shares}")],
@@ -75,9 +71,7 @@ class BarsPlot(Plot):
             # Each outline reaches down to the floor and the next covers it, so no seam shows between colours.
             for column in reversed(range(len(row.clusters))):
                 areas["xs"].append(xs)
-                areas["ys"].append(
-                    floats(floor - HEIGHT * np.concatenate([[0], np.repeat(tops[:, column], 2), [0]]))
-                )
+                areas["ys"].append(floats(floor - HEIGHT * np.concatenate([[0], np.repeat(tops[:, column], 2), [0]])))
                 areas["colour"].append(colour(row.clusters[column]))
         self.areas.data = areas
         self.rows.data = {"q": [floats(row.q.ravel() if len(row.q) == n else []) for row in rows]}

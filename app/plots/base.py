@@ -63,9 +63,9 @@ class Role(Enum):
     THEORY = ("#6b4fbb", "#b6a2f5")
     WRONG = ("#b8352b", "#ff8f84")
     RIGHT = ("#1b6f6a", "#6fd3c8")
-    SMALL = ("11px", "15px")
+    SMALL = ("11px", "14px")
     TEXT = ("12px", "16px")
-    TITLE = ("13px", "18px")
+    TITLE = ("13px", "17px")
 
 
 def colour(number: int) -> str:
@@ -120,6 +120,7 @@ class Plot:
             border_fill_color=Role.PAPER,
             min_border_right=10,
         )
+        self.look = {"dark": False, "large": False}
         self._legend: models.Legend | None = None
 
     def make(self, kind: type, **properties: Any) -> Any:
@@ -132,6 +133,7 @@ class Plot:
         return model
 
     def restyle(self, *, dark: bool, large: bool) -> None:
+        self.look = {"dark": dark, "large": large}
         for model, name, role in self._themed:
             setattr(model, name, role.value[large if name.endswith("size") else dark])
 
@@ -142,9 +144,7 @@ class Plot:
         if log:
             ticker: models.Ticker = models.LogTicker(**ticks)
         else:
-            ticker = models.AdaptiveTicker(
-                **ticks | ({"min_interval": 1, "desired_num_ticks": 10} if whole else {})
-            )
+            ticker = models.AdaptiveTicker(**ticks | ({"min_interval": 1, "desired_num_ticks": 10} if whole else {}))
         defaults = {
             "ticker": ticker,
             "formatter": models.CustomJSTickFormatter(code="return String(+tick.toPrecision(3))")
@@ -186,9 +186,7 @@ class Plot:
         )
 
     def tips(self, renderer: models.GlyphRenderer, rows: Sequence[tuple[str, str]], **options: Any) -> None:
-        self.model.add_tools(
-            models.HoverTool(renderers=[renderer], tooltips=list(rows), visible=False, **options)
-        )
+        self.model.add_tools(models.HoverTool(renderers=[renderer], tooltips=list(rows), visible=False, **options))
 
     def key(self, label: str, *renderers: models.GlyphRenderer, **options: Any) -> models.LegendItem:
         """Add a line to the legend. The first call's `options` place it."""

@@ -1,5 +1,7 @@
 """The covariance of the drift factors, as a heatmap with the values printed."""
 
+import re
+
 import numpy as np
 from bokeh import models
 from bokeh.palettes import interp_palette
@@ -21,9 +23,7 @@ class CovariancePlot(Plot):
             models.Rect, self.cells, width=1, height=1, fill_color="fill", line_color=Role.FAINT, line_width=1
         )
         self.write(self.cells, text_color="ink")
-        self.tips(
-            cells, [("factors", "@y and @x"), ("covariance", "@value"), ("correlation", "@correlation{0.00}")]
-        )
+        self.tips(cells, [("factors", "@y and @x"), ("covariance", "@value"), ("correlation", "@correlation{0.00}")])
 
     def show(self, fit: DriftFit) -> None:
         covariance = fit.covariance
@@ -39,7 +39,7 @@ class CovariancePlot(Plot):
             "value": covariance.ravel().tolist(),
             "correlation": fit.correlation.ravel().tolist(),
             "fill": [BLUE_WHITE_RED[round(50 + 50 * value)] for value in shade],
-            "text": [text.replace("0.", ".", k > 5 and limit < 1) * (k <= MAX_PRINTED) for text in texts],
+            "text": [(re.sub(r"\b0\.", ".", text) if k > 5 else text) * (k <= MAX_PRINTED) for text in texts],
             "ink": ["#ffffff" if abs(value) > 0.75 else "#1c2330" for value in shade],
         }
         self.span((0.5, k + 0.5), (k + 0.5, 0.5))

@@ -8,7 +8,7 @@ from whichk.app.plots.base import GREY, Plot, Role, source
 from whichk.core.criteria import CRITERIA, Choice
 
 Values = Mapping[int, float]
-GAIN = ("Gain from each added cluster", "log-likelihood gain")
+GAIN = ("Gain per added cluster", "log-likelihood gain")
 
 
 def gains(loglik: Values) -> dict[int, float]:
@@ -20,18 +20,14 @@ class CurvePlot(Plot):
         super().__init__(title)
         self.axis("below", "K", whole=True)
         self.measure = self.axis("left", measure, grid=True)
-        self.fitted, self.theory, self.pinned, self.level, self.pick, self.spread = (
-            source("x", "y") for _ in range(6)
-        )
+        self.fitted, self.theory, self.pinned, self.level, self.pick, self.spread = (source("x", "y") for _ in range(6))
         self.truth, self.note = source("x", "y", "text"), source("x", "y", "text")
         self.draw(models.VSpan, self.truth, x="x", line_color=Role.FAINT, line_width=26)
         self.write(self.truth, text_baseline="bottom", y_offset=-2)
         self.write(self.note, text_font_size=Role.TEXT)
         rule = self.draw(models.Line, self.level, line_color=Role.MUTED, line_dash="dotted", line_width=1.5)
         ghost = self.draw(models.Line, self.pinned, line_color=GREY, line_width=5, line_alpha=0.45)
-        dashes = self.draw(
-            models.Line, self.theory, line_color=Role.THEORY, line_dash="dashed", line_width=1.5
-        )
+        dashes = self.draw(models.Line, self.theory, line_color=Role.THEORY, line_dash="dashed", line_width=1.5)
         diamonds = self.draw(
             models.Scatter, self.theory, marker="diamond", size=14, fill_color=None, line_color=Role.THEORY
         )
@@ -39,9 +35,7 @@ class CurvePlot(Plot):
         self.draw(models.Line, self.fitted, line_color=Role.INK, line_width=2)
         dots = self.draw(models.Scatter, self.fitted, size=7, fill_color=Role.INK, line_color=Role.INK)
         self.draw(models.Scatter, self.pick, size=19, fill_color=None, line_color=Role.INK, line_width=2)
-        self.write(
-            self.pick, text={"value": "pick"}, y_offset=-18, text_color=Role.INK, text_font_style="bold"
-        )
+        self.write(self.pick, text={"value": "pick"}, y_offset=-18, text_color=Role.INK, text_font_style="bold")
         self.keys = {
             self.theory: self.key("theory", dashes, diamonds),
             self.level: self.key(level, rule),
@@ -67,17 +61,13 @@ class CurvePlot(Plot):
         """`ks` are the first and last K on the axis."""
         left, right = ks[0] - 0.4, ks[1] + 0.4
         curves = {self.fitted: values, self.theory: theory or {}, self.pinned: pinned or {}}
-        points = {
-            data: [(k, v) for k, v in curve.items() if left < k < right] for data, curve in curves.items()
-        }
+        points = {data: [(k, v) for k, v in curve.items() if left < k < right] for data, curve in curves.items()}
         points[self.level] = [] if level is None else [(left, level), (right, level)]
         points[self.pick] = [(k, v) for k, v in points[self.fitted] if k == pick]
         points[self.spread] = [(k, v) for k, each in (replicates or {}).items() for v in each]
         for data, pairs in points.items():
             columns = {"x": [x for x, _ in pairs], "y": [y for _, y in pairs]}
-            data.data = columns | (
-                {"unit": [self.measure.axis_label] * len(pairs)} if data is self.fitted else {}
-            )
+            data.data = columns | ({"unit": [self.measure.axis_label] * len(pairs)} if data is self.fitted else {})
         for data, item in self.keys.items():
             item.visible = bool(points[data])
 
@@ -104,8 +94,8 @@ class CurvePlot(Plot):
         """`ks` are the first and last K fitted."""
         criterion = CRITERIA[name]
         lowest = name in ("cv", "aic", "bic")
-        rule = "lowest" if lowest else "highest" if criterion.threshold is None else "last above the line"
-        self.title.text = f"{criterion.title} picks the {rule}"
+        rule = "" if criterion.threshold else ": lowest wins" if lowest else ": highest wins"
+        self.title.text = {"delta": "Δ(K)", "cv": "CV error"}.get(name, criterion.title) + rule
         self.measure.axis_label = criterion.measure
         if name in ("delta", "evanno"):
             ks = (ks[0] + 1, max(ks[1] - 1, ks[0] + 1))

@@ -25,13 +25,11 @@ class ElboPlot(Plot):
         self.tips(line, [("iteration", "@x{0}"), ("ELBO", "@elbo{0,0.0}")], mode="vline")
 
     def show(self, fit: DriftFit) -> None:
-        gap = np.concatenate([stage[-1] - stage for stage in np.split(fit.trace, fit.stage_starts[1:])]).clip(
-            FLOOR
-        )
+        gap = np.concatenate([stage[-1] - stage for stage in np.split(fit.trace, fit.stage_starts[1:])]).clip(FLOOR)
         count, top = len(gap), max(gap.max(), 1) * 100
         self.steps.data = {"x": floats(np.arange(1, count + 1)), "y": floats(gap), "elbo": fit.trace}
         # A short stage's label would run into the next one's, so they take turns in height.
         heights = [top / (top / FLOOR) ** (0.14 * i) for i in range(len(fit.penalties))]
         labels = [f"λ = {penalty:g}" for penalty in fit.penalties]
         self.stages.data = {"x": [start + 1 for start in fit.stage_starts], "y": heights, "text": labels}
-        self.span((0.8, max(count, 2) * 1.18), (FLOOR / 2, top))
+        self.span((0.8, max(count, 2) * 1.35), (FLOOR / 2, top))

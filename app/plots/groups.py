@@ -27,15 +27,21 @@ class Lineup:
         """Each group's middle and its name, cut to its share of `room` characters. Tooltips have it whole."""
         edges = self.edges
         widths = np.minimum(np.diff(edges) / edges[-1] * room, MAX_NAME).astype(int)
-        texts = [
-            name if len(name) <= width else name[: width - 1] + "…" if width > 2 else ""
-            for name, width in zip(self.names, widths, strict=True)
-        ]
+        texts = [abbreviate(name, width) for name, width in zip(self.names, widths, strict=True)]
         return ((edges[:-1] + edges[1:]) / 2).tolist(), texts
 
     def marks(self) -> list[tuple[str, str]]:
         """Each group's colour and marker."""
         return [(tint, MARKERS[g % len(MARKERS)]) for g, tint in enumerate(self.colours)]
+
+
+def abbreviate(name: str, width: int) -> str:
+    if len(name) <= width:
+        return name
+    if width > 5:
+        return name[: width - 1] + "…"
+    words = name.split()
+    return ("".join(word[0] for word in words) if len(words) > 1 else name)[:width]
 
 
 def line_up(

@@ -39,6 +39,4 @@ class PcaPlot(Plot):
                 "y": centres[:, 1],
                 "text": [name[:MAX_NAME] for name in lineup.names],
             }
-            self.write(
-                names, y_offset=-14, text_color=Role.INK, text_font_style="bold", text_font_size=Role.TEXT
-            )
+            self.write(names, y_offset=-14, text_color=Role.INK, text_font_style="bold", text_font_size=Role.TEXT)

@@ -44,12 +44,8 @@ class PhaseMap(Plot):
         self.span(F_SUB_RANGE, F_ROOT_RANGE)
         self.lines = source("x", "0", "1", "2", "edge")
         self.regions = [
-            self.draw(
-                models.VArea, self.lines, x="x", y1="edge", y2=1, fill_color=Role.WRONG, fill_alpha=0.1
-            ),
-            self.draw(
-                models.VArea, self.lines, x="x", y1=1e-5, y2="edge", fill_color=Role.RIGHT, fill_alpha=0.12
-            ),
+            self.draw(models.VArea, self.lines, x="x", y1="edge", y2=1, fill_color=Role.WRONG, fill_alpha=0.1),
+            self.draw(models.VArea, self.lines, x="x", y1=1e-5, y2="edge", fill_color=Role.RIGHT, fill_alpha=0.12),
         ]
         for column, (name, (style, _)) in enumerate(BOUNDARIES.items()):
             line = self.draw(models.Line, self.lines, y=str(column), **style)
@@ -70,19 +66,17 @@ class HereMap(PhaseMap):
     """With a dot for the current settings."""
 
     def __init__(self) -> None:
-        super().__init__("Phase map: click to move")
+        super().__init__("Phase map: click it")
         self.model.stylesheets = [".bk-events { cursor: crosshair !important }"]
         for x, y, text, role in (
             (0.0012, 0.35, "ΔK picks 2", Role.WRONG),
-            (0.012, 0.0012, "picks 3", Role.RIGHT),
+            (0.07, 0.012, "picks 3", Role.RIGHT),
         ):
             words = models.ColumnDataSource({"x": [x], "y": [y], "text": [text]})
             self.regions.append(self.write(words, text_color=role, text_align="left", text_font_style="bold"))
         self.here, self.pinned = source("x", "y"), source("x", "y")
         self.draw(models.Scatter, self.pinned, size=11, fill_color=GREY, fill_alpha=0.6, line_color=None)
-        dot = self.draw(
-            models.Scatter, self.here, size=13, fill_color=Role.INK, line_color=Role.PAPER, line_width=2
-        )
+        dot = self.draw(models.Scatter, self.here, size=13, fill_color=Role.INK, line_color=Role.PAPER, line_width=2)
         dot.level = "overlay"
         self.tips(dot, [("you are here", "F_sub = @x{0.[0000]}, F_root = @y{0.[00000]}")])
 
@@ -90,6 +84,6 @@ class HereMap(PhaseMap):
         """Points are (F_sub, F_root). The regions are shaded only in the scenario that they describe."""
         self.here.data = {"x": [here[0]], "y": [here[1]]}
         self.pinned.data = {"x": [pinned[0]], "y": [pinned[1]]} if pinned else {"x": [], "y": []}
-        self.title.text = "Phase map: click to move" if applies else "Phase map (for the paper's scenario)"
+        self.title.text = "Phase map: click it" if applies else "The paper's phase map"
         for region in self.regions:
             region.visible = applies

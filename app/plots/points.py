@@ -18,9 +18,7 @@ class Points:
         self.data = models.ColumnDataSource({"x": [], "y": [], "who": []}, syncable=False)
 
         def by_person(column: str) -> dict[str, Any]:
-            transform = models.CustomJSTransform(
-                args={"table": self.people, "column": column}, v_func=LOOK_UP
-            )
+            transform = models.CustomJSTransform(args={"table": self.people, "column": column}, v_func=LOOK_UP)
             return {"field": "who", "transform": transform}
 
         self.renderer = plot.draw(

@@ -25,22 +25,19 @@ def _bars(data: Scores) -> hv.Overlay:
     ]
     bars = hv.Rectangles([(x, y - 0.34, x + w, y + 0.34, fill) for x, y, w, _, fill in cells], vdims="fill")
     counts = hv.Labels([(x + w + 0.03, y, f"{count:,}") for x, y, w, count, _ in cells])
-    return bars.opts(color="fill", line_color=None, backend="bokeh") * counts.opts(
-        text_align="left", backend="bokeh"
-    )
+    return bars.opts(color="fill", line_color=None, backend="bokeh") * counts.opts(text_align="left", backend="bokeh")
 
 
 class Scoreboard(Plot):
     def __init__(self) -> None:
-        super().__init__("Scoreboard: data sets by outcome (true K = 3)")
+        super().__init__("Scoreboard, in data sets")
         self._pipe = hv.streams.Pipe({name: Counter() for name in CRITERIA})
-        self._drawn = BokehRenderer.instance().get_plot(hv.DynamicMap(_bars, streams=[self._pipe]))
+        renderer = BokehRenderer.instance(theme=None)  # its own would restyle the whole page
+        self._drawn = renderer.get_plot(hv.DynamicMap(_bars, streams=[self._pipe]))
         for glyphs in self._drawn.state.renderers:
             self.model.renderers.append(glyphs)
             if isinstance(glyphs.glyph, models.Text):
-                self.style(
-                    glyphs.glyph, text_color=Role.INK, text_font={"value": FONT}, text_font_size=Role.SMALL
-                )
+                self.style(glyphs.glyph, text_color=Role.INK, text_font={"value": FONT}, text_font_size=Role.SMALL)
         self.span((-0.02, len(OUTCOMES)), (len(CRITERIA) - 0.5, -0.5))
         for side, names in (("left", [each.title for each in CRITERIA.values()]), ("above", OUTCOMES)):
             ticks = {place + 0.18 * (side == "above"): name for place, name in enumerate(names)}
@@ -52,3 +49,4 @@ class Scoreboard(Plot):
 
     def show(self, scores: Scores) -> None:
         self._pipe.send(scores)
+        self.restyle(**self.look)  # HoloViews resets its glyphs on every update

@@ -159,7 +159,7 @@ class RatioPlot(Plot):
 
 class PlanePlot(PhaseMap):
     def __init__(self, opened: Callable[[Setting], None] | None = None) -> None:
-        super().__init__("B. The same data sets in the F_sub–F_root plane")
+        super().__init__("B. In the F_sub–F_root plane")
         self.marks = Marks(self, 7, opened)
         self.keys = {name: self.key(name, renderer) for name, renderer in self.marks.renderers.items()}
 

@@ -26,9 +26,7 @@ class TracePlot(Plot):
 
     def show(self, points: Sequence[tuple[float, float, float]], ratios: tuple[float, float]) -> None:
         """Points are (ratio, Δ(2), Δ(3))."""
-        self.points.data = {
-            name: [point[i] for point in points] for i, name in enumerate(("x", "two", "three"))
-        }
+        self.points.data = {name: [point[i] for point in points] for i, name in enumerate(("x", "two", "three"))}
         top = 1.2 * max((max(point[1:]) for point in points), default=0) or 1
         self.span(ratios, (0, top))
         crossings = [

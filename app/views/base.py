@@ -52,10 +52,7 @@ def notes_card(facts: str, notes: Iterable[str]) -> str:
 
 def picks_table(selection: Selection, names: Iterable[str]) -> str:
     choices = selection.choices
-    rows = [
-        (CRITERIA[n].title, str(choices[n].pick or "–"), choices[n].reason or CRITERIA[n].assumes)
-        for n in names
-    ]
+    rows = [(CRITERIA[n].title, str(choices[n].pick or "–"), choices[n].reason or CRITERIA[n].assumes) for n in names]
     return f'<div class="picks">{table(("Criterion", "Pick", "What it assumes, or why it has no pick"), rows)}</div>'
 
 
@@ -66,9 +63,7 @@ def selection_summary(selection: Selection, ks: Sequence[int]) -> dict[str, Any]
 
 def write_report(folder: Path, title: str, view: View, settings: Mapping[str, object]) -> None:
     """One file that opens offline."""
-    script, divs = (
-        components({name: plot.model for name, plot in view.plots.items()}) if view.plots else ("", {})
-    )
+    script, divs = components({name: plot.model for name, plot in view.plots.items()}) if view.plots else ("", {})
     body = view.html
     for name, div in divs.items():
         body = body.replace(slot(name), f'<div data-slot="{name}">{div}</div>')
@@ -80,9 +75,7 @@ def write_report(folder: Path, title: str, view: View, settings: Mapping[str, ob
         logo=asset("logo.svg"),
         body=body,
         version=version("whichk"),
-        settings=escape(
-            "; ".join(f"{name} = {value}" for name, value in settings.items() if value is not None)
-        ),
+        settings=escape("; ".join(f"{name} = {value}" for name, value in settings.items() if value is not None)),
         plots=script,
     )
     (folder / "report.html").write_text(page, encoding="utf-8")
@@ -90,6 +83,4 @@ def write_report(folder: Path, title: str, view: View, settings: Mapping[str, ob
 
 def write_summary(folder: Path, summary: Mapping[str, object], settings: Mapping[str, object]) -> None:
     whole = {**summary, "settings": settings, "version": version("whichk")}
-    (folder / "summary.json").write_text(
-        json.dumps(whole, indent=2, allow_nan=False) + "\n", encoding="utf-8"
-    )
+    (folder / "summary.json").write_text(json.dumps(whole, indent=2, allow_nan=False) + "\n", encoding="utf-8")

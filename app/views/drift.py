@@ -42,9 +42,7 @@ def write(
         ["sample", "group", *columns],
         ([who, group, *row] for who, group, row in rows),
     )
-    np.savetxt(
-        folder / "factors.csv", fit.factors, fmt="%.7g", delimiter=",", header=",".join(columns), comments=""
-    )
+    np.savetxt(folder / "factors.csv", fit.factors, fmt="%.7g", delimiter=",", header=",".join(columns), comments="")
     summary = {
         "n_samples": n,
         "n_snps": n_features,

@@ -90,9 +90,7 @@ def understood(data: Genotypes) -> str:
     )
     groups = Counter(data.labels or ())
     shown = [f"{name} ({count})" for name, count in groups.items()][:40]
-    facts += (
-        f"{len(groups)} groups: {', '.join(shown)}{' …' * (len(groups) > 40)}." if groups else "No labels."
-    )
+    facts += f"{len(groups)} groups: {', '.join(shown)}{' …' * (len(groups) > 40)}." if groups else "No labels."
     return notes_card(facts, data.notes)
 
 
@@ -133,9 +131,7 @@ def show(analysis: Analysis, link: str = "") -> View:
     view.row(view.plot("ancestry", bars, height=5 + 3.4 * len(rows)))
 
     gain = CurvePlot(*GAIN, "noise floor")
-    gain.show(
-        gains(selection.loglik), ks=(2, max(kmax, 2)), level=theory.noise_floor(data.n_samples, data.n_snps)
-    )
+    gain.show(gains(selection.loglik), ks=(2, max(kmax, 2)), level=theory.noise_floor(data.n_samples, data.n_snps))
     curves = [view.plot("gain", gain, height=14)]
     for name, choice in selection.choices.items():
         if choice.values and (choice.pick or name != "evanno"):
@@ -144,13 +140,8 @@ def show(analysis: Analysis, link: str = "") -> View:
             curves.append(view.plot(name, curve, height=14))
     view.html += f'<div class="tiles">{"".join(curves)}</div>'
 
-    cards = (
-        [view.plot("pca", PcaPlot(fits.spectrum, lineup), height=24)] if len(fits.spectrum.values) > 1 else []
-    )
-    limit = (
-        max((float(np.quantile(np.abs(cells), 0.98)) for cells in analysis.residuals.values()), default=0)
-        or 1
-    )
+    cards = [view.plot("pca", PcaPlot(fits.spectrum, lineup), height=24)] if len(fits.spectrum.values) > 1 else []
+    limit = max((float(np.quantile(np.abs(cells), 0.98)) for cells in analysis.residuals.values()), default=0) or 1
     for k, cells in analysis.residuals.items():
         cards.append(view.plot(f"residuals-K{k}", ResidualPlot(k, cells, limit, lineup), height=24))
     view.row(*cards)

@@ -45,7 +45,7 @@ class Comparison:
         evanno, marginal = self.selection.choices["evanno"], self.runs.marginal_likelihoods
         if marginal and not self.selection.loglik:
             return f"fastStructure's marginal likelihood is highest at K = {max(marginal, key=marginal.__getitem__)}."
-        peak = f" ΔK = {evanno.values[evanno.pick]:.3f} at K = {evanno.pick}." if evanno.pick else ""
+        peak = f" Its peak is ΔK = {evanno.values[evanno.pick]:.3f} at K = {evanno.pick}." if evanno.pick else ""
         return headline(self.selection) + peak
 
     @property
@@ -56,9 +56,7 @@ class Comparison:
         sentences += merger({k: modes[0].q for k, modes in self.modes.items()}, pick, self.runs.labels)
         if self.estimators:
             found = ", ".join(f"{name} {k}" for name, k in self.estimators.picks.items())
-            sentences.append(
-                f"Puechmaille's estimators count the clusters that some group belongs to: {found}."
-            )
+            sentences.append(f"Puechmaille's estimators count the clusters that some group belongs to: {found}.")
         if split := [str(k) for k, modes in self.modes.items() if len(modes) > 1]:
             sentences.append(f"The runs fall into more than one mode at K = {', '.join(split)}.")
         if pick == 2:
@@ -100,14 +98,12 @@ def show(comparison: Comparison) -> View:
     programs = Counter(run.program for run in runs.runs)
     facts = ", ".join(f"{count} run{'s' * (count > 1)} ({program})" for program, count in programs.items())
     facts += f"; K = {ks[0]} to {ks[-1]}"
-    facts += "".join(
-        f"; {n:,} {what}" for n, what in ((runs.n_samples, "individuals"), (runs.n_snps, "loci")) if n
-    )
+    facts += "".join(f"; {n:,} {what}" for n, what in ((runs.n_samples, "individuals"), (runs.n_snps, "loci")) if n)
     view.row(card("Diagnosis", bullets(comparison.diagnosis), "double"), notes_card(facts + ".", runs.notes))
 
     curves = []
     for name, title, replicates in (
-        ("likelihood", "Mean log-likelihood, and each run's", runs.logliks),
+        ("log-likelihood", "Mean log-likelihood, and each run's", runs.logliks),
         (
             "marginal-likelihood",
             "Marginal likelihood per call",
@@ -116,7 +112,7 @@ def show(comparison: Comparison) -> View:
     ):
         if replicates:
             curve, means = (
-                CurvePlot(title, name.replace("-", " ")),
+                CurvePlot(title, name.replace("l-l", "l l")),
                 {k: statistics.fmean(v) for k, v in replicates.items()},
             )
             curve.show(means, ks=(ks[0], ks[-1]), replicates=replicates, from_zero=False)
@@ -158,10 +154,7 @@ def _evanno_html(comparison: Comparison) -> str:
     ]
     lines = [
         [
-            *(
-                number(value, digits)
-                for value, digits in zip(row.values(), (0, 0, 2, 4, 2, 2, 3), strict=True)
-            ),
+            *(number(value, digits) for value, digits in zip(row.values(), (0, 0, 2, 4, 2, 2, 3), strict=True)),
             number(choices["delta"].values.get(k), 2),
             number(choices["cv"].values.get(k), 5),
         ]
@@ -196,9 +189,7 @@ def write(comparison: Comparison, folder: Path, name: str, settings: Mapping[str
         "evanno_table": comparison.evanno_table(),
         "marginal_likelihood": runs.marginal_likelihoods or None,
         "puechmaille": comparison.estimators and comparison.estimators.picks,
-        "modes": {
-            k: [[run.name for run in mode.runs] for mode in found] for k, found in comparison.modes.items()
-        },
+        "modes": {k: [[run.name for run in mode.runs] for mode in found] for k, found in comparison.modes.items()},
         "diagnosis": [comparison.headline, *comparison.diagnosis],
         "notes": runs.notes,
     }

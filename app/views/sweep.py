@@ -20,9 +20,7 @@ from whichk.core.sweep import Design, Row
 def headline(rows: Sequence[Row], criterion: str) -> str:
     counts, title = scoreboard(rows)[criterion], CRITERIA[criterion].title
     if rows and counts["no pick"] == len(rows):
-        why = {"evanno": ": restarts meet at K = 2 or 3, so sd = 0", "cv": ": it was not run"}.get(
-            criterion, ""
-        )
+        why = {"evanno": ": restarts meet at K = 2 or 3, so sd = 0", "cv": ": it was not run"}.get(criterion, "")
         return f"{title} gives no pick in these {len(rows):,} data sets{why}."
     return f"{title} finds the true K = 3 in {counts['right']:,} of {len(rows):,} data sets."
 
@@ -32,12 +30,10 @@ def boundaries_html(design: Design, size: tuple[int, int], seen: Sequence[Bounda
     lines = []
     for f_sub in sorted(set(design.f_subs)):
         ratios = [float(np.interp(np.log(f_sub), np.log(F_SUBS), curve)) for curve in boundary_ratios(*size)]
-        lines.append(
-            [f"{f_sub:g}", *(number(r if r > 0 else None, 2) for r in ratios), observed.get(f_sub, "–")]
-        )
+        lines.append([f"{f_sub:g}", *(number(r if r > 0 else None, 2) for r in ratios), observed.get(f_sub, "–")])
     meanings = [(name, meaning) for name, (_, meaning) in BOUNDARIES.items()]
     meanings.append(("observed", "Where half of this criterion's picks turn too low, with a 90 % interval."))
-    words = "".join(f"<li><b>{name}</b>: {prose(meaning)}</li>" for name, meaning in meanings)
+    words = "".join(f"<li><b>{name}</b> — {prose(meaning)}</li>" for name, meaning in meanings)
     return table(["F_sub", *BOUNDARIES, "observed"], lines) + f'<ul class="small plain">{words}</ul>'
 
 

@@ -32,9 +32,7 @@ def number_clusters(
     With `truth` (N × populations), cluster i is population i. A merged cluster has one of its parts' numbers.
     """
 
-    def inherit(
-        q: NDArray[np.floating], source: NDArray[np.floating], names: NDArray[np.intp]
-    ) -> NDArray[np.intp]:
+    def inherit(q: NDArray[np.floating], source: NDArray[np.floating], names: NDArray[np.intp]) -> NDArray[np.intp]:
         if q.shape[1] < source.shape[1]:
             # Between equal parts take the lower number, or the colour would flicker with the noise.
             return names[linear_sum_assignment(-(q.T @ source) * 0.8**names)[1]]

@@ -16,9 +16,7 @@ SPLIT_FROM = 8_000_000  # calls × clusters from which sharing one iteration amo
 class Ascent:
     """Values are those of the packed calls: diploid, counting the minor allele."""
 
-    def __init__(
-        self, packed: Packed, q: NDArray[np.floating], p: NDArray[np.floating], tolerance: float
-    ) -> None:
+    def __init__(self, packed: Packed, q: NDArray[np.floating], p: NDArray[np.floating], tolerance: float) -> None:
         """Start from `q` (N × K) and `p` (K × L). It ends when iterations gain less than `tolerance`."""
         self.packed, self.tolerance = packed, tolerance
         q = np.maximum(q, LOW)

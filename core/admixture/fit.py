@@ -19,7 +19,7 @@ from whichk.core.work import progress, spread, together, working
 
 MAX_K = 30
 MAX_RESTARTS = 100
-CANDIDATES = 4  # starts that are tried briefly, for each that is run to the end
+CANDIDATES = 5  # starts that are tried briefly, for each further one that is run to the end
 TRIAL = 4  # iterations of that brief try
 LEAD = 14  # iterations after which a K's leader is settled enough to seed the next K
 SAME = 0.02  # starts that disagree on less ancestry than this are bound for the same optimum
@@ -32,26 +32,31 @@ def fit_admixture(
     restarts: int = 3,
     seed: int = 0,
     cv: int = 0,
+    tolerance: float | None = None,
     ploidy: int | None = None,
     threads: int | None = None,
 ) -> Fits:
     """Fit every K from 1 to `kmax`, keeping the best of `restarts` optima each.
 
     `data` may be an N × L array of allele counts, negative where missing; `ploidy` is for such arrays.
-    `cv` is the number of cross-validation folds, or 0 for none. No result depends on `threads`.
+    `cv` is the number of cross-validation folds, or 0 for none. A fit ends when its iterations gain less than
+    `tolerance`; the default leaves it within about 0.02 of its optimum. No result depends on `threads`.
     """
     data = as_genotypes(data, ploidy)
     kmax, restarts = whole("kmax", kmax, 1, MAX_K), whole("restarts", restarts, 1, MAX_RESTARTS)
     seed = whole("seed", seed, 0)
     if cv != 0:
         whole("cv", cv, 2, 20)
+    if tolerance is None:
+        tolerance = max(0.005, 1e-10 * data.calls.size)
+    if not 0 < tolerance < np.inf:
+        raise InputError(f"tolerance must be a positive number, not {tolerance!r}.")
     if kmax > data.n_samples:
         raise InputError(f"Kmax is {kmax}, but there are only {data.n_samples} individuals. Lower Kmax.")
 
     with working(threads=threads):
         _ = data.frequency  # once, before two threads both ask for it
         axes, packed = together(lambda: spectrum(data), lambda: pack(data))
-        tolerance = max(0.005, 1e-10 * data.calls.size)
         ladder = _Ladder(packed, axes, kmax, restarts, seed, tolerance).fit()
         qs = {k: fit.q for k, fit in ladder.items()}
         numbers = number_clusters(qs, data.truth.q if data.truth else None)
@@ -63,9 +68,7 @@ def fit_admixture(
 class _Ladder:
     """Climbs from K = 1. Each K starts from the one below while that one is still being polished."""
 
-    def __init__(
-        self, packed: Packed, axes: Spectrum, kmax: int, restarts: int, seed: int, tolerance: float
-    ) -> None:
+    def __init__(self, packed: Packed, axes: Spectrum, kmax: int, restarts: int, seed: int, tolerance: float) -> None:
         self.packed, self.axes, self.tolerance = packed, axes, tolerance
         self.kmax, self.restarts, self.seed = kmax, restarts, seed
         self.fits: dict[int, Fit] = {}
@@ -89,7 +92,7 @@ class _Ladder:
         # Where K − 1 axes stand far above the rest, the optimum is plain and there is little to search for.
         values = self.axes.values
         plain = len(values) >= k and values[k - 2] > 2 * values[k - 1]
-        candidates = itertools.islice(supply, self.restarts * (1 if plain else CANDIDATES))
+        candidates = itertools.islice(supply, self.restarts if plain else 2 + CANDIDATES * (self.restarts - 1))
         tried = spread(lambda start: Ascent(self.packed, *start, self.tolerance).climb(TRIAL), candidates)
         finalists = sorted(tried, key=_value, reverse=True)[: self.restarts]
         del tried

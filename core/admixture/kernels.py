@@ -60,9 +60,7 @@ def _add_rows(sums: Tiles, t: int, basis: Tiles, row: int, x0: Any, x1: Any, x2:
 
 
 @kernel
-def _moments(
-    planes: Planes, tile: int, own: Tiles, other: Tiles, is_q: bool, sums: Tiles, basis: Tiles
-) -> float:
+def _moments(planes: Planes, tile: int, own: Tiles, other: Tiles, is_q: bool, sums: Tiles, basis: Tiles) -> float:
     """Fill `sums` with one tile's gradient, then its negative Hessian. For Q, return its log-likelihood.
 
     Q's derivatives are along the K − 1 moves from the last cluster to another, which stay on the simplex.
@@ -195,9 +193,7 @@ def _copy(source: Tiles, target: Tiles) -> None:
 
 
 @kernel
-def review(
-    q: Tiles, p: Tiles, logliks: NDArray[np.float64], counters: NDArray[np.float64], tolerance: float
-) -> None:
+def review(q: Tiles, p: Tiles, logliks: NDArray[np.float64], counters: NDArray[np.float64], tolerance: float) -> None:
     """Accept or undo the iteration just made, and set up the next.
 
     q[0] and p[0] were stepped. q[1] and p[1] are the last accepted steps. q[2] is where the Q step began,

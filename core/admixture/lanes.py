@@ -16,11 +16,7 @@ from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, overload, register_model
 
 # Two registers' worth: enough independent work to hide the latency of a multiply-add.
-WIDTH = (
-    32
-    if "+avx512f" in (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES)
-    else 16
-)
+WIDTH = 32 if "+avx512f" in (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES) else 16
 
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
 _INTS = ir.VectorType(ir.IntType(32), WIDTH)
@@ -48,9 +44,7 @@ def _splat(builder: Any, scalar: Any, vector: ir.VectorType) -> Any:
 
 def _widen(context: Any, builder: Any, kinds: Any, values: Any) -> list[Any]:
     return [
-        value
-        if kind == lanes
-        else _splat(builder, context.cast(builder, value, kind, types.float32), _FLOATS)
+        value if kind == lanes else _splat(builder, context.cast(builder, value, kind, types.float32), _FLOATS)
         for kind, value in zip(kinds, values, strict=True)
     ]
 

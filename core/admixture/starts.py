@@ -17,9 +17,7 @@ Start = tuple[Matrix, Matrix]  # q (N × K) and p (K × L)
 FAMILY_SEEDS = 48
 
 
-def starts(
-    spectrum: Spectrum, frequency: Matrix, q: Matrix, p: Matrix, rng: np.random.Generator
-) -> Iterator[Start]:
+def starts(spectrum: Spectrum, frequency: Matrix, q: Matrix, p: Matrix, rng: np.random.Generator) -> Iterator[Start]:
     """An endless supply of starts with one cluster more than `q` and `p`, the most promising first."""
     k = len(p) + 1
     points = spectrum.vectors * np.sqrt(spectrum.values)
@@ -37,8 +35,11 @@ def starts(
         return _simplex(points[:, : k - 1], rng), np.broadcast_to(frequency, (k, len(frequency)))
 
     yield fresh()
-    for pair in itertools.zip_longest(_splits(q, residual), _families(q, residual, fitted)):
-        yield from (with_cluster(taken) for taken in pair if taken is not None)
+    families = _families(q, residual, fitted)
+    for split in _splits(q, residual):
+        yield with_cluster(split)
+        yield from map(with_cluster, itertools.islice(families, 1))
+    yield from map(with_cluster, families)
     while True:
         leading = residual[:, : k + 3]
         cluster = rng.choice(k - 1, p=q.sum(0) / q.sum())
@@ -57,9 +58,7 @@ def _simplex(points: Matrix, rng: np.random.Generator) -> Matrix:
     lifted = np.column_stack([points / (points.std() + 1e-30), np.ones(len(points))])
     centres = lifted[corners]
     for _ in range(4):
-        q = np.linalg.solve(centres @ centres.T + 1e-6 * np.eye(len(centres)), centres @ lifted.T).T.clip(
-            1e-5
-        )
+        q = np.linalg.solve(centres @ centres.T + 1e-6 * np.eye(len(centres)), centres @ lifted.T).T.clip(1e-5)
         q /= q.sum(1, keepdims=True)
         weights = np.square(q * q)
         centres = weights.T @ lifted / weights.sum(0)[:, None]
@@ -114,4 +113,4 @@ def _families(q: Matrix, residual: Matrix, fitted: Matrix) -> Iterator[Matrix]:
     ancestry = families @ q / (families.sum(1, keepdims=True) + 1e-30)
     kin = 1 + np.flatnonzero(np.abs(ancestry[1:] - ancestry[0]).sum(1) < 0.3)[:2]
     distinct[3:3] = np.maximum(families[0], families[kin])
-    return (q * family[:, None] for family in distinct)
+    yield from (q * family[:, None] for family in distinct)

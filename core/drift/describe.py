@@ -125,18 +125,12 @@ def _shape(fit: DriftFit, tree: Scenario | None) -> str:
 def _grouping(fit: DriftFit, groups: Groups, labels: Sequence[str] | None) -> list[str]:
     if labels is None or set(groups.names) != set(map(str, labels)):
         sizes = _listed(f"{size:,}" for size in np.bincount(groups.member))
-        return [f"Groups were formed from the loadings; they hold {sizes} individuals."] * (
-            len(groups.names) > 1
-        )
+        return [f"Groups were formed from the loadings; they hold {sizes} individuals."] * (len(groups.names) > 1)
     loadings = fit.loadings * ~fit.empty
-    uneven = [
-        name for g, name in enumerate(groups.names) if loadings[groups.member == g].std(0).max() > MIXED_UP
-    ]
+    uneven = [name for g, name in enumerate(groups.names) if loadings[groups.member == g].std(0).max() > MIXED_UP]
     if not uneven:
         return []
-    return [
-        f"Individuals differ widely within {_listed(uneven)}, so what is said here holds only on average."
-    ]
+    return [f"Individuals differ widely within {_listed(uneven)}, so what is said here holds only on average."]
 
 
 def _limits(fit: DriftFit, root: Floats) -> list[str]:
@@ -167,9 +161,7 @@ def _limits(fit: DriftFit, root: Floats) -> list[str]:
         floor = np.floor(least * 1e4) / 1e4
         sentences.append(f"Each factor has a correlation of at least {floor:.4f} with a true one{owed}.")
     if fit.penalty:
-        sentences.append(
-            f"This ELBO includes the penalty: compare it only with other fits at λ = {fit.penalty:g}."
-        )
+        sentences.append(f"This ELBO includes the penalty: compare it only with other fits at λ = {fit.penalty:g}.")
     if not fit.converged:
         sentences.append("The fit stopped before its objective had settled.")
     return sentences

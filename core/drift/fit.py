@@ -124,9 +124,7 @@ def fit_drift(
 
 
 def _checked_penalties(penalty: float | Sequence[float]) -> tuple[float, ...]:
-    refusal = InputError(
-        f"penalty must be one or more numbers from 0 to {MAX_PENALTY:,.0f}, not {penalty!r}."
-    )
+    refusal = InputError(f"penalty must be one or more numbers from 0 to {MAX_PENALTY:,.0f}, not {penalty!r}.")
     try:
         values = np.atleast_1d(np.asarray(penalty, np.float64))
     except (TypeError, ValueError):

@@ -77,9 +77,7 @@ def implied_tree(fit: DriftFit, labels: Sequence[str] | None = None) -> Scenario
 
     # Of the groups with the same pattern of 0s and 1s, the cleanest marks a node of the tree.
     patterns, blur = loadings > 0.5, abs(loadings - loadings.round()).max(1, initial=0).round(2)
-    cleanest = {
-        patterns[g].tobytes(): int(g) for g in np.argsort(blur, kind="stable")[::-1] if blur[g] < CLOSE
-    }
+    cleanest = {patterns[g].tobytes(): int(g) for g in np.argsort(blur, kind="stable")[::-1] if blur[g] < CLOSE}
     anchors = sorted(cleanest.values())
     carriers = [frozenset(g for g in anchors if column[g]) for column in patterns.T]
     if not anchors or not all(carriers):
@@ -97,9 +95,7 @@ def implied_tree(fit: DriftFit, labels: Sequence[str] | None = None) -> Scenario
             while name in names.values():
                 name += "′"
             names[clade] = name
-        drift = sum(
-            float(variance) for variance, each in zip(variances, carriers, strict=True) if each == clade
-        )
+        drift = sum(float(variance) for variance, each in zip(variances, carriers, strict=True) if each == clade)
         branches.append(Branch(names[clade], parent, drift))
 
     # A mixture of sampled populations is the simpler reading, so unsampled ancestors come second.

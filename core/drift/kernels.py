@@ -337,9 +337,7 @@ def _pull(matrix: Floats, is_gram: bool, rows: Floats, pulled: Floats) -> None:
 
 
 @kernel
-def _update_factor(
-    state: State, k: int, precision: Floats, mixing: Floats, pulled: Floats, penalty: float
-) -> None:
+def _update_factor(state: State, k: int, precision: Floats, mixing: Floats, pulled: Floats, penalty: float) -> None:
     """The best factor k given the others, with independent posteriors and the orthogonality penalty."""
     coefficients, products, count = state.coefficients, state.products, len(precision)
     variance = 1 / (precision[k, k] + 1 / state.variances[k])

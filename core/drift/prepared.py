@@ -12,7 +12,7 @@ from whichk.core.errors import InputError
 from whichk.core.gaussian import GaussianData
 from whichk.core.genotypes import BLOCK, Genotypes
 from whichk.core.spectrum import gram, leading
-from whichk.core.work import checkpoint, progress, spread, working
+from whichk.core.work import checkpoint, progress, spread, together, working
 
 AXES = 18  # the most leaves of a tree start, and enough further eigenvalues to show where the noise begins
 PRODUCT_BLOCK = 1 << 22  # entries multiplied between checkpoints
@@ -86,11 +86,12 @@ def real_matrix(name: str, values: ArrayLike) -> NDArray[np.number]:
         raise InputError(f"{name} must be a table of numbers whose rows are equally long.") from None
     if array.ndim != 2 or not array.size or array.dtype.kind not in "biuf":
         raise InputError(f"{name} must be a table of real numbers, not {array.dtype} of shape {array.shape}.")
-    if not (np.isfinite(array.min()) and np.isfinite(array.max())):
+    largest = max(abs(float(extreme)) for extreme in together(array.min, array.max))
+    if not np.isfinite(largest):
         row, column = np.argwhere(~np.isfinite(array))[0]
-        raise InputError(
-            f"{name} must be finite, but row {row + 1}, column {column + 1} holds {array[row, column]}."
-        )
+        raise InputError(f"{name} must be finite, but row {row + 1}, column {column + 1} holds {array[row, column]}.")
+    if largest and not 1e-30 < largest < 1e30:
+        raise InputError(f"The largest value is {largest:.3g}; rescale it to within 1e-30 and 1e30.")
     return array
 
 
@@ -114,11 +115,8 @@ def prepare_drift(data: DriftData | Genotypes | GaussianData | ArrayLike) -> Dri
             if isinstance(data, GaussianData):
                 labels, loadings, factors, data = data.labels, data.loadings, data.factors, data.y
             y = real_matrix("The data", data)
-            largest = max(abs(float(y.min())), abs(float(y.max())))
-            if largest and not 1e-30 < largest < 1e30:
-                raise InputError(f"The largest value is {largest:.3g}; rescale it to within 1e-30 and 1e30.")
             n_samples, n_features = y.shape
-            means, width = y.mean(0, dtype=np.float64), max(BLOCK // 2 // n_samples, 128)
+            means, width = y.mean(0, dtype=np.float64), max(BLOCK // 16 // n_samples, 512)
             blocks = tuple(slice(start, start + width) for start in range(0, n_features, width))
 
             def centred(features: slice) -> Floats:
@@ -140,6 +138,4 @@ def prepare_drift(data: DriftData | Genotypes | GaussianData | ArrayLike) -> Dri
             total = float(np.vdot(matrix, matrix))
     if not total > 0:
         raise InputError("Every value is 0, so there is nothing to factorise.")
-    return DriftData(
-        n_samples, n_features, means, centred, blocks, matrix, is_gram, total, labels, loadings, factors
-    )
+    return DriftData(n_samples, n_features, means, centred, blocks, matrix, is_gram, total, labels, loadings, factors)

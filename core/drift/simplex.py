@@ -57,9 +57,7 @@ def corner_shares(data: DriftData, axes: int) -> Floats:
         if np.array_equal(near, pure) or not near.any(0).all():
             break
         pure = near
-    pure |= (shares == shares.max(1, keepdims=True)) & ((shares > np.minimum(1.5 * reach, 0.2)).sum(1) <= 1)[
-        :, None
-    ]
+    pure |= (shares == shares.max(1, keepdims=True)) & ((shares > np.minimum(1.5 * reach, 0.2)).sum(1) <= 1)[:, None]
     shares = np.where(shares > np.minimum(reach, 0.1), shares, 0.0)
     shares = np.where(pure.any(1, keepdims=True), pure, shares)
     return shares / shares.sum(1, keepdims=True)

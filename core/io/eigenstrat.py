@@ -26,9 +26,7 @@ def read_eigenstrat(path: Path) -> Genotypes:
                 "the digits 0, 1, 2 and 9."
             )
         if rows and len(digits) != len(rows[0]):
-            raise InputError(
-                f"Line {number:,} of {path.name} has {len(digits):,} calls, not {len(rows[0]):,}."
-            )
+            raise InputError(f"Line {number:,} of {path.name} has {len(digits):,} calls, not {len(rows[0]):,}.")
         rows.append(digits.translate(DIGITS))
         limits.check_shape(path.name, len(digits), len(rows))
     n_samples, n_snps = len(rows[0]), len(rows)

@@ -177,9 +177,7 @@ def _unpack(zips: list[Path], folder: Path, count: int) -> None:
                 size += sum(member.file_size for member in members)
                 _check_count(count)
                 if size > limits.UNPACKED_BYTES:
-                    raise InputError(
-                        f"{path.name} unpacks to more than {limits.size(limits.UNPACKED_BYTES)}."
-                    )
+                    raise InputError(f"{path.name} unpacks to more than {limits.size(limits.UNPACKED_BYTES)}.")
                 if any(member.flag_bits & 1 for member in members):
                     raise InputError(f"{path.name} needs a password. Unpack it first.")
                 for index, member in enumerate(members):
@@ -193,6 +191,4 @@ def _unpack(zips: list[Path], folder: Path, count: int) -> None:
         except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, ValueError):
             raise InputError(f"{path.name} is a cut-off or damaged zip file.") from None
         except OSError as error:
-            raise InputError(
-                f"{path.name} cannot be unpacked: {error.strerror or 'it is damaged'}."
-            ) from None
+            raise InputError(f"{path.name} cannot be unpacked: {error.strerror or 'it is damaged'}.") from None

@@ -45,8 +45,7 @@ REFUSALS = {
         "{name} is packed EIGENSTRAT, which is not read. Convert it with EIGENSOFT: convertf -p PARFILE, "
         "with `outputformat: PACKEDPED` or `outputformat: EIGENSTRAT` in PARFILE."
     ),
-    Kind.GENEPOP: "{name} is a Genepop file, which is not read. Export SNPs as VCF or PLINK files. "
-    + RUNS_INSTEAD,
+    Kind.GENEPOP: "{name} is a Genepop file, which is not read. Export SNPs as VCF or PLINK files. " + RUNS_INSTEAD,
 }
 GENOTYPES = {Kind.BED, Kind.PGEN, Kind.VCF, Kind.PED, Kind.EIGENSTRAT, Kind.STRUCTURE, Kind.TABLE, *REFUSALS}
 RUNS = {Kind.STRUCTURE_RUN, Kind.Q, Kind.LOG, Kind.LOGLIKS, Kind.SUMMARY}

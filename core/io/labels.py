@@ -157,16 +157,10 @@ def _label_column(
             chosen = 2 if len(columns) == 3 else 0  # PLINK's cluster file, or a .fam
         elif ids == 0 and len(columns) == 3 and set(columns[1]) <= SEXES:
             chosen = 2  # EIGENSTRAT's .ind
-    if (
-        spaced
-        and (chosen is None or (header and not any(header[chosen + 1 :])))
-        and not (header and header[-1])
-    ):
+    if spaced and (chosen is None or (header and not any(header[chosen + 1 :]))) and not (header and header[-1]):
         # The words of a name such as "Cape Verde" belong together; coordinates after it do not.
         words = [c for c in others if c >= (chosen or 0)]
-        words = [
-            c for c in words if c == words[0] or not all(looks_numeric(v) and "." in v for v in columns[c])
-        ]
+        words = [c for c in words if c == words[0] or not all(looks_numeric(v) and "." in v for v in columns[c])]
         return [" ".join(filter(None, row)) for row in zip(*(columns[c] for c in words), strict=True)]
     if chosen is None:
         if ids is None and len(others) > 1:
@@ -181,18 +175,14 @@ def _label_column(
     return columns[chosen]
 
 
-def _by_id(
-    name: str, ids: list[str], labels: list[str], samples: Sequence[str], notes: list[str]
-) -> list[str]:
+def _by_id(name: str, ids: list[str], labels: list[str], samples: Sequence[str], notes: list[str]) -> list[str]:
     if ids == list(samples):
         return labels
     known = set(samples)
     found: dict[str, str] = {}
     for sample, label in zip(ids, labels, strict=True):
         if sample in known and found.setdefault(sample, label) != label:
-            raise InputError(
-                f"{name} gives {sample} two labels: {quoted(found[sample])} and {quoted(label)}."
-            )
+            raise InputError(f"{name} gives {sample} two labels: {quoted(found[sample])} and {quoted(label)}.")
     if not found:
         raise InputError(
             f"No ID in {name} ({listed(ids, 3)}) is that of an individual in the data ({listed(samples, 3)})."

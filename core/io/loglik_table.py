@@ -28,10 +28,7 @@ def read_loglik_table(path: Path) -> list[Found]:
     grepped = [(number, match) for number, line in sheet.lines if (match := CV_LINE.search(line))]
     if grepped:
         values = [(n, *sheet.numbers(n, list(match.groups()), False)) for n, match in grepped]
-        return [
-            Found(path, "table", check_k(path.name, k), cv_error=cv, part=f", line {n}")
-            for n, k, cv in values
-        ]
+        return [Found(path, "table", check_k(path.name, k), cv_error=cv, part=f", line {n}") for n, k, cv in values]
 
     start, k_column, loglik_column, cv_column = _header(sheet) or (0, 0, 1, None)
     body = Sheet(sheet.name, sheet.lines[start:], sheet.delimiter)
@@ -43,9 +40,7 @@ def read_loglik_table(path: Path) -> list[Found]:
     if start and sheet.delimiter == " ":
         headings = [cell for cell in sheet.cells(sheet.lines[start - 1]) if cell != "#"]
         if len(headings) != len(rows[0][1]) and max(k_column, loglik_column or 0, cv_column or 0) > 1:
-            raise InputError(
-                f"The headings of {path.name} do not line up with its columns. Use commas or tabs."
-            )
+            raise InputError(f"The headings of {path.name} do not line up with its columns. Use commas or tabs.")
     commas = body.has_decimal_commas()
 
     def value(number: int, cells: list[str], column: int | None) -> float | None:
@@ -78,8 +73,7 @@ def _header(sheet: Sheet) -> tuple[int, int, int | None, int | None] | None:
     for index, line in enumerate(sheet.lines[:20]):
         headings = [plain(cell) for cell in sheet.cells(line)[:30] if cell != "#"]
         k, loglik, cv = (
-            next((c for c, heading in enumerate(headings) if name.fullmatch(heading)), None)
-            for name in (K, LOGLIK, CV)
+            next((c for c, heading in enumerate(headings) if name.fullmatch(heading)), None) for name in (K, LOGLIK, CV)
         )
         if k is not None and (loglik is not None or cv is not None):
             below = sheet.lines[index + 1 : index + 2]

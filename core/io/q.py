@@ -83,9 +83,7 @@ def _is_header(cells: list[str], last: list[str]) -> bool:
 def _are_shares(column: tuple[str, ...]) -> bool:
     """Judged by most cells, so that a damaged one is reported and does not make its column vanish."""
     cells = column[:25]
-    return 2 * sum(looks_numeric(cell) and 0 <= float(cell.replace(",", ".")) <= 1 for cell in cells) > len(
-        cells
-    )
+    return 2 * sum(looks_numeric(cell) and 0 <= float(cell.replace(",", ".")) <= 1 for cell in cells) > len(cells)
 
 
 def write_q_and_p(prefix: str | PathLike[str], q: NDArray[np.floating], p: NDArray[np.floating]) -> None:

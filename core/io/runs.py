@@ -98,13 +98,9 @@ def _read_all(kinds: dict[Path, Kind]) -> tuple[list[Found], set[Path]]:
     for log in read[Kind.LOG]:
         distinct.setdefault((log.path.parent, log.q_name or log, round(log.loglik or 0)), log)
     logs = list(distinct.values())
-    logs += [
-        log for log in read[Kind.SUMMARY] if not logs or any(q.path.parent == log.path.parent for q in qs)
-    ]
+    logs += [log for log in read[Kind.SUMMARY] if not logs or any(q.path.parent == log.path.parent for q in qs)]
     if not logs and not structure:
-        logs = [
-            run for path, kind in kinds.items() if kind is Kind.LOGLIKS for run in read_loglik_table(path)
-        ]
+        logs = [run for path, kind in kinds.items() if kind is Kind.LOGLIKS for run in read_loglik_table(path)]
     used = {run.path for run in (*structure, *qs, *logs)}
     return structure + _pair(qs, logs), used
 
@@ -176,11 +172,7 @@ def _names(found: list[Found]) -> list[str]:
     repeated = [name for name, count in Counter(path.name for path in paths).items() if count > 1]
     names = {path: path.name for path in paths}
     for name in repeated:
-        twins = {
-            path: [p for p in path.parts[1:] if not p.startswith(UNPACKED)]
-            for path in paths
-            if path.name == name
-        }
+        twins = {path: [p for p in path.parts[1:] if not p.startswith(UNPACKED)] for path in paths if path.name == name}
         depths = range(2, max(map(len, twins.values())) + 1)
         depth = next((d for d in depths if len({tuple(p[-d:]) for p in twins.values()}) == len(twins)), 2)
         names |= {path: "/".join(parts[-depth:]) for path, parts in twins.items()}
@@ -237,14 +229,11 @@ def _shortcomings(runs: list[Run]) -> list[str]:
     if gaps := [k for k in range(min(ks), max(ks)) if k not in ks]:
         notes.append(f"There are no runs at K = {listed(gaps, limits.K)}.")
     lacking = [run for run in runs if run.loglik is None and run.marginal_likelihood is None]
-    if failed := [
-        run.name for run in lacking if run.program not in ("Q file", "fastStructure") and not run.cv_error
-    ]:
+    if failed := [run.name for run in lacking if run.program not in ("Q file", "fastStructure") and not run.cv_error]:
         notes.append(f"No likelihood that is a number, so left out of the criteria: {listed(failed, 50)}.")
     if bare := [run.name for run in lacking if run.program in ("Q file", "fastStructure")]:
         notes.append(
-            f"{counted(len(bare), 'run')} came without a finished log, and so without a likelihood: "
-            f"{listed(bare)}."
+            f"{counted(len(bare), 'run')} came without a finished log, and so without a likelihood: {listed(bare)}."
         )
     if any(run.marginal_likelihood is not None for run in runs):
         notes.append("fastStructure's marginal likelihood is no log-likelihood: ΔK does not apply to it.")

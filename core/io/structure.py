@@ -38,9 +38,7 @@ def read_structure(path: Path, layout: Layout) -> Genotypes:
     for line in body:
         row = words(sheet, line)
         if len(row) != width:
-            raise InputError(
-                f"Line {line[0]:,} of {name} has {len(row):,} columns, but others have {width:,}."
-            )
+            raise InputError(f"Line {line[0]:,} of {name} has {len(row):,} columns, but others have {width:,}.")
         starts.append(row[: max(PEEK, layout.leading_columns or 0)])
     if not starts or width < 2:
         raise InputError(f"{name} holds no rows of genotypes.")
@@ -213,9 +211,7 @@ def _from_columns(columns: list[tuple[str, ...]], width: int, has_ids: bool, n_r
             return True
         if len(runs) == 1:  # one population, or a flag; anything else is a locus with one allele
             return column[0] in ("0", "1") or (column[0] not in alleles and len(later) > 10)
-        return blocks or (
-            n_rows == 2 and not inbred and c == has_ids and len(values) == 2 and len(column) > 20
-        )
+        return blocks or (n_rows == 2 and not inbred and c == has_ids and len(values) == 2 and len(column) > 20)
 
     while leading + step < min(len(columns), 7) and all(is_extra(leading + c) for c in range(step)):
         if step == 2 and columns[leading] == columns[leading + 1] and leading > has_ids:

@@ -15,8 +15,7 @@ INDIVIDUAL = re.compile(r"\s*\d+\s+(?:(?P<id>\S+)\s+)?\(\d+\)\s*(?P<pop>-?\d+)?\
 def read_structure_output(path: Path) -> Found:
     text = read_output(path).replace("\\par", "")  # WordPad's line ends
     sizes = [
-        last_number(rf"^\s*(\d{{1,9}}) {what}\s*$", text)
-        for what in ("individuals", "loci", "populations assumed")
+        last_number(rf"^\s*(\d{{1,9}}) {what}\s*$", text) for what in ("individuals", "loci", "populations assumed")
     ]
     if None in sizes:
         raise InputError(f"{path.name} lacks STRUCTURE's run parameters: it is cut off, or not UTF-8 text.")
@@ -29,9 +28,7 @@ def read_structure_output(path: Path) -> Found:
     if not heading:
         found.notes.append(f"{path.name} ends before the ancestry of individuals.")
         return found
-    people = [
-        row for line in table.partition("Estimated Allele")[0].splitlines() if (row := INDIVIDUAL.match(line))
-    ]
+    people = [row for line in table.partition("Estimated Allele")[0].splitlines() if (row := INDIVIDUAL.match(line))]
     if len(people) != n_samples or not people:
         raise InputError(
             f"{path.name} gives the ancestry of {len(people):,} of its {n_samples:,} individuals. "

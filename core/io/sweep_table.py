@@ -22,19 +22,13 @@ def from_csv(text: str) -> list[Row]:
     """A last line without its newline was cut off, and is left out."""
     header, *lines = text.split("\n")[:-1] or [HEADER]
     if header.strip() != HEADER.strip():
-        raise InputError(
-            "sweep.csv does not begin with the header that whichk writes. Choose another folder."
-        )
+        raise InputError("sweep.csv does not begin with the header that whichk writes. Choose another folder.")
     rows = []
     for number, each in enumerate(lines, start=2):
         try:
             f_root, f_sub, n_samples, n_snps, seed, *picks = each.split(",")
             setting = Setting(float(f_root), float(f_sub), int(n_samples), int(n_snps), int(seed))
-            rows.append(
-                Row(setting, {name: int(k) if k else None for name, k in zip(CRITERIA, picks, strict=True)})
-            )
+            rows.append(Row(setting, {name: int(k) if k else None for name, k in zip(CRITERIA, picks, strict=True)}))
         except ValueError:
-            raise InputError(
-                f"Line {number} of sweep.csv is damaged. Delete it to have it made again."
-            ) from None
+            raise InputError(f"Line {number} of sweep.csv is damaged. Delete it to have it made again.") from None
     return rows

@@ -96,9 +96,7 @@ def find_table(sheet: Sheet, layout: Layout) -> Table:
     if header and len(header) == full - 1 and any(cells[-1] for cells in sample):
         header = ["", *header]  # R writes no heading above the row names
     width = len(header) or full
-    while width > 1 and not any(
-        cells[width - 1] for cells in [header, *sample, *ends] if len(cells) >= width
-    ):
+    while width > 1 and not any(cells[width - 1] for cells in [header, *sample, *ends] if len(cells) >= width):
         width -= 1  # a delimiter at the end of each line
 
     def holds_text(c: int) -> bool:
@@ -175,9 +173,7 @@ def read_counts(path: Path, layout: Layout) -> Genotypes:
             ) from None
         leading.append(names)
 
-    samples, labels = (
-        (tuple(table.header[table.leading : table.end]), None) if turned else table.people(leading)
-    )
+    samples, labels = (tuple(table.header[table.leading : table.end]), None) if turned else table.people(leading)
     calls = calls.T if turned else calls
     ploidy = layout.ploidy or max(int(calls.max()), 1)
     if calls.max() > ploidy:

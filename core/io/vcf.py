@@ -39,9 +39,7 @@ def read_vcf(path: Path) -> Genotypes:
             text = np.frombuffer(chunk, np.uint8)
             n_lines = int(np.count_nonzero(text == lines.NEWLINE))
             # Skipped sites take no room in `packed`, and any other line has a tab for each individual.
-            packed = np.empty(
-                (min(n_lines - 3, len(text) // len(samples) + 1), (len(samples) + 3) // 4), np.uint8
-            )
+            packed = np.empty((min(n_lines - 3, len(text) // len(samples) + 1), (len(samples) + 3) // 4), np.uint8)
             flags = np.empty(n_lines, np.uint8)
             outcome, count, at, sample = lines.scan(text, packed, flags, tally)
             if outcome != lines.OK:

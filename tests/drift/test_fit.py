@@ -114,9 +114,7 @@ def test_rank_one_data_have_one_factor():
 
 
 @pytest.mark.parametrize("start", ["tree", "greedy"])
-@pytest.mark.parametrize(
-    "y", [[[2.0]], [[1, 2, 3]], np.ones((6, 9)), np.tile([0.5, -2, 7], (5, 1))], ids=np.shape
-)
+@pytest.mark.parametrize("y", [[[2.0]], [[1, 2, 3]], np.ones((6, 9)), np.tile([0.5, -2, 7], (5, 1))], ids=np.shape)
 def test_identical_rows_are_fitted_exactly(y, start):
     fit = fit_drift(y, start=start)
     assert fit.loadings.shape[1] == 1

@@ -84,9 +84,7 @@ def test_a_zip_cannot_write_outside_its_folder(tmp_path):
     assert all(inside in file.parents for file in tmp_path.rglob("*.Q"))
 
 
-@pytest.mark.parametrize(
-    ("limit", "message"), [("FILES", "more than 20 files"), ("UNPACKED_BYTES", "unpacks to")]
-)
+@pytest.mark.parametrize(("limit", "message"), [("FILES", "more than 20 files"), ("UNPACKED_BYTES", "unpacks to")])
 def test_a_large_zip_is_refused_before_it_is_unpacked(tmp_path, monkeypatch, limit, message):
     monkeypatch.setattr(f"whichk.core.io.limits.{limit}", 20)
     with pytest.raises(InputError, match=message):

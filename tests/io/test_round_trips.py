@@ -82,9 +82,7 @@ FORMATS = [bed, pgen, vcf, vcf_gz, ped, eigenstrat, structure, table]
 
 
 @pytest.mark.parametrize("writer", FORMATS)
-@given(
-    n=st.integers(2, 21), n_snps=st.integers(3, 70), gaps=st.sampled_from([0, 0.4]), seed=st.integers(0, 99)
-)
+@given(n=st.integers(2, 21), n_snps=st.integers(3, 70), gaps=st.sampled_from([0, 0.4]), seed=st.integers(0, 99))
 def test_genotypes_read_back(writer, n, n_snps, gaps, seed):
     rng = np.random.default_rng(seed)
     calls = rng.binomial(2, rng.random(n_snps), (n, n_snps)).astype(np.int8)

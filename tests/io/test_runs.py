@@ -175,9 +175,7 @@ def test_fastmixture_with_its_screen_output(write, tmp_path, log):
 
 
 def test_faststructures_likelihood_is_kept_apart(write):
-    log = write(
-        "x.2.log", "Marginal likelihood with initialization (1) = -0.99\nMarginal Likelihood = -0.97\n"
-    )
+    log = write("x.2.log", "Marginal likelihood with initialization (1) = -0.99\nMarginal Likelihood = -0.97\n")
     runs = read_runs([log, write("x.2.meanQ", Q_TEXT)])
     assert (len(runs.runs), runs.logliks, runs.marginal_likelihoods) == (1, {}, {2: -0.97})
 
@@ -233,7 +231,5 @@ def test_damage_gives_an_input_error_or_valid_runs(write, name, text):
         except InputError:
             refused += 1
         else:
-            assert all(
-                1 <= run.k <= 30 and (run.q is None or np.allclose(run.q.sum(1), 1)) for run in runs.runs
-            )
+            assert all(1 <= run.k <= 30 and (run.q is None or np.allclose(run.q.sum(1), 1)) for run in runs.runs)
     assert refused

@@ -27,9 +27,7 @@ def structure(calls, rows=2, names=False, extra="pop", missing="-9", alleles=("1
 def test_structure_layouts(write, calls, rows, names, extra, missing):
     data = read_genotypes(write("a.txt", structure(calls, rows, names, extra, missing)))
     np.testing.assert_array_equal(data.calls, calls)
-    assert data.samples[1] == "ind1" and data.labels == (
-        None if extra == "none" else tuple("1" * 12 + "2" * 12)
-    )
+    assert data.samples[1] == "ind1" and data.labels == (None if extra == "none" else tuple("1" * 12 + "2" * 12))
     assert f"{rows} row" in data.notes[0] and f"missing code {missing}." in data.notes[0]
 
 

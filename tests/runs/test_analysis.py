@@ -16,9 +16,7 @@ def runs_of(qs, labels=None):
 def test_modes_are_found_and_aligned_within_and_across_k():
     rng = np.random.default_rng(0)
     major, minor, full = (np.eye(max(c) + 1)[np.array(c)[GROUP]] for c in ([0, 1, 1], [0, 1, 0], [0, 1, 2]))
-    noisy = [
-        0.99 * q + 0.01 * rng.dirichlet(np.ones(q.shape[1]), 20) for q in [minor, *[major] * 3, *[full] * 4]
-    ]
+    noisy = [0.99 * q + 0.01 * rng.dirichlet(np.ones(q.shape[1]), 20) for q in [minor, *[major] * 3, *[full] * 4]]
     modes = find_modes(runs_of([rng.permutation(q, axis=1) for q in noisy]))
     assert [[run.name for run in mode.runs] for mode in modes[2]] == [["r1", "r2", "r3"], ["r0"]]
     for mode, truth in zip([*modes[2], *modes[3]], [major, minor, full], strict=True):

@@ -50,8 +50,6 @@ def test_cape_verde(outside, tmp_path):
     runs = read_runs(found.files, labels=found.labels)
     modes = find_modes(runs)
     assert runs.n_samples == 399 and runs.labels.count("Cape Verdean") == 44 and runs.logliks == {}
-    assert {k: sum(len(mode.runs) for mode in found) for k, found in modes.items()} == dict.fromkeys(
-        range(2, 6), 50
-    )
+    assert {k: sum(len(mode.runs) for mode in found) for k, found in modes.items()} == dict.fromkeys(range(2, 6), 50)
     assert len(modes[2]) == 1 and len(modes[5]) > 1
     assert puechmaille(runs).by_k["MedMeaK"][2] == 2

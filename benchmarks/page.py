@@ -1,0 +1,116 @@
+"""How long the page takes, in a real browser: slider to repaint, a continuous drag, and the first load.
+
+Run: python benchmarks/page.py
+"""
+
+import statistics
+import tempfile
+import time
+from typing import Any
+
+from common import browser, hardware, print_table, server
+
+# Moves a slider, and resolves with the milliseconds until the last plot has repainted with the new result.
+MOVE = """
+async ([slider, step]) => {
+  const plots = [...Bokeh.index.query(view => view.model.toolbar)]
+  const last = plots.filter(plot => plot.model.title.text === "Factor covariance")
+  const settled = last.map(plot => plot.model.renderers[0].data_source)
+  let arrived, painted
+  const onData = () => { arrived ??= performance.now() }, onPaint = () => { painted = performance.now() }
+  for (const source of settled) source.properties.data.change.connect(onData)
+  for (const plot of plots) plot.repainted.connect(onPaint)
+  const start = performance.now()
+  slider.value = step
+  slider.dispatchEvent(new Event("input", {bubbles: true}))
+  while (!(painted > arrived) || performance.now() - painted < 100) {
+    if (performance.now() - start > 30000) throw new Error("no repaint")
+    await new Promise(done => setTimeout(done, 20))
+  }
+  for (const source of settled) source.properties.data.change.disconnect(onData)
+  for (const plot of plots) plot.repainted.disconnect(onPaint)
+  return painted - start
+}
+"""
+
+# Moves a slider on every frame, and resolves with the milliseconds between repaints that show new results.
+DRAG = """
+async ([slider, first, last]) => {
+  const plot = [...Bokeh.index.query(view => view.model.title?.text === "Factor covariance")][0]
+  let fresh = false, repaints = 0
+  for (const {data_source} of plot.model.renderers) data_source.properties.data.change.connect(() => { fresh = true })
+  plot.repainted.connect(() => { repaints += fresh; fresh = false })
+  slider.step = "any"
+  const start = performance.now()
+  for (let share = 0; share < 1; share = (performance.now() - start) / 4000) {
+    slider.value = first + share * (last - first)
+    slider.dispatchEvent(new Event("input", {bubbles: true}))
+    await new Promise(requestAnimationFrame)
+  }
+  return (performance.now() - start) / repaints
+}
+"""
+
+
+def open_page(chromium: Any, url: str) -> tuple[Any, float]:
+    page = chromium.new_page(viewport={"width": 1440, "height": 900})
+    page.set_default_timeout(90_000)
+    start = time.perf_counter()
+    page.goto(url)
+    page.wait_for_selector(".verdict")
+    return page, time.perf_counter() - start
+
+
+def slider_times(page: Any, name: str, steps: list[int]) -> tuple[float, float]:
+    """Median milliseconds to a repaint: of settings never seen before, and of the same ones from the cache."""
+    slider = page.query_selector(f"input[type=range][data-name={name}]")
+    medians = []
+    for _ in range(2):
+        times = []
+        for step in steps:
+            page.wait_for_selector(".status.final")
+            page.wait_for_timeout(300)
+            times.append(page.evaluate(MOVE, [slider, step]))
+        page.wait_for_selector(".status.final")
+        medians.append(statistics.median(times))
+    return medians[0], medians[1]
+
+
+def main() -> None:
+    print(hardware(), end="\n\n")
+    rows, loads = [], []
+    with server() as (url, _), browser() as chromium:
+        time.sleep(5)
+        for title, query, name, steps in (
+            ("Explore, 150 × 2,000", "", "f_root", list(range(61, 105, 3))),
+            ("Explore, 600 × 10,000", "?n=600&l=10000", "f_root", [70, 80, 100]),
+            ("Drift, 180 × 10,000", "?page=drift", "noise", list(range(29, 60, 3))),
+            (
+                "Drift, 1,000 × 20,000",
+                "?page=drift&problem=admixed_tree&group_size=200&features=20000",
+                "noise",
+                [30, 50, 60],
+            ),
+        ):
+            page, seconds = open_page(chromium, url + query)
+            loads.append((f"Page load to first result: {title}", f"{seconds:.1f} s"))
+            fresh, ready = slider_times(page, name, steps)
+            drag = (
+                ""
+                if query
+                else f"{page.evaluate(DRAG, [page.query_selector('[type=range][data-name=f_sub]'), 40, 100]):.0f} ms"
+            )
+            rows.append((title, f"{fresh:.0f} ms", f"{ready:.0f} ms", f"{fresh / ready:.2f}", drag))
+            page.close()
+    with tempfile.TemporaryDirectory() as empty, browser() as chromium:
+        for title, env in (("with the kernel cache", {}), ("without it", {"NUMBA_CACHE_DIR": empty})):
+            start = time.perf_counter()
+            with server(env) as (url, _):
+                open_page(chromium, url)[0].close()
+                loads.append((f"`whichk` to first result, {title}", f"{time.perf_counter() - start:.1f} s"))
+    print_table(("Slider to repaint", "new settings", "ready result", "ratio", "between repaints in a drag"), rows)
+    print_table(("Start-up", "time"), loads)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,11 +1,13 @@
 """The `whichk` command. Each subcommand is imported only when it runs, so that --help is instant."""
 
 import argparse
+import gc
 import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any, NoReturn
 
 from whichk.core.errors import InputError
@@ -159,6 +161,16 @@ def build_parser() -> Parser:
     return parser
 
 
+def _load(command: str) -> ModuleType:
+    """Imports make millions of objects and no garbage, so the collector's walks over them are wasted."""
+    gc.disable()
+    try:
+        return import_module(f"whichk.app.commands.{command}")
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     parser = build_parser()
     words = list(sys.argv[1:] if argv is None else argv)
@@ -170,7 +182,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 0
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that being stopped also cleans up
     try:
-        import_module(f"whichk.app.commands.{args.command}").run(args)
+        _load(args.command).run(args)
     except InputError as error:
         parser.exit(2, f"whichk: {error}\n")
     except OSError as error:

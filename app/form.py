@@ -18,7 +18,7 @@ LOG_STEPS = 120
 
 
 def control(settings: Settings, name: str) -> str:
-    parameter = type(settings).param[name]
+    parameter: Any = type(settings).param[name]
     label, doc = prose(parameter.label), prose(parameter.doc or "")
     common = f'data-name="{name}" aria-describedby="{name}-help"'
     slider = ""
@@ -30,15 +30,15 @@ def control(settings: Settings, name: str) -> str:
         field = f'<select id="{name}" {common}>{items}</select>'
     else:
         field = f'<input id="{name}" type="text" autocomplete="off" spellcheck="false" {common}>'
-        if isinstance(parameter, param.Number) and (parameter.bounds[1] or math.inf) < 1e6:
-            slider = f'<input type="range" aria-label="{escape(parameter.label)}" {_scale(parameter)} {common}>'
+        if isinstance(parameter, param.Number) and parameter.bounds and (parameter.bounds[1] or math.inf) < 1e6:
+            slider = f'<input type="range" aria-label="{escape(parameter.label or name)}" {_scale(parameter)} {common}>'
     return (
         f'<div class="control {"slider" * bool(slider)} part-{name}"><label for="{name}">{label}</label>{field}{slider}'
         f'<small id="{name}-help">{doc}</small></div>'
     )
 
 
-def _scale(parameter: param.Number) -> str:
+def _scale(parameter: Any) -> str:
     low, high = parameter.softbounds or parameter.bounds
     if isinstance(parameter, Log | LogInteger):
         return f'min="0" max="{LOG_STEPS}" data-low="{low}" data-high="{high}"'

@@ -28,9 +28,9 @@ def load_lessons() -> dict[str, Lesson]:
     """Read anew for each visitor, so that a teacher sees an edit on reloading."""
     folder: Traversable = Path(own) if (own := os.environ.get(FOLDER_VARIABLE)) else files("whichk.assets") / "lessons"
     lessons = {}
-    for path in sorted(folder.iterdir(), key=lambda path: path.name):
+    for path in sorted(folder.iterdir(), key=lambda path: (int(re.sub(r"\D.*", "", path.name) or 0), path.name)):
         if path.name.endswith(".md") and not path.name.startswith("."):
-            text = path.read_text(encoding="utf-8-sig", errors="replace")
+            text = path.read_bytes().decode("utf-8-sig", "replace")
             name = re.sub(r"^\d+[-_ ]", "", path.name.removesuffix(".md"))
             claim, setup = re.search(r"^# +(.+)", text, re.MULTILINE), LINK.search(text)
             lessons[name] = Lesson(name, claim[1].strip() if claim else name, setup[1] if setup else "", text)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import param
 
 from whichk.core.errors import InputError
@@ -44,7 +45,7 @@ def to_text(value: object) -> str:
         return ",".join(map(to_text, value))
     if isinstance(value, bool):
         return str(int(value))
-    return f"{value:.10g}" if isinstance(value, float) else str(value)
+    return np.format_float_positional(value, trim="-") if isinstance(value, float) else str(value)
 
 
 def from_text(parameter: param.Parameter, text: str) -> Any:

@@ -1,6 +1,7 @@
 """Everything that a link can set. Each parameter's name is its name in the URL."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import param
 
@@ -24,7 +25,7 @@ RAMPS = {
 }
 
 
-def choice(titles: Mapping[object, str], default: object, label: str, doc: str = "") -> param.Selector:
+def choice(titles: Mapping[Any, str], default: object, label: str, doc: str = "") -> param.Selector:
     return param.Selector(
         default=default, objects={title: value for value, title in titles.items()}, label=label, doc=doc
     )
@@ -39,7 +40,7 @@ def ramp() -> param.Selector:
 
 
 class ExploreSettings(Settings):
-    scenario = choice(dict(SCENARIOS.items()), "nested", "Scenario")
+    scenario = choice(SCENARIOS, "nested", "Scenario")
     f_root = Log(default=0.08, bounds=F_ROOT_RANGE, label="F_root", doc="Drift that the sisters share")
     f_sub = Log(default=0.05, bounds=F_SUB_RANGE, label="F_sub", doc="Drift of each sister since they split")
     n = param.Integer(default=150, bounds=N_RANGE, step=3, label="N", doc="Individuals, in all groups together")
@@ -50,13 +51,13 @@ class ExploreSettings(Settings):
     restarts = param.Integer(default=3, bounds=(1, 10), label="Restarts", doc="Starts per K that are run to the end")
     sizes = Numbers((), bounds=(0.01, 1000), most=4, label="Group sizes", doc="Relative, such as 4,1,1; empty is equal")
     mix = param.Number(default=0.5, bounds=(0, 1), step=0.05, label="Mix", doc="The admixed group's share from Pop 1")
-    start = choice(dict(STARTS.items()), "tree", "Drift start")
+    start = choice(STARTS, "tree", "Drift start")
     penalty = penalty("Pushes the drift factors to be orthogonal")
-    curve = choice(dict(CRITERION_TITLES.items()), "delta", "Curve")
+    curve = choice(CRITERION_TITLES, "delta", "Curve")
 
 
 class PhaseSettings(Settings):
-    criterion = choice(dict(CRITERION_TITLES.items()), "delta", "Criterion")
+    criterion = choice(CRITERION_TITLES, "delta", "Criterion")
     f_subs = Numbers((0.01, 0.05, 0.2), bounds=F_SUB_RANGE, most=6, label="F_sub values", doc="Up to six")
     ratios = param.Integer(default=33, bounds=(5, 65), label="Ratios", doc="For each F_sub; half lie near 3/4")
     ratio_min = Log(default=0.05, bounds=(0.01, 0.5), label="Lowest ratio")
@@ -69,7 +70,7 @@ class PhaseSettings(Settings):
 
 
 class DriftSettings(Settings):
-    problem = choice(dict(GAUSSIAN_SCENARIOS.items()), "pair", "Scenario")
+    problem = choice(GAUSSIAN_SCENARIOS, "pair", "Scenario")
     admixture = param.Number(
         default=0.5, bounds=(0, 1), step=0.05, label="Admixture", doc="C's share from A, or E's from B"
     )
@@ -77,10 +78,10 @@ class DriftSettings(Settings):
     group_size = param.Integer(default=60, bounds=(2, 200), label="Group size", doc="Individuals in each group")
     features = LogInteger(default=10_000, bounds=(100, 20_000), label="Features", doc="Columns of the data")
     drift_seed = param.Integer(default=666, bounds=(0, 2**32 - 1), label="Seed", doc="666 gives the published data")
-    start_a = choice(dict(STARTS.items()), "greedy", "Start")
+    start_a = choice(STARTS, "greedy", "Start")
     penalty_a = penalty()
     ramp_a = ramp()
-    start_b = choice(dict(STARTS.items()), "tree", "Start")
+    start_b = choice(STARTS, "tree", "Start")
     penalty_b = penalty()
     ramp_b = ramp()
 
@@ -89,8 +90,8 @@ PARTS = ("tabs", "sidebar", "more", "buttons", "criteria", "curves", "gain", "ma
 
 
 class ViewSettings(Settings):
-    page = choice(dict(PAGES.items()), "explore", "Page")
+    page = choice(PAGES, "explore", "Page")
     lesson = param.String(default="")
-    theme = param.Selector(default="light", objects=["light", "dark"])
+    theme = choice({"light": "Light", "dark": "Dark"}, "light", "Theme")
     present = param.Boolean(default=False)
     hide = Words(default=[], objects=[*PARTS, *ExploreSettings.names(), *PhaseSettings.names(), *DriftSettings.names()])

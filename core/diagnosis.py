@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from whichk.core.admixture.results import Fits
 from whichk.core.criteria import CRITERIA, Selection
 from whichk.core.genotypes import Genotypes
-from whichk.core.theory import divergence
+from whichk.core.theory import divergence, noise_floor
 
 ALIKE = 0.15  # groups whose mean ancestries differ by less than this share are not told apart
 DISTINCT = 0.4
@@ -56,14 +56,18 @@ def merged_groups(q: NDArray[np.floating], finer: NDArray[np.floating], labels: 
 
 
 def hierarchy(data: Genotypes, q: NDArray[np.float64], p: NDArray[np.float64]) -> Hierarchy | None:
-    """From a K = 3 fit. None if no SNP varies."""
-    variable = (data.frequency > 0) & (data.frequency < 1)
-    if not variable.any():
+    """From a K = 3 fit. None if no SNP varies, or if a cluster is nobody's main one.
+
+    A population is the average of the individuals who are mainly of one cluster. The cluster's own frequencies
+    would overstate the drift, because the fit pushes them outward until they enclose the noise.
+    """
+    variable, main = (data.frequency > 0) & (data.frequency < 1), q.argmax(1)
+    sizes = np.bincount(main, minlength=3)
+    if not variable.any() or not sizes.all():
         return None
-    p = p[:, variable]
-    # A fitted frequency has the variance p(1 − p) × noise, which alone would pass for drift.
-    noise = np.linalg.pinv(q.T @ q).diagonal() / data.ploidy / (data.called[variable].mean() / data.n_samples)
-    noise = noise.clip(0, 0.5)
+    p = np.array([q[main == k].mean(0) for k in range(3)]) @ p[:, variable]
+    # Such a frequency has the variance p(1 − p) × noise, which alone would pass for drift.
+    noise = np.minimum(data.n_samples / data.called[variable].mean() / (data.ploidy * sizes), 0.5)
     error = noise / (1 - noise) * (p * (1 - p)).mean(1)
 
     def d(*rows: int) -> float:
@@ -144,6 +148,12 @@ def diagnose(fits: Fits, selection: Selection, shape: Hierarchy | None) -> list[
 
 
 def _theorem(fits: Fits, shape: Hierarchy, pick: int) -> str:
+    gain, floor = fits[3].loglik - fits[2].loglik, noise_floor(fits.data.n_samples, fits.data.n_snps)
+    if gain < 1.1 * floor:
+        return (
+            f"A third cluster gains {gain:,.0f}, and noise alone would give about {floor:,.0f}. The evidence for "
+            "a third population is weak, so Theorem 1 says little here."
+        )
     holds = shape.d32 < shape.d31 / 3
     figures = f"In the K = 3 fit, D32 = {shape.d32:.3g} is {'below' if holds else 'above'} D31/3 = {shape.d31 / 3:.3g}"
     if (smallest := fits[3].q.sum(0).min()) < SMALL_CLUSTER:
@@ -154,8 +164,8 @@ def _theorem(fits: Fits, shape: Hierarchy, pick: int) -> str:
     if holds and pick == 2:
         return (
             f"{figures}. That is the pattern in which Theorem 1 has ΔK pick 2 from three real populations, however "
-            "many SNPs there are, so K = 2 is likely the deepest split and not the whole structure. The theorem "
-            "assumes unadmixed groups of equal size."
+            "many SNPs there are, so K = 2 may be only the deepest split. The theorem assumes unadmixed groups "
+            "of equal size, and relatives or linked SNPs can pass for a population."
         )
     if pick == 2:
         return f"{figures}, so Theorem 1 does not explain the pick. Unequal groups or too few data can also hide one."

@@ -71,7 +71,7 @@ class Genotypes:
     def centred(self, snps: slice) -> NDArray[np.float32]:
         """N × the given SNPs: calls less each SNP's mean, and 0 where missing."""
         calls = self.calls[:, snps]
-        block = calls - (self.ploidy * self.frequency[snps]).astype(np.float32)
+        block = np.subtract(calls, (self.ploidy * self.frequency[snps]).astype(np.float32), dtype=np.float32)
         block *= calls >= 0
         return block
 

@@ -3,7 +3,7 @@
 import itertools
 import math
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Mapping
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -109,7 +109,9 @@ def fit_setting(setting: Setting, kmax: int, restarts: int, cv: int) -> Row:
         )
 
 
-def sweep(design: Design, executor: Executor, *, skip: Iterable[Setting] = (), ahead: int = 2 * CORES) -> Iterator[Row]:
+def sweep(
+    design: Design, executor: Executor, *, skip: Iterable[Setting] = (), ahead: int = 2 * CORES
+) -> Generator[Row, None, None]:
     """Yield each data set's picks as it finishes, with at most `ahead` submitted at a time."""
     done = set(skip)
     todo = (setting for setting in design.settings() if setting not in done)

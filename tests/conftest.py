@@ -14,3 +14,11 @@ def outside():
     if not folder.is_dir():
         pytest.skip("the outside test data are not beside this checkout")
     return folder
+
+
+@pytest.fixture(scope="session")
+def hapmap3(outside):
+    from whichk.core import fit_admixture, read_genotypes
+
+    folder = outside / "hapmap3"
+    return fit_admixture(read_genotypes(folder / "hapmap3.bed", labels=folder / "popmap.txt"), cv=5)

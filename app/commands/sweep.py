@@ -25,9 +25,8 @@ SETTINGS, TABLE = "settings.json", "sweep.csv"
 def run(args: Namespace) -> None:
     if args.criterion not in CRITERIA:
         raise InputError(f"The criterion must be one of {', '.join(CRITERIA)}, not {args.criterion!r}.")
-    grid = (args.f_sub, args.ratios or ratio_grid(), args.n_samples, args.n_snps)
-    f_subs, ratios, n_samples, n_snps = map(tuple, grid)
-    design = Design(f_subs, ratios, n_samples, n_snps, args.replicates, args.seed, args.kmax, args.restarts, args.cv)
+    grid = (tuple(args.f_sub), tuple(args.ratios or ratio_grid()), tuple(args.n_samples), tuple(args.n_snps))
+    design = Design(*grid, args.replicates, args.seed, args.kmax, args.restarts, args.cv)
     with _executor(args) as (executor, width):
         rows = _resume(args.out, design)
         pace = 0.1 if sys.stderr.isatty() else 30

@@ -29,7 +29,7 @@ from whichk.app.plots.base import Plot
 from whichk.app.uploads import Upload
 from whichk.app.views import genotypes, runs
 from whichk.app.views.base import View
-from whichk.app.visit import Visit
+from whichk.app.visit import Visit, parse_link
 from whichk.core.errors import InputError
 from whichk.core.filters import filter_with_index
 from whichk.core.runs import Runs
@@ -75,7 +75,8 @@ class Data(Page):
         # Reading has a runner of its own, so that a refused upload does not stop a fit.
         self.reader = Runner(visit.paint, self.busy, self.failed)
 
-        self.body, self.drop = Html(WELCOME), Html(DROP, listener=self.receive)
+        self.body = Html(WELCOME, listener=lambda message: visit.follow(parse_link(message["link"]), afresh=True))
+        self.drop = Html(DROP, listener=self.receive)
         self.buttons = Html(listener=lambda message: self.act(message["action"]))
         self.sidebar = Form(self.settings, SIDEBAR, visit.notify, parts={"drop": self.drop, "buttons": self.buttons})
         self.main = Html(slot("status", "pinned") + slot("body", "fades"), {"status": self.status, "body": self.body})

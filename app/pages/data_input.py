@@ -43,7 +43,7 @@ class DataSettings(Settings):
     snps_in_rows = _override("A table's SNPs are its", {False: "Columns", True: "Rows"})
 
     def layout(self) -> Layout:
-        return Layout(**{name: getattr(self, name) for name in LAYOUT} | {"missing": self.missing or None})
+        return replace(Layout(**{name: getattr(self, name) for name in LAYOUT}), missing=self.missing or None)
 
     def filters(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in FILTERS}

@@ -1,67 +1,35 @@
 """Drift: two fits of the same data side by side, and the story of the admixed population at the root."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import lru_cache, partial
-from typing import NamedTuple
+from functools import partial
 
 from whichk.app.components import Html
 from whichk.app.form import Form
-from whichk.app.jobs import Step, cache
+from whichk.app.jobs import Step
 from whichk.app.markup import bullets, button, plot_card, prose, slot, table
 from whichk.app.pages.base import Page
+from whichk.app.pages.drift_result import SIDES, Outcome, Problem, Recipe, outcomes, wanted
 from whichk.app.plots.base import Plot
 from whichk.app.plots.covariance import CovariancePlot
 from whichk.app.plots.elbo import ElboPlot
-from whichk.app.plots.groups import Lineup, line_up
 from whichk.app.plots.loadings import LoadingsPlot
 from whichk.app.plots.tree import group_colours, tree_svg
-from whichk.app.settings import RAMPS
-from whichk.app.views.drift import implied_svg
 from whichk.app.visit import Visit
 from whichk.core.drift import (
     STARTS,
-    DriftData,
     DriftFit,
-    describe_fit,
-    fit_drift,
-    implied_tree,
-    prepare_drift,
 )
-from whichk.core.gaussian import gaussian_scenario, simulate_gaussian
-from whichk.core.work import progress, spread
+from whichk.core.gaussian import gaussian_scenario
 
 PAUSE = 3.0  # seconds for which each step of the story stays
 MAX_KEPT = 24
-SIDES = "ab"
 
-SIDEBAR = f"""{{problem}}{slot("tree")}{slot("buttons", "part-buttons")}{{admixture}}{{noise}}{{group_size}}{{features}}
-{{drift_seed}}"""
+SIDEBAR = f"""{{problem}}{slot("tree")}{slot("buttons", "part-buttons")}{{admixture}}{{noise}}
+{{group_size}}{{features}}{{drift_seed}}"""
 MAIN = f"""<div class="stack">
 <div class="top">{slot("verdict")}{slot("status")}</div>
 <div class="row">{slot("a")}{slot("b")}</div>
 <div class="card"><h2>The fits made so far on these data</h2>{slot("history")}</div></div>"""
-
-
-class Problem(NamedTuple):
-    """The arguments of `simulate_gaussian`."""
-
-    scenario: str
-    mix: float
-    noise: float
-    group_size: int
-    n_features: int
-    seed: int
-
-
-class Recipe(NamedTuple):
-    start: str
-    penalty: float
-    ramp: str
-
-    @property
-    def penalties(self) -> tuple[float, ...]:
-        return tuple(self.penalty * share for share in RAMPS[self.ramp][1]) if self.penalty else (0.0,)
 
 
 STORY = {
@@ -73,14 +41,6 @@ STORY = {
 }
 
 
-@dataclass(frozen=True, eq=False)
-class Outcome:
-    fit: DriftFit
-    lineup: Lineup
-    sentences: tuple[str, ...]
-    tree: str  # as SVG
-
-
 class Side:
     """One fit's controls, words and plots."""
 
@@ -89,9 +49,11 @@ class Side:
         self.loadings, self.covariance, self.elbo = LoadingsPlot(), CovariancePlot(), ElboPlot()
         self.words, self.tree, self.limits = Html(), Html(), Html()
         layout = f"""<div class="stack side">
-        <div class="card"><div class="recipe">{{start_{side}}}{{ramp_{side}}}{{penalty_{side}}}</div>{slot("words", "fades")}</div>
+        <div class="card"><div class="recipe">{{start_{side}}}{{ramp_{side}}}{{penalty_{side}}}</div>
+        {slot("words", "fades")}</div>
         {plot_card("loadings")}
-        <div class="row">{plot_card("covariance")}<div class="card fades"><h2>Implied tree</h2>{slot("tree")}</div></div>
+        <div class="row">{plot_card("covariance")}
+        <div class="card fades"><h2>Implied tree</h2>{slot("tree")}</div></div>
         <div class="row">{plot_card("elbo")}<div class="card fades limits">{slot("limits")}</div></div></div>"""
         names = ("words", "loadings", "covariance", "tree", "elbo", "limits")
         self.form = Form(visit.drift, layout, visit.notify, parts={name: getattr(self, name) for name in names})
@@ -114,7 +76,6 @@ class Drift(Page):
     def __init__(self, visit: Visit) -> None:
         super().__init__(visit)
         self.settings = visit.drift
-        self.prepared = lru_cache(1)(_prepare)  # this visitor's data, kept while only the fits change
         self.problem: Problem | None = None
         self.kept: dict[tuple[str, tuple[float, ...]], tuple[float, str]] = {}
         self.telling = self._steering = False
@@ -132,23 +93,18 @@ class Drift(Page):
     def plots(self) -> Iterable[Plot]:
         return [plot for side in self.sides for plot in (side.loadings, side.covariance, side.elbo)]
 
-    def wanted(self) -> tuple[Problem, list[Recipe]]:
-        s = self.settings
-        recipes = [Recipe(*(getattr(s, f"{name}_{side}") for name in Recipe._fields)) for side in SIDES]
-        return Problem(s.problem, s.admixture, s.noise, s.group_size, s.features, s.drift_seed), recipes
-
     def changed(self, *_: object) -> None:
         if not self._steering:
-            problem, recipes = self.wanted()
+            problem, recipes = wanted(self.settings)
             self.show_buttons(telling=False)
-            self.runner.request(Step(partial(self.compute, problem, recipes), partial(self.show, problem, recipes, "")))
+            self.runner.request(Step(partial(outcomes, problem, recipes), partial(self.show, problem, recipes, "")))
 
     def tell(self) -> None:
         """The left fit stays at the story's first step, and the right one goes through the rest."""
-        problem, (first, *rest) = self.wanted()[0], STORY.items()
+        problem, (first, *rest) = wanted(self.settings)[0], STORY.items()
         self.show_buttons(telling=True)
 
-        def show_step(number: int, title: str, recipes: list[Recipe], outcomes: list[Outcome]) -> None:
+        def show_step(number: int, title: str, recipes: list[Recipe], results: list[Outcome]) -> None:
             if self.telling:
                 values = {
                     f"{k}_{side}": v for side, r in zip(SIDES, recipes, strict=True) for k, v in r._asdict().items()
@@ -156,22 +112,15 @@ class Drift(Page):
                 self._steering = True
                 self.settings.param.update(**values)
                 self._steering = False
-                self.show(problem, recipes, f"Step {number} of {len(STORY)}, on the right: {title}.", outcomes)
+                self.show(problem, recipes, f"Step {number} of {len(STORY)}, on the right: {title}.", results)
                 self.show_buttons(telling=number < len(STORY))
 
         steps = []
         for number, (title, recipe) in enumerate([first, *rest], start=1):
             recipes = [first[1], recipe]
             show = partial(show_step, number, title, recipes)
-            steps.append(Step(partial(self.compute, problem, recipes), show, delay=PAUSE * (number > 1)))
+            steps.append(Step(partial(outcomes, problem, recipes), show, delay=PAUSE * (number > 1)))
         self.runner.request(*steps)
-
-    def compute(self, problem: Problem, recipes: list[Recipe]) -> list[Outcome]:
-        keys = [(problem, recipe.start, recipe.penalties) for recipe in recipes]
-        if missing := [key for key in dict.fromkeys(keys) if not cache.find(key)]:
-            data = self.prepared(problem)
-            spread(lambda key: cache.keep(key, _fit(data, *key)), missing)
-        return [cache.get(key, lambda key=key: _fit(self.prepared(problem), *key)) for key in keys]  # type: ignore[misc]
 
     def show_buttons(self, telling: bool) -> None:
         self.telling = telling
@@ -188,22 +137,22 @@ class Drift(Page):
         for side in self.sides:
             side.form.flag(stale=stale)
 
-    def show(self, problem: Problem, recipes: list[Recipe], caption: str, outcomes: list[Outcome]) -> None:
+    def show(self, problem: Problem, recipes: list[Recipe], caption: str, results: list[Outcome]) -> None:
         if problem != self.problem:
             self.problem, self.kept = problem, {}
             truth = gaussian_scenario(problem.scenario, mix=problem.mix)
             self.tree.content = tree_svg(truth, group_colours(truth), rows=4, unit="variance")
-        for side, recipe, outcome in zip(self.sides, recipes, outcomes, strict=True):
+        for side, recipe, outcome in zip(self.sides, recipes, results, strict=True):
             side.show(outcome)
             self.kept[recipe.start, recipe.penalties] = outcome.fit.elbo, outcome.sentences[0]
         self.kept = dict(list(self.kept.items())[-MAX_KEPT:])
         lead = caption or "The ELBO is the objective that a fit maximises; the true tree is in the sidebar."
         self.verdict.content = (
-            f'<h1 class="verdict">{_compare(*(o.fit for o in outcomes))}</h1><p class="lead">{lead}</p>'
+            f'<h1 class="verdict">{_compare(*(o.fit for o in results))}</h1><p class="lead">{lead}</p>'
         )
         self.history.content = self.history_html()
         self.fade(False)
-        if (problem, recipes) == self.wanted():
+        if (problem, recipes) == wanted(self.settings):
             self.say("Both fits are shown", "final")
 
     def history_html(self) -> str:
@@ -225,19 +174,6 @@ class Drift(Page):
             name = f"ELBO at λ = {penalty:g}" if penalty else "ELBO, unpenalised"
             tables.append(table(("Start", "Path of λ", name, "below the best of these", "Finding"), rows))
         return f'<div class="history">{"".join(tables)}</div>'
-
-
-def _prepare(problem: Problem) -> DriftData:
-    progress("Simulating")
-    return prepare_drift(simulate_gaussian(**problem._asdict()))
-
-
-def _fit(data: DriftData, problem: Problem, start: str, penalties: tuple[float, ...]) -> Outcome:
-    assert data.labels
-    fit = fit_drift(data, start=start, penalty=penalties)
-    colours = group_colours(gaussian_scenario(problem.scenario, mix=problem.mix))
-    lineup = line_up([f"{label}{i + 1}" for i, label in enumerate(data.labels)], data.labels, colours=colours)
-    return Outcome(fit, lineup, describe_fit(fit, data.labels), implied_svg(implied_tree(fit, data.labels), lineup))
 
 
 def _compare(left: DriftFit, right: DriftFit) -> str:

@@ -80,7 +80,7 @@ class Explore(Page):
 
         self.map.model.on_event(Tap, self.move_to)
         self.settings.param.watch(self.changed, [name for name in self.settings.names() if name != "curve"])
-        self.settings.param.watch(lambda _: self.shown and self.show_curves(self.shown), "curve")
+        self.settings.param.watch(lambda _: self.show_curves(self.shown) if self.shown else None, "curve")
         self.show_buttons()
         if ready := ready_answer(Question.of(self.settings)):
             self.show(ready)
@@ -207,7 +207,7 @@ class Explore(Page):
         sample = Question.of(self.settings).sample
         tree = sample.tree()
         self.tree.content = tree_svg(tree, group_colours(tree), rows=4)
-        pinned = self.pinned and (self.pinned.question.sample.f_sub, self.pinned.question.sample.f_root)
+        pinned = (self.pinned.question.sample.f_sub, self.pinned.question.sample.f_root) if self.pinned else None
         self.map.show((sample.f_sub, sample.f_root), pinned, sample.is_the_papers)
 
     def show_verdict(self) -> None:
@@ -223,12 +223,12 @@ class Explore(Page):
 
     def show_curves(self, result: Answer) -> None:
         ancestry, sample, kmax = result.ancestry, result.question.sample, result.question.kmax
-        name, old = self.settings.curve, self.pinned and self.pinned.ancestry.selection
+        name, old = self.settings.curve, self.pinned.ancestry.selection if self.pinned else None
         self.gain.show(
             gains(ancestry.selection.loglik),
             ks=(2, kmax),
             theory=ancestry.predicted,
-            pinned=old and gains(old.loglik),
+            pinned=gains(old.loglik) if old else None,
             level=theory.noise_floor(sample.n_samples, sample.n_snps),
             true_k=ancestry.true_k,
         )
@@ -236,7 +236,7 @@ class Explore(Page):
         if ancestry.predicted and name == "delta":
             bends = second_differences(dict(enumerate(accumulate(ancestry.predicted.values(), initial=0.0), start=1)))
         choice = ancestry.selection.choices[name]
-        pinned = old and old.choices[name].values
+        pinned = old.choices[name].values if old else None
         self.curve.show_criterion(name, choice, (1, kmax), theory=bends, pinned=pinned, true_k=ancestry.true_k)
 
         chips = []

@@ -37,7 +37,7 @@ def explanation(answer: Answer) -> str:
 def _boundary(sample: Sample, pick: int | None) -> str:
     ratio, exact = sample.f_root / sample.f_sub, float(theory.exact_boundary(sample.f_sub)[0])
     finite = float(theory.finite_boundary(sample.f_sub, sample.n_samples, sample.n_snps, sample.ploidy)[0])
-    shown = f"{ratio:.2f}" if ratio >= 0.1 else f"{ratio:.2g}"
+    shown = f"{ratio:.2f}" if ratio >= 0.095 else f"{ratio:.2g}"
     place = f"F_root/F_sub = {shown} is {'above' if ratio > exact else 'below'} the boundary, {exact:.2f}"
     if ratio > exact:
         ending = "so more data would not help" if pick == 2 else "so with more data ΔK would pick 2"

@@ -13,6 +13,7 @@ from whichk.app.pages.base import Page
 from whichk.app.plots.base import Plot
 from whichk.app.plots.scoreboard import Scoreboard
 from whichk.app.plots.sweep import PlanePlot, RatioPlot, gather
+from whichk.app.settings import PhaseSettings
 from whichk.app.views.sweep import boundaries_html, headline
 from whichk.app.visit import Visit
 from whichk.core.criteria import CRITERIA
@@ -62,13 +63,12 @@ class Phase(Page):
         return self.ratio, self.plane, self.board
 
     def start(self, *_: object) -> None:
-        s = self.settings
         try:
-            ratios = ratio_grid(s.ratios, s.ratio_min, s.ratio_max)
-            design = Design(s.f_subs, ratios, (s.sweep_n,), (s.sweep_l,), s.replicates, s.sweep_seed, cv=5 * s.sweep_cv)
+            design = design_of(self.settings)
         except InputError as error:
             self.runner.stop()
-            return self.failed(str(error))
+            self.failed(str(error))
+            return
         keys = [(setting, design.cv) for setting in design.settings()]
         self.design, self.total = design, len(keys)
         self.rows = [row for row in map(finished.find, keys) if row]
@@ -79,7 +79,6 @@ class Phase(Page):
         self.runner.request(
             Step(partial(_run, design, self.rows), self.end, BATCH, REST * (len(self.rows) < self.total))
         )
-        return None
 
     def act(self, action: str) -> None:
         if action == "run":
@@ -137,6 +136,11 @@ class Phase(Page):
         self.verdict.content = (
             f'<h1 class="verdict">{prose(headline(rows, criterion))}</h1><p class="lead">{prose(lead)}</p>'
         )
+
+
+def design_of(s: PhaseSettings) -> Design:
+    ratios = ratio_grid(s.ratios, s.ratio_min, s.ratio_max)
+    return Design(s.f_subs, ratios, (s.sweep_n,), (s.sweep_l,), s.replicates, s.sweep_seed, cv=5 * s.sweep_cv)
 
 
 def _run(design: Design, rows: list[Row]) -> None:

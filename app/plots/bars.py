@@ -40,7 +40,7 @@ class BarsPlot(Plot):
         )
         self.areas, self.frames = source("xs", "ys", "colour"), source("top", "bottom")
         self.walls, self.captions = source("x", "y"), source("x", "y", "text")
-        self.people, self.rows = source("x", "i", "sample", "group"), source("q")
+        self.people, self.rows = source("x0", "x1", "i", "sample", "group"), source("q")
         self.draw(models.Patches, self.areas, fill_color="colour", line_color=None)
         self.draw(models.Segment, self.walls, x0="x", x1="x", y0=0, y1="y", line_color=Role.PAPER, line_width=2)
         self.draw(
@@ -50,10 +50,10 @@ class BarsPlot(Plot):
         # Drawn over the border, below the frame, where an axis's labels would be.
         self.write(self.captions, text_baseline="top", y_offset=2, text_font_size=Role.TEXT).level = "overlay"
         self.model.min_border_bottom = 22
-        self.bar = self.draw(models.VBar, self.people, x="x", top=1, fill_color=None, line_color=None)
+        strips = self.draw(models.VStrip, self.people, x0="x0", x1="x1", fill_color=None, line_color=None)
         shares = models.CustomJSHover(args={"rows": self.rows, "people": self.people}, code=ANCESTRY_UNDER_POINTER)
         self.tips(
-            self.bar,
+            strips,
             [("sample", "@sample"), ("group", "@group"), ("ancestry", "@i{shares}")],
             formatters={"@i": shares},
             point_policy="follow_mouse",
@@ -89,12 +89,12 @@ class BarsPlot(Plot):
         self.walls.data = {"x": walls, "y": [len(rows)] * len(walls)}
         middles, texts = lineup.captions(130)
         self.captions.data = {"x": [x / n for x in middles], "y": [len(rows)] * len(texts), "text": texts}
-        self.bar.glyph.update(width=1 / n, top=len(rows))
         groups = [lineup.names[g] or "–" for g in lineup.group]
         if (self.people.data["sample"], self.people.data["group"]) != (lineup.samples, groups):
             places = np.arange(n, dtype=np.int32)
             self.people.data = {
-                "x": floats((places + 0.5) / n),
+                "x0": floats(places / n),
+                "x1": floats((places + 1) / n),
                 "i": places,
                 "sample": lineup.samples,
                 "group": groups,

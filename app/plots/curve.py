@@ -61,6 +61,7 @@ class CurvePlot(Plot):
         """`ks` are the first and last K on the axis."""
         left, right = ks[0] - 0.4, ks[1] + 0.4
         curves = {self.fitted: values, self.theory: theory or {}, self.pinned: pinned or {}}
+        points: dict[models.ColumnDataSource, list[tuple[float, float]]]
         points = {data: [(k, v) for k, v in curve.items() if left < k < right] for data, curve in curves.items()}
         points[self.level] = [] if level is None else [(left, level), (right, level)]
         points[self.pick] = [(k, v) for k, v in points[self.fitted] if k == pick]

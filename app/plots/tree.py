@@ -60,7 +60,8 @@ def tree_svg(scenario: Scenario, colours: Mapping[str, str], *, rows: int = 0, u
             start = (x[node] + 12 + 7 * len(abbreviate(", ".join(names[node]), 16)), y[node])
             if share > 0.005:
                 parts.append(
-                    f'<path class="arrow" marker-end="url(#head)" d="M{start[0]:.1f} {start[1]:.1f}L{tip[0]} {tip[1]:.1f}"/>'
+                    f'<path class="arrow" marker-end="url(#head)" '
+                    f'd="M{start[0]:.1f} {start[1]:.1f}L{tip[0]} {tip[1]:.1f}"/>'
                 )
                 parts.append(
                     _text(

@@ -8,6 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from bokeh.document import Document
 from bokeh.embed import components
 from bokeh.resources import Resources
 
@@ -20,7 +21,8 @@ REPORT = """<!DOCTYPE html>
 <title>whichk: {title}</title><link rel="icon" href="data:,"><style id="whichk-styles">{styles}</style>{bokeh}
 <script>{script}</script></head><body><div class="report"><div class="stack">
 <p class="brand">{logo}whichk <span class="small">{title}</span></p>{body}
-<div class="card"><h2>Settings</h2><p class="small">whichk {version}; {settings}</p></div></div></div>{plots}</body></html>
+<div class="card"><h2>Settings</h2><p class="small">whichk {version}; {settings}</p></div>
+</div></div>{plots}</body></html>
 """
 
 
@@ -63,7 +65,11 @@ def selection_summary(selection: Selection, ks: Sequence[int]) -> dict[str, Any]
 
 def write_report(folder: Path, title: str, view: View, settings: Mapping[str, object]) -> None:
     """One file that opens offline."""
-    script, divs = components({name: plot.model for name, plot in view.plots.items()}) if view.plots else ("", {})
+    figures, document = {name: plot.model for name, plot in view.plots.items()}, Document()
+    with document.models.freeze():  # or each further plot has Bokeh walk through all the earlier ones
+        for figure in figures.values():
+            document.add_root(figure)
+    script, divs = components(figures) if figures else ("", {})
     body = view.html
     for name, div in divs.items():
         body = body.replace(slot(name), f'<div data-slot="{name}">{div}</div>')

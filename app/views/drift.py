@@ -36,7 +36,7 @@ def write(
 ) -> None:
     (n, k), n_features = fit.loadings.shape, len(fit.factors)
     columns, sentences = [f"factor_{i + 1}" for i in range(k)], describe_fit(fit, labels)
-    rows = zip(samples, labels or [None] * n, fit.loadings.round(6).tolist(), strict=True)
+    rows = zip(samples, labels or [""] * n, fit.loadings.round(6).tolist(), strict=True)
     write_csv(
         folder / "loadings.csv",
         ["sample", "group", *columns],

@@ -35,6 +35,7 @@ from whichk.core.admixture.results import Fits
 from whichk.core.criteria import CRITERIA, Selection, choose_k
 from whichk.core.diagnosis import Hierarchy, diagnose, group_means, headline, hierarchy
 from whichk.core.drift import DriftFit, describe_fit, fit_drift
+from whichk.core.errors import InputError
 from whichk.core.genotypes import Genotypes
 from whichk.core.io import write_csv, write_q_and_p
 from whichk.core.residuals import residual_correlation
@@ -61,13 +62,15 @@ class Analysis:
 
 def analyse(data: Genotypes, *, kmax: int, restarts: int, cv: int, seed: int) -> Analysis:
     with working():
+        if not ((data.frequency > 0) & (data.frequency < 1)).any():
+            raise InputError("No SNP varies among these individuals, so there is no structure to fit.")
         fits = fit_admixture(data, kmax=kmax, restarts=restarts, seed=seed, cv=cv)
         selection = choose_k(fits)
         picks = selection.picks
         ks = sorted({min(k, kmax) for k in (picks["delta"], picks["eigen_gap"] or picks["cv"] or kmax) if k})
         lineup = line_up(data.samples, data.labels, fits[ks[-1]].q, _cluster_colours(fits, ks[-1]))
         wanted = ks if data.ploidy == 2 and data.n_samples <= MAX_FOR_RESIDUALS else []
-        residuals = {k: shrink(residual_correlation(data, fits[k].q, fits[k].p), lineup) for k in wanted}
+        residuals = {k: shrink(residual_correlation(data, fits[k].q), lineup) for k in wanted}
         shape = hierarchy(data, fits[3].q, fits[3].p) if kmax >= 3 else None
         return Analysis(fits, selection, shape, lineup, residuals, fit_drift(data))
 

@@ -168,7 +168,7 @@ def _evanno_html(comparison: Comparison) -> str:
 def _bars(view: View, comparison: Comparison) -> str:
     runs, modes, picks = comparison.runs, comparison.modes, comparison.selection.picks
     pick = picks["evanno"] or picks["delta"]
-    lineup = line_up(runs.samples, runs.labels, modes[pick if pick in modes else max(modes)][0].q)
+    lineup = line_up(runs.samples, runs.labels, modes[pick if pick and pick in modes else max(modes)][0].q)
     rows = []
     for k, found in modes.items():
         total = sum(len(mode.runs) for mode in found)

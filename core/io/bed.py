@@ -13,7 +13,7 @@ from whichk.core.genotypes import Genotypes
 from whichk.core.io import limits
 from whichk.core.io.calls import block_width, unpack
 from whichk.core.io.columns import are_groups
-from whichk.core.io.text import companion, opened, read_lines, read_words
+from whichk.core.io.text import beside, companion, opened, read_lines, read_words, stem
 
 MAGIC = b"\x6c\x1b\x01"
 FAM = (".fam", ".pedind")
@@ -24,6 +24,8 @@ HAPLOID = "haploid_snp"
 
 
 def read_bed(path: Path) -> Genotypes:
+    if not beside(path, FAM) and not beside(path, BIM):
+        raise InputError(f"{path.name} cannot be read without {stem(path)}.bim and .fam, which are missing.")
     fam, bim = companion(path, *FAM), companion(path, *BIM)
     samples, labels = read_fam(fam)
     n_samples, stride = len(samples), (len(samples) + 3) // 4

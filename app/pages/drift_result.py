@@ -1,0 +1,73 @@
+"""What the Drift page computes: a pure function of its settings, cached for all visitors."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+from whichk.app.jobs import cache
+from whichk.app.plots.groups import Lineup, line_up
+from whichk.app.plots.tree import group_colours
+from whichk.app.settings import RAMPS, DriftSettings
+from whichk.app.views.drift import implied_svg
+from whichk.core.drift import DriftData, DriftFit, describe_fit, fit_drift, implied_tree, prepare_drift
+from whichk.core.gaussian import gaussian_scenario, simulate_gaussian
+from whichk.core.work import progress, spread
+
+SIDES = "ab"
+
+
+class Problem(NamedTuple):
+    """The arguments of `simulate_gaussian`."""
+
+    scenario: str
+    mix: float
+    noise: float
+    group_size: int
+    n_features: int
+    seed: int
+
+
+class Recipe(NamedTuple):
+    start: str
+    penalty: float
+    ramp: str
+
+    @property
+    def penalties(self) -> tuple[float, ...]:
+        return tuple(self.penalty * share for share in RAMPS[self.ramp][1]) if self.penalty else (0.0,)
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    fit: DriftFit
+    lineup: Lineup
+    sentences: tuple[str, ...]
+    tree: str  # as SVG
+
+
+def wanted(s: DriftSettings) -> tuple[Problem, list[Recipe]]:
+    recipes = [Recipe(*(getattr(s, f"{name}_{side}") for name in Recipe._fields)) for side in SIDES]
+    return Problem(s.problem, s.admixture, s.noise, s.group_size, s.features, s.drift_seed), recipes
+
+
+def outcomes(problem: Problem, recipes: list[Recipe]) -> list[Outcome]:
+    keys = [(problem, recipe.start, recipe.penalties) for recipe in recipes]
+    found = {key: cache.find(key) for key in keys}
+    if missing := [key for key, outcome in found.items() if outcome is None]:
+        data = _prepare(problem)
+        found |= zip(missing, spread(lambda key: cache.keep(key, _fit(data, *key)), missing), strict=True)
+    return [found[key] for key in keys]
+
+
+@lru_cache(2)  # kept while only the fits change; the largest takes 170 MB
+def _prepare(problem: Problem) -> DriftData:
+    progress("Simulating")
+    return prepare_drift(simulate_gaussian(**problem._asdict()))
+
+
+def _fit(data: DriftData, problem: Problem, start: str, penalties: tuple[float, ...]) -> Outcome:
+    assert data.labels
+    fit = fit_drift(data, start=start, penalty=penalties)
+    colours = group_colours(gaussian_scenario(problem.scenario, mix=problem.mix))
+    lineup = line_up([f"{label}{i + 1}" for i, label in enumerate(data.labels)], data.labels, colours=colours)
+    return Outcome(fit, lineup, describe_fit(fit, data.labels), implied_svg(implied_tree(fit, data.labels), lineup))

@@ -1,0 +1,118 @@
+"""Everything else that a user waits for, on a small and a large input.
+
+Run: python benchmarks/waits.py        (Linux or macOS; after race.py, which installs the peer)
+"""
+
+import argparse
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from common import WHICHK, browser, hardware, print_table, run_timed
+from inputs import admixed, as_bed
+
+from whichk.app.views import genotypes
+from whichk.core import fit_admixture, fit_drift, simulate
+from whichk.core.admixture.ascent import Ascent
+from whichk.core.admixture.cv import cross_validate
+from whichk.core.admixture.packed import pack
+from whichk.core.genotypes import Genotypes
+from whichk.core.residuals import residual_correlation
+from whichk.core.sweep import Design, fit_setting, sweep
+from whichk.core.work import BATCH, CORES, Job, JobExecutor, working
+
+
+def timed(function: Callable[[], Any]) -> tuple[float, Any]:
+    start = time.perf_counter()
+    result = function()
+    return time.perf_counter() - start, result
+
+
+def best_of(count: int, command: list[object]) -> float:
+    return min(run_timed(command)[0] for _ in range(count))
+
+
+def stages(data: Genotypes, folder: Path) -> dict[str, float]:
+    times = {}
+    times["fit, K = 1–5"], fits = timed(lambda: fit_admixture(data))
+    times["the same on one core"] = timed(lambda: fit_admixture(data, threads=1))[0]
+    times["cross-validation"] = timed(lambda: cross_validate(fits))[0]
+    times["drift fit"] = timed(lambda: fit_drift(data))[0]
+    times["residual correlation"] = timed(lambda: residual_correlation(data, fits[2].q))[0]
+    analysis = genotypes.analyse(data, kmax=5, restarts=1, cv=0, seed=0)
+    times["writing Q, P and the report"] = timed(lambda: genotypes.write(analysis, folder, "data", {}, None))[0]
+    with browser() as chromium:
+        page, start = chromium.new_page(), time.perf_counter()
+        page.goto((folder / "report.html").as_uri())
+        page.wait_for_function("window.Bokeh?.documents[0]?.is_idle", timeout=120_000)
+        times["opening the report"] = time.perf_counter() - start
+    return times
+
+
+def iteration(n_snps: int) -> float:
+    """Seconds for one iteration at K = 5 and N = 2,000, on one core."""
+    with working(threads=1):
+        packed = pack(simulate(n_samples=2000, n_snps=n_snps))
+        q = np.random.default_rng(0).dirichlet(np.ones(5), 2000)
+        ascent = Ascent(packed, q, np.tile(packed.frequency, (5, 1)), 1e-9).climb(2)
+        return timed(lambda: ascent.climb(10))[0] / 8
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--peers", type=Path, default=Path(__file__).with_name(".peers"))
+    peer = parser.parse_args().peers / "bin/fastmixture2"
+    print(hardware(), end="\n\n")
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        stages(simulate(seed=1), folder)
+        shapes = [(150, 2000), (1000, 50_000), (5000, 10_000)]
+        columns = [stages(simulate(n_samples=n, n_snps=n_snps), folder) for n, n_snps in shapes]
+        rows = [(name, *(f"{times[name]:.2g} s" for times in columns)) for name in columns[0]]
+        rows.insert(
+            2, ("… so all cores give", *(f"{t['the same on one core'] / t['fit, K = 1–5']:.2f} ×" for t in columns))
+        )
+        print_table(("From Python", *(f"{n:,} × {n_snps:,}" for n, n_snps in shapes)), rows)
+
+        small, large, out = folder / "small", folder / "large", ["--out", folder / "out", "--overwrite"]
+        as_bed(simulate(), small)
+        calls = as_bed(admixed(2000, 100_000, 0), large).calls.size
+        own = best_of(3, [WHICHK, "fit", f"{small}.bed", *out])
+        theirs = sum(best_of(3, [peer, "-b", small, "-k", k, "-o", folder / "peer"]) for k in range(2, 6))
+        seconds, memory = run_timed([WHICHK, "fit", f"{large}.bed", *out])
+
+        design = replace(Design(), cv=0)
+        alone = timed(lambda: [fit_setting(setting, 5, 3, 0) for setting in design.settings()])[0]
+        together = timed(lambda: list(sweep(design, JobExecutor(Job(BATCH)))))[0]
+        few, many = iteration(10_000), iteration(100_000)
+        rows = [
+            ("`whichk --help`", f"{best_of(3, [WHICHK, '--help']):.2f} s"),
+            ("`whichk simulate`", f"{best_of(2, [WHICHK, 'simulate', '--out', folder / 'sim', '--overwrite']):.1f} s"),
+            ("`whichk drift`, 150 × 2,000", f"{best_of(2, [WHICHK, 'drift', f'{small}.bed', *out]):.1f} s"),
+            (
+                "`whichk fit`, 150 × 2,000",
+                f"{own:.1f} s; fastmixture2's four commands with one start each, {theirs:.1f} s",
+            ),
+            (
+                "`whichk fit`, 2,000 × 100,000",
+                f"{seconds:.0f} s; peak {memory:.0f} MB, {memory * 2**20 / calls:.1f} bytes per call",
+            ),
+            ("`whichk sweep`, 99 data sets", f"{run_timed([WHICHK, 'sweep', '--out', folder / 'sweep'])[0]:.1f} s"),
+            (
+                "The sweep without cross-validation",
+                f"{together:.1f} s, {together * CORES / alone:.2f} × its fits' sum over the cores",
+            ),
+            (
+                "An iteration at 2,000 × 10,000 and 100,000",
+                f"{few * 1000:.0f} and {many * 1000:.0f} ms, {many / few:.1f} ×",
+            ),
+        ]
+        print_table(("Commands and scaling", "measured"), rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,137 @@
+"""Each lesson's links are followed in order, as a student would, and its claim is checked on the results."""
+
+import numpy as np
+import pytest
+
+from whichk.app.lessons import FOLDER_VARIABLE, LINK, lesson_html, load_lessons
+from whichk.app.pages.drift_result import outcomes, wanted
+from whichk.app.pages.explore_result import Question, answer
+from whichk.app.pages.phase import design_of
+from whichk.app.plots.curve import gains
+from whichk.app.settings import DriftSettings, ExploreSettings, PhaseSettings, ViewSettings
+from whichk.app.visit import parse_link
+from whichk.core import theory
+from whichk.core.scores import scoreboard
+from whichk.core.sweep import sweep
+from whichk.core.work import Job, JobExecutor
+
+LESSONS = load_lessons()
+
+
+def states(name, kind):
+    settings = kind()
+    for link in LINK.findall(LESSONS[name].text):
+        assert settings.load(parse_link(link)) == []
+        yield settings
+
+
+def explored(name, seed=0):
+    questions = [Question.of(settings) for settings in states(name, ExploreSettings)]
+    return [answer(q._replace(sample=q.sample._replace(seed=seed)), True).ancestry for q in questions]
+
+
+def picks(results, criterion="delta"):
+    return [result.selection.picks[criterion] for result in results]
+
+
+def clean(result):
+    """The K = 3 bars put everybody in their own population."""
+    pure = result.true_q.max(1) == 1
+    return (result.q[3].argmax(1) == result.true_q.argmax(1))[pure].all() and (
+        np.abs(result.q[3] - result.true_q).sum(1).mean() / 2 < 0.15
+    )
+
+
+def check_bars(name):
+    (first, admixed), (second, _) = explored(name), explored(name, seed=1)
+    assert clean(first) and clean(second) and clean(admixed)
+    for result in (first, second):
+        assert result.q[5][:, 3:].max(0).min() > 0.5
+    assert np.corrcoef(first.q[4][:, 3] > 0.9, second.q[4][:, 3] > 0.9)[0, 1] < 0.5
+
+
+def check_likelihood(name):
+    for result, n_snps in zip(explored(name), (2000, 8000), strict=True):
+        found = gains(result.selection.loglik)
+        assert [found[k] for k in range(4, 9)] == pytest.approx([theory.noise_floor(150, n_snps)] * 5, rel=0.2)
+
+
+def check_never_one(name):
+    results = [explored(name, seed)[0] for seed in range(6)]
+    assert min(picks(results)) >= 2 and len(set(picks(results))) > 1
+    assert picks(results, "eigen_gap") == picks(results, "cv") == [1] * 6
+
+
+def check_boundary(name):
+    results = explored(name)
+    assert picks(results) == [3, 2]
+    assert all(map(clean, results))
+    for result in results:
+        found = gains(result.selection.loglik)
+        assert (found[2] > 2 * found[3]) == (result.selection.picks["delta"] == 2)
+
+
+def check_more_data(name):
+    small, large = results = explored(name)
+    assert picks(results) == [2, 2]
+    assert gains(large.selection.loglik)[3] > 10 * gains(small.selection.loglik)[3]
+
+
+def check_small_samples(name):
+    assert picks(explored(name)) == [2, 3]
+    settings = next(states(name, ExploreSettings))
+    ratio = settings.f_root / settings.f_sub
+    assert theory.finite_boundary(settings.f_sub, 150, 2000) < ratio < theory.exact_boundary(settings.f_sub)
+
+
+def check_unequal_sampling(name):
+    _, thin = results = explored(name)
+    assert picks(results) == [3, 2]
+    assert clean(thin) and thin.true_q[:, 2].sum() == 14
+    assert gains(thin.selection.loglik)[3] < gains(thin.selection.loglik)[2] / 2
+
+
+def check_criteria(name):
+    rows = list(sweep(design_of(next(states(name, PhaseSettings))), JobExecutor(Job())))
+    scores = scoreboard(rows)
+    assert len(rows) == 99
+    assert scores["eigen_gap"]["right"] >= 97 and scores["delta"]["right"] < 50
+    for criterion in ("cv", "bic"):
+        assert {row.picks[criterion] == 3 for row in rows if row.setting.f_sub == 0.01} == {False}
+        assert np.mean([row.picks[criterion] == 3 for row in rows if row.setting.f_sub == 0.2]) > 0.8
+
+
+def check_root(name):
+    stuck, ramped, released = (outcomes(*wanted(settings))[1] for settings in states(name, DriftSettings))
+    assert stuck.sentences[0] == "C sits at the root."
+    assert stuck.fit.correlation[1, 2] < -0.99
+    for freed in (ramped, released):
+        assert freed.fit.loadings[-60:, 1:].mean(0) == pytest.approx([0.5, 0.5], abs=0.05)
+    assert released.fit.elbo > stuck.fit.elbo
+    assert abs(released.fit.correlation[1, 2]) > 0.3
+
+
+@pytest.mark.parametrize("name", LESSONS)
+def test_the_claim_holds(name):
+    globals()[f"check_{name.replace('-', '_')}"](name)
+
+
+@pytest.mark.parametrize("name", LESSONS)
+def test_a_lesson_has_its_parts_and_its_links_name_real_settings(name):
+    page = lesson_html(LESSONS, name)
+    assert page.index("<h1>") < page.index("<h2>Predict") < page.index("<h2>Try") < page.index("<summary>Why")
+    known = {each for kind in (ExploreSettings, PhaseSettings, DriftSettings, ViewSettings) for each in kind.names()}
+    assert all(set(parse_link(link)) <= known for link in LINK.findall(LESSONS[name].text))
+    assert list(states(name, ViewSettings))
+
+
+def test_a_teacher_can_bring_lessons(tmp_path, monkeypatch):
+    (tmp_path / "10-later.md").write_text("No heading, no link, <script>x</script>")
+    (tmp_path / "2-mine.md").write_bytes("\ufeff# My claim\r\n\r\n[Go](?kmax=7)\r\n".encode())
+    monkeypatch.setenv(FOLDER_VARIABLE, str(tmp_path))
+    lessons = load_lessons()
+    assert [(each.name, each.claim, each.setup) for each in lessons.values()] == [
+        ("mine", "My claim", "?kmax=7"),
+        ("later", "later", ""),
+    ]
+    assert "<script>" not in lesson_html(lessons, "later")

@@ -1,0 +1,40 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from whichk.app.settings import DriftSettings, ExploreSettings, PhaseSettings, ViewSettings
+
+KINDS = (ExploreSettings, PhaseSettings, DriftSettings, ViewSettings)
+
+
+def test_no_two_settings_share_a_name():
+    names = [name for kind in KINDS for name in kind.names()]
+    assert len(names) == len(set(names))
+
+
+def test_a_link_restores_the_settings_exactly():
+    mine = ExploreSettings(f_root=0.012345678901234, l=123, seed=2**70, sizes=(4.0, 1.0), ploidy=1, scenario="star")
+    yours = ExploreSettings()
+    assert yours.load(mine.query()) == []
+    assert all(getattr(yours, name) == getattr(mine, name) for name in mine.names())
+    assert ExploreSettings().query() == {}
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("f_root", "nan"), ("f_root", "2"), ("n", "1.5"), ("seed", "-1"), ("scenario", "x"), ("sizes", "1,0"), ("l", "")],
+)
+def test_a_bad_value_is_named_and_the_others_hold(name, text):
+    settings = ExploreSettings()
+    (complaint,) = settings.load({"f_sub": "0.2", name: text, "unknown": "1"})
+    assert f"{name} must be" in complaint
+    assert settings.query() == {"f_sub": "0.2"}
+
+
+@given(st.text(max_size=12) | st.floats().map(str) | st.integers().map(str))
+def test_any_text_gives_a_value_that_survives_a_link_or_a_complaint(text):
+    for kind in KINDS:
+        settings, again = kind(), kind()
+        settings.load(dict.fromkeys(kind.names(), text))
+        assert again.load(settings.query()) == []
+        assert again.query() == settings.query()

@@ -1,0 +1,164 @@
+import itertools
+import os
+import subprocess
+import sys
+
+import admixture_twin as twin
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from whichk.core import InputError, choose_k, fit_admixture, simulate
+from whichk.core.admixture import ascent
+from whichk.core.scenario import SCENARIOS
+
+ADMIXTURE = {1: -4169323.010, 2: -3835365.429, 3: -3799887.172, 4: -3789058.689, 5: -3778955.722}
+ADMIXTURE_CV = {1: 0.55248, 2: 0.48190, 3: 0.47835}
+
+
+def check(fits):
+    data = fits.data
+    for k, fit in fits.items():
+        assert fit.q.shape == (data.n_samples, k)
+        assert fit.p.shape == (k, data.n_snps)
+        np.testing.assert_allclose(fit.q.sum(1), 1)
+        assert fit.q.min() >= 0
+        assert 1e-5 <= fit.p.min() <= fit.p.max() <= 1 - 1e-5
+        rounding = 0.005 + 5e-8 * data.calls.size  # of float32, which fixed differences add up
+        assert fit.loglik == pytest.approx(twin.loglik(data.calls, data.ploidy, fit.q, fit.p), abs=rounding)
+        assert fit.loglik == max(fit.logliks)
+    logliks = [fit.loglik for fit in fits.values()]
+    assert logliks == sorted(logliks)
+
+
+def with_missing(data, share):
+    return np.where(np.random.default_rng(0).random(data.calls.shape) < share, -1, data.calls)
+
+
+def test_hapmap3_matches_admixture(hapmap3, outside):
+    for k in (1, 2, 3):
+        assert hapmap3[k].loglik == pytest.approx(ADMIXTURE[k], abs=0.1)
+        assert hapmap3.cv[k] == pytest.approx(ADMIXTURE_CV[k], abs=0.001)
+    for k in (4, 5):
+        assert hapmap3[k].loglik >= ADMIXTURE[k]
+    theirs = np.loadtxt(outside / "hapmap3/hapmap3.3.Q") @ np.loadtxt(outside / "hapmap3/hapmap3.3.P").T
+    assert np.abs(hapmap3[3].q @ hapmap3[3].p - theirs).mean() < 1e-4
+    picks = choose_k(hapmap3).picks
+    assert (picks["delta"], picks["cv"], picks["eigen_gap"], picks["tracy_widom"]) == (2, 3, 3, 15)
+
+
+@pytest.mark.parametrize("ploidy", [1, 2])
+def test_em_from_the_truth_finds_nothing_better(ploidy):
+    data = simulate(scenario="admixed", f_sub=0.2, n_samples=45, n_snps=300, ploidy=ploidy)
+    calls = with_missing(data, 0.2)
+    fit = fit_admixture(calls, kmax=3)[3]
+    start = (0.9 * data.truth.q + 0.1 / 3, data.truth.p.clip(0.01, 0.99))
+    assert fit.loglik >= twin.loglik(calls, ploidy, *twin.em(calls, ploidy, *start, 3000)) - 0.02
+    assert twin.loglik(calls, ploidy, *twin.em(calls, ploidy, fit.q, fit.p, 200)) < fit.loglik + 0.05
+
+
+@given(
+    scenario=st.sampled_from(list(SCENARIOS)),
+    drifts=st.tuples(st.sampled_from([1e-4, 0.05, 0.8]), st.sampled_from([1e-3, 0.05, 0.5])),
+    shape=st.tuples(st.integers(6, 70), st.integers(1, 200)),
+    ploidy=st.sampled_from([1, 2]),
+    missing=st.sampled_from([0, 0.4]),
+    restarts=st.integers(1, 4),
+)
+def test_the_likelihood_is_what_q_and_p_give_and_never_falls_with_k(scenario, drifts, shape, ploidy, missing, restarts):
+    data = simulate(
+        scenario=scenario, f_root=drifts[0], f_sub=drifts[1], n_samples=shape[0], n_snps=shape[1], ploidy=ploidy
+    )
+    check(fit_admixture(with_missing(data, missing), kmax=6, restarts=restarts, ploidy=ploidy))
+
+
+@pytest.mark.parametrize(
+    "calls",
+    [
+        np.zeros((8, 40), int),
+        np.full((8, 40), 2),
+        np.eye(8, 40, dtype=int),
+        np.tile(np.arange(40) % 3, (8, 1)),
+        np.repeat([[0], [2]], 4, axis=0) * np.ones(40, int),
+        np.where(np.eye(8, 40), 1, -1),
+    ],
+    ids=["no copies", "fixed", "singletons", "clones", "fixed differences", "nearly all missing"],
+)
+def test_degenerate_data_give_finite_results(calls):
+    fits = fit_admixture(calls, kmax=8, ploidy=2, cv=5)
+    check(fits)
+    assert np.isfinite(list(fits.cv.values())).all()
+    assert choose_k(fits).picks["bic"] in (1, 2)
+
+
+@pytest.mark.parametrize(("f_root", "f_sub"), list(itertools.product([1e-4, 0.8], [1e-3, 0.5])))
+@pytest.mark.parametrize(("n", "n_snps"), [(15, 100), (15, 50_000), (1500, 100)])
+def test_corners_of_the_sliders(f_root, f_sub, n, n_snps):
+    data = simulate(f_root=f_root, f_sub=f_sub, n_samples=n, n_snps=n_snps)
+    check(fit_admixture(data, kmax=10, restarts=1, tolerance=1))
+
+
+def test_results_do_not_depend_on_threads(monkeypatch):
+    data = simulate(n_samples=90, n_snps=1100)
+    one = fit_admixture(data, cv=3, threads=1)
+    two = fit_admixture(data, cv=3, threads=2)
+    monkeypatch.setattr(ascent, "BURST", 100_000)  # every iteration is now split into blocks
+    for other in (two, fit_admixture(data, cv=3, threads=2)):
+        assert other.cv == one.cv
+        for k in one:
+            assert other[k].logliks == one[k].logliks
+            np.testing.assert_array_equal(other[k].q, one[k].q)
+            np.testing.assert_array_equal(other[k].p, one[k].p)
+
+
+def test_narrow_vectors_give_the_same_fit(tmp_path):
+    code = "from whichk.core import *; print(fit_admixture(simulate(n_samples=50, n_snps=500), kmax=3)[3].loglik)"
+    generic = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": str(tmp_path)}
+    output = subprocess.check_output([sys.executable, "-c", code], env=os.environ | generic)
+    assert float(output) == pytest.approx(fit_admixture(simulate(n_samples=50, n_snps=500), kmax=3)[3].loglik, abs=0.02)
+
+
+def test_a_fit_that_ran_out_of_iterations_says_so(monkeypatch):
+    data = simulate()
+    assert all(fit.converged for fit in fit_admixture(data).values())
+    monkeypatch.setattr(ascent.Ascent.climb, "__defaults__", (15,))
+    assert not fit_admixture(data)[5].converged
+
+
+def test_clusters_are_numbered_as_the_true_populations():
+    data = simulate(scenario="four", f_root=0.2, f_sub=0.1, n_samples=80)
+    fits = fit_admixture(data, kmax=6)
+    assert np.abs(fits[4].q - data.truth.q).max() < 0.2
+    assert fits[2].clusters == (0, 2)
+    assert all(set(fits[k].clusters) < set(fits[k + 1].clusters) for k in range(1, 6))
+
+
+def test_without_a_truth_a_cluster_keeps_its_column():
+    fits = fit_admixture(simulate(f_root=0.2).calls, kmax=3)
+    outgroup = fits[2].q[0].argmax()
+    assert fits[3].q[:50, outgroup].min() > 0.9
+
+
+def test_haploid_cross_validation_is_the_deviance_of_masked_calls():
+    data = simulate(scenario="one", n_samples=300, n_snps=500, ploidy=1)
+    p = data.truth.p.clip(1e-9, 1 - 1e-9)
+    entropy = -(p * np.log(p) + (1 - p) * np.log1p(-p)).mean()
+    assert fit_admixture(data, kmax=1, cv=5).cv[1] == pytest.approx(entropy, abs=0.006)
+
+
+@pytest.mark.parametrize(
+    ("calls", "options", "message"),
+    [
+        ([[0, 1], [2, 3]], {}, "Row 2, column 2 holds 3"),
+        ([[0.5, 1]], {}, "holds 0.5"),
+        ([0, 1, 2], {}, "N × L array"),
+        ([[-1, np.nan]], {}, "Every call is missing"),
+        (np.eye(3), {}, "only 3 individuals"),
+        (np.eye(9), {"restarts": 0}, "restarts"),
+        (np.eye(9), {"cv": 1}, "cv"),
+    ],
+)
+def test_bad_input_is_named(calls, options, message):
+    with pytest.raises(InputError, match=message):
+        fit_admixture(calls, **options)

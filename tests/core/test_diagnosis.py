@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+
+from whichk.core import choose_k, fit_admixture, simulate, theory
+from whichk.core.diagnosis import diagnose, headline, hierarchy
+from whichk.core.residuals import residual_correlation
+from whichk.core.scenario import Branch, Group, Scenario
+
+TWO = Scenario(
+    (Branch("root", None, 0), Branch("1", "root", 0.1), Branch("2", "root", 0.1)),
+    (Group("east", {"1": 1}), Group("also east", {"1": 1}), Group("west", {"2": 1})),
+)
+
+
+def words(fits):
+    selection = choose_k(fits)
+    return " ".join([headline(selection), *diagnose(fits, selection, hierarchy(fits.data, fits[3].q, fits[3].p))])
+
+
+def test_hapmap3_shows_the_theorems_pattern(hapmap3):
+    text = words(hapmap3)
+    assert "ΔK picks K = 2, where cross-validation and the eigen-gap pick K = 3." in text
+    assert "K = 2 merges CEU and MEX" in text
+    assert "is below D31/3" in text
+
+
+@pytest.mark.parametrize(
+    ("settings", "said", "unsaid"),
+    [
+        ({"f_root": 0.2}, "merges Pop 2 and Pop 3", "is above D31/3"),
+        ({"f_root": 0.005}, "outside the region where Theorem 1", "merges"),
+        ({"scenario": "one"}, "cannot pick K = 1", "Theorem"),
+        ({"scenario": TWO, "seed": 1}, "nothing here marks K = 2 as an artefact", "merges"),
+        ({"scenario": TWO}, "evidence for a third population is weak", "deepest split"),  # the eigen-gap errs here
+    ],
+)
+def test_the_diagnosis_follows_the_numbers(settings, said, unsaid):
+    text = words(fit_admixture(simulate(**settings), cv=5))
+    assert said in text
+    assert unsaid not in text
+
+
+@pytest.mark.parametrize(("f_root", "f_sub"), [(0.08, 0.05), (0.02, 0.02), (0.3, 0.1)])
+def test_the_drifts_and_divergences_are_recovered(f_root, f_sub):
+    data = simulate(f_root=f_root, f_sub=f_sub, n_snps=5000)
+    fit = fit_admixture(data, kmax=3)[3]
+    found = hierarchy(data, fit.q, fit.p)
+    assert found.sisters == (1, 2)
+    assert (found.f_root, found.f_sub) == pytest.approx((f_root, f_sub), rel=0.15)
+    truth = theory.divergence(data.truth.p), theory.divergence(data.truth.p[1:])
+    assert (found.d31, found.d32) == pytest.approx(truth, rel=0.15)
+
+
+def test_residual_correlation_is_the_published_formula():
+    data = simulate(n_samples=40, n_snps=800)
+    fit = fit_admixture(data, kmax=2)[2]
+    g, away = data.calls.T.astype(float), np.eye(40) - fit.q @ np.linalg.pinv(fit.q)
+    expected = away @ np.diag((g * (2 - g)).mean(0)) @ away
+    formula = np.corrcoef((g @ away).T) - expected / np.sqrt(np.outer(expected.diagonal(), expected.diagonal()))
+    np.testing.assert_allclose(residual_correlation(data, fit.q), formula, atol=1e-4)
+
+
+def test_merged_populations_show_as_blocks_and_shared_missingness_does_not():
+    calls = simulate(n_samples=90, n_snps=6000).calls.copy()
+    calls[:15, ::2] = -1  # half of population 1 lacks the same SNPs
+    fits = fit_admixture(calls, kmax=3)
+    two, three = (residual_correlation(fits.data, fits[k].q) for k in (2, 3))
+    assert two[30:60, 30:60].mean() > 0.02
+    assert two[30:60, 60:].mean() < -0.02
+    assert np.abs(three.reshape(6, 15, 6, 15).mean((1, 3))).max() < 0.004

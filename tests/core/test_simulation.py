@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+
+from whichk.core import InputError, simulate
+from whichk.core.scenario import SCENARIOS, f_out, make_scenario
+
+
+def hudson(a, b):
+    return ((a - b) ** 2).mean() / (a * (1 - b) + b * (1 - a)).mean()
+
+
+def test_the_populations_have_the_drift_that_was_asked_for():
+    p = simulate(f_root=0.1, f_sub=0.05, n_samples=3, n_snps=40_000).truth.p
+    assert hudson(p[1], p[2]) == pytest.approx(0.05, rel=0.03)
+    assert hudson(p[0], p[1]) == pytest.approx(f_out(0.1, 0.05), rel=0.03)
+
+
+@pytest.mark.parametrize("ploidy", [1, 2])
+def test_calls_are_binomial_draws_from_the_true_frequencies(ploidy):
+    data = simulate(scenario="admixed", mix=0.3, n_samples=200, n_snps=3000, ploidy=ploidy)
+    h = data.truth.q @ data.truth.p
+    residuals = data.calls - ploidy * h
+    assert abs(residuals.mean()) < 0.003
+    assert (residuals**2).mean() == pytest.approx((ploidy * h * (1 - h)).mean(), rel=0.01)
+    assert np.abs(np.corrcoef(residuals) - np.eye(200)).max() < 0.1
+    assert abs((residuals[:, 1:] * residuals[:, :-1]).mean()) < 0.002
+
+
+def test_a_small_step_of_a_slider_changes_few_calls():
+    before = simulate(f_root=0.08).calls
+    assert 0 < (simulate(f_root=0.085).calls != before).mean() < 0.01
+    assert (simulate(f_root=0.08, seed=1).calls != before).mean() > 0.4
+
+
+def test_a_larger_sample_extends_the_smaller_one():
+    small, large = simulate(n_samples=31, n_snps=700), simulate(n_samples=50, n_snps=2500)
+    rows = [large.samples.index(name) for name in small.samples]
+    np.testing.assert_array_equal(large.calls[rows, :700], small.calls)
+
+
+def test_an_allele_lost_on_a_branch_stays_lost():
+    p = simulate(f_root=0.8, f_sub=0.5, n_samples=3).truth.p
+    assert np.isfinite(p).all()
+    assert ((p[1] == 0) & (p[2] == 0)).any()
+    assert ((p[1] == 1) & (p[2] == 1)).any()
+
+
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_group_sizes_follow_their_weights(name):
+    scenario = make_scenario(name, f_root=0.1, f_sub=0.1, sizes=(3,))
+    others = len(scenario.groups) - 1
+    assert scenario.sizes(10 * (3 + others)).tolist() == [30] + [10] * others
+    assert scenario.sizes(others + 1).tolist() == [1] * (others + 1)
+
+
+@pytest.mark.parametrize(
+    "bad", [{"f_root": 0}, {"f_sub": float("nan")}, {"seed": -1}, {"n_snps": 1.5}, {"ploidy": 3}, {"mix": 2}]
+)
+def test_a_bad_setting_is_named(bad):
+    with pytest.raises(InputError, match=next(iter(bad))):
+        simulate(**bad)

@@ -1,0 +1,71 @@
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+
+import pytest
+
+from whichk.core import InputError
+from whichk.core.criteria import CRITERIA
+from whichk.core.io import sweep_table
+from whichk.core.scores import observed_boundaries, scoreboard
+from whichk.core.sweep import Design, Row, Setting, ratio_grid, sweep
+from whichk.core.work import Job, JobExecutor
+
+SMALL = Design(f_subs=(0.05,), ratios=(0.1, 0.7, 3), n_samples=(30, 45), n_snps=(300,), replicates=2)
+
+
+def run(design):
+    return list(sweep(design, JobExecutor(Job())))
+
+
+def test_the_default_sweep_reproduces_the_papers_transition():
+    rows = run(Design(cv=0))
+    assert len({row.setting for row in rows}) == 99
+    picks = [(row.setting.f_root / row.setting.f_sub, row.picks["delta"]) for row in rows]
+    assert sum((r < 0.3 and k != 3) or (0.9 <= r <= 2.5 and k != 2) for r, k in picks) <= 1
+    assert scoreboard(rows)["eigen_gap"]["right"] >= 97
+    assert scoreboard(rows)["cv"] == {"no pick": 99}
+
+
+def test_the_observed_boundary_moves_toward_three_quarters_with_more_data():
+    grid = {
+        "f_subs": (0.01,),
+        "ratios": (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9),
+        "kmax": 4,
+        "restarts": 1,
+        "cv": 0,
+    }
+    (small,), (large,) = (
+        observed_boundaries(run(Design(n_samples=(n,), n_snps=(n_snps,), replicates=3, **grid)), "delta")
+        for n, n_snps in ((150, 2000), (450, 8000))
+    )
+    assert small.ratio < large.low < large.ratio < large.high
+    assert 0.6 < large.ratio < 0.8
+
+
+def test_rows_are_the_same_on_any_executor():
+    with ThreadPoolExecutor(3) as threads, ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as processes:
+        tables = {sweep_table.to_csv(sweep(SMALL, executor)) for executor in (threads, processes, JobExecutor(Job()))}
+    (table,) = tables
+    assert sorted(row.setting for row in sweep_table.from_csv(table)) == sorted(SMALL.settings())
+
+
+def test_the_grid_is_dense_near_three_quarters_and_starts_coarse():
+    ratios = ratio_grid()
+    assert (len(ratios), ratios[0], ratios[-1], sum(0.55 <= r <= 1 for r in ratios)) == (33, 0.05, 4, 17)
+    assert [round(s.f_root / s.f_sub, 3) for s in Design().settings()[:9:3]] == [0.05, 4, 0.775]
+
+
+def test_the_interval_spans_the_gap_between_right_and_wrong_picks():
+    def rows(picks):
+        return [Row(Setting(0.1 * r, 0.1, 9, 9, 0), dict.fromkeys(CRITERIA, k)) for r, k in picks.items()]
+
+    (found,) = observed_boundaries(rows({0.1: 3, 0.2: 3, 0.4: 3, 0.8: 2, 1.6: 2, 3.2: 2}), "delta")
+    assert 0.3 < found.low < 0.45 < found.ratio < 0.7 < found.high < 1
+    assert observed_boundaries(rows({0.1: 3, 1: 4}), "delta") == []
+    assert observed_boundaries(rows({0.1: 2, 1: 3}), "delta") == []
+
+
+@pytest.mark.parametrize("bad", [{"f_subs": (0.9,)}, {"ratios": (1e6,)}, {"replicates": 10**6}, {"kmax": 3}])
+def test_a_bad_design_is_refused_before_any_work(bad):
+    with pytest.raises(InputError):
+        Design(**bad)

@@ -2,4 +2,4 @@
 
 from whichk.app.shell import Shell
 
-Shell().page().servable(title="whichk", location=False)
+Shell().serve()

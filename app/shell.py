@@ -5,6 +5,7 @@ from typing import Any
 from urllib.parse import quote
 
 import panel as pn
+from bokeh.io import curdoc
 
 from whichk.app.components import Html
 from whichk.app.lessons import lesson_html, load_lessons
@@ -17,7 +18,8 @@ from whichk.app.visit import Visit, parse_link
 class Shell:
     def __init__(self) -> None:
         query = {name: values[-1].decode(errors="replace") for name, values in pn.state.session_args.items()}
-        self.visit = Visit(pn.state.curdoc, {})
+        self.document = curdoc()
+        self.visit = Visit(self.document, {})
         self.view = self.visit.view
         self.lessons = load_lessons()
         # A link that names only a lesson opens on that lesson's settings.
@@ -39,7 +41,7 @@ class Shell:
         self.show_frame()
         pn.state.on_session_destroyed(self.close)
 
-    def page(self) -> pn.Template:
+    def serve(self) -> None:
         template = pn.Template(asset("page.html"))
         for name in ("header", "sidebar", "main", "lesson"):
             template.add_panel(name, getattr(self, name))
@@ -48,7 +50,8 @@ class Shell:
         template.add_variable("script", asset("plots.js"))
         template.add_variable("logo", "data:image/svg+xml," + quote(asset("logo.svg")))
         template.add_variable("flags", self.visit.browser.flags)
-        return template
+        with self.document.models.freeze():  # or Bokeh walks through all models for each part that is added
+            template.servable(title="whichk", location=False)
 
     def show_page(self, *_: object) -> None:
         name = self.view.page

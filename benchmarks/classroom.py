@@ -45,6 +45,7 @@ class Visitor:
         (token,) = re.findall(r'"token":\s*"([^"]+)"', page)
         address = url.partition("?")[0].replace("http", "ws") + "ws"
         self.socket = await websocket_connect(address, subprotocols=["bokeh", token])
+        self.socket.protocol.set_nodelay(True)  # as browsers do
         await self.socket.read_message()  # the server's greeting
         await self.send("PULL-DOC-REQ", {})
         while not str(text := await self.socket.read_message()).startswith('{"doc"'):

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from whichk.core.errors import InputError
+from whichk.core.remember import remembered
 from whichk.core.scenario import Scenario
 
 MISSING = -1
@@ -56,13 +56,13 @@ class Genotypes:
         width = max(BLOCK // self.n_samples, 256)
         return (slice(start, start + width) for start in range(0, self.n_snps, width))
 
-    @cached_property
+    @remembered
     def called(self) -> NDArray[np.int64]:
         """For each SNP, the number of individuals with a call."""
         counts = [(self.calls[:, snps] >= 0).sum(0, dtype=np.int32) for snps in self.snp_blocks()]
         return np.concatenate(counts, dtype=np.int64)
 
-    @cached_property
+    @remembered
     def frequency(self) -> NDArray[np.float64]:
         """For each SNP, the counted allele's frequency; 0 where there is no call."""
         copies = self.calls.sum(0, dtype=np.int32) - MISSING * (self.n_samples - self.called)

@@ -6,13 +6,13 @@ import sys
 import webbrowser
 from argparse import Namespace
 from contextlib import suppress
+from importlib.resources import files
 
 import panel as pn
 
 from whichk.app.app_hooks import on_server_loaded, on_server_unloaded
 from whichk.app.lessons import FOLDER_VARIABLE
 from whichk.app.limits import UPLOAD_VARIABLE
-from whichk.app.shell import Shell
 from whichk.core.errors import InputError, whole
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
@@ -29,9 +29,7 @@ def run(args: Namespace) -> None:
         megabytes = SHARED_UPLOAD_MB if args.max_upload is None else args.max_upload
         os.environ[UPLOAD_VARIABLE] = str(whole("--max-upload", megabytes, 1))
 
-    def page() -> pn.Template:
-        return Shell().page()
-
+    page = str(files("whichk.app") / "main.py")
     try:
         server = pn.serve(
             {"/": page, "app": page},
@@ -39,8 +37,6 @@ def run(args: Namespace) -> None:
             port=port,
             # Students reach a shared server by whatever name or number their network gives it.
             websocket_origin=["*"] if shared else [f"{host}:{port}" for host in LOOPBACK[:2]],
-            title="whichk",
-            location=False,
             start=False,
             show=False,
             verbose=False,

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,6 +10,7 @@ from whichk.core.drift.kernels import Floats
 from whichk.core.errors import InputError
 from whichk.core.gaussian import GaussianData
 from whichk.core.genotypes import BLOCK, Genotypes
+from whichk.core.remember import remembered
 from whichk.core.spectrum import gram, leading
 from whichk.core.work import checkpoint, progress, spread, together, working
 
@@ -34,7 +34,7 @@ class DriftData:
     true_loadings: Floats | None = field(repr=False)
     true_factors: Floats | None = field(repr=False)
 
-    @cached_property
+    @remembered
     def scatter(self) -> float:
         """Y's sum of squares about its column means."""
         return max(self.total - self.n_samples * float(self.means @ self.means), 0.0)
@@ -44,7 +44,7 @@ class DriftData:
         """The residual variance below which rounding would pass for signal."""
         return (1e-6 * self.scatter + 1e-11 * self.total) / (self.n_samples * self.n_features)
 
-    @cached_property
+    @remembered
     def axes(self) -> tuple[Floats, Floats]:
         """The leading eigenvalues of the centred YYᵀ, and their vectors (N × values)."""
         centred = self.matrix - self.matrix.mean(1, keepdims=True)

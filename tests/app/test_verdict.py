@@ -10,7 +10,7 @@ from whichk.app.settings import ExploreSettings
     [
         (
             {},
-            "True K = 3. ΔK picks K = 2: it merges populations 2 and 3. F_root/F_sub = 1.60 is above the boundary, 0.74",
+            "K = 3. ΔK picks K = 2: it merges populations 2 and 3. F_root/F_sub = 1.60 is above the boundary, 0.74",
         ),
         ({"f_root": 0.005}, "ΔK picks K = 3, which is right. F_root/F_sub = 0.10 is below"),
         ({"f_root": 0.006, "f_sub": 0.01}, "a sample this small moves it to about 0.42"),

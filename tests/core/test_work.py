@@ -6,6 +6,7 @@ import pytest
 from threadpoolctl import threadpool_info
 
 from whichk.core import fit_admixture, simulate, work
+from whichk.core.remember import remembered
 from whichk.core.work import BATCH, CORES, Cancelled, Job, JobExecutor, checkpoint, spread, working
 
 
@@ -76,3 +77,24 @@ def test_the_core_imports_nothing_of_the_app():
         "print([name for name in ('whichk.app', 'panel', 'bokeh', 'holoviews') if name in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_a_job_paused_inside_a_remembered_property_blocks_nobody():
+    inside, release = threading.Event(), threading.Event()
+
+    class Slow:
+        def __init__(self, wait):
+            self.wait = wait
+
+        @remembered
+        def value(self):
+            inside.set()
+            return release.wait(self.wait)
+
+    paused = threading.Thread(target=lambda: Slow(30).value)
+    paused.start()
+    inside.wait(30)
+    other = Slow(0)
+    assert other.value is False and paused.is_alive()
+    release.set()
+    assert other.value is False

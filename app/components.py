@@ -67,5 +67,13 @@ class Browser(JSComponent):
 
     _esm = asset("browser.js")
 
+    def __init__(self, went_back: Callable[[str], None]) -> None:
+        super().__init__()
+        self._went_back = went_back
+
+    def _handle_msg(self, message: dict[str, Any]) -> None:
+        with pn.io.hold():
+            self._went_back(message["link"])
+
     def download(self, name: str, data: bytes) -> None:
         self._send_msg({"name": name, "data": data})

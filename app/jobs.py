@@ -118,6 +118,10 @@ class Runner:
                     break
         self._task = None
 
+    def _still_busy(self, stage: str, fraction: float) -> None:
+        if not self._stopped:  # Stop may have come while this waited to be painted
+            self._busy(stage, fraction)
+
     async def _wait(self, seconds: float) -> None:
         """Sleep, unless a new request comes."""
         if seconds:
@@ -136,7 +140,7 @@ class Runner:
                 job.cancel()
             if age >= TICK and not future.done() and not self._changed.is_set() and not self._stopped:
                 stage = "Compiling the kernels, which happens only once" if Compiling.now() else job.stage
-                self._paint(partial(self._busy, stage or "Waiting for a turn", job.fraction))
+                self._paint(partial(self._still_busy, stage or "Waiting for a turn", job.fraction))
         await asyncio.sleep(0)  # the future's own wake-up call must not end the next step's delay
         self._changed.clear()
         error = future.exception()

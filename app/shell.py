@@ -101,6 +101,7 @@ class Shell:
         elif name in self.lessons:
             opening = {"page": "explore", "hide": ""} | parse_link(self.lessons[name].setup)
             self.visit.follow(opening | {"lesson": name}, afresh=True)
+            self.pages[self.view.page].clear()
         else:
             self.view.param.update(lesson="", hide=[])
 

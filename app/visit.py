@@ -23,7 +23,7 @@ class Visit:
         self.view = ViewSettings()
         self.by_page = {"explore": self.explore, "phase": self.phase, "drift": self.drift}
         self._all = (*self.by_page.values(), self.view)
-        self.browser = Browser()
+        self.browser = Browser(lambda link: self.follow({"page": "explore"} | parse_link(link), afresh=True))
         self._notices = 0
         # Panel drops changes that are made while the page loads, so they wait here until it has.
         self._early: list[Callable[[], None]] | None = []

@@ -28,14 +28,21 @@ async function reconnect() {
 }
 
 export function render({model, view}) {
-  let timer
+  const pageOf = query => new URLSearchParams(query).get("page") ?? "explore"
+  let timer, page = pageOf(model.query)
+
+  // Only a change of page enters the history.
+  function writeAddress() {
+    const moved = page !== pageOf(model.query) && pageOf(location.search) === page
+    page = pageOf(model.query)
+    history[moved ? "pushState" : "replaceState"](null, "", location.pathname + (model.query && `?${model.query}`))
+  }
+
   const shows = {
-    // Browsers refuse a flood of changes to the history, such as a drag makes.
+    // Once the settings rest: it is slow, and browsers refuse a flood of it, such as a drag would make.
     query() {
-      timer ??= setTimeout(() => {
-        timer = undefined
-        history.replaceState(null, "", location.pathname + (model.query && `?${model.query}`))
-      }, 120)
+      clearTimeout(timer)
+      timer = setTimeout(writeAddress, 250)
     },
     flags: () => Object.assign(document.documentElement.dataset, model.flags),
     hidden: () => whichk.hidden.replaceSync(model.hidden.map(name => `.part-${name} {display: none !important}`).join("")),
@@ -50,9 +57,14 @@ export function render({model, view}) {
     link.click()
     setTimeout(() => URL.revokeObjectURL(link.href), 60_000)
   })
-  document.addEventListener("click", event => event.composedPath()[0].hasAttribute?.("data-copy") && copyLink())
+  document.addEventListener("click", event => {
+    if (!event.composedPath()[0].hasAttribute?.("data-copy")) return
+    writeAddress()
+    copyLink()
+  })
   // A file dropped beside the drop zone must not replace the page.
   for (const type of ["dragover", "drop"]) document.addEventListener(type, event => event.preventDefault())
+  addEventListener("popstate", () => model.send_msg({link: location.search}))
   let leaving = false
   addEventListener("beforeunload", () => { leaving = true })
   view.model.document.on_event("connection_lost", () => leaving || (leaving = true, reconnect()))

@@ -7,9 +7,10 @@ import shutil
 import socket
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -46,15 +47,28 @@ def browser() -> Iterator[Any]:
         yield playwright.chromium.launch(executable_path=path, args=QUIET_CHROMIUM)
 
 
-def run_timed(command: Sequence[object], **options: Any) -> tuple[float, float]:
+def watch_memory(process: subprocess.Popen[Any]) -> list[float]:
+    """A list whose one item follows the process's peak memory in MB. `getrusage` would count this process's too."""
+    peak = [0.0]
+
+    def watch() -> None:
+        with suppress(OSError):
+            while found := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text()):
+                peak[0] = int(found[1]) / 1024
+                time.sleep(0.02)
+
+    threading.Thread(target=watch, daemon=True).start()
+    return peak
+
+
+def run_timed(command: Sequence[object]) -> tuple[float, float]:
     """A command's wall time in seconds, and its peak memory in MB."""
     start = time.perf_counter()
-    process = subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL, **options)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
+    with subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL) as process:
+        peak = watch_memory(process)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, process.args)
-    return time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return time.perf_counter() - start, peak[0]
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

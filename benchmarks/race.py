@@ -25,7 +25,7 @@ for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # they pin NumPy's BLAS 
     os.environ.pop(name, None)
 
 import numpy as np
-from common import WHICHK, hardware, print_table, run_timed
+from common import WHICHK, hardware, print_table, run_timed, watch_memory
 from inputs import admixed, as_bed
 
 from whichk.core import fit_admixture, read_genotypes, simulate
@@ -84,16 +84,17 @@ def stamped(command: list[str], deadline: float) -> tuple[Callable[[str], float]
     process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=environment)
     timer = threading.Timer(min(deadline - time.perf_counter(), 1e6), process.kill)
     timer.start()
+    peak = watch_memory(process)
     assert process.stdout
     lines = [(time.perf_counter(), line) for line in process.stdout]
     timer.cancel()
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode, end = os.waitstatus_to_exitcode(status), time.perf_counter()
+    process.wait()
+    end = time.perf_counter()
     if process.returncode > 0:
         sys.exit(f"{command[0]} failed:\n" + "".join(line for _, line in lines[-5:]))
     return (
         lambda text: next((at for at, line in lines if text in line), end),
-        usage.ru_maxrss / 1024,
+        peak[0],
         process.returncode < 0,
     )
 
@@ -176,6 +177,7 @@ def main() -> None:
     parser.add_argument("--hapmap3", type=Path, help="ADMIXTURE's example data; left out if not given")
     parser.add_argument("--peers", type=Path, default=Path(__file__).with_name(".peers"), help="their environment")
     parser.add_argument("--patience", type=float, default=60, help="as a multiple of whichk's time (default: 60)")
+    parser.add_argument("--brief", action="store_true", help="only parallel processes; one core gets their sum")
     args = parser.parse_args()
     if not args.peers.exists():
         venv.create(args.peers, with_pip=True)
@@ -188,16 +190,24 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as scratch:
             prefix = Path(scratch, "data")
             data = as_bed(source, prefix)
+            parallel: dict[Peer, Attempt] = {}
             for cores in sorted({1, CORES}, reverse=True):
                 own = run_whichk(prefix, data, kmax, cores)
                 row = [name, f"2–{kmax}", cores, f"{own.fit:.3g} / {own.whole:.3g} / {own.memory:.0f}"]
                 rivals = []
                 for peer in (FASTMIXTURE, ADAMIXTURE):
                     attempts = []
-                    for shape in dict.fromkeys([(cores, 1), (1, cores)]):
+                    if args.brief and peer in parallel:
+                        each = parallel[peer]
+                        attempts.append(
+                            Attempt(each.fit * CORES, each.whole * CORES, each.memory / CORES, each.stopped)
+                        )
+                    shapes = [(cores, 1)][len(attempts) :] if args.brief else [(cores, 1), (1, cores)]
+                    for shape in dict.fromkeys(shapes):
                         in_full = peer is FASTMIXTURE and shape == (CORES, 1)
                         limit = np.inf if in_full else args.patience * own.fit
                         attempts.append(run_peer(peer, folder, prefix, data, kmax, shape, limit))
+                    parallel.setdefault(peer, attempts[0])
                     best = min(attempts, key=lambda attempt: attempt.fit)
                     row.append(f"{'> ' * best.stopped}{best.fit:.3g} / {best.whole:.3g} / {best.memory:.0f}")
                     rivals.append(best)

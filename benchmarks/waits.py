@@ -1,6 +1,6 @@
 """Everything else that a user waits for, on a small and a large input.
 
-Run: python benchmarks/waits.py        (Linux or macOS; after race.py, which installs the peer)
+Run: python benchmarks/waits.py        (Linux; after race.py, which installs the peer)
 """
 
 import argparse

@@ -98,14 +98,19 @@ def headline(selection: Selection) -> str:
     return f"ΔK picks K = {own}{', where ' * bool(opinions)}{' and '.join(opinions)}."
 
 
+def titles(selection: Selection) -> dict[str, str]:
+    """Each criterion's name. Where Evanno's ΔK has a pick, "ΔK" must not also mean the other one."""
+    renamed = {"delta": "Unnormalised Δ(K)"} if selection.picks["evanno"] else {}
+    return {name: criterion.title for name, criterion in CRITERIA.items()} | renamed
+
+
 def agreement(selection: Selection) -> str:
     by_pick: dict[int, list[str]] = {}
     for name, pick in selection.picks.items():
         if pick is not None:
-            rival = name == "delta" and selection.picks["evanno"]
-            by_pick.setdefault(pick, []).append("the unnormalised Δ(K)" if rival else CRITERIA[name].title)
+            by_pick.setdefault(pick, []).append(titles(selection)[name])
     if not by_pick:
-        return f"No criterion applies. ΔK: {selection.choices['delta'].reason}"
+        return f"ΔK cannot be computed. {selection.choices['delta'].reason}"
     if len(by_pick) > 1:
         camps = "; ".join(f"K = {k} by {listed(names)}" for k, names in sorted(by_pick.items()))
         return f"The criteria disagree: {camps}."
@@ -120,7 +125,11 @@ def merger(ladder: dict[int, NDArray[np.float64]], pick: int | None, labels: Seq
     sets = merged_groups(ladder[pick], ladder[pick + 1], labels)
     if not sets:
         return [f"At K = {pick}, no two groups share one ancestry that K = {pick + 1} would tell apart."]
-    return [f"K = {pick} merges {listed(names)}; K = {pick + 1} separates them." for names in sets]
+    return [
+        f"K = {pick} merges {'groups ' * names[0].isdigit()}{listed(names)}; "
+        f"K = {pick + 1} separates {'some of ' * (len(names) > 2)}them."
+        for names in sets
+    ]
 
 
 def diagnose(fits: Fits, selection: Selection, shape: Hierarchy | None) -> list[str]:
@@ -140,8 +149,8 @@ def diagnose(fits: Fits, selection: Selection, shape: Hierarchy | None) -> list[
         )
     elif picks["delta"] and shape and opinions:
         sentences.append(_theorem(fits, shape, picks["delta"]))
-    if picks["cv"] == len(fits) > 1:
-        sentences.append("Cross-validation's error is still falling at Kmax, so a larger K may predict better.")
+    if falling := [CRITERIA[name].title for name in ("cv", "aic", "bic") if picks[name] == len(fits)]:
+        sentences.append(f"Kmax itself is the pick of {listed(falling)}, so a larger K may do better still.")
     if unsettled := [k for k, fit in fits.items() if not fit.converged]:
         sentences.append(f"The fit had not converged at K = {listed(unsettled)}.")
     return sentences

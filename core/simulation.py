@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import betaincinv
 
+from whichk.core.beta import beta_quantile
 from whichk.core.errors import InputError, whole
 from whichk.core.genotypes import Genotypes, Truth
 from whichk.core.jit import kernel
@@ -81,7 +81,7 @@ def drifted(p: NDArray[np.float64], f: float, u: NDArray[np.float64]) -> NDArray
     fixed = np.minimum(p, 1 - p) < 1e-12
     inner = np.where(fixed, 0.5, p)
     scale = (1 - f) / f
-    return np.where(fixed, p.round(), betaincinv(scale * inner, scale * (1 - inner), u))
+    return np.where(fixed, p.round(), beta_quantile(scale * inner, scale * (1 - inner), u))
 
 
 def _stream(seed: int, *position: int) -> np.random.Generator:

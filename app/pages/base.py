@@ -37,5 +37,8 @@ class Page:
     def failed(self, message: str) -> None:
         self.say(message, "failed")
 
+    def clear(self) -> None:
+        """Forget whatever no link holds, as a lesson opens."""
+
     def close(self) -> None:
         self.runner.stop()

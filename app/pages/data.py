@@ -4,7 +4,7 @@ import io
 import tempfile
 import zipfile
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cache as once
 from functools import partial
 from pathlib import Path
@@ -32,6 +32,7 @@ from whichk.app.views.base import View
 from whichk.app.visit import Visit, parse_link
 from whichk.core.errors import InputError
 from whichk.core.filters import filter_with_index
+from whichk.core.io import Layout
 from whichk.core.runs import Runs
 from whichk.core.work import BATCH, REFINING
 
@@ -40,10 +41,10 @@ REST = 0.4
 
 DROP = """<label class="drop"><b>Drop files here</b>or click to choose them
 <input type="file" multiple aria-label="Genotypes or finished runs, with optional labels"></label>"""
-SIDEBAR = f"""{slot("drop")}{slot("buttons")}{{max_k}}{{starts}}{{folds}}
+SIDEBAR = f"""{slot("drop")}{slot("buttons")}<div class="for-genotypes">{{max_k}}{{starts}}{{folds}}
 <details open><summary>Filters</summary>{{min_maf}}{{max_snp_missing}}{{max_sample_missing}}{{thin}}</details>
 <details><summary>Override the layout</summary>{"".join(f"{{{name}}}" for name in LAYOUT)}</details>
-<details><summary>More</summary>{{fit_seed}}</details>"""
+<details><summary>More</summary>{{fit_seed}}</details></div>"""
 WELCOME = """<div class="stack"><div><h1>Is my K = 2 real?</h1>
 <p class="lead">Drop genotypes or finished runs on the left, all files at once. Labels are optional.</p></div>
 <div class="row"><div class="card"><h2>Genotypes</h2><p>PLINK (bed, bim and fam; pgen; ped), VCF, EIGENSTRAT,
@@ -61,7 +62,7 @@ deleted when it closes.</p></div></div></div>"""
 class Result:
     name: str
     view: View
-    write: Callable[[Path], None] | None  # None while there is only what was read, and no fit
+    write: Callable[[Path], None] | None  # None while no fit belongs to the present settings
 
 
 class Data(Page):
@@ -73,7 +74,8 @@ class Data(Page):
         self.refused: Upload | None = None  # kept, since another layout may make sense of it
         self.result: Result | None = None
         # Reading has a runner of its own, so that a refused upload does not stop a fit.
-        self.reader = Runner(visit.paint, self.busy, self.failed)
+        self.reader = Runner(visit.paint, self.busy, self.refuse)
+        self._steering = False
 
         self.body = Html(WELCOME, listener=lambda message: visit.follow(parse_link(message["link"]), afresh=True))
         self.drop = Html(DROP, listener=self.receive)
@@ -95,16 +97,26 @@ class Data(Page):
                 self.arriving.append(message["index"], message["piece"])
                 self.busy("Uploading", self.arriving.received / self.arriving.size)
             elif self.arriving:
+                if self.input or self.refused:  # the overrides were meant for those files
+                    self.set_layout(Layout())
                 self.refused, self.arriving = self.arriving, None
                 self.read(partial(read_upload, self.refused, self.settings.layout(), self.input))
         except (InputError, OSError) as error:
             self.arriving = None
-            self.failed(
+            self.refuse(
                 f"The files could not be stored: {error.strerror}." if isinstance(error, OSError) else str(error)
             )
         self.drop.tell(go=self.arriving is not None)
 
+    def set_layout(self, layout: Layout) -> None:
+        """Bring the controls in line with what is on show, without reading anything again."""
+        self._steering = True
+        self.settings.param.update(**asdict(layout) | {"missing": layout.missing or ""})
+        self._steering = False
+
     def lay_out(self, *_: object) -> None:
+        if self._steering:
+            return
         if self.refused:
             self.read(partial(read_upload, self.refused, self.settings.layout(), self.input))
         elif self.input and self.input.files:
@@ -112,7 +124,8 @@ class Data(Page):
 
     def read(self, reading: Callable[[], Input]) -> None:
         def accept(found: Input) -> None:
-            self.input, self.refused = found, None
+            self.input = found
+            self.sidebar.flag(runs=isinstance(found.content, Runs))
             self.analyse(fresh=True)
 
         self.busy("Reading", 0)
@@ -122,6 +135,8 @@ class Data(Page):
         """Show what was understood, then fit if that is quick or was asked for."""
         if self.input is None:
             return
+        self.refused = None
+        self.set_layout(self.input.layout)
         name, content = self.input.name, self.input.content
         recorded = self.input.recorded()
         if isinstance(content, Runs):
@@ -143,9 +158,9 @@ class Data(Page):
             )
 
         def preview(understood: str) -> None:
-            if fresh or not (self.result and self.result.write):
+            if fresh or not go or not (self.result and self.result.view.plots):
                 self.show(Result(name, View(understood), None))
-            self.main.flag(stale=bool(self.result and self.result.write))
+            self.outdate()
             if go:
                 self.busy("Fitting", 0)
             else:
@@ -167,7 +182,7 @@ class Data(Page):
             self.say("Stopped. Press Fit to start again.", "quick")
             self.show_buttons()
         elif action == "zip" and self.result and self.result.write:
-            name = f"{self.result.name}-whichk.zip"
+            name = f"{self.result.name.replace(' ', '-')}-whichk.zip"
 
             def deliver(data: bytes) -> None:
                 self.visit.browser.download(name, data)
@@ -181,7 +196,19 @@ class Data(Page):
         self.show_buttons(working=True)
 
     def failed(self, message: str) -> None:
+        """The present settings have no result, so the one on show is out of date."""
         super().failed(message)
+        self.outdate()
+
+    def refuse(self, message: str) -> None:
+        kept = f" What is shown below is still for {self.result.name}." if self.result else ""
+        super().failed(message + kept)
+        self.show_buttons()
+
+    def outdate(self) -> None:
+        if self.result and self.result.write:
+            self.result = replace(self.result, write=None)
+            self.main.flag(stale=True)
         self.show_buttons()
 
     def show(self, result: Result) -> None:

@@ -1,6 +1,6 @@
 """What the Your data page works on: the visitor's files, as read, and the settings that stay out of the link."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import param
@@ -57,13 +57,13 @@ class Input:
     name: str
     content: Genotypes | Runs
     files: Sorted | None = None
-    layout: Layout | None = None
+    layout: Layout = field(default_factory=Layout)
     uploads: tuple[Upload, ...] = ()  # which hold the files
 
     def recorded(self) -> dict[str, object]:
         """For the settings in the report and the summary."""
         main, labels = (self.files.main, self.files.labels) if self.files else (None, None)
-        overrides = {name: value for name, value in asdict(self.layout or Layout()).items() if value is not None}
+        overrides = {name: value for name, value in asdict(self.layout).items() if value is not None}
         return {"input": main.name if main else self.name, "labels": labels and labels.name} | overrides
 
 
@@ -79,7 +79,7 @@ def read_upload(upload: Upload, layout: Layout, earlier: Input | None) -> Input:
     if alone and kind_of(alone) is Kind.LABELS:
         if not (earlier and earlier.files):
             raise InputError(f"{alone.name} holds labels. Drop genotypes or runs first, or together with it.")
-        return _read(replace(earlier.files, labels=alone), layout, (earlier.uploads[0], upload))
+        return _read(replace(earlier.files, labels=alone), earlier.layout, (earlier.uploads[0], upload))
     return _read(sort_files(upload.folder, into=upload.folder), layout, (upload,))
 
 
@@ -90,6 +90,6 @@ def reread(earlier: Input, layout: Layout) -> Input:
 
 def _read(files: Sorted, layout: Layout, uploads: tuple[Upload, ...]) -> Input:
     if files.main is None:
-        return Input("runs", read_runs(files.files, labels=files.labels), files, None, uploads)
+        return Input("finished runs", read_runs(files.files, labels=files.labels), files, Layout(), uploads)
     data = read_genotypes(files.main, labels=files.labels, layout=layout)
     return Input(stem(files.main), replace(data, notes=data.notes + files.notes), files, layout, uploads)

@@ -141,12 +141,12 @@ class Drift(Page):
         if problem != self.problem:
             self.problem, self.kept = problem, {}
             truth = gaussian_scenario(problem.scenario, mix=problem.mix)
-            self.tree.content = tree_svg(truth, group_colours(truth), rows=4, unit="variance")
+            self.tree.content = "<h2>True tree</h2>" + tree_svg(truth, group_colours(truth), rows=4, unit="variance")
         for side, recipe, outcome in zip(self.sides, recipes, results, strict=True):
             side.show(outcome)
             self.kept[recipe.start, recipe.penalties] = outcome.fit.elbo, outcome.sentences[0]
         self.kept = dict(list(self.kept.items())[-MAX_KEPT:])
-        lead = caption or "The ELBO is the objective that a fit maximises; the true tree is in the sidebar."
+        lead = caption or "Two fits of the same data. The ELBO is the objective that each maximises."
         self.verdict.content = (
             f'<h1 class="verdict">{_compare(*(o.fit for o in results))}</h1><p class="lead">{lead}</p>'
         )

@@ -126,6 +126,11 @@ class Explore(Page):
             self.trail = None
         self.show_buttons()
 
+    def clear(self) -> None:
+        self.pinned = self.trail = None
+        self.playing = False
+        self.changed()
+
     def play(self) -> None:
         now = Question.of(self.settings)
         f_roots = np.clip(PLAY_RATIOS * now.sample.f_sub, *theory.F_ROOT_RANGE)
@@ -154,7 +159,11 @@ class Explore(Page):
             play = button("Play", "play", hint="Sweep F_root across the boundary")
         else:
             play = button("Clear", "clear", hint="Put the phase map back in place of the trace")
-        pin = button("Unpin" if self.pinned else "Pin", "pin", hint="Keep this result on the plots, to compare")
+        pin = button("Pin", "pin", hint="Keep this result on the plots, to compare")
+        if self.pinned:
+            _, f_root, f_sub, n, n_snps, seed, *_ = self.pinned.question.sample
+            hint = f"Pinned: F_root = {f_root:g}, F_sub = {f_sub:g}, N = {n}, L = {n_snps}, seed {seed}"
+            pin = button("Unpin", "pin", hint=hint)
         self.buttons.content = f'<div class="buttons">{button("New sample", "sample")}{play}{pin}</div>'
         self.main.flag(tracing=self.trail is not None)
 

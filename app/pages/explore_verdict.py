@@ -28,7 +28,7 @@ def headline(answer: Answer) -> str:
 def explanation(answer: Answer) -> str:
     picks, sample = answer.ancestry.selection.picks, answer.question.sample
     second = picks["eigen_gap"]
-    opinion = f"The eigen-gap {'agrees' if second == picks['delta'] else f'picks {second}'}." if second else ""
+    opinion = f"The eigen-gap {'also ' * (second == picks['delta'])}picks {second}." if second else ""
     if answer.ancestry.true_k == answer.question.kmax:
         return f"ΔK never picks Kmax, so raise Kmax to give it a chance. {opinion}"
     return f"{_boundary(sample, picks['delta']) if sample.is_the_papers else _setting(sample)} {opinion}"

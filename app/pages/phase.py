@@ -131,8 +131,9 @@ class Phase(Page):
         self.ratio.show(design, size, criterion, points, seen)
         self.plane.show(design, size, criterion, points)
         self.board.show(scoreboard(rows))
-        self.table.content = boundaries_html(design, size, seen)
-        lead = f"{CRITERIA[criterion].assumes} Click a point to open that data set in Explore."
+        self.table.content = boundaries_html(design, size, criterion, seen)
+        lead = f"{CRITERIA[criterion].assumes} Click a point to open it in Explore."
+        lead += " Pale points' replicates disagree." * (design.replicates > 1)
         self.verdict.content = (
             f'<h1 class="verdict">{prose(headline(rows, criterion))}</h1><p class="lead">{prose(lead)}</p>'
         )

@@ -41,7 +41,7 @@ def gather(rows: Sequence[Row], criterion: str) -> list[Point]:
         replicates[setting[:4]].append((setting, picks[criterion]))
     points = []
     for found in replicates.values():
-        commonest = Counter(outcome(pick) for _, pick in found).most_common(1)[0][0]
+        commonest = max(reversed(OUTCOMES), key=[outcome(pick) for _, pick in found].count)  # a tie is not right
         first = next(setting for setting, pick in found if outcome(pick) == commonest)
         points.append(Point(first, commonest, Counter(pick for _, pick in found)))
     return points
@@ -105,7 +105,7 @@ class RatioPlot(Plot):
         self.lines = [source("x", "y0", "y1") for _ in BOUNDARIES]
         for data, (name, (style, _)) in zip(self.lines, BOUNDARIES.items(), strict=True):
             self.key(name, self.draw(models.Segment, data, x0="x", x1="x", y0="y0", y1="y1", **style))
-        self.key("observed", band)
+        self.band = self.key("observed", band)
         self.marks = Marks(self, 8, opened)
 
     def show(
@@ -146,6 +146,7 @@ class RatioPlot(Plot):
         for data, ratios in zip(self.lines, boundary_ratios(*size), strict=True):
             x = np.log10(np.interp(np.log(f_subs), np.log(F_SUBS), ratios))
             data.data = {"x": x, "y0": rows, "y1": [row + 1 for row in rows]}
+        self.band.visible = bool(seen)
         self.observed.data = {
             "left": [math.log10(each.low) for each in seen],
             "right": [math.log10(each.high) for each in seen],

@@ -33,6 +33,8 @@ class TracePlot(Plot):
             x0 + (x1 - x0) * (b0 - a0) / (b0 - a0 + a1 - b1)
             for (x0, a0, b0), (x1, a1, b1) in itertools.pairwise(points)
             if a0 < b0 and a1 >= b1
-        ][-1:]
+        ]
+        # Curves that cross again and again are noise, and have no crossing worth naming.
+        crossings = crossings[:1] if len(crossings) == 1 and points[0][1] < points[0][2] else []
         texts = [f"they cross at {x:.2f}" for x in crossings]
         self.crossing.data = {"x": crossings, "y": [0.72 * top] * len(texts), "text": texts}

@@ -15,6 +15,7 @@ from bokeh.resources import Resources
 from whichk.app.markup import asset, bullets, plot_card, prose, slot, table
 from whichk.app.plots.base import Plot
 from whichk.core.criteria import CRITERIA, Selection
+from whichk.core.diagnosis import titles
 
 REPORT = """<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
@@ -54,7 +55,9 @@ def notes_card(facts: str, notes: Iterable[str]) -> str:
 
 def picks_table(selection: Selection, names: Iterable[str]) -> str:
     choices = selection.choices
-    rows = [(CRITERIA[n].title, str(choices[n].pick or "–"), choices[n].reason or CRITERIA[n].assumes) for n in names]
+    rows = [
+        (titles(selection)[n], str(choices[n].pick or "–"), choices[n].reason or CRITERIA[n].assumes) for n in names
+    ]
     return f'<div class="picks">{table(("Criterion", "Pick", "What it assumes, or why it has no pick"), rows)}</div>'
 
 
@@ -81,10 +84,16 @@ def write_report(folder: Path, title: str, view: View, settings: Mapping[str, ob
         logo=asset("logo.svg"),
         body=body,
         version=version("whichk"),
-        settings=escape("; ".join(f"{name} = {value}" for name, value in settings.items() if value is not None)),
+        settings=escape(
+            "; ".join(f"{name} = {_plain(value)}" for name, value in settings.items() if value is not None)
+        ),
         plots=script,
     )
     (folder / "report.html").write_text(page, encoding="utf-8")
+
+
+def _plain(value: object) -> str:
+    return ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
 
 
 def write_summary(folder: Path, summary: Mapping[str, object], settings: Mapping[str, object]) -> None:

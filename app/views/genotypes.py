@@ -88,7 +88,7 @@ def _cluster_colours(fits: Fits, k: int) -> dict[str, str]:
 def understood(data: Genotypes) -> str:
     missing = 1 - data.called.sum() / data.calls.size
     facts = (
-        f"{data.format}: {data.n_samples:,} individuals × {data.n_snps:,} SNPs, "
+        f"{data.format[0].upper()}{data.format[1:]}: {data.n_samples:,} individuals × {data.n_snps:,} SNPs, "
         f"{'diploid' if data.ploidy == 2 else 'haploid'}, {100 * missing:.2g} % of calls missing. "
     )
     groups = Counter(data.labels or ())
@@ -110,6 +110,10 @@ def link_to_a_likeness(analysis: Analysis) -> str:
         "ploidy": data.ploidy,
     }
     said = f"F_root = {values['f_root']}, F_sub = {values['f_sub']}, N = {values['n']:,}, L = {values['l']:,}"
+    estimates = (shape.f_root, shape.f_sub, data.n_samples, data.n_snps)
+    ranges = (theory.F_ROOT_RANGE, theory.F_SUB_RANGE, N_RANGE, L_RANGE)
+    if any(not low <= value <= high for value, (low, high) in zip(estimates, ranges, strict=True)):
+        said += " (the nearest that the sliders reach)"
     return (
         f'<p class="next"><a href="?{escape(urlencode({"page": "explore"} | values))}">Simulate data like mine</a> '
         f'<span class="small">{prose(said)}, in three equal groups</span></p>'

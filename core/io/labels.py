@@ -171,7 +171,7 @@ def _label_column(
         chosen = next((column for column in others if are_groups(columns[column])), others[0])
     if len(others) > 1:
         which = quoted(header[chosen]) if header else chosen + 1
-        notes.append(f'Labels are column {which} of {sheet.name}. To use another, head only that one "pop".')
+        notes.append(f'Labels are column {which} of {sheet.name}. To use another column, name it "pop".')
     return columns[chosen]
 
 

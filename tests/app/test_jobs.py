@@ -1,5 +1,6 @@
 import asyncio
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 from whichk.app.jobs import Cache, Runner, Step
 from whichk.core import InputError
@@ -16,7 +17,8 @@ def play(script):
         while runner._task:
             await asyncio.wait_for(runner._task, 30)
 
-    asyncio.run(main())
+    with ThreadPoolExecutor(1) as apart:  # the browser tests leave an event loop running on this thread
+        apart.submit(asyncio.run, main()).result()
     return shown
 
 

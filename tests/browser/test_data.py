@@ -8,6 +8,7 @@ from driving import download, place, press, settled, type_in, verdict_says
 from playwright.sync_api import expect
 
 from whichk.core import simulate
+from whichk.core.genotypes import as_genotypes
 from whichk.core.io import write_plink
 
 ODD = ["<b>x</b>", "$$x$$", "=1+1</script>"]
@@ -67,6 +68,29 @@ def test_a_refused_upload_leaves_the_earlier_result(visit, files):
     verdict_says(page, "ΔK picks K = 2")
     type_in(page, "thin", 3)
     expect(page.locator(".understood")).to_contain_text("× 300 SNPs")
+
+
+def test_a_result_that_no_longer_fits_the_settings_fades_and_cannot_be_downloaded(visit, tmp_path):
+    page = visit("page=data")
+    drop(page, write_plink(simulate(n_samples=9, n_snps=200), tmp_path / "few"))
+    settled(page)
+    type_in(page, "max_k", 12)
+    expect(page.locator(".status.failed")).to_contain_text("only 9 individuals")
+    expect(page.locator("[data-slot=body]")).to_have_css("opacity", "0.35")
+    expect(page.locator("text=Download zip")).to_have_count(0)
+
+
+def test_a_layout_override_belongs_to_one_upload(visit, tmp_path, files):
+    homozygotes = as_genotypes(2 * simulate(n_samples=12, n_snps=200, ploidy=1).calls)
+    page = visit("page=data")
+    drop(page, write_plink(homozygotes, tmp_path / "inbred"))
+    expect(page.locator(".understood")).to_contain_text("diploid,")
+    page.click("text=Override the layout")
+    page.select_option("#ploidy", "1")
+    expect(page.locator(".understood")).to_contain_text("haploid,")
+    drop(page, files)
+    expect(page.locator(".understood")).to_contain_text("900 SNPs, diploid")
+    expect(page.locator("#ploidy")).to_have_value("None")
 
 
 def test_large_data_wait_for_the_fit_button_and_a_fit_can_be_stopped(visit, tmp_path):

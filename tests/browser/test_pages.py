@@ -21,6 +21,8 @@ def test_a_sweep_fills_in_downloads_and_opens_its_points(visit):
         expect(page.locator(f"#{name}")).to_have_value(rows[-1][column])
     chips = settled(page).locator(".chip b").all_inner_texts()
     assert chips == [value or "–" for name, value in rows[-1].items() if name.startswith("pick_")]
+    page.go_back()
+    verdict_says(page, "Eigen-gap finds the true K = 3 in 5 of 5")
 
 
 def test_a_sweep_stops_and_goes_on_and_its_boundary_moves_at_once(visit):

@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
+from scipy.special import betaincinv
 
 from whichk.core import InputError, simulate
+from whichk.core.beta import beta_quantile
 from whichk.core.scenario import SCENARIOS, f_out, make_scenario
 
 
@@ -59,3 +61,11 @@ def test_group_sizes_follow_their_weights(name):
 def test_a_bad_setting_is_named(bad):
     with pytest.raises(InputError, match=next(iter(bad))):
         simulate(**bad)
+
+
+def test_beta_quantiles_are_scipys():
+    rng = np.random.default_rng(0)
+    p, scale, u = rng.uniform(1e-3, 1 - 1e-3, 50_000), 10 ** rng.uniform(-1, 6, 50_000), rng.random(50_000)
+    u[:4] = 0, 1e-15, 1e-6, 1 - 1e-9
+    ours, theirs = beta_quantile(scale * p, scale * (1 - p), u), betaincinv(scale * p, scale * (1 - p), u)
+    assert (np.abs(ours - theirs) <= 1e-5 * np.sqrt(p * (1 - p) / (1 + scale))).all()  # in standard deviations

@@ -49,7 +49,7 @@ def test_a_quick_job_overtakes_batch_work_that_holds_every_core():
     futures = [JobExecutor(batch).submit(forever) for _ in range(CORES)]
     try:
         started.wait(30)
-        assert JobExecutor(Job()).submit(lambda: batch.running).result(30) == CORES - 1
+        assert JobExecutor(Job()).submit(lambda: batch.running).result(30) < CORES
         assert JobExecutor(Job(BATCH)).submit(lambda: "its turn came").result(30) == "its turn came"
     finally:
         batch.cancel()

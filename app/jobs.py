@@ -88,19 +88,25 @@ class Runner:
 
     def __init__(
         self,
+        loop: asyncio.AbstractEventLoop,
         paint: Callable[[Callable[[], None]], None],
         busy: Callable[[str, float], None],
         failed: Callable[[str], None],
     ) -> None:
         """`paint` schedules a change of the page; `busy` and `failed` are such changes."""
-        self._paint, self._busy, self._failed = paint, busy, failed
+        self._loop, self._paint, self._busy, self._failed = loop, paint, busy, failed
         self._wanted: tuple[Step, ...] | None = None
         self._stopped = False
         self._changed = asyncio.Event()
         self._task: asyncio.Task[None] | None = None
 
     def request(self, *steps: Step) -> None:
-        self._wanted, self._stopped = steps, not steps
+        """From any thread: newer Bokeh runs a page's callbacks outside the server's loop."""
+        self._stopped = not steps
+        self._loop.call_soon_threadsafe(self._take, steps)
+
+    def _take(self, steps: tuple[Step, ...]) -> None:
+        self._wanted = steps
         self._changed.set()
         if self._task is None:
             self._task = asyncio.ensure_future(self._serve())

@@ -1,5 +1,6 @@
 """One browser tab's state: its settings, its link, and the way to change its page from background work."""
 
+import asyncio
 from collections.abc import Callable, Mapping
 from urllib.parse import parse_qsl, urlencode
 
@@ -18,16 +19,16 @@ def parse_link(link: str) -> dict[str, str]:
 
 class Visit:
     def __init__(self, document: Document, query: Mapping[str, str]) -> None:
-        self._document: Document | None = document
+        self._context = document.session_context
+        self.loop = self._context.server_context.application_context.io_loop.asyncio_loop  # the server's
         self.explore, self.phase, self.drift = ExploreSettings(), PhaseSettings(), DriftSettings()
         self.view = ViewSettings()
         self.by_page = {"explore": self.explore, "phase": self.phase, "drift": self.drift}
         self._all = (*self.by_page.values(), self.view)
         self.browser = Browser(lambda link: self.follow({"page": "explore"} | parse_link(link), afresh=True))
         self._notices = 0
-        # Panel drops changes that are made while the page loads, so they wait here until it has.
-        self._early: list[Callable[[], None]] | None = []
-        pn.state.onload(self._loaded)
+        self._loaded = asyncio.Event()  # Panel drops changes that are made while the page loads
+        pn.state.onload(self._release)
         self.follow(query)
         for settings in self._all:
             settings.param.watch(self._publish, settings.names())
@@ -45,28 +46,28 @@ class Visit:
         self.browser.notices = [self._notices, *sentences]
 
     def paint(self, change: Callable[[], None]) -> None:
-        """Make a change at the server's next tick, with the document locked, and send it as one message."""
+        """From any thread: make a change with the document locked, after those asked for before it."""
 
-        def locked() -> None:
-            if self._document is not None:
-                with set_curdoc(self._document), pn.io.hold(self._document):
-                    try:
-                        change()
-                    except Exception as error:
-                        self.notify(explain(error))
+        async def locked(document: Document) -> None:
+            with set_curdoc(document), pn.io.hold(document):
+                try:
+                    change()
+                except Exception as error:
+                    self.notify(explain(error))
 
-        if self._early is not None:
-            self._early.append(change)
-        elif self._document is not None:
-            self._document.add_next_tick_callback(locked)
+        async def when_loaded() -> None:
+            await self._loaded.wait()
+            if self._context is not None:
+                await self._context.with_locked_document(locked)
 
-    def _loaded(self) -> None:
-        early, self._early = self._early or [], None
-        for change in early:
-            self.paint(change)
+        asyncio.run_coroutine_threadsafe(when_loaded(), self.loop)
 
     def close(self) -> None:
-        self._document = None
+        self._context = None
+        self._release()
+
+    def _release(self) -> None:
+        self.loop.call_soon_threadsafe(self._loaded.set)
 
     def _publish(self, *_: object) -> None:
         query = {name: text for each in reversed(self._all) for name, text in each.query().items()}

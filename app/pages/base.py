@@ -16,7 +16,7 @@ class Page:
     def __init__(self, visit: Visit) -> None:
         self.visit = visit
         self.status = Html()
-        self.runner = Runner(visit.paint, self.busy, self.failed)
+        self.runner = Runner(visit.loop, visit.paint, self.busy, self.failed)
 
     def plots(self) -> Iterable[Plot]:
         raise NotImplementedError

@@ -74,7 +74,7 @@ class Data(Page):
         self.refused: Upload | None = None  # kept, since another layout may make sense of it
         self.result: Result | None = None
         # Reading has a runner of its own, so that a refused upload does not stop a fit.
-        self.reader = Runner(visit.paint, self.busy, self.refuse)
+        self.reader = Runner(visit.loop, visit.paint, self.busy, self.refuse)
         self._steering = False
 
         self.body = Html(WELCOME, listener=lambda message: visit.follow(parse_link(message["link"]), afresh=True))

@@ -12,8 +12,14 @@ def play(script):
     shown = []
 
     async def main():
-        runner = Runner(lambda change: change(), lambda *_: None, lambda message: shown.append(f"failed: {message}"))
+        runner = Runner(
+            asyncio.get_running_loop(),
+            lambda change: change(),
+            lambda *_: None,
+            lambda message: shown.append(f"failed: {message}"),
+        )
         await script(runner, shown)
+        await asyncio.sleep(0)
         while runner._task:
             await asyncio.wait_for(runner._task, 30)
 
@@ -73,6 +79,7 @@ def test_failures_become_messages():
     async def script(runner, shown):
         for compute in (refuse, lambda: 1 / 0):
             runner.request(Step(compute, shown.append), Step(lambda: "not reached", shown.append))
+            await asyncio.sleep(0)
             await runner._task
 
     refused, crashed = play(script)

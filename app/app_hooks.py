@@ -5,6 +5,7 @@ from importlib import import_module
 
 from bokeh.settings import settings
 
+from whichk.app import memory
 from whichk.app.pages.explore_result import Question, answer
 from whichk.app.settings import PAGES, ExploreSettings
 from whichk.core.work import Job, JobExecutor, cancel_all
@@ -12,6 +13,7 @@ from whichk.core.work import Job, JobExecutor, cancel_all
 
 def on_server_loaded(server_context: object) -> None:
     settings.perform_document_validation.set_value(False)  # it would check the same plots for every visitor
+    memory.configure()
     import_module("whichk.app.shell")
     JobExecutor(Job()).submit(_warm_up)
 

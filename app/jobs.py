@@ -135,7 +135,7 @@ class Runner:
                 await asyncio.wait_for(self._changed.wait(), seconds)
 
     async def _run(self, step: Step) -> bool:
-        job, began = Job(step.rank), time.monotonic()
+        job, began, reported = Job(step.rank), time.monotonic(), 0.0
         future = asyncio.wrap_future(JobExecutor(job).submit(step.compute))
         future.add_done_callback(lambda _: self._changed.set())
         while not future.done():
@@ -144,7 +144,8 @@ class Runner:
             age = time.monotonic() - began
             if self._wanted is not None and (self._stopped or step.rank != QUICK or age > SHORT):
                 job.cancel()
-            if age >= TICK and not future.done() and not self._changed.is_set() and not self._stopped:
+            if age - reported >= TICK and not future.done() and not self._stopped:
+                reported = age
                 stage = "Compiling the kernels, which happens only once" if Compiling.now() else job.stage
                 self._paint(partial(self._still_busy, stage or "Waiting for a turn", job.fraction))
         await asyncio.sleep(0)  # the future's own wake-up call must not end the next step's delay

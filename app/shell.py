@@ -7,6 +7,7 @@ from urllib.parse import quote
 import panel as pn
 from bokeh.io import curdoc
 
+from whichk.app import memory
 from whichk.app.components import Html
 from whichk.app.lessons import lesson_html, load_lessons
 from whichk.app.markup import asset, button, slot
@@ -109,3 +110,5 @@ class Shell:
         self.visit.close()
         for page in self.pages.values():
             page.close()
+        self.pages.clear()
+        memory.release_soon(self.visit.loop)

@@ -121,7 +121,7 @@ async def lesson(url: str, count: int, seconds: float, period: float, others: li
 async def main(visitors: int, seconds: float) -> None:
     print(hardware(), end="\n\n")
     rounds = [("one visitor", 1, 30, 1, []), (f"{visitors} visitors", visitors, seconds, PERIOD, [])]
-    rounds += [("… one at the largest settings, one sweeping", visitors, seconds, PERIOD, [LARGEST, SWEEP])] * 3
+    rounds += [("… one at the largest settings, one sweeping", visitors, seconds, PERIOD, [LARGEST, SWEEP])] * 2
     rows, lone = [], 0.0
     with server() as (url, process):
         await asyncio.sleep(5)

@@ -54,7 +54,7 @@ class Job:
 
     def cancel(self) -> None:
         self.cancelled = True
-        _cores.wake()
+        _cores.deal()
 
     def claim(self) -> tuple[int, int]:
         """Lower is more deserving."""
@@ -66,7 +66,7 @@ class Job:
         self.spent, _held.since = self.spent + now - _held.since, now
         if self.spent // TURN > turns:
             self.ticket = next(_tickets)
-            _cores.changed.notify_all()
+            _cores.deal()
 
 
 @cache
@@ -76,58 +76,84 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController()
 
 
+@dataclass(eq=False)
+class _Request:
+    job: Job
+    grant: Callable[[], object]  # wakes or starts the thread that is to have the core
+
+
 class _Cores:
-    """Hands out cores. While any is out, BLAS is held to one thread, so no result depends on their number."""
+    """Hands out cores. While any is out, BLAS is held to one thread, so no result depends on their number.
+
+    Only the thread whose turn it is gets woken: in a class, waking all that wait would cost more than their work.
+    """
 
     def __init__(self) -> None:
-        self.changed = threading.Condition()
-        self.busy = 0
-        self.waiting: list[Job] = []
-        self.one_blas_thread = ExitStack()
+        self.lock = threading.RLock()
+        self.holders: list[Job] = []  # one entry for each core that is out
+        self.waiting: list[_Request] = []
+        self.one_blas_thread: ExitStack | None = None
 
-    def wake(self) -> None:
-        with self.changed:
-            self.changed.notify_all()
+    def hushed(self, job: Job) -> bool:
+        """Longer work stands still during a quick job, which would otherwise keep waiting for the GIL."""
+        return job.claim()[0] > QUICK and any(other.claim()[0] == QUICK for other in self.holders)
 
-    def first_in_line(self) -> Job | None:
-        return min((job for job in self.waiting if job.running < job.threads), key=Job.claim, default=None)
+    def first_in_line(self) -> _Request | None:
+        able = (request for request in self.waiting if request.job.running < request.job.threads)
+        return min(able, key=lambda request: request.job.claim(), default=None)
 
-    def take(self, job: Job, wanted: Callable[[], object] = lambda: True) -> bool:
-        """Wait for a core, for as long as it is `wanted`. A cancelled job is let through, to unwind."""
-        with self.changed:
-            self.waiting.append(job)
-            try:
-                self.changed.wait_for(
-                    lambda: not wanted() or job.cancelled or (self.busy < CORES and self.first_in_line() is job)
-                )
-            finally:
-                self.waiting.remove(job)
-                self.changed.notify_all()
-            if not wanted():
-                return False
-            if not self.busy:
-                self.one_blas_thread.enter_context(_blas().limit(limits=1, user_api="blas"))
-            self.busy += 1
-            job.running += 1
-        _held.job, _held.since = job, time.perf_counter()
-        return True
+    def deal(self, *requests: _Request) -> None:
+        """Add to the line, and hand out the cores that are free. A cancelled job is let through, to unwind."""
+        with self.lock:
+            self.waiting += requests
+            for request in [request for request in self.waiting if request.job.cancelled]:
+                self._grant(request)
+            while len(self.holders) < CORES and (first := self.first_in_line()) and not self.hushed(first.job):
+                self._grant(first)
+            if not self.holders and self.one_blas_thread:
+                self.one_blas_thread.close()
+                self.one_blas_thread = None
+
+    def _grant(self, request: _Request) -> None:
+        if self.one_blas_thread is None:
+            self.one_blas_thread = ExitStack()
+            self.one_blas_thread.enter_context(_blas().limit(limits=1, user_api="blas"))
+        self.waiting.remove(request)
+        self.holders.append(request.job)
+        request.job.running += 1
+        request.grant()
+
+    def withdraw(self, requests: list[_Request]) -> None:
+        with self.lock:
+            self.waiting = [request for request in self.waiting if request not in requests]
+
+    def take(self, job: Job) -> None:
+        granted = threading.Event()
+        request = _Request(job, granted.set)
+        try:
+            self.deal(request)
+            granted.wait()
+        finally:  # Ctrl-C may have ended the wait
+            self.withdraw([request])
+            if granted.is_set():
+                _held.begin(job)
 
     def give(self) -> None:
         job, _held.job = _held.job, None
-        if job is None:
-            return
-        with self.changed:
-            job.charge()
-            self.busy -= 1
-            job.running -= 1
-            if not self.busy:
-                self.one_blas_thread.close()
-            self.changed.notify_all()
+        if job is not None:
+            with self.lock:
+                job.charge()
+                self.holders.remove(job)
+                job.running -= 1
+                self.deal()
 
 
 class _Held(threading.local):
     job: Job | None = None
     since = 0.0
+
+    def begin(self, job: Job) -> None:
+        self.job, self.since = job, time.perf_counter()
 
 
 _held = _Held()
@@ -142,8 +168,8 @@ def working(job: Job | None = None, *, threads: int | None = None) -> Iterator[J
         yield _held.job
         return
     job = job or Job(threads=CORES if threads is None else whole("threads", threads, 1))
-    _cores.take(job)
     try:
+        _cores.take(job)
         checkpoint()
         yield job
     finally:
@@ -183,10 +209,10 @@ def checkpoint() -> None:
     job = _held.job
     if job is None:
         return
-    with _cores.changed:
+    with _cores.lock:
         job.charge()
         rival = _cores.first_in_line()
-        overtaken = rival is not None and rival.claim() < job.claim()
+        overtaken = _cores.hushed(job) or (rival is not None and rival.job.claim() < job.claim())
     if overtaken:
         _cores.give()
         _cores.take(job)
@@ -196,7 +222,7 @@ def checkpoint() -> None:
 
 def core_is_free() -> bool:
     """Whether the current job could have another core right now."""
-    return _held.job is not None and _cores.busy < CORES and _held.job.running < _held.job.threads
+    return _held.job is not None and len(_cores.holders) < CORES and _held.job.running < _held.job.threads
 
 
 def progress(stage: str, fraction: float = 0.0) -> None:
@@ -230,29 +256,33 @@ def spread(function: Callable[[T], R], items: Iterable[T], *, stage: str = "") -
                     progress(stage, len(results) / count)
         finally:
             todo.clear()
-            _cores.wake()
+            _cores.withdraw(requests)
 
     def assist() -> None:
-        if _cores.take(job, wanted=lambda: todo):
-            try:
-                drain()
-            finally:
-                _cores.give()
+        _held.begin(job)
+        try:
+            drain()
+        finally:
+            _cores.give()
 
     with working() as job:
         if stage:
             progress(stage)
-        helpers = [_pool.submit(assist) for _ in range(min(count, job.threads, CORES) - 1)]
+        helpers: list[Future[None]] = []
+        wanted = range(min(count, job.threads, CORES) - 1)
+        requests = [_Request(job, lambda: helpers.append(_pool.submit(assist))) for _ in wanted]
+        _cores.deal(*requests)
         try:
             drain()
             if len(results) < count:
                 with resting():
                     for helper in helpers:
-                        if not helper.cancel():
-                            helper.result()
+                        helper.result()
         except KeyboardInterrupt:
             job.cancel()
             raise
+        finally:
+            requests.clear()  # they close a cycle, which would keep the results alive until a collection
     return [results[index] for index in range(count)]
 
 

@@ -25,6 +25,7 @@ from whichk.core.work import BATCH, CORES, JobExecutor, working
 
 REST = 0.5  # seconds that the controls must rest before a sweep starts
 REDRAW = 0.8  # seconds between drawings while it runs
+SHARE = 0.02  # the most of the server's thread that those drawings may take
 
 SIDEBAR = f"""{{criterion}}{slot("buttons", "part-buttons")}{{sweep_n}}{{sweep_l}}{{replicates}}{{f_subs}}{{ratios}}
 <details class="part-more"><summary>More</summary>{{ratio_min}}{{ratio_max}}{{sweep_cv}}{{sweep_seed}}</details>"""
@@ -44,7 +45,7 @@ class Phase(Page):
         self.design = Design()
         self.rows: list[Row] = []  # a worker thread appends to it
         self.total = 0
-        self._drawn = self._began = 0.0
+        self._redraw_at = self._began = 0.0
         self._known = 0
 
         self.ratio = RatioPlot(self.open).saveable("picks")
@@ -95,7 +96,7 @@ class Phase(Page):
 
     def busy(self, stage: str, fraction: float) -> None:
         now, done = time.monotonic(), len(self.rows)
-        if now - self._drawn < REDRAW or self.visit.view.page != "phase":
+        if now < self._redraw_at or self.visit.view.page != "phase":
             return
         self.draw()
         text = stage if stage.startswith("Compiling") else f"{done:,} of {self.total:,} data sets"
@@ -124,7 +125,7 @@ class Phase(Page):
         self.buttons.content = f'<div class="buttons">{run}{button("Download CSV", "csv")}</div>'
 
     def draw(self, *_: object) -> None:
-        self._drawn = time.monotonic()
+        began = time.monotonic()
         design, rows, criterion = self.design, list(self.rows), self.settings.criterion
         size = (design.n_samples[0], design.n_snps[0])
         points, seen = gather(rows, criterion), observed_boundaries(rows, criterion)
@@ -137,6 +138,7 @@ class Phase(Page):
         self.verdict.content = (
             f'<h1 class="verdict">{prose(headline(rows, criterion))}</h1><p class="lead">{prose(lead)}</p>'
         )
+        self._redraw_at = began + max(REDRAW, (time.monotonic() - began) / SHARE)
 
 
 def design_of(s: PhaseSettings) -> Design:

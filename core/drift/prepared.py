@@ -20,12 +20,13 @@ PRODUCT_BLOCK = 1 << 22  # entries multiplied between checkpoints
 
 @dataclass(frozen=True, eq=False)
 class DriftData:
-    """Y (N × L), as its column means plus centred blocks, so that float32 blocks lose no accuracy."""
+    """Y (N × L), as `offset` plus blocks. Genotypes are centred, so that float32 blocks lose no accuracy."""
 
     n_samples: int
     n_features: int
     means: Floats = field(repr=False)  # L
-    centred: Callable[[slice], NDArray[np.floating]] = field(repr=False)  # N × the given features
+    offset: Floats = field(repr=False)  # L
+    centred: Callable[[slice], NDArray[np.floating]] = field(repr=False)  # N × the given features, less `offset`
     blocks: tuple[slice, ...] = field(repr=False)
     matrix: Floats = field(repr=False)  # YYᵀ, or Yᵀ where that is cheaper to multiply by
     is_gram: bool
@@ -70,12 +71,12 @@ class DriftData:
     def combine(self, rows: Floats) -> Floats:
         """rows × Y (K × L), for K × N rows."""
         parts = spread(lambda features: rows @ self.centred(features), self.blocks)
-        return np.hstack(parts) + np.outer(rows.sum(1), self.means)
+        return np.hstack(parts) + np.outer(rows.sum(1), self.offset)
 
     def project(self, factors: Floats) -> Floats:
         """factors × Yᵀ (K × N), for K × L factors."""
         parts = spread(lambda features: factors[:, features] @ self.centred(features).T, self.blocks)
-        return np.sum(parts, axis=0) + (factors @ self.means)[:, None]
+        return np.sum(parts, axis=0) + (factors @ self.offset)[:, None]
 
 
 def real_matrix(name: str, values: ArrayLike) -> NDArray[np.number]:
@@ -111,6 +112,7 @@ def prepare_drift(data: DriftData | Genotypes | GaussianData | ArrayLike) -> Dri
             labels, loadings = data.labels, data.truth.loadings if data.truth else None
             n_samples, n_features = data.calls.shape
             means, centred, blocks = data.ploidy * data.frequency, data.centred, tuple(data.snp_blocks())
+            offset = means
         else:
             if isinstance(data, GaussianData):
                 labels, loadings, factors, data = data.labels, data.loadings, data.factors, data.y
@@ -119,23 +121,28 @@ def prepare_drift(data: DriftData | Genotypes | GaussianData | ArrayLike) -> Dri
             means, width = y.mean(0, dtype=np.float64), max(BLOCK // 16 // n_samples, 512)
             blocks = tuple(slice(start, start + width) for start in range(0, n_features, width))
 
+            offset = np.zeros(n_features)
+
             def centred(features: slice) -> Floats:
-                return y[:, features] - means[features]
+                return y[:, features].astype(np.float64, copy=False)
 
         is_gram = n_samples <= 2 * n_features
         if is_gram:
             matrix = gram(centred, blocks)
-            parts = spread(lambda features: centred(features) @ means[features], blocks)
-            shift = np.sum(parts, axis=0) + means @ means / 2
-            matrix += shift
-            matrix += shift[:, None]
+            if offset.any():
+                parts = spread(lambda features: centred(features) @ offset[features], blocks)
+                shift = np.sum(parts, axis=0) + offset @ offset / 2
+                matrix += shift
+                matrix += shift[:, None]
             total = float(np.trace(matrix))
         else:
             matrix = np.empty((n_features, n_samples))
             for features in blocks:
                 checkpoint()
-                matrix[features] = (centred(features) + means[features]).T
+                matrix[features] = (centred(features) + offset[features]).T
             total = float(np.vdot(matrix, matrix))
     if not total > 0:
         raise InputError("Every value is 0, so there is nothing to factorise.")
-    return DriftData(n_samples, n_features, means, centred, blocks, matrix, is_gram, total, labels, loadings, factors)
+    return DriftData(
+        n_samples, n_features, means, offset, centred, blocks, matrix, is_gram, total, labels, loadings, factors
+    )

@@ -67,7 +67,7 @@ def test_a_fit_is_cancelled_between_kernel_calls(monkeypatch):
     monkeypatch.setattr("whichk.core.admixture.fit.progress", cancel_at_three)
     assert isinstance(JobExecutor(job).submit(fit_admixture, simulate(), kmax=9).exception(60), Cancelled)
     assert stages == ["Fitting K = 2", "Fitting K = 3"]
-    assert job.running == work._cores.busy == 0
+    assert job.running == len(work._cores.holders) == 0
 
 
 def test_the_core_imports_nothing_of_the_app():

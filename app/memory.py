@@ -1,0 +1,37 @@
+"""Keeps a long-running server's memory flat, and its collector out of the way."""
+
+import asyncio
+import ctypes
+import gc
+import platform
+import threading
+
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8
+
+_glibc = ctypes.CDLL("libc.so.6") if platform.libc_ver()[0] == "glibc" else None
+_planned = threading.Event()
+
+
+def configure() -> None:
+    # A full collection stops every visitor for as long as it takes to walk through all of their plots.
+    gc.set_threshold(20_000, 20, 100)
+    if _glibc:
+        # By default each thread gets a heap of its own, and each heap keeps the most that it ever held.
+        _glibc.mallopt(M_ARENA_MAX, 1)
+        # Arrays that a fit makes again and again are reused, not fetched from the system each time.
+        _glibc.mallopt(M_MMAP_THRESHOLD, 32 << 20)
+        _glibc.mallopt(M_TRIM_THRESHOLD, 256 << 20)
+
+
+def release_soon(loop: asyncio.AbstractEventLoop) -> None:
+    """Give back to the system what closed tabs have left: once for all that close at about the same time."""
+    if not _planned.is_set():
+        _planned.set()
+        loop.call_soon_threadsafe(loop.call_later, 3, _release)
+
+
+def _release() -> None:
+    _planned.clear()
+    gc.collect()
+    if _glibc:
+        _glibc.malloc_trim(0)

@@ -11,6 +11,7 @@ from whichk.core.remember import remembered
 from whichk.core.scenario import Scenario
 
 MISSING = -1
+MAX_CALLS = 4_000_000_000
 BLOCK = 1 << 21  # calls handled at a time, so that no temporary is as large as the data
 
 

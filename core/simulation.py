@@ -11,13 +11,12 @@ from numpy.typing import NDArray
 
 from whichk.core.beta import beta_quantile
 from whichk.core.errors import InputError, whole
-from whichk.core.genotypes import Genotypes, Truth
+from whichk.core.genotypes import MAX_CALLS, Genotypes, Truth
 from whichk.core.jit import kernel
 from whichk.core.scenario import Scenario, make_scenario
 from whichk.core.work import spread, working
 
 ROOT_RANGE = (0.1, 0.9)
-MAX_CALLS = 4_000_000_000
 SNP_BLOCK = 1000
 
 

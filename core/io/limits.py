@@ -1,6 +1,7 @@
 """How much is read. Each limit is checked before the memory or the disk space is taken."""
 
 from whichk.core.errors import InputError
+from whichk.core.genotypes import MAX_CALLS
 
 GB = 1 << 30
 
@@ -12,7 +13,7 @@ TEXT_BYTES = 1 * GB  # unpacked; any other text file is held in memory
 LINE_BYTES = 64 << 20  # one line of a VCF
 SAMPLES = 100_000
 SNPS = 20_000_000
-CALLS = 4_000_000_000
+CALLS = MAX_CALLS
 K = 30
 
 

@@ -1,9 +1,11 @@
 """Run once for each server. The first result is made ready before anyone asks for it."""
 
 import gc
+import logging
 from importlib import import_module
 
 from bokeh.settings import settings
+from tornado.websocket import WebSocketClosedError
 
 from whichk.app import memory
 from whichk.app.pages.explore_result import Question, answer
@@ -13,6 +15,7 @@ from whichk.core.work import Job, JobExecutor, cancel_all
 
 def on_server_loaded(server_context: object) -> None:
     settings.perform_document_validation.set_value(False)  # it would check the same plots for every visitor
+    logging.getLogger("asyncio").addFilter(is_news)
     memory.configure()
     import_module("whichk.app.shell")
     JobExecutor(Job()).submit(_warm_up)
@@ -20,6 +23,11 @@ def on_server_loaded(server_context: object) -> None:
 
 def on_server_unloaded(server_context: object) -> None:
     cancel_all()
+
+
+def is_news(record: logging.LogRecord) -> bool:
+    """A tab may close in the middle of a message. Panel leaves that error to asyncio, which prints a traceback."""
+    return not (record.exc_info and isinstance(record.exc_info[1], WebSocketClosedError))
 
 
 def _warm_up() -> None:

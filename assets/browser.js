@@ -29,20 +29,22 @@ async function reconnect() {
 
 export function render({model, view}) {
   const pageOf = query => new URLSearchParams(query).get("page") ?? "explore"
-  let timer, page = pageOf(model.query)
+  let timer, query = model.query
 
-  // Only a change of page enters the history.
-  function writeAddress() {
-    const moved = page !== pageOf(model.query) && pageOf(location.search) === page
-    page = pageOf(model.query)
-    history[moved ? "pushState" : "replaceState"](null, "", location.pathname + (model.query && `?${model.query}`))
+  function writeAddress(method = "replaceState") {
+    history[method](null, "", location.pathname + (query && `?${query}`))
   }
 
   const shows = {
-    // Once the settings rest: it is slow, and browsers refuse a flood of it, such as a drag would make.
     query() {
       clearTimeout(timer)
-      timer = setTimeout(writeAddress, 250)
+      // Only a change of page enters the history, after the page that is left has its last settings written.
+      const leaves = pageOf(model.query) !== pageOf(query) && pageOf(location.search) === pageOf(query)
+      if (leaves) writeAddress()
+      query = model.query
+      if (leaves) writeAddress("pushState")
+      // Others wait until the settings rest: browsers refuse a flood of addresses, such as a drag would make.
+      else timer = setTimeout(writeAddress, 250)
     },
     flags: () => Object.assign(document.documentElement.dataset, model.flags),
     hidden: () => whichk.hidden.replaceSync(model.hidden.map(name => `.part-${name} {display: none !important}`).join("")),
@@ -64,7 +66,10 @@ export function render({model, view}) {
   })
   // A file dropped beside the drop zone must not replace the page.
   for (const type of ["dragover", "drop"]) document.addEventListener(type, event => event.preventDefault())
-  addEventListener("popstate", () => model.send_msg({link: location.search}))
+  addEventListener("popstate", () => {
+    clearTimeout(timer)
+    model.send_msg({link: location.search})
+  })
   let leaving = false
   addEventListener("beforeunload", () => { leaving = true })
   view.model.document.on_event("connection_lost", () => leaving || (leaving = true, reconnect()))

@@ -1,11 +1,11 @@
 """whichk serve"""
 
 import os
+import signal
 import socket
 import sys
 import webbrowser
 from argparse import Namespace
-from contextlib import suppress
 from importlib.resources import files
 
 import panel as pn
@@ -46,6 +46,8 @@ def run(args: Namespace) -> None:
         raise InputError(
             f"Cannot listen on {args.address}:{port}: {error.strerror}. Try another --port or --address."
         ) from None
+    # Panel's handler stops the loop. One that raises is lost if the signal comes during a finaliser.
+    signal.signal(signal.SIGTERM, signal.getsignal(signal.SIGINT))
     host = socket.gethostname() if args.address in ("0.0.0.0", "::") else args.address.replace("::1", "localhost")
     print(
         f"whichk is at http://{host}:{port}/" + " for anyone on this network" * shared + ". Ctrl-C stops it.",
@@ -55,6 +57,5 @@ def run(args: Namespace) -> None:
     server.start()
     if sys.stdout.isatty() and not args.no_browser and not shared:
         webbrowser.open(f"http://{host}:{port}/")
-    with suppress(KeyboardInterrupt):
-        server.io_loop.start()
+    server.io_loop.start()
     on_server_unloaded(None)

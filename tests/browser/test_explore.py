@@ -37,6 +37,25 @@ def test_a_drag_ends_on_the_last_settings_and_adds_no_history(visit):
     assert page.evaluate("history.length") == history
 
 
+def test_back_returns_to_a_setting_made_just_before_leaving(visit):
+    page = settled(visit("page=drift"))
+    page.click("nav >> text=Explore")
+    expect(page).to_have_url(re.compile("/app$"))
+    expect(page.locator(".verdict")).to_contain_text("ΔK picks")
+    page.locator("#ploidy").evaluate(
+        """(select, tab) => {
+          select.value = "1"
+          select.dispatchEvent(new Event("input", {bubbles: true}))
+          tab.click()
+        }""",
+        page.locator("nav >> text=Drift").element_handle(),
+    )
+    expect(page).to_have_url(re.compile("page=drift"))
+    page.go_back()
+    assert page.url.endswith("/app?ploidy=1")
+    expect(page.locator("#ploidy")).to_have_value("1")
+
+
 def test_sliders_work_by_keyboard(visit):
     page = settled(visit())
     for _ in range(3):

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from whichk.core.admixture.lanes import WIDTH, choose, frexp, item, larger, load, smaller, store
+from whichk.core.admixture.lanes import WIDTH, clear, frexp, item, larger, load, smaller, store
 from whichk.core.jit import inline, kernel
 
 Tiles = NDArray[np.float32]
@@ -35,36 +35,71 @@ def _pair(a: int, b: int) -> int:
 
 
 @inline
-def _derivatives(planes: Planes, at: int, h: Any) -> tuple[Any, Any, Any]:
-    """The log-likelihood's slope and negative curvature in h, and ± the likelihood, for WIDTH calls.
-
-    Each allele copy contributes log|x|, with x = h or h − 1, so one division serves all three.
-    """
-    other = h - 1.0
-    a, b, seen = (
-        choose(item(planes[0], at), h, other),
-        choose(item(planes[1], at), h, other),
-        item(planes[2], at),
-    )
-    both = a * b
-    inverse = choose(seen, 1.0 / both, 0.0)
-    slope = (a + b) * inverse
-    return slope, slope * slope - (inverse + inverse), choose(seen, both, 1.0)
+def _predict(own: Tiles, tile: int, other: Tiles, block: int, terms: Tiles) -> None:
+    """Fill `terms` with h = QP, for each of the block's rows."""
+    k_count = own.shape[1]
+    for row in range(0, WIDTH, 4):
+        at, x = block * k_count * WIDTH + row, load(own, tile * k_count)
+        h0, h1 = x * item(other, at), x * item(other, at + 1)
+        h2, h3 = x * item(other, at + 2), x * item(other, at + 3)
+        for k in range(1, k_count):
+            at, x = at + WIDTH, load(own, tile * k_count + k)
+            h0, h1 = h0 + x * item(other, at), h1 + x * item(other, at + 1)
+            h2, h3 = h2 + x * item(other, at + 2), h3 + x * item(other, at + 3)
+        store(terms, row, h0)
+        store(terms, row + 1, h1)
+        store(terms, row + 2, h2)
+        store(terms, row + 3, h3)
 
 
 @inline
-def _add_rows(sums: Tiles, t: int, basis: Tiles, row: int, x0: Any, x1: Any, x2: Any, x3: Any) -> None:
-    at = t * WIDTH + row
-    total = load(sums, t) + x0 * item(basis, at) + x1 * item(basis, at + 1)
-    store(sums, t, total + x2 * item(basis, at + 2) + x3 * item(basis, at + 3))
+def _derive(planes: Planes, first: int, terms: Tiles, row: int) -> Any:
+    """Turn a row's h into the log-likelihood's slope and, WIDTH rows on, its negative curvature.
+
+    Each allele copy contributes log|x|, with x = h or h − 1, so one division serves both. Returns ± the likelihood.
+    """
+    h, at = load(terms, row), first + row
+    a, b, missing = h - clear(item(planes[0], at)), h - clear(item(planes[1], at)), clear(item(planes[2], at))
+    both, seen = a * b, 1.0 - missing
+    inverse = seen / both
+    slope = (a + b) * inverse
+    store(terms, row, slope)
+    store(terms, WIDTH + row, slope * slope - (inverse + inverse))
+    return both * seen + missing
+
+
+@inline
+def _add(sums: Tiles, start: int, stop: int, basis: Tiles, terms: Tiles, first: int) -> None:
+    """sums[start:stop] += basis[start:stop] @ terms[first:first + WIDTH], with four sums in registers at a time."""
+    rest = stop - (stop - start) % 4
+    for t in range(start, rest, 4):
+        a, b, c, d = load(sums, t), load(sums, t + 1), load(sums, t + 2), load(sums, t + 3)
+        for row in range(WIDTH):
+            x, at = load(terms, first + row), t * WIDTH + row
+            a, b = a + x * item(basis, at), b + x * item(basis, at + WIDTH)
+            c, d = c + x * item(basis, at + 2 * WIDTH), d + x * item(basis, at + 3 * WIDTH)
+        store(sums, t, a)
+        store(sums, t + 1, b)
+        store(sums, t + 2, c)
+        store(sums, t + 3, d)
+    for t in range(rest, stop):
+        a = load(sums, t)
+        b = c = d = a * 0.0
+        for row in range(0, WIDTH, 4):
+            i, at = first + row, t * WIDTH + row
+            a, b = a + load(terms, i) * item(basis, at), b + load(terms, i + 1) * item(basis, at + 1)
+            c, d = c + load(terms, i + 2) * item(basis, at + 2), d + load(terms, i + 3) * item(basis, at + 3)
+        store(sums, t, (a + b) + (c + d))
 
 
 @kernel
-def _moments(planes: Planes, tile: int, own: Tiles, other: Tiles, is_q: bool, sums: Tiles, basis: Tiles) -> float:
-    """Fill `sums` with one tile's gradient, then its negative Hessian. For Q, return its log-likelihood.
+def _moments(planes: Planes, tile: int, own: Tiles, other: Tiles, is_q: bool, scratch: Tiles) -> float:
+    """Fill scratch[0] with one tile's gradient, then its negative Hessian. For Q, return its log-likelihood.
 
     Q's derivatives are along the K − 1 moves from the last cluster to another, which stay on the simplex.
+    A block is worked in three loops, because in one its values would not fit in AVX2's registers.
     """
+    sums, basis, terms = scratch[0], scratch[1], scratch[2]
     k_count = own.shape[1]
     size = k_count - is_q
     end = size + _pair(size, 0)
@@ -80,27 +115,21 @@ def _moments(planes: Planes, tile: int, own: Tiles, other: Tiles, is_q: bool, su
             store(basis, k, b)
             for j in range(k + 1):
                 store(basis, size + _pair(k, j), b * load(basis, j))
-        for row in range(0, WIDTH, 4):
-            at, x = block * k_count * WIDTH + row, load(own, tile * k_count)
-            h0, h1 = x * item(other, at), x * item(other, at + 1)
-            h2, h3 = x * item(other, at + 2), x * item(other, at + 3)
-            for k in range(1, k_count):
-                at, x = at + WIDTH, load(own, tile * k_count + k)
-                h0, h1 = h0 + x * item(other, at), h1 + x * item(other, at + 1)
-                h2, h3 = h2 + x * item(other, at + 2), h3 + x * item(other, at + 3)
-            at = (tile * len(other) + block) * WIDTH + row
-            s0, w0, y0 = _derivatives(planes, at, h0)
-            s1, w1, y1 = _derivatives(planes, at + 1, h1)
-            s2, w2, y2 = _derivatives(planes, at + 2, h2)
-            s3, w3, y3 = _derivatives(planes, at + 3, h3)
-            if is_q:
-                # Multiplying and harvesting exponents replaces logs. Four terms can reach 1e-40.
-                product, harvest = frexp(product * 2.0**64 * (y0 * y1) * (y2 * y3))
+        _predict(own, tile, other, block, terms)
+        first = (tile * len(other) + block) * WIDTH
+        if is_q:
+            # Multiplying and harvesting exponents replaces logs. Four terms can reach 1e-40.
+            for row in range(0, WIDTH, 4):
+                pair = _derive(planes, first, terms, row) * _derive(planes, first, terms, row + 1)
+                product = product * 2.0**64 * pair
+                pair = _derive(planes, first, terms, row + 2) * _derive(planes, first, terms, row + 3)
+                product, harvest = frexp(product * pair)
                 exponent = exponent + (harvest - 64.0)
-            for t in range(size):
-                _add_rows(sums, t, basis, row, s0, s1, s2, s3)
-            for t in range(size, end):
-                _add_rows(sums, t, basis, row, w0, w1, w2, w3)
+        else:
+            for row in range(WIDTH):
+                _derive(planes, first, terms, row)
+        _add(sums, 0, size, basis, terms, 0)
+        _add(sums, size, end, basis, terms, WIDTH)
     store(basis, 0, product)
     store(basis, 1, exponent)
     mantissa, power = 1.0, 0.0
@@ -172,13 +201,13 @@ def newton(
 ) -> None:
     """Step some tiles of P or of Q. For Q, `logliks` gets each tile's value from before the step."""
     k_count = own.shape[1]
-    rows = _pair(k_count, 0) + 2 * k_count + 1
-    raw = np.empty((2 * rows + 1) * WIDTH, np.float32)
+    rows = max(_pair(k_count, 0) + 2 * k_count + 1, 2 * WIDTH)
+    raw = np.empty((3 * rows + 1) * WIDTH, np.float32)
     skip = -(raw.ctypes.data // 4) % WIDTH  # a row that straddles cache lines costs twice as much
-    scratch = raw[skip : skip + 2 * rows * WIDTH].reshape(2, rows, WIDTH)
+    scratch = raw[skip : skip + 3 * rows * WIDTH].reshape(3, rows, WIDTH)
     sums, spare = scratch[0], scratch[1]
     for tile in range(start, stop):
-        value = _moments(planes, tile, own, other, is_q, sums, spare)
+        value = _moments(planes, tile, own, other, is_q, scratch)
         if is_q:
             logliks[tile] = value
             _step_on_simplex(own, tile, sums, step, spare)

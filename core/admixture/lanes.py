@@ -128,16 +128,23 @@ def item(_: Any, array: Any, position: Any) -> Any:
 
 
 @intrinsic
-def choose(_: Any, bits: Any, yes: Any, no: Any) -> Any:
-    """`yes` in each lane whose bit is set, and `no` in the others."""
+def clear(_: Any, bits: Any) -> Any:
+    """1 in each lane whose bit is clear, and 0 in the others. Without AVX-512's masks, a table is quickest."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        word = _splat(builder, context.cast(builder, values[0], signature.args[0], types.uint32), _INTS)
-        own = builder.and_(word, _INTS([1 << lane for lane in range(WIDTH)]))
-        options = _widen(context, builder, signature.args[1:], values[1:])
-        return builder.select(builder.icmp_unsigned("!=", own, _INTS(None)), *options)
+        if WIDTH == 32:
+            mask = builder.bitcast(values[0], ir.VectorType(ir.IntType(1), WIDTH))
+            return builder.select(mask, _FLOATS([0.0] * WIDTH), _FLOATS([1.0] * WIDTH))
+        if "clear" not in builder.module.globals:
+            eight = ir.VectorType(ir.FloatType(), 8)
+            rows = [eight([float(~byte >> lane & 1) for lane in range(8)]) for byte in range(256)]
+            cgutils.global_constant(builder, "clear", ir.ArrayType(eight, 256)(rows))
+        table, word = builder.module.globals["clear"], builder.zext(values[0], cgutils.intp_t)
+        parts = builder.and_(word, word.type(255)), builder.lshr(word, word.type(8))
+        halves = [builder.load(builder.gep(table, [word.type(0), part])) for part in parts]
+        return builder.shuffle_vector(*halves, _INTS(list(range(WIDTH))))
 
-    return lanes(bits, yes, no), generate
+    return lanes(bits), generate
 
 
 @intrinsic

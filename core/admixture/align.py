@@ -16,7 +16,7 @@ def match(q: NDArray[np.floating], reference: NDArray[np.floating]) -> NDArray[n
     cost = (reference**2).sum(0)[:, None] + (q**2).sum(0) - 2 * reference.T @ q
     partners = linear_sum_assignment(cost)[1]
     by_size = np.argsort(-q.sum(0), kind="stable")
-    return np.concatenate([partners, by_size[~np.isin(by_size, partners)]])
+    return np.fromiter(dict.fromkeys([*partners.tolist(), *by_size.tolist()]), np.intp)
 
 
 def distance(q: NDArray[np.floating], other: NDArray[np.floating]) -> float:

@@ -23,8 +23,10 @@ RELAXATION = 1.3  # overshooting each block's optimum saves a fifth of the itera
 BOX_SWEEPS, SIMPLEX_SWEEPS = 4, 8
 
 # An ascent's counters, as one array that kernels can change.
-BEST, STEP, STREAK, CALM, ITERATIONS = range(5)
+COUNTERS = 6
+BEST, STEP, STREAK, CALM, ITERATIONS, KEEP_FROM = range(COUNTERS)
 PATIENCE = 3  # iterations in a row that gain less than the tolerance
+REUSE = 3  # from iteration KEEP_FROM on, a Hessian serves for this many iterations in a row that gain
 
 
 @inline
@@ -93,8 +95,8 @@ def _add(sums: Tiles, start: int, stop: int, basis: Tiles, terms: Tiles, first: 
 
 
 @kernel
-def _moments(planes: Planes, tile: int, own: Tiles, other: Tiles, is_q: bool, scratch: Tiles) -> float:
-    """Fill scratch[0] with one tile's gradient, then its negative Hessian. For Q, return its log-likelihood.
+def _moments(planes: Planes, tile: int, own: Tiles, other: Tiles, is_q: bool, anew: bool, scratch: Tiles) -> float:
+    """Fill scratch[0] with one tile's gradient and, if `anew`, its negative Hessian. For Q, return its log-likelihood.
 
     Q's derivatives are along the K − 1 moves from the last cluster to another, which stay on the simplex.
     A block is worked in three loops, because in one its values would not fit in AVX2's registers.
@@ -102,7 +104,7 @@ def _moments(planes: Planes, tile: int, own: Tiles, other: Tiles, is_q: bool, sc
     sums, basis, terms = scratch[0], scratch[1], scratch[2]
     k_count = own.shape[1]
     size = k_count - is_q
-    end = size + _pair(size, 0)
+    end = size + _pair(size, 0) * anew
     for t in range(end + 1):
         store(sums, t, 0.0)
     exponent = load(sums, 0)
@@ -113,7 +115,7 @@ def _moments(planes: Planes, tile: int, own: Tiles, other: Tiles, is_q: bool, sc
             if is_q:
                 b = b - load(other, block * k_count + size)
             store(basis, k, b)
-            for j in range(k + 1):
+            for j in range((k + 1) * anew):
                 store(basis, size + _pair(k, j), b * load(basis, j))
         _predict(own, tile, other, block, terms)
         first = (tile * len(other) + block) * WIDTH
@@ -194,7 +196,8 @@ def newton(
     own: Tiles,
     other: Tiles,
     is_q: bool,
-    step: float,
+    hessians: Tiles,
+    counters: NDArray[np.float64],
     start: int,
     stop: int,
     logliks: NDArray[np.float64],
@@ -206,8 +209,15 @@ def newton(
     skip = -(raw.ctypes.data // 4) % WIDTH  # a row that straddles cache lines costs twice as much
     scratch = raw[skip : skip + 3 * rows * WIDTH].reshape(3, rows, WIDTH)
     sums, spare = scratch[0], scratch[1]
+    size, pairs, step = k_count - is_q, hessians.shape[1], counters[STEP]
+    anew = counters[ITERATIONS] <= counters[KEEP_FROM] or counters[STREAK] % REUSE == 0
     for tile in range(start, stop):
-        value = _moments(planes, tile, own, other, is_q, scratch)
+        value = _moments(planes, tile, own, other, is_q, anew, scratch)
+        for pair in range(pairs if counters[ITERATIONS] >= counters[KEEP_FROM] else 0):
+            if anew:
+                store(hessians, tile * pairs + pair, load(sums, size + pair))
+            else:
+                store(sums, size + pair, load(hessians, tile * pairs + pair))
         if is_q:
             logliks[tile] = value
             _step_on_simplex(own, tile, sums, step, spare)
@@ -274,6 +284,7 @@ def review(q: Tiles, p: Tiles, logliks: NDArray[np.float64], counters: NDArray[n
 def iterate(
     by_snp: Planes,
     by_individual: Planes,
+    hessians: tuple[Tiles, Tiles],
     q: Tiles,
     p: Tiles,
     logliks: NDArray[np.float64],
@@ -284,8 +295,8 @@ def iterate(
     """Many iterations without returning to Python, where a busy server would hold the GIL."""
     start, yes, no = np.intp(0), np.bool_(True), np.bool_(False)  # literals would compile `newton` again
     while counters[ITERATIONS] < until and counters[CALM] < PATIENCE:
-        newton(by_snp, p[0], q[0], no, counters[STEP], start, p.shape[1], logliks)
-        newton(by_individual, q[0], p[0], yes, counters[STEP], start, q.shape[1], logliks)
+        newton(by_snp, p[0], q[0], no, hessians[0], counters, start, p.shape[1], logliks)
+        newton(by_individual, q[0], p[0], yes, hessians[1], counters, start, q.shape[1], logliks)
         review(q, p, logliks, counters, tolerance)
 
 

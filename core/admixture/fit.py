@@ -1,6 +1,7 @@
 """Maximum-likelihood ADMIXTURE for K = 1 … Kmax (the paper's equation 2)."""
 
-import itertools
+import threading
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -92,10 +93,7 @@ class _Ladder:
         # Where K − 1 axes stand far above the rest, the optimum is plain and there is little to search for.
         values = self.axes.values
         plain = len(values) >= k and values[k - 2] > 2 * values[k - 1]
-        candidates = itertools.islice(supply, self.restarts if plain else 2 + CANDIDATES * (self.restarts - 1))
-        tried = spread(lambda start: Ascent(self.packed, *start, self.tolerance).climb(TRIAL), candidates)
-        finalists = sorted(tried, key=_value, reverse=True)[: self.restarts]
-        del tried
+        finalists = self.try_out(supply, self.restarts if plain else 2 + CANDIDATES * (self.restarts - 1))
         runs = _merge_alike(finalists)
         distinct = list(dict.fromkeys(runs))
         leader = max(spread(lambda run: run.climb(LEAD), distinct), key=_value)
@@ -106,6 +104,18 @@ class _Ladder:
             self.fits[k] = _as_fit(best, tuple(run.loglik for run in runs))
 
         together(lambda: self.climb(k + 1, settled), polish)
+
+    def try_out(self, supply: Iterator[Start], count: int) -> list[Ascent]:
+        """The best of `count` starts after a brief try. Each is made only when a core is ready for it."""
+        numbered, lock = enumerate(supply), threading.Lock()
+
+        def attempt(_: int) -> tuple[int, Ascent]:
+            with lock:
+                number, start = next(numbered)
+            return number, Ascent(self.packed, *start, self.tolerance).climb(TRIAL)
+
+        tried = sorted(spread(attempt, range(count)), key=lambda pair: (-pair[1].loglik, pair[0]))
+        return [run for _, run in tried[: self.restarts]]
 
     def overtake(self, below: Fit, fit: Fit) -> Fit:
         """A cluster cut into equal twins changes no likelihood, so K can always match K − 1."""

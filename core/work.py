@@ -220,11 +220,6 @@ def checkpoint() -> None:
         raise Cancelled
 
 
-def core_is_free() -> bool:
-    """Whether the current job could have another core right now."""
-    return _held.job is not None and len(_cores.holders) < CORES and _held.job.running < _held.job.threads
-
-
 def progress(stage: str, fraction: float = 0.0) -> None:
     """Tell whoever watches the current job what it is doing, and how much of that is done.
 

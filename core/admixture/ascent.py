@@ -1,17 +1,20 @@
 """One start's climb to an optimum of the likelihood. It can be paused, compared and continued."""
 
+import time
+
 import numpy as np
 from numpy.typing import NDArray
 
 from whichk.core.admixture import kernels
-from whichk.core.admixture.kernels import BEST, CALM, COUNTERS, ITERATIONS, KEEP_FROM, LOW, PATIENCE, STEP, Planes, Tiles
+from whichk.core.admixture.kernels import BEST, CALM, COUNTERS, ITERATIONS, KEEP_FROM, LOW, PATIENCE, STEP, Tiles
 from whichk.core.admixture.packed import Packed, from_tiles, to_tiles
-from whichk.core.work import checkpoint, core_is_free, spread
+from whichk.core.work import CORES, checkpoint, spread
 
 MAX_ITERATIONS = 2000
 SETTLED = 5  # iterations after which the Hessians change slowly enough to be reused
 BURST = 60_000_000  # calls × clusters between checkpoints: about 10 ms
-SPLIT_FROM = 8_000_000  # calls × clusters from which sharing one iteration among threads pays
+TASK = 400_000  # calls × clusters that a thread takes on at a time: about 25 µs
+NAP = 5e-5  # seconds for which a thread that waits in vain leaves its core to the system
 
 
 class Ascent:
@@ -50,33 +53,32 @@ class Ascent:
         return from_tiles(self._p[1], len(self.packed.frequency))
 
     def climb(self, until: int = MAX_ITERATIONS) -> "Ascent":
-        """Go on until convergence, or until this many iterations have been made in all."""
-        packed, q, p, counters = self.packed, self._q, self._p, self._counters
-        state = (q, p, self._logliks, counters, self.tolerance)
+        """Go on until convergence, or until this many iterations have been made in all. Free cores join in."""
+        packed, q, p = self.packed, self._q, self._p
         hessians = (_room_for_hessians(p[0], False), _room_for_hessians(q[0], True))  # a paused ascent holds none
-        counters[KEEP_FROM] = max(SETTLED, self.iterations)
-        while self.iterations < until and not self.converged:
-            checkpoint()
-            if self._cost > BURST or (self._cost > SPLIT_FROM and core_is_free()):
-                self._newton(packed.by_snp, p[0], q[0], False, hessians[0], counters)
-                self._newton(packed.by_individual, q[0], p[0], True, hessians[1], counters)
-                kernels.review(*state)
-            else:
-                stop = min(until, self.iterations + BURST // self._cost)
-                kernels.iterate(packed.by_snp, packed.by_individual, hessians, *state, stop)
+        self._counters[KEEP_FROM] = max(SETTLED, self.iterations)
+        state = (packed.by_snp, packed.by_individual, hessians, q, p, self._logliks, self._counters, self.tolerance)
+        board, parts = np.zeros(2, np.int64), (self._parts(p[0]), self._parts(q[0]))
+        budget = max(sum(parts) * BURST // self._cost, 1)
+
+        def work(_: int) -> None:
+            while self.iterations < until and not self.converged:
+                checkpoint()
+                if kernels.iterate(*state, until, board, parts, budget):
+                    time.sleep(NAP)
+
+        spread(work, range(min(CORES, *parts)))
         return self
 
     def loglik_of(self, other: Packed) -> float:
         """The log-likelihood that this ascent's best point gives to other calls of the same individuals."""
-        q = self._q[3].copy()
-        self._newton(other.by_individual, q, self._p[1], True, _room_for_hessians(q, True), np.zeros(COUNTERS))
+        q, parts = self._q[3].copy(), 1 + 4 * self._cost // BURST
+        state = (other.by_individual, q, self._p[1], True, _room_for_hessians(q, True), np.zeros(COUNTERS))
+        spread(lambda part: kernels.newton(*state, part, parts, self._logliks), range(parts))
         return float(self._logliks.sum())
 
-    def _newton(self, planes: Planes, own: Tiles, *rest: object) -> None:
-        """`kernels.newton` on all tiles, shared among the free cores."""
-        parts = min(len(own), max(4, 8 * self._cost // BURST))
-        edges = [len(own) * part // parts for part in range(parts + 1)]
-        spread(lambda i: kernels.newton(planes, own, *rest, edges[i], edges[i + 1], self._logliks), range(parts))
+    def _parts(self, tiles: Tiles) -> int:
+        return min(len(tiles), 1 + self._cost // TASK)
 
 
 def _room_for_hessians(tiles: Tiles, is_q: bool) -> Tiles:

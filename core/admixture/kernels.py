@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from whichk.core.admixture.atomics import raise_from, read
 from whichk.core.admixture.lanes import WIDTH, clear, frexp, item, larger, load, smaller, store
 from whichk.core.jit import inline, kernel
 
@@ -27,6 +28,10 @@ COUNTERS = 6
 BEST, STEP, STREAK, CALM, ITERATIONS, KEEP_FROM = range(COUNTERS)
 PATIENCE = 3  # iterations in a row that gain less than the tolerance
 REUSE = 3  # from iteration KEEP_FROM on, a Hessian serves for this many iterations in a row that gain
+
+# The board on which the threads of one ascent count its tasks.
+TAKEN, DONE = range(2)
+SPINS = 30_000  # looks at it before a thread stops waiting: about 0.1 ms
 
 
 @inline
@@ -198,11 +203,11 @@ def newton(
     is_q: bool,
     hessians: Tiles,
     counters: NDArray[np.float64],
-    start: int,
-    stop: int,
+    part: int,
+    parts: int,
     logliks: NDArray[np.float64],
 ) -> None:
-    """Step some tiles of P or of Q. For Q, `logliks` gets each tile's value from before the step."""
+    """Step one part of the tiles of P or of Q. For Q, `logliks` gets each tile's value from before the step."""
     k_count = own.shape[1]
     rows = max(_pair(k_count, 0) + 2 * k_count + 1, 2 * WIDTH)
     raw = np.empty((3 * rows + 1) * WIDTH, np.float32)
@@ -211,7 +216,7 @@ def newton(
     sums, spare = scratch[0], scratch[1]
     size, pairs, step = k_count - is_q, hessians.shape[1], counters[STEP]
     anew = counters[ITERATIONS] <= counters[KEEP_FROM] or counters[STREAK] % REUSE == 0
-    for tile in range(start, stop):
+    for tile in range(len(own) * part // parts, len(own) * (part + 1) // parts):
         value = _moments(planes, tile, own, other, is_q, anew, scratch)
         for pair in range(pairs if counters[ITERATIONS] >= counters[KEEP_FROM] else 0):
             if anew:
@@ -232,7 +237,7 @@ def _copy(source: Tiles, target: Tiles) -> None:
 
 
 @kernel
-def review(q: Tiles, p: Tiles, logliks: NDArray[np.float64], counters: NDArray[np.float64], tolerance: float) -> None:
+def _review(q: Tiles, p: Tiles, logliks: NDArray[np.float64], counters: NDArray[np.float64], tolerance: float) -> None:
     """Accept or undo the iteration just made, and set up the next.
 
     q[0] and p[0] were stepped. q[1] and p[1] are the last accepted steps. q[2] is where the Q step began,
@@ -291,13 +296,37 @@ def iterate(
     counters: NDArray[np.float64],
     tolerance: float,
     until: int,
-) -> None:
-    """Many iterations without returning to Python, where a busy server would hold the GIL."""
-    start, yes, no = np.intp(0), np.bool_(True), np.bool_(False)  # literals would compile `newton` again
-    while counters[ITERATIONS] < until and counters[CALM] < PATIENCE:
-        newton(by_snp, p[0], q[0], no, hessians[0], counters, start, p.shape[1], logliks)
-        newton(by_individual, q[0], p[0], yes, hessians[1], counters, start, q.shape[1], logliks)
-        review(q, p, logliks, counters, tolerance)
+    board: NDArray[np.int64],
+    parts: tuple[int, int],
+    budget: int,
+) -> bool:
+    """Do up to `budget` tasks. Any number of threads may do so at once, with the same `board`, and join or leave.
+
+    An iteration's tasks are the `parts` of P, those of Q, and the review; each stage waits for the one before.
+    Returns whether this thread gave up waiting for another, which may have lost its core.
+    """
+    yes, no = np.bool_(True), np.bool_(False)  # literals would compile `newton` again
+    p_parts, q_parts = parts
+    steps, waited = p_parts + q_parts, 0
+    while budget and waited < SPINS:
+        ticket = read(board, TAKEN)
+        task = ticket % (steps + 1)
+        part = task if task < p_parts else task - p_parts if task < steps else 0
+        if read(board, DONE) < ticket - part:
+            waited += 1
+        elif counters[ITERATIONS] >= until or counters[CALM] >= PATIENCE:
+            break
+        elif raise_from(board, TAKEN, ticket):
+            if task < p_parts:
+                newton(by_snp, p[0], q[0], no, hessians[0], counters, part, p_parts, logliks)
+            elif task < steps:
+                newton(by_individual, q[0], p[0], yes, hessians[1], counters, part, q_parts, logliks)
+            else:
+                _review(q, p, logliks, counters, tolerance)
+            while not raise_from(board, DONE, read(board, DONE)):
+                pass
+            budget, waited = budget - 1, 0
+    return waited == SPINS
 
 
 @kernel

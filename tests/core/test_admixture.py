@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from whichk.core import InputError, choose_k, fit_admixture, simulate
+from whichk.core import InputError, choose_k, fit_admixture, simulate, work
 from whichk.core.admixture import ascent
 from whichk.core.scenario import SCENARIOS
 
@@ -103,8 +103,12 @@ def test_results_do_not_depend_on_threads(monkeypatch):
     data = simulate(n_samples=90, n_snps=1100)
     one = fit_admixture(data, cv=3, threads=1)
     two = fit_admixture(data, cv=3, threads=2)
-    monkeypatch.setattr(ascent, "BURST", 100_000)  # every iteration is now split into blocks
-    for other in (two, fit_admixture(data, cv=3, threads=2)):
+    # More threads than cores now share every iteration, and keep leaving it and coming back.
+    monkeypatch.setattr(ascent, "BURST", 100_000)
+    monkeypatch.setattr(ascent, "TASK", 10_000)
+    for module in (ascent, work):
+        monkeypatch.setattr(module, "CORES", 6)
+    for other in (two, fit_admixture(data, cv=3, threads=6)):
         assert other.cv == one.cv
         for k in one:
             assert other[k].logliks == one[k].logliks

@@ -1,0 +1,32 @@
+"""Counters that threads share inside a kernel. After changing this file, touch kernels.py, as for lanes.py."""
+
+from typing import Any
+
+from numba import types
+from numba.extending import intrinsic
+
+
+def _cell(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.gep(context.make_array(signature.args[0])(context, builder, values[0]).data, [values[1]])
+
+
+@intrinsic
+def read(_: Any, cells: Any, index: Any) -> Any:
+    """An int64 cell. Whatever another thread wrote before it raised the cell can now be seen."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load_atomic(_cell(context, builder, signature, values), "acquire", 8)
+
+    return types.int64(cells, types.intp), generate
+
+
+@intrinsic
+def raise_from(_: Any, cells: Any, index: Any, value: Any) -> Any:
+    """Add 1 to a cell if it still holds `value`, and say whether it did."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        following = builder.add(values[2], values[2].type(1))
+        swap = builder.cmpxchg(_cell(context, builder, signature, values), values[2], following, "seq_cst")
+        return builder.extract_value(swap, 1)
+
+    return types.boolean(cells, types.intp, types.int64), generate

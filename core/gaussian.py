@@ -4,15 +4,17 @@ The draws are R's, so the defaults give the very matrices of "Penalized drift: s
 """
 
 from dataclasses import dataclass, field
-from functools import lru_cache
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from whichk.core.errors import InputError, whole
+from whichk.core.remember import remembered
 from whichk.core.scenario import Branch, Group, Scenario
-from whichk.core.work import checkpoint, spread, working
+from whichk.core.spectrum import column_blocks, gram
+from whichk.core.work import checkpoint, working
 
 GAUSSIAN_SCENARIOS = {
     "pair": "Two populations and their mixture",
@@ -21,16 +23,45 @@ GAUSSIAN_SCENARIOS = {
 }
 MAX_ENTRIES = 250_000_000
 DRAWS = 1 << 16  # normal variates handled between checkpoints
-KEPT = 4_000_000
+MAX_NOISE = 1e20
+
+
+@dataclass(frozen=True, eq=False)
+class Draws:
+    """Standard normal variates. Data that differ only in noise or admixture share them, and their products."""
+
+    factors: NDArray[np.float64]  # L × branches
+    errors: NDArray[np.float64]  # N × L
+
+    @remembered
+    def means(self) -> NDArray[np.float64]:
+        return self.errors.mean(0)
+
+    @remembered
+    def gram(self) -> NDArray[np.float64]:
+        return gram(lambda features: self.errors[:, features], column_blocks(*self.errors.shape))
 
 
 @dataclass(frozen=True, eq=False)
 class GaussianData:
-    y: NDArray[np.float64] = field(repr=False)  # N × L: loadings × factorsᵀ + noise
     labels: tuple[str, ...] = field(repr=False)  # each individual's group
     scenario: Scenario
     loadings: NDArray[np.float64] = field(repr=False)  # N × branches
     factors: NDArray[np.float64] = field(repr=False)  # L × branches
+    noise: float
+    draws: Draws = field(repr=False)
+
+    @remembered
+    def y(self) -> NDArray[np.float64]:
+        """N × L: loadings × factorsᵀ + noise. It is read-only, because a fit works from those parts."""
+        y = self.noise * self.draws.errors
+        for features in column_blocks(*y.shape):
+            y[:, features] += self.loadings @ self.factors[features].T
+        y.flags.writeable = False
+        return y
+
+
+_in_use: WeakValueDictionary[tuple[int, ...], Draws] = WeakValueDictionary()
 
 
 def gaussian_scenario(name: str, *, mix: float = 0.5) -> Scenario:
@@ -70,8 +101,8 @@ def simulate_gaussian(
     """
     if isinstance(scenario, str):
         scenario = gaussian_scenario(scenario, mix=mix)
-    if not 0 <= noise < np.inf:
-        raise InputError(f"noise must be a number of at least 0, not {noise!r}.")
+    if not 0 <= noise <= MAX_NOISE:
+        raise InputError(f"noise must be a number from 0 to {MAX_NOISE:g}, not {noise!r}.")
     n_samples = whole("group_size", group_size, 1) * len(scenario.groups)
     n_features = whole("n_features", n_features, 1)
     if n_samples * n_features > MAX_ENTRIES:
@@ -80,32 +111,20 @@ def simulate_gaussian(
 
     group = np.repeat(np.arange(len(scenario.groups)), scenario.sizes(n_samples))
     loadings = scenario.group_loadings[group]
-    k, width = len(scenario.branches), max(DRAWS // n_samples, 1)
-    count = (k + n_samples) * n_features
-    y = np.empty((n_samples, n_features), order="F")  # R fills a matrix column by column
+    key = (seed, len(scenario.branches), n_samples, n_features)
+    draws = _in_use.get(key) or _in_use.setdefault(key, _draw(*key))
+    factors = draws.factors * np.sqrt([branch.drift for branch in scenario.branches])
+    return GaussianData(tuple(scenario.groups[g].name for g in group), scenario, loadings, factors, noise, draws)
+
+
+def _draw(seed: int, branches: int, n_samples: int, n_features: int) -> Draws:
+    twister, values = r_generator(seed), np.empty((branches + n_samples) * n_features)
     with working():
-        draws = (_kept_draws if count <= KEPT else _draws)(seed, count)
-        factors = draws[: k * n_features].reshape(k, -1).T * np.sqrt([branch.drift for branch in scenario.branches])
-        errors = draws[k * n_features :].reshape(n_features, n_samples)
-
-        def fill(start: int) -> None:
-            part = slice(start, start + width)
-            np.matmul(factors[part], loadings.T, out=y.T[part])
-            y.T[part] += noise * errors[part]
-
-        spread(fill, range(0, n_features, width))
-    return GaussianData(y, tuple(scenario.groups[g].name for g in group), scenario, loadings, factors)
-
-
-def _draws(seed: int, count: int) -> NDArray[np.float64]:
-    twister, draws = r_generator(seed), np.empty(count)
-    for start in range(0, count, DRAWS):
-        checkpoint()
-        draws[start : start + DRAWS] = r_normal(twister, min(DRAWS, count - start))
-    return draws
-
-
-_kept_draws = lru_cache(2)(_draws)  # they are the same for every noise and admixture, and half of the work
+        for start in range(0, len(values), DRAWS):
+            checkpoint()
+            values[start : start + DRAWS] = r_normal(twister, min(DRAWS, len(values) - start))
+    factors, errors = np.split(values, [branches * n_features])
+    return Draws(factors.reshape(n_features, -1, order="F"), errors.reshape(n_samples, -1, order="F"))  # as R fills
 
 
 def r_generator(seed: int) -> np.random.MT19937:

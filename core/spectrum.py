@@ -30,6 +30,12 @@ class Spectrum:
     rank: int  # how many eigenvalues can be positive: min(N − 1, polymorphic SNPs)
 
 
+def column_blocks(height: int, width: int) -> tuple[slice, ...]:
+    """Ranges of a float64 matrix's columns, each small enough for the processor's cache."""
+    step = max((1 << 17) // height, 512)
+    return tuple(slice(start, start + step) for start in range(0, width, step))
+
+
 def gram(block: Callable[[slice], NDArray[np.floating]], ranges: Iterable[slice]) -> NDArray[np.float64]:
     """The sum of BBᵀ over B = block(range), without ever holding the whole matrix."""
     ranges = list(ranges)

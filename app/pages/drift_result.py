@@ -59,7 +59,7 @@ def outcomes(problem: Problem, recipes: list[Recipe]) -> list[Outcome]:
     return [found[key] for key in keys]
 
 
-@lru_cache(2)  # kept while only the fits change; the largest takes 170 MB
+@lru_cache(2)  # with their draws, which the next noise or admixture reuses; the largest takes 180 MB
 def _prepare(problem: Problem) -> DriftData:
     progress("Simulating")
     return prepare_drift(simulate_gaussian(**problem._asdict()))

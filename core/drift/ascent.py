@@ -71,7 +71,7 @@ class Ascent:
     def factors(self) -> Floats:
         """K × L posterior means."""
         on_rows, on_given = np.hsplit(self.state.coefficients, [self.data.n_samples])
-        return self.data.combine(on_rows) + on_given @ self.basis
+        return self.data.y.combine(on_rows) + on_given @ self.basis
 
 
 def _orthogonal(loadings: Floats) -> tuple[Floats, Floats]:
@@ -118,7 +118,7 @@ def begin(data: DriftData, loadings: Floats, factors: Floats | None = None) -> A
         shares = sigma @ mixing / noise
         coefficients, products = shares @ rows, shares @ pulled
     else:
-        basis, given = factors, np.hstack([data.project(factors), factors @ factors.T])
+        basis, given = factors, np.hstack([data.y.project(factors), factors @ factors.T])
         coefficients, products = np.eye(count, n + count, n), given.copy()
         variances = (factors**2).mean(1) + 1 / ((loadings**2).sum(1) / noise + 1 / variances)
     weights = np.zeros((count, COMPONENTS))

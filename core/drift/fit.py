@@ -54,7 +54,8 @@ class DriftFit:
     @property
     def correlation(self) -> Floats:
         """K × K, of `factors` over the features; 0 for an empty factor."""
-        return _correlation(self.factors * ~self.empty, self.factors * ~self.empty)
+        lengths = np.sqrt(self.covariance.diagonal()) * ~self.empty
+        return _scaled(self.covariance, lengths, lengths)
 
 
 def fit_drift(
@@ -104,7 +105,7 @@ def fit_drift(
             if stage or strength or not found:  # those starts end with an unpenalised climb
                 ascent.climb(strength, tolerance, max_iter)
             traces.append(ascent.trace)
-        factors = ascent.factors()[order].T.copy()
+        factors = ascent.factors()[order].T
         centred = factors - factors.mean(0)
         return DriftFit(
             loadings=ascent.state.loadings[order].T.copy(),
@@ -164,5 +165,9 @@ def _given_start(data: DriftData, start: str | DriftFit | ArrayLike) -> Ascent:
 def _correlation(a: Floats, b: Floats) -> Floats:
     """Between the columns of L × K and of L × J; 0 where one is constant."""
     a, b = a - a.mean(0), b - b.mean(0)
-    lengths = np.outer(np.linalg.norm(a, axis=0), np.linalg.norm(b, axis=0))
-    return np.divide(a.T @ b, lengths, out=np.zeros(lengths.shape), where=lengths > 0)
+    return _scaled(a.T @ b, np.linalg.norm(a, axis=0), np.linalg.norm(b, axis=0))
+
+
+def _scaled(products: Floats, rows: Floats, columns: Floats) -> Floats:
+    lengths = np.outer(rows, columns)
+    return np.divide(products, lengths, out=np.zeros(lengths.shape), where=lengths > 0)

@@ -1,18 +1,18 @@
 """Data made ready for drift fits: all that a fit needs of Y, computed once and shared between fits."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from whichk.core.drift.kernels import Floats
+from whichk.core.drift.parts import Parts
 from whichk.core.errors import InputError
-from whichk.core.gaussian import GaussianData
-from whichk.core.genotypes import BLOCK, Genotypes
+from whichk.core.gaussian import Draws, GaussianData
+from whichk.core.genotypes import Genotypes
 from whichk.core.remember import remembered
 from whichk.core.spectrum import gram, leading
-from whichk.core.work import checkpoint, progress, spread, together, working
+from whichk.core.work import checkpoint, progress, together, working
 
 AXES = 18  # the most leaves of a tree start, and enough further eigenvalues to show where the noise begins
 PRODUCT_BLOCK = 1 << 22  # entries multiplied between checkpoints
@@ -20,14 +20,11 @@ PRODUCT_BLOCK = 1 << 22  # entries multiplied between checkpoints
 
 @dataclass(frozen=True, eq=False)
 class DriftData:
-    """Y (N × L), as `offset` plus blocks. Genotypes are centred, so that float32 blocks lose no accuracy."""
-
     n_samples: int
     n_features: int
     means: Floats = field(repr=False)  # L
-    offset: Floats = field(repr=False)  # L
-    centred: Callable[[slice], NDArray[np.floating]] = field(repr=False)  # N × the given features, less `offset`
-    blocks: tuple[slice, ...] = field(repr=False)
+    y: Parts = field(repr=False)
+    draws: Draws | None = field(repr=False)  # held, so that the next simulation can share them
     matrix: Floats = field(repr=False)  # YYᵀ, or Yᵀ where that is cheaper to multiply by
     is_gram: bool
     total: float  # Y's sum of squares
@@ -68,16 +65,6 @@ class DriftData:
                 out += rows @ part.T @ part
         return out
 
-    def combine(self, rows: Floats) -> Floats:
-        """rows × Y (K × L), for K × N rows."""
-        parts = spread(lambda features: rows @ self.centred(features), self.blocks)
-        return np.hstack(parts) + np.outer(rows.sum(1), self.offset)
-
-    def project(self, factors: Floats) -> Floats:
-        """factors × Yᵀ (K × N), for K × L factors."""
-        parts = spread(lambda features: factors[:, features] @ self.centred(features).T, self.blocks)
-        return np.sum(parts, axis=0) + (factors @ self.offset)[:, None]
-
 
 def real_matrix(name: str, values: ArrayLike) -> NDArray[np.number]:
     """`values` as a two-dimensional array of finite numbers."""
@@ -104,45 +91,30 @@ def prepare_drift(data: DriftData | Genotypes | GaussianData | ArrayLike) -> Dri
     """
     if isinstance(data, DriftData):
         return data
-    labels, loadings, factors = None, None, None
-    centred: Callable[[slice], NDArray[np.floating]]
+    labels, loadings, factors, draws = None, None, None, None
     with working():
         progress("Preparing the drift fit")
         if isinstance(data, Genotypes):
             labels, loadings = data.labels, data.truth.loadings if data.truth else None
-            n_samples, n_features = data.calls.shape
-            means, centred, blocks = data.ploidy * data.frequency, data.centred, tuple(data.snp_blocks())
-            offset = means
+            means = data.ploidy * data.frequency
+            y = Parts(np.ones((data.n_samples, 1)), means[None], 1.0, data.centred, tuple(data.snp_blocks()))
+        elif isinstance(data, GaussianData):
+            labels, loadings, factors, draws = data.labels, data.loadings, data.factors, data.draws
+            means = factors @ loadings.mean(0) + data.noise * draws.means
+            y = Parts.of(loadings, factors.T, data.noise, draws.errors)
         else:
-            if isinstance(data, GaussianData):
-                labels, loadings, factors, data = data.labels, data.loadings, data.factors, data.y
-            y = real_matrix("The data", data)
-            n_samples, n_features = y.shape
-            means, width = y.mean(0, dtype=np.float64), max(BLOCK // 16 // n_samples, 512)
-            blocks = tuple(slice(start, start + width) for start in range(0, n_features, width))
+            array = real_matrix("The data", data)
+            means = array.mean(0, dtype=np.float64)
+            y = Parts.of(np.empty((len(array), 0)), np.empty((0, len(means))), 1.0, array)
 
-            offset = np.zeros(n_features)
-
-            def centred(features: slice) -> Floats:
-                return y[:, features].astype(np.float64, copy=False)
-
+        n_samples, n_features = len(y.left), len(means)
         is_gram = n_samples <= 2 * n_features
         if is_gram:
-            matrix = gram(centred, blocks)
-            if offset.any():
-                parts = spread(lambda features: centred(features) @ offset[features], blocks)
-                shift = np.sum(parts, axis=0) + offset @ offset / 2
-                matrix += shift
-                matrix += shift[:, None]
+            matrix = y.complete_gram(y.scale**2 * draws.gram if draws else gram(y.rest, y.blocks))
             total = float(np.trace(matrix))
         else:
-            matrix = np.empty((n_features, n_samples))
-            for features in blocks:
-                checkpoint()
-                matrix[features] = (centred(features) + offset[features]).T
+            matrix = y.transposed()
             total = float(np.vdot(matrix, matrix))
     if not total > 0:
         raise InputError("Every value is 0, so there is nothing to factorise.")
-    return DriftData(
-        n_samples, n_features, means, offset, centred, blocks, matrix, is_gram, total, labels, loadings, factors
-    )
+    return DriftData(n_samples, n_features, means, y, draws, matrix, is_gram, total, labels, loadings, factors)

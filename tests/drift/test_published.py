@@ -21,7 +21,7 @@ def test_the_true_start_gives_the_published_elbo(published, name):
 @pytest.mark.parametrize("name", ELBOS)
 def test_the_default_fit_finds_the_truth_from_the_bare_matrix(published, name):
     data = published(name)
-    fit = fit_drift(data.centred(slice(None)) + data.offset)
+    fit = fit_drift(data.y.transposed().T)
     assert fit.converged
     assert fit.elbo == pytest.approx(fit_drift(data, start="truth").elbo, abs=5)
     np.testing.assert_allclose(fit.loadings, data.true_loadings, atol=0.02)

@@ -4,7 +4,6 @@ import gc
 import logging
 from importlib import import_module
 
-from bokeh.settings import settings
 from tornado.websocket import WebSocketClosedError
 
 from whichk.app import memory
@@ -14,7 +13,6 @@ from whichk.core.work import Job, JobExecutor, cancel_all
 
 
 def on_server_loaded(server_context: object) -> None:
-    settings.perform_document_validation.set_value(False)  # it would check the same plots for every visitor
     logging.getLogger("asyncio").addFilter(is_news)
     memory.configure()
     import_module("whichk.app.shell")

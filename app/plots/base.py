@@ -6,7 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 from bokeh import models
+from bokeh.settings import settings
 from numpy.typing import ArrayLike
+
+settings.perform_document_validation.set_value(False)  # it would check the same plots for every visitor and report
 
 FONT = "Helvetica, Arial, sans-serif"
 

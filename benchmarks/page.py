@@ -6,9 +6,24 @@ Run: python benchmarks/page.py
 import statistics
 import tempfile
 import time
+from collections.abc import Sequence
 from typing import Any
 
 from common import browser, hardware, print_table, server
+
+# A title, a link, a slider and its steps, and the slider to drag.
+CASES = (
+    ("Explore, 150 × 2,000", "", "f_root", range(61, 105, 2), "f_sub"),
+    ("Explore, 600 × 10,000", "?n=600&l=10000", "f_root", (70, 80, 100), ""),
+    ("Drift, 180 × 10,000", "?page=drift", "noise", [step for step in range(29, 60) if step != 40], "noise"),
+    (
+        "Drift, 1,000 × 20,000",
+        "?page=drift&problem=admixed_tree&group_size=200&features=20000",
+        "noise",
+        (30, 50, 60),
+        "",
+    ),
+)
 
 # Moves a slider, and resolves with the milliseconds until the last plot has repainted with the new result.
 MOVE = """
@@ -61,10 +76,13 @@ def open_page(chromium: Any, url: str) -> tuple[Any, float]:
     return page, time.perf_counter() - start
 
 
-def slider_times(page: Any, name: str, steps: list[int]) -> tuple[float, float]:
+def slider_of(page: Any, name: str) -> Any:
+    return page.query_selector(f"input[type=range][data-name={name}]")
+
+
+def slider_times(page: Any, name: str, steps: Sequence[int]) -> tuple[float, float]:
     """Median milliseconds to a repaint: of settings never seen before, and of the same ones from the cache."""
-    slider = page.query_selector(f"input[type=range][data-name={name}]")
-    medians = []
+    slider, medians = slider_of(page, name), []
     for _ in range(2):
         times = []
         for step in steps:
@@ -81,25 +99,11 @@ def main() -> None:
     rows, loads = [], []
     with server() as (url, _), browser() as chromium:
         time.sleep(5)
-        for title, query, name, steps in (
-            ("Explore, 150 × 2,000", "", "f_root", list(range(61, 105, 3))),
-            ("Explore, 600 × 10,000", "?n=600&l=10000", "f_root", [70, 80, 100]),
-            ("Drift, 180 × 10,000", "?page=drift", "noise", list(range(29, 60, 3))),
-            (
-                "Drift, 1,000 × 20,000",
-                "?page=drift&problem=admixed_tree&group_size=200&features=20000",
-                "noise",
-                [30, 50, 60],
-            ),
-        ):
+        for title, query, name, steps, dragged in CASES:
             page, seconds = open_page(chromium, url + query)
             loads.append((f"Page load to first result: {title}", f"{seconds:.1f} s"))
             fresh, ready = slider_times(page, name, steps)
-            drag = (
-                ""
-                if query
-                else f"{page.evaluate(DRAG, [page.query_selector('[type=range][data-name=f_sub]'), 40, 100]):.0f} ms"
-            )
+            drag = dragged and f"{page.evaluate(DRAG, [slider_of(page, dragged), 30, 90]):.0f} ms"
             rows.append((title, f"{fresh:.0f} ms", f"{ready:.0f} ms", f"{fresh / ready:.2f}", drag))
             page.close()
     with tempfile.TemporaryDirectory() as empty, browser() as chromium:

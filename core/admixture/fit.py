@@ -12,7 +12,7 @@ from whichk.core.admixture.ascent import Ascent
 from whichk.core.admixture.cv import cross_validate
 from whichk.core.admixture.packed import Packed, pack
 from whichk.core.admixture.results import Fit, Fits
-from whichk.core.admixture.starts import Start, starts
+from whichk.core.admixture.starts import Start, starts, unions
 from whichk.core.errors import InputError, whole
 from whichk.core.genotypes import Genotypes, as_genotypes
 from whichk.core.spectrum import Spectrum, spectrum
@@ -20,7 +20,7 @@ from whichk.core.work import progress, spread, together, working
 
 MAX_K = 30
 MAX_RESTARTS = 100
-CANDIDATES = 5  # starts that are tried briefly, for each further one that is run to the end
+CANDIDATES = 4  # starts that are tried briefly, for each further one that is run to the end
 TRIAL = 4  # iterations of that brief try
 LEAD = 14  # iterations after which a K's leader is settled enough to seed the next K
 SAME = 0.02  # starts that disagree on less ancestry than this are bound for the same optimum
@@ -89,12 +89,7 @@ class _Ladder:
         if k > self.kmax:
             return
         progress(f"Fitting K = {k}", ((k - 2) / (self.kmax - 1)) ** 2)
-        supply = starts(self.axes, self.packed.frequency, *below, np.random.default_rng([self.seed, k]))
-        # Where K − 1 axes stand far above the rest, the optimum is plain and there is little to search for.
-        values = self.axes.values
-        plain = len(values) >= k and values[k - 2] > 2 * values[k - 1]
-        finalists = self.try_out(supply, self.restarts if plain else 2 + CANDIDATES * (self.restarts - 1))
-        runs = _merge_alike(finalists)
+        runs = _merge_alike(self.search(k, below)[: self.restarts])
         distinct = list(dict.fromkeys(runs))
         leader = max(spread(lambda run: run.climb(LEAD), distinct), key=_value)
         settled = (leader.q, leader.p)
@@ -105,17 +100,31 @@ class _Ladder:
 
         together(lambda: self.climb(k + 1, settled), polish)
 
+    def search(self, k: int, below: Start) -> list[Ascent]:
+        """Starts for `k` clusters after a brief try, best first."""
+        supply = starts(self.axes, self.packed.frequency, *below, np.random.default_rng([self.seed, k]))
+        values, further = self.axes.values, self.restarts - 1
+        # Where K − 1 axes stand far above the rest, the optimum is plain and there is little to search for.
+        if len(values) >= k and values[k - 2] > 2 * values[k - 1]:
+            return self.try_out(supply, self.restarts)
+        tried = self.try_out(supply, 2 + CANDIDATES * further)
+        joined = unions(*below, (run.q for run in tried[: 2 * self.restarts]))
+        return sorted(tried + self.try_out(joined, further), key=_value, reverse=True)
+
     def try_out(self, supply: Iterator[Start], count: int) -> list[Ascent]:
-        """The best of `count` starts after a brief try. Each is made only when a core is ready for it."""
-        numbered, lock = enumerate(supply), threading.Lock()
+        """Each of up to `count` starts is made only when a core is ready for it. Ties keep their order."""
+        lock = threading.Lock()
+        tried: list[Ascent] = []
 
-        def attempt(_: int) -> tuple[int, Ascent]:
+        def attempt(_: int) -> None:
             with lock:
-                number, start = next(numbered)
-            return number, Ascent(self.packed, *start, self.tolerance).climb(TRIAL)
+                if (start := next(supply, None)) is None:
+                    return
+                tried.append(run := Ascent(self.packed, *start, self.tolerance))
+            run.climb(TRIAL)
 
-        tried = sorted(spread(attempt, range(count)), key=lambda pair: (-pair[1].loglik, pair[0]))
-        return [run for _, run in tried[: self.restarts]]
+        spread(attempt, range(count))
+        return sorted(tried, key=_value, reverse=True)
 
     def overtake(self, below: Fit, fit: Fit) -> Fit:
         """A cluster cut into equal twins changes no likelihood, so K can always match K − 1."""

@@ -4,17 +4,20 @@ All of this works on the individuals' principal coordinates (N × at most 40), s
 """
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
+from whichk.core.admixture.align import match
 from whichk.core.spectrum import Spectrum
 
 Matrix = NDArray[np.float64]
 Start = tuple[Matrix, Matrix]  # q (N × K) and p (K × L)
 
 FAMILY_SEEDS = 48
+ALIKE = 0.5  # the largest summed difference between the ancestries of two groups that are joined
 
 
 def starts(spectrum: Spectrum, frequency: Matrix, q: Matrix, p: Matrix, rng: np.random.Generator) -> Iterator[Start]:
@@ -26,10 +29,7 @@ def starts(spectrum: Spectrum, frequency: Matrix, q: Matrix, p: Matrix, rng: np.
     fitted = np.linalg.pinv(q.T @ q, hermitian=True) @ q.T
     residual = points - q @ (fitted @ points)
 
-    def with_cluster(taken: Matrix) -> Start:
-        """Give the ancestry `taken` (N × K − 1) to a new cluster."""
-        shares = taken.sum(0) + 1e-9
-        return np.column_stack([q - taken, taken.sum(1)]), np.vstack([p, shares @ p / shares.sum()])
+    with_cluster = partial(_with_cluster, q, p)
 
     def fresh() -> Start:
         return _simplex(points[:, : k - 1], rng), np.broadcast_to(frequency, (k, len(frequency)))
@@ -45,6 +45,27 @@ def starts(spectrum: Spectrum, frequency: Matrix, q: Matrix, p: Matrix, rng: np.
         cluster = rng.choice(k - 1, p=q.sum(0) / q.sum())
         yield with_cluster(_split(q, cluster, leading @ rng.normal(size=leading.shape[1])))
         yield fresh()
+
+
+def unions(q: Matrix, p: Matrix, tried: Iterable[Matrix]) -> Iterator[Start]:
+    """Starts that join the new clusters of two of the `tried` Qs, which come best first.
+
+    Two families of like ancestry can gain more from one shared cluster than either does alone.
+    """
+    groups: list[Matrix] = []
+    for each in tried:
+        new = each[:, match(each, q)[-1]]
+        if all(new @ group < 0.5 * (new @ new) for group in groups):
+            for group in groups:
+                if np.abs((new / new.sum() - group / group.sum()) @ q).sum() < ALIKE:
+                    yield _with_cluster(q, p, q * np.maximum(new, group)[:, None])
+            groups.append(new)
+
+
+def _with_cluster(q: Matrix, p: Matrix, taken: Matrix) -> Start:
+    """Give the ancestry `taken` (N × K − 1) to a new cluster."""
+    shares = taken.sum(0) + 1e-9
+    return np.column_stack([q - taken, taken.sum(1)]), np.vstack([p, shares @ p / shares.sum()])
 
 
 def _simplex(points: Matrix, rng: np.random.Generator) -> Matrix:
@@ -103,14 +124,7 @@ def _families(q: Matrix, residual: Matrix, fitted: Matrix) -> Iterator[Matrix]:
     overlap = member @ member.T
     alike = overlap >= 0.7 * np.sqrt(np.outer(overlap.diagonal(), overlap.diagonal()))
     covered = np.zeros(len(seeds), bool)
-    distinct = []
     for family in np.argsort(-gain, kind="stable"):
         if not covered[family]:
             covered |= alike[family]
-            distinct.append(member[family])
-    # Two families of like ancestry can gain more from one shared cluster than either does alone.
-    families = np.array(distinct[:12])
-    ancestry = families @ q / (families.sum(1, keepdims=True) + 1e-30)
-    kin = 1 + np.flatnonzero(np.abs(ancestry[1:] - ancestry[0]).sum(1) < 0.3)[:2]
-    distinct[3:3] = np.maximum(families[0], families[kin])
-    yield from (q * family[:, None] for family in distinct)
+            yield q * member[family][:, None]

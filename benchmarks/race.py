@@ -214,7 +214,8 @@ def main() -> None:
                     if gaps := {k: own.logliks[k] - value for k, value in sorted(attempts[0].logliks.items())}:
                         worst, above = min(gaps[k] for k in gaps if k <= true_k), [gaps[k] for k in gaps if k > true_k]
                         listing = ", ".join(f"{gap:+.1f}" for gap in above)
-                        quality.append((name, peer.name, f"{worst:+.2f}", listing, f"{np.mean(above):+.1f}"))
+                        took = f"{attempts[0].fit:.3g} s"
+                        quality.append((name, peer.name, f"{worst:+.2f}", listing, f"{np.mean(above):+.1f}", took))
                 fastest = min(rivals, key=lambda attempt: attempt.fit)
                 rows.append((*row, f"{'> ' * fastest.stopped}{fastest.fit / own.fit:.1f}"))
                 print(*rows[-1], sep=" | ", file=sys.stderr, flush=True)
@@ -225,7 +226,7 @@ def main() -> None:
     print("Each cell: the fit (s) / the whole command (s) / peak memory (MB)\n")
     print_table(("Input", "K", "cores", "whichk", FASTMIXTURE.name, ADAMIXTURE.name, "fit, × faster"), rows)
     print("whichk's log-likelihood less the peer's best\n")
-    print_table(("Input", "peer", "worst up to the true K", "above it", "their mean"), quality)
+    print_table(("Input", "peer", "worst up to the true K", "above it", "their mean", "the peer's fit"), quality)
     print_table(("Cross-validation, one core", "whichk", FASTMIXTURE.name, "× faster"), folds)
 
 

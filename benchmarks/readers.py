@@ -120,18 +120,18 @@ def report(name: str, path: Path, calls: Calls, peer: Callable[[Path], object] |
     print(f"{name:14} {len(calls):5,} × {calls.shape[1]:<7,} {ours:8.4f} s  {against:20} {peak}", flush=True)
 
 
-def time_runs(folder: Path) -> None:
+def time_runs(folder: Path, n_samples: int) -> None:
     """200 runs: 50 for each K from 2 to 5, in three modes, with their clusters shuffled."""
     rng = np.random.default_rng(0)
     for k in range(2, 6):
-        optima = rng.dirichlet(np.full(k, 0.3), (3, 400))
+        optima = rng.dirichlet(np.full(k, 0.3), (3, n_samples))
         for run in range(50):
-            q = 0.98 * optima[run % 3] + 0.02 * rng.dirichlet(np.ones(k), 400)
+            q = 0.98 * optima[run % 3] + 0.02 * rng.dirichlet(np.ones(k), n_samples)
             np.savetxt(folder / f"run{run}.{k}.Q", rng.permutation(q, axis=1), "%.6f")
     runs = read_runs(folder)
     assert [len(modes) for modes in find_modes(runs).values()] == [3] * 4
     reading, aligning = seconds(partial(read_runs, folder), partial(find_modes, runs))
-    print(f"200 runs of 400 individuals: {reading:.3f} s to read, {aligning:.3f} s to align")
+    print(f"200 runs of {n_samples:,} individuals: {reading:.3f} s to read, {aligning:.3f} s to align")
 
 
 def main() -> None:
@@ -148,8 +148,9 @@ def main() -> None:
             report("VCF.gz with AD", vcf(folder / "a.vcf.gz", calls, depths=True), calls, with_cyvcf2)
             for writer in (ped, eigenstrat, structure, table):
                 report(writer.__name__, writer(folder, calls), calls)
-    with tempfile.TemporaryDirectory() as name:
-        time_runs(Path(name))
+    for n_samples in (150, 5000):
+        with tempfile.TemporaryDirectory() as name:
+            time_runs(Path(name), n_samples)
 
 
 if __name__ == "__main__":

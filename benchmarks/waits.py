@@ -36,10 +36,18 @@ def best_of(count: int, command: list[object]) -> float:
     return min(run_timed(command)[0] for _ in range(count))
 
 
+def typical(*functions: Callable[[], Any]) -> list[float]:
+    """Each one's median seconds. Short ones take turns until three seconds have passed."""
+    rounds: list[list[float]] = []
+    while np.sum(rounds) < 3:
+        rounds.append([timed(function)[0] for function in functions])
+    return np.median(rounds, axis=0).tolist()
+
+
 def stages(data: Genotypes, folder: Path) -> dict[str, float]:
-    times = {}
-    times["fit, K = 1–5"], fits = timed(lambda: fit_admixture(data))
-    times["the same on one core"] = timed(lambda: fit_admixture(data, threads=1))[0]
+    times, fits = {}, fit_admixture(data)
+    both = typical(lambda: fit_admixture(data), lambda: fit_admixture(data, threads=1))
+    times["fit, K = 1–5"], times["the same on one core"] = both
     times["cross-validation"] = timed(lambda: cross_validate(fits))[0]
     times["drift fit"] = timed(lambda: fit_drift(data))[0]
     times["residual correlation"] = timed(lambda: residual_correlation(data, fits[2].q))[0]
@@ -70,7 +78,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         stages(simulate(seed=1), folder)
-        shapes = [(150, 2000), (1000, 50_000), (5000, 10_000)]
+        shapes = [(150, 2000), (300, 10_000), (1000, 50_000), (5000, 10_000)]
         columns = [stages(simulate(n_samples=n, n_snps=n_snps), folder) for n, n_snps in shapes]
         rows = [(name, *(f"{times[name]:.2g} s" for times in columns)) for name in columns[0]]
         rows.insert(
@@ -88,6 +96,7 @@ def main() -> None:
         design = replace(Design(), cv=0)
         alone = timed(lambda: [fit_setting(setting, 5, 3, 0) for setting in design.settings()])[0]
         together = timed(lambda: list(sweep(design, JobExecutor(Job(BATCH)))))[0]
+        large_sweep = [WHICHK, "sweep", "--out", folder / "wide", "--n-samples", 600, "--n-snps", 10_000]
         few, many = iteration(10_000), iteration(100_000)
         rows = [
             ("`whichk --help`", f"{best_of(3, [WHICHK, '--help']):.2f} s"),
@@ -102,6 +111,7 @@ def main() -> None:
                 f"{seconds:.0f} s; peak {memory:.0f} MB, {memory * 2**20 / calls:.1f} bytes per call",
             ),
             ("`whichk sweep`, 99 data sets", f"{run_timed([WHICHK, 'sweep', '--out', folder / 'sweep'])[0]:.1f} s"),
+            ("`whichk sweep`, 99 data sets of 600 × 10,000", f"{run_timed(large_sweep)[0]:.0f} s"),
             (
                 "The sweep without cross-validation",
                 f"{together:.1f} s, {together * CORES / alone:.2f} × its fits' sum over the cores",

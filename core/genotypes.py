@@ -12,6 +12,7 @@ from whichk.core.scenario import Scenario
 
 MISSING = -1
 MAX_CALLS = 4_000_000_000
+MAX_K = 30  # clusters, whether fitted or read
 BLOCK = 1 << 21  # calls handled at a time, so that no temporary is as large as the data
 
 

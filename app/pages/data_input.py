@@ -8,9 +8,8 @@ import param
 from whichk.app.link import Settings
 from whichk.app.settings import choice
 from whichk.app.uploads import Upload
-from whichk.core.admixture.fit import MAX_K
 from whichk.core.errors import InputError
-from whichk.core.genotypes import Genotypes
+from whichk.core.genotypes import MAX_K, Genotypes
 from whichk.core.io import Layout, Sorted, read_genotypes, read_runs, sort_files
 from whichk.core.io.kinds import Kind, kind_of
 from whichk.core.io.text import stem

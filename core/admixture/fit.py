@@ -14,11 +14,10 @@ from whichk.core.admixture.packed import Packed, pack
 from whichk.core.admixture.results import Fit, Fits
 from whichk.core.admixture.starts import Start, starts, unions
 from whichk.core.errors import InputError, whole
-from whichk.core.genotypes import Genotypes, as_genotypes
+from whichk.core.genotypes import MAX_K, Genotypes, as_genotypes
 from whichk.core.spectrum import Spectrum, spectrum
 from whichk.core.work import progress, spread, together, working
 
-MAX_K = 30
 MAX_RESTARTS = 100
 CANDIDATES = 4  # starts that are tried briefly, for each further one that is run to the end
 TRIAL = 4  # iterations of that brief try

@@ -1,7 +1,7 @@
 """How much is read. Each limit is checked before the memory or the disk space is taken."""
 
 from whichk.core.errors import InputError
-from whichk.core.genotypes import MAX_CALLS
+from whichk.core.genotypes import MAX_CALLS, MAX_K
 
 GB = 1 << 30
 
@@ -14,7 +14,7 @@ LINE_BYTES = 64 << 20  # one line of a VCF
 SAMPLES = 100_000
 SNPS = 20_000_000
 CALLS = MAX_CALLS
-K = 30
+K = MAX_K
 
 
 def size(n_bytes: int) -> str:

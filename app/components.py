@@ -61,6 +61,7 @@ class Browser(JSComponent):
     """The tab itself: its address bar, its theme, its downloads and its notices."""
 
     query = param.String()
+    heard = param.Integer(doc="The last Back or Forward taken in. Until its own are, the browser keeps its address.")
     flags = param.Dict(default={}, doc="data-* attributes of the document")
     hidden = param.List(doc="The parts and controls that the link hides")
     notices = param.List()
@@ -74,6 +75,7 @@ class Browser(JSComponent):
     def _handle_msg(self, message: dict[str, Any]) -> None:
         with pn.io.hold():
             self._went_back(message["link"])
+            self.heard = message["count"]
 
     def download(self, name: str, data: bytes) -> None:
         self._send_msg({"name": name, "data": data})

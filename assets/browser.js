@@ -29,22 +29,34 @@ async function reconnect() {
 
 export function render({model, view}) {
   const pageOf = query => new URLSearchParams(query).get("page") ?? "explore"
-  let timer, query = model.query
+  let timer, query = model.query, sent = model.heard
 
   function writeAddress(method = "replaceState") {
     history[method](null, "", location.pathname + (query && `?${query}`))
   }
 
+  // At once, and again when the settings rest: browsers refuse a flood of addresses, such as a drag would make.
+  function writeSparingly() {
+    if (!timer) writeAddress()
+    clearTimeout(timer)
+    timer = setTimeout(() => (timer = undefined, writeAddress()), 250)
+  }
+
   const shows = {
     query() {
-      clearTimeout(timer)
+      if (model.heard < sent) return  // this is news from before the last Back or Forward
       // Only a change of page enters the history, after the page that is left has its last settings written.
-      const leaves = pageOf(model.query) !== pageOf(query) && pageOf(location.search) === pageOf(query)
+      const leaves = pageOf(model.query) !== pageOf(query)
       if (leaves) writeAddress()
       query = model.query
-      if (leaves) writeAddress("pushState")
-      // Others wait until the settings rest: browsers refuse a flood of addresses, such as a drag would make.
-      else timer = setTimeout(writeAddress, 250)
+      if (!leaves) return writeSparingly()
+      timer = clearTimeout(timer)
+      writeAddress("pushState")
+    },
+    heard() {
+      if (model.heard < sent) return
+      query = model.query
+      writeAddress()
     },
     flags: () => Object.assign(document.documentElement.dataset, model.flags),
     hidden: () => whichk.hidden.replaceSync(model.hidden.map(name => `.part-${name} {display: none !important}`).join("")),
@@ -67,8 +79,8 @@ export function render({model, view}) {
   // A file dropped beside the drop zone must not replace the page.
   for (const type of ["dragover", "drop"]) document.addEventListener(type, event => event.preventDefault())
   addEventListener("popstate", () => {
-    clearTimeout(timer)
-    model.send_msg({link: location.search})
+    timer = clearTimeout(timer)
+    model.send_msg({link: location.search, count: ++sent})
   })
   let leaving = false
   addEventListener("beforeunload", () => { leaving = true })

@@ -52,8 +52,26 @@ def test_back_returns_to_a_setting_made_just_before_leaving(visit):
     )
     expect(page).to_have_url(re.compile("page=drift"))
     page.go_back()
-    assert page.url.endswith("/app?ploidy=1")
+    expect(page).to_have_url(re.compile(r"/app\?ploidy=1$"))
     expect(page.locator("#ploidy")).to_have_value("1")
+
+
+def test_hurried_backs_and_forwards_leave_the_history_whole(visit):
+    page, addresses = settled(visit()), "navigation.entries().map(entry => new URL(entry.url).search)"
+    for title, name in (("Drift", "drift"), ("Your data", "data")):
+        page.click(f"nav >> text={title}")
+        expect(page).to_have_url(re.compile(f"page={name}"))
+    page.evaluate(
+        """async () => {
+          for (const step of [-1, -1, 1, -1, 1, 1, -1]) {
+            await new Promise(done => { addEventListener("popstate", done, {once: true}); history.go(step) })
+          }
+        }"""
+    )
+    page.wait_for_timeout(1500)
+    expect(page.locator("nav [aria-current]")).to_have_text("Drift")
+    assert page.evaluate(addresses) == ["", "?page=drift", "?page=data"]
+    assert page.url.endswith("?page=drift")
 
 
 def test_sliders_work_by_keyboard(visit):
@@ -88,7 +106,7 @@ def test_a_bad_value_is_named_and_the_others_hold(visit):
     expect(page.locator("#notices")).to_contain_text("f_root must be a number from 0.0001 to 0.8, not “<b>x</b>”")
     expect(page.locator("#f_sub")).to_have_value("0.2")
     type_in(page, "n", 5)
-    expect(page.locator("#notices")).to_contain_text("from 15 to 1,500")
+    expect(page.locator("#notices")).to_contain_text("N must be a whole number from 15 to 1,500")
     expect(page.locator("#n")).to_have_value("150")
 
 

@@ -70,8 +70,8 @@ class Form(Html):
             self._act(message["action"])
         elif message.get("name") in self._names:
             try:
-                name = message["name"]
-                setattr(self._settings, name, from_text(type(self._settings).param[name], message["text"]))
+                parameter = type(self._settings).param[message["name"]]
+                setattr(self._settings, message["name"], from_text(parameter, message["text"], parameter.label or ""))
             except InputError as error:
                 self._notify(str(error))
             self.heard = message["count"]

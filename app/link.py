@@ -48,13 +48,13 @@ def to_text(value: object) -> str:
     return np.format_float_positional(value, trim="-") if isinstance(value, float) else str(value)
 
 
-def from_text(parameter: param.Parameter, text: str) -> Any:
-    """The value that `text` stands for, or an InputError that says what it should be."""
+def from_text(parameter: param.Parameter, text: str, called: str = "") -> Any:
+    """The value that `text` stands for, or an InputError that says what it should be, under the name `called`."""
     text = text.strip()
 
     def refusal(expected: str) -> InputError:
         shown = text if len(text) < 40 else text[:40] + "…"
-        return InputError(f"{parameter.name} must be {expected}, not “{shown}”.")
+        return InputError(f"{called or parameter.name} must be {expected}, not “{shown}”.")
 
     def number(word: str, whole: bool, count: str = "a") -> float:
         low, high = parameter.bounds

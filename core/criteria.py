@@ -51,6 +51,7 @@ Rule = Callable[[Evidence], Choice]
 
 NO_LIKELIHOODS = Choice(reason="It needs log-likelihoods, and these runs have none.")
 NO_NEIGHBOURS = Choice(reason="It needs log-likelihoods for three consecutive values of K.")
+NO_NOISE = Choice(reason="The eigenvalues show no noise to compare with, as when individuals are duplicates.")
 NO_GENOTYPES = Choice(reason="It needs the genotypes themselves.")
 
 
@@ -147,6 +148,8 @@ def tracy_widom(evidence: Evidence) -> Choice:
     if evidence.spectrum is None:
         return NO_GENOTYPES
     spectrum = evidence.spectrum
+    if spectrum.is_degenerate:
+        return NO_NOISE
     r, s1, s2 = spectrum.rank, spectrum.total, spectrum.total_squares
     values: dict[int, float] = {}
     for k, top in enumerate(spectrum.values.tolist(), start=2):
@@ -174,6 +177,8 @@ def eigen_gap(evidence: Evidence) -> Choice:
     """Onatski (2010), the edge-distribution estimator."""
     if evidence.spectrum is None:
         return NO_GENOTYPES
+    if evidence.spectrum.is_degenerate:
+        return NO_NOISE
     eigenvalues = evidence.spectrum.values
     # The lower half of a short spectrum falls toward its other edge, where the regression does not hold.
     most = min(max(12, *evidence.logliks), len(eigenvalues) - 5, evidence.spectrum.rank // 2)
@@ -188,7 +193,7 @@ def eigen_gap(evidence: Evidence) -> Choice:
         threshold = 2 * abs(position @ eigenvalues[r : r + 5]) / (position @ position)
         visited.append(int(np.flatnonzero(gaps >= threshold).max(initial=-1)) + 1)
     if not threshold > 1e-6 * eigenvalues[0]:
-        return Choice(reason="The eigenvalues show no noise to compare with.")
+        return NO_NOISE
     return Choice(dict(enumerate((gaps / threshold).tolist(), start=2)), visited[-1] + 1)
 
 

@@ -92,7 +92,8 @@ def headline(selection: Selection) -> str:
     groups = {k: [name for name in others if others[name] == k] for k in dict.fromkeys(others.values())}
     opinions = [f"{listed(names)} pick{'s' * (len(names) == 1)} K = {k}" for k, names in groups.items()]
     if own is None:
-        return " ".join(["ΔK gives no pick.", *(f"{text[0].upper()}{text[1:]}." for text in opinions)])
+        sentences = (f"{text[0].upper()}{text[1:]}." for text in opinions)
+        return " ".join(["ΔK gives no pick.", selection.choices["delta"].reason, *sentences])
     if set(groups) == {own}:
         return f"ΔK picks K = {own}, and {listed(others)} agree{'s' * (len(others) == 1)}."
     return f"ΔK picks K = {own}{', where ' * bool(opinions)}{' and '.join(opinions)}."
@@ -110,7 +111,7 @@ def agreement(selection: Selection) -> str:
         if pick is not None:
             by_pick.setdefault(pick, []).append(titles(selection)[name])
     if not by_pick:
-        return f"ΔK cannot be computed. {selection.choices['delta'].reason}"
+        return "No criterion applies."
     if len(by_pick) > 1:
         camps = "; ".join(f"K = {k} by {listed(names)}" for k, names in sorted(by_pick.items()))
         return f"The criteria disagree: {camps}."

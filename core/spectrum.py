@@ -29,6 +29,11 @@ class Spectrum:
     total_squares: float  # the sum of their squares
     rank: int  # how many eigenvalues can be positive: min(N − 1, polymorphic SNPs)
 
+    @property
+    def is_degenerate(self) -> bool:
+        """Whether a few eigenvalues make up the whole sum, although many more could be positive."""
+        return 2 * len(self.values) < self.rank and self.values.sum() > (1 - 1e-4) * self.total
+
 
 def column_blocks(height: int, width: int) -> tuple[slice, ...]:
     """Ranges of a float64 matrix's columns, each small enough for the processor's cache."""

@@ -9,7 +9,8 @@ from whichk.core.diagnosis import listed, merged_groups
 
 def headline(answer: Answer) -> str:
     ancestry, kmax = answer.ancestry, answer.question.kmax
-    true_k, pick = ancestry.true_k, ancestry.selection.picks["delta"]
+    true_k, picks = ancestry.true_k, ancestry.selection.picks
+    pick = picks["delta"]
     assert pick is not None
     opening = f"True K = {true_k}. ΔK picks K = {pick}"
     if pick == true_k:
@@ -18,6 +19,8 @@ def headline(answer: Answer) -> str:
         return f"{opening}: it can never say 1."
     if pick > true_k:
         return f"{opening}: more clusters than there are populations."
+    if picks["tracy_widom"] == picks["aic"] == 1:
+        return f"{opening}, from a sample that shows no structure."
     sets = merged_groups(ancestry.q[pick], ancestry.true_q, ancestry.labels)
     pure = [[name.removeprefix("Pop ") for name in names if name != "Admixed"] for names in sets]
     if merged := [listed(names) for names in pure if len(names) > 1]:

@@ -22,9 +22,11 @@ def describe_fit(fit: DriftFit, labels: Sequence[str] | None = None) -> tuple[st
     # Rows of loadings × `root` are as far apart as the rows of fitted values, without their L columns.
     values, vectors = np.linalg.eigh(fit.factors.T @ fit.factors)
     root = vectors * np.sqrt(np.maximum(values, 0))
-    sentences = _placements(tree, groups, root) if tree else _carriers(fit, groups)
-    sentences += _correlations(fit)
-    sentences.append(_shape(fit, tree))
+    shape = _shape(fit, tree)
+    if placements := _placements(tree, groups, root) if tree else []:
+        sentences = [*placements, *_correlations(fit), shape]
+    else:
+        sentences = [shape, *([] if tree else _carriers(fit, groups)), *_correlations(fit)]
     sentences += _grouping(fit, groups, labels)
     sentences += _limits(fit, root)
     return tuple(sentences)
@@ -113,7 +115,7 @@ def _shape(fit: DriftFit, tree: Scenario | None) -> str:
     def nested(node: str) -> str:
         below = [nested(branch.name) for branch in tree.branches if branch.parent == node]
         here = [group.name for group in tree.groups if list(group.mix) == [node]]
-        return f"({', '.join(below)})" if below else " = ".join(here)
+        return f"({', '.join(below)})" if len(below) > 1 else " = ".join(below or here)
 
     return f"The loadings form the tree {nested(ROOT)}."
 

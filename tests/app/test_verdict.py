@@ -14,6 +14,7 @@ from whichk.app.settings import ExploreSettings
         ),
         ({"f_root": 0.005}, "ΔK picks K = 3, which is right. F_root/F_sub = 0.10 is below"),
         ({"f_root": 0.006, "f_sub": 0.01}, "a sample this small moves it to about 0.42"),
+        ({"f_root": 0.0001, "f_sub": 0.001, "n": 15, "l": 100}, "from a sample that shows no structure"),
         ({"scenario": "one"}, "it can never say 1"),
         ({"scenario": "star"}, "True K = 3. ΔK picks K = 3, which is right. In a star"),
         ({"scenario": "four"}, "True K = 4. ΔK picks K = 2: it merges populations 1 and 2, and 3 and 4."),

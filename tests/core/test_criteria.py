@@ -73,6 +73,13 @@ def test_the_eigen_gap_sees_a_single_population():
     assert picks.count(1) >= 9
 
 
+def test_copies_of_three_individuals_leave_the_eigenvalues_no_noise_to_go_by():
+    selection = choose_k(fit_admixture(simulate(n_samples=3, n_snps=500).calls.repeat(20, axis=0)))
+    for name in ("tracy_widom", "eigen_gap"):
+        assert selection.picks[name] is None
+        assert "duplicates" in selection.choices[name].reason
+
+
 @pytest.mark.parametrize("shape", [(30, 400), (450, 5000), (500, 60)])
 def test_the_spectrum_is_numpys(shape):
     calls = simulate(n_samples=shape[0], n_snps=shape[1]).calls

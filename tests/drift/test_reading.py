@@ -26,6 +26,11 @@ def test_the_implied_tree_is_the_true_one(published):
     np.testing.assert_allclose(tree.group_q, [*np.eye(4), [0, 1 / 2, 1 / 3, 1 / 6]], atol=0.01)
 
 
+def test_where_no_group_is_out_of_place_the_shape_comes_first(published):
+    assert said(published("tree")).startswith("The loadings form the tree ((A, B), (C, D)).")
+    assert said(published("tree"), start="greedy").startswith("The loadings do not form a tree")
+
+
 def test_the_greedy_fit_is_told_as_it_is(published):
     data = published("pair")
     tree = implied_tree(fit_drift(data, start="greedy"), data.labels)

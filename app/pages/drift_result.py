@@ -62,7 +62,9 @@ def outcomes(problem: Problem, recipes: list[Recipe]) -> list[Outcome]:
 @lru_cache(2)  # with their draws, which the next noise or admixture reuses; the largest takes 180 MB
 def _prepare(problem: Problem) -> DriftData:
     progress("Simulating")
-    return prepare_drift(simulate_gaussian(**problem._asdict()))
+    data = prepare_drift(simulate_gaussian(**problem._asdict()))
+    _ = data.axes  # once, before two threads both ask for them
+    return data
 
 
 def _fit(data: DriftData, problem: Problem, start: str, penalties: tuple[float, ...]) -> Outcome:

@@ -20,11 +20,13 @@ def count_axes(data: DriftData, most: int) -> int:
     a, b = (np.sqrt(size - np.arange(len(values))) for size in (rows, columns))
     noise = np.maximum((data.scatter - np.cumsum(values) + values) / (a * b) ** 2, data.least_noise)
     above = values > noise * (a + b) * (a + b + 2 * np.cbrt(1 / a + 1 / b))
-    count = int(np.flatnonzero(above).max(initial=-1)) + 1
+    count = min(int(np.flatnonzero(above).max(initial=-1)) + 1, most)
+    if len(values) < count + 5 or min(rows, columns) < 2 * count:  # the eigen-gap cannot look that far
+        return count
     # Unequal noise and linkage push the bulk past that edge, but leave no gap in it.
     spectrum = Spectrum(values, data.axes[1], data.scatter, total_squares=np.nan, rank=min(rows, columns))
     populations = eigen_gap(Evidence({1: ()}, spectrum=spectrum)).pick
-    return min(count, most, populations - 1 if populations else most)
+    return min(count, populations - 1) if populations else count
 
 
 def corner_shares(data: DriftData, axes: int) -> Floats:

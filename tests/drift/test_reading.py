@@ -31,6 +31,10 @@ def test_where_no_group_is_out_of_place_the_shape_comes_first(published):
     assert said(published("tree"), start="greedy").startswith("The loadings do not form a tree")
 
 
+def test_two_individuals_in_each_group_are_enough_for_the_tree():
+    assert "the tree ((A, B), (C, D))" in said(simulate_gaussian("tree", noise=0.03, group_size=2, n_features=2000))
+
+
 def test_the_greedy_fit_is_told_as_it_is(published):
     data = published("pair")
     tree = implied_tree(fit_drift(data, start="greedy"), data.labels)

@@ -3,6 +3,7 @@
 Run: python benchmarks/page.py
 """
 
+import itertools
 import statistics
 import tempfile
 import time
@@ -14,13 +15,13 @@ from common import browser, hardware, print_table, server
 # A title, a link, a slider and its steps, and the slider to drag.
 CASES = (
     ("Explore, 150 × 2,000", "", "f_root", range(61, 105, 2), "f_sub"),
-    ("Explore, 600 × 10,000", "?n=600&l=10000", "f_root", (70, 80, 100), ""),
+    ("Explore, 600 × 10,000", "?n=600&l=10000", "f_root", (60, 70, 80, 100), ""),
     ("Drift, 180 × 10,000", "?page=drift", "noise", [step for step in range(29, 60) if step != 40], "noise"),
     (
         "Drift, 1,000 × 20,000",
         "?page=drift&problem=admixed_tree&group_size=200&features=20000",
         "noise",
-        (30, 50, 60),
+        (20, 30, 50, 60),
         "",
     ),
 )
@@ -82,16 +83,18 @@ def slider_of(page: Any, name: str) -> Any:
 
 def slider_times(page: Any, name: str, steps: Sequence[int]) -> tuple[float, float]:
     """Median milliseconds to a repaint: of settings never seen before, and of the same ones from the cache."""
-    slider, medians = slider_of(page, name), []
-    for _ in range(2):
-        times = []
-        for step in steps:
-            page.wait_for_selector(".status.final")
-            page.wait_for_timeout(300)
-            times.append(page.evaluate(MOVE, [slider, step]))
+    slider = slider_of(page, name)
+
+    def move(step: int) -> float:
         page.wait_for_selector(".status.final")
-        medians.append(statistics.median(times))
-    return medians[0], medians[1]
+        page.wait_for_timeout(300)
+        return page.evaluate(MOVE, [slider, step])
+
+    move(steps[0])
+    # The two kinds take turns, because the machine's speed drifts.
+    fresh, ready = zip(*((move(step), move(before)) for before, step in itertools.pairwise(steps)), strict=True)
+    page.wait_for_selector(".status.final")
+    return statistics.median(fresh), statistics.median(ready)
 
 
 def main() -> None:

@@ -1,8 +1,8 @@
 """The one place for numba's options.
 
 Kernels are serial and release the GIL. None is `parallel=True`: called from two threads, such a kernel
-aborts the process on the only threading layer that every user has. Kernels that call each other share a
-file, because numba's cache does not notice a change in another one.
+aborts the process on the only threading layer that every user has. numba's cache does not notice a change
+in another file: after changing a kernel, touch the files whose kernels call it.
 """
 
 from collections.abc import Callable

@@ -5,16 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from whichk.core.drift.kernels import (
-    COMPONENTS,
-    EMPTY,
-    LAST,
-    Floats,
-    State,
-    ascend,
-    fit_variances,
-    orthogonalise,
-)
+from whichk.core.drift.dense import Floats
+from whichk.core.drift.kernels import EMPTY, State, ascend, fit_variances, orthogonalise
+from whichk.core.drift.normal_means import COMPONENTS, LAST
 from whichk.core.drift.prepared import DriftData
 from whichk.core.errors import InputError
 from whichk.core.work import checkpoint

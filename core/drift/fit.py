@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from whichk.core.drift.ascent import Ascent, begin, distinct
+from whichk.core.drift.dense import Floats
 from whichk.core.drift.greedy_start import fit_greedily
-from whichk.core.drift.kernels import Floats
 from whichk.core.drift.nesting import steady_order
 from whichk.core.drift.prepared import DriftData, prepare_drift, real_matrix
 from whichk.core.drift.tree_start import fit_from_tree

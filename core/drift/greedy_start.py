@@ -3,7 +3,8 @@
 import numpy as np
 
 from whichk.core.drift.ascent import Ascent, begin, settle
-from whichk.core.drift.kernels import Floats, State
+from whichk.core.drift.dense import Floats
+from whichk.core.drift.kernels import State
 from whichk.core.drift.prepared import DriftData
 
 ALTERNATIONS = 30

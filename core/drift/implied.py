@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from whichk.core.drift.dense import Floats
 from whichk.core.drift.fit import DriftFit
-from whichk.core.drift.kernels import Floats
 from whichk.core.errors import InputError
 from whichk.core.scenario import Branch, Group, Scenario
 

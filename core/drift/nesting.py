@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from whichk.core.drift.kernels import Floats
+from whichk.core.drift.dense import Floats
 
 WITHIN = 0.8  # the share of a factor's loading that its parent must cover
 

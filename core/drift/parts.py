@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from whichk.core.drift.kernels import Floats
+from whichk.core.drift.dense import Floats
 from whichk.core.spectrum import PANEL, column_blocks
 from whichk.core.work import checkpoint, spread
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from whichk.core.drift.kernels import Floats
+from whichk.core.drift.dense import Floats
 from whichk.core.drift.parts import Parts
 from whichk.core.errors import InputError
 from whichk.core.gaussian import Draws, GaussianData

@@ -3,7 +3,7 @@
 import numpy as np
 
 from whichk.core.criteria import Evidence, eigen_gap
-from whichk.core.drift.kernels import Floats
+from whichk.core.drift.dense import Floats
 from whichk.core.drift.prepared import DriftData
 from whichk.core.spectrum import Spectrum
 

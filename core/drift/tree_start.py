@@ -3,7 +3,7 @@
 import numpy as np
 
 from whichk.core.drift.ascent import Ascent, best_variances, residual_variance, settle
-from whichk.core.drift.kernels import Floats
+from whichk.core.drift.dense import Floats
 from whichk.core.drift.prepared import DriftData
 from whichk.core.drift.simplex import corner_shares, count_axes
 from whichk.core.work import checkpoint

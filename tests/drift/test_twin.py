@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from whichk.core.drift import ascent, fit_drift, prepare_drift
-from whichk.core.drift.kernels import COMPONENTS, normal_means
+from whichk.core.drift.normal_means import COMPONENTS, normal_means
 from whichk.core.gaussian import simulate_gaussian
 from whichk.core.genotypes import as_genotypes
 from whichk.core.simulation import simulate

@@ -167,6 +167,12 @@ def tracy_widom(evidence: Evidence) -> Choice:
     return Choice(values, pick, "" if pick else f"All {len(values)} leading axes are significant.")
 
 
+def gap_reach(spectrum: Spectrum) -> int:
+    """The most axes that the eigen-gap can count: its regression needs five eigenvalues beyond them."""
+    # The lower half of a short spectrum falls toward its other edge, where the regression does not hold.
+    return min(len(spectrum.values) - 5, spectrum.rank // 2)
+
+
 @criterion(
     "Eigen-gap",
     "gap / threshold",
@@ -180,8 +186,7 @@ def eigen_gap(evidence: Evidence) -> Choice:
     if evidence.spectrum.is_degenerate:
         return NO_NOISE
     eigenvalues = evidence.spectrum.values
-    # The lower half of a short spectrum falls toward its other edge, where the regression does not hold.
-    most = min(max(12, *evidence.logliks), len(eigenvalues) - 5, evidence.spectrum.rank // 2)
+    most = min(max(12, *evidence.logliks), gap_reach(evidence.spectrum))
     if most < 2:
         return Choice(reason="There are too few individuals or variable SNPs.")
     gaps = -np.diff(eigenvalues[: most + 1])

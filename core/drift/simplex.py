@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from whichk.core.criteria import Evidence, eigen_gap
+from whichk.core.criteria import Evidence, eigen_gap, gap_reach
 from whichk.core.drift.dense import Floats
 from whichk.core.drift.prepared import DriftData
 from whichk.core.spectrum import Spectrum
@@ -21,11 +21,9 @@ def count_axes(data: DriftData, most: int) -> int:
     noise = np.maximum((data.scatter - np.cumsum(values) + values) / (a * b) ** 2, data.least_noise)
     above = values > noise * (a + b) * (a + b + 2 * np.cbrt(1 / a + 1 / b))
     count = min(int(np.flatnonzero(above).max(initial=-1)) + 1, most)
-    if len(values) < count + 5 or min(rows, columns) < 2 * count:  # the eigen-gap cannot look that far
-        return count
     # Unequal noise and linkage push the bulk past that edge, but leave no gap in it.
     spectrum = Spectrum(values, data.axes[1], data.scatter, total_squares=np.nan, rank=min(rows, columns))
-    populations = eigen_gap(Evidence({1: ()}, spectrum=spectrum)).pick
+    populations = eigen_gap(Evidence({1: ()}, spectrum=spectrum)).pick if count <= gap_reach(spectrum) else None
     return min(count, populations - 1) if populations else count
 
 

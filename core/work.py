@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
 from weakref import WeakSet
 
@@ -80,6 +80,7 @@ def _blas() -> ThreadpoolController:
 class _Request:
     job: Job
     grant: Callable[[], object]  # wakes or starts the thread that is to have the core
+    batch: "_Batch | None" = None  # what that thread is to help with
 
 
 class _Cores:
@@ -123,9 +124,18 @@ class _Cores:
         request.job.running += 1
         request.grant()
 
-    def withdraw(self, requests: list[_Request]) -> None:
+    def withdraw(self, unwanted: Callable[[_Request], bool]) -> None:
         with self.lock:
-            self.waiting = [request for request in self.waiting if request not in requests]
+            self.waiting = [request for request in self.waiting if not unwanted(request)]
+
+    def adopt(self, outer: "_Batch") -> "_Batch | None":
+        """Take out of the line a batch that asks for help, and that `outer` cannot end without."""
+        with self.lock:
+            for request in self.waiting:
+                if request.batch and outer in request.batch.above:
+                    self.waiting.remove(request)
+                    return request.batch
+        return None
 
     def take(self, job: Job) -> None:
         granted = threading.Event()
@@ -134,7 +144,7 @@ class _Cores:
             self.deal(request)
             granted.wait()
         finally:  # Ctrl-C may have ended the wait
-            self.withdraw([request])
+            self.withdraw(lambda other: other is request)
             if granted.is_set():
                 _held.begin(job)
 
@@ -151,6 +161,7 @@ class _Cores:
 class _Held(threading.local):
     job: Job | None = None
     since = 0.0
+    batches: "tuple[_Batch, ...]" = ()  # those that the running item is part of
 
     def begin(self, job: Job) -> None:
         self.job, self.since = job, time.perf_counter()
@@ -229,56 +240,82 @@ def progress(stage: str, fraction: float = 0.0) -> None:
         _held.job.stage, _held.job.fraction = stage or _held.job.stage, fraction
 
 
+class _Batch:
+    """The items of one call of `spread`, which any number of threads take in order."""
+
+    def __init__(self, job: Job, function: Callable[[Any], Any], items: Iterable[Any], stage: str) -> None:
+        self.job, self.function, self.stage, self.above = job, function, stage, _held.batches
+        self.todo: deque[tuple[Any, Future[Any]]] = deque((item, Future()) for item in items)
+        self.outcomes = deque(outcome for _, outcome in self.todo)
+        self.count, self.finished = len(self.todo), itertools.count(1)
+
+    def drain(self) -> None:
+        outer, _held.batches = _held.batches, (*self.above, self)
+        try:
+            while self._do_next():
+                if self.stage:
+                    progress(self.stage, next(self.finished) / self.count)
+        finally:
+            _held.batches = outer
+            self.todo.clear()
+            _cores.withdraw(lambda request: request.batch is self)
+
+    def _do_next(self) -> bool:
+        try:
+            item, outcome = self.todo.popleft()
+        except IndexError:
+            return False
+        try:
+            checkpoint()
+            outcome.set_result(self.function(item))
+        except BaseException as error:
+            outcome.set_exception(error)
+            del outcome  # it would close a cycle, which keeps a cancelled job's arrays until a collection
+            if isinstance(error, KeyboardInterrupt):
+                raise
+            return False
+        return True
+
+    def assist(self) -> None:
+        _held.begin(self.job)
+        try:
+            self.drain()
+        finally:
+            _cores.give()
+
+    def next_result(self) -> Any:
+        """While it waits, this thread joins what the other items have spread in turn.
+
+        Waking another thread for that would often leave both on one processor, and this one's idle.
+        """
+        while not self.outcomes[0].done():
+            if inner := _cores.adopt(self):
+                inner.drain()
+            else:
+                with resting():
+                    self.outcomes[0].exception()
+        return self.outcomes.popleft().result()
+
+
 def spread(function: Callable[[T], R], items: Iterable[T], *, stage: str = "") -> list[R]:
     """`[function(item) for item in items]`, on this thread and on every core that is or becomes free.
 
     Calls may nest. With `stage`, the share of finished items is the job's progress.
     """
-    todo = deque(enumerate(items))
-    count = len(todo)
-    results: dict[int, R] = {}
-
-    def drain() -> None:
-        try:
-            while True:
-                try:
-                    index, item = todo.popleft()
-                except IndexError:
-                    return
-                checkpoint()
-                results[index] = function(item)
-                if stage:
-                    progress(stage, len(results) / count)
-        finally:
-            todo.clear()
-            _cores.withdraw(requests)
-
-    def assist() -> None:
-        _held.begin(job)
-        try:
-            drain()
-        finally:
-            _cores.give()
-
     with working() as job:
         if stage:
             progress(stage)
-        helpers: list[Future[None]] = []
-        wanted = range(min(count, job.threads, CORES) - 1)
-        requests = [_Request(job, lambda: helpers.append(_pool.submit(assist))) for _ in wanted]
-        _cores.deal(*requests)
+        batch = _Batch(job, function, items, stage)
+        wanted = range(min(batch.count, job.threads, CORES) - 1)
         try:
-            drain()
-            if len(results) < count:
-                with resting():
-                    for helper in helpers:
-                        helper.result()
+            _cores.deal(*(_Request(job, partial(_pool.submit, batch.assist), batch) for _ in wanted))
+            batch.drain()
+            return [batch.next_result() for _ in range(batch.count)]
         except KeyboardInterrupt:
             job.cancel()
             raise
         finally:
-            requests.clear()  # they close a cycle, which would keep the results alive until a collection
-    return [results[index] for index in range(count)]
+            batch.outcomes.clear()
 
 
 def together(*tasks: Callable[[], Any]) -> list[Any]:

@@ -1,6 +1,9 @@
+import contextlib
+import gc
 import subprocess
 import sys
 import threading
+import weakref
 
 import pytest
 from threadpoolctl import threadpool_info
@@ -20,6 +23,37 @@ def test_an_error_in_any_item_reaches_the_caller():
     for bad in range(4):
         with pytest.raises(ZeroDivisionError):
             spread(lambda i, bad=bad: 1 / (i - bad), range(4))
+
+
+def test_an_error_frees_what_the_item_held_without_a_collection():
+    held = []
+
+    def fail(_):
+        large = threading.Event()
+        held.append(weakref.ref(large))
+        raise Cancelled
+
+    gc.disable()
+    try:
+        with working(threads=1), contextlib.suppress(Cancelled):
+            spread(fail, range(3))
+        assert [each() for each in held] == [None]
+    finally:
+        gc.enable()
+
+
+@pytest.mark.skipif(CORES < 2, reason="needs two cores")
+def test_a_waiting_thread_helps_with_nested_work_itself():
+    nested, both = threading.Event(), threading.Barrier(2)
+
+    def meet(_):
+        nested.set()
+        both.wait(30)
+        return threading.get_ident()
+
+    with working(threads=2):
+        _, threads = work.together(lambda: nested.wait(30), lambda: spread(meet, range(2)))
+    assert threading.get_ident() in threads
 
 
 def test_one_thread_means_one_thread():

@@ -6,6 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
+SAME = 0.02  # alike fits disagree on less than this share of all ancestry,
+SAME_CLUSTER = 0.1  # and of each cluster's: past the true K, a cluster can be too small to count in the whole
+
 
 def match(q: NDArray[np.floating], reference: NDArray[np.floating]) -> NDArray[np.intp]:
     """The order of the columns of `q` (N × K) that brings it closest to `reference` (N × any number).
@@ -19,9 +22,11 @@ def match(q: NDArray[np.floating], reference: NDArray[np.floating]) -> NDArray[n
     return np.fromiter(dict.fromkeys([*partners.tolist(), *by_size.tolist()]), np.intp)
 
 
-def distance(q: NDArray[np.floating], other: NDArray[np.floating]) -> float:
-    """The share of ancestry on which two fits with the same K disagree, once their clusters are matched."""
-    return float(np.abs(q[:, match(q, other)] - other).sum(1).mean() / 2)
+def alike(q: NDArray[np.floating], other: NDArray[np.floating]) -> bool:
+    """Whether two ascents with the same K are bound for the same optimum."""
+    q = q[:, match(q, other)]
+    apart, held = np.abs(q - other).sum(0), (q + other).sum(0)
+    return bool(apart.sum() < SAME * held.sum() and (apart < SAME_CLUSTER * held).all())
 
 
 def number_clusters(

@@ -6,14 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whichk.core.admixture import kernels
-from whichk.core.admixture.kernels import BEST, CALM, COUNTERS, ITERATIONS, KEEP_FROM, LOW, PATIENCE, STEP, Tiles
-from whichk.core.admixture.packed import Packed, from_tiles, to_tiles
+from whichk.core.admixture.kernels import BEST, CALM, COUNTERS, HALVES, ITERATIONS, KEEP_FROM, PATIENCE, STEP, STREAK
+from whichk.core.admixture.newton import new_scratch
+from whichk.core.admixture.packed import LOW, Packed, Tiles, empty_rows, from_tiles, to_tiles
 from whichk.core.work import CORES, checkpoint, spread
 
 MAX_ITERATIONS = 2000
 SETTLED = 5  # iterations after which the Hessians change slowly enough to be reused
 BURST = 60_000_000  # calls × clusters between checkpoints: about 10 ms
-TASK = 400_000  # calls × clusters that a thread takes on at a time: about 25 µs
+TASK = 800_000  # calls × clusters in a pair of tasks, each of which takes about 25 µs
 NAP = 5e-5  # seconds for which a thread that waits in vain leaves its core to the system
 
 
@@ -26,10 +27,10 @@ class Ascent:
         q = np.maximum(q, LOW)
         self._q = to_tiles(q.T / q.sum(1), 4, 1 / len(p))
         self._p = to_tiles(p, 2, 0.5)
-        self._logliks = np.zeros(self._q.shape[1])
+        self._logliks = np.zeros(HALVES * self._q.shape[1])
         self._counters = np.zeros(COUNTERS)
         self._counters[[BEST, STEP]] = -np.inf, 1
-        self._cost = packed.n_samples * p.size
+        self._k, self._cost = len(p), packed.n_samples * p.size
 
     @property
     def loglik(self) -> float:
@@ -50,38 +51,41 @@ class Ascent:
 
     @property
     def p(self) -> NDArray[np.float64]:
-        return from_tiles(self._p[1], len(self.packed.frequency))
+        return from_tiles(self._best_p, len(self.packed.frequency))
 
     def climb(self, until: int = MAX_ITERATIONS) -> "Ascent":
         """Go on until convergence, or until this many iterations have been made in all. Free cores join in."""
-        packed, q, p = self.packed, self._q, self._p
-        hessians = (_room_for_hessians(p[0], False), _room_for_hessians(q[0], True))  # a paused ascent holds none
+        if self.converged:
+            return self
+        packed, q, p, k = self.packed, self._q, self._p, self._k
+        hessians, moments = empty_rows(p.shape[1], k * (k + 1) // 2), self._room_for_moments()  # freed in a pause
         self._counters[KEEP_FROM] = max(SETTLED, self.iterations)
-        state = (packed.by_snp, packed.by_individual, hessians, q, p, self._logliks, self._counters, self.tolerance)
-        board, parts = np.zeros(2, np.int64), (self._parts(p[0]), self._parts(q[0]))
-        budget = max(sum(parts) * BURST // self._cost, 1)
+        state = (packed.by_snp, packed.by_individual, hessians, moments, q, p, self._logliks, self._counters)
+        tasks = 2 * (1 + self._cost // TASK)
+        parts = (min(len(hessians), tasks), min(len(moments), tasks), min(q.shape[1], CORES))
+        board, budget = np.zeros(2, np.int64), max(sum(parts) * BURST // self._cost, 1)
 
-        def work(_: int) -> None:
+        def work(seat: int) -> None:
+            scratch = new_scratch(k)
             while self.iterations < until and not self.converged:
                 checkpoint()
-                if kernels.iterate(*state, until, board, parts, budget):
+                if kernels.iterate(*state, self.tolerance, until, board, parts, seat, budget, scratch):
                     time.sleep(NAP)
 
-        spread(work, range(min(CORES, *parts)))
+        spread(work, range(min(CORES, *parts[:2])))
         return self
 
     def loglik_of(self, other: Packed) -> float:
         """The log-likelihood that this ascent's best point gives to other calls of the same individuals."""
-        q, parts = self._q[3].copy(), 1 + 4 * self._cost // BURST
-        state = (other.by_individual, q, self._p[1], True, _room_for_hessians(q, True), np.zeros(COUNTERS))
-        spread(lambda part: kernels.newton(*state, part, parts, self._logliks), range(parts))
+        state = (other.by_individual, self._q[3], self._best_p, False, self._room_for_moments(), self._logliks)
+        parts = 1 + 4 * self._cost // BURST
+        spread(lambda part: kernels.gather(*state, part, parts, new_scratch(self._k)), range(parts))
         return float(self._logliks.sum())
 
-    def _parts(self, tiles: Tiles) -> int:
-        return min(len(tiles), 1 + self._cost // TASK)
+    @property
+    def _best_p(self) -> Tiles:
+        return self._p[0 if self._counters[STREAK] else 1]
 
-
-def _room_for_hessians(tiles: Tiles, is_q: bool) -> Tiles:
-    count, k, width = tiles.shape
-    size = k - is_q
-    return np.empty((count, size * (size + 1) // 2, width), np.float32)
+    def _room_for_moments(self) -> Tiles:
+        """For Q's gradient and Hessian, which have K − 1 dimensions."""
+        return empty_rows(len(self._logliks), (self._k - 1) * (self._k + 2) // 2)

@@ -12,7 +12,7 @@ def _cell(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 
 @intrinsic
 def read(_: Any, cells: Any, index: Any) -> Any:
-    """An int64 cell. Whatever another thread wrote before it raised the cell can now be seen."""
+    """An int64 cell. Whatever another thread wrote before it changed the cell can now be seen."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.load_atomic(_cell(context, builder, signature, values), "acquire", 8)
@@ -21,12 +21,11 @@ def read(_: Any, cells: Any, index: Any) -> Any:
 
 
 @intrinsic
-def raise_from(_: Any, cells: Any, index: Any, value: Any) -> Any:
-    """Add 1 to a cell if it still holds `value`, and say whether it did."""
+def swap(_: Any, cells: Any, index: Any, old: Any, new: Any) -> Any:
+    """Put `new` in a cell if it still holds `old`, and say whether it did."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        following = builder.add(values[2], values[2].type(1))
-        swap = builder.cmpxchg(_cell(context, builder, signature, values), values[2], following, "seq_cst")
-        return builder.extract_value(swap, 1)
+        outcome = builder.cmpxchg(_cell(context, builder, signature, values), values[2], values[3], "seq_cst")
+        return builder.extract_value(outcome, 1)
 
-    return types.boolean(cells, types.intp, types.int64), generate
+    return types.boolean(cells, types.intp, types.int64, types.int64), generate

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from whichk.core.admixture.align import distance, number_clusters
+from whichk.core.admixture.align import alike, number_clusters
 from whichk.core.admixture.ascent import Ascent
 from whichk.core.admixture.cv import cross_validate
 from whichk.core.admixture.packed import Packed, pack
@@ -21,8 +21,7 @@ from whichk.core.work import progress, spread, together, working
 MAX_RESTARTS = 100
 CANDIDATES = 4  # starts that are tried briefly, for each further one that is run to the end
 TRIAL = 4  # iterations of that brief try
-LEAD = 14  # iterations after which a K's leader is settled enough to seed the next K
-SAME = 0.02  # starts that disagree on less ancestry than this are bound for the same optimum
+LEAD = 14  # iterations after which a K's leader is settled enough to seed the next K, where that K is not plain
 
 
 def fit_admixture(
@@ -75,10 +74,12 @@ class _Ladder:
 
     def fit(self) -> dict[int, Fit]:
         pooled = (np.ones((self.packed.n_samples, 1)), self.packed.frequency[None])
-        base = Ascent(self.packed, *pooled, self.tolerance)
-        loglik = base.loglik_of(self.packed)
-        self.fits[1] = Fit(*pooled, loglik, (loglik,) * self.restarts, True, 0, ())
-        self.climb(2, pooled)
+
+        def pool() -> None:
+            loglik = Ascent(self.packed, *pooled, self.tolerance).loglik_of(self.packed)
+            self.fits[1] = Fit(*pooled, loglik, (loglik,) * self.restarts, True, 0, ())
+
+        together(lambda: self.climb(2, pooled), pool)
         for k in range(2, self.kmax + 1):
             if self.fits[k].loglik < self.fits[k - 1].loglik:
                 self.fits[k] = self.overtake(self.fits[k - 1], self.fits[k])
@@ -90,7 +91,9 @@ class _Ladder:
         progress(f"Fitting K = {k}", ((k - 2) / (self.kmax - 1)) ** 2)
         runs = _merge_alike(self.search(k, below)[: self.restarts])
         distinct = list(dict.fromkeys(runs))
-        leader = max(spread(lambda run: run.climb(LEAD), distinct), key=_value)
+        if k < self.kmax and not self.is_plain(k):
+            spread(lambda run: run.climb(LEAD), distinct)
+        leader = max(distinct, key=_value)
         settled = (leader.q, leader.p)
 
         def polish() -> None:
@@ -99,12 +102,16 @@ class _Ladder:
 
         together(lambda: self.climb(k + 1, settled), polish)
 
+    def is_plain(self, k: int) -> bool:
+        """Where K − 1 axes stand far above the rest, the optimum is soon reached and there is little to search for."""
+        values = self.axes.values
+        return len(values) >= k and values[k - 2] > 2 * values[k - 1]
+
     def search(self, k: int, below: Start) -> list[Ascent]:
         """Starts for `k` clusters after a brief try, best first."""
         supply = starts(self.axes, self.packed.frequency, *below, np.random.default_rng([self.seed, k]))
-        values, further = self.axes.values, self.restarts - 1
-        # Where K − 1 axes stand far above the rest, the optimum is plain and there is little to search for.
-        if len(values) >= k and values[k - 2] > 2 * values[k - 1]:
+        further = self.restarts - 1
+        if self.is_plain(k):
             return self.try_out(supply, self.restarts)
         tried = self.try_out(supply, 2 + CANDIDATES * further)
         joined = unions(*below, (run.q for run in tried[: 2 * self.restarts]))
@@ -143,8 +150,9 @@ def _value(run: Ascent) -> float:
 def _merge_alike(runs: list[Ascent]) -> list[Ascent]:
     """Let the first of several alike runs stand for them all."""
     merged: list[Ascent] = []
+    qs = {run: run.q for run in runs}
     for run in runs:
-        merged.append(next((first for first in merged if distance(run.q, first.q) < SAME), run))
+        merged.append(next((first for first in dict.fromkeys(merged) if alike(qs[run], qs[first])), run))
     return merged
 
 

@@ -1,16 +1,26 @@
-"""Genotypes as the bit planes that the kernels read: six bits per call in all."""
+"""Calls and parameters as the kernels read them, in tiles of WIDTH SNPs or WIDTH individuals.
 
+Parameters are tiles × K × WIDTH. Calls are diploid and come as three bit planes, tiles × rows: at least one copy,
+two copies, and observed. They are held tiled both ways, which makes six bits per call.
+"""
+
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from whichk.core.admixture.kernels import LOW, Bits, Planes, Tiles, transpose
 from whichk.core.admixture.lanes import WIDTH
 from whichk.core.genotypes import BLOCK, Genotypes
+from whichk.core.jit import kernel
 from whichk.core.work import spread
 
+Tiles = NDArray[np.float32]
+Bits = NDArray[np.unsignedinteger]
+Planes = tuple[Bits, Bits, Bits]
+
+LOW = 1e-5  # ADMIXTURE's bound, on both P and Q
 WORD = np.dtype(f"<u{WIDTH // 8}")
 
 
@@ -69,14 +79,36 @@ def bit_planes(masks: Callable[[slice], list[NDArray[np.bool_]]], count: int, n:
     return planes
 
 
+@kernel
+def transpose(plane: Bits) -> Bits:
+    """Turn a bit plane whose tiles run along one side of the matrix into one along the other."""
+    tiles, blocks = len(plane), plane.shape[1] // WIDTH
+    turned = np.empty((blocks, tiles * WIDTH), plane.dtype)
+    for tile in range(tiles):
+        for block in range(blocks):
+            words = plane[tile, block * WIDTH : (block + 1) * WIDTH]
+            for lane in range(WIDTH):
+                word = np.uint32(0)
+                for row in range(WIDTH):
+                    word = np.uint32(word | np.uint32(((words[row] >> lane) & 1) << row))
+                turned[block, tile * WIDTH + lane] = word
+    return turned
+
+
+def empty_rows(*shape: int) -> Tiles:
+    """An array of `shape` × WIDTH, aligned: a row that straddles cache lines costs twice as much."""
+    size = math.prod(shape) * WIDTH
+    raw = np.empty(size + WIDTH, np.float32)
+    skip = -(raw.ctypes.data // 4) % WIDTH
+    return raw[skip : skip + size].reshape(*shape, WIDTH)
+
+
 def to_tiles(values: NDArray[np.floating], copies: int, padding: float) -> Tiles:
-    """K × n values as copies × tiles × K × WIDTH, aligned to cache lines."""
+    """K × n values as copies × tiles × K × WIDTH."""
     k, n = values.shape
     padded = np.full((k, _tile_count(n) * WIDTH), padding, np.float32)
     padded[:, :n] = values
-    raw = np.empty(copies * padded.size + WIDTH, np.float32)
-    skip = -(raw.ctypes.data // 4) % WIDTH
-    tiles = raw[skip : skip + copies * padded.size].reshape(copies, -1, k, WIDTH)
+    tiles = empty_rows(copies, _tile_count(n), k)
     tiles[:] = padded.reshape(k, -1, WIDTH).transpose(1, 0, 2)
     return tiles
 

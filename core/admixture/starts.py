@@ -26,16 +26,16 @@ def starts(spectrum: Spectrum, frequency: Matrix, q: Matrix, p: Matrix, rng: np.
     points = spectrum.vectors * np.sqrt(spectrum.values)
     if points.shape[1] < k - 1:  # too few individuals or SNPs to span the clusters
         points = np.hstack([points, rng.normal(size=(len(q), k - 1)) * 1e-3 * (1 + np.abs(points).sum())])
-    fitted = np.linalg.pinv(q.T @ q, hermitian=True) @ q.T
-    residual = points - q @ (fitted @ points)
-
-    with_cluster = partial(_with_cluster, q, p)
 
     def fresh() -> Start:
         return _simplex(points[:, : k - 1], rng), np.broadcast_to(frequency, (k, len(frequency)))
 
     yield fresh()
-    families = _families(q, residual, fitted)
+    fitted = np.linalg.pinv(q.T @ q, hermitian=True) @ q.T
+    explained = q @ (fitted @ points)
+    residual = points - explained
+    with_cluster = partial(_with_cluster, q, p)
+    families = _families(q, fitted, explained, residual)
     for split in _splits(q, residual):
         yield with_cluster(split)
         yield from map(with_cluster, itertools.islice(families, 1))
@@ -111,19 +111,31 @@ def _split(q: Matrix, cluster: int, score: Matrix) -> Matrix:
     return taken
 
 
-def _families(q: Matrix, residual: Matrix, fitted: Matrix) -> Iterator[Matrix]:
-    """Distinct small groups with alike residuals. Past the true K the best cluster is often a family."""
-    seeds = np.argsort(-np.einsum("ij,ij->i", residual, residual), kind="stable")[:FAMILY_SEEDS]
+def _families(q: Matrix, fitted: Matrix, explained: Matrix, residual: Matrix) -> Iterator[Matrix]:
+    """Distinct small groups with alike residuals. Past the true K the best cluster is often a family.
+
+    Its members come to share one set of frequencies, so it gains their common residual, and loses the differences
+    between them that the present clusters explain. A lone individual also competes as one of a pair.
+    """
+    lost, kept = np.einsum("ij,ij->i", residual, residual), np.einsum("ij,ij->i", explained, explained)
+    seeds = np.argsort(-lost, kind="stable")[:FAMILY_SEEDS]
     direction = residual[seeds]
     for _ in range(4):
         likeness = direction @ residual.T
         member = np.clip(5 * likeness / (likeness.max(1, keepdims=True) + 1e-30) - 2.5, 0, 1)
         direction = member @ residual
+    lone = member[member.sum(1) < 1.5].argmax(1)
+    worth = lost - kept + 2 * (residual[lone] @ residual.T + explained[lone] @ explained.T)
+    rows, pairs = np.arange(len(lone)), np.zeros_like(worth)
+    worth[rows, lone] = -np.inf
+    pairs[rows, lone] = pairs[rows, worth.argmax(1)] = 1
+    member = np.vstack([member, pairs])
     novelty = member - member @ fitted.T @ q.T
-    gain = (direction**2).sum(1) / ((novelty**2).sum(1) + 1e-9)
+    scatter = member @ kept - ((member @ explained) ** 2).sum(1) / (member.sum(1) + 1e-9)
+    gain = ((member @ residual) ** 2).sum(1) / ((novelty**2).sum(1) + 1e-9) - scatter
     overlap = member @ member.T
     alike = overlap >= 0.7 * np.sqrt(np.outer(overlap.diagonal(), overlap.diagonal()))
-    covered = np.zeros(len(seeds), bool)
+    covered = np.zeros(len(member), bool)
     for family in np.argsort(-gain, kind="stable"):
         if not covered[family]:
             covered |= alike[family]

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from whichk.core import InputError, choose_k, fit_admixture, simulate, work
 from whichk.core.admixture import ascent
+from whichk.core.admixture.align import alike
 from whichk.core.scenario import SCENARIOS
 
 ADMIXTURE = {1: -4169323.010, 2: -3835365.429, 3: -3799887.172, 4: -3789058.689, 5: -3778955.722}
@@ -121,6 +122,25 @@ def test_narrow_vectors_give_the_same_fit(tmp_path):
     generic = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": str(tmp_path)}
     output = subprocess.check_output([sys.executable, "-c", code], env=os.environ | generic)
     assert float(output) == pytest.approx(fit_admixture(simulate(n_samples=50, n_snps=500), kmax=3)[3].loglik, abs=0.02)
+
+
+def test_fits_that_differ_only_in_a_small_cluster_are_not_alike():
+    def with_family(members):
+        q = np.column_stack([np.eye(2).repeat(200, 0), np.zeros(400)])
+        q[members] = 0, 0, 1
+        return q
+
+    q = with_family([0, 1])
+    assert alike(q, 0.999 * q[:, [2, 0, 1]] + 0.001 / 3)
+    assert not alike(q, with_family([2, 3]))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_population_of_one_individual_gets_its_cluster(seed):
+    data = simulate(scenario="four", f_root=0.05, f_sub=0.06, n_samples=300, n_snps=4000, seed=seed)
+    fit = fit_admixture(data.calls[: np.argmax(data.truth.group == 3) + 1], kmax=4)[4]
+    own = fit.q[:, fit.q[-1].argmax()]
+    assert own[-1] > 0.99 and own[:-1].max() < 0.3
 
 
 def test_a_fit_that_ran_out_of_iterations_says_so(monkeypatch):

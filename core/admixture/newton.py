@@ -1,0 +1,182 @@
+"""The compiled Newton step on one tile: WIDTH SNPs of P, or WIDTH individuals of Q.
+
+After changing this file, touch kernels.py: numba's cache does not notice.
+"""
+
+import math
+from typing import Any
+
+from whichk.core.admixture.lanes import WIDTH, clear, frexp, item, larger, load, smaller, store
+from whichk.core.admixture.packed import LOW, Planes, Tiles, empty_rows
+from whichk.core.jit import inline, kernel
+
+BOX_SWEEPS, SIMPLEX_SWEEPS = 4, 8
+
+
+def new_scratch(k: int) -> Tiles:
+    """Room for one thread's sums, basis and terms."""
+    return empty_rows(3, max(k * (k + 5) // 2 + 1, 2 * WIDTH))
+
+
+@inline
+def _pair(a: int, b: int) -> int:
+    """Where entry (a, b) of a symmetric matrix is kept."""
+    high = max(a, b)
+    return high * (high + 1) // 2 + min(a, b)
+
+
+@inline
+def _predict(own: Tiles, tile: int, other: Tiles, block: int, terms: Tiles) -> None:
+    """Fill `terms` with h = QP, for each of the block's rows."""
+    k_count = own.shape[1]
+    for row in range(0, WIDTH, 4):
+        at, x = block * k_count * WIDTH + row, load(own, tile * k_count)
+        h0, h1 = x * item(other, at), x * item(other, at + 1)
+        h2, h3 = x * item(other, at + 2), x * item(other, at + 3)
+        for k in range(1, k_count):
+            at, x = at + WIDTH, load(own, tile * k_count + k)
+            h0, h1 = h0 + x * item(other, at), h1 + x * item(other, at + 1)
+            h2, h3 = h2 + x * item(other, at + 2), h3 + x * item(other, at + 3)
+        store(terms, row, h0)
+        store(terms, row + 1, h1)
+        store(terms, row + 2, h2)
+        store(terms, row + 3, h3)
+
+
+@inline
+def _derive(planes: Planes, first: int, terms: Tiles, row: int) -> Any:
+    """Turn a row's h into the log-likelihood's slope and, WIDTH rows on, its negative curvature.
+
+    Each allele copy contributes log|x|, with x = h or h − 1, so one division serves both. Returns ± the likelihood.
+    """
+    h, at = load(terms, row), first + row
+    a, b, missing = h - clear(item(planes[0], at)), h - clear(item(planes[1], at)), clear(item(planes[2], at))
+    both, seen = a * b, 1.0 - missing
+    inverse = seen / both
+    slope = (a + b) * inverse
+    store(terms, row, slope)
+    store(terms, WIDTH + row, slope * slope - (inverse + inverse))
+    return both * seen + missing
+
+
+@inline
+def _add(sums: Tiles, start: int, stop: int, basis: Tiles, terms: Tiles, first: int) -> None:
+    """sums[start:stop] += basis[start:stop] @ terms[first:first + WIDTH], with four sums in registers at a time."""
+    rest = stop - (stop - start) % 4
+    for t in range(start, rest, 4):
+        a, b, c, d = load(sums, t), load(sums, t + 1), load(sums, t + 2), load(sums, t + 3)
+        for row in range(WIDTH):
+            x, at = load(terms, first + row), t * WIDTH + row
+            a, b = a + x * item(basis, at), b + x * item(basis, at + WIDTH)
+            c, d = c + x * item(basis, at + 2 * WIDTH), d + x * item(basis, at + 3 * WIDTH)
+        store(sums, t, a)
+        store(sums, t + 1, b)
+        store(sums, t + 2, c)
+        store(sums, t + 3, d)
+    for t in range(rest, stop):
+        a = load(sums, t)
+        b = c = d = a * 0.0
+        for row in range(0, WIDTH, 4):
+            i, at = first + row, t * WIDTH + row
+            a, b = a + load(terms, i) * item(basis, at), b + load(terms, i + 1) * item(basis, at + 1)
+            c, d = c + load(terms, i + 2) * item(basis, at + 2), d + load(terms, i + 3) * item(basis, at + 3)
+        store(sums, t, (a + b) + (c + d))
+
+
+@kernel
+def derivatives(
+    planes: Planes, tile: int, own: Tiles, other: Tiles, start: int, stop: int, is_q: bool, anew: bool, scratch: Tiles
+) -> float:
+    """Fill scratch[0] with one tile's gradient and, if `anew`, its negative Hessian. For Q, return its log-likelihood.
+
+    All three are sums over the blocks of `other` from `start` to `stop`.
+    Q's derivatives are along the K − 1 moves from the last cluster to another, which stay on the simplex.
+    A block is worked in three loops, because in one its values would not fit in AVX2's registers.
+    """
+    sums, basis, terms = scratch[0], scratch[1], scratch[2]
+    k_count = own.shape[1]
+    size = k_count - is_q
+    end = size + _pair(size, 0) * anew
+    for t in range(end + 1):
+        store(sums, t, 0.0)
+    exponent = load(sums, 0)
+    product = exponent + 1.0
+    for block in range(start, stop):
+        for k in range(size):
+            b = load(other, block * k_count + k)
+            if is_q:
+                b = b - load(other, block * k_count + size)
+            store(basis, k, b)
+            for j in range((k + 1) * anew):
+                store(basis, size + _pair(k, j), b * load(basis, j))
+        _predict(own, tile, other, block, terms)
+        first = (tile * len(other) + block) * WIDTH
+        if is_q:
+            # Multiplying and harvesting exponents replaces logs. Four terms can reach 1e-40.
+            for row in range(0, WIDTH, 4):
+                pair = _derive(planes, first, terms, row) * _derive(planes, first, terms, row + 1)
+                product = product * 2.0**64 * pair
+                pair = _derive(planes, first, terms, row + 2) * _derive(planes, first, terms, row + 3)
+                product, harvest = frexp(product * pair)
+                exponent = exponent + (harvest - 64.0)
+        else:
+            for row in range(WIDTH):
+                _derive(planes, first, terms, row)
+        _add(sums, 0, size, basis, terms, 0)
+        _add(sums, size, end, basis, terms, WIDTH)
+    store(basis, 0, product)
+    store(basis, 1, exponent)
+    mantissa, power = 1.0, 0.0
+    for lane in range(WIDTH):
+        mantissa *= basis[0, lane]
+        power += basis[1, lane]
+    return math.log(mantissa) + power * math.log(2.0)
+
+
+@kernel
+def step_in_box(p: Tiles, tile: int, sums: Tiles, step: float, spare: Tiles) -> None:
+    """Coordinate ascent on each SNP's bounded quadratic.
+
+    A frequency may go nine tenths of the way to a bound: from the bound itself, Newton's way back is slow.
+    """
+    k_count = p.shape[1]
+    first = tile * k_count
+    for k in range(k_count):
+        x = load(p, first + k)
+        store(sums, k, load(sums, k) * step)
+        store(spare, 3 * k, 1.0 / (load(sums, k_count + _pair(k, k)) + 1e-6))
+        store(spare, 3 * k + 1, larger(0.1 * x, LOW))
+        store(spare, 3 * k + 2, smaller(0.9 + 0.1 * x, 1 - LOW))
+    for _ in range(BOX_SWEEPS):
+        for k in range(k_count):
+            old = load(p, first + k)
+            new = old + load(sums, k) * load(spare, 3 * k)
+            new = smaller(larger(new, load(spare, 3 * k + 1)), load(spare, 3 * k + 2))
+            store(p, first + k, new)
+            for j in range(k_count):
+                store(sums, j, load(sums, j) - (new - old) * load(sums, k_count + _pair(j, k)))
+
+
+@kernel
+def step_on_simplex(q: Tiles, tile: int, sums: Tiles, step: float, slope: Tiles) -> None:
+    """Transfers between pairs of clusters, on each individual's quadratic over the simplex."""
+    k_count = q.shape[1]
+    first, last = tile * k_count, k_count - 1
+    for k in range(last):
+        store(slope, k, load(sums, k) * step)
+    store(slope, last, 0.0)
+    for k in range(k_count):
+        store(sums, last + _pair(last, k), 0.0)
+    for _ in range(SIMPLEX_SWEEPS):
+        for a in range(k_count):
+            for b in range(a):
+                # One rare allele can push the Hessian to 1e9, and this difference to exactly 0.
+                scale = load(sums, last + _pair(a, a)) + load(sums, last + _pair(b, b))
+                curvature = larger(scale - 2.0 * load(sums, last + _pair(a, b)), 1e-5 * scale + 1e-6)
+                qa, qb = load(q, first + a), load(q, first + b)
+                move = smaller(larger((load(slope, a) - load(slope, b)) / curvature, LOW - qa), qb - LOW)
+                store(q, first + a, qa + move)
+                store(q, first + b, qb - move)
+                for j in range(k_count):
+                    change = load(sums, last + _pair(j, a)) - load(sums, last + _pair(j, b))
+                    store(slope, j, load(slope, j) - move * change)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from whichk.core.errors import InputError
 from whichk.core.io import limits
@@ -50,7 +50,7 @@ def check_k(name: str, k: float) -> int:
     return int(k)
 
 
-def proportions(name: str, rows: list[list[float]], lines: list[str]) -> NDArray[np.float64]:
+def proportions(name: str, rows: ArrayLike, lines: list[str]) -> NDArray[np.float64]:
     """Q, with rows that sum to exactly 1. `lines` name the rows in a message."""
     q = np.array(rows)
     sums = q.sum(1)

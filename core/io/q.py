@@ -59,8 +59,9 @@ def read_q(path: Path) -> Found:
     if not shares:
         raise InputError(f"{sheet.name} has no columns of proportions from 0 to 1.")
     k = check_k(sheet.name, len(shares))
-    values = [sheet.numbers(number, [cells[c] for c in shares], commas) for number, cells in rows]
-    q = proportions(sheet.name, values, [f"line {number}" for number, _ in rows])
+    lines = [number for number, _ in rows]
+    values = np.column_stack([sheet.column(lines, columns[c], commas) for c in shares])
+    q = proportions(sheet.name, values, [f"line {number}" for number in lines])
     others = [c for c in range(len(columns)) if c not in shares]
     samples, labels = ids_and_groups([header[c] for c in others if header], [columns[c] for c in others])
     program = "fastStructure" if suffix(path) == ".meanq" else "Q file"

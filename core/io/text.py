@@ -3,11 +3,12 @@
 import csv
 import gzip
 import io
+import itertools
 import math
 import re
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -114,12 +115,13 @@ def _join_quoted(lines: list[tuple[int, str]]) -> list[tuple[int, str]]:
     """A spreadsheet's cell may hold line breaks, which become spaces."""
     joined: list[tuple[int, str]] = []
     room = 0  # a quote that stays open for longer is a stray one
-    for number, text in lines:
+    for line in lines:
+        text = line[1]
         if room:
             joined[-1] = (joined[-1][0], f"{joined[-1][1]} {text}")
             room = 0 if text.count('"') % 2 else room - 1
         else:
-            joined.append((number, text))
+            joined.append(line)
             room = 20 if text.count('"') % 2 and OPEN_QUOTE.search(text) else 0
     return joined
 
@@ -163,11 +165,13 @@ class Sheet:
     def rows(self) -> tuple[list[list[str]], list[tuple[int, list[str]]]]:
         """For narrow tables: the rows above the table, and its own, without the columns that are empty."""
         rows = [(line[0], self.cells(line)) for line in self.lines]
-        filled = [sum(map(bool, cells)) for _, cells in rows]
+        filled = [len(cells) - cells.count("") for _, cells in rows]
         usual = Counter(reversed(filled)).most_common(1)[0][0]
         start = filled.index(usual)
-        width = max(len(cells) for _, cells in rows[start:])
-        padded = [(number, cells + [""] * (width - len(cells))) for number, cells in rows[start:]]
+        padded = rows[start:]
+        width = max(len(cells) for _, cells in padded)
+        for _, cells in padded:
+            cells += [""] * (width - len(cells))
         used = [column for column in range(width) if any(cells[column] for _, cells in padded)]
         if len(used) < width:
             padded = [(number, [cells[column] for column in used]) for number, cells in padded]
@@ -177,13 +181,17 @@ class Sheet:
         cells = (cell for line in self.lines[-20:] for cell in self.cells(line)[-20:])
         return any(DECIMAL_COMMA.fullmatch(cell) for cell in cells)
 
-    def numbers(self, number: int, cells: list[str], decimal_commas: bool) -> list[float]:
+    def numbers(self, number: int, cells: Sequence[str], decimal_commas: bool) -> list[float]:
         """The cells of line `number`, each of which must be a number."""
+        return self.column(itertools.repeat(number), cells, decimal_commas)
+
+    def column(self, numbers: Iterable[int], cells: Sequence[str], decimal_commas: bool) -> list[float]:
+        """The same for one cell from each of the lines with these `numbers`."""
         # With the marks swapped, a thousands point beside decimal commas is no number.
         swap = {44: ".", 46: ","}
         values = list(map(as_number, [cell.translate(swap) for cell in cells] if decimal_commas else cells))
         if None in values:
-            cell = cells[values.index(None)]
+            number, cell = next((n, c) for n, c, value in zip(numbers, cells, values, strict=False) if value is None)
             found = quoted(cell) if cell else "an empty cell"
             raise InputError(
                 f"Line {number:,} of {self.name} has {found} where a plain number such as "

@@ -6,48 +6,28 @@ Run: python benchmarks/waits.py        (Linux; after race.py, which installs the
 import argparse
 import tempfile
 import time
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-from common import WHICHK, browser, hardware, print_table, run_timed
+from common import WHICHK, browser, hardware, print_table, run_timed, timed
 from inputs import admixed, as_bed
 
 from whichk.app.views import genotypes
 from whichk.core import fit_admixture, fit_drift, simulate
-from whichk.core.admixture.ascent import Ascent
 from whichk.core.admixture.cv import cross_validate
-from whichk.core.admixture.packed import pack
 from whichk.core.genotypes import Genotypes
 from whichk.core.residuals import residual_correlation
 from whichk.core.sweep import Design, fit_setting, sweep
-from whichk.core.work import BATCH, CORES, Job, JobExecutor, working
-
-
-def timed(function: Callable[[], Any]) -> tuple[float, Any]:
-    start = time.perf_counter()
-    result = function()
-    return time.perf_counter() - start, result
+from whichk.core.work import BATCH, CORES, Job, JobExecutor
 
 
 def best_of(count: int, command: list[object]) -> float:
     return min(run_timed(command)[0] for _ in range(count))
 
 
-def typical(*functions: Callable[[], Any]) -> list[float]:
-    """Each one's median seconds. Short ones take turns until three seconds have passed."""
-    rounds: list[list[float]] = []
-    while np.sum(rounds) < 3:
-        rounds.append([timed(function)[0] for function in functions])
-    return np.median(rounds, axis=0).tolist()
-
-
 def stages(data: Genotypes, folder: Path) -> dict[str, float]:
-    times, fits = {}, fit_admixture(data)
-    both = typical(lambda: fit_admixture(data), lambda: fit_admixture(data, threads=1))
-    times["fit, K = 1–5"], times["the same on one core"] = both
+    fits = fit_admixture(data)
+    times = {"fit, K = 1–5": timed(lambda: fit_admixture(data))[0]}
     times["cross-validation"] = timed(lambda: cross_validate(fits))[0]
     times["drift fit"] = timed(lambda: fit_drift(data))[0]
     times["residual correlation"] = timed(lambda: residual_correlation(data, fits[2].q))[0]
@@ -61,15 +41,6 @@ def stages(data: Genotypes, folder: Path) -> dict[str, float]:
     return times
 
 
-def iteration(n_snps: int) -> float:
-    """Seconds for one iteration at K = 5 and N = 2,000, on one core."""
-    with working(threads=1):
-        packed = pack(simulate(n_samples=2000, n_snps=n_snps))
-        q = np.random.default_rng(0).dirichlet(np.ones(5), 2000)
-        ascent = Ascent(packed, q, np.tile(packed.frequency, (5, 1)), 1e-9).climb(2)
-        return timed(lambda: ascent.climb(10))[0] / 8
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", type=Path, default=Path(__file__).with_name(".peers"))
@@ -81,9 +52,6 @@ def main() -> None:
         shapes = [(150, 2000), (300, 10_000), (1000, 50_000), (5000, 10_000)]
         columns = [stages(simulate(n_samples=n, n_snps=n_snps), folder) for n, n_snps in shapes]
         rows = [(name, *(f"{times[name]:.2g} s" for times in columns)) for name in columns[0]]
-        rows.insert(
-            2, ("… so all cores give", *(f"{t['the same on one core'] / t['fit, K = 1–5']:.2f} ×" for t in columns))
-        )
         print_table(("From Python", *(f"{n:,} × {n_snps:,}" for n, n_snps in shapes)), rows)
 
         small, large, out = folder / "small", folder / "large", ["--out", folder / "out", "--overwrite"]
@@ -97,7 +65,6 @@ def main() -> None:
         alone = timed(lambda: [fit_setting(setting, 5, 3, 0) for setting in design.settings()])[0]
         together = timed(lambda: list(sweep(design, JobExecutor(Job(BATCH)))))[0]
         large_sweep = [WHICHK, "sweep", "--out", folder / "wide", "--n-samples", 600, "--n-snps", 10_000]
-        few, many = iteration(10_000), iteration(100_000)
         rows = [
             ("`whichk --help`", f"{best_of(3, [WHICHK, '--help']):.2f} s"),
             ("`whichk simulate`", f"{best_of(2, [WHICHK, 'simulate', '--out', folder / 'sim', '--overwrite']):.1f} s"),
@@ -116,12 +83,8 @@ def main() -> None:
                 "The sweep without cross-validation",
                 f"{together:.1f} s, {together * CORES / alone:.2f} × its fits' sum over the cores",
             ),
-            (
-                "An iteration at 2,000 × 10,000 and 100,000",
-                f"{few * 1000:.0f} and {many * 1000:.0f} ms, {many / few:.1f} ×",
-            ),
         ]
-        print_table(("Commands and scaling", "measured"), rows)
+        print_table(("Commands", "measured"), rows)
 
 
 if __name__ == "__main__":

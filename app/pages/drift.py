@@ -96,6 +96,7 @@ class Drift(Page):
     def changed(self, *_: object) -> None:
         if not self._steering:
             problem, recipes = wanted(self.settings)
+            self.sidebar.flag(unmixed=problem.scenario == "tree")
             self.show_buttons(telling=False)
             self.runner.request(Step(partial(outcomes, problem, recipes), partial(self.show, problem, recipes, "")))
 

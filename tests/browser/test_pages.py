@@ -39,6 +39,13 @@ def test_a_sweep_stops_and_goes_on_and_its_boundary_moves_at_once(visit):
     press(page, "Stop")
 
 
+def test_the_admixture_slider_is_there_only_with_an_admixed_group(visit):
+    page = settled(visit("page=drift&problem=tree"))
+    expect(page.locator("#admixture")).to_be_hidden()
+    page.select_option("#problem", "admixed_tree")
+    expect(page.locator("#admixture")).to_be_visible()
+
+
 def test_one_click_plays_the_drift_story_and_the_table_keeps_penalties_apart(visit):
     page = settled(visit("page=drift&start_b=greedy"))
     press(page, "Play the five steps")

@@ -1,6 +1,8 @@
 """One climb of the objective: its state from given loadings, and the kernel calls with pauses between."""
 
+from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +17,9 @@ from whichk.core.work import checkpoint
 CALL = 40_000_000  # multiplications in one kernel call: 10 to 20 ms
 LOADING_COST = 400  # what one loading's update costs, in multiplications
 SWEEPS = 30
+PLAIN = 40  # iterations before an unpenalised climb counts as slow, and begins to leap
+STRETCH = 12  # iterations that give a leap its direction
+LANDING = 4  # iterations after a leap, before it is judged
 SAME = 0.9995  # loadings with a larger cosine between them are duplicates
 
 
@@ -29,6 +34,34 @@ class Ascent:
 
     def climb(self, penalty: float, tolerance: float, max_iter: int, frozen: int = 0) -> "Ascent":
         """Iterate until the objective gains less than `tolerance`. The first `frozen` factors stay."""
+        trace, done, self.converged = np.empty(max_iter), 0, False
+        iterate = partial(self._iterate, penalty, frozen, tolerance)
+        reach = 1.0
+        while done < max_iter and not self.converged:
+            before = self.state.loadings.copy()
+            stop = max_iter if penalty or frozen else min(max(done + STRETCH, PLAIN), max_iter)
+            done, self.converged = iterate(trace, done, stop)
+            if PLAIN < done < max_iter and not self.converged:
+                # Coordinate ascent crawls along a ridge, so go on in its direction, and further while that gains.
+                kept, landing = self.state, np.empty(LANDING)
+                self.state = deepcopy(kept)
+                np.clip(kept.loadings + reach * (kept.loadings - before), 0, 1, out=self.state.loadings)
+                steps, _ = iterate(landing, 0, LANDING)
+                if landing[steps - 1] > trace[done - 1]:
+                    trace[done], done, reach = landing[steps - 1], done + 1, 2 * reach
+                else:
+                    self.state, reach = kept, max(reach / 4, 1.0)
+        self.trace = trace[:done].copy()
+        if not np.isfinite(self.trace).all():
+            raise InputError("The fit overflowed. Rescale the data to values near 1, or lower the penalty.")
+        # A climb that only stopped because rounding made it fall has not converged.
+        self.converged &= bool(self.trace[-1] > self.trace.max() - tolerance - 0.01)
+        return self
+
+    def _iterate(
+        self, penalty: float, frozen: int, tolerance: float, trace: Floats, done: int, stop: int
+    ) -> tuple[int, bool]:
+        """Fill `trace` from `done` to `stop`, or until convergence. Returns (done so far, converged)."""
         data, state = self.data, self.state
         count, n = state.loadings.shape
         cost = count * (data.matrix.size * (1 if data.is_gram else 2) + n * LOADING_COST)
@@ -37,23 +70,17 @@ class Ascent:
         outside = cost > (CALL // 4 if data.is_gram else CALL)
         matrix = data.matrix[:0] if outside else data.matrix
         pulled, table = np.empty(state.products.shape), np.empty((4, COMPONENTS, n))
-        trace, done, self.converged = np.empty(max_iter), 0, False
-        while done < max_iter and not self.converged:
+        converged = False
+        while done < stop and not converged:
             checkpoint()
             if outside:
                 pulled[:, :n] = data.pull(_orthogonal(state.loadings)[1])
-            stop = min(done + (1 if outside else CALL // cost), max_iter)
-            done, self.converged = ascend(
+            done, converged = ascend(
                 *(state, matrix, data.is_gram, self.given, pulled, table),
                 *(data.total, data.n_features, data.least_noise, float(penalty), frozen, float(tolerance)),
-                *(trace, done, stop),
+                *(trace, done, min(done + (1 if outside else CALL // cost), stop)),
             )
-        self.trace = trace[:done].copy()
-        if not np.isfinite(self.trace).all():
-            raise InputError("The fit overflowed. Rescale the data to values near 1, or lower the penalty.")
-        # A climb that only stopped because rounding made it fall has not converged.
-        self.converged &= bool(self.trace[-1] > self.trace.max() - tolerance - 0.01)
-        return self
+        return done, converged
 
     def empty(self) -> NDArray[np.bool_]:
         """K flags: factors too weak to tell from noise, which hides up to √(NL) of its own variances."""

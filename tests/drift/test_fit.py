@@ -135,6 +135,17 @@ def test_a_fit_that_is_cut_short_says_so():
     assert full.elbo > short.elbo
 
 
+def test_leaps_take_a_crawling_climb_further_in_fewer_iterations(monkeypatch):
+    data = prepare_drift(simulate_gaussian("admixed_tree", noise=0.25, seed=3))
+    start = fit_drift(data, start="greedy", max_iter=ascent.PLAIN).loadings
+    leaping = fit_drift(data, start=start, max_iter=150)
+    monkeypatch.setattr(ascent, "PLAIN", 10**6)
+    plain = fit_drift(data, start=start, max_iter=400)
+    assert_sound(leaping)
+    assert not plain.converged
+    assert leaping.elbo > plain.elbo
+
+
 def test_the_number_of_threads_changes_nothing():
     data = simulate(scenario="admixed", n_samples=300, n_snps=15_000)
     fits = []

@@ -3,7 +3,7 @@
 Run: python benchmarks/scaling.py [--hapmap3 FILE.bed]
 
 A virtual machine's cores are not always whole ones. So each round also times ascents that share nothing, one for
-each core, which is the most that the machine gave at that moment.
+each core, which shows roughly what the machine could give just then.
 """
 
 import argparse

@@ -6,16 +6,16 @@ from importlib import import_module
 
 from tornado.websocket import WebSocketClosedError
 
-from whichk.app import memory
 from whichk.app.pages.explore_result import Question, answer
-from whichk.app.settings import PAGES, ExploreSettings
-from whichk.core.work import Job, JobExecutor, cancel_all
+from whichk.app.server import memory
+from whichk.app.server.settings import PAGES, ExploreSettings
+from whichk.core.runtime.scheduler import Job, JobExecutor, cancel_all
 
 
 def on_server_loaded(server_context: object) -> None:
     logging.getLogger("asyncio").addFilter(is_news)
     memory.configure()
-    import_module("whichk.app.shell")
+    import_module("whichk.app.pages.shell")
     JobExecutor(Job()).submit(_warm_up)
 
 

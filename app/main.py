@@ -1,5 +1,5 @@
 """What `panel serve app` runs, once for each visitor."""
 
-from whichk.app.shell import Shell
+from whichk.app.pages.shell import Shell
 
 Shell().serve()

@@ -17,8 +17,8 @@ from typing import TypeVar
 from whichk.core.drift import fit_drift, prepare_drift
 from whichk.core.drift.ascent import begin
 from whichk.core.gaussian import simulate_gaussian
-from whichk.core.simulation import simulate
-from whichk.core.work import working
+from whichk.core.runtime.scheduler import working
+from whichk.core.simulation.draws import simulate
 
 T = TypeVar("T")
 TWIN = Path(__file__).resolve().parents[1] / "tests" / "drift_twin.py"

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from whichk.core import simulate
+from whichk.core.data.genotypes import MISSING, Genotypes, as_genotypes
 from whichk.core.filters import filter_genotypes
-from whichk.core.genotypes import MISSING, Genotypes, as_genotypes
 from whichk.core.io import write_plink
 
 

@@ -30,8 +30,8 @@ from inputs import admixed, as_bed
 
 from whichk.core import fit_admixture, read_genotypes, simulate
 from whichk.core.admixture.cv import cross_validate
-from whichk.core.genotypes import Genotypes
-from whichk.core.work import CORES, working
+from whichk.core.data.genotypes import Genotypes
+from whichk.core.runtime.scheduler import CORES, working
 
 STARTS = 3
 

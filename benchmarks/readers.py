@@ -17,7 +17,7 @@ import numpy as np
 import pgenlib
 from numpy.typing import NDArray
 
-from whichk.core.genotypes import as_genotypes
+from whichk.core.data.genotypes import as_genotypes
 from whichk.core.io import read_genotypes, read_runs, write_plink
 from whichk.core.modes import find_modes
 

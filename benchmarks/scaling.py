@@ -18,8 +18,8 @@ from common import hardware, print_table, timed
 from whichk.core import fit_admixture, read_genotypes, simulate
 from whichk.core.admixture.ascent import Ascent
 from whichk.core.admixture.packed import Packed, pack
-from whichk.core.genotypes import Genotypes
-from whichk.core.work import CORES, spread, working
+from whichk.core.data.genotypes import Genotypes
+from whichk.core.runtime.scheduler import CORES, spread, working
 
 SECONDS = 20  # for which the rounds of one row go on
 

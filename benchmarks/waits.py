@@ -12,13 +12,13 @@ from pathlib import Path
 from common import WHICHK, browser, hardware, print_table, run_timed, timed
 from inputs import admixed, as_bed
 
-from whichk.app.views import genotypes
+from whichk.app.reports import genotypes
 from whichk.core import fit_admixture, fit_drift, simulate
 from whichk.core.admixture.cv import cross_validate
-from whichk.core.genotypes import Genotypes
-from whichk.core.residuals import residual_correlation
+from whichk.core.admixture.residuals import residual_correlation
+from whichk.core.data.genotypes import Genotypes
+from whichk.core.runtime.scheduler import BATCH, CORES, Job, JobExecutor
 from whichk.core.sweep import Design, fit_setting, sweep
-from whichk.core.work import BATCH, CORES, Job, JobExecutor
 
 
 def best_of(count: int, command: list[object]) -> float:

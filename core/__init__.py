@@ -5,22 +5,22 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from whichk.core.admixture.fit import fit_admixture
-    from whichk.core.criteria import choose_k
+    from whichk.core.choose import choose_k
     from whichk.core.drift import fit_drift
     from whichk.core.errors import InputError
     from whichk.core.io import read_genotypes, read_runs
-    from whichk.core.simulation import simulate
+    from whichk.core.simulation.draws import simulate
 
 __all__ = ["InputError", "choose_k", "fit_admixture", "fit_drift", "read_genotypes", "read_runs", "simulate"]
 
 _HOMES = {
     "InputError": "errors",
-    "choose_k": "criteria",
+    "choose_k": "choose",
     "fit_admixture": "admixture.fit",
     "fit_drift": "drift",
     "read_genotypes": "io",
     "read_runs": "io",
-    "simulate": "simulation",
+    "simulate": "simulation.draws",
 }
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whichk.core.admixture.results import Fits
-from whichk.core.criteria import CRITERIA, Selection
-from whichk.core.genotypes import Genotypes
+from whichk.core.choose import CRITERIA, Selection
+from whichk.core.data.genotypes import Genotypes
 from whichk.core.theory import divergence, noise_floor
 
 ALIKE = 0.15  # groups whose mean ancestries differ by less than this share are not told apart

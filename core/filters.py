@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from whichk.core.data.genotypes import Genotypes
 from whichk.core.errors import InputError, whole
-from whichk.core.genotypes import Genotypes
-from whichk.core.io.wording import counted, listed
+from whichk.core.wording import counted, listed
 
 SLACK = 1e-12  # so that rounding does not remove a SNP that lies exactly on a threshold
 
@@ -72,8 +72,7 @@ def filter_with_index(
         raise InputError(" ".join(["The filters leave no SNP.", *sentences]))
     if len(snps) == data.n_snps:
         return (replace(data, notes=data.notes + sentences) if sentences else data), snps
-    truth = data.truth and replace(data.truth, p=data.truth.p[:, snps])
-    data = replace(data, calls=data.calls.take(snps, axis=1), notes=data.notes + sentences, truth=truth)
+    data = replace(data.take(loci=snps), notes=data.notes + sentences)
     return _keep_samples(data, data.calls.max(1) >= 0, "with no calls at the SNPs that were kept"), snps
 
 
@@ -87,12 +86,5 @@ def _keep_samples(data: Genotypes, kept: NDArray[np.bool_], why: str) -> Genotyp
     if not kept.any():
         raise InputError(f"The filters leave nobody: there are only individuals {why}.")
     gone = [data.samples[row] for row in np.flatnonzero(~kept)]
-    rows = np.flatnonzero(kept)
-    return replace(
-        data,
-        calls=data.calls[rows],
-        samples=tuple(data.samples[row] for row in rows),
-        labels=data.labels and tuple(data.labels[row] for row in rows),
-        notes=(*data.notes, f"Removed {counted(len(gone), 'individual')} {why}: {listed(gone, 20)}."),
-        truth=data.truth and replace(data.truth, group=data.truth.group[rows]),
-    )
+    note = f"Removed {counted(len(gone), 'individual')} {why}: {listed(gone, 20)}."
+    return replace(data.take(samples=kept, why=why), notes=(*data.notes, note))

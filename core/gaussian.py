@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
+from whichk.core.data.spectrum import column_blocks, gram
 from whichk.core.errors import InputError, whole
-from whichk.core.remember import remembered
-from whichk.core.scenario import Branch, Group, Scenario
-from whichk.core.spectrum import column_blocks, gram
-from whichk.core.work import checkpoint, working
+from whichk.core.runtime.remember import remembered
+from whichk.core.runtime.scheduler import checkpoint, working
+from whichk.core.simulation.scenario import Branch, Group, Scenario
 
 GAUSSIAN_SCENARIOS = {
     "pair": "Two populations and their mixture",

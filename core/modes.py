@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from whichk.core import work
 from whichk.core.admixture.align import match
 from whichk.core.runs import Run, Runs
+from whichk.core.runtime import scheduler
 
 SIMILAR = 0.97
 
@@ -52,7 +52,7 @@ def _gather(runs: list[Run], threshold: float) -> list[list[tuple[Run, NDArray[n
     modes: list[list[tuple[Run, NDArray[np.float64]]]] = []
     means: list[NDArray[np.float64]] = []
     for run in sorted(runs, key=_likelihood, reverse=True):
-        work.checkpoint()
+        scheduler.checkpoint()
         assert run.q is not None
         aligned = [run.q[:, match(run.q, mean)] for mean in means]
         scores = [similarity(q, mean) for q, mean in zip(aligned, means, strict=True)]

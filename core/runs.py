@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from whichk.core.criteria import Evidence
+from whichk.core.choose import Evidence
 from whichk.core.errors import InputError
 
 T = TypeVar("T")
@@ -61,7 +61,7 @@ class Runs:
     def evidence(self) -> Evidence:
         # STRUCTURE samples, so any spread among its runs is real. An optimiser's runs differ by its tolerance.
         optimised = any(run.program in OPTIMISERS for run in self.runs)
-        return Evidence(self.logliks, 0.1 if optimised else 0.0, self.cv_errors)
+        return Evidence(self.logliks, 0.1 if optimised else 0.0, self.cv_errors, sampled=not optimised)
 
     @property
     def marginal_likelihoods(self) -> dict[int, float]:

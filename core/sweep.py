@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from whichk.core.admixture.fit import MAX_RESTARTS, fit_admixture
-from whichk.core.criteria import choose_k
+from whichk.core.choose import choose_k
 from whichk.core.errors import InputError, whole
-from whichk.core.simulation import simulate
+from whichk.core.runtime.scheduler import CORES, resting, working
+from whichk.core.simulation.draws import simulate
 from whichk.core.theory import F_ROOT_RANGE, F_SUB_RANGE
-from whichk.core.work import CORES, resting, working
 
 TRUE_K = 3
 MAX_DATA_SETS = 1_000_000

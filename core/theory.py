@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import entr, ndtr
 
-from whichk.core.genotypes import Genotypes
-from whichk.core.scenario import f_out
-from whichk.core.simulation import ROOT_RANGE, drifted
+from whichk.core.data.genotypes import Genotypes
+from whichk.core.simulation.draws import ROOT_RANGE, drifted
+from whichk.core.simulation.scenario import f_out
 
 Array = NDArray[np.float64]
 

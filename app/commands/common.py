@@ -10,7 +10,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from whichk.core.io import Layout
-from whichk.core.work import working
+from whichk.core.runtime.scheduler import working
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from whichk.app.commands.common import conclude, in_view, settings_of
-from whichk.app.views import runs
+from whichk.app.reports import runs
 from whichk.core.io import output_folder, read_runs
 
 

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from whichk.app.commands.common import conclude, in_view, layout_of, settings_of
-from whichk.app.views import drift
+from whichk.app.reports import drift
 from whichk.core.drift import describe_fit, fit_drift
 from whichk.core.io import is_real_table, output_folder, read_genotypes, read_labels, read_table
 

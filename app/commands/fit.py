@@ -3,12 +3,12 @@
 from argparse import Namespace
 
 from whichk.app.commands.common import conclude, in_view, layout_of, settings_of
-from whichk.app.views import genotypes
+from whichk.app.reports import genotypes
 from whichk.core.diagnosis import headline
 from whichk.core.filters import filter_with_index
 from whichk.core.io import output_folder, read_genotypes
 from whichk.core.io.text import stem
-from whichk.core.work import progress
+from whichk.core.runtime.scheduler import progress
 
 
 def run(args: Namespace) -> None:

@@ -11,8 +11,8 @@ from importlib.resources import files
 import panel as pn
 
 from whichk.app.app_hooks import on_server_loaded, on_server_unloaded
-from whichk.app.lessons import FOLDER_VARIABLE
-from whichk.app.limits import UPLOAD_VARIABLE
+from whichk.app.pages.lessons import FOLDER_VARIABLE
+from whichk.app.server.limits import UPLOAD_VARIABLE
 from whichk.core.errors import InputError, whole
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")

@@ -5,7 +5,7 @@ from argparse import Namespace
 from whichk.app.commands.common import in_view
 from whichk.core.errors import InputError
 from whichk.core.io import PLINK_ENDINGS, output_folder, write_plink
-from whichk.core.simulation import simulate
+from whichk.core.simulation.draws import simulate
 
 
 def run(args: Namespace) -> None:

@@ -12,12 +12,12 @@ from pathlib import Path
 from tqdm import tqdm
 
 from whichk.app.commands.common import conclude
-from whichk.app.views import sweep as view
-from whichk.core.criteria import CRITERIA
+from whichk.app.reports import sweep as view
+from whichk.core.choose import CRITERIA
 from whichk.core.errors import InputError, whole
 from whichk.core.io import output_folder, sweep_table
+from whichk.core.runtime.scheduler import BATCH, CORES, Job, JobExecutor
 from whichk.core.sweep import Design, Row, ratio_grid, sweep
-from whichk.core.work import BATCH, CORES, Job, JobExecutor
 
 SETTINGS, TABLE = "settings.json", "sweep.csv"
 

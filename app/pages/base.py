@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from html import escape
 
-from whichk.app.components import Html
-from whichk.app.jobs import Runner
-from whichk.app.plots.base import Plot
-from whichk.app.visit import Visit
+from whichk.app.figures.base import Plot
+from whichk.app.pages.components import Html
+from whichk.app.server.jobs import Runner
+from whichk.app.server.visit import Visit
 
 
 class Page:

@@ -10,11 +10,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from whichk.app.components import Html
-from whichk.app.form import Form
-from whichk.app.jobs import Runner, Step
-from whichk.app.markup import button, slot
+from whichk.app.figures.base import Plot
 from whichk.app.pages.base import Page
+from whichk.app.pages.components import Html
 from whichk.app.pages.data_input import (
     FILTERS,
     FITTING,
@@ -25,16 +23,18 @@ from whichk.app.pages.data_input import (
     read_upload,
     reread,
 )
-from whichk.app.plots.base import Plot
-from whichk.app.uploads import Upload
-from whichk.app.views import genotypes, runs
-from whichk.app.views.base import View
-from whichk.app.visit import Visit, parse_link
+from whichk.app.pages.form import Form
+from whichk.app.reports import genotypes, runs
+from whichk.app.reports.base import View
+from whichk.app.reports.markup import button, slot
+from whichk.app.server.jobs import Runner, Step
+from whichk.app.server.uploads import Upload
+from whichk.app.server.visit import Visit, parse_link
 from whichk.core.errors import InputError
 from whichk.core.filters import filter_with_index
 from whichk.core.io import Layout
 from whichk.core.runs import Runs
-from whichk.core.work import BATCH, REFINING
+from whichk.core.runtime.scheduler import BATCH, REFINING
 
 FITTED_AT_ONCE = 20_000_000  # calls; larger data wait for the Fit button
 REST = 0.4

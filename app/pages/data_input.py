@@ -5,16 +5,16 @@ from typing import Any
 
 import param
 
-from whichk.app.link import Settings
-from whichk.app.settings import choice
-from whichk.app.uploads import Upload
+from whichk.app.server.link import Settings
+from whichk.app.server.settings import choice
+from whichk.app.server.uploads import Upload
+from whichk.core.data.genotypes import MAX_K, Genotypes
 from whichk.core.errors import InputError
-from whichk.core.genotypes import MAX_K, Genotypes
 from whichk.core.io import Layout, Sorted, read_genotypes, read_runs, sort_files
-from whichk.core.io.kinds import Kind, kind_of
+from whichk.core.io.detect import Kind, kind_of
 from whichk.core.io.text import stem
 from whichk.core.runs import Runs
-from whichk.core.simulation import simulate
+from whichk.core.simulation.draws import simulate
 
 FITTING = ("max_k", "starts", "folds", "fit_seed")
 FILTERS = ("min_maf", "max_snp_missing", "max_sample_missing", "thin")

@@ -3,18 +3,18 @@
 from collections.abc import Iterable
 from functools import partial
 
-from whichk.app.components import Html
-from whichk.app.form import Form
-from whichk.app.jobs import Step
-from whichk.app.markup import bullets, button, plot_card, prose, slot, table
+from whichk.app.figures.base import Plot
+from whichk.app.figures.covariance import CovariancePlot
+from whichk.app.figures.elbo import ElboPlot
+from whichk.app.figures.loadings import LoadingsPlot
+from whichk.app.figures.tree import group_colours, tree_svg
 from whichk.app.pages.base import Page
+from whichk.app.pages.components import Html
 from whichk.app.pages.drift_result import SIDES, Outcome, Problem, Recipe, outcomes, wanted
-from whichk.app.plots.base import Plot
-from whichk.app.plots.covariance import CovariancePlot
-from whichk.app.plots.elbo import ElboPlot
-from whichk.app.plots.loadings import LoadingsPlot
-from whichk.app.plots.tree import group_colours, tree_svg
-from whichk.app.visit import Visit
+from whichk.app.pages.form import Form
+from whichk.app.reports.markup import bullets, button, plot_card, prose, slot, table
+from whichk.app.server.jobs import Step
+from whichk.app.server.visit import Visit
 from whichk.core.drift import (
     STARTS,
     DriftFit,

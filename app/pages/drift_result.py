@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from whichk.app.jobs import cache
-from whichk.app.plots.groups import Lineup, line_up
-from whichk.app.plots.tree import group_colours
-from whichk.app.settings import RAMPS, DriftSettings
-from whichk.app.views.drift import implied_svg
+from whichk.app.figures.groups import Lineup, line_up
+from whichk.app.figures.tree import group_colours
+from whichk.app.reports.drift import implied_svg
+from whichk.app.server.jobs import cache
+from whichk.app.server.settings import RAMPS, DriftSettings
 from whichk.core.drift import DriftData, DriftFit, describe_fit, fit_drift, implied_tree, prepare_drift
 from whichk.core.gaussian import gaussian_scenario, simulate_gaussian
-from whichk.core.work import progress, spread
+from whichk.core.runtime.scheduler import progress, spread
 
 SIDES = "ab"
 

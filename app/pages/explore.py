@@ -8,25 +8,25 @@ from itertools import accumulate
 import numpy as np
 from bokeh.events import Tap
 
-from whichk.app.components import Html
-from whichk.app.form import Form
-from whichk.app.jobs import Step
-from whichk.app.markup import button, plot_card, prose, slot
+from whichk.app.figures.bars import BarRow, BarsPlot
+from whichk.app.figures.base import Plot
+from whichk.app.figures.covariance import CovariancePlot
+from whichk.app.figures.curve import GAIN, CurvePlot, gains
+from whichk.app.figures.loadings import LoadingsPlot
+from whichk.app.figures.phase_map import HereMap
+from whichk.app.figures.trace import TracePlot
+from whichk.app.figures.tree import group_colours, tree_svg
 from whichk.app.pages.base import Page
+from whichk.app.pages.components import Html
 from whichk.app.pages.explore_result import FOLDS, Answer, Question, answer, ready_answer
 from whichk.app.pages.explore_verdict import explanation, headline
-from whichk.app.plots.bars import BarRow, BarsPlot
-from whichk.app.plots.base import Plot
-from whichk.app.plots.covariance import CovariancePlot
-from whichk.app.plots.curve import GAIN, CurvePlot, gains
-from whichk.app.plots.loadings import LoadingsPlot
-from whichk.app.plots.phase_map import HereMap
-from whichk.app.plots.trace import TracePlot
-from whichk.app.plots.tree import group_colours, tree_svg
-from whichk.app.visit import Visit
+from whichk.app.pages.form import Form
+from whichk.app.reports.markup import button, plot_card, prose, slot
+from whichk.app.server.jobs import Step
+from whichk.app.server.visit import Visit
 from whichk.core import theory
-from whichk.core.criteria import CRITERIA, second_differences
-from whichk.core.work import REFINING
+from whichk.core.choose import CRITERIA, second_differences
+from whichk.core.runtime.scheduler import REFINING
 
 REST = 0.3  # seconds that a slider must rest before the final pass starts
 PLAY_RATIOS = np.geomspace(0.1, 3, 36)

@@ -8,19 +8,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from whichk.app.jobs import cache
-from whichk.app.plots.groups import Lineup, line_up
-from whichk.app.plots.phase_map import boundary_ratios
-from whichk.app.plots.tree import group_colours
-from whichk.app.settings import ExploreSettings
+from whichk.app.figures.groups import Lineup, line_up
+from whichk.app.figures.phase_map import boundary_ratios
+from whichk.app.figures.tree import group_colours
+from whichk.app.server.jobs import cache
+from whichk.app.server.settings import ExploreSettings
 from whichk.core import theory
 from whichk.core.admixture.fit import fit_admixture
-from whichk.core.criteria import Selection, choose_k
+from whichk.core.choose import Selection, choose_k
+from whichk.core.data.genotypes import Genotypes
 from whichk.core.drift import DriftFit, fit_drift
-from whichk.core.genotypes import Genotypes
-from whichk.core.scenario import Scenario, make_scenario
-from whichk.core.simulation import simulate
-from whichk.core.work import together
+from whichk.core.runtime.scheduler import together
+from whichk.core.simulation.draws import simulate
+from whichk.core.simulation.scenario import Scenario, make_scenario
 
 FOLDS = 5
 

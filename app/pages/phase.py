@@ -4,24 +4,24 @@ import time
 from collections.abc import Iterable
 from functools import partial
 
-from whichk.app.components import Html
-from whichk.app.form import Form
-from whichk.app.jobs import Cache, Step
-from whichk.app.link import to_text
-from whichk.app.markup import button, plot_card, prose, slot
+from whichk.app.figures.base import Plot
+from whichk.app.figures.scoreboard import Scoreboard
+from whichk.app.figures.sweep import PlanePlot, RatioPlot, gather
 from whichk.app.pages.base import Page
-from whichk.app.plots.base import Plot
-from whichk.app.plots.scoreboard import Scoreboard
-from whichk.app.plots.sweep import PlanePlot, RatioPlot, gather
-from whichk.app.settings import PhaseSettings
-from whichk.app.views.sweep import boundaries_html, headline
-from whichk.app.visit import Visit
-from whichk.core.criteria import CRITERIA
+from whichk.app.pages.components import Html
+from whichk.app.pages.form import Form
+from whichk.app.reports.markup import button, plot_card, prose, slot
+from whichk.app.reports.sweep import boundaries_html, headline
+from whichk.app.server.jobs import Cache, Step
+from whichk.app.server.link import to_text
+from whichk.app.server.settings import PhaseSettings
+from whichk.app.server.visit import Visit
+from whichk.core.choose import CRITERIA
+from whichk.core.choose.scores import observed_boundaries, scoreboard
 from whichk.core.errors import InputError
 from whichk.core.io.sweep_table import to_csv
-from whichk.core.scores import observed_boundaries, scoreboard
+from whichk.core.runtime.scheduler import BATCH, CORES, JobExecutor, working
 from whichk.core.sweep import Design, Row, Setting, ratio_grid, sweep
-from whichk.core.work import BATCH, CORES, JobExecutor, working
 
 REST = 0.5  # seconds that the controls must rest before a sweep starts
 REDRAW = 0.8  # seconds between drawings while it runs

@@ -9,7 +9,7 @@ from whichk.core.admixture import kernels
 from whichk.core.admixture.kernels import BEST, CALM, COUNTERS, HALVES, ITERATIONS, KEEP_FROM, PATIENCE, STEP, STREAK
 from whichk.core.admixture.newton import new_scratch
 from whichk.core.admixture.packed import LOW, Packed, Tiles, empty_rows, from_tiles, to_tiles
-from whichk.core.work import CORES, checkpoint, spread
+from whichk.core.runtime.scheduler import CORES, checkpoint, spread
 
 MAX_ITERATIONS = 2000
 SETTLED = 5  # iterations after which the Hessians change slowly enough to be reused

@@ -10,7 +10,7 @@ from whichk.core.admixture.ascent import Ascent
 from whichk.core.admixture.packed import bit_planes, pack
 from whichk.core.admixture.results import Fits
 from whichk.core.errors import whole
-from whichk.core.work import progress, spread, working
+from whichk.core.runtime.scheduler import progress, spread, working
 
 TOLERANCE = 2e-6  # per call; the errors then agree with fully converged folds to about 1e-4
 

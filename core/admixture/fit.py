@@ -13,10 +13,10 @@ from whichk.core.admixture.cv import cross_validate
 from whichk.core.admixture.packed import Packed, pack
 from whichk.core.admixture.results import Fit, Fits
 from whichk.core.admixture.starts import Start, starts, unions
+from whichk.core.data.genotypes import MAX_K, Genotypes, as_genotypes
+from whichk.core.data.spectrum import Spectrum, spectrum
 from whichk.core.errors import InputError, whole
-from whichk.core.genotypes import MAX_K, Genotypes, as_genotypes
-from whichk.core.spectrum import Spectrum, spectrum
-from whichk.core.work import progress, spread, together, working
+from whichk.core.runtime.scheduler import progress, spread, together, working
 
 MAX_RESTARTS = 100
 CANDIDATES = 4  # starts that are tried briefly, for each further one that is run to the end

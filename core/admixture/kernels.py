@@ -6,11 +6,11 @@ Tiles are independent within a stage, so any number of threads gives the same re
 import numpy as np
 from numpy.typing import NDArray
 
-from whichk.core.admixture.atomics import read, swap
-from whichk.core.admixture.lanes import larger, load, smaller, store
 from whichk.core.admixture.newton import derivatives, step_in_box, step_on_simplex
 from whichk.core.admixture.packed import LOW, Planes, Tiles
-from whichk.core.jit import inline, kernel
+from whichk.core.runtime.atomics import read, swap
+from whichk.core.runtime.jit import inline, kernel
+from whichk.core.runtime.simd import larger, load, smaller, store
 
 Counters = NDArray[np.float64]
 

@@ -6,9 +6,9 @@ After changing this file, touch kernels.py: numba's cache does not notice.
 import math
 from typing import Any
 
-from whichk.core.admixture.lanes import WIDTH, clear, frexp, item, larger, load, smaller, store
 from whichk.core.admixture.packed import LOW, Planes, Tiles, empty_rows
-from whichk.core.jit import inline, kernel
+from whichk.core.runtime.jit import inline, kernel
+from whichk.core.runtime.simd import WIDTH, clear, frexp, item, larger, load, smaller, store
 
 BOX_SWEEPS, SIMPLEX_SWEEPS = 4, 8
 

@@ -11,10 +11,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from whichk.core.admixture.lanes import WIDTH
-from whichk.core.genotypes import BLOCK, Genotypes
-from whichk.core.jit import kernel
-from whichk.core.work import spread
+from whichk.core.data.genotypes import BLOCK, Genotypes
+from whichk.core.runtime.jit import kernel
+from whichk.core.runtime.scheduler import spread
+from whichk.core.runtime.simd import WIDTH
 
 Tiles = NDArray[np.float32]
 Bits = NDArray[np.unsignedinteger]

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from whichk.core.criteria import Evidence
-from whichk.core.genotypes import Genotypes
-from whichk.core.spectrum import Spectrum
+from whichk.core.choose import Evidence
+from whichk.core.data.genotypes import Genotypes
+from whichk.core.data.spectrum import Spectrum
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ class Fits(Mapping[int, Fit]):
     def evidence(self) -> Evidence:
         size = (self.data.n_samples, self.data.n_snps, int(self.data.called.sum()))
         logliks = {k: fit.logliks for k, fit in self.items()}
-        return Evidence(logliks, 20 * self.tolerance, self.cv, self.spectrum, size)
+        return Evidence(logliks, 20 * self.tolerance, self.cv, self.spectrum, size, data=self.data)
 
     def __getitem__(self, k: int) -> Fit:
         return self.by_k[k]

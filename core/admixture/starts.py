@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whichk.core.admixture.align import match
-from whichk.core.spectrum import Spectrum
+from whichk.core.data.spectrum import Spectrum
 
 Matrix = NDArray[np.float64]
 Start = tuple[Matrix, Matrix]  # q (N × K) and p (K × L)

@@ -12,7 +12,7 @@ from whichk.core.drift.kernels import EMPTY, State, ascend, fit_variances, ortho
 from whichk.core.drift.normal_means import COMPONENTS, LAST
 from whichk.core.drift.prepared import DriftData
 from whichk.core.errors import InputError
-from whichk.core.work import checkpoint
+from whichk.core.runtime.scheduler import checkpoint
 
 CALL = 40_000_000  # multiplications in one kernel call: 10 to 20 ms
 LOADING_COST = 400  # what one loading's update costs, in multiplications

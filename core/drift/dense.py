@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from whichk.core.jit import kernel
+from whichk.core.runtime.jit import kernel
 
 Floats = NDArray[np.float64]
 

@@ -9,7 +9,7 @@ from whichk.core.diagnosis import listed
 from whichk.core.drift.dense import Floats
 from whichk.core.drift.fit import DriftFit
 from whichk.core.drift.implied import ROOT, Groups, group_loadings, implied_tree, simplex_weights
-from whichk.core.scenario import Scenario
+from whichk.core.simulation.scenario import Scenario
 
 ORTHOGONAL = 0.1  # correlations below this are not worth a word
 MAX_LISTED = 4

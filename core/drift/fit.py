@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from whichk.core.data.genotypes import Genotypes
 from whichk.core.drift.ascent import Ascent, begin, distinct
 from whichk.core.drift.dense import Floats
 from whichk.core.drift.greedy_start import fit_greedily
@@ -14,8 +15,7 @@ from whichk.core.drift.prepared import DriftData, prepare_drift, real_matrix
 from whichk.core.drift.tree_start import fit_from_tree
 from whichk.core.errors import InputError, whole
 from whichk.core.gaussian import GaussianData
-from whichk.core.genotypes import Genotypes
-from whichk.core.work import progress, working
+from whichk.core.runtime.scheduler import progress, working
 
 STARTS = {"tree": "Tree", "greedy": "Greedy", "truth": "Truth"}
 MAX_LEAVES = 12

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from whichk.core.drift.dense import Floats
 from whichk.core.drift.fit import DriftFit
 from whichk.core.errors import InputError
-from whichk.core.scenario import Branch, Group, Scenario
+from whichk.core.simulation.scenario import Branch, Group, Scenario
 
 ROOT = "root"
 CLOSE = 0.15  # loadings that differ by less than this are read as the same

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from whichk.core.drift.dense import Floats, add, clear, dot, invert
 from whichk.core.drift.normal_means import normal_means
-from whichk.core.jit import kernel
+from whichk.core.runtime.jit import kernel
 
 SCAN_EVERY = 8  # iterations between looks at the components that have no weight
 EMPTY = 1e-6  # the least prior variance, in units of noise / L; it keeps standard errors finite

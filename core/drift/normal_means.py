@@ -10,7 +10,7 @@ from numpy.polynomial import Chebyshev, Polynomial
 from scipy.special import erfcx
 
 from whichk.core.drift.dense import Floats, add, clear, dot
-from whichk.core.jit import inline, kernel
+from whichk.core.runtime.jit import inline, kernel
 
 # The prior's components, by their inner edge: the point 0, U[0, t] as t rises to ½, U[t, 1] from ½, the
 # point 1. Neighbours in this order have the most similar likelihoods.

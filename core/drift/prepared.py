@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from whichk.core.data.genotypes import Genotypes
+from whichk.core.data.spectrum import gram, leading
 from whichk.core.drift.dense import Floats
-from whichk.core.drift.parts import Parts
+from whichk.core.drift.operator import Operator
 from whichk.core.errors import InputError
 from whichk.core.gaussian import Draws, GaussianData
-from whichk.core.genotypes import Genotypes
-from whichk.core.remember import remembered
-from whichk.core.spectrum import gram, leading
-from whichk.core.work import checkpoint, progress, together, working
+from whichk.core.runtime.remember import remembered
+from whichk.core.runtime.scheduler import checkpoint, progress, together, working
 
 AXES = 18  # the most leaves of a tree start, and enough further eigenvalues to show where the noise begins
 PRODUCT_BLOCK = 1 << 22  # entries multiplied between checkpoints
@@ -23,7 +23,7 @@ class DriftData:
     n_samples: int
     n_features: int
     means: Floats = field(repr=False)  # L
-    y: Parts = field(repr=False)
+    y: Operator = field(repr=False)
     draws: Draws | None = field(repr=False)  # held, so that the next simulation can share them
     matrix: Floats = field(repr=False)  # YYᵀ, or Yᵀ where that is cheaper to multiply by
     is_gram: bool
@@ -97,15 +97,15 @@ def prepare_drift(data: DriftData | Genotypes | GaussianData | ArrayLike) -> Dri
         if isinstance(data, Genotypes):
             labels, loadings = data.labels, data.truth.loadings if data.truth else None
             means = data.ploidy * data.frequency
-            y = Parts(np.ones((data.n_samples, 1)), means[None], 1.0, data.centred, tuple(data.snp_blocks()))
+            y = Operator(np.ones((data.n_samples, 1)), means[None], 1.0, data.centred, tuple(data.snp_blocks()))
         elif isinstance(data, GaussianData):
             labels, loadings, factors, draws = data.labels, data.loadings, data.factors, data.draws
             means = factors @ loadings.mean(0) + data.noise * draws.means
-            y = Parts.of(loadings, factors.T, data.noise, draws.errors)
+            y = Operator.of(loadings, factors.T, data.noise, draws.errors)
         else:
             array = real_matrix("The data", data)
             means = array.mean(0, dtype=np.float64)
-            y = Parts.of(np.empty((len(array), 0)), np.empty((0, len(means))), 1.0, array)
+            y = Operator.of(np.empty((len(array), 0)), np.empty((0, len(means))), 1.0, array)
 
         n_samples, n_features = len(y.left), len(means)
         is_gram = n_samples <= 2 * n_features

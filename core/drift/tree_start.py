@@ -6,7 +6,7 @@ from whichk.core.drift.ascent import Ascent, best_variances, residual_variance, 
 from whichk.core.drift.dense import Floats
 from whichk.core.drift.prepared import DriftData
 from whichk.core.drift.simplex import corner_shares, count_axes
-from whichk.core.work import checkpoint
+from whichk.core.runtime.scheduler import checkpoint
 
 SUPPORT = 2.5  # the least gain in log-likelihood for which an inner branch is kept
 

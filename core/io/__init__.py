@@ -1,15 +1,15 @@
 """Files in and out, one module per format."""
 
 from whichk.core.io import limits
-from whichk.core.io.bed import PLINK_ENDINGS, write_plink
-from whichk.core.io.calls import Layout
-from whichk.core.io.heap import Sorted, sort_files
+from whichk.core.io.discover import Sorted, sort_files
+from whichk.core.io.genotypes.bed import PLINK_ENDINGS, write_plink
+from whichk.core.io.genotypes.calls import Layout
+from whichk.core.io.genotypes.read import is_real_table, read_genotypes
+from whichk.core.io.genotypes.table import read_table
 from whichk.core.io.labels import Labels, read_labels
 from whichk.core.io.output import output_folder, write_csv
-from whichk.core.io.q import write_q_and_p
-from whichk.core.io.read import is_real_table, read_genotypes
-from whichk.core.io.runs import read_runs
-from whichk.core.io.table import read_table
+from whichk.core.io.runs.q import write_q_and_p
+from whichk.core.io.runs.read import read_runs
 
 __all__ = [
     "PLINK_ENDINGS",

@@ -8,8 +8,8 @@ from pathlib import Path
 from whichk.core.errors import InputError
 from whichk.core.io.columns import GROUP_NAMES, ID_NAMES, NAMES, are_groups, named, plain
 from whichk.core.io.text import Sheet, looks_numeric, suffix
-from whichk.core.io.wording import counted, listed, quoted
 from whichk.core.runs import UNLABELLED
+from whichk.core.wording import counted, listed, quoted
 
 SEXES = {"M", "F", "U"}
 

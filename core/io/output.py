@@ -10,7 +10,7 @@ from os import PathLike
 from pathlib import Path
 
 from whichk.core.errors import InputError
-from whichk.core.io.wording import listed
+from whichk.core.wording import listed
 
 STAGING = ".unfinished-"
 FORMULA = ("=", "+", "-", "@", "\t", "\r")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from whichk.core.criteria import CRITERIA
+from whichk.core.choose import CRITERIA
 from whichk.core.errors import InputError
 from whichk.core.sweep import Row, Setting
 

@@ -14,10 +14,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, cast
 
-from whichk.core import work
 from whichk.core.errors import InputError
 from whichk.core.io import limits
-from whichk.core.io.wording import quoted
+from whichk.core.runtime import scheduler
+from whichk.core.wording import quoted
 
 GZIP = b"\x1f\x8b"
 BLANK = re.compile(r'[\s,;"\x1a]*')
@@ -78,7 +78,7 @@ def read_lines(path: Path, errors: str = "strict") -> Iterator[tuple[int, str]]:
                 if number > 2 * limits.SNPS:
                     raise InputError(f"{path.name} has more than {2 * limits.SNPS:,} lines.")
                 if len(line) > 10_000 or not number % 10_000:
-                    work.checkpoint()
+                    scheduler.checkpoint()
                 if not BLANK.fullmatch(line):
                     found += 1
                     yield number, line.rstrip("\n")

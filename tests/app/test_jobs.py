@@ -2,9 +2,9 @@ import asyncio
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from whichk.app.jobs import Cache, Runner, Step
+from whichk.app.server.jobs import Cache, Runner, Step
 from whichk.core import InputError
-from whichk.core.work import REFINING, checkpoint
+from whichk.core.runtime.scheduler import REFINING, checkpoint
 
 
 def play(script):
@@ -35,7 +35,7 @@ def forever(started):
 
 
 def test_a_short_pass_finishes_and_then_the_newest_settings_are_taken(monkeypatch):
-    monkeypatch.setattr("whichk.app.jobs.SHORT", 60)
+    monkeypatch.setattr("whichk.app.server.jobs.SHORT", 60)
     started, release = threading.Event(), threading.Event()
 
     async def script(runner, shown):

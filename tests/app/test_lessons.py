@@ -3,17 +3,17 @@
 import numpy as np
 import pytest
 
-from whichk.app.lessons import FOLDER_VARIABLE, LINK, lesson_html, load_lessons
+from whichk.app.figures.curve import gains
 from whichk.app.pages.drift_result import outcomes, wanted
 from whichk.app.pages.explore_result import Question, answer
+from whichk.app.pages.lessons import FOLDER_VARIABLE, LINK, lesson_html, load_lessons
 from whichk.app.pages.phase import design_of
-from whichk.app.plots.curve import gains
-from whichk.app.settings import DriftSettings, ExploreSettings, PhaseSettings, ViewSettings
-from whichk.app.visit import parse_link
+from whichk.app.server.settings import DriftSettings, ExploreSettings, PhaseSettings, ViewSettings
+from whichk.app.server.visit import parse_link
 from whichk.core import theory
-from whichk.core.scores import scoreboard
+from whichk.core.choose.scores import scoreboard
+from whichk.core.runtime.scheduler import Job, JobExecutor
 from whichk.core.sweep import sweep
-from whichk.core.work import Job, JobExecutor
 
 LESSONS = load_lessons()
 

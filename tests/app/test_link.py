@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from whichk.app.settings import DriftSettings, ExploreSettings, PhaseSettings, ViewSettings
+from whichk.app.server.settings import DriftSettings, ExploreSettings, PhaseSettings, ViewSettings
 
 KINDS = (ExploreSettings, PhaseSettings, DriftSettings, ViewSettings)
 

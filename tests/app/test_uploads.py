@@ -1,7 +1,7 @@
 import pytest
 
-from whichk.app.limits import UPLOAD_VARIABLE
-from whichk.app.uploads import Upload
+from whichk.app.server.limits import UPLOAD_VARIABLE
+from whichk.app.server.uploads import Upload
 from whichk.core import InputError
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from whichk.app.pages.explore_result import Question, answer
 from whichk.app.pages.explore_verdict import explanation, headline
-from whichk.app.settings import ExploreSettings
+from whichk.app.server.settings import ExploreSettings
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from driving import download, place, press, settled, type_in, verdict_says
 from playwright.sync_api import expect
 
 from whichk.core import simulate
-from whichk.core.genotypes import as_genotypes
+from whichk.core.data.genotypes import as_genotypes
 from whichk.core.io import write_plink
 
 ODD = ["<b>x</b>", "$$x$$", "=1+1</script>"]

@@ -9,10 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from whichk.core import InputError, choose_k, fit_admixture, simulate, work
+from whichk.core import InputError, choose_k, fit_admixture, simulate
 from whichk.core.admixture import ascent
 from whichk.core.admixture.align import alike
-from whichk.core.scenario import SCENARIOS
+from whichk.core.runtime import scheduler
+from whichk.core.simulation.scenario import SCENARIOS
 
 ADMIXTURE = {1: -4169323.010, 2: -3835365.429, 3: -3799887.172, 4: -3789058.689, 5: -3778955.722}
 ADMIXTURE_CV = {1: 0.55248, 2: 0.48190, 3: 0.47835}
@@ -107,7 +108,7 @@ def test_results_do_not_depend_on_threads(monkeypatch):
     # More threads than cores now share every iteration, and keep leaving it and coming back.
     monkeypatch.setattr(ascent, "BURST", 100_000)
     monkeypatch.setattr(ascent, "TASK", 10_000)
-    for module in (ascent, work):
+    for module in (ascent, scheduler):
         monkeypatch.setattr(module, "CORES", 6)
     for other in (two, fit_admixture(data, cv=3, threads=6)):
         assert other.cv == one.cv

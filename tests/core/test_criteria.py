@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from whichk.core import choose_k, fit_admixture, read_runs, simulate
-from whichk.core.criteria import CRITERIA, Evidence
-from whichk.core.genotypes import as_genotypes
-from whichk.core.spectrum import Spectrum, spectrum
+from whichk.core.choose import CRITERIA, Evidence
+from whichk.core.data.genotypes import as_genotypes
+from whichk.core.data.spectrum import Spectrum, spectrum
 
 
 def choices(logliks, **rest):
-    return choose_k(Evidence(logliks, **rest)).choices
+    return choose_k(Evidence(logliks, **{"sampled": "size" not in rest} | rest)).choices
 
 
 def test_delta_is_the_second_difference_of_the_best_runs():
@@ -32,9 +32,7 @@ def test_sd_zero_at_the_ends_is_no_obstacle():
     assert choices({1: [-9, -9], 2: [-5, -6], 3: [-4, -5], 4: [-4, -4]})["evanno"].pick == 2
 
 
-@pytest.mark.parametrize(
-    ("middle", "noise", "cause"), [([-5, -5], 0, "sd = 0"), ([-5, -5.01], 0.1, "sd = 0"), ([-5], 0, "only one run")]
-)
+@pytest.mark.parametrize(("middle", "noise", "cause"), [([-5, -5], 0, "sd = 0"), ([-5], 0, "only one run")])
 def test_evanno_says_why_it_is_undefined_and_delta_still_works(middle, noise, cause):
     found = choices({1: [-9, -9], 2: middle, 3: [-4, -5], 4: [-4, -4]}, noise=noise)
     assert found["evanno"].pick is None

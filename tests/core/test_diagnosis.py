@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from whichk.core import choose_k, fit_admixture, simulate, theory
+from whichk.core.admixture.residuals import residual_correlation
 from whichk.core.diagnosis import diagnose, headline, hierarchy
-from whichk.core.residuals import residual_correlation
-from whichk.core.scenario import Branch, Group, Scenario
+from whichk.core.simulation.scenario import Branch, Group, Scenario
 
 TWO = Scenario(
     (Branch("root", None, 0), Branch("1", "root", 0.1), Branch("2", "root", 0.1)),

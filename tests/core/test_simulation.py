@@ -3,8 +3,8 @@ import pytest
 from scipy.special import betaincinv
 
 from whichk.core import InputError, simulate
-from whichk.core.beta import beta_quantile
-from whichk.core.scenario import SCENARIOS, f_out, make_scenario
+from whichk.core.simulation.beta import beta_quantile
+from whichk.core.simulation.scenario import SCENARIOS, f_out, make_scenario
 
 
 def hudson(a, b):

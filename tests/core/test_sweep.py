@@ -4,11 +4,11 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 import pytest
 
 from whichk.core import InputError
-from whichk.core.criteria import CRITERIA
+from whichk.core.choose import CRITERIA
+from whichk.core.choose.scores import observed_boundaries, scoreboard
 from whichk.core.io import sweep_table
-from whichk.core.scores import observed_boundaries, scoreboard
+from whichk.core.runtime.scheduler import Job, JobExecutor
 from whichk.core.sweep import Design, Row, Setting, ratio_grid, sweep
-from whichk.core.work import Job, JobExecutor
 
 SMALL = Design(f_subs=(0.05,), ratios=(0.1, 0.7, 3), n_samples=(30, 45), n_snps=(300,), replicates=2)
 

@@ -6,13 +6,13 @@ from bed_reader import open_bed
 from hypothesis import given
 from hypothesis import strategies as st
 
-from whichk.core import work
+from whichk.core.data.genotypes import as_genotypes
 from whichk.core.drift import STARTS, ascent, describe_fit, fit_drift, prepare_drift
 from whichk.core.errors import InputError
 from whichk.core.gaussian import GAUSSIAN_SCENARIOS, simulate_gaussian
-from whichk.core.genotypes import as_genotypes
-from whichk.core.scenario import SCENARIOS, Branch, Group, Scenario
-from whichk.core.simulation import simulate
+from whichk.core.runtime import scheduler
+from whichk.core.simulation.draws import simulate
+from whichk.core.simulation.scenario import SCENARIOS, Branch, Group, Scenario
 
 PENALTIES = st.sampled_from([0, 0.01, 1, 100, (1, 10, 0)])
 
@@ -150,14 +150,14 @@ def test_the_number_of_threads_changes_nothing():
     data = simulate(scenario="admixed", n_samples=300, n_snps=15_000)
     fits = []
     for threads in (1, 2):
-        with work.working(threads=threads):
+        with scheduler.working(threads=threads):
             fits.append(fit_drift(data, penalty=(1, 0), max_iter=20))
     np.testing.assert_array_equal(fits[0].trace, fits[1].trace)
     np.testing.assert_array_equal(fits[0].factors, fits[1].factors)
 
 
 def test_a_long_climb_can_be_cancelled_part_way(monkeypatch, published):
-    data, job, stops, ascend = published("pair"), work.Job(), [], ascent.ascend
+    data, job, stops, ascend = published("pair"), scheduler.Job(), [], ascent.ascend
 
     def cancelling(*arguments):
         job.cancel()
@@ -165,7 +165,7 @@ def test_a_long_climb_can_be_cancelled_part_way(monkeypatch, published):
         return ascend(*arguments)
 
     monkeypatch.setattr(ascent, "ascend", cancelling)
-    with pytest.raises(work.Cancelled), work.working(job):
+    with pytest.raises(scheduler.Cancelled), scheduler.working(job):
         fit_drift(data, start="truth", penalty=10)
     assert len(stops) == 1
     assert stops[0] < 1000

@@ -8,7 +8,7 @@ import pytest
 from whichk.core.drift import describe_fit, fit_drift, implied_tree
 from whichk.core.errors import InputError
 from whichk.core.gaussian import simulate_gaussian
-from whichk.core.simulation import simulate
+from whichk.core.simulation.draws import simulate
 
 
 def said(data, **settings):

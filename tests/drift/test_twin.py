@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from whichk.core.data.genotypes import as_genotypes
 from whichk.core.drift import ascent, fit_drift, prepare_drift
 from whichk.core.drift.normal_means import COMPONENTS, normal_means
 from whichk.core.gaussian import simulate_gaussian
-from whichk.core.genotypes import as_genotypes
-from whichk.core.simulation import simulate
+from whichk.core.simulation.draws import simulate
 
 
 @given(seed=st.integers(0, 999), log_se=st.floats(-3.5, 1), outlier=st.sampled_from([0.5, -0.3, 1.4]))

@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from whichk.core.data.genotypes import as_genotypes
 from whichk.core.errors import InputError
 from whichk.core.filters import filter_genotypes, filter_with_index
-from whichk.core.genotypes import as_genotypes
 
 CALLS = [[2, 1, 0, -1, 1], [2, 2, 1, -1, 1], [2, 2, 1, 0, 1], [2, 2, 0, 1, 0], [-1, -1, -1, -1, 2]]
 DATA = replace(as_genotypes(np.array(CALLS)), labels=tuple("abcde"))

@@ -5,8 +5,8 @@ import bed_reader
 import numpy as np
 import pytest
 
+from whichk.core.data.genotypes import as_genotypes
 from whichk.core.errors import InputError
-from whichk.core.genotypes import as_genotypes
 from whichk.core.io import Layout, read_genotypes, write_plink
 
 

@@ -4,9 +4,9 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from whichk.core import work
 from whichk.core.errors import InputError
 from whichk.core.io import read_genotypes
+from whichk.core.runtime import scheduler
 
 HEADER = "##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT\ta\tb\tc\n"
 
@@ -87,7 +87,7 @@ def test_polyploid_and_mixed_samples_are_named(read, call):
     ],
 )
 def test_a_bad_line_is_named(read, line, message, monkeypatch):
-    monkeypatch.setattr("whichk.core.io.vcf.CHUNK", 10)
+    monkeypatch.setattr("whichk.core.io.genotypes.vcf.CHUNK", 10)
     with pytest.raises(InputError, match=message):
         read(site("0/0 0/1 1/1"), line)
 
@@ -109,14 +109,14 @@ def test_a_gzip_that_unpacks_to_too_much(write, monkeypatch):
 
 
 def test_reading_can_be_cancelled(read, monkeypatch):
-    with work.working() as job, pytest.raises(work.Cancelled):
-        monkeypatch.setattr(work, "progress", lambda *_: job.cancel())
+    with scheduler.working() as job, pytest.raises(scheduler.Cancelled):
+        monkeypatch.setattr(scheduler, "progress", lambda *_: job.cancel())
         read(site("0/0 0/1 1/1"))
 
 
 def test_the_peak_is_little_more_than_the_calls(read, write, monkeypatch):
     read(site("0/0 0/1 1/1"))  # loads the kernel
-    monkeypatch.setattr("whichk.core.io.vcf.CHUNK", 1 << 16)
+    monkeypatch.setattr("whichk.core.io.genotypes.vcf.CHUNK", 1 << 16)
     header = HEADER.replace("a\tb\tc", "\t".join(f"s{i}" for i in range(1000)))
     path = write("big.vcf", header + site("0 " * 1000) * 30_000)
     tracemalloc.start()

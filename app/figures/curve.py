@@ -1,0 +1,114 @@
+"""A value for each K: the gain in log-likelihood, Δ(K), or any other criterion."""
+
+from collections.abc import Mapping
+
+from bokeh import models
+
+from whichk.app.figures.base import GREY, Plot, Role, source
+from whichk.core.choose import CRITERIA, Choice
+
+Values = Mapping[int, float]
+GAIN = ("Gain per added cluster", "log-likelihood gain")
+
+
+def gains(loglik: Values) -> dict[int, float]:
+    return {k: loglik[k] - loglik[k - 1] for k in loglik if k - 1 in loglik}
+
+
+class CurvePlot(Plot):
+    def __init__(self, title: str = "", measure: str = "", level: str = "threshold") -> None:
+        super().__init__(title)
+        self.axis("below", "K", whole=True)
+        self.measure = self.axis("left", measure, grid=True)
+        self.fitted, self.theory, self.pinned, self.level, self.pick, self.spread = (source("x", "y") for _ in range(6))
+        self.truth, self.note = source("x", "y", "text"), source("x", "y", "text")
+        self.draw(models.VSpan, self.truth, x="x", line_color=Role.FAINT, line_width=26)
+        self.write(self.truth, text_baseline="bottom", y_offset=-2)
+        self.write(self.note, text_font_size=Role.TEXT)
+        rule = self.draw(models.Line, self.level, line_color=Role.MUTED, line_dash="dotted", line_width=1.5)
+        ghost = self.draw(models.Line, self.pinned, line_color=GREY, line_width=5, line_alpha=0.45)
+        dashes = self.draw(models.Line, self.theory, line_color=Role.THEORY, line_dash="dashed", line_width=1.5)
+        diamonds = self.draw(
+            models.Scatter, self.theory, marker="diamond", size=14, fill_color=None, line_color=Role.THEORY
+        )
+        self.draw(models.Scatter, self.spread, size=5, fill_color=GREY, fill_alpha=0.6, line_color=None)
+        self.draw(models.Line, self.fitted, line_color=Role.INK, line_width=2)
+        dots = self.draw(models.Scatter, self.fitted, size=7, fill_color=Role.INK, line_color=Role.INK)
+        self.draw(models.Scatter, self.pick, size=19, fill_color=None, line_color=Role.INK, line_width=2)
+        self.write(self.pick, text={"value": "pick"}, y_offset=-18, text_color=Role.INK, text_font_style="bold")
+        self.keys = {
+            self.theory: self.key("theory", dashes, diamonds),
+            self.level: self.key(level, rule),
+            self.pinned: self.key("pinned", ghost),
+        }
+        for item in self.keys.values():
+            item.visible = False
+        self.tips(dots, [("K", "@x"), ("value", "@y{0,0.[00000]} @unit")], mode="vline")
+
+    def show(
+        self,
+        values: Values,
+        *,
+        ks: tuple[int, int],
+        theory: Values | None = None,
+        pinned: Values | None = None,
+        level: float | None = None,
+        pick: int | None = None,
+        true_k: int | None = None,
+        replicates: Mapping[int, list[float]] | None = None,
+        from_zero: bool = True,
+    ) -> None:
+        """`ks` are the first and last K on the axis."""
+        left, right = ks[0] - 0.4, ks[1] + 0.4
+        curves = {self.fitted: values, self.theory: theory or {}, self.pinned: pinned or {}}
+        points: dict[models.ColumnDataSource, list[tuple[float, float]]]
+        points = {data: [(k, v) for k, v in curve.items() if left < k < right] for data, curve in curves.items()}
+        points[self.level] = [] if level is None else [(left, level), (right, level)]
+        points[self.pick] = [(k, v) for k, v in points[self.fitted] if k == pick]
+        points[self.spread] = [(k, v) for k, each in (replicates or {}).items() for v in each]
+        for data, pairs in points.items():
+            columns = {"x": [x for x, _ in pairs], "y": [y for _, y in pairs]}
+            data.data = columns | ({"unit": [self.measure.axis_label] * len(pairs)} if data is self.fitted else {})
+        for data, item in self.keys.items():
+            item.visible = bool(points[data])
+
+        heights = [y for pairs in points.values() for _, y in pairs] + [0.0] * from_zero or [0.0]
+        low, high = min(heights), max(heights)
+        room = (high - low) or abs(high) or 1.0
+        bottom = low - 0.14 * room
+        self.span((left, right), (bottom, high + 0.38 * room))
+        marked = [] if true_k is None else [true_k]
+        self.truth.data = {"x": marked, "y": [bottom] * len(marked), "text": ["true"] * len(marked)}
+        text = "" if values else "Not available"
+        self.note.data = {"x": [(left + right) / 2], "y": [low + 0.6 * room], "text": [text]}
+
+    def show_criterion(
+        self,
+        name: str,
+        choice: Choice,
+        ks: tuple[int, int],
+        *,
+        theory: Values | None = None,
+        pinned: Values | None = None,
+        true_k: int | None = None,
+    ) -> None:
+        """`ks` are the first and last K fitted."""
+        criterion = CRITERIA[name]
+        lowest = name in ("cv", "aic", "bic")
+        rule = "" if criterion.threshold else ": lowest wins" if lowest else ": highest wins"
+        self.title.text = {"delta": "Δ(K)", "cv": "CV error"}.get(name, criterion.title) + rule
+        self.measure.axis_label = criterion.measure
+        if name in ("delta", "evanno"):
+            ks = (ks[0] + 1, max(ks[1] - 1, ks[0] + 1))
+        elif criterion.threshold is not None:
+            ks = (2, max(ks[1], (choice.pick or 0) + 1))
+        self.show(
+            choice.values,
+            ks=ks,
+            theory=theory,
+            pinned=pinned,
+            level=criterion.threshold,
+            pick=choice.pick,
+            true_k=true_k,
+            from_zero=not lowest,
+        )

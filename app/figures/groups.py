@@ -1,0 +1,65 @@
+"""Individuals along an axis, gathered by group."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whichk.app.figures.base import MARKERS, colour
+
+MAX_NAME = 18
+
+
+@dataclass(frozen=True, eq=False)
+class Lineup:
+    order: NDArray[np.intp]  # the individuals, from left to right
+    samples: list[str]  # in that order, as are `group`
+    group: NDArray[np.intp]
+    names: list[str]
+    colours: list[str]  # of the groups
+
+    @property
+    def edges(self) -> NDArray[np.intp]:
+        return np.concatenate([[0], np.cumsum(np.bincount(self.group))])
+
+    def captions(self, room: int) -> tuple[list[float], list[str]]:
+        """Each group's middle and its name, cut to its share of `room` characters. Tooltips have it whole."""
+        edges = self.edges
+        widths = np.minimum(np.diff(edges) / edges[-1] * room, MAX_NAME).astype(int)
+        texts = [abbreviate(name, width) for name, width in zip(self.names, widths, strict=True)]
+        return ((edges[:-1] + edges[1:]) / 2).tolist(), texts
+
+    def marks(self) -> list[tuple[str, str]]:
+        """Each group's colour and marker."""
+        return [(tint, MARKERS[g % len(MARKERS)]) for g, tint in enumerate(self.colours)]
+
+
+def abbreviate(name: str, width: int) -> str:
+    if len(name) <= width:
+        return name
+    if width > 5:
+        return name[: width - 1] + "…"
+    words = name.split()
+    return ("".join(word[0] for word in words) if len(words) > 1 else name)[:width]
+
+
+def line_up(
+    samples: Sequence[str],
+    labels: Sequence[str] | None,
+    q: NDArray[np.floating] | None = None,
+    colours: Mapping[str, str] | None = None,
+) -> Lineup:
+    """Groups come in the order of their first members. With `q`, a group is sorted by its main ancestry."""
+    labels = labels or [""] * len(samples)
+    index = {name: g for g, name in enumerate(dict.fromkeys(labels))}
+    group = np.array([index[label] for label in labels])
+    if q is None:
+        order = np.argsort(group, kind="stable")
+    else:
+        main = q.argmax(1)
+        common = np.zeros((len(index), q.shape[1]))
+        np.add.at(common, group, q)
+        order = np.lexsort((-q.max(1), main, -common[group, main], group))
+    tints = [(colours or {}).get(name, colour(g)) for name, g in index.items()]
+    return Lineup(order, [samples[i] for i in order], group[order], list(index), tints)

@@ -1,0 +1,39 @@
+"""Individuals as points, in their group's colour and shape."""
+
+from typing import Any
+
+from bokeh import models
+
+from whichk.app.figures.base import Plot
+from whichk.app.figures.groups import Lineup
+
+LOOK_UP = "return Array.from(xs, i => table.data[column][i])"
+
+
+class Points:
+    """Feed `data` with x, y and `who`, each point's place in the lineup; the browser looks up the rest."""
+
+    def __init__(self, plot: Plot, size: float, tips: list[tuple[str, str]]) -> None:
+        self.people = models.ColumnDataSource({"sample": [], "group": [], "colour": [], "marker": []})
+        self.data = models.ColumnDataSource({"x": [], "y": [], "who": []}, syncable=False)
+
+        def by_person(column: str) -> dict[str, Any]:
+            transform = models.CustomJSTransform(args={"table": self.people, "column": column}, v_func=LOOK_UP)
+            return {"field": "who", "transform": transform}
+
+        self.renderer = plot.draw(
+            models.Scatter, self.data, size=size, fill_color=by_person("colour"), fill_alpha=0.85,
+            line_color=None, marker=by_person("marker"),
+        )  # fmt: skip
+        named = models.CustomJSHover(args={"table": self.people}, code="return table.data[format][value]")
+        rows = [("sample", "@who{sample}"), ("group", "@who{group}"), *tips]
+        plot.tips(self.renderer, rows, formatters={"@who": named}, limit=3)
+
+    def introduce(self, lineup: Lineup) -> None:
+        marks = lineup.marks()
+        self.people.data = {
+            "sample": lineup.samples,
+            "group": [lineup.names[g] or "–" for g in lineup.group],
+            "colour": [marks[g][0] for g in lineup.group],
+            "marker": [marks[g][1] for g in lineup.group],
+        }

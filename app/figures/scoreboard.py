@@ -1,0 +1,52 @@
+"""How often each criterion is right, too low and too high. It changes slowly, so HoloViews draws it."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+import holoviews as hv
+from bokeh import models
+from holoviews.plotting.bokeh import BokehRenderer
+
+from whichk.app.figures.base import FONT, GREY, Plot, Role
+from whichk.core.choose import CRITERIA
+from whichk.core.choose.scores import OUTCOMES
+
+Scores = Mapping[str, Counter[str]]
+
+FILLS = dict(zip(OUTCOMES, ("#2a9d8f", "#d9604f", "#8f77d6", GREY), strict=True))  # legible in both themes
+LONGEST = 0.72
+
+
+def _bars(data: Scores) -> hv.Overlay:
+    cells = [
+        (column, row, LONGEST * counts[name] / (counts.total() or 1), counts[name], FILLS[name])
+        for row, counts in enumerate(data.values())
+        for column, name in enumerate(OUTCOMES)
+    ]
+    bars = hv.Rectangles([(x, y - 0.34, x + w, y + 0.34, fill) for x, y, w, _, fill in cells], vdims="fill")
+    counts = hv.Labels([(x + w + 0.03, y, f"{count:,}") for x, y, w, count, _ in cells])
+    return bars.opts(color="fill", line_color=None, backend="bokeh") * counts.opts(text_align="left", backend="bokeh")
+
+
+class Scoreboard(Plot):
+    def __init__(self) -> None:
+        super().__init__("Scoreboard, in data sets")
+        self._pipe = hv.streams.Pipe({name: Counter() for name in CRITERIA})
+        renderer = BokehRenderer.instance(theme=None)  # its own would restyle the whole page
+        self._drawn = renderer.get_plot(hv.DynamicMap(_bars, streams=[self._pipe]))
+        for glyphs in self._drawn.state.renderers:
+            self.model.renderers.append(glyphs)
+            if isinstance(glyphs.glyph, models.Text):
+                self.style(glyphs.glyph, text_color=Role.INK, text_font={"value": FONT}, text_font_size=Role.SMALL)
+        self.span((-0.02, len(OUTCOMES)), (len(CRITERIA) - 0.5, -0.5))
+        for side, names in (("left", [each.title for each in CRITERIA.values()]), ("above", OUTCOMES)):
+            ticks = {place + 0.18 * (side == "above"): name for place, name in enumerate(names)}
+            self.axis(
+                side, "", ticker=models.FixedTicker(ticks=list(ticks)), major_label_overrides=ticks,
+                major_label_text_color=Role.INK, major_label_text_font_size=Role.TEXT,
+                axis_line_color=None, major_tick_out=0,
+            )  # fmt: skip
+
+    def show(self, scores: Scores) -> None:
+        self._pipe.send(scores)
+        self.restyle(**self.look)  # HoloViews resets its glyphs on every update

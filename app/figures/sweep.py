@@ -1,0 +1,176 @@
+"""A sweep's picks: against the ratio (the paper's Figure 2A) and in the F_sub–F_root plane (2B)."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from bokeh import models
+
+from whichk.app.figures.base import GREY, Plot, Role, source
+from whichk.app.figures.phase_map import BOUNDARIES, F_SUBS, PhaseMap, boundary_ratios
+from whichk.core.choose import CRITERIA
+from whichk.core.choose.scores import OUTCOMES, Boundary, outcome
+from whichk.core.sweep import TRUE_K, Design, Row, Setting
+
+MARKS = {
+    "right": ("circle", Role.RIGHT),
+    "too low": ("inverted_triangle", Role.WRONG),
+    "too high": ("triangle", Role.THEORY),
+    "no pick": ("x", Role.MUTED),
+}
+TIPS = [("F_root, F_sub", "@drifts"), ("ratio", "@ratio"), ("picks", "@picks"), ("seed", "@seed")]
+
+
+class Point(NamedTuple):
+    """The replicates at one point of the grid."""
+
+    setting: Setting  # the first of those with the commonest outcome; a click opens it
+    outcome: str
+    picks: Counter[int | None]
+
+    @property
+    def share(self) -> float:
+        return self.picks[TRUE_K] / self.picks.total()
+
+
+def gather(rows: Sequence[Row], criterion: str) -> list[Point]:
+    replicates = defaultdict(list)
+    for setting, picks in sorted(rows, key=lambda row: row.setting):
+        replicates[setting[:4]].append((setting, picks[criterion]))
+    points = []
+    for found in replicates.values():
+        commonest = max(reversed(OUTCOMES), key=[outcome(pick) for _, pick in found].count)  # a tie is not right
+        first = next(setting for setting, pick in found if outcome(pick) == commonest)
+        points.append(Point(first, commonest, Counter(pick for _, pick in found)))
+    return points
+
+
+class Marks:
+    """One marker for each point, shaped and coloured by its outcome."""
+
+    def __init__(self, plot: Plot, size: int, opened: Callable[[Setting], None] | None) -> None:
+        self.sources = {name: source("x", "y", "alpha") for name in OUTCOMES}
+        self.settings: dict[str, list[Setting]] = {}
+        self.renderers = {}
+        for name, (marker, role) in MARKS.items():
+            self.renderers[name] = plot.draw(
+                models.Scatter, self.sources[name], marker=marker, size=size,
+                line_color=role, fill_color=role, fill_alpha="alpha",
+            )  # fmt: skip
+        renderers = list(self.renderers.values())
+        plot.model.add_tools(models.HoverTool(renderers=renderers, tooltips=TIPS, limit=1))
+        if opened:
+            self.opened = opened
+            plot.model.add_tools(models.TapTool(renderers=renderers))
+            for name, data in self.sources.items():
+                data.selected.on_change("indices", lambda attr, old, new, name=name: self._tapped(name, new))
+
+    def _tapped(self, name: str, indices: Sequence[int]) -> None:
+        if len(indices) and indices[0] < len(self.settings[name]):
+            self.sources[name].selected.indices = []
+            self.opened(self.settings[name][indices[0]])
+
+    def show(self, points: Sequence[Point], place: Callable[[Point], tuple[float, float]]) -> None:
+        for name, data in self.sources.items():
+            own = [point for point in points if point.outcome == name]
+            self.settings[name] = [point.setting for point in own]
+            data.data = {
+                "x": [place(point)[0] for point in own],
+                "y": [place(point)[1] for point in own],
+                # A mark is the paler, the more its replicates disagree.
+                "alpha": [0.1 + 0.8 * (2 * point.share - 1) ** 2 for point in own],
+                "drifts": [f"{point.setting.f_root:g}, {point.setting.f_sub:g}" for point in own],
+                "ratio": [f"{point.setting.f_root / point.setting.f_sub:.3g}" for point in own],
+                "picks": [", ".join(f"K = {k or '–'} (×{n})" for k, n in p.picks.most_common()) for p in own],
+                "seed": [str(point.setting.seed) for point in own],
+            }
+
+
+class RatioPlot(Plot):
+    """One strip for each F_sub, so that each has its own boundaries."""
+
+    def __init__(self, opened: Callable[[Setting], None] | None = None) -> None:
+        super().__init__("")
+        self.axis("below", "log₁₀(F_root / F_sub)")
+        self.side = self.axis("left", "", grid=True, ticker=models.FixedTicker())
+        self.strips, self.observed = source("x", "y", "text"), source("left", "right", "bottom", "top")
+        self.draw(models.HSpan, self.strips, y="y", line_color=GREY, line_alpha=0.6)
+        band = self.draw(
+            models.Quad, self.observed, left="left", right="right", bottom="bottom", top="top",
+            fill_color=GREY, fill_alpha=0.28, line_color=None,
+        )  # fmt: skip
+        self.write(self.strips, text_align="right", text_baseline="top", y_offset=4, text_color=Role.INK)
+        self.lines = [source("x", "y0", "y1") for _ in BOUNDARIES]
+        for data, (name, (style, _)) in zip(self.lines, BOUNDARIES.items(), strict=True):
+            self.key(name, self.draw(models.Segment, data, x0="x", x1="x", y0="y0", y1="y1", **style))
+        self.band = self.key("observed", band)
+        self.marks = Marks(self, 8, opened)
+
+    def show(
+        self,
+        design: Design,
+        size: tuple[int, int],
+        criterion: str,
+        points: Sequence[Point],
+        seen: Sequence[Boundary],
+    ) -> None:
+        f_subs = sorted(set(design.f_subs), reverse=True)
+        if design.replicates > 1:
+            self.title.text = f"A. How often {CRITERIA[criterion].title} picks the true K"
+            self.side.axis_label = "share of replicates"
+            levels, height = {0.0: "0", 0.5: "½", 1.0: "1"}, lambda point: point.share
+        else:
+            self.title.text = f"A. The K that {CRITERIA[criterion].title} picks"
+            self.side.axis_label = "K picked"
+            picked = {k for point in points for k in point.picks}
+            ks = sorted({2, TRUE_K} | {min(k or 0, design.kmax) for k in picked})
+            names = {0: "none", design.kmax: f"{design.kmax}+"}
+            levels = {i / (len(ks) - 1): names.get(k, str(k)) for i, k in enumerate(ks)}
+            height = lambda point: ks.index(min(next(iter(point.picks)) or 0, design.kmax)) / (len(ks) - 1)  # noqa: E731
+
+        def y(f_sub: float, level: float) -> float:
+            return round(f_subs.index(f_sub) + 0.16 + 0.56 * level, 4)
+
+        ticks = {y(f_sub, level): name for f_sub in f_subs for level, name in levels.items()}
+        self.side.ticker.ticks, self.side.major_label_overrides = list(ticks), ticks
+        left, right = math.log10(min(design.ratios)) - 0.06, math.log10(max(design.ratios)) + 0.06
+        self.span((left, right), (0, len(f_subs) * 1.07))
+        rows = list(range(len(f_subs)))
+        self.strips.data = {
+            "x": [right] * len(rows),
+            "y": [r + 1 for r in rows],
+            "text": [f"F_sub = {f:g}" for f in f_subs],
+        }
+        for data, ratios in zip(self.lines, boundary_ratios(*size), strict=True):
+            x = np.log10(np.interp(np.log(f_subs), np.log(F_SUBS), ratios))
+            data.data = {"x": x, "y0": rows, "y1": [row + 1 for row in rows]}
+        self.band.visible = bool(seen)
+        self.observed.data = {
+            "left": [math.log10(each.low) for each in seen],
+            "right": [math.log10(each.high) for each in seen],
+            "bottom": [f_subs.index(each.f_sub) for each in seen],
+            "top": [f_subs.index(each.f_sub) + 1 for each in seen],
+        }
+        self.marks.show(
+            points, lambda p: (math.log10(p.setting.f_root / p.setting.f_sub), y(p.setting.f_sub, height(p)))
+        )
+
+
+class PlanePlot(PhaseMap):
+    def __init__(self, opened: Callable[[Setting], None] | None = None) -> None:
+        super().__init__("B. In the F_sub–F_root plane")
+        self.marks = Marks(self, 7, opened)
+        self.keys = {name: self.key(name, renderer) for name, renderer in self.marks.renderers.items()}
+
+    def show(self, design: Design, size: tuple[int, int], criterion: str, points: Sequence[Point]) -> None:
+        self.show_boundaries(*size)
+        low, high = min(design.f_subs), max(design.f_subs)
+        x = (max(low / 2.5, 0.0008), min(high * 2.5, 0.6))
+        self.span(x, (max(low * min(design.ratios), 1e-4) / 1.5, min(high * max(design.ratios), 0.8) * 1.4))
+        for region in self.regions:
+            region.visible = criterion == "delta"
+        self.marks.show(points, lambda point: (point.setting.f_sub, point.setting.f_root))
+        for name, item in self.keys.items():
+            item.visible = bool(self.marks.settings[name])

@@ -1,0 +1,81 @@
+"""The two components that the pages are made of.
+
+Panel's own panes lay the whole page out again, and so repaint every plot, whenever their text changes. These
+leave layout to CSS, and let the browser's native controls do the rest.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import panel as pn
+import param
+from panel.custom import Children, JSComponent
+
+from whichk.app.figures.base import Plot
+from whichk.app.reports.markup import asset
+
+
+class Html(JSComponent):
+    """Markup with slots for other components. Buttons, links and controls in it report to `listener`."""
+
+    content = param.String()
+    # Strings, because for a Dict Panel searches all of the page's models at each change.
+    classes = param.String(doc="CSS classes")
+    values = param.String(doc="The text of each control, as a query string")
+    heard = param.Integer(doc="The last message taken in. Until its own are, the browser keeps what the user set.")
+    slots = param.List()
+    parts = Children()
+
+    _esm = asset("html.js")
+
+    def __init__(
+        self,
+        content: str = "",
+        parts: "Mapping[str, Html | Plot] | None" = None,
+        listener: Callable[[dict[str, Any]], None] | None = None,
+        **params: Any,
+    ) -> None:
+        super().__init__(margin=0, sizing_mode="stretch_width", **params)
+        self._listener = listener
+        self.fill(content, parts or {})
+
+    def fill(self, content: str, parts: "Mapping[str, Html | Plot]") -> None:
+        panes = [pn.pane.Bokeh(p.model, margin=0) if isinstance(p, Plot) else p for p in parts.values()]
+        self.param.update(content=content, slots=list(parts), parts=panes)
+
+    def flag(self, **classes: bool) -> None:
+        """Set or clear CSS classes."""
+        flags = dict.fromkeys(self.classes.split(), True) | classes
+        self.classes = " ".join(name for name, on in flags.items() if on)
+
+    def tell(self, **message: Any) -> None:
+        self._send_msg(message)
+
+    def _handle_msg(self, message: dict[str, Any]) -> None:
+        if self._listener:
+            with pn.io.hold():
+                self._listener(message)
+
+
+class Browser(JSComponent):
+    """The tab itself: its address bar, its theme, its downloads and its notices."""
+
+    query = param.String()
+    heard = param.Integer(doc="The last Back or Forward taken in. Until its own are, the browser keeps its address.")
+    flags = param.Dict(default={}, doc="data-* attributes of the document")
+    hidden = param.List(doc="The parts and controls that the link hides")
+    notices = param.List()
+
+    _esm = asset("browser.js")
+
+    def __init__(self, went_back: Callable[[str], None]) -> None:
+        super().__init__()
+        self._went_back = went_back
+
+    def _handle_msg(self, message: dict[str, Any]) -> None:
+        with pn.io.hold():
+            self._went_back(message["link"])
+            self.heard = message["count"]
+
+    def download(self, name: str, data: bytes) -> None:
+        self._send_msg({"name": name, "data": data})

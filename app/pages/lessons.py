@@ -1,0 +1,63 @@
+"""Lessons: Markdown files whose links set the live page."""
+
+import os
+import re
+from dataclasses import dataclass
+from html import escape
+from importlib.resources import files
+from importlib.resources.abc import Traversable
+from pathlib import Path
+
+from markdown_it import MarkdownIt
+
+from whichk.app.reports.markup import button
+
+FOLDER_VARIABLE = "WHICHK_LESSONS"
+LINK = re.compile(r"\]\((\?[^)\s]*)\)")
+
+
+@dataclass(frozen=True)
+class Lesson:
+    name: str  # the file's, without its number and ending; a link calls the lesson by it
+    claim: str
+    setup: str  # the link that the lesson opens on
+    text: str
+
+
+def load_lessons() -> dict[str, Lesson]:
+    """Read anew for each visitor, so that a teacher sees an edit on reloading."""
+    folder: Traversable = Path(own) if (own := os.environ.get(FOLDER_VARIABLE)) else files("whichk.assets") / "lessons"
+    lessons = {}
+    for path in sorted(folder.iterdir(), key=lambda path: (int(re.sub(r"\D.*", "", path.name) or 0), path.name)):
+        if path.name.endswith(".md") and not path.name.startswith("."):
+            text = path.read_bytes().decode("utf-8-sig", "replace")
+            name = re.sub(r"^\d+[-_ ]", "", path.name.removesuffix(".md"))
+            claim, setup = re.search(r"^# +(.+)", text, re.MULTILINE), LINK.search(text)
+            lessons[name] = Lesson(name, claim[1].strip() if claim else name, setup[1] if setup else "", text)
+    return lessons
+
+
+def lesson_html(lessons: dict[str, Lesson], name: str) -> str:
+    """The section under the last `##` heading is the explanation, which stays folded until it is asked for."""
+    names = list(lessons)
+    place = names.index(name)
+    body = MarkdownIt("js-default").render(lessons[name].text)
+    body = re.sub(r"(?<![\w=&?])F_(root|sub|ST)\b", r"F<sub>\1</sub>", body)
+    start, heading, rest = body.rpartition("<h2>")
+    if heading:
+        title, _, why = rest.partition("</h2>")
+        body = f'{start}<details data-key="{escape(name)}"><summary>{title}</summary>{why}</details>'
+    options = "".join(
+        f'<option value="{escape(key)}"{" selected" * (key == name)}>{i + 1}. {escape(lesson.claim)}</option>'
+        for i, (key, lesson) in enumerate(lessons.items())
+    )
+    back = button("‹ Back", f"open:{names[place - 1]}") if place else "<button disabled>‹ Back</button>"
+    ahead = (
+        button("Next ›", f"open:{names[place + 1]}", "primary")
+        if names[place + 1 :]
+        else button("Finish", "open:", "primary")
+    )
+    return (
+        f'<article class="lesson"><select data-choose="open:" aria-label="Lesson">{options}</select>'
+        f'<div class="text">{body}</div><nav>{back}<span>{place + 1} of {len(names)}</span>{ahead}</nav></article>'
+    )

@@ -1,0 +1,114 @@
+"""The frame around the pages: the header, the lesson panel, and which page is on show."""
+
+from importlib import import_module
+from typing import Any
+from urllib.parse import quote
+
+import panel as pn
+from bokeh.io import curdoc
+
+from whichk.app.pages.base import Page
+from whichk.app.pages.components import Html
+from whichk.app.pages.lessons import lesson_html, load_lessons
+from whichk.app.reports.markup import asset, button, slot, styles
+from whichk.app.server import memory
+from whichk.app.server.settings import PAGES
+from whichk.app.server.visit import Visit, parse_link
+
+
+class Shell:
+    def __init__(self) -> None:
+        query = {name: values[-1].decode(errors="replace") for name, values in pn.state.session_args.items()}
+        self.document = curdoc()
+        self.visit = Visit(self.document, {})
+        self.view = self.visit.view
+        self.lessons = load_lessons()
+        # A link that names only a lesson opens on that lesson's settings.
+        if (lesson := self.lessons.get(query.get("lesson", ""))) and set(query) <= {
+            "lesson",
+            "theme",
+            "present",
+        }:
+            query = parse_link(lesson.setup) | query
+        self.visit.follow(query)
+
+        self.pages: dict[str, Page] = {}
+        self.header, self.lesson = Html(listener=self.hear), Html(listener=self.hear)
+        self.sidebar, self.main = Html(), Html()
+        self.view.param.watch(self.show_page, "page")
+        self.view.param.watch(self.show_frame, ["page", "lesson", "theme", "present"])
+        self.view.param.watch(self.restyle, ["theme", "present"])
+        self.show_page()
+        self.show_frame()
+        pn.state.on_session_destroyed(self.close)
+
+    def serve(self) -> None:
+        template = pn.Template(asset("page.html"))
+        for name in ("header", "sidebar", "main", "lesson"):
+            template.add_panel(name, getattr(self, name))
+        template.add_panel("browser", self.visit.browser)
+        template.add_variable("styles", styles())
+        template.add_variable("script", asset("plots.js"))
+        template.add_variable("logo", "data:image/svg+xml," + quote(asset("logo.svg")))
+        template.add_variable("flags", self.visit.browser.flags)
+        with self.document.models.freeze():  # or Bokeh walks through all models for each part that is added
+            template.servable(title="whichk", location=False)
+
+    def show_page(self, *_: object) -> None:
+        name = self.view.page
+        if name not in self.pages:
+            self.pages[name] = getattr(import_module(f"whichk.app.pages.{name}"), name.title())(self.visit)
+            self.pages[name].restyle()
+        self.sidebar.fill(slot("page"), {"page": self.pages[name].sidebar})
+        self.main.fill(slot("page"), {"page": self.pages[name].main})
+
+    def show_frame(self, *_: object) -> None:
+        view = self.view
+        if view.lesson and view.lesson not in self.lessons:
+            self.visit.notify(f"There is no lesson called “{view.lesson}”.")
+            view.lesson = ""
+        tabs = "".join(
+            f'<a href="?page={name}"{" aria-current=page" * (name == view.page)}>{title}</a>'
+            for name, title in PAGES.items()
+        )
+        lessons = button(
+            "Lessons",
+            "open:" if view.lesson else f"open:{next(iter(self.lessons), '')}",
+            "on" * bool(view.lesson),
+        )
+        tools = (
+            '<button data-copy title="Copy a link to this page, lesson, settings and seed">Copy link</button>'
+            + button("Present", "present", "on" * view.present, "Large type, for a projector")
+            + button("Light" if view.theme == "dark" else "Dark", "theme")
+        )
+        self.header.content = (
+            f'<div class="bar"><span class="brand">{asset("logo.svg")}whichk</span>'
+            f'<nav class="part-tabs">{tabs}{lessons}</nav><div class="tools">{tools}</div></div>'
+        )
+        self.lesson.content = lesson_html(self.lessons, view.lesson) if view.lesson else ""
+
+    def restyle(self, *_: object) -> None:
+        for page in self.pages.values():
+            page.restyle()
+
+    def hear(self, message: dict[str, Any]) -> None:
+        verb, _, name = message.get("action", "").partition(":")
+        if "link" in message:
+            self.visit.follow(parse_link(message["link"]))
+        elif verb == "present":
+            self.view.present = not self.view.present
+        elif verb == "theme":
+            self.view.theme = "light" if self.view.theme == "dark" else "dark"
+        elif name in self.lessons:
+            opening = {"page": "explore", "hide": ""} | parse_link(self.lessons[name].setup)
+            self.visit.follow(opening | {"lesson": name}, afresh=True)
+            self.pages[self.view.page].clear()
+        else:
+            self.view.param.update(lesson="", hide=[])
+
+    def close(self, session_context: object) -> None:
+        self.visit.close()
+        for page in self.pages.values():
+            page.close()
+        self.pages.clear()
+        memory.release_soon(self.visit.loop)

@@ -1,0 +1,62 @@
+"""A sweep as words, a table and a report."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+from whichk.app.figures.phase_map import BOUNDARIES, F_SUBS, boundary_ratios
+from whichk.app.figures.scoreboard import Scoreboard
+from whichk.app.figures.sweep import PlanePlot, RatioPlot, gather
+from whichk.app.reports.base import View, card, write_report
+from whichk.app.reports.markup import number, prose, table
+from whichk.core.choose import CRITERIA
+from whichk.core.choose.scores import Boundary, observed_boundaries, scoreboard
+from whichk.core.sweep import Design, Row
+
+
+def headline(rows: Sequence[Row], criterion: str) -> str:
+    counts, title = scoreboard(rows)[criterion], CRITERIA[criterion].title
+    if rows and counts["no pick"] == len(rows):
+        why = {"evanno": ": restarts meet at K = 2 or 3, so sd = 0", "cv": ": it was not run"}.get(criterion, "")
+        return f"{title} gives no pick in these {len(rows):,} data sets{why}."
+    silent = f", and gives no pick in {counts['no pick']:,}" * bool(counts["no pick"])
+    return f"{title} finds the true K = 3 in {counts['right']:,} of {len(rows):,} data sets{silent}."
+
+
+def boundaries_html(design: Design, size: tuple[int, int], criterion: str, seen: Sequence[Boundary]) -> str:
+    observed = {each.f_sub: f"{each.ratio:.2f} ({each.low:.2f}–{each.high:.2f})" for each in seen}
+    lines = []
+    for f_sub in sorted(set(design.f_subs)):
+        ratios = [float(np.interp(np.log(f_sub), np.log(F_SUBS), curve)) for curve in boundary_ratios(*size)]
+        lines.append([f"{f_sub:g}", *(number(r if r > 0 else None, 2) for r in ratios), observed.get(f_sub, "–")])
+    meanings = [(name, meaning) for name, (_, meaning) in BOUNDARIES.items()]
+    meanings.append(
+        ("observed", f"Where half of {CRITERIA[criterion].title}'s picks turn too low, with a 90 % interval.")
+    )
+    words = "".join(f"<li><b>{name}</b> — {prose(meaning)}</li>" for name, meaning in meanings)
+    return (
+        table(["F_sub", *BOUNDARIES, "observed" + f": {CRITERIA[criterion].title}" * (criterion != "delta")], lines)
+        + f'<ul class="small plain">{words}</ul>'
+    )
+
+
+def write(design: Design, rows: Sequence[Row], criterion: str, folder: Path) -> None:
+    view = View()
+    view.headline(headline(rows, criterion), CRITERIA[criterion].assumes)
+    board = Scoreboard()
+    board.show(scoreboard(rows))
+    scores = view.plot("scoreboard", board)
+    for size in dict.fromkeys(itertools.product(design.n_samples, design.n_snps)):
+        own = [row for row in rows if row.setting[2:4] == size]
+        points, seen = gather(own, criterion), observed_boundaries(own, criterion)
+        ratio, plane, tag = RatioPlot(), PlanePlot(), "N{}-L{}".format(*size)
+        ratio.show(design, size, criterion, points, seen)
+        plane.show(design, size, criterion, points)
+        view.row(view.plot(f"picks-{tag}", ratio, height=27), view.plot(f"plane-{tag}", plane, height=27))
+        title = "ΔK's boundaries as F_root/F_sub, at N = {:,} and L = {:,}".format(*size)
+        view.row(card(title, boundaries_html(design, size, criterion, seen)), scores)
+        scores = ""
+    write_report(folder, "sweep", view, asdict(design))

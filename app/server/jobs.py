@@ -1,0 +1,169 @@
+"""Background work for a page: always toward the newest settings, and never on the server's own thread."""
+
+import asyncio
+import contextlib
+import logging
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar, TypeVar
+
+from numba.core import event
+
+from whichk.core.errors import InputError
+from whichk.core.runtime.scheduler import QUICK, Cancelled, Job, JobExecutor
+
+T = TypeVar("T")
+
+TICK = 0.15  # seconds before work counts as worth a progress bar, and between its updates
+SHORT = 0.5  # a quick pass younger than this is let finish, so that a drag shows results as it goes
+CACHED = 96  # results; the largest takes about 4 MB
+
+log = logging.getLogger("whichk")
+
+
+class Cache:
+    """The most recently used results, shared by all visitors. Only simulated data belong here."""
+
+    def __init__(self, size: int = CACHED) -> None:
+        self._size = size
+        self._results: OrderedDict[Hashable, Any] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def find(self, key: Hashable) -> Any:
+        """The result, or None."""
+        with self._lock:
+            if key in self._results:
+                self._results.move_to_end(key)
+            return self._results.get(key)
+
+    def keep(self, key: Hashable, result: T) -> T:
+        with self._lock:
+            self._results[key] = result
+            if len(self._results) > self._size:
+                self._results.popitem(last=False)
+        return result
+
+    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
+        return self.find(key) or self.keep(key, compute())
+
+
+cache = Cache()
+
+
+class Compiling(event.Listener):
+    """Knows whether numba is compiling, which it does only when its cache lacks a kernel."""
+
+    depth: ClassVar[int] = 0
+    ended: ClassVar[float] = -10.0
+
+    def on_start(self, _: event.Event) -> None:
+        Compiling.depth += 1
+
+    def on_end(self, _: event.Event) -> None:
+        Compiling.depth -= 1
+        Compiling.ended = time.monotonic()
+
+    @classmethod
+    def now(cls) -> bool:
+        return cls.depth > 0 or time.monotonic() - cls.ended < 0.3
+
+
+event.register("numba:compile", Compiling())
+
+
+@dataclass(frozen=True)
+class Step:
+    compute: Callable[[], Any]  # on a worker thread
+    show: Callable[[Any], None]  # on the server's thread, with the document locked
+    rank: int = QUICK
+    delay: float = 0.0  # seconds for which the settings must have rested
+
+
+class Runner:
+    """Runs the steps of one page's latest request, in order."""
+
+    def __init__(
+        self,
+        loop: asyncio.AbstractEventLoop,
+        paint: Callable[[Callable[[], None]], None],
+        busy: Callable[[str, float], None],
+        failed: Callable[[str], None],
+    ) -> None:
+        """`paint` schedules a change of the page; `busy` and `failed` are such changes."""
+        self._loop, self._paint, self._busy, self._failed = loop, paint, busy, failed
+        self._wanted: tuple[Step, ...] | None = None
+        self._stopped = False
+        self._changed = asyncio.Event()
+        self._task: asyncio.Task[None] | None = None
+
+    def request(self, *steps: Step) -> None:
+        """From any thread: newer Bokeh runs a page's callbacks outside the server's loop."""
+        self._stopped = not steps
+        self._loop.call_soon_threadsafe(self._take, steps)
+
+    def _take(self, steps: tuple[Step, ...]) -> None:
+        self._wanted = steps
+        self._changed.set()
+        if self._task is None:
+            self._task = asyncio.ensure_future(self._serve())
+
+    def stop(self) -> None:
+        self.request()
+
+    async def _serve(self) -> None:
+        while self._wanted is not None:
+            steps, self._wanted = self._wanted, None
+            self._changed.clear()
+            for step in steps:
+                await self._wait(step.delay)
+                if self._wanted is not None or not await self._run(step):
+                    break
+        self._task = None
+
+    def _still_busy(self, stage: str, fraction: float) -> None:
+        if not self._stopped:  # Stop may have come while this waited to be painted
+            self._busy(stage, fraction)
+
+    async def _wait(self, seconds: float) -> None:
+        """Sleep, unless a new request comes."""
+        if seconds:
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._changed.wait(), seconds)
+
+    async def _run(self, step: Step) -> bool:
+        job, began, reported = Job(step.rank), time.monotonic(), 0.0
+        future = asyncio.wrap_future(JobExecutor(job).submit(step.compute))
+        future.add_done_callback(lambda _: self._changed.set())
+        while not future.done():
+            self._changed.clear()
+            await self._wait(TICK)
+            age = time.monotonic() - began
+            if self._wanted is not None and (self._stopped or step.rank != QUICK or age > SHORT):
+                job.cancel()
+            if age - reported >= TICK and not future.done() and not self._stopped:
+                reported = age
+                stage = "Compiling the kernels, which happens only once" if Compiling.now() else job.stage
+                self._paint(partial(self._still_busy, stage or "Waiting for a turn", job.fraction))
+        await asyncio.sleep(0)  # the future's own wake-up call must not end the next step's delay
+        self._changed.clear()
+        error = future.exception()
+        if job.cancelled or self._stopped or isinstance(error, Cancelled):
+            return False
+        if error is None:
+            self._paint(partial(step.show, future.result()))
+        elif self._wanted is None:
+            self._paint(partial(self._failed, explain(error)))
+        return error is None
+
+
+def explain(error: BaseException) -> str:
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "There is not enough memory for this. Try fewer individuals or SNPs."
+    log.error("A computation failed", exc_info=error)
+    return f"This failed with an unexpected {type(error).__name__}. The server's log has the details."

@@ -1,0 +1,97 @@
+"""Everything that a link can set. Each parameter's name is its name in the URL."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import param
+
+from whichk.app.server.limits import L_RANGE, N_RANGE
+from whichk.app.server.link import Log, LogInteger, Numbers, Settings, Words
+from whichk.core.choose import CRITERIA
+from whichk.core.drift import STARTS
+from whichk.core.gaussian import GAUSSIAN_SCENARIOS
+from whichk.core.simulation.scenario import SCENARIOS
+from whichk.core.theory import F_ROOT_RANGE, F_SUB_RANGE
+
+PAGES = {"explore": "Explore", "phase": "Phase boundary", "drift": "Drift", "data": "Your data"}
+CRITERION_TITLES = {name: criterion.title for name, criterion in CRITERIA.items()}
+
+# How the penalty is applied, as multiples of λ.
+RAMPS = {
+    "direct": ("λ at once", (1,)),
+    "up": ("Ramp: λ/10, then λ", (0.1, 1)),
+    "release": ("Ramp, then remove: λ/10, λ, 0", (0.1, 1, 0)),
+    "late": ("Unpenalised first: 0, then λ", (0, 1)),
+}
+
+
+def choice(titles: Mapping[Any, str], default: object, label: str, doc: str = "") -> param.Selector:
+    return param.Selector(
+        default=default, objects={title: value for value, title in titles.items()}, label=label, doc=doc
+    )
+
+
+def penalty(doc: str = "") -> param.Number:
+    return param.Number(default=0.0, bounds=(0, 100), softbounds=(0, 20), step=0.5, label="Penalty λ", doc=doc)
+
+
+def ramp() -> param.Selector:
+    return choice({name: title for name, (title, _) in RAMPS.items()}, "direct", "Path of λ")
+
+
+class ExploreSettings(Settings):
+    scenario = choice(SCENARIOS, "nested", "Scenario")
+    f_root = Log(default=0.08, bounds=F_ROOT_RANGE, label="F_root", doc="Drift that the sisters share")
+    f_sub = Log(default=0.05, bounds=F_SUB_RANGE, label="F_sub", doc="Drift of each sister since they split")
+    n = param.Integer(default=150, bounds=N_RANGE, step=3, label="N", doc="Individuals, in all groups together")
+    l = LogInteger(default=2000, bounds=L_RANGE, label="L", doc="Unlinked SNPs")  # noqa: E741
+    kmax = param.Integer(default=5, bounds=(4, 10), label="Kmax", doc="Most clusters fitted; ΔK cannot pick it")
+    seed = param.Integer(default=0, bounds=(0, None), label="Seed", doc="The same seed gives the same sample")
+    ploidy = choice({2: "Diploid", 1: "Haploid"}, 2, "Ploidy")
+    restarts = param.Integer(default=3, bounds=(1, 10), label="Restarts", doc="Starts per K that are run to the end")
+    sizes = Numbers((), bounds=(0.01, 1000), most=4, label="Group sizes", doc="Relative, such as 4,1,1; empty is equal")
+    mix = param.Number(default=0.5, bounds=(0, 1), step=0.05, label="Mix", doc="The admixed group's share from Pop 1")
+    start = choice(STARTS, "tree", "Drift start")
+    penalty = penalty("Pushes the drift factors to be orthogonal")
+    curve = choice(CRITERION_TITLES, "delta", "Curve")
+
+
+class PhaseSettings(Settings):
+    criterion = choice(CRITERION_TITLES, "delta", "Criterion")
+    f_subs = Numbers((0.01, 0.05, 0.2), bounds=F_SUB_RANGE, most=6, label="F_sub values", doc="Up to six")
+    ratios = param.Integer(default=33, bounds=(5, 65), label="Ratios", doc="For each F_sub; half lie near 3/4")
+    ratio_min = Log(default=0.05, bounds=(0.01, 0.5), label="Lowest ratio")
+    ratio_max = Log(default=4.0, bounds=(1, 20), label="Highest ratio")
+    sweep_n = param.Integer(default=150, bounds=N_RANGE, step=3, label="N", doc="Individuals in each data set")
+    sweep_l = LogInteger(default=2000, bounds=L_RANGE, label="L", doc="SNPs in each data set")
+    replicates = param.Integer(default=1, bounds=(1, 20), label="Replicates", doc="Data sets at each point")
+    sweep_cv = param.Boolean(default=True, label="Cross-validate")
+    sweep_seed = param.Integer(default=0, bounds=(0, None), label="Seed")
+
+
+class DriftSettings(Settings):
+    problem = choice(GAUSSIAN_SCENARIOS, "pair", "Scenario")
+    admixture = param.Number(
+        default=0.5, bounds=(0, 1), step=0.05, label="Admixture", doc="C's share from A, or E's from B"
+    )
+    noise = Log(default=0.1, bounds=(0.01, 10), label="Noise", doc="Its standard deviation")
+    group_size = param.Integer(default=60, bounds=(2, 200), label="Group size", doc="Individuals in each group")
+    features = LogInteger(default=10_000, bounds=(100, 20_000), label="Features", doc="Columns of the data")
+    drift_seed = param.Integer(default=666, bounds=(0, 2**32 - 1), label="Seed", doc="666 gives the published data")
+    start_a = choice(STARTS, "greedy", "Start")
+    penalty_a = penalty()
+    ramp_a = ramp()
+    start_b = choice(STARTS, "tree", "Start")
+    penalty_b = penalty()
+    ramp_b = ramp()
+
+
+PARTS = ("tabs", "sidebar", "more", "buttons", "criteria", "curves", "gain", "map", "bars", "factors")
+
+
+class ViewSettings(Settings):
+    page = choice(PAGES, "explore", "Page")
+    lesson = param.String(default="")
+    theme = choice({"light": "Light", "dark": "Dark"}, "light", "Theme")
+    present = param.Boolean(default=False)
+    hide = Words(default=[], objects=[*PARTS, *ExploreSettings.names(), *PhaseSettings.names(), *DriftSettings.names()])

@@ -1,0 +1,49 @@
+"""Files that a visitor drops. They arrive in pieces, go straight to a private folder, and are deleted with it."""
+
+import re
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from whichk.app.server.limits import upload_bytes
+from whichk.core.errors import InputError
+from whichk.core.io import limits
+
+
+class Upload:
+    """The folder also goes when the last reference to this object does."""
+
+    def __init__(self, announced: Sequence[tuple[str, int]]) -> None:
+        """`announced` holds each file's name and size. No more than that is accepted."""
+        self.size = sum(max(size, 0) for _, size in announced)
+        if len(announced) > limits.FILES:
+            raise InputError(f"There are more than {limits.FILES:,} files. Bring only the runs or the genotypes.")
+        if self.size > upload_bytes():
+            raise InputError(
+                f"These files take {limits.size(self.size)}, and the page accepts {limits.size(upload_bytes())}. "
+                "Compress them, or use the command whichk fit."
+            )
+        self._folder = tempfile.TemporaryDirectory(prefix="whichk-", ignore_cleanup_errors=True)
+        self.folder = Path(self._folder.name)
+        self.received = 0
+        self.paths = [self._create(name) for name, _ in announced]
+
+    def _create(self, name: str) -> Path:
+        parts = [re.sub(r"[:\x00]", "_", part) for part in re.split(r"[/\\]", name) if part.strip(". ")]
+        path = self.folder.joinpath(*parts or ["unnamed"])
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch(exist_ok=False)
+        except FileExistsError:
+            raise InputError(f"Two of the files are called {path.name}. Drop their folders, or a zip.") from None
+        return path
+
+    def append(self, index: int, piece: bytes) -> None:
+        self.received += len(piece)
+        if self.received > self.size:
+            raise InputError("A file grew while it was being sent. Drop it again.")
+        with self.paths[index].open("ab") as file:
+            file.write(piece)
+
+    def delete(self) -> None:
+        self._folder.cleanup()

@@ -1,0 +1,75 @@
+"""The correlation of residuals between individuals (van Waaij et al. 2023): near 0 where a fit is good."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whichk.core.data.genotypes import Genotypes
+from whichk.core.data.spectrum import gram
+from whichk.core.runtime.scheduler import checkpoint, progress, working
+
+Floats = NDArray[np.float32]
+
+SAMPLED = 3000  # SNPs with missing calls × K, from which the expected correlation is estimated
+
+
+def residual_correlation(data: Genotypes, q: NDArray[np.float64]) -> Floats:
+    """N × N: cor(G(I − H)) − cov2cor((I − H)D(I − H)), with H the projection onto Q's columns. Diploids only.
+
+    At a SNP with missing calls, H is the projection among the individuals who have one. Filling them in
+    instead would make individuals who lack the same SNPs look unrelated.
+    """
+    basis, strength, _ = np.linalg.svd(q, full_matrices=False)
+    basis = basis[:, strength > 1e-6 * strength[0]].astype(np.float32)
+    complete = data.called == data.n_samples
+    sums: dict[int, NDArray[np.float64]] = {}
+
+    def residuals(snps: slice) -> Floats:
+        calls, block, partial = data.calls[:, snps], data.centred(snps), ~complete[snps]
+        seen, heterozygous = calls >= 0, calls == 1
+        weights = block.T @ basis
+        weights[partial] = np.linalg.solve(_overlaps(basis, seen[:, partial]), weights[partial, :, None])[..., 0]
+        block -= basis @ weights.T
+        block *= seen
+        sums[snps.start] = np.array([block.sum(1), heterozygous.sum(1), heterozygous[:, ~partial].sum(1)])
+        return block
+
+    with working():
+        progress("Correlating residuals")
+        observed = gram(residuals, data.snp_blocks()).astype(np.float32)
+        total, all_heterozygotes, heterozygotes = np.array([sums[at] for at in sorted(sums)], np.float32).sum(0)
+        observed -= np.outer(total, total / data.n_columns)
+
+        expected = _shared(basis[None], heterozygotes[None])
+        partial = np.flatnonzero(~complete)
+        sample = partial[:: 1 + len(partial) * basis.shape[1] // SAMPLED]
+        for snps in np.array_split(sample, 8) if len(sample) else ():
+            checkpoint()
+            calls = data.calls[:, snps]
+            whitening = np.linalg.inv(np.linalg.cholesky(_overlaps(basis, calls >= 0))).mT.astype(np.float32)
+            bases = basis @ whitening * (calls.T >= 0)[..., None]
+            expected += _shared(bases, (calls.T == 1) * np.float32(len(partial) / len(sample)))
+        expected[np.diag_indices(len(q))] += all_heterozygotes
+
+        for covariance in (observed, expected):
+            variance = covariance.diagonal().copy()
+            # An individual who is a cluster of their own has no residual to correlate.
+            scale = np.where(variance > 1e-2 * variance.max(), 1 / np.sqrt(variance.clip(1e-20)), 0)
+            covariance *= scale
+            covariance *= scale[:, None]
+        observed -= expected
+        np.fill_diagonal(observed, 0)
+    return observed
+
+
+def _overlaps(basis: Floats, seen: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """SNPs × K × K: BᵀB over the individuals with a call, kept invertible where a cluster has none."""
+    k = basis.shape[1]
+    products = (basis[:, :, None] * basis[:, None]).reshape(-1, k * k)
+    return (seen.T.astype(np.float32) @ products).reshape(-1, k, k) + 1e-5 * np.eye(k)
+
+
+def _shared(bases: Floats, variances: Floats) -> Floats:
+    """The sum of (I − BBᵀ)D(I − BBᵀ) − D over orthonormal `bases` (S × N × K) and diagonals D (S × N)."""
+    weighted = variances[..., None] * bases
+    half = bases @ (bases.mT @ weighted) / 2 - weighted
+    return np.tensordot(np.concatenate([half, bases]), np.concatenate([bases, half]), ((0, 2), (0, 2)))

@@ -1,0 +1,1 @@
+"""One analysis behind the page, the command and Python."""

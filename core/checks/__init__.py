@@ -1,0 +1,1 @@
+"""Checks of a sample: linked regions, relatives and missing calls."""

@@ -1,0 +1,50 @@
+"""Every criterion applied to one set of fits."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from whichk.core.choose.criteria import CRITERIA, Choice, Evidence
+
+
+@dataclass(frozen=True)
+class Selection:
+    loglik: Mapping[int, float]  # an optimiser's best of each K, or a sampler's mean
+    choices: Mapping[str, Choice]
+    sampled: bool = False
+
+    @property
+    def picks(self) -> dict[str, int | None]:
+        return {name: choice.pick for name, choice in self.choices.items()}
+
+    @property
+    def delta_k_name(self) -> str:
+        """The one criterion that "ΔK" means: Evanno's for a sampler's runs, and the paper's for an optimiser's."""
+        return "evanno" if self.sampled else "delta"
+
+    @property
+    def delta_k(self) -> Choice:
+        """Where it has no pick, the other statistic never stands in for it."""
+        return self.choices[self.delta_k_name]
+
+    def title(self, name: str) -> str:
+        return "Unnormalised Δ(K)" if name == "delta" and self.sampled else CRITERIA[name].title
+
+    def table(self, ks: Sequence[int]) -> list[dict[str, float | None]]:
+        """One row per K: `k`, `loglik`, and each criterion's value or None."""
+        return [
+            {"k": k, "loglik": self.loglik.get(k)} | {name: c.values.get(k) for name, c in self.choices.items()}
+            for k in ks
+        ]
+
+
+class HasEvidence(Protocol):
+    @property
+    def evidence(self) -> Evidence: ...
+
+
+def choose_k(fits: HasEvidence | Evidence) -> Selection:
+    """Apply every criterion to the result of `fit_admixture` or of `read_runs`."""
+    evidence = fits if isinstance(fits, Evidence) else fits.evidence
+    loglik = {k: each.mean for k, each in evidence.replicates.items()} if evidence.sampled else evidence.best
+    return Selection(loglik, {name: each.rule(evidence) for name, each in CRITERIA.items()}, evidence.sampled)

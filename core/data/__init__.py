@@ -1,0 +1,1 @@
+"""Genotypes, with what is known of their individuals and loci."""

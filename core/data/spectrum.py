@@ -1,0 +1,115 @@
+"""Products and leading eigenvectors of the genotype matrix, shared by starts, criteria and plots."""
+
+import itertools
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whichk.core.data.genotypes import Genotypes
+from whichk.core.errors import InputError
+from whichk.core.runtime.scheduler import checkpoint, progress, spread, working
+
+AXES = 40  # enough for the eigen-gap's regression at the largest Kmax
+DENSE_LIMIT = 400  # above this size, Lanczos iterations beat a dense solver
+HELD = 4  # blocks in memory at a time
+PANEL = 512  # rows in one product: about 10 ms of work
+MAX_SIDE = 20_000  # of the matrix that is decomposed, which then takes 5 GB
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    """Of XXᵀ, where X holds each SNP centred and divided by √(m·f(1 − f)), with missing calls at 0."""
+
+    values: NDArray[np.float64]  # the leading eigenvalues, largest first, all positive
+    vectors: NDArray[np.float64]  # N × len(values), orthonormal
+    total: float  # the sum of all eigenvalues
+    total_squares: float  # the sum of their squares
+    rank: int  # how many eigenvalues can be positive: min(N − 1, polymorphic SNPs)
+
+    @property
+    def is_degenerate(self) -> bool:
+        """Whether a few eigenvalues make up the whole sum, although many more could be positive."""
+        return 2 * len(self.values) < self.rank and self.values.sum() > (1 - 1e-4) * self.total
+
+
+def column_blocks(height: int, width: int) -> tuple[slice, ...]:
+    """Ranges of a float64 matrix's columns, each small enough for the processor's cache."""
+    step = max((1 << 17) // height, 512)
+    return tuple(slice(start, start + step) for start in range(0, width, step))
+
+
+def gram(block: Callable[[slice], NDArray[np.floating]], ranges: Iterable[slice]) -> NDArray[np.float64]:
+    """The sum of BBᵀ over B = block(range), without ever holding the whole matrix."""
+    ranges = list(ranges)
+    total = np.zeros((0, 0))
+    for start in range(0, len(ranges), HELD):
+        progress("", start / len(ranges))
+        blocks = spread(block, ranges[start : start + HELD])
+        size = len(blocks[0])
+        total = total if start else np.zeros((size, size))
+        height = -(-size // max(-(-size // PANEL), 1 + (size > 200)))
+        panels = [slice(row, row + height) for row in range(0, size, height)]
+        pairs = [*itertools.combinations(panels, 2), *zip(panels, panels, strict=True)]
+        spread(partial(_add_products, total, blocks), pairs)
+    for rows, columns in itertools.combinations(panels, 2):
+        total[columns, rows] = total[rows, columns].T
+    return total
+
+
+def _add_products(total: NDArray[np.float64], blocks: list[NDArray[np.floating]], pair: tuple[slice, slice]) -> None:
+    for block in blocks:
+        checkpoint()
+        total[pair] += block[pair[0]] @ block[pair[1]].T
+
+
+def leading(matrix: NDArray[np.floating], count: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The largest `count` eigenvalues of a symmetric matrix, largest first, and their vectors as columns."""
+    size = len(matrix)
+    count = min(count, size)
+    if size <= max(DENSE_LIMIT, 4 * count) or not matrix.any():
+        values, vectors = np.linalg.eigh(matrix)  # SciPy's could skip the rest, but would hold the GIL
+    else:
+        from scipy.sparse.linalg import LinearOperator, eigsh
+
+        def times(vector: NDArray[np.floating]) -> NDArray[np.floating]:
+            checkpoint()
+            return matrix @ vector
+
+        operator = LinearOperator(matrix.shape, times, dtype=matrix.dtype)
+        start = np.random.default_rng(0).standard_normal(size).astype(matrix.dtype)
+        values, vectors = eigsh(operator, count, which="LA", v0=start, tol=1e-5)
+    order = np.argsort(values)[::-1][:count]
+    return values[order].astype(np.float64), vectors[:, order].astype(np.float64)
+
+
+def spectrum(data: Genotypes) -> Spectrum:
+    """Decompose the smaller of XXᵀ and XᵀX, which have the same eigenvalues."""
+    if min(data.calls.shape) > MAX_SIDE:
+        raise InputError(f"N and L are both above {MAX_SIDE:,}, the limit for the smaller one. Bring a subset.")
+    variance = data.ploidy * data.frequency * (1 - data.frequency)
+    scale = np.divide(1, np.sqrt(variance), out=np.zeros_like(variance), where=variance > 0).astype(np.float32)
+
+    def scaled(snps: slice) -> NDArray[np.float32]:
+        block = data.centred(snps)
+        block *= scale[snps]
+        return block
+
+    with working():
+        progress("Finding principal components")
+        if data.n_samples <= data.n_columns:
+            product = gram(scaled, data.snp_blocks())
+            values, vectors = leading(product.astype(np.float32), AXES)
+        else:
+            x = scaled(slice(None))
+            product = gram(lambda rows: x[rows].T, (slice(i, i + 1024) for i in range(0, len(x), 1024)))
+            values, axes = leading(product.astype(np.float32), AXES)
+            vectors = x @ axes.astype(np.float32) / np.sqrt(np.maximum(values, 1e-30))
+    kept = values > 1e-5 * values[0]
+    values, vectors = values[kept], vectors[:, kept]
+    # An eigenvector's sign is arbitrary. Fixing it keeps starts and plots steady as the data change a little.
+    vectors = vectors * np.where(np.linspace(1, 0, len(vectors)) ** 2 @ vectors < 0, -1, 1)
+    rank = min(data.n_samples - 1, int((variance > 0).sum()))
+    return Spectrum(values, vectors, float(np.trace(product)), float(np.vdot(product, product)), rank)

@@ -1,0 +1,1 @@
+"""Readers of genotypes, one module per format."""

@@ -1,0 +1,123 @@
+"""The byte-level scan of a VCF's data lines."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whichk.core.runtime.jit import inline, kernel
+
+TAB, NEWLINE, SPACE, HASH, COMMA, DOT, SLASH, ZERO, ONE, COLON, BAR = b"\t\n #,./01:|"
+G, T, P, A = b"GTPA"
+
+OK, COLUMNS, BAD_CALL, POLYPLOID, SECOND_HEADER = range(5)  # how a scan ends
+MULTIALLELIC, NO_GT, HAPLOID, DIPLOID, NOT_SNP, FAILED = (1 << bit for bit in range(6))  # a site's flags
+
+
+@inline
+def _ends_field(byte: int) -> bool:
+    return byte <= SPACE or byte == COLON
+
+
+@kernel
+def scan(
+    text: NDArray[np.uint8], packed: NDArray[np.uint8], flags: NDArray[np.uint8], tally: NDArray[np.int64]
+) -> tuple[int, int, int, int]:
+    """Read whole lines, the last followed by at least four line ends, into the rows of a bed.
+
+    Multi-allelic sites and those without GT get no row.
+    `flags` gets every site's flags. `tally` (2 × 2 × N) counts each individual's haploid and diploid calls,
+    first at the sites with one ploidy and then at those with both. Returns the outcome, the number of
+    sites, and the position and the individual at which the scan ended.
+    """
+    n_samples = tally.shape[2]
+    codes = np.zeros(4 * packed.shape[1], np.uint8)
+    ploidies = np.zeros(n_samples, np.uint8)
+    site = stored = at = 0
+    while at < len(text):
+        if text[at] <= SPACE:
+            at += 1
+            continue
+        if text[at] == HASH:
+            return SECOND_HEADER, site, at, 0
+        flag, gt = 0, -1
+        for column in range(9):
+            start, part = at, 0
+            while text[at] != TAB:
+                if text[at] == NEWLINE:
+                    return COLUMNS, site, at, 0
+                if column == 4 and text[at] == COMMA:
+                    flag |= MULTIALLELIC
+                elif column == 8 and text[at] == COLON:
+                    part += 1
+                elif column == 8 and text[at] == G and text[at + 1] == T:
+                    gt = part if _ends_field(text[at - 1]) and _ends_field(text[at + 2]) else gt
+                at += 1
+            if 3 <= column <= 4 and at - start > 1:
+                flag |= NOT_SNP
+            if column == 6 and text[start] != DOT and not (text[start] == P and text[start + 1] == A):
+                flag |= FAILED
+            at += 1
+        if gt < 0:
+            flag |= NO_GT
+
+        if flag & (MULTIALLELIC | NO_GT):
+            while text[at] != NEWLINE:
+                at += 1
+        else:
+            for sample in range(n_samples):
+                if sample:
+                    if text[at] != TAB:
+                        return COLUMNS, site, at, sample
+                    at += 1
+                first, second = text[at] ^ ZERO, text[at + 2] ^ ZERO
+                joined = text[at + 1] == SLASH or text[at + 1] == BAR
+                if gt == 0 and (first | second) <= 1 and joined and _ends_field(text[at + 3]):
+                    ploidy, alts, missing = 2, first + second, False
+                    at += 3
+                else:
+                    part = 0
+                    while part < gt and text[at] != TAB and text[at] != NEWLINE:
+                        part += text[at] == COLON
+                        at += 1
+                    ploidy, alts, missing = 0, 0, part < gt
+                    at += text[at] == SLASH or text[at] == BAR  # VCF 4.4 may phase the first allele
+                    while part == gt:
+                        if text[at] != DOT and text[at] != ZERO and text[at] != ONE:
+                            return BAD_CALL, site, at, sample
+                        ploidy += 1
+                        alts += text[at] == ONE
+                        missing |= text[at] == DOT
+                        at += 1
+                        if _ends_field(text[at]):
+                            break
+                        if text[at] != SLASH and text[at] != BAR:
+                            return BAD_CALL, site, at, sample
+                        at += 1
+                    if ploidy > 2 and not missing:
+                        return POLYPLOID, site, at, sample
+                    alts *= 2 if ploidy == 1 else 1
+                while text[at] != TAB and text[at] != NEWLINE:
+                    at += 1
+                ploidies[sample] = 0 if missing else ploidy
+                codes[sample] = 1 if missing else 3 - alts - (alts >> 1)
+            while text[at] != NEWLINE:
+                if text[at] > SPACE:
+                    return COLUMNS, site, at, n_samples
+                at += 1
+
+            seen = 0
+            for sample in range(n_samples):
+                seen |= ploidies[sample]
+            flag |= HAPLOID * (seen & 1) | DIPLOID * (seen >> 1)
+            for kind in range(2):
+                if seen >> kind & 1:
+                    counts = tally[int(seen == 3), kind]
+                    for sample in range(n_samples):
+                        counts[sample] += ploidies[sample] >> kind & 1
+            row = packed[stored]
+            stored += 1
+            for byte in range(len(row)):
+                i = 4 * byte
+                row[byte] = codes[i] | codes[i + 1] << 2 | codes[i + 2] << 4 | codes[i + 3] << 6
+        flags[site] = flag
+        site += 1
+    return OK, site, at, 0

@@ -1,0 +1,1 @@
+"""Readers of finished runs, one module per format."""

@@ -1,0 +1,109 @@
+"""Q files, bare as ADMIXTURE writes them or with IDs and a header, and the P files that go with them."""
+
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whichk.core.errors import InputError
+from whichk.core.io import limits
+from whichk.core.io.columns import NAMES, ids_and_groups, plain
+from whichk.core.io.runs.run_record import SUM_TOLERANCE, RunRecord, check_k, proportions
+from whichk.core.io.text import Sheet, looks_numeric, suffix
+from whichk.core.wording import counted
+
+
+def looks_like_q(rows: list[list[str]]) -> bool:
+    """Judged by most rows, so that a damaged Q file is reported and not passed over."""
+
+    def sums_to_one(cells: list[str]) -> bool:
+        words = " ".join(cells[:40]).split()
+        values = [float(word.replace(",", ".")) for word in words if looks_numeric(word)]
+        shares = [value for value in values if 0 < value < 1]
+        spelt = [word for word in words if word.startswith(("1.0", "1,0"))]
+        return len(cells) <= 40 and len(values) > 1 and abs(sum(shares) + len(spelt) - 1) <= SUM_TOLERANCE
+
+    numeric = [cells for cells in rows if any(map(looks_numeric, " ".join(cells[:40]).split()))]
+    doubtful = [cells for cells in numeric if set(cells[1:]) <= {"0", "1"}]  # a spreadsheet's 1 and 0
+    return 2 * sum(map(sums_to_one, numeric)) >= max(len(numeric) - len(doubtful), 1)
+
+
+def read_q(path: Path) -> RunRecord:
+    sheet = Sheet.read(path)
+    limits.check_shape(sheet.name, len(sheet.lines) - 1, 1)
+    if sheet.delimiter == "\t" and '"' not in sheet.lines[-1][1] and " " in sheet.cells(sheet.lines[-1])[-1]:
+        sheet = Sheet(sheet.name, sheet.lines, " ")  # `paste` puts a tab between the IDs and the Q file
+    above, rows = sheet.rows()
+    for cells in above:
+        if looks_numeric(cells[-1] or cells[0]) and "." in (cells[-1] or cells[0]):
+            raise InputError(f"The first rows of {sheet.name} are not as long as the others.")
+    header: list[str] = []
+    while len(rows) > 1 and _is_header(rows[0][1], rows[-1][1]):
+        above.append(header := rows.pop(0)[1])
+    if not header and above and len(above[-1]) == len(rows[0][1]) - 1:
+        header = ["", *above[-1]]  # R writes no heading above the row names
+
+    columns = list(zip(*(cells for _, cells in rows), strict=True))
+    headings = [plain(heading) for heading in header] or [""] * len(columns)
+    shares = [c for c, column in enumerate(columns) if headings[c] not in NAMES and _are_shares(column)]
+    commas = sheet.has_decimal_commas()
+    # Beside proportions with fixed decimals, a column of whole numbers is a family ID, a sex or a population.
+    # A spreadsheet writes 0 and 1 for proportions too, but then the other columns show it or fall short.
+    decimal = [c for c in shares if not all(map(str.isdecimal, columns[c]))]
+    if 0 < len(decimal) < len(shares) and not any(cell.isdecimal() for c in decimal for cell in columns[c]):
+        shares = [c for c in shares if c in decimal or (headings[c] and c > decimal[0])]
+    elif decimal and any(columns[c].count("1") for c in shares if c < decimal[0]):
+        sums = (sum(sheet.numbers(n, [cells[c] for c in shares], commas)) for n, cells in rows)
+        shares = [c for c in shares if c >= decimal[0]] if max(sums) > 1.5 else shares
+    if not shares:
+        raise InputError(f"{sheet.name} has no columns of proportions from 0 to 1.")
+    k = check_k(sheet.name, len(shares))
+    lines = [number for number, _ in rows]
+    values = np.column_stack([sheet.column(lines, columns[c], commas) for c in shares])
+    q = proportions(sheet.name, values, [f"line {number}" for number in lines])
+    others = [c for c in range(len(columns)) if c not in shares]
+    samples, labels = ids_and_groups([header[c] for c in others if header], [columns[c] for c in others])
+    program = "fastStructure" if suffix(path) == ".meanq" else "Q file"
+    found = RunRecord(path, program, k, q, n_samples=len(q), samples=samples, labels=labels)
+    if titles := len(above) - bool(header):
+        found.notes.append(f"Passed over {counted(titles, 'line')} at the top of {sheet.name}.")
+    return found
+
+
+def _is_header(cells: list[str], last: list[str]) -> bool:
+    above_numbers = [cell for cell, below in zip(cells, last, strict=True) if looks_numeric(below)]
+    serial = [str(number) for number in range(len(above_numbers) + 1)]
+    counting = len(above_numbers) > 1 and above_numbers in (
+        serial[1:],
+        serial[:-1] if len(serial) > 3 else [],
+    )
+    return counting or plain(cells[0]) in NAMES or not any(map(looks_numeric, above_numbers))
+
+
+def _are_shares(column: tuple[str, ...]) -> bool:
+    """Judged by most cells, so that a damaged one is reported and does not make its column vanish."""
+    cells = column[:25]
+    return 2 * sum(looks_numeric(cell) and 0 <= float(cell.replace(",", ".")) <= 1 for cell in cells) > len(cells)
+
+
+def write_q_and_p(prefix: str | PathLike[str], q: NDArray[np.floating], p: NDArray[np.floating]) -> None:
+    """Write PREFIX.K.Q and PREFIX.K.P as ADMIXTURE does, from `q` (N × K) and `p` (K × L)."""
+    for ending, values in ((".Q", q), (".P", p.T)):
+        with Path(f"{prefix}.{q.shape[1]}{ending}").open("wb") as file:
+            for start in range(0, len(values), 1 << 15):
+                file.write(_six_decimals(values[start : start + (1 << 15)]))
+
+
+def _six_decimals(values: NDArray[np.floating]) -> bytes:
+    """Every proportion takes nine bytes, so the digits can be laid out as an array."""
+    millionths = np.rint(values.astype(np.float64) * 1e6)
+    if not ((millionths >= 0) & (millionths <= 1e6)).all():
+        raise ValueError("Q and P must lie between 0 and 1.")
+    rest = millionths.astype(np.uint32)
+    text = np.empty((*values.shape, 9), np.uint8)
+    for place in (7, 6, 5, 4, 3, 2, 0):
+        rest, digit = np.divmod(rest, np.uint32(10))
+        text[..., place] = digit + ord("0")
+    text[..., 1], text[..., 8], text[:, -1, 8] = b". \n"
+    return text.tobytes()

@@ -1,0 +1,1 @@
+"""Threads, compilation and vector registers: what every computation runs on."""

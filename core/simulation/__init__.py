@@ -1,0 +1,1 @@
+"""Scenarios, and the genotypes that are drawn from them."""

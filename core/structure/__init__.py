@@ -1,0 +1,1 @@
+"""STRUCTURE's model, sampled by Markov chains."""

@@ -1,0 +1,135 @@
+import contextlib
+import gc
+import subprocess
+import sys
+import threading
+import weakref
+
+import pytest
+from threadpoolctl import threadpool_info
+
+from whichk.core import fit_admixture, simulate
+from whichk.core.runtime import scheduler
+from whichk.core.runtime.remember import remembered
+from whichk.core.runtime.scheduler import BATCH, CORES, Cancelled, Job, JobExecutor, checkpoint, spread, working
+
+
+def test_spread_keeps_the_order_and_may_nest():
+    assert spread(lambda i: spread(lambda j: i * j, range(5)), range(7)) == [
+        [i * j for j in range(5)] for i in range(7)
+    ]
+
+
+def test_an_error_in_any_item_reaches_the_caller():
+    for bad in range(4):
+        with pytest.raises(ZeroDivisionError):
+            spread(lambda i, bad=bad: 1 / (i - bad), range(4))
+
+
+def test_an_error_frees_what_the_item_held_without_a_collection():
+    held = []
+
+    def fail(_):
+        large = threading.Event()
+        held.append(weakref.ref(large))
+        raise Cancelled
+
+    gc.disable()
+    try:
+        with working(threads=1), contextlib.suppress(Cancelled):
+            spread(fail, range(3))
+        assert [each() for each in held] == [None]
+    finally:
+        gc.enable()
+
+
+@pytest.mark.skipif(CORES < 2, reason="needs two cores")
+def test_a_waiting_thread_helps_with_nested_work_itself():
+    nested, both = threading.Event(), threading.Barrier(2)
+
+    def meet(_):
+        nested.set()
+        both.wait(30)
+        return threading.get_ident()
+
+    with working(threads=2):
+        _, threads = scheduler.together(lambda: nested.wait(30), lambda: spread(meet, range(2)))
+    assert threading.get_ident() in threads
+
+
+def test_one_thread_means_one_thread():
+    with working(threads=1):
+        assert set(spread(lambda _: threading.get_ident(), range(50))) == {threading.get_ident()}
+
+
+def test_blas_is_held_to_one_thread_only_while_working():
+    def counts():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    spread(str, "a")
+    before = counts()
+    with working():
+        assert counts() <= {1}
+    assert counts() == before
+
+
+def test_a_quick_job_overtakes_batch_work_that_holds_every_core():
+    batch, started = Job(BATCH), threading.Barrier(CORES + 1)
+
+    def forever():
+        started.wait(30)
+        while True:
+            checkpoint()
+
+    futures = [JobExecutor(batch).submit(forever) for _ in range(CORES)]
+    try:
+        started.wait(30)
+        assert JobExecutor(Job()).submit(lambda: batch.running).result(30) < CORES
+        assert JobExecutor(Job(BATCH)).submit(lambda: "its turn came").result(30) == "its turn came"
+    finally:
+        batch.cancel()
+    assert all(isinstance(future.exception(30), Cancelled) for future in futures)
+
+
+def test_a_fit_is_cancelled_between_kernel_calls(monkeypatch):
+    job, stages = Job(), []
+
+    def cancel_at_three(stage, fraction=0):
+        stages.append(stage)
+        if stage.endswith("3"):
+            job.cancel()
+
+    monkeypatch.setattr("whichk.core.admixture.fit.progress", cancel_at_three)
+    assert isinstance(JobExecutor(job).submit(fit_admixture, simulate(), kmax=9).exception(60), Cancelled)
+    assert stages == ["Fitting K = 2", "Fitting K = 3"]
+    assert job.running == len(scheduler._cores.holders) == 0
+
+
+def test_the_core_imports_nothing_of_the_app():
+    code = (
+        "import importlib, pkgutil, sys, whichk.core as core\n"
+        "for module in pkgutil.walk_packages(core.__path__, 'whichk.core.'): importlib.import_module(module.name)\n"
+        "print([name for name in ('whichk.app', 'panel', 'bokeh', 'holoviews') if name in sys.modules])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_a_job_paused_inside_a_remembered_property_blocks_nobody():
+    inside, release = threading.Event(), threading.Event()
+
+    class Slow:
+        def __init__(self, wait):
+            self.wait = wait
+
+        @remembered
+        def value(self):
+            inside.set()
+            return release.wait(self.wait)
+
+    paused = threading.Thread(target=lambda: Slow(30).value)
+    paused.start()
+    inside.wait(30)
+    other = Slow(0)
+    assert other.value is False and paused.is_alive()
+    release.set()
+    assert other.value is False

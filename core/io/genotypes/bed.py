@@ -11,7 +11,7 @@ from whichk.core.data.genotypes import Genotypes
 from whichk.core.errors import InputError
 from whichk.core.io import limits
 from whichk.core.io.columns import are_groups
-from whichk.core.io.genotypes.calls import block_width, unpack
+from whichk.core.io.genotypes.calls import Request, block_width, unpack
 from whichk.core.io.text import beside, companion, opened, read_lines, read_words, stem
 from whichk.core.runtime import scheduler
 
@@ -23,7 +23,7 @@ PLINK_ENDINGS = (".bed", ".bim", ".fam", ".labels.txt")  # what write_plink writ
 HAPLOID = "haploid_snp"
 
 
-def read_bed(path: Path) -> Genotypes:
+def read_bed(path: Path, request: Request) -> Genotypes:
     if not beside(path, FAM) and not beside(path, BIM):
         raise InputError(f"{path.name} cannot be read without {stem(path)}.bim and .fam, which are missing.")
     fam, bim = companion(path, *FAM), companion(path, *BIM)
@@ -33,7 +33,7 @@ def read_bed(path: Path) -> Genotypes:
         if file.read(3) != MAGIC:
             raise InputError(f"{path.name} is not a SNP-major PLINK bed. `plink --make-bed` writes one.")
         size = path.stat().st_size - 3
-        limits.check_shape(path.name, n_samples, size // stride)
+        request.admit(path.name, n_samples, size // stride)
         n_snps = _count_snps(bim, expected=size / stride)
         if size != n_snps * stride:
             raise InputError(

@@ -1,6 +1,6 @@
 """What the readers of genotypes share: the user's overrides, and turning codes and alleles into calls."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from whichk.core.data.genotypes import BLOCK, MISSING
 from whichk.core.errors import InputError, whole
+from whichk.core.io import limits
 from whichk.core.wording import counted
 
 RUNS_INSTEAD = "whichk fits SNPs with two alleles. For microsatellites, bring your STRUCTURE runs instead."
@@ -34,6 +35,20 @@ class Layout:
                 whole(name, getattr(self, name), low, high)
         if self.missing is not None:
             object.__setattr__(self, "missing", str(self.missing).strip())
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a reader is told, besides the path."""
+
+    layout: Layout
+    check: Callable[[int, int], None] | None = None
+
+    def admit(self, name: str, n_samples: int, n_loci: int) -> None:
+        """To be called before the memory is taken. Raises if the limits or the caller refuse this shape."""
+        limits.check_shape(name, n_samples, n_loci)
+        if self.check and n_loci:
+            self.check(n_samples, n_loci)
 
 
 def unpack(packed: NDArray[np.uint8], out: NDArray[np.int8]) -> None:

@@ -6,9 +6,8 @@ import numpy as np
 
 from whichk.core.data.genotypes import MISSING, Genotypes
 from whichk.core.errors import InputError
-from whichk.core.io import limits
 from whichk.core.io.columns import numbered
-from whichk.core.io.genotypes.calls import block_width
+from whichk.core.io.genotypes.calls import Request, block_width
 from whichk.core.io.text import beside, read_lines, read_words, stem
 from whichk.core.runtime import scheduler
 from whichk.core.wording import quoted
@@ -16,7 +15,7 @@ from whichk.core.wording import quoted
 DIGITS = bytes.maketrans(b"0129", np.array([0, 1, 2, MISSING], np.int8).tobytes())
 
 
-def read_eigenstrat(path: Path) -> Genotypes:
+def read_eigenstrat(path: Path, request: Request) -> Genotypes:
     rows: list[bytes] = []
     for number, line in read_lines(path):
         digits = line.strip().encode()
@@ -28,7 +27,7 @@ def read_eigenstrat(path: Path) -> Genotypes:
         if rows and len(digits) != len(rows[0]):
             raise InputError(f"Line {number:,} of {path.name} has {len(digits):,} calls, not {len(rows[0]):,}.")
         rows.append(digits.translate(DIGITS))
-        limits.check_shape(path.name, len(digits), len(rows))
+        request.admit(path.name, len(digits), len(rows))
     n_samples, n_snps = len(rows[0]), len(rows)
 
     # LEA and sNMF use a .geno alone.

@@ -6,14 +6,13 @@ import numpy as np
 
 from whichk.core.data.genotypes import Genotypes
 from whichk.core.errors import InputError
-from whichk.core.io import limits
 from whichk.core.io.genotypes.bed import ids_and_families
-from whichk.core.io.genotypes.calls import Codes, count_alleles
+from whichk.core.io.genotypes.calls import Codes, Request, count_alleles
 from whichk.core.io.text import companion, read_words
 from whichk.core.runtime import scheduler
 
 
-def read_ped(path: Path) -> Genotypes:
+def read_ped(path: Path, request: Request) -> Genotypes:
     snps = companion(path, ".map", ".pedsnp")
     n_snps = sum(1 for _ in read_words(snps, 3))
     codes = Codes(path.name)
@@ -28,7 +27,7 @@ def read_ped(path: Path) -> Genotypes:
                 f"{snps.name} need {6 + 2 * n_snps:,}."
             )
         people.append(words[:6])
-        limits.check_shape(path.name, len(people), n_snps)
+        request.admit(path.name, len(people), n_snps)
         scheduler.progress(f"Reading {path.name}", min(len(people) * 4 * n_snps / path.stat().st_size, 1))
         rows.append(codes.row(alleles))
     if not rows:

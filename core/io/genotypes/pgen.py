@@ -12,12 +12,12 @@ from whichk.core.errors import InputError
 from whichk.core.io import limits
 from whichk.core.io.columns import GROUP_NAMES, are_groups, named
 from whichk.core.io.genotypes.bed import read_fam
-from whichk.core.io.genotypes.calls import block_width, skipped_multiallelic
+from whichk.core.io.genotypes.calls import Request, block_width, skipped_multiallelic
 from whichk.core.io.text import companion, opened, read_lines, stem
 from whichk.core.runtime import scheduler
 
 
-def read_pgen(path: Path) -> Genotypes:
+def read_pgen(path: Path, request: Request) -> Genotypes:
     try:
         import pgenlib
     except ImportError:
@@ -31,7 +31,7 @@ def read_pgen(path: Path) -> Genotypes:
     n_variants = len(alleles)
     kept = np.flatnonzero(alleles == 2).astype(np.uint32)
     offsets = np.cumsum(np.append(0, alleles)).astype(np.uintp) if len(kept) < n_variants else None
-    limits.check_shape(path.name, len(samples), len(kept))
+    request.admit(path.name, len(samples), len(kept))
     try:
         with pgenlib.PgenReader(os.fsencode(path), len(samples), n_variants, None, offsets) as reader:
             calls = np.empty((len(samples), len(kept)), np.int8)

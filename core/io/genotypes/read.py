@@ -2,6 +2,7 @@
 
 import tempfile
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import fields, replace
 from os import PathLike
 from pathlib import Path
@@ -13,7 +14,7 @@ from whichk.core.errors import InputError
 from whichk.core.io.detect import BY_ENDING, GENOTYPES, MAIN_OF, REFUSALS, RUNS, Kind, kind_of, refusal
 from whichk.core.io.discover import nothing_found, sort_files
 from whichk.core.io.genotypes.bed import as_haploid, read_bed
-from whichk.core.io.genotypes.calls import Layout
+from whichk.core.io.genotypes.calls import Layout, Request
 from whichk.core.io.genotypes.eigenstrat import read_eigenstrat
 from whichk.core.io.genotypes.ped import read_ped
 from whichk.core.io.genotypes.pgen import read_pgen
@@ -27,23 +28,32 @@ READERS = {Kind.BED: read_bed, Kind.PGEN: read_pgen, Kind.PED: read_ped, Kind.EI
 
 
 def read_genotypes(
-    path: str | PathLike[str], *, labels: str | PathLike[str] | None = None, layout: Layout | None = None
+    path: str | PathLike[str],
+    *,
+    labels: str | PathLike[str] | None = None,
+    layout: Layout | None = None,
+    all_chromosomes: bool = False,
+    check: Callable[[int, int], None] | None = None,
 ) -> Genotypes:
     """Read PLINK, VCF, EIGENSTRAT or STRUCTURE files, or a table of counts.
 
     `path` is any member of a file set, its prefix, or a folder or zip that holds one set. Without a `labels`
     file, the data's own population column or family IDs are the labels, if they form groups.
+
+    `check` is called with N and L before the memory is taken (for a VCF, as L grows), and may raise to refuse.
     """
     path, layout = Path(path), layout or Layout()
     if (path.is_dir() and not Path(f"{path}.bed").exists()) or suffix(path) == ".zip":
         with tempfile.TemporaryDirectory() as folder:
             found = sort_files(path, into=Path(folder), want="genotypes")
             assert found.main is not None
-            data = read_genotypes(found.main, labels=labels or found.labels, layout=layout)
+            data = read_genotypes(
+                found.main, labels=labels or found.labels, layout=layout, all_chromosomes=all_chromosomes, check=check
+            )
         return replace(data, notes=(*data.notes, *found.notes))
 
     path = _main_file(path)
-    data = _read(path, layout)
+    data = _read(path, Request(layout, check))
     notes = list(data.notes)
     if repeated := [name for name, count in Counter(data.samples).items() if count > 1]:
         notes.append(f"More than one individual has the ID {listed(repeated)}.")
@@ -79,25 +89,25 @@ def _main_file(path: Path) -> Path:
     raise InputError(f"There is no file or file set named {path.name}.")
 
 
-def _read(path: Path, layout: Layout) -> Genotypes:
-    kind = kind_of(path)
+def _read(path: Path, request: Request) -> Genotypes:
+    kind, layout = kind_of(path), request.layout
     if kind in REFUSALS:
         raise refusal(path, kind)
     if kind in RUNS and suffix(path) not in (".csv", ".tsv"):
         raise InputError(f"{path.name} is part of a finished run, not genotypes. Use `whichk compare`.")
     if kind not in (*READERS, Kind.VCF):
         if layout.rows_per_individual or (kind is Kind.STRUCTURE and layout.snps_in_rows is None):
-            return read_structure(path, layout)
+            return read_structure(path, request)
         if kind in GENOTYPES or suffix(path) in (".csv", ".tsv") or layout != Layout():
-            return read_counts(path, layout)
+            return read_counts(path, request)
         raise nothing_found({path: kind}, "genotypes")
 
     if kind is Kind.VCF:
         from whichk.core.io.genotypes.vcf import read_vcf  # only this reader needs numba, which is slow to import
 
-        data = read_vcf(path)
+        data = read_vcf(path, request)
     else:
-        data = READERS[kind](path)
+        data = READERS[kind](path, request)
     if layout.ploidy == 2 and data.ploidy == 1:
         raise InputError(f"{path.name} cannot be read as diploid: its calls are haploid.")
     if layout.ploidy == 1 and data.ploidy == 2:

@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 
 from whichk.core.data.genotypes import Genotypes
 from whichk.core.errors import InputError
-from whichk.core.io import limits
 from whichk.core.io.columns import NAMES, are_groups, numbered, plain
-from whichk.core.io.genotypes.calls import RUNS_INSTEAD, Codes, Layout, block_width, count_alleles
+from whichk.core.io.genotypes.calls import RUNS_INSTEAD, Codes, Layout, Request, block_width, count_alleles
 from whichk.core.io.text import Sheet, as_number
 from whichk.core.runtime import scheduler
 from whichk.core.wording import counted, listed, quoted
@@ -24,8 +23,8 @@ GAPS = frozenset(("NA", "N", "?", "."))
 Column = Sequence[str]
 
 
-def read_structure(path: Path, layout: Layout) -> Genotypes:
-    name = path.name
+def read_structure(path: Path, request: Request) -> Genotypes:
+    name, layout = path.name, request.layout
     sheet = Sheet.read(path)
     lines = [line for line in sheet.lines if not line[1].lstrip().startswith("#")]
     if not lines:
@@ -69,7 +68,7 @@ def read_structure(path: Path, layout: Layout) -> Genotypes:
         )
 
     n_samples, n_loci = len(body) // n_rows, (width - leading) // per_locus
-    limits.check_shape(name, n_samples, n_loci)
+    request.admit(name, n_samples, n_loci)
     codes = Codes(name)
     alleles = np.empty((n_samples, n_loci, ploidy), np.uint8)
     for index, line in enumerate(body):

@@ -13,7 +13,7 @@ from whichk.core.data.genotypes import MISSING, Genotypes
 from whichk.core.errors import InputError
 from whichk.core.io import limits
 from whichk.core.io.columns import NAMES, ids_and_groups, numbered, plain
-from whichk.core.io.genotypes.calls import Layout
+from whichk.core.io.genotypes.calls import Layout, Request
 from whichk.core.io.text import Sheet, as_number, looks_numeric
 from whichk.core.runtime import scheduler
 from whichk.core.wording import counted, listed, quoted
@@ -151,14 +151,15 @@ class _Counts(dict[str, int]):
         return self[cell]
 
 
-def read_counts(path: Path, layout: Layout) -> Genotypes:
+def read_counts(path: Path, request: Request) -> Genotypes:
+    layout = request.layout
     table = find_table(Sheet.read(path), layout)
     turned = layout.snps_in_rows
     if turned is None:
         turned = any(plain(heading) in SNP_NAMES for heading in table.header[: table.leading])
         turned |= all(line.lstrip('"')[:2] == "rs" and line[3:5].isdecimal() for _, line in table.body[:30])
     shape = len(table.body), table.end - table.leading
-    limits.check_shape(path.name, *(shape[::-1] if turned else shape))
+    request.admit(path.name, *(shape[::-1] if turned else shape))
     calls = np.empty(shape, np.int8, order="F" if turned else "C")
     counts = _Counts(layout.missing)
     leading = []

@@ -16,7 +16,7 @@ from whichk.core.data.genotypes import Genotypes
 from whichk.core.errors import InputError
 from whichk.core.io import limits
 from whichk.core.io.genotypes import vcf_kernel as lines
-from whichk.core.io.genotypes.calls import RUNS_INSTEAD, skipped_multiallelic, unpack
+from whichk.core.io.genotypes.calls import RUNS_INSTEAD, Request, skipped_multiallelic, unpack
 from whichk.core.io.text import GZIP, opened
 from whichk.core.runtime import scheduler
 from whichk.core.wording import counted, quoted
@@ -26,7 +26,7 @@ UNUSABLE = lines.MULTIALLELIC | lines.NO_GT
 BGZIP_END = b"\x1b\x00\x03" + bytes(9)  # how the empty block that closes a bgzip file ends
 
 
-def read_vcf(path: Path) -> Genotypes:
+def read_vcf(path: Path, request: Request) -> Genotypes:
     blocks: deque[tuple[NDArray[np.uint8], NDArray[np.uint8]]] = deque()
     with opened(path) as file:
         _check_bgzip(path)
@@ -48,7 +48,7 @@ def read_vcf(path: Path) -> Genotypes:
             blocks.append((packed[:usable], flags[:count]))
             line += n_lines - 4
             n_sites += usable
-            limits.check_shape(path.name, len(samples), n_sites)
+            request.admit(path.name, len(samples), n_sites)
     if not any(len(flags) for _, flags in blocks):
         raise InputError(f"{path.name} has a header but no sites.")
 

@@ -69,3 +69,38 @@ def test_beta_quantiles_are_scipys():
     u[:4] = 0, 1e-15, 1e-6, 1 - 1e-9
     ours, theirs = beta_quantile(scale * p, scale * (1 - p), u), betaincinv(scale * p, scale * (1 - p), u)
     assert (np.abs(ours - theirs) <= 1e-5 * np.sqrt(p * (1 - p) / (1 + scale))).all()  # in standard deviations
+
+
+def microsatellites(**settings):
+    return simulate(markers="microsatellites", **settings)
+
+
+def carried(data):
+    """Who has how many copies of what, by name, since only the alleles in the sample have columns."""
+    rows, columns = np.nonzero(data.calls)
+    names = np.array(data.samples)[rows], data.loci.id[columns], data.loci.allele[columns]
+    return set(zip(*names, data.calls[rows, columns], strict=True))
+
+
+def test_microsatellites_have_the_drift_that_was_asked_for():
+    data = microsatellites(f_root=0.1, f_sub=0.05, n_samples=300, n_snps=1500)
+    p = data.truth.p
+    assert hudson(p[1], p[2]) == pytest.approx(0.05, rel=0.05)
+    assert hudson(p[0], p[1]) == pytest.approx(f_out(0.1, 0.05), rel=0.05)
+    h = data.truth.q @ p
+    assert ((data.calls - 2 * h) ** 2).mean() == pytest.approx((2 * h * (1 - h)).mean(), rel=0.01)
+
+
+@pytest.mark.parametrize("name", SCENARIOS)
+@pytest.mark.parametrize(("ploidy", "drift"), [(1, 1e-6), (2, 0.05), (2, 0.99)])
+def test_a_microsatellite_has_a_column_for_each_allele_in_the_sample(name, ploidy, drift):
+    data = microsatellites(scenario=name, ploidy=ploidy, f_root=drift, f_sub=drift, n_samples=30)
+    assert data.loci.by_allele and data.n_snps == 20 and data.calls.flags.c_contiguous
+    assert (np.add.reduceat(data.calls, data.loci.edges[:-1], axis=1) == ploidy).all()
+    assert data.calls.any(0).all() and (data.truth.p.max(0) > 0).all()
+
+
+def test_microsatellites_change_little_with_a_slider_and_extend_with_the_sample():
+    before = carried(microsatellites())
+    assert 0 < len(before - carried(microsatellites(f_root=0.082))) < 0.03 * len(before)
+    assert before < carried(microsatellites(n_samples=170, n_snps=25))

@@ -1,0 +1,54 @@
+"""Loci with many alleles: Dirichlet drift along each branch, which is Balding–Nichols for each allele alone.
+
+As for SNPs, every variate is an inverse CDF, so a small change of drift changes the data a little.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whichk.core.data.loci import TEXT, Loci
+from whichk.core.simulation.beta import beta_quantile
+from whichk.core.simulation.scenario import Scenario
+
+Floats = NDArray[np.float64]
+
+FEWEST, MOST = 4, 16  # alleles of a locus at the root
+SHORTEST, REPEAT = 100, 2  # an allele is named by its length
+
+
+def leaf_frequencies(scenario: Scenario, uniforms: Floats) -> Floats:
+    """Leaves × L × MOST allele frequencies, from branches × L × MOST uniforms. The root's are Dirichlet(1)."""
+    nodes: dict[str, Floats] = {}
+    for branch, u in zip(scenario.branches, uniforms, strict=True):
+        if branch.parent is None:
+            # The last allele takes what is left, so its uniform is free to set their number.
+            shapes = 1.0 * (np.arange(MOST) < FEWEST + (u[:, -1:] * (MOST - FEWEST + 1)).astype(int))
+        else:
+            shapes = nodes[branch.parent] * (1 - branch.drift) / branch.drift
+        nodes[branch.name] = _dirichlet(shapes, u)
+    return np.array([nodes[leaf] for leaf in scenario.leaves])
+
+
+def _dirichlet(shapes: Floats, u: Floats) -> Floats:
+    """Each allele in turn takes a Beta share of what the earlier ones left. A lost allele stays lost."""
+    later = np.zeros_like(shapes)
+    later[:, :-1] = np.cumsum(shapes[:, :0:-1], axis=1)[:, ::-1]
+    shares = 1.0 * (shapes > later)
+    contested = np.minimum(shapes, later) > 1e-12
+    shares[contested] = beta_quantile(shapes[contested], later[contested], u[contested])
+    shares[:, 1:] *= np.cumprod(1 - shares[:, :-1], axis=1)
+    return shares
+
+
+def draw_copies(frequencies: Floats, uniforms: Floats) -> NDArray[np.int8]:
+    """L × MOST counts of one individual's alleles, from L × MOST frequencies and L × ploidy uniforms."""
+    bounds = np.cumsum(frequencies, axis=1)
+    alleles = (bounds[:, None, :] <= uniforms[:, :, None] * bounds[:, None, -1:]).sum(2)
+    return np.sum(alleles[:, :, None] == np.arange(MOST), axis=1, dtype=np.int8)
+
+
+def loci_of(seen: NDArray[np.bool_]) -> Loci:
+    """A column for each allele that is in the sample, as a file gives. `seen` is L × MOST."""
+    locus, allele = np.nonzero(seen)
+    names = np.strings.add("Locus", (locus + 1).astype(TEXT))
+    return Loci(locus, len(seen), id=names, allele=(SHORTEST + REPEAT * allele).astype(TEXT), by_allele=True)

@@ -1,13 +1,20 @@
 """Counts and lists as messages and notes spell them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def joined(items: Iterable[object]) -> str:
+    """Such as "A, B and C"."""
+    *first, last = map(str, items)
+    return f"{', '.join(first)} and {last}" if first else last
 
 
 def listed(names: Sequence[object], most: int = 5) -> str:
+    """Such as "A, B, C and 7 more"."""
     shown = ", ".join(str(name) for name in names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
 

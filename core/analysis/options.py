@@ -1,0 +1,136 @@
+"""What can be asked of an analysis. Each default and range stands here, and flags and controls are made from them.
+
+It imports no NumPy, so that `whichk --help` is instant.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from numbers import Real
+from typing import Any
+
+from whichk.core.errors import InputError, whole
+
+MAX_K = 30  # clusters, whether fitted or read
+LEAST_KMAX = 5  # where none is given
+BEYOND = 2  # Ks that are fitted past the answer, where no Kmax is given
+
+
+@dataclass(frozen=True)
+class Spec:
+    """One option's kind and range, and what flags and controls say of it."""
+
+    kind: type  # bool, int, float or str
+    label: str
+    help: str
+    group: str = ""
+    default: Any = None
+    bounds: tuple[float, float | None] | None = None
+    slider: tuple[float, float] | None = None  # the part of the range that is commonly wanted
+    choices: Mapping[Any, str] | None = None  # each value's title
+    unset: str = ""  # what None means, where it is allowed
+    off: Any = None  # a value outside the bounds that turns it off
+
+    def checked(self, name: str, value: Any) -> Any:
+        """The value as its plain Python type, or an InputError that says what it should be."""
+        if (value is None and self.unset) or (self.off is not None and value == self.off):
+            return None if value is None else self.off
+        if self.bounds is None:
+            allowed = self.choices or ((False, True) if self.kind is bool else None)
+            if allowed and value not in allowed:
+                raise InputError(f"{name} must be one of {', '.join(map(str, allowed))}, not {value!r}.")
+            return self.kind(value)
+        low, high = self.bounds
+        if self.kind is int:
+            return whole(name, value, int(low), None if high is None else int(high))
+        if not (isinstance(value, Real) and high is not None and low <= float(value) <= high):
+            raise InputError(f"{name} must be from {low:g} to {high:g}, not {value!r}.")
+        return float(value)
+
+
+def option(default: Any, kind: type, label: str, help: str, group: str = "", **rest: Any) -> Any:
+    """A dataclass field that knows its `Spec`."""
+    return field(default=default, metadata={"spec": Spec(kind, label, help, group, default, **rest)})
+
+
+def specs(options: type) -> dict[str, Spec]:
+    return {each.name: each.metadata["spec"] for each in fields(options)}
+
+
+class Checked:
+    """A frozen dataclass of `option` fields, which are checked as it is made."""
+
+    def __post_init__(self) -> None:
+        for name, spec in specs(type(self)).items():
+            object.__setattr__(self, name, spec.checked(name, getattr(self, name)))
+
+
+# fmt: off
+@dataclass(frozen=True, kw_only=True)
+class Options(Checked):
+    model: str | None = option(
+        None, str, "Model", "ADMIXTURE's maximum likelihood, or STRUCTURE's sampler",
+        choices={"admixture": "ADMIXTURE", "structure": "STRUCTURE"}, unset="structure for loci with many alleles",
+    )
+    kmax: int | None = option(
+        None, int, "Kmax", "the largest K",
+        bounds=(1, MAX_K), slider=(4, 10), unset=f"the answer plus {BEYOND}, and at least {LEAST_KMAX}",
+    )
+    seed: int = option(0, int, "Seed", "the random seed", bounds=(0, None))
+    as_is: bool = option(False, bool, "Fit as is", "let relatives and linked regions take clusters")
+
+    restarts: int = option(
+        3, int, "Restarts", "starts per K that are run to the end", "admixture", bounds=(1, 100), slider=(1, 10)
+    )
+    cv: int = option(5, int, "Folds", "of cross-validation, or 0 for none", "admixture", bounds=(2, 20), off=0)
+
+    replicates: int = option(16, int, "Chains", "chains per K", "structure", bounds=(1, 200), slider=(2, 32))
+    burnin: int = option(10_000, int, "Burn-in", "steps that are thrown away", "structure", bounds=(0, 10**8))
+    steps: int = option(20_000, int, "Steps", "steps that are kept", "structure", bounds=(10, 10**8))
+    correlated: bool = option(True, bool, "Correlated frequencies", "clusters drifted from one source", "structure")
+    separate_alphas: bool = option(False, bool, "An α for each cluster", "for unequal samples", "structure")
+
+    max_sample_missing: float = option(
+        1.0, float, "Most missing per individual", "drop individuals with a larger share of missing calls", "filters",
+        bounds=(0, 1),
+    )
+    drop_relatives: bool = option(False, bool, "Drop relatives", "keep one of each related pair", "filters")
+    max_snp_missing: float = option(
+        1.0, float, "Most missing per SNP", "drop SNPs with a larger share of missing calls", "filters", bounds=(0, 1)
+    )
+    min_maf: float = option(
+        0.0, float, "Least MAF", "drop SNPs with a rarer minor allele", "filters", bounds=(0, 0.5), slider=(0, 0.2)
+    )
+    min_count: int = option(
+        0, int, "Least allele count", "drop SNPs with fewer copies of the minor allele", "filters",
+        bounds=(0, 200_000), slider=(0, 10),
+    )
+    one_per_locus: bool = option(False, bool, "One SNP per locus", "keep one SNP of each RAD locus", "filters")
+    prune: float | None = option(
+        None, float, "Prune at r²", "leave no nearby SNPs with a higher r²", "filters", bounds=(0.01, 1), unset="off"
+    )
+    thin: int = option(
+        1, int, "Keep one SNP in", "keep one SNP in this many", "filters", bounds=(1, None), slider=(1, 20)
+    )
+
+    def of(self, group: str) -> dict[str, Any]:
+        """The values of one group: "admixture", "structure" or "filters"."""
+        return {name: getattr(self, name) for name, spec in SPECS.items() if spec.group == group}
+
+
+SPECS = specs(Options)
+
+WORKED_OUT = "worked out"
+LAYOUT = {  # the fields of `whichk.core.io.Layout`
+    "ploidy": Spec(int, "Ploidy", "copies of each locus", choices={1: "Haploid", 2: "Diploid"}, unset=WORKED_OUT),
+    "header": Spec(bool, "First row holds names", "a row of names comes first", unset=WORKED_OUT),
+    "leading_columns": Spec(
+        int, "Leading columns", "columns before the first locus, with the ID", bounds=(0, 1000), unset=WORKED_OUT
+    ),
+    "missing": Spec(str, "Missing code", "the code of a missing call", unset=WORKED_OUT),
+    "rows_per_individual": Spec(
+        int, "Rows per individual", "in STRUCTURE input", choices={1: "One", 2: "Two"}, unset=WORKED_OUT
+    ),
+    "snps_in_rows": Spec(bool, "A table's SNPs are its rows", "a table has a row for each SNP", unset=WORKED_OUT),
+}
+ALL_CHROMOSOMES = Spec(bool, "All chromosomes", "keep X, Y and mitochondrial sites", default=False)
+# fmt: on

@@ -17,21 +17,26 @@ function copyLink() {
   field.remove()
 }
 
-// The address holds every setting, so loading it again is all that it takes to come back.
-async function reconnect() {
-  notify(["The connection to whichk was lost. This page will come back by itself, with the same settings."])
+// The address holds every setting but those of Your data, so loading it again is all that it takes to come back.
+async function reconnect(page, usedData) {
+  notify([
+    `The connection to whichk was lost. This page will come back by itself, ${page === "data" ? "but empty" : "with the same settings"}.`,
+    ...usedData ? ["Any files, settings and results on Your data are gone."] : [],
+  ])
   const probe = document.querySelector("script[src*='bokeh.min']").src
   while (!await fetch(probe, {method: "HEAD", cache: "no-store"}).then(reply => reply.ok, () => false)) {
     await new Promise(done => setTimeout(done, 1500))
   }
+  if (usedData) history.replaceState(null, "", `${location.search || "?"}&lost=data`)
   location.reload()
 }
 
 export function render({model, view}) {
   const pageOf = query => new URLSearchParams(query).get("page") ?? "explore"
-  let timer, query = model.query, sent = model.heard
+  let timer, query = model.query, sent = model.heard, usedData = false
 
   function writeAddress(method = "replaceState") {
+    usedData ||= pageOf(query) === "data"
     history[method](null, "", location.pathname + (query && `?${query}`))
   }
 
@@ -84,5 +89,5 @@ export function render({model, view}) {
   })
   let leaving = false
   addEventListener("beforeunload", () => { leaving = true })
-  view.model.document.on_event("connection_lost", () => leaving || (leaving = true, reconnect()))
+  view.model.document.on_event("connection_lost", () => leaving || (leaving = true, reconnect(pageOf(query), usedData)))
 }

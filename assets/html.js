@@ -1,7 +1,5 @@
 // The browser's half of components.Html.
 
-const CHUNK = 4 << 20
-
 // A log slider counts steps; its ends are in data-low and data-high.
 function textOf(input) {
   if (input.type === "checkbox") return input.checked ? "1" : "0"
@@ -16,20 +14,11 @@ function setText(input, text) {
   if (input.type === "range") input.setAttribute("aria-valuetext", text)
 }
 
-async function filesIn(entry) {
-  if (entry.isFile) return [[entry.fullPath, await new Promise((done, fail) => entry.file(done, fail))]]
-  const reader = entry.createReader(), found = []
-  for (let batch; (batch = await new Promise((done, fail) => reader.readEntries(done, fail))).length; ) {
-    for (const child of batch) found.push(...await filesIn(child))
-  }
-  return found
-}
-
 export function render({model, view}) {
   view.shadow_el.adoptedStyleSheets = [whichk.styles, whichk.hidden]
   const root = document.createElement("div")
   const all = selector => root.querySelectorAll(selector)
-  let sent = model.heard, held, answer
+  let sent = model.heard, held
 
   function mirror() {
     if (model.heard < sent) return
@@ -69,18 +58,6 @@ export function render({model, view}) {
     if (!held) send(input)
   }
 
-  // One piece at a time, so that the server can refuse early and never holds more than a piece in memory.
-  async function upload(files) {
-    const ask = message => new Promise(done => { answer = done; model.send_msg(message) })
-    if (!files.length || !await ask({upload: files.map(([path, file]) => [path, file.size])})) return
-    for (const [index, [, file]] of files.entries()) {
-      for (let start = 0; start < file.size; start += CHUNK) {
-        if (!await ask({index, piece: await file.slice(start, start + CHUNK).arrayBuffer()})) return
-      }
-    }
-    model.send_msg({uploaded: true})
-  }
-
   root.addEventListener("input", ({target}) => {
     if (!target.dataset.name) return
     if (target.type === "text") target.dataset.typing = "yes"
@@ -89,10 +66,6 @@ export function render({model, view}) {
   root.addEventListener("change", ({target}) => {
     if (target.type === "text") report(target)
     if (target.dataset.choose) model.send_msg({action: target.dataset.choose + target.value})
-    if (target.type === "file") {
-      upload([...target.files].map(file => [file.name, file]))
-      target.value = ""
-    }
   })
   root.addEventListener("click", event => {
     const button = event.target.closest("[data-action]"), link = event.target.closest("a[href^='?']")
@@ -102,18 +75,7 @@ export function render({model, view}) {
       model.send_msg({link: link.getAttribute("href")})
     }
   })
-  root.addEventListener("dragover", event => event.target.closest(".drop") && event.preventDefault())
-  root.addEventListener("drop", async event => {
-    if (!event.target.closest(".drop")) return
-    event.preventDefault()
-    const found = [...event.dataTransfer.items].filter(item => item.kind === "file").map(item => {
-      const entry = item.webkitGetAsEntry(), file = item.getAsFile()
-      return entry ? filesIn(entry) : [[file.name, file]]
-    })
-    upload((await Promise.all(found)).flat())
-  })
 
-  model.on("msg:custom", message => answer?.(message.go))
   model.on("content", draw)
   model.on(["values", "heard"], mirror)
   model.on("classes", flag)

@@ -1,4 +1,4 @@
-"""The two components that the pages are made of.
+"""The components that the pages are made of.
 
 Panel's own panes lay the whole page out again, and so repaint every plot, whenever their text changes. These
 leave layout to CSS, and let the browser's native controls do the rest.
@@ -14,8 +14,26 @@ from panel.custom import Children, JSComponent
 from whichk.app.figures.base import Plot
 from whichk.app.reports.markup import asset
 
+Listener = Callable[[dict[str, Any]], None]
 
-class Html(JSComponent):
+
+class Component(JSComponent):
+    """A piece of the page with a script of its own, whose messages go to `listener`."""
+
+    def __init__(self, listener: Listener | None = None, **params: Any) -> None:
+        super().__init__(margin=0, sizing_mode="stretch_width", **params)
+        self._listener = listener
+
+    def tell(self, **message: Any) -> None:
+        self._send_msg(message)
+
+    def _handle_msg(self, message: dict[str, Any]) -> None:
+        if self._listener:
+            with pn.io.hold():
+                self._listener(message)
+
+
+class Html(Component):
     """Markup with slots for other components. Buttons, links and controls in it report to `listener`."""
 
     content = param.String()
@@ -31,15 +49,14 @@ class Html(JSComponent):
     def __init__(
         self,
         content: str = "",
-        parts: "Mapping[str, Html | Plot] | None" = None,
-        listener: Callable[[dict[str, Any]], None] | None = None,
+        parts: Mapping[str, Component | Plot] | None = None,
+        listener: Listener | None = None,
         **params: Any,
     ) -> None:
-        super().__init__(margin=0, sizing_mode="stretch_width", **params)
-        self._listener = listener
+        super().__init__(listener, **params)
         self.fill(content, parts or {})
 
-    def fill(self, content: str, parts: "Mapping[str, Html | Plot]") -> None:
+    def fill(self, content: str, parts: Mapping[str, Component | Plot]) -> None:
         panes = [pn.pane.Bokeh(p.model, margin=0) if isinstance(p, Plot) else p for p in parts.values()]
         self.param.update(content=content, slots=list(parts), parts=panes)
 
@@ -47,14 +64,6 @@ class Html(JSComponent):
         """Set or clear CSS classes."""
         flags = dict.fromkeys(self.classes.split(), True) | classes
         self.classes = " ".join(name for name, on in flags.items() if on)
-
-    def tell(self, **message: Any) -> None:
-        self._send_msg(message)
-
-    def _handle_msg(self, message: dict[str, Any]) -> None:
-        if self._listener:
-            with pn.io.hold():
-                self._listener(message)
 
 
 class Browser(JSComponent):

@@ -23,6 +23,7 @@ from whichk.app.pages.data_input import (
     read_upload,
     reread,
 )
+from whichk.app.pages.data_upload import DropZone
 from whichk.app.pages.form import Form
 from whichk.app.reports import genotypes, runs
 from whichk.app.reports.base import View
@@ -39,8 +40,6 @@ from whichk.core.runtime.scheduler import BATCH, REFINING
 FITTED_AT_ONCE = 20_000_000  # calls; larger data wait for the Fit button
 REST = 0.4
 
-DROP = """<label class="drop"><b>Drop files here</b>or click to choose them
-<input type="file" multiple aria-label="Genotypes or finished runs, with optional labels"></label>"""
 SIDEBAR = f"""{slot("drop")}{slot("buttons")}<div class="for-genotypes">{{max_k}}{{starts}}{{folds}}
 <details open><summary>Filters</summary>{{min_maf}}{{max_snp_missing}}{{max_sample_missing}}{{thin}}</details>
 <details><summary>Override the layout</summary>{"".join(f"{{{name}}}" for name in LAYOUT)}</details>
@@ -78,7 +77,7 @@ class Data(Page):
         self._steering = False
 
         self.body = Html(WELCOME, listener=lambda message: visit.follow(parse_link(message["link"]), afresh=True))
-        self.drop = Html(DROP, listener=self.receive)
+        self.drop = DropZone(self.receive)
         self.buttons = Html(listener=lambda message: self.act(message["action"]))
         self.sidebar = Form(self.settings, SIDEBAR, visit.notify, parts={"drop": self.drop, "buttons": self.buttons})
         self.main = Html(slot("status", "pinned") + slot("body", "fades"), {"status": self.status, "body": self.body})

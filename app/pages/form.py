@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 import param
 
 from whichk.app.figures.base import Plot
-from whichk.app.pages.components import Html
+from whichk.app.pages.components import Component, Html
 from whichk.app.reports.markup import prose
 from whichk.app.server.link import Log, LogInteger, Settings, from_text, to_text
 from whichk.core.errors import InputError
@@ -54,7 +54,7 @@ class Form(Html):
         layout: str,
         notify: Callable[[str], None],
         act: Callable[[str], None] | None = None,
-        parts: Mapping[str, Html | Plot] | None = None,
+        parts: Mapping[str, Component | Plot] | None = None,
     ) -> None:
         controls = {name: control(settings, name) for name in settings.names() if f"{{{name}}}" in layout}
         super().__init__(f"<div class=controls>{layout.format(**controls)}</div>", parts, self._hear)

@@ -20,7 +20,7 @@ class Shell:
     def __init__(self) -> None:
         query = {name: values[-1].decode(errors="replace") for name, values in pn.state.session_args.items()}
         self.document = curdoc()
-        self.visit = Visit(self.document, {})
+        self.visit = Visit(self.document, {"lost": query.get("lost", "")})
         self.view = self.visit.view
         self.lessons = load_lessons()
         # A link that names only a lesson opens on that lesson's settings.

@@ -29,7 +29,10 @@ class Visit:
         self._notices = 0
         self._loaded = asyncio.Event()  # Panel drops changes that are made while the page loads
         pn.state.onload(self._release)
+        self.lost_data = query.get("lost") == "data"  # the tab is back from a lost connection, and had used Your data
         self.follow(query)
+        if self.lost_data:
+            self.notify("whichk is back. Any files, settings and results on Your data went with the lost connection.")
         for settings in self._all:
             settings.param.watch(self._publish, settings.names())
         self._publish()

@@ -53,7 +53,7 @@ class GaussianData:
 
     @remembered
     def y(self) -> NDArray[np.float64]:
-        """N × L: loadings × factorsᵀ + noise. It is read-only, because a fit works from those parts."""
+        """N × L: loadings × factorsᵀ + noise. It is read-only, because a fit works from those terms."""
         y = self.noise * self.draws.errors
         for features in column_blocks(*y.shape):
             y[:, features] += self.loadings @ self.factors[features].T

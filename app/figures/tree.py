@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from html import escape
 
 from whichk.app.figures.base import GREY, colour
-from whichk.app.figures.groups import abbreviate
+from whichk.app.figures.groups import Lineup, abbreviate
 from whichk.core.simulation.scenario import Scenario
 
 WIDTH, LEFT, ROW = 240, 12, 24
@@ -79,6 +79,13 @@ def tree_svg(scenario: Scenario, colours: Mapping[str, str], *, rows: int = 0, u
         '<marker id="head" viewBox="0 0 8 8" refX="15" refY="4" markerWidth="6" markerHeight="6" orient="auto">'
         f'<path d="M0 0L8 4L0 8z"/></marker>{"".join(parts)}</svg>'
     )
+
+
+def implied_svg(tree: Scenario | None, lineup: Lineup) -> str:
+    """The tree that a drift fit's loadings imply, in the colours of its groups."""
+    if tree is None:
+        return '<p class="small">These loadings imply no tree.</p>'
+    return tree_svg(tree, dict(zip(lineup.names, lineup.colours, strict=True)), rows=4, unit="variance")
 
 
 def _dot(x: float, y: float, fill: str) -> str:

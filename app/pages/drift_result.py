@@ -5,8 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from whichk.app.figures.groups import Lineup, line_up
-from whichk.app.figures.tree import group_colours
-from whichk.app.reports.drift import implied_svg
+from whichk.app.figures.tree import group_colours, implied_svg
 from whichk.app.server.jobs import cache
 from whichk.app.server.settings import RAMPS, DriftSettings
 from whichk.core.drift import DriftData, DriftFit, describe_fit, fit_drift, implied_tree, prepare_drift

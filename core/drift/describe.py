@@ -5,11 +5,11 @@ from itertools import compress
 
 import numpy as np
 
-from whichk.core.diagnosis import listed
 from whichk.core.drift.dense import Floats
 from whichk.core.drift.fit import DriftFit
 from whichk.core.drift.implied import ROOT, Groups, group_loadings, implied_tree, simplex_weights
 from whichk.core.simulation.scenario import Scenario
+from whichk.core.wording import joined
 
 ORTHOGONAL = 0.1  # correlations below this are not worth a word
 MAX_LISTED = 4
@@ -40,7 +40,7 @@ def _recipe(mix: Mapping[str, float]) -> str:
     """Such as "a 50:50 mixture of A and B", in whole percentages that sum to 100."""
     percents = np.diff(np.round(100 * np.cumsum([0, *mix.values()])).astype(int))
     article = "an" if percents[0] in (8, 11, 18) or 80 <= percents[0] < 90 else "a"
-    return f"{article} {':'.join(map(str, percents))} mixture of {listed(mix)}"
+    return f"{article} {':'.join(map(str, percents))} mixture of {joined(mix)}"
 
 
 def _placements(tree: Scenario, groups: Groups, root: Floats) -> list[str]:
@@ -53,7 +53,7 @@ def _placements(tree: Scenario, groups: Groups, root: Floats) -> list[str]:
     def place(node: str) -> str:
         if node == ROOT:
             return "the root"
-        return residents[node] if node in tree.leaves else f"the ancestor of {listed(node.split(' + '))}"
+        return residents[node] if node in tree.leaves else f"the ancestor of {joined(node.split(' + '))}"
 
     sources = [groups.names.index(residents[leaf]) for leaf in tree.leaves]
     fitted = groups.loadings @ root
@@ -84,7 +84,7 @@ def _carriers(fit: DriftFit, groups: Groups) -> list[str]:
     strongest = np.argsort(-apart * np.sqrt(fit.prior_variances))[:MAX_LISTED]
     return [
         f"Factor {k + 1} is carried mainly by "
-        f"{listed(compress(groups.names, groups.loadings[:, k] > 0.6 * groups.loadings[:, k].max()))}."
+        f"{joined(compress(groups.names, groups.loadings[:, k] > 0.6 * groups.loadings[:, k].max()))}."
         for k in sorted(strongest)
         if apart[k] > 0.4
     ]
@@ -122,20 +122,20 @@ def _shape(fit: DriftFit, tree: Scenario | None) -> str:
 
 def _grouping(fit: DriftFit, groups: Groups, labels: Sequence[str] | None) -> list[str]:
     if labels is None or set(groups.names) != set(map(str, labels)):
-        sizes = listed(f"{size:,}" for size in np.bincount(groups.member))
+        sizes = joined(f"{size:,}" for size in np.bincount(groups.member))
         return [f"Groups were formed from the loadings; they hold {sizes} individuals."] * (len(groups.names) > 1)
     loadings = fit.loadings * ~fit.empty
     uneven = [name for g, name in enumerate(groups.names) if loadings[groups.member == g].std(0).max() > MIXED_UP]
     if not uneven:
         return []
-    return [f"Individuals differ widely within {listed(uneven)}, so what is said here holds only on average."]
+    return [f"Individuals differ widely within {joined(uneven)}, so what is said here holds only on average."]
 
 
 def _limits(fit: DriftFit, root: Floats) -> list[str]:
     sentences = []
     empty = np.flatnonzero(fit.empty) + 1
     if 0 < len(empty) < len(fit.empty):
-        subject = f"Factor {empty[0]} is" if len(empty) == 1 else f"Factors {listed(empty)} are"
+        subject = f"Factor {empty[0]} is" if len(empty) == 1 else f"Factors {joined(empty)} are"
         reason = ": the penalty needs a direction of its own for each factor" if max(fit.penalties) else ""
         sentences.append(f"{subject} empty{reason}.")
 

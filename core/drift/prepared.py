@@ -58,11 +58,11 @@ class DriftData:
         height = max(PRODUCT_BLOCK // self.n_samples, 1)
         for start in range(0, len(self.matrix), height):
             checkpoint()
-            part = self.matrix[start : start + height]
+            panel = self.matrix[start : start + height]
             if self.is_gram:
-                out[:, start : start + height] = rows @ part.T
+                out[:, start : start + height] = rows @ panel.T
             else:
-                out += rows @ part.T @ part
+                out += rows @ panel.T @ panel
         return out
 
 
@@ -101,16 +101,16 @@ def prepare_drift(data: DriftData | Genotypes | GaussianData | ArrayLike) -> Dri
         elif isinstance(data, GaussianData):
             labels, loadings, factors, draws = data.labels, data.loadings, data.factors, data.draws
             means = factors @ loadings.mean(0) + data.noise * draws.means
-            y = Operator.of(loadings, factors.T, data.noise, draws.errors)
+            y = Operator.from_array(loadings, factors.T, data.noise, draws.errors)
         else:
             array = real_matrix("The data", data)
             means = array.mean(0, dtype=np.float64)
-            y = Operator.of(np.empty((len(array), 0)), np.empty((0, len(means))), 1.0, array)
+            y = Operator.from_array(np.empty((len(array), 0)), np.empty((0, len(means))), 1.0, array)
 
-        n_samples, n_features = len(y.left), len(means)
+        n_samples, n_features = len(y.loadings), len(means)
         is_gram = n_samples <= 2 * n_features
         if is_gram:
-            matrix = y.complete_gram(y.scale**2 * draws.gram if draws else gram(y.rest, y.blocks))
+            matrix = y.complete_gram(y.scale**2 * draws.gram if draws else gram(y.residual, y.blocks))
             total = float(np.trace(matrix))
         else:
             matrix = y.transposed()

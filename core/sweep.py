@@ -1,112 +1,50 @@
 """Many simulated data sets, fitted on any `concurrent.futures.Executor`."""
 
 import itertools
-import math
-import zlib
 from collections.abc import Generator, Iterable, Mapping
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
-import numpy as np
-
-from whichk.core.admixture.fit import MAX_RESTARTS, fit_admixture
-from whichk.core.choose import choose_k
-from whichk.core.errors import InputError, whole
+from whichk.core.admixture.fit import fit_admixture
+from whichk.core.choose import CRITERIA, choose_k
 from whichk.core.runtime.scheduler import CORES, resting, working
 from whichk.core.simulation.draws import simulate
-from whichk.core.theory import F_ROOT_RANGE, F_SUB_RANGE
+from whichk.core.sweep_design import Design, Setting, ratio_grid
+
+__all__ = ["TRUE_K", "Design", "Row", "Setting", "fit_setting", "merged", "ratio_grid", "sweep"]
 
 TRUE_K = 3
-MAX_DATA_SETS = 1_000_000
 
 
-def ratio_grid(count: int = 33, low: float = 0.05, high: float = 4.0) -> tuple[float, ...]:
-    """Values of F_root / F_sub. Half of them lie in 0.55–1.0, around 3/4, where the range includes that."""
-    count = whole("The number of ratios", count, 2, 1000)
-    if not 0 < low < high < math.inf:
-        raise InputError(f"The ratios must rise from a positive number, not run from {low:g} to {high:g}.")
-    if count < 7 or low >= 0.55 or high <= 1:
-        ratios = np.geomspace(low, high, count)
-    else:
-        side = count // 4
-        below, above = np.geomspace(low, 0.55, side + 1)[:-1], np.geomspace(1, high, side + 1)[1:]
-        ratios = np.concatenate([below, np.linspace(0.55, 1, count - 2 * side), above])
-    return tuple(float(f"{ratio:.4g}") for ratio in ratios)
+@dataclass(frozen=True, slots=True)
+class Row:
+    """One data set's picks. None is "no pick"; a criterion that was never applied to it has no entry."""
 
-
-class Setting(NamedTuple):
-    """The arguments of `simulate` for one data set."""
-
-    f_root: float
-    f_sub: float
-    n_samples: int
-    n_snps: int
-    seed: int
-
-
-class Row(NamedTuple):
     setting: Setting
     picks: Mapping[str, int | None]
+    reasons: Mapping[str, str] = field(default_factory=dict, compare=False)  # for each None; sweep.csv keeps none
+
+    @property
+    def is_whole(self) -> bool:
+        return CRITERIA.keys() <= self.picks.keys()
 
 
-@dataclass(frozen=True)
-class Design:
-    """A grid over the paper's scenario. The defaults are the paper's 99 settings."""
-
-    f_subs: tuple[float, ...] = (0.01, 0.05, 0.2)
-    ratios: tuple[float, ...] = ratio_grid()
-    n_samples: tuple[int, ...] = (150,)
-    n_snps: tuple[int, ...] = (2000,)
-    replicates: int = 1
-    seed: int = 0
-    kmax: int = 5
-    restarts: int = 3
-    cv: int = 5  # folds, or 0 for none
-
-    def __post_init__(self) -> None:
-        whole("seed", self.seed, 0)
-        whole("kmax", self.kmax, 4, 10)
-        whole("restarts", self.restarts, 1, MAX_RESTARTS)
-        if self.cv:
-            whole("cv", self.cv, 2, 20)
-        for n in self.n_samples:
-            whole("N", n, self.kmax)
-        for n_snps in self.n_snps:
-            whole("L", n_snps, 10)
-        for f_sub in self.f_subs:
-            if not F_SUB_RANGE[0] <= f_sub <= F_SUB_RANGE[1]:
-                raise InputError(f"F_sub must be from {F_SUB_RANGE[0]} to {F_SUB_RANGE[1]}, not {f_sub:g}.")
-        count = whole("replicates", self.replicates, 1) * len(self._drifts()) * len(self.n_samples) * len(self.n_snps)
-        if not count:
-            raise InputError(f"No point of the grid has an F_root from {F_ROOT_RANGE[0]} to {F_ROOT_RANGE[1]}.")
-        if count > MAX_DATA_SETS:
-            raise InputError(f"The grid has {count:,} data sets; the limit is {MAX_DATA_SETS:,}.")
-
-    def _drifts(self) -> list[tuple[float, float]]:
-        """(F_root, F_sub), coarse first: the ends, the middle, the quarters and so on."""
-        ratios = sorted(self.ratios)
-        ends = (0, len(ratios) - 1)
-        order = sorted(range(len(ratios)), key=lambda i: -math.inf if i in ends else -(i & -i))
-        pairs = ((float(f"{ratios[i] * f_sub:.4g}"), f_sub) for i in order for f_sub in self.f_subs)
-        return [pair for pair in dict.fromkeys(pairs) if F_ROOT_RANGE[0] <= pair[0] <= F_ROOT_RANGE[1]]
-
-    def settings(self) -> list[Setting]:
-        """Each data set has a seed of its own, which does not depend on the rest of the grid."""
-        sizes = list(dict.fromkeys(itertools.product(self.n_samples, self.n_snps)))
-        return [
-            Setting(f_root, f_sub, n, n_snps, zlib.crc32(f"{self.seed} {f_root:g} {f_sub:g}".encode()) // 8 + copy)
-            for copy, (f_root, f_sub), (n, n_snps) in itertools.product(range(self.replicates), self._drifts(), sizes)
-        ]
+def merged(rows: Iterable[Row]) -> list[Row]:
+    """One row for each setting. A later row fills in what an earlier one lacks, and changes none of its picks."""
+    found: dict[Setting, Row] = {}
+    for row in rows:
+        first = found.setdefault(row.setting, row)
+        if first is not row:
+            found[row.setting] = Row(row.setting, {**row.picks, **first.picks}, {**row.reasons, **first.reasons})
+    return list(found.values())
 
 
 def fit_setting(setting: Setting, kmax: int, restarts: int, cv: int) -> Row:
     with working(threads=1):
         data = simulate(**setting._asdict())
-        return Row(
-            setting,
-            choose_k(fit_admixture(data, kmax=kmax, restarts=restarts, seed=setting.seed, cv=cv)).picks,
-        )
+        selection = choose_k(fit_admixture(data, kmax=kmax, restarts=restarts, seed=setting.seed, cv=cv))
+    reasons = {name: choice.reason for name, choice in selection.choices.items() if choice.pick is None}
+    return Row(setting, selection.picks, reasons)
 
 
 def sweep(
@@ -124,7 +62,8 @@ def sweep(
                 return
             with resting():
                 finished, pending = wait(pending, return_when=FIRST_COMPLETED)
-            for future in finished:
+            # Failures come last, so that they take no finished row with them.
+            for future in sorted(finished, key=lambda each: each.cancelled() or each.exception() is not None):
                 yield future.result()
     finally:
         for future in pending:

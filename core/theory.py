@@ -11,11 +11,12 @@ from scipy.special import entr, ndtr
 from whichk.core.data.genotypes import Genotypes
 from whichk.core.simulation.draws import ROOT_RANGE, drifted
 from whichk.core.simulation.scenario import f_out
+from whichk.core.sweep_design import F_ROOT_RANGE as F_ROOT_RANGE
+from whichk.core.sweep_design import F_SUB_RANGE as F_SUB_RANGE
 
 Array = NDArray[np.float64]
 
 SMALL_DRIFT_BOUNDARY = 0.75  # Theorem 2, as F_root / F_sub
-F_ROOT_RANGE, F_SUB_RANGE = (1e-4, 0.8), (1e-3, 0.5)  # where the boundaries are tabulated
 
 
 def _entropy(p: Array) -> Array:
@@ -71,9 +72,10 @@ def ideal_gains(data: Genotypes) -> dict[int, float] | None:
     """For a simulated sample, the gain from K − 1 to K without noise, for K up to the true one.
 
     It is the cost of merging the two closest clusters: G₃ = mNL·D32/3 and G₂ = mNL(D31 − D32)/3 in the paper's
-    scenario. None where the best fit is no plain merger: with admixed groups or unequal sizes.
+    scenario. None where the best fit is no plain merger: with admixed groups or unequal sizes. None also for
+    markers with many alleles, which these divergences do not describe.
     """
-    if data.truth is None:
+    if data.truth is None or (data.loci is not None and data.loci.by_allele):
         return None
     scenario, p = data.truth.scenario, data.truth.p
     if len(scenario.groups) != len(p) or len({group.weight for group in scenario.groups}) > 1:

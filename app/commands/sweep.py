@@ -17,7 +17,8 @@ from whichk.core.choose import CRITERIA
 from whichk.core.errors import InputError, whole
 from whichk.core.io import output_folder, sweep_table
 from whichk.core.runtime.scheduler import BATCH, CORES, Job, JobExecutor
-from whichk.core.sweep import Design, Row, ratio_grid, sweep
+from whichk.core.sweep import Design, Row, merged, sweep
+from whichk.core.wording import counted, listed
 
 SETTINGS, TABLE = "settings.json", "sweep.csv"
 
@@ -25,25 +26,30 @@ SETTINGS, TABLE = "settings.json", "sweep.csv"
 def run(args: Namespace) -> None:
     if args.criterion not in CRITERIA:
         raise InputError(f"The criterion must be one of {', '.join(CRITERIA)}, not {args.criterion!r}.")
-    grid = (tuple(args.f_sub), tuple(args.ratios or ratio_grid()), tuple(args.n_samples), tuple(args.n_snps))
+    grid = (tuple(args.f_sub), tuple(args.ratios or Design.ratios), tuple(args.n_samples), tuple(args.n_snps))
     design = Design(*grid, args.replicates, args.seed, args.kmax, args.restarts, args.cv)
     with _executor(args) as (executor, width):
         rows = _resume(args.out, design)
+        criteria, whole_rows = sweep_table.criteria_of(rows), [row.setting for row in rows if row.is_whole]
+        if lacking := [each.title for name, each in CRITERIA.items() if any(name not in row.picks for row in rows)]:
+            again = counted(len(rows) - len(whole_rows), "stored data set")
+            print(f"Fitting {again} again to fill in {listed(lacking)}. The stored picks are kept.")
         pace = 0.1 if sys.stderr.isatty() else 30
         with (
-            tqdm(total=len(design.settings()), initial=len(rows), unit=" data sets", mininterval=pace) as bar,
+            tqdm(total=len(design.settings()), initial=len(whole_rows), unit=" data sets", mininterval=pace) as bar,
             (args.out / TABLE).open("a", encoding="utf-8", newline="") as table,
-            closing(sweep(design, executor, skip=[row.setting for row in rows], ahead=width)) as results,
+            closing(sweep(design, executor, skip=whole_rows, ahead=width)) as results,
         ):
             for row in results:
-                table.write(sweep_table.line(row))
+                sweep_table.append(table, [row], criteria)
                 table.flush()
                 rows.append(row)
                 bar.update()
+    rows = merged(rows)
     with output_folder(args.out, replaces=(), overwrite=True) as folder:
         (folder / TABLE).write_bytes(sweep_table.to_csv(rows).encode())
         view.write(design, rows, args.criterion, folder)
-    conclude(args, *(view.headline(rows, name) for name in CRITERIA))
+    conclude(args, *(f"{view.headline(rows, name)} {view.why_no_pick(rows, name)}".strip() for name in CRITERIA))
 
 
 def _resume(out: Path, design: Design) -> list[Row]:
@@ -59,8 +65,7 @@ def _resume(out: Path, design: Design) -> list[Row]:
         if changed := [name for name, value in settings.items() if earlier.get(name) != value]:
             raise InputError(f"{out} holds a sweep with other settings ({', '.join(changed)}). Choose another folder.")
         if (out / TABLE).exists():
-            found = sweep_table.from_csv((out / TABLE).read_text(encoding="utf-8-sig", errors="replace"))
-            rows = list({row.setting: row for row in found}.values())
+            rows = sweep_table.read(out / TABLE)
             if not {row.setting for row in rows} <= set(design.settings()):
                 raise InputError(f"{out / TABLE} has rows that are not of this sweep. Choose another folder.")
     elif taken := [name for name in (TABLE, "report.html") if (out / name).exists()]:

@@ -11,7 +11,7 @@ from bokeh import models
 from whichk.app.figures.base import GREY, Plot, Role, source
 from whichk.app.figures.phase_map import BOUNDARIES, F_SUBS, PhaseMap, boundary_ratios
 from whichk.core.choose import CRITERIA
-from whichk.core.choose.scores import OUTCOMES, Boundary, outcome
+from whichk.core.choose.scores import OUTCOMES, Boundary, outcome, picks_of
 from whichk.core.sweep import TRUE_K, Design, Row, Setting
 
 MARKS = {
@@ -37,8 +37,8 @@ class Point(NamedTuple):
 
 def gather(rows: Sequence[Row], criterion: str) -> list[Point]:
     replicates = defaultdict(list)
-    for setting, picks in sorted(rows, key=lambda row: row.setting):
-        replicates[setting[:4]].append((setting, picks[criterion]))
+    for setting, pick in sorted(picks_of(rows, criterion), key=lambda found: found[0]):
+        replicates[setting[:4]].append((setting, pick))
     points = []
     for found in replicates.values():
         commonest = max(reversed(OUTCOMES), key=[outcome(pick) for _, pick in found].count)  # a tie is not right

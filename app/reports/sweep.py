@@ -1,6 +1,7 @@
 """A sweep as words, a table and a report."""
 
 import itertools
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -13,17 +14,31 @@ from whichk.app.figures.sweep import PlanePlot, RatioPlot, gather
 from whichk.app.reports.base import View, card, write_report
 from whichk.app.reports.markup import number, prose, table
 from whichk.core.choose import CRITERIA
-from whichk.core.choose.scores import Boundary, observed_boundaries, scoreboard
-from whichk.core.sweep import Design, Row
+from whichk.core.choose.scores import Boundary, observed_boundaries, outcome, picks_of, scoreboard
+from whichk.core.sweep import TRUE_K, Design, Row
+from whichk.core.wording import counted
 
 
 def headline(rows: Sequence[Row], criterion: str) -> str:
-    counts, title = scoreboard(rows)[criterion], CRITERIA[criterion].title
-    if rows and counts["no pick"] == len(rows):
-        why = {"evanno": ": restarts meet at K = 2 or 3, so sd = 0", "cv": ": it was not run"}.get(criterion, "")
-        return f"{title} gives no pick in these {len(rows):,} data sets{why}."
-    silent = f", and gives no pick in {counts['no pick']:,}" * bool(counts["no pick"])
-    return f"{title} finds the true K = 3 in {counts['right']:,} of {len(rows):,} data sets{silent}."
+    title, counts = CRITERIA[criterion].title, Counter(outcome(pick) for _, pick in picks_of(rows, criterion))
+    applied, silent = counts.total(), counts["no pick"]
+    if not rows:
+        return f"How often does {title} find the true K = {TRUE_K}?"
+    if not applied:
+        return f"{title} is absent: it was applied to no data set of this sweep."
+    absent = f" It was not applied to {len(rows) - applied:,} more." if applied < len(rows) else ""
+    if silent == applied:
+        return f"{title} gives no pick in {counted(applied, 'data set')}.{absent}"
+    rest = f", and gives no pick in {silent:,}" if silent else ""
+    return (
+        f"{title} finds the true K = {TRUE_K} in {counts['right']:,} of {counted(applied, 'data set')}{rest}.{absent}"
+    )
+
+
+def why_no_pick(rows: Sequence[Row], criterion: str) -> str:
+    """The criterion's own reason, where it never has a pick and the reason is always the same."""
+    reasons = {row.reasons[criterion] for row in rows if criterion in row.reasons}
+    return reasons.pop() if len(reasons) == 1 and not any(pick for _, pick in picks_of(rows, criterion)) else ""
 
 
 def boundaries_html(design: Design, size: tuple[int, int], criterion: str, seen: Sequence[Boundary]) -> str:

@@ -1,6 +1,8 @@
+import itertools
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 from whichk.core import InputError
@@ -69,3 +71,19 @@ def test_the_interval_spans_the_gap_between_right_and_wrong_picks():
 def test_a_bad_design_is_refused_before_any_work(bad):
     with pytest.raises(InputError):
         Design(**bad)
+
+
+def test_the_grid_is_numpys_so_that_stored_sweeps_keep_their_settings():
+    for count, (low, high) in itertools.product(range(7, 66), ((0.05, 4), (0.01, 20), (0.37, 1.3))):
+        side = count // 4
+        below, above = np.geomspace(low, 0.55, side + 1)[:-1], np.geomspace(1, high, side + 1)[1:]
+        twin = [*below, *np.linspace(0.55, 1, count - 2 * side), *above]
+        assert ratio_grid(count, low, high) == tuple(float(f"{ratio:.4g}") for ratio in twin)
+
+
+def test_a_criterion_that_a_row_lacks_is_absent_and_never_no_pick():
+    old, new = Row(Setting(0.1, 0.1, 9, 9, 0), {"delta": 3}), Row(Setting(0.2, 0.1, 9, 9, 0), {"delta": 2, "aic": None})
+    rows = sweep_table.from_csv(sweep_table.to_csv([old, new]))
+    assert rows == [old, new]
+    scores = scoreboard(rows)
+    assert (scores["aic"], scores["bic"]) == ({"no pick": 1}, {})

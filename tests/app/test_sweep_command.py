@@ -1,0 +1,73 @@
+import csv
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from whichk.app.cli import main
+from whichk.core.choose import CRITERIA, Choice
+from whichk.core.choose.criteria import Criterion
+
+STORED = Path(__file__).parents[1] / "release-0.1/sweep"
+WORDS = ["--f-sub", "0.05", "--ratios", "0.1", "0.3", "1", "2", "--n-samples", "60", "--n-snps", "500"]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return shutil.copytree(STORED, tmp_path / "sweep")
+
+
+def resume(folder, *more):
+    assert main(["sweep", *WORDS, "--out", str(folder), *more]) == 0
+
+
+def refusal(capsys, folder, *more):
+    with pytest.raises(SystemExit) as stop:
+        resume(folder, *more)
+    assert stop.value.code == 2
+    return capsys.readouterr().err.splitlines()[-1]
+
+
+def table(folder):
+    return list(csv.DictReader((folder / "sweep.csv").read_text().splitlines()))
+
+
+def test_a_sweep_of_the_first_release_resumes_with_its_picks(folder):
+    resume(folder)
+    rows = table(folder)
+    assert [row["f_root"] for row in rows] == ["0.005", "0.015", "0.05", "0.1"]
+    assert all(old.items() <= new.items() for old, new in zip(table(STORED), rows[:2], strict=True))
+    assert all(row[f"pick_{name}"] != "absent" for row in rows for name in CRITERIA)
+    assert (folder / "report.html").exists()
+
+
+def test_a_new_criterion_is_filled_in_and_no_stored_pick_changes(folder, monkeypatch, capsys):
+    path = folder / "sweep.csv"
+    path.write_text(path.read_text().replace("118403395,3,", "118403395,4,"))
+    with monkeypatch.context() as patch:
+        patch.setitem(CRITERIA, "three", Criterion(lambda evidence: Choice(pick=3), "Always three", "", ""))
+        resume(folder, "--criterion", "three")
+    assert "Always three finds the true K = 3 in 4 of 4 data sets." in capsys.readouterr().out
+    filled = table(folder)
+    assert [row["pick_three"] for row in filled] == ["3"] * 4
+    assert filled[0]["pick_delta"] == "4"
+    resume(folder)
+    assert table(folder) == filled
+
+
+def test_a_table_that_a_spreadsheet_saved_resumes_and_one_in_utf_16_is_left_alone(folder, capsys):
+    path = folder / "sweep.csv"
+    quoted = "".join('"' + line.replace(",", '","') + '"\r\n' for line in path.read_text().splitlines())
+    path.write_bytes(quoted.encode("utf-16"))
+    assert "is not UTF-8 text" in refusal(capsys, folder)
+    assert path.read_bytes() == quoted.encode("utf-16")
+    path.write_bytes(quoted.replace('"118403395","3"', '"118403395","4"').encode("utf-8-sig"))
+    resume(folder)
+    assert table(folder)[0]["pick_delta"] == "4"
+
+
+def test_the_defaults_are_read_without_numpy():
+    code = "import sys; from whichk.core.sweep_design import Design; sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

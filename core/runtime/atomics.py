@@ -1,4 +1,4 @@
-"""Counters that threads share inside a kernel. After changing this file, touch kernels.py, as for lanes.py."""
+"""Counters that threads share inside a kernel."""
 
 from typing import Any
 

@@ -6,7 +6,7 @@ import threading
 import weakref
 
 import pytest
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from whichk.core import fit_admixture, simulate
 from whichk.core.runtime import scheduler
@@ -67,10 +67,13 @@ def test_blas_is_held_to_one_thread_only_while_working():
         return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
 
     spread(str, "a")
-    before = counts()
-    with working():
-        assert counts() <= {1}
-    assert counts() == before
+    if sys.platform == "darwin" and not counts():
+        pytest.skip("Accelerate's threads cannot be counted")
+    with threadpool_limits(2, "blas"):
+        assert counts() == {2}
+        with working():
+            assert counts() == {1}
+        assert counts() == {2}
 
 
 def test_a_quick_job_overtakes_batch_work_that_holds_every_core():

@@ -10,10 +10,13 @@ from whichk.app.pages.explore_result import Question, answer
 from whichk.app.server import memory
 from whichk.app.server.settings import PAGES, ExploreSettings
 from whichk.core.runtime.scheduler import Job, JobExecutor, cancel_all
+from whichk.core.runtime.scratch import remove_abandoned, stop_on_hangup
 
 
 def on_server_loaded(server_context: object) -> None:
     logging.getLogger("asyncio").addFilter(is_news)
+    stop_on_hangup()
+    remove_abandoned()
     memory.configure()
     import_module("whichk.app.pages.shell")
     JobExecutor(Job()).submit(_warm_up)

@@ -1,13 +1,13 @@
 """Files that a visitor drops. They arrive in pieces, go straight to a private folder, and are deleted with it."""
 
 import re
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from whichk.app.server.limits import upload_bytes
 from whichk.core.errors import InputError
 from whichk.core.io import limits
+from whichk.core.runtime.scratch import Scratch
 
 
 class Upload:
@@ -23,8 +23,8 @@ class Upload:
                 f"These files take {limits.size(self.size)}, and the page accepts {limits.size(upload_bytes())}. "
                 "Compress them, or use the command whichk fit."
             )
-        self._folder = tempfile.TemporaryDirectory(prefix="whichk-", ignore_cleanup_errors=True)
-        self.folder = Path(self._folder.name)
+        self._folder = Scratch()
+        self.folder = self._folder.path
         self.received = 0
         self.paths = [self._create(name) for name, _ in announced]
 
@@ -46,4 +46,4 @@ class Upload:
             file.write(piece)
 
     def delete(self) -> None:
-        self._folder.cleanup()
+        self._folder.delete()

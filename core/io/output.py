@@ -1,69 +1,151 @@
-"""Writing results: nothing overwritten unasked, nothing half written, and no label run as a formula."""
+"""Writing results: no file lost that is not whichk's own, nothing half written, and no label run as a formula."""
 
 import csv
-import shutil
+import glob
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from fnmatch import fnmatchcase
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
 from whichk.core.errors import InputError
+from whichk.core.io.ownership import Entry, describe, files_under, own_files, record_name, write_record
+from whichk.core.runtime.scratch import Scratch, remove_abandoned
 from whichk.core.wording import listed
 
-STAGING = ".unfinished-"
 FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
 
 @contextmanager
 def output_folder(
-    folder: str | PathLike[str], *, replaces: Sequence[str] | None = None, overwrite: bool = False
+    folder: str | PathLike[str],
+    *,
+    replaces: Sequence[str] | None = None,
+    overwrite: bool = False,
+    inputs: Iterable[str | PathLike[str] | None] = (),
+    result: str = "",
+    continues: Sequence[str] = (),
 ) -> Iterator[Path]:
-    """Yield an empty folder whose files move into `folder` if the block ends without an exception.
+    """Yield an empty folder whose files and subfolders move into `folder` if the block ends without an exception.
 
-    `replaces` are the names, or patterns with `*`, of the earlier results that the new ones stand in for.
-    If any exists, entering fails unless `overwrite`; with it, they are removed once the new ones are
-    complete. Without `replaces`, any file is an obstacle, and only those of the same name are replaced.
+    They take the place of the whole earlier result there, which needs `overwrite`. Entering fails if that would
+    lose an input, or if a file that is not the earlier result's is in the way.
+
+    replaces: names, or patterns with `*`, of what will be written. Without them, any file needs `overwrite`.
+    inputs: the files that are read. A folder stands for the fits in it.
+    result: a name that tells apart several results in one folder.
+    continues: files that the caller has checked to be its own, writes again, and may add rows to afterwards.
+        With these, the earlier result is brought up to date, and keeps its other files.
     """
     folder = Path(folder)
-    patterns = [pattern.replace("[", "[[]").replace("?", "[?]") for pattern in replaces or ()]
-
-    def earlier() -> list[Path]:
-        visible = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
-        return [p for p in visible if replaces is None or any(fnmatchcase(p.name, one) for one in patterns)]
-
-    def refusal(paths: list[Path], advice: str) -> InputError:
-        return InputError(f"{folder} already holds {listed([path.name for path in paths], 3)}. {advice}")
-
-    is_new = not folder.exists()
+    if replaces == () and overwrite and not continues:
+        continues = ("settings.json", "sweep.csv")
+    place = _Place(folder, result, overwrite, [Path(path) for path in inputs if path is not None], continues)
+    made = [path for path in (folder, *folder.parents) if not path.exists()]
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        if not overwrite and (obstacles := earlier()):
-            raise refusal(obstacles, "Choose another place, or pass --overwrite.")
-        staging = Path(tempfile.mkdtemp(prefix=STAGING, dir=folder))
+        remove_abandoned(folder)
+        patterns = ["[!.]*"] * (not overwrite) if replaces is None else map(_pattern, replaces)
+        place.check([path.relative_to(folder).as_posix() for one in patterns for path in folder.glob(one)])
+        scratch = Scratch(folder)
     except FileExistsError:
         raise InputError(f"{folder} is a file, not a folder.") from None
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
     try:
-        yield staging
+        with scratch as staging:
+            yield staging
+            place.fill(staging)
     except BaseException:
-        shutil.rmtree(staging, ignore_errors=True)
-        if is_new:
-            with suppress(OSError):
-                folder.rmdir()
+        _remove_if_empty(made)
         raise
-    moves = {path: folder / path.name for path in staging.iterdir()}
-    # Another command may have written there in the meantime.
-    if taken := [path for path in moves.values() if path.is_dir() or (path.exists() and not overwrite)]:
-        raise refusal(taken, f"The new results are in {staging}.")
-    stale = [path for path in earlier() if overwrite and patterns and path not in moves.values()]
-    for source, target in moves.items():
-        source.replace(target)
-    for path in filter(Path.is_file, stale):
-        path.unlink()
-    staging.rmdir()
+
+
+def _pattern(name: str) -> str:
+    return "*".join(map(glob.escape, name.split("*")))
+
+
+def _remove_if_empty(folders: Iterable[Path]) -> None:
+    for folder in folders:
+        with suppress(OSError):
+            folder.rmdir()
+
+
+@dataclass(frozen=True)
+class _Place:
+    folder: Path
+    result: str
+    overwrite: bool
+    inputs: Sequence[Path]
+    continues: Sequence[str]
+
+    def check(self, names: Sequence[str]) -> list[Entry]:
+        """Refuse unless files of these names may be written. Returns what there is of the earlier result."""
+        earlier = own_files(self.folder, self.result)
+        own = {entry.name for entry in earlier}
+        taken = {obstacle for name in names for obstacle in self._obstacles(name)}
+        if read := self._read(taken | own, holds_fits=any(name.endswith(".Q") for name in own)):
+            raise self._refusal(read, ", which this command reads and would replace. Choose another place.")
+        if foreign := taken - own - set(self.continues):
+            raise self._refusal(
+                foreign,
+                ", which would be lost. whichk replaces only its own earlier results, as it wrote them. "
+                "Choose another place, or move what is in the way.",
+            )
+        if self.continues and own and not any((self.folder / name).exists() for name in self.continues):
+            raise self._refusal(own, " from another command. Choose another place.")
+        if own and not self.overwrite:
+            raise self._refusal(own, ". Choose another place, or pass --overwrite.")
+        return earlier
+
+    def _obstacles(self, name: str) -> list[str]:
+        path = self.folder / name
+        if path.is_symlink() or path.is_file():
+            return [name]
+        if path.is_dir():
+            return [f"{name}/{inner}" for inner in files_under(path)] or [name]
+        above = {parent.as_posix(): self.folder / parent for parent in Path(name).parents[:-1]}
+        return [name for name, path in above.items() if path.is_symlink() or path.is_file()]
+
+    def _read(self, names: set[str], holds_fits: bool) -> set[str]:
+        inputs = [path for path in self.inputs if path.exists()]
+        paths = {name: path for name in names if (path := self.folder / name).exists()}
+        folders = [path.resolve() for path in inputs if holds_fits and path.is_dir()]
+        return {
+            name
+            for name, path in paths.items()
+            if any(map(path.samefile, inputs)) or any(map(path.resolve().is_relative_to, folders))
+        }
+
+    def _refusal(self, names: Iterable[str], rest: str) -> InputError:
+        return InputError(f"{self.folder} already holds {listed(sorted(names), 3)}{rest}")
+
+    def fill(self, staging: Path) -> None:
+        names = files_under(staging)
+        try:
+            earlier = self.check(names)  # the folder may have changed in the meantime
+        except InputError as error:
+            kept = Path(tempfile.mkdtemp(prefix="results-", dir=self.folder))
+            write_record(staging / record_name(self.result), describe(staging, names))
+            for path in list(staging.iterdir()):
+                path.replace(kept / path.name)
+            raise InputError(f"{error} The new results are in {kept}.") from None
+        new = describe(staging, names, self.continues)
+        staying = [entry for entry in earlier if self.continues and entry.name not in names]
+        self._record(staging, earlier + new)  # killed halfway, both results' files are still known
+        for name in {entry.name for entry in earlier if entry not in staying} - set(self.continues):
+            (self.folder / name).unlink()
+            _remove_if_empty(self.folder / parent for parent in Path(name).parents[:-1])
+        for name in names:
+            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (staging / name).replace(self.folder / name)
+        self._record(staging, staying + new)
+
+    def _record(self, staging: Path, entries: Iterable[Entry]) -> None:
+        name = record_name(self.result)
+        write_record(staging / name, entries)
+        (staging / name).replace(self.folder / name)
 
 
 def write_csv(path: str | PathLike[str], header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:

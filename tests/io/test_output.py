@@ -1,15 +1,34 @@
 import csv
 import io
+import json
+import shutil
 
 import numpy as np
 import pytest
 
 from whichk.core.errors import InputError
 from whichk.core.io import output_folder, write_csv, write_q_and_p
+from whichk.core.io.ownership import record_result
 
 
 def contents(folder):
-    return {path.name: path.read_text() for path in folder.iterdir()}
+    files = (path for path in folder.rglob("*") if path.is_file() and not path.name.endswith(".whichk.json"))
+    return {path.relative_to(folder).as_posix(): path.read_text() for path in files}
+
+
+def save(out, *names, text="new", **options):
+    with output_folder(out, replaces=names, **options) as folder:
+        for name in names:
+            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).write_text(text)
+
+
+def refused(out, *names, match, **options):
+    """At the start, and with nothing changed."""
+    before = contents(out)
+    with pytest.raises(InputError, match=match):
+        output_folder(out, replaces=names, **options).__enter__()
+    assert contents(out) == before
 
 
 def test_q_and_p_are_what_printf_gives(tmp_path):
@@ -34,35 +53,104 @@ def test_results_appear_only_when_complete(tmp_path):
     assert contents(tmp_path / "new" / "out") == {"a": "1"}
 
 
-def test_earlier_results_are_refused_on_entry(tmp_path, write):
-    write("a.2.Q", "old")
-    for replaces in (None, ["a.*.Q"]):
-        with pytest.raises(InputError, match=r"already holds a\.2\.Q"):
-            output_folder(tmp_path, replaces=replaces).__enter__()
-    with output_folder(tmp_path, replaces=["b.bed"]) as folder:
-        (folder / "b.bed").write_text("new")
-    assert contents(tmp_path) == {"a.2.Q": "old", "b.bed": "new"}
+def test_an_earlier_result_needs_overwrite_and_then_goes_whole(tmp_path, write):
+    save(tmp_path, "a.2.Q", "chains/k2_f", "summary.json", text="old")
+    write("a.7.Q", "mine")
+    refused(tmp_path, "loadings.csv", match=r"already holds a\.2\.Q.*--overwrite")
+    save(tmp_path, "loadings.csv", "summary.json", overwrite=True)
+    assert contents(tmp_path) == {"loadings.csv": "new", "summary.json": "new", "a.7.Q": "mine"}
+    assert not (tmp_path / "chains").exists()
 
 
-def test_overwriting_removes_stale_results_and_nothing_else(tmp_path, write):
-    for name in ("a.2.Q", "a.3.Q", "mine.txt"):
-        write(name, "old")
-    with output_folder(tmp_path, replaces=["a.*.Q"], overwrite=True) as folder:
-        (folder / "a.2.Q").write_text("new")
-    assert contents(tmp_path) == {"a.2.Q": "new", "mine.txt": "old"}
+@pytest.mark.parametrize("name", ["s[1].2.Q", "s[1].*.Q", "chains", "chains/*"])
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_a_file_that_whichk_never_wrote_is_never_replaced(tmp_path, write, name, overwrite):
+    write("s[1].2.Q", "mine")
+    write("chains/k2_f", "mine")
+    refused(tmp_path, name, match="would be lost", overwrite=overwrite)
 
 
-def test_an_interruption_leaves_things_as_they_were(tmp_path, write):
-    write("a", "old")
-    for out in (tmp_path, tmp_path / "new"):
+def test_a_file_that_the_user_has_changed_is_theirs(tmp_path, write):
+    save(tmp_path, "samples.csv", "summary.json", text="old")
+    write("samples.csv", "own")
+    refused(tmp_path, "samples.csv", match="samples.csv, which would be lost", overwrite=True)
+    save(tmp_path, "summary.json", overwrite=True)
+    assert contents(tmp_path) == {"samples.csv": "own", "summary.json": "new"}
+
+
+def test_an_input_is_never_replaced(tmp_path):
+    out = tmp_path / "out"
+    save(out, "a.2.Q", "samples.csv", "summary.json")
+    for source in (out / "samples.csv", out / ".." / "out" / "a.2.Q", out, tmp_path):
+        refused(out, "summary.json", match="this command reads", inputs=[None, source], overwrite=True)
+    for text in ("first", "second"):  # a comparison inside the folder of runs is no input of the next
+        save(tmp_path / "compared", "summary.json", text=text, inputs=[tmp_path], overwrite=True)
+    assert contents(tmp_path / "compared") == {"summary.json": "second"}
+
+
+def test_named_results_share_a_folder(tmp_path):
+    for result in ("a", "b", ""):
+        save(tmp_path, f"{result}.bed", text="old", result=result)
+    save(tmp_path, "a.fam", result="a", overwrite=True)
+    assert contents(tmp_path) == {"a.fam": "new", "b.bed": "old", ".bed": "old"}
+    refused(tmp_path, "b.bed", match="would be lost", overwrite=True)
+
+
+def test_a_result_that_grows_is_continued_and_stays_whichks_own(tmp_path):
+    options = {"continues": ["table"], "overwrite": True}
+    save(tmp_path, "table", "report", text="1", **options)
+    save(tmp_path, "table", text="2", **options)
+    (tmp_path / "table").write_text("23")
+    assert contents(tmp_path) == {"table": "23", "report": "1"}
+    save(tmp_path, "report", overwrite=True)
+    assert contents(tmp_path) == {"report": "new"}
+    refused(tmp_path, "table", "report", match="another command", **options)
+
+
+def test_a_result_is_whichks_own_after_a_trip_through_a_zip(tmp_path, write):
+    write("page/chains/k2_f", "old")
+    record_result(tmp_path / "page")
+    shutil.unpack_archive(shutil.make_archive(tmp_path / "results", "zip", tmp_path / "page"), tmp_path / "out")
+    save(tmp_path / "out", "summary.json", overwrite=True)
+    assert contents(tmp_path / "out") == {"summary.json": "new"}
+
+
+def test_a_record_claims_nothing_outside_its_folder(tmp_path, write):
+    out = tmp_path / "out"
+    save(out, "a", text="same")
+    write("a", "same")
+    record = json.loads((out / ".whichk.json").read_text())
+    record["files"] += [record["files"][0] | {"name": name} for name in ("../a", str(tmp_path / "a"))]
+    (out / ".whichk.json").write_text(json.dumps(record))
+    save(out, "b", overwrite=True)
+    assert contents(tmp_path) == {"a": "same", "out/b": "new"}
+
+
+def test_results_of_the_first_release_are_known_without_a_record(tmp_path, outside):
+    out = shutil.copytree(outside.parent / "release-0.1", tmp_path / "out", copy_function=shutil.copyfile)
+    shutil.copy(out / "fit" / "cohort.5.Q", out / "fit" / "cohort.7.Q")
+    (out / "fit" / "samples.csv").write_text("id,site\na,Lake\n")
+    for folder, left in (("fit", {"cohort.7.Q", "samples.csv"}), ("sweep", set())):
+        save(out / folder, "new", overwrite=True)
+        assert set(contents(out / folder)) == {"new", *left}
+    for prefix in ("cohort", "haploid"):
+        save(out, f"{prefix}.bed", result=prefix, overwrite=True)
+        assert [path.name for path in out.glob(f"{prefix}.*")] == [f"{prefix}.bed"]
+
+
+def test_an_interruption_leaves_things_as_they_were(tmp_path):
+    save(tmp_path, "a", text="old")
+    for out in (tmp_path, tmp_path / "new" / "out"):
         with pytest.raises(KeyboardInterrupt), output_folder(out, overwrite=True) as folder:
             (folder / "a").write_text("half")
             raise KeyboardInterrupt
     assert contents(tmp_path) == {"a": "old"}
+    assert {path.name for path in tmp_path.iterdir()} == {"a", ".whichk.json"}
 
 
-def test_a_file_that_appears_meanwhile_is_kept(tmp_path, write):
-    with pytest.raises(InputError, match="new results are in"), output_folder(tmp_path) as folder:
+def test_a_file_that_appears_meanwhile_is_kept_and_so_are_the_results(tmp_path, write):
+    with pytest.raises(InputError, match="new results are in"), output_folder(tmp_path, overwrite=True) as folder:
         (folder / "a").write_text("ours")
         write("a", "theirs")
-    assert (tmp_path / "a").read_text() == "theirs" and contents(folder) == {"a": "ours"}
+    (kept,) = tmp_path.glob("results-*")
+    assert contents(tmp_path) == {"a": "theirs", f"{kept.name}/a": "ours"}

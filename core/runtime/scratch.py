@@ -1,0 +1,81 @@
+"""Folders that last only as long as their work, even if the process is killed.
+
+A folder's name says which process made it, so that a later one can tell what is abandoned.
+"""
+
+import os
+import platform
+import re
+import shutil
+import signal
+import stat
+import tempfile
+import weakref
+import zlib
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+TEMPORARY, UNFINISHED = "whichk-", ".unfinished-"
+_NAME = re.compile(rf"(?:{TEMPORARY}|{re.escape(UNFINISHED)})([0-9a-f]{{8}})-(\d{{1,9}})-\w+")
+
+
+class Scratch:
+    """A private folder in the system's temporary one, or a hidden one in `parent`.
+
+    It goes with `delete`, the end of a `with` block, the last reference to this object, or the process.
+    """
+
+    def __init__(self, parent: Path | None = None) -> None:
+        remove_abandoned(parent)
+        prefix = f"{UNFINISHED if parent else TEMPORARY}{_machine()}-{os.getpid()}-"
+        self.path = Path(tempfile.mkdtemp(prefix=prefix, dir=parent)).absolute()
+        self.delete = weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+
+    def __enter__(self) -> Path:
+        return self.path
+
+    def __exit__(self, *_: object) -> None:
+        self.delete()
+
+
+def remove_abandoned(parent: Path | None = None) -> None:
+    """Remove the scratch folders of this machine's dead processes. Another machine's may be in use."""
+    with suppress(OSError):
+        for path in (parent or Path(tempfile.gettempdir())).iterdir():
+            if (name := _NAME.fullmatch(path.name)) and name[1] == _machine() and not _is_alive(int(name[2])):
+                shutil.rmtree(path, ignore_errors=True)
+
+
+def stop_on_hangup() -> None:
+    """Treat a closed terminal as SIGTERM, which unwinds and so cleans up. Under nohup, nothing changes."""
+
+    def hang_up(*_: object) -> None:
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)  # the shell sends a second, which would cut the cleaning short
+        with Path(os.devnull).open("wb") as nowhere:
+            for stream in (1, 2):
+                if not stat.S_ISREG(os.fstat(stream).st_mode):  # writing to the lost terminal would raise
+                    os.dup2(nowhere.fileno(), stream)
+        signal.raise_signal(signal.SIGTERM)
+
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
+        with suppress(ValueError):  # a server inside a thread leaves signals to its host
+            signal.signal(signal.SIGHUP, hang_up)
+
+
+@cache
+def _machine() -> str:
+    """Where a process ID has its meaning. Containers on one host each count for themselves."""
+    namespace = Path("/proc/self/ns/pid")
+    place = f"{platform.node()} {namespace.readlink() if namespace.is_symlink() else ''}"
+    return f"{zlib.crc32(place.encode()):08x}"
+
+
+def _is_alive(pid: int) -> bool:
+    if pid == os.getpid():
+        return True
+    import psutil
+
+    with suppress(psutil.Error):
+        return bool(psutil.Process(pid).status() != psutil.STATUS_ZOMBIE)
+    return bool(psutil.pid_exists(pid))

@@ -14,7 +14,10 @@ def run(args: Namespace) -> None:
         raise InputError(f"{prefix} is a folder. Give the files' common beginning, such as {prefix / 'sim'}.")
     names = [prefix.name + ending for ending in PLINK_ENDINGS]
     options = ("scenario", "f_root", "f_sub", "n_samples", "n_snps", "ploidy", "mix", "seed")
-    with output_folder(prefix.parent, replaces=names, overwrite=args.overwrite) as folder, in_view():
+    with (
+        output_folder(prefix.parent, replaces=names, overwrite=args.overwrite, result=prefix.name) as folder,
+        in_view(),
+    ):
         data = simulate(sizes=args.sizes or (), **{name: getattr(args, name) for name in options})
         write_plink(data, folder / prefix.name)
     print(

@@ -1,36 +1,77 @@
 """One start's climb to an optimum of the likelihood. It can be paused, compared and continued."""
 
 import time
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from whichk.core.admixture import kernels
-from whichk.core.admixture.kernels import BEST, CALM, COUNTERS, HALVES, ITERATIONS, KEEP_FROM, PATIENCE, STEP, STREAK
+from whichk.core.admixture.kernels import (
+    ACCEPTED,
+    BEST,
+    CALM,
+    COUNTERS,
+    FORGIVEN_LOSS,
+    HALVES,
+    ITERATIONS,
+    KEEP_FROM,
+    KNOWN,
+    LONGEST_STEP,
+    PATIENCE,
+    RELAXATION,
+    STEP,
+    STREAK,
+    TRIED,
+)
 from whichk.core.admixture.newton import new_scratch
 from whichk.core.admixture.packed import LOW, Packed, Tiles, empty_rows, from_tiles, to_tiles
 from whichk.core.runtime.scheduler import CORES, checkpoint, spread
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 MAX_ITERATIONS = 2000
 SETTLED = 5  # iterations after which the Hessians change slowly enough to be reused
 BURST = 60_000_000  # calls × clusters between checkpoints: about 10 ms
 TASK = 800_000  # calls × clusters in a pair of tasks, each of which takes about 25 µs
 NAP = 5e-5  # seconds for which a thread that waits in vain leaves its core to the system
+WIDE = 1 << 21  # values in P, from which ascents take so much memory that they take turns, and share the cores
 
 
 class Ascent:
     """Values are those of the packed calls: diploid, counting the minor allele."""
 
-    def __init__(self, packed: Packed, q: NDArray[np.floating], p: NDArray[np.floating], tolerance: float) -> None:
-        """Start from `q` (N × K) and `p` (K × L). It ends when iterations gain less than `tolerance`."""
-        self.packed, self.tolerance = packed, tolerance
+    def __init__(
+        self,
+        packed: Packed,
+        q: NDArray[np.floating],
+        p: NDArray[np.floating],
+        tolerance: float,
+        *,
+        held_q: NDArray[np.floating] | None = None,
+        hold_p: bool = False,
+    ) -> None:
+        """Start from `q` (N × K) and `p` (K × L). It ends when iterations gain less than `tolerance`.
+
+        The rows of `held_q` that are not NaN replace those of `q`, and never move. With `hold_p`, nor does P.
+        """
+        self.packed, self.tolerance, self._hold_p = packed, tolerance, hold_p
         q = np.maximum(q, LOW)
-        self._q = to_tiles(q.T / q.sum(1), 4, 1 / len(p))
-        self._p = to_tiles(p, 2, 0.5)
+        q = q / q.sum(1, keepdims=True)
+        if held_q is None:
+            self._held = empty_rows(0, len(p))
+        else:
+            self._held, q = to_tiles(held_q.T, 1, np.nan)[0], np.where(np.isnan(held_q), q, held_q)
+        self._q = to_tiles(q.T, KNOWN + 1, 1 / len(p))
+        self._p = to_tiles(p, 1 if hold_p else ACCEPTED + 1, 0.5)
         self._logliks = np.zeros(HALVES * self._q.shape[1])
         self._counters = np.zeros(COUNTERS)
-        self._counters[[BEST, STEP]] = -np.inf, 1
-        self._k, self._cost = len(p), packed.n_samples * p.size
+        self._counters[[BEST, STEP, LONGEST_STEP]] = -np.inf, 1, RELAXATION
+        if hold_p:  # Newton's own step is then the best, and goes on sharpening Q where float32 shows no gain
+            self._counters[[LONGEST_STEP, FORGIVEN_LOSS]] = 1, tolerance
+        self.size, self._k, self._cost = p.size, len(p), packed.n_samples * p.size
 
     @property
     def loglik(self) -> float:
@@ -46,23 +87,26 @@ class Ascent:
 
     @property
     def q(self) -> NDArray[np.float64]:
-        q = from_tiles(self._q[3], self.packed.n_samples)
+        q = from_tiles(self._q[KNOWN], self.packed.n_samples)
         return (q / q.sum(0)).T
 
     @property
-    def p(self) -> NDArray[np.float64]:
-        return from_tiles(self._best_p, len(self.packed.frequency))
+    def p(self) -> NDArray[np.float32]:
+        return from_tiles(self._best_p, len(self.packed.frequency), np.float32)
 
     def climb(self, until: int = MAX_ITERATIONS) -> "Ascent":
         """Go on until convergence, or until this many iterations have been made in all. Free cores join in."""
         if self.converged:
             return self
         packed, q, p, k = self.packed, self._q, self._p, self._k
-        hessians, moments = empty_rows(p.shape[1], k * (k + 1) // 2), self._room_for_moments()  # freed in a pause
         self._counters[KEEP_FROM] = max(SETTLED, self.iterations)
-        state = (packed.by_snp, packed.by_individual, hessians, moments, q, p, self._logliks, self._counters)
+        stepped = 0 if self._hold_p else p.shape[1]
+        hessians = empty_rows(stepped if until > SETTLED else 0, k * (k + 1) // 2)  # freed in a pause
+        moments = self._room_for_moments()
+        calls = (packed.by_snp, packed.by_individual)
+        state = (*calls, hessians, moments, q, p, self._held, self._logliks, self._counters)
         tasks = 2 * (1 + self._cost // TASK)
-        parts = (min(len(hessians), tasks), min(len(moments), tasks), min(q.shape[1], CORES))
+        parts = (min(stepped, tasks), min(len(moments), tasks), min(q.shape[1], CORES))
         board, budget = np.zeros(2, np.int64), max(sum(parts) * BURST // self._cost, 1)
 
         def work(seat: int) -> None:
@@ -72,20 +116,27 @@ class Ascent:
                 if kernels.iterate(*state, self.tolerance, until, board, parts, seat, budget, scratch):
                     time.sleep(NAP)
 
-        spread(work, range(min(CORES, *parts[:2])))
+        spread(work, range(min(CORES, parts[0] or CORES, parts[1])))
         return self
 
     def loglik_of(self, other: Packed) -> float:
         """The log-likelihood that this ascent's best point gives to other calls of the same individuals."""
-        state = (other.by_individual, self._q[3], self._best_p, False, self._room_for_moments(), self._logliks)
+        state = (other.by_individual, self._q[KNOWN], self._best_p, False, self._room_for_moments(), self._logliks)
         parts = 1 + 4 * self._cost // BURST
         spread(lambda part: kernels.gather(*state, part, parts, new_scratch(self._k)), range(parts))
         return float(self._logliks.sum())
 
     @property
     def _best_p(self) -> Tiles:
-        return self._p[0 if self._counters[STREAK] else 1]
+        return self._p[TRIED if self._counters[STREAK] or self._hold_p else ACCEPTED]
 
     def _room_for_moments(self) -> Tiles:
         """For Q's gradient and Hessian, which have K − 1 dimensions."""
         return empty_rows(len(self._logliks), (self._k - 1) * (self._k + 2) // 2)
+
+
+def sparingly(function: Callable[[T], R], items: Sequence[T], size: int, at_once: int = 1) -> list[R]:
+    """`spread` for work on ascents whose P has `size` values. If that is WIDE, only `at_once` are under way."""
+    if size < WIDE:
+        return spread(function, items)
+    return [result for at in range(0, len(items), at_once) for result in spread(function, items[at : at + at_once])]

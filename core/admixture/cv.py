@@ -1,22 +1,24 @@
 """Cross-validation as ADMIXTURE does it: mask a fold of the calls, refit, and predict them."""
 
+import itertools
 import math
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from whichk.core.admixture.ascent import Ascent
+from whichk.core.admixture.ascent import Ascent, sparingly
 from whichk.core.admixture.packed import bit_planes, pack
-from whichk.core.admixture.results import Fits
+from whichk.core.admixture.results import Fit, Fits
 from whichk.core.errors import whole
-from whichk.core.runtime.scheduler import progress, spread, working
+from whichk.core.runtime.scheduler import progress, working
 
 TOLERANCE = 2e-6  # per call; the errors then agree with fully converged folds to about 1e-4
+PERFECT = math.log(0.25)  # the best that a heterozygote can get, from which the deviance is measured
 
 
 def cross_validate(fits: Fits, folds: int = 5) -> Fits:
-    """The same fits with `cv` filled in: for each K, the mean deviance of a masked call."""
+    """The same fits with `cv` and `cv_folds` filled in: for each K, the mean deviance of a masked call."""
     folds = whole("cv", folds, 2, 20)
     data = fits.data
 
@@ -28,20 +30,27 @@ def cross_validate(fits: Fits, folds: int = 5) -> Fits:
     with working():
         progress("Cross-validating")
         packed = pack(data)
-        some, both, seen = packed.by_snp
+        seen, size = packed.by_snp[2], max(fits) * data.n_columns
         masks = bit_planes(deal, folds, *data.calls.shape)
-        starts = {k: (fit.q, packed.flip(fit.p)) for k, fit in fits.items()}
+        finished = itertools.count(1)
 
-        def held_out(fold: int) -> list[float]:
+        def held_out(fold: int) -> tuple[list[float], int, int]:
             training, masked = packed.observing(seen & ~masks[fold]), packed.observing(seen & masks[fold])
 
-            def predict(k: int) -> float:
-                return Ascent(training, *starts[k], TOLERANCE * data.calls.size).climb().loglik_of(masked)
+            def predict(fit: Fit) -> float:
+                run = Ascent(training, fit.q, packed.flip(fit.p), TOLERANCE * data.n_samples * data.n_snps)
+                return run.climb().loglik_of(masked)
 
-            return spread(predict, reversed(starts))[::-1]
+            logliks = sparingly(predict, [*fits.values()][::-1], size)[::-1]
+            progress("Cross-validating", next(finished) / folds)
+            return logliks, masked.n_heterozygotes, masked.n_calls
 
-        logliks = np.sum(spread(held_out, range(folds), stage="Cross-validating"), axis=0) * data.ploidy / 2
-    # The deviance is measured from a perfect prediction, which gives a heterozygote the likelihood ¼.
-    perfect = math.log(0.25) * int(np.bitwise_count(some & ~both & seen).sum())
-    errors = (perfect - logliks) / data.called.sum()
-    return replace(fits, cv=dict(zip(fits, errors.tolist(), strict=True)))
+        logliks, heterozygotes, calls = map(np.array, zip(*sparingly(held_out, range(folds), size), strict=True))
+    logliks = logliks * data.ploidy / 2
+    errors = (PERFECT * heterozygotes.sum() - logliks.sum(0)) / calls.sum()
+    by_fold = (PERFECT * heterozygotes - logliks.T) / np.maximum(calls, 1)
+    return replace(
+        fits,
+        cv=dict(zip(fits, errors.tolist(), strict=True)),
+        cv_folds=dict(zip(fits, map(tuple, by_fold.tolist()), strict=True)),
+    )

@@ -18,10 +18,16 @@ RELAXATION = 1.3  # overshooting each block's optimum saves a fifth of the itera
 HALVES = 2  # of the SNPs, over which the derivatives for Q are summed apart
 
 # An ascent's counters, as one array that kernels can change.
-COUNTERS = 6
-BEST, STEP, STREAK, CALM, ITERATIONS, KEEP_FROM = range(COUNTERS)
+COUNTERS = 8
+BEST, STEP, STREAK, CALM, ITERATIONS, KEEP_FROM, LONGEST_STEP, FORGIVEN_LOSS = range(COUNTERS)
 PATIENCE = 3  # iterations in a row that gain less than the tolerance
 REUSE = 3  # from iteration KEEP_FROM on, a Hessian serves for this many iterations in a row that gain
+
+# The copies of Q that an ascent keeps. P has the first two.
+TRIED = 0  # what this iteration steps
+ACCEPTED = 1  # where the last accepted step ended
+EVALUATED = 2  # where this iteration's step on Q began, which is where its likelihood is taken
+KNOWN = 3  # the last accepted EVALUATED. With P's TRIED during a STREAK, or else its ACCEPTED, it is the best point
 
 # The board on which the threads of one ascent count its tasks.
 TAKEN, DONE = range(2)
@@ -49,7 +55,7 @@ def _step_p(
     planes: Planes, p: Tiles, q: Tiles, hessians: Tiles, counters: Counters, part: int, parts: int, scratch: Tiles
 ) -> None:
     """Step one part of P's tiles, once they have followed the last review: onwards with momentum, or back."""
-    new, old, sums, k_count, pairs = p[0], p[1], scratch[0], p.shape[2], hessians.shape[1]
+    new, old, sums, k_count, pairs = p[TRIED], p[ACCEPTED], scratch[0], p.shape[2], hessians.shape[1]
     anew, momentum, spare, tiles = _anew(counters), _momentum(counters), scratch[1], _share(len(new), part, parts)
     for row in range(tiles.start * k_count, tiles.stop * k_count):
         if counters[STREAK]:
@@ -110,11 +116,10 @@ def _copy(source: Tiles, target: Tiles) -> None:
 
 
 @kernel
-def _review(q: Tiles, logliks: NDArray[np.float64], counters: Counters, tolerance: float) -> None:
+def _review(q: Tiles, held: Tiles, logliks: NDArray[np.float64], counters: Counters, tolerance: float) -> None:
     """Accept or undo the iteration just made, and set up Q for the next. P follows in its own step.
 
-    q[0] and p[0] were stepped. q[1] and p[1] are the accepted steps before. q[2] is where the Q step began, and q[3]
-    where the last accepted one began: with p[0] during a STREAK, or else p[1], that is the best point of known value.
+    `held` has the ancestries that may not move, and NaN for the others. It is empty where all are free.
     """
     value = 0.0
     for part in logliks:
@@ -122,12 +127,12 @@ def _review(q: Tiles, logliks: NDArray[np.float64], counters: Counters, toleranc
     gain = value - counters[BEST]
     counters[ITERATIONS] += 1
     counters[CALM] = counters[CALM] + 1 if abs(gain) < tolerance else 0
-    new, old, k_count = q[0], q[1], q.shape[2]
-    if gain >= 0:
+    new, old, k_count = q[TRIED], q[ACCEPTED], q.shape[2]
+    if gain >= -counters[FORGIVEN_LOSS]:
         counters[BEST] = value
-        counters[STEP] = min(2 * counters[STEP], RELAXATION)
+        counters[STEP] = min(2 * counters[STEP], counters[LONGEST_STEP])
         counters[STREAK] += 1
-        _copy(q[2], q[3])
+        _copy(q[EVALUATED], q[KNOWN])
         momentum = _momentum(counters)
         for first in range(0, len(new) * k_count, k_count):
             total = load(new, first) * 0.0
@@ -145,10 +150,12 @@ def _review(q: Tiles, logliks: NDArray[np.float64], counters: Counters, toleranc
             counters[STEP] = min(counters[STEP], 1.0)
         else:
             counters[STEP] /= 4
-            _copy(q[3], old)
+            _copy(q[KNOWN], old)
         _copy(old, new)
         counters[STREAK] = 0
-    _copy(new, q[2])
+    for row in range(len(held) * k_count):
+        store(new, row, smaller(load(held, row), larger(load(held, row), load(new, row))))  # both pass over a NaN
+    _copy(new, q[EVALUATED])
 
 
 @kernel
@@ -159,6 +166,7 @@ def iterate(
     moments: Tiles,
     q: Tiles,
     p: Tiles,
+    held: Tiles,
     logliks: NDArray[np.float64],
     counters: Counters,
     tolerance: float,
@@ -174,6 +182,7 @@ def iterate(
     An iteration has four stages, each of which waits for the one before: the `parts` of P's step, of Q's moments and
     of Q's step, and the review. Even seats take a stage's parts from the front and odd ones from the back, so that a
     part tends to stay in one core's cache. Returns whether this thread gave up waiting for another.
+    With no parts in the first stage, P stays as it is.
     """
     sizes, waited = (*parts, 1), 0
     while budget and waited < SPINS:
@@ -190,13 +199,13 @@ def iterate(
         elif swap(board, TAKEN, seen, (ticket + 1) * FRONTS + front + 1 - seat % 2):
             part = size - 1 - (taken - front) if seat % 2 else front
             if stage == 0:
-                _step_p(by_snp, p, q[0], hessians, counters, part, size, scratch)
+                _step_p(by_snp, p, q[TRIED], hessians, counters, part, size, scratch)
             elif stage == 1:
-                gather(by_individual, q[0], p[0], _anew(counters), moments, logliks, part, size, scratch)
+                gather(by_individual, q[TRIED], p[TRIED], _anew(counters), moments, logliks, part, size, scratch)
             elif stage == 2:
-                _step_q(q[0], moments, counters[STEP], part, size, scratch)
+                _step_q(q[TRIED], moments, counters[STEP], part, size, scratch)
             else:
-                _review(q, logliks, counters, tolerance)
+                _review(q, held, logliks, counters, tolerance)
             done = read(board, DONE)
             while not swap(board, DONE, done, done + 1):
                 done = read(board, DONE)

@@ -7,6 +7,7 @@ two copies, and observed. They are held tiled both ways, which makes six bits pe
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,7 +48,18 @@ class Packed:
 
     def flip(self, p: NDArray[np.floating]) -> NDArray[np.float64]:
         """Turn K × L frequencies of the data's allele into those of the minor one, or back."""
-        return np.where(self.flipped, 1 - p.astype(np.float64), p).clip(LOW, 1 - LOW)
+        p = p.astype(np.float64, order="C")
+        np.subtract(1, p, out=p, where=self.flipped)
+        return p.clip(LOW, 1 - LOW, out=p)
+
+    @property
+    def n_calls(self) -> int:
+        return _count(self.by_snp[2])
+
+    @property
+    def n_heterozygotes(self) -> int:
+        some, both, seen = self.by_snp
+        return _count(some & ~both & seen)
 
 
 def pack(data: Genotypes) -> Packed:
@@ -113,8 +125,12 @@ def to_tiles(values: NDArray[np.floating], copies: int, padding: float) -> Tiles
     return tiles
 
 
-def from_tiles(tiles: Tiles, n: int) -> NDArray[np.float64]:
-    return tiles.transpose(1, 0, 2).reshape(tiles.shape[1], -1)[:, :n].astype(np.float64)
+def from_tiles(tiles: Tiles, n: int, dtype: type[np.floating] = np.float64) -> NDArray[Any]:
+    return tiles.transpose(1, 0, 2).reshape(tiles.shape[1], -1)[:, :n].astype(dtype)
+
+
+def _count(plane: Bits) -> int:
+    return int(np.bitwise_count(plane).sum())
 
 
 def _tile_count(n: int) -> int:

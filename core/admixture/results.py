@@ -1,6 +1,6 @@
 """What an ADMIXTURE fit gives."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -35,12 +35,14 @@ class Fits(Mapping[int, Fit]):
     seed: int
     tolerance: float  # the gain per iteration below which a fit counts as converged
     cv: Mapping[int, float] = field(default_factory=dict)  # cross-validation error, where it was asked for
+    cv_folds: Mapping[int, Sequence[float]] = field(default_factory=dict, repr=False)  # the same in each fold
 
     @property
     def evidence(self) -> Evidence:
         size = (self.data.n_samples, self.data.n_snps, int(self.data.called.sum()))
         logliks = {k: fit.logliks for k, fit in self.items()}
-        return Evidence(logliks, 20 * self.tolerance, self.cv, self.spectrum, size, data=self.data)
+        noise = 20 * self.tolerance
+        return Evidence(logliks, noise, self.cv, self.spectrum, size, cv_folds=self.cv_folds, data=self.data)
 
     def __getitem__(self, k: int) -> Fit:
         return self.by_k[k]

@@ -1,16 +1,18 @@
 """Products and leading eigenvectors of the genotype matrix, shared by starts, criteria and plots."""
 
 import itertools
+import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
 from whichk.core.data.genotypes import Genotypes
 from whichk.core.errors import InputError
-from whichk.core.runtime.scheduler import checkpoint, progress, spread, working
+from whichk.core.runtime.scheduler import checkpoint, progress, resting, spread, working
 
 AXES = 40  # enough for the eigen-gap's regression at the largest Kmax
 DENSE_LIMIT = 400  # above this size, Lanczos iterations beat a dense solver
@@ -85,10 +87,32 @@ def leading(matrix: NDArray[np.floating], count: int) -> tuple[NDArray[np.float6
     return values[order].astype(np.float64), vectors[:, order].astype(np.float64)
 
 
-def spectrum(data: Genotypes) -> Spectrum:
-    """Decompose the smaller of XXᵀ and XᵀX, which have the same eigenvalues."""
-    if min(data.calls.shape) > MAX_SIDE:
+def check_sides(n_samples: int, n_columns: int) -> None:
+    if min(n_samples, n_columns) > MAX_SIDE:
         raise InputError(f"N and L are both above {MAX_SIDE:,}, the limit for the smaller one. Bring a subset.")
+
+
+_spectra: WeakKeyDictionary[Genotypes, Spectrum] = WeakKeyDictionary()
+_turns: WeakKeyDictionary[Genotypes, threading.Lock] = WeakKeyDictionary()
+
+
+def spectrum(data: Genotypes) -> Spectrum:
+    """Computed once for each `data`, and shared. Whoever asks meanwhile waits, and takes over if that is cancelled."""
+    turn = _turns.setdefault(data, threading.Lock())
+    while not turn.acquire(blocking=False):
+        with resting(), turn:
+            pass
+    try:
+        if data not in _spectra:
+            _spectra[data] = _decompose(data)
+        return _spectra[data]
+    finally:
+        turn.release()
+
+
+def _decompose(data: Genotypes) -> Spectrum:
+    """Decompose the smaller of XXᵀ and XᵀX, which have the same eigenvalues."""
+    check_sides(*data.calls.shape)
     variance = data.ploidy * data.frequency * (1 - data.frequency)
     scale = np.divide(1, np.sqrt(variance), out=np.zeros_like(variance), where=variance > 0).astype(np.float32)
 

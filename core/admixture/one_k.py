@@ -1,0 +1,175 @@
+"""One K on its own, with rows of Q or all of P held fixed."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from whichk.core.admixture.align import match, number_clusters
+from whichk.core.admixture.ascent import Ascent
+from whichk.core.admixture.packed import Packed, pack
+from whichk.core.admixture.results import Fit
+from whichk.core.admixture.search import LEAD, Restarts, Search
+from whichk.core.admixture.size import check_fit_size
+from whichk.core.admixture.starts import Matrix
+from whichk.core.data.genotypes import MAX_K, Genotypes, as_genotypes
+from whichk.core.errors import InputError, whole
+from whichk.core.runtime.scheduler import progress, working
+
+MAX_RESTARTS = 100
+ROUNDING = 0.01  # by which given shares may miss a sum of 1, as they do when read from a file
+
+
+def fit_k(
+    data: Genotypes | ArrayLike,
+    k: int,
+    *,
+    q: ArrayLike | None = None,
+    p: ArrayLike | None = None,
+    start: Fit | tuple[ArrayLike, ArrayLike] | ArrayLike | None = None,
+    restarts: int = 3,
+    seed: int = 0,
+    tolerance: float | None = None,
+    threads: int | None = None,
+) -> Fit:
+    """Fit `k` clusters. With nothing held or given, this is the search that `fit_admixture` makes for that K.
+
+    `q` (N × K) is NaN in the rows that are free, and holds the others fixed. `p` (K × columns) holds all of P fixed,
+    which places individuals on given frequencies. `start` is a `Fit`, a pair (Q, P) or a Q alone, from which one
+    ascent is made in place of the search. Clusters keep the order of whatever is given.
+    """
+    data = as_genotypes(data)
+    k, restarts = whole("k", k, 1, MAX_K), whole("restarts", restarts, 1, MAX_RESTARTS)
+    seed, tolerance = whole("seed", seed, 0), checked_tolerance(tolerance, data)
+    held_q = None if q is None else _checked_q("q", q, data, k)
+    held_p = None if p is None else _checked_p("p", p, data, k)
+    first_q, first_p = _checked_start(start, data, k)
+    # With all of P or all of Q held, the likelihood is concave in the rest, so that one ascent finds the optimum.
+    alone = k == 1 or p is not None or start is not None or (held_q is not None and not np.isnan(held_q).any())
+    if not alone:
+        check_fit_size(*data.calls.shape, kmax=k, restarts=restarts, cv=0, loaded=True)
+
+    numbers = np.arange(k)
+    with working(threads=threads):
+        if alone:
+            packed, given = pack(data), first_p if held_p is None else held_p
+            first_p = _pooled_p(packed, k) if given is None else packed.flip(given)
+            progress(f"Fitting K = {k}")
+            if k == 1 and p is None:
+                fit = pool(packed, 1)
+            else:
+                run = Ascent(packed, first_q, first_p, tolerance, held_q=held_q, hold_p=p is not None)
+                fit = Restarts([run]).finish()
+        else:
+            search = Search.of(data, restarts, seed, tolerance)
+            packed, (runs, lower) = search.packed, _reach(search, k)
+            if held_q is None or np.isnan(held_q).all():
+                fit = runs.finish()
+                numbers = number_clusters(lower | {k: fit.q}, data.truth.q if data.truth else None)[k]
+            else:
+                fit = _supervise(search, runs, held_q)
+        fit = in_terms_of(data, packed, fit, numbers)
+    if held_q is not None:
+        fit = replace(fit, q=np.where(np.isnan(held_q), fit.q, held_q))
+    return fit if held_p is None else replace(fit, p=held_p)
+
+
+def pool(packed: Packed, restarts: int) -> Fit:
+    """K = 1, which needs no ascent."""
+    q, p = np.ones((packed.n_samples, 1)), _pooled_p(packed, 1)
+    loglik = Ascent(packed, q, p, 0, hold_p=True).loglik_of(packed)
+    return Fit(q, p, loglik, (loglik,) * restarts, True, 0, ())
+
+
+def in_terms_of(data: Genotypes, packed: Packed, fit: Fit, numbers: NDArray[np.intp]) -> Fit:
+    """From the packed calls' terms to the data's, with the clusters in the order of their numbers."""
+    order = np.argsort(numbers)
+    return replace(
+        fit,
+        q=fit.q[:, order],
+        p=packed.flip(fit.p[order]),
+        loglik=fit.loglik * data.ploidy / 2,
+        logliks=tuple(value * data.ploidy / 2 for value in fit.logliks),
+        clusters=tuple(numbers[order].tolist()),
+    )
+
+
+def _pooled_p(packed: Packed, k: int) -> Matrix:
+    return np.broadcast_to(packed.frequency, (k, len(packed.frequency)))
+
+
+def _reach(search: Search, k: int) -> tuple[Restarts, dict[int, Matrix]]:
+    """The restarts of `k`, and the Qs of the lower Ks, which are fitted only as far as it takes to start the next."""
+    below = search.pooled
+    qs = {1: below[0]}
+    for lower in range(2, k):
+        progress(f"Fitting K = {k}", ((lower - 2) / (k - 1)) ** 2)
+        below = search.settle(lower, search.above(below))
+        qs[lower] = below[0]
+    return search.above(below), qs
+
+
+def _supervise(search: Search, free: Restarts, held_q: Matrix) -> Fit:
+    """Start from the held rows alone, and from the free fit, which also finds the clusters that nobody is held in."""
+    packed, held, k = search.packed, ~np.isnan(held_q[:, 0]), held_q.shape[1]
+
+    def starts() -> Iterator[tuple[NDArray[np.floating], NDArray[np.floating]]]:
+        yield np.ones_like(held_q), _pooled_p(packed, k)
+        while free.runs:
+            run = free.runs.pop(0)
+            order = match(run.q[held], held_q[held])
+            yield run.q[:, order], run.p[order]
+
+    free.climb(LEAD)
+    runs = [Ascent(packed, *start, search.tolerance, held_q=held_q).climb(LEAD) for start in starts()]
+    return Restarts(sorted(runs, key=lambda run: run.loglik, reverse=True)[: search.restarts]).finish()
+
+
+def checked_tolerance(tolerance: float | None, data: Genotypes) -> float:
+    if tolerance is None:
+        return max(0.005, 1e-10 * data.calls.size)
+    if not 0 < tolerance < np.inf:
+        raise InputError(f"tolerance must be a positive number, not {tolerance!r}.")
+    return float(tolerance)
+
+
+def _checked_start(
+    start: Fit | tuple[ArrayLike, ArrayLike] | ArrayLike | None, data: Genotypes, k: int
+) -> tuple[Matrix, Matrix | None]:
+    """Those of whom nothing is known start with equal shares."""
+    if start is None:
+        return np.ones((data.n_samples, k)), None
+    q, p = (start.q, start.p) if isinstance(start, Fit) else start if isinstance(start, tuple) else (start, None)
+    shares = np.nan_to_num(_checked_q("The start's Q", q, data, k), nan=1)
+    return shares, None if p is None else _checked_p("The start's P", p, data, k)
+
+
+def _checked_q(name: str, values: ArrayLike, data: Genotypes, k: int) -> Matrix:
+    q = _matrix(name, values, (data.n_samples, k), "individuals × K")
+    fine = np.isnan(q).all(1) | ((q >= 0).all(1) & (np.abs(q.sum(1) - 1) <= ROUNDING))
+    if not fine.all():
+        row = fine.argmin()
+        raise InputError(
+            f"{name} has {q[row].tolist()} for {data.samples[row]}. A row must hold shares that sum to 1, or only NaN."
+        )
+    total = q.sum(1, keepdims=True)
+    return np.where(np.abs(total - 1) > 1e-12, q / total, q)
+
+
+def _checked_p(name: str, values: ArrayLike, data: Genotypes, k: int) -> Matrix:
+    p = _matrix(name, values, (k, data.n_columns), "K × columns")
+    if not (p.min() >= 0 and p.max() <= 1):
+        row, column = np.argwhere(~((p >= 0) & (p <= 1)))[0]
+        raise InputError(f"{name} has {p[row, column]} in row {row + 1}, column {column + 1}, which is no frequency.")
+    return p
+
+
+def _matrix(name: str, values: ArrayLike, shape: tuple[int, int], meaning: str) -> Matrix:
+    try:
+        matrix = np.asarray(values, np.float64)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be an array of numbers, {meaning}.") from None
+    if matrix.shape != shape:
+        raise InputError(f"{name} must have the shape {shape}, {meaning}, not {matrix.shape}.")
+    return matrix

@@ -1,0 +1,36 @@
+"""How much more memory this process may take."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+MEMBERSHIP, GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+# For cgroups v2 and v1, by controller: the limit's file, and the entries of memory.stat that cannot be reclaimed.
+_LAYOUTS = {"": ("memory.max", ("anon", "shmem")), "memory": ("memory.limit_in_bytes", ("total_rss", "total_shmem"))}
+
+
+def available_memory() -> int:
+    """The least that the machine, a container's or a cluster job's cgroup, and `ulimit -v` leave, in bytes."""
+    import psutil
+
+    room = [psutil.virtual_memory().available + psutil.swap_memory().free, *_room_in_groups()]
+    if sys.platform == "linux":
+        import resource
+
+        if (limit := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
+            room.append(limit - psutil.Process().memory_info().vms)
+    return max(min(room), 0)
+
+
+def _room_in_groups() -> Iterator[int]:
+    """A limit may stand on any group above this process's own. A container sees its own group as the root."""
+    for line in MEMBERSHIP.read_text().splitlines() if MEMBERSHIP.exists() else ():
+        _, controller, name = line.split(":", 2)
+        if controller in _LAYOUTS:
+            (limit, taken), own = _LAYOUTS[controller], Path(name.lstrip("/"))
+            for group in (own, *own.parents):
+                with suppress(OSError, ValueError):  # it is out of sight, or its limit is "max"
+                    folder = GROUPS / controller / group
+                    stat = dict(entry.split() for entry in (folder / "memory.stat").read_text().splitlines())
+                    yield int((folder / limit).read_text()) - sum(int(stat.get(entry, 0)) for entry in taken)

@@ -9,6 +9,7 @@ each core, which shows roughly what the machine could give just then.
 import argparse
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -34,9 +35,13 @@ def apart(packed: Packed, threads: int) -> None:
         spread(lambda _: ascent(packed).climb(100), range(CORES))
 
 
+def fit_afresh(data: Genotypes, threads: int) -> None:
+    fit_admixture(replace(data), threads=threads)  # a copy has no spectrum yet
+
+
 def row(name: str, data_sets: list[Genotypes], control: Callable[..., None]) -> tuple[str, ...]:
     """Each data set's median times over the rounds, averaged."""
-    tasks = [control, *(partial(fit_admixture, data) for data in data_sets)]
+    tasks = [control, *(partial(fit_afresh, data) for data in data_sets)]
     rounds, end = [], time.perf_counter() + SECONDS
     while time.perf_counter() < end:
         rounds.append([[timed(partial(task, threads=threads))[0] for threads in (1, CORES)] for task in tasks])

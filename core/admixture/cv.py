@@ -10,16 +10,17 @@ from numpy.typing import NDArray
 from whichk.core.admixture.ascent import Ascent, sparingly
 from whichk.core.admixture.packed import bit_planes, pack
 from whichk.core.admixture.results import Fit, Fits
-from whichk.core.errors import whole
+from whichk.core.analysis.options import Options
 from whichk.core.runtime.scheduler import progress, working
 
 TOLERANCE = 2e-6  # per call; the errors then agree with fully converged folds to about 1e-4
 PERFECT = math.log(0.25)  # the best that a heterozygote can get, from which the deviance is measured
 
 
-def cross_validate(fits: Fits, folds: int = 5) -> Fits:
+def cross_validate(fits: Fits, folds: int = Options.cv) -> Fits:
     """The same fits with `cv` and `cv_folds` filled in: for each K, the mean deviance of a masked call."""
-    folds = whole("cv", folds, 2, 20)
+    if not (folds := Options(cv=folds).cv):
+        return fits
     data = fits.data
 
     def deal(rows: slice) -> list[NDArray[np.bool_]]:

@@ -9,22 +9,25 @@ from numpy.typing import ArrayLike
 from whichk.core.admixture.align import number_clusters
 from whichk.core.admixture.ascent import WIDE, Ascent
 from whichk.core.admixture.cv import cross_validate
-from whichk.core.admixture.one_k import MAX_RESTARTS, checked_tolerance, in_terms_of, pool
+from whichk.core.admixture.one_k import checked_tolerance, in_terms_of, pool
 from whichk.core.admixture.results import Fit, Fits
 from whichk.core.admixture.search import Restarts, Search
 from whichk.core.admixture.size import check_fit_size
 from whichk.core.admixture.starts import Start
-from whichk.core.data.genotypes import MAX_K, Genotypes, as_genotypes
+from whichk.core.analysis.options import LEAST_KMAX, MAX_K, Options
+from whichk.core.data.genotypes import Genotypes, as_genotypes
 from whichk.core.errors import whole
 from whichk.core.runtime.scheduler import progress, together, working
+
+MAX_RESTARTS = 100
 
 
 def fit_admixture(
     data: Genotypes | ArrayLike,
     *,
-    kmax: int = 5,
-    restarts: int = 3,
-    seed: int = 0,
+    kmax: int = LEAST_KMAX,
+    restarts: int = Options.restarts,
+    seed: int = Options.seed,
     cv: int = 0,
     tolerance: float | None = None,
     ploidy: int | None = None,
@@ -37,10 +40,8 @@ def fit_admixture(
     `tolerance`; the default leaves it within about 0.02 of its optimum. No result depends on `threads`.
     """
     data = as_genotypes(data, ploidy)
-    kmax, restarts = whole("kmax", kmax, 1, MAX_K), whole("restarts", restarts, 1, MAX_RESTARTS)
-    seed, tolerance = whole("seed", seed, 0), checked_tolerance(tolerance, data)
-    if cv != 0:
-        whole("cv", cv, 2, 20)
+    kmax, options = whole("kmax", kmax, 1, MAX_K), Options(restarts=restarts, seed=seed, cv=cv)
+    restarts, seed, cv, tolerance = options.restarts, options.seed, options.cv, checked_tolerance(tolerance, data)
     check_fit_size(*data.calls.shape, kmax=kmax, restarts=restarts, cv=cv, loaded=True)
 
     with working(threads=threads):

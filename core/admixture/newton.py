@@ -1,7 +1,4 @@
-"""The compiled Newton step on one tile: WIDTH SNPs of P, or WIDTH individuals of Q.
-
-After changing this file, touch kernels.py: numba's cache does not notice.
-"""
+"""The compiled Newton step on one tile: WIDTH SNPs of P, or WIDTH individuals of Q."""
 
 import math
 from typing import Any

@@ -13,11 +13,11 @@ from whichk.core.admixture.results import Fit
 from whichk.core.admixture.search import LEAD, Restarts, Search
 from whichk.core.admixture.size import check_fit_size
 from whichk.core.admixture.starts import Matrix
-from whichk.core.data.genotypes import MAX_K, Genotypes, as_genotypes
+from whichk.core.analysis.options import MAX_K, Options
+from whichk.core.data.genotypes import Genotypes, as_genotypes
 from whichk.core.errors import InputError, whole
 from whichk.core.runtime.scheduler import progress, working
 
-MAX_RESTARTS = 100
 ROUNDING = 0.01  # by which given shares may miss a sum of 1, as they do when read from a file
 
 
@@ -28,8 +28,8 @@ def fit_k(
     q: ArrayLike | None = None,
     p: ArrayLike | None = None,
     start: Fit | tuple[ArrayLike, ArrayLike] | ArrayLike | None = None,
-    restarts: int = 3,
-    seed: int = 0,
+    restarts: int = Options.restarts,
+    seed: int = Options.seed,
     tolerance: float | None = None,
     threads: int | None = None,
 ) -> Fit:
@@ -40,8 +40,8 @@ def fit_k(
     ascent is made in place of the search. Clusters keep the order of whatever is given.
     """
     data = as_genotypes(data)
-    k, restarts = whole("k", k, 1, MAX_K), whole("restarts", restarts, 1, MAX_RESTARTS)
-    seed, tolerance = whole("seed", seed, 0), checked_tolerance(tolerance, data)
+    k, options = whole("k", k, 1, MAX_K), Options(restarts=restarts, seed=seed)
+    restarts, seed, tolerance = options.restarts, options.seed, checked_tolerance(tolerance, data)
     held_q = None if q is None else _checked_q("q", q, data, k)
     held_p = None if p is None else _checked_p("p", p, data, k)
     first_q, first_p = _checked_start(start, data, k)

@@ -3,12 +3,13 @@
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from whichk.core.admixture.align import alike
-from whichk.core.admixture.ascent import MAX_ITERATIONS, Ascent, sparingly
+from whichk.core.admixture.ascent import Ascent, sparingly
 from whichk.core.admixture.packed import Packed, pack
 from whichk.core.admixture.results import Fit
 from whichk.core.admixture.starts import Matrix, Start, starts, unions
@@ -39,15 +40,15 @@ class Restarts:
     def leader(self) -> Ascent:
         return max(self.runs, key=lambda run: run.loglik)
 
-    def climb(self, until: int = MAX_ITERATIONS) -> None:
+    def climb(self, until: int) -> None:
         sparingly(lambda run: run.climb(until), self.distinct, self.leader.size)
 
     def finish(self) -> Fit:
         """In the packed calls' terms, with P still in float32. The ascents are then let go."""
-        self.climb()
+        sparingly(Ascent.climb, self.distinct, self.leader.size)
         best, logliks, self.runs = self.leader, tuple(run.loglik for run in self.runs), []
-        p: NDArray[np.floating] = best.p
-        return Fit(best.q, p, best.loglik, logliks, best.converged, best.iterations, ())  # type: ignore[arg-type]
+        p: NDArray[Any] = best.p
+        return Fit(best.q, p, best.loglik, logliks, best.converged, best.iterations, ())
 
 
 @dataclass(eq=False)

@@ -1,5 +1,6 @@
 """How much memory a fit takes, and the refusal of one that cannot be made, before any work is done."""
 
+from whichk.core.admixture.ascent import WIDE
 from whichk.core.data.spectrum import AXES, check_sides
 from whichk.core.errors import InputError
 from whichk.core.runtime.available import available_memory
@@ -25,7 +26,7 @@ def memory_needed(n_samples: int, n_columns: int, *, kmax: int, restarts: int, c
     polishing = lower + restarts * ascent + derivatives
 
     results = 4 * k * (k + 1) * (columns + n)
-    folds_at_once = min(cv, CORES) if k * columns < 1 << 21 else 1
+    folds_at_once = min(cv, CORES) if k * columns < WIDE else 1
     validating = results + cv * plane + folds_at_once * (4 * plane + ascent + max(derivatives, start)) if cv else 0
     return OVERHEAD + data + max(decomposing, searching, polishing, results, validating)
 

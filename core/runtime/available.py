@@ -1,10 +1,12 @@
 """How much more memory this process may take."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+RESERVED = 100 << 20  # address space that a busy thread's stack, heap and BLAS buffer take without using it
 MEMBERSHIP, GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 # For cgroups v2 and v1, by controller: the limit's file, and the entries of memory.stat that cannot be reclaimed.
 _LAYOUTS = {"": ("memory.max", ("anon", "shmem")), "memory": ("memory.limit_in_bytes", ("total_rss", "total_shmem"))}
@@ -19,7 +21,7 @@ def available_memory() -> int:
         import resource
 
         if (limit := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
-            room.append(limit - psutil.Process().memory_info().vms)
+            room.append(limit - psutil.Process().memory_info().vms - RESERVED * min(os.cpu_count() or 1, 8))
     return max(min(room), 0)
 
 

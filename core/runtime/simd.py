@@ -2,7 +2,6 @@
 
 Loops over arrays leave it to the compiler whether values stay in registers, and with K known only at run
 time they do not. These are LLVM's portable vectors, which become AVX-512, AVX2 or NEON instructions.
-After changing this file, touch newton.py and kernels.py: numba's cache does not notice.
 """
 
 import operator

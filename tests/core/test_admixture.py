@@ -1,7 +1,9 @@
+import gc
 import itertools
 import os
 import subprocess
 import sys
+import weakref
 
 import admixture_twin as twin
 import numpy as np
@@ -11,7 +13,9 @@ from hypothesis import strategies as st
 
 from whichk.core import InputError, choose_k, fit_admixture, simulate
 from whichk.core.admixture import ascent
+from whichk.core.admixture import fit as ladder
 from whichk.core.admixture.align import alike
+from whichk.core.data import spectrum
 from whichk.core.runtime import scheduler
 from whichk.core.simulation.scenario import SCENARIOS
 
@@ -110,8 +114,11 @@ def test_results_do_not_depend_on_threads(monkeypatch):
     monkeypatch.setattr(ascent, "TASK", 10_000)
     for module in (ascent, scheduler):
         monkeypatch.setattr(module, "CORES", 6)
-    for other in (two, fit_admixture(data, cv=3, threads=6)):
-        assert other.cv == one.cv
+    six = fit_admixture(data, cv=3, threads=6)
+    for module in (ascent, ladder):  # and ascents take turns, as on wide data
+        monkeypatch.setattr(module, "WIDE", 0)
+    for other in (two, six, fit_admixture(data, cv=3, threads=2)):
+        assert (other.cv, other.cv_folds) == (one.cv, one.cv_folds)
         for k in one:
             assert other[k].logliks == one[k].logliks
             np.testing.assert_array_equal(other[k].q, one[k].q)
@@ -163,6 +170,27 @@ def test_without_a_truth_a_cluster_keeps_its_column():
     fits = fit_admixture(simulate(f_root=0.2).calls, kmax=3)
     outgroup = fits[2].q[0].argmax()
     assert fits[3].q[:50, outgroup].min() > 0.9
+
+
+def test_the_folds_errors_make_up_the_whole_and_reach_the_criterion():
+    fits = fit_admixture(with_missing(simulate(n_samples=60, n_snps=400), 0.3), kmax=3, cv=4)
+    for k, errors in fits.cv_folds.items():
+        assert len(set(errors)) == 4
+        assert np.mean(errors) == pytest.approx(fits.cv[k], abs=2e-4)
+    choice = choose_k(fits).choices["cv"]
+    differences = np.subtract(fits.cv_folds[3], fits.cv_folds[choice.pick])
+    assert 0 < choice.errors[3] == pytest.approx(differences.std(ddof=1) / 2)
+
+
+def test_a_spectrum_is_computed_once_whoever_asks(monkeypatch):
+    data, computed, decompose = simulate(), [], spectrum._decompose
+    monkeypatch.setattr(spectrum, "_decompose", lambda data: computed.append(1) or decompose(data))
+    asked = scheduler.spread(spectrum.spectrum, [data] * 4)
+    assert {*asked} == {fit_admixture(data, kmax=2).spectrum} and len(computed) == 1
+    alive = weakref.ref(data)
+    del data
+    gc.collect()
+    assert alive() is None
 
 
 def test_haploid_cross_validation_is_the_deviance_of_masked_calls():

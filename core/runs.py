@@ -9,12 +9,14 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from whichk.core.choose import Evidence
+from whichk.core.choose import Evidence, Replicates
 from whichk.core.errors import InputError
 
 T = TypeVar("T")
 
-OPTIMISERS = ("ADMIXTURE", "fastmixture", "whichk")
+OWN_SAMPLER, SAMPLERS_TABLE, OPTIMISERS_TABLE = "whichk's sampler", "a sampler's table", "an optimiser's table"
+OPTIMISERS = ("ADMIXTURE", "fastmixture", "NGSadmix", "whichk", OPTIMISERS_TABLE)
+WITHOUT_LOGLIK = ("Q file", "CLUMPP", "fastStructure")
 UNLABELLED = "unlabelled"  # the group of individuals that a labels file leaves out
 
 
@@ -27,6 +29,8 @@ class Run:
     loglik: float | None = None  # for STRUCTURE, the estimated ln probability of the data
     cv_error: float | None = None
     marginal_likelihood: float | None = None  # fastStructure's bound per call, which is no log-likelihood
+    count: int = 1  # above 1 for a table's row that sums up several runs; `loglik` is then their mean
+    sd: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +43,8 @@ class Runs:
     n_samples: int | None
     n_snps: int | None
     notes: tuple[str, ...]
+    by_order: bool = False  # the runs give no IDs: `samples` are numbers, or those of a labels file
+    label_notes: tuple[str, ...] = ()  # those of `notes` that other labels would outdate
 
     def by_k(self, value: Callable[[Run], T | None]) -> dict[int, list[T]]:
         """For each K, the values of the runs that have one."""
@@ -59,9 +65,11 @@ class Runs:
 
     @property
     def evidence(self) -> Evidence:
-        # STRUCTURE samples, so any spread among its runs is real. An optimiser's runs differ by its tolerance.
-        optimised = any(run.program in OPTIMISERS for run in self.runs)
-        return Evidence(self.logliks, 0.1 if optimised else 0.0, self.cv_errors, sampled=not optimised)
+        # Any spread among a sampler's runs is real. An optimiser's runs differ by its tolerance.
+        sampled = any(run.program not in (*OPTIMISERS, *WITHOUT_LOGLIK) for run in self.runs)
+        single = self.by_k(lambda run: run.loglik if run.count == 1 else None)
+        stated = {r.k: Replicates(r.count, r.loglik, r.sd) for r in self.runs if r.count > 1 and r.loglik is not None}
+        return Evidence(single, 0.0 if sampled else 0.1, self.cv_errors, sampled=sampled, stated=stated)
 
     @property
     def marginal_likelihoods(self) -> dict[int, float]:

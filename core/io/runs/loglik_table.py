@@ -1,18 +1,27 @@
-"""A table of K and log-likelihood or CV error, with a row per run."""
+"""A table of K and log-likelihood or CV error, with a row per run or per K; Structure Harvester's are two."""
 
 import re
+from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 from whichk.core.errors import InputError
 from whichk.core.io.columns import plain
-from whichk.core.io.genotypes.table import GAPS
-from whichk.core.io.runs.run_record import RunRecord, check_k
-from whichk.core.io.text import Sheet, looks_numeric
+from whichk.core.io.runs.run_record import NoRun, RunRecord, check_k, number_in, read_output
+from whichk.core.io.text import Sheet, looks_numeric, read_lines
+from whichk.core.runs import OPTIMISERS_TABLE, SAMPLERS_TABLE
 
-K = re.compile(r"k|maxpops|clusters|nclusters")
-LOGLIK = re.compile(r"(mean|est|estimated|final)*(loglik|loglh|lnp|lnl|logl$|ll$|likelihood|logprob|elpd).*")
-CV = re.compile(r"cv|cverror|crossvalidation(error)?")
-CV_LINE = re.compile(r"CV error \(K=(\d+)\):\s*(\S+)")
+HEADINGS = {
+    "k": r"k|maxpops|clusters|nclusters",
+    "loglik": r"(?!.*(sd|dev)$)(mean|est|estimated|final)*(loglik|loglh|lnp|lnl|(lk|logl|ll)$|likelihood|logprob|elpd).*",
+    "cv": r"cv|cverror|crossvalidation(error)?",
+    "sd": r"(sd|std|stdev|stddev|standarddeviation)((est|ln|log|lk).*)?|(elpd|ln.*|log.*)(sd|stdev)",
+    "count": r"n|n?(reps|runs|replicates)",
+    "name": r"filename",
+}
+CV_LINE = re.compile(rb"CV error \(K=(\d{1,9})\):\s*(\S+)")
+MEET = 0.05  # STRUCTURE prints one decimal, so its runs differ by more than this or not at all
+HARVESTER = "Structure Harvester"
 
 
 def looks_like_logliks(sheet: Sheet) -> bool:
@@ -24,39 +33,107 @@ def looks_like_logliks(sheet: Sheet) -> bool:
 
 
 def read_loglik_table(path: Path) -> list[RunRecord]:
+    lines = enumerate(read_output(path).splitlines(), 1)
+    if grepped := [(number, found) for number, line in lines if (found := CV_LINE.search(line))]:
+        return [
+            RunRecord(path, "ADMIXTURE", check_k(path.name, int(m[1])), cv_error=number_in(m[2]), part=f", line {n}")
+            for n, m in grepped
+        ]
     sheet = Sheet.read(path)
-    grepped = [(number, match) for number, line in sheet.lines if (match := CV_LINE.search(line))]
-    if grepped:
-        values = [(n, *sheet.numbers(n, list(match.groups()), False)) for n, match in grepped]
-        return [RunRecord(path, "table", check_k(path.name, k), cv_error=cv, part=f", line {n}") for n, k, cv in values]
+    start, columns = _header(sheet) or (0, {"k": 0, "loglik": 1})
+    runs = _rows(path, sheet, start, columns)
+    top = " ".join(line for _, line in sheet.lines[: start or 1])
+    if start and "mean" in plain(sheet.lines[start - 1][1]) and "sd" not in columns:
+        runs[0].notes.append(f"Each row of {path.name} counts as one run, even if it holds a mean of runs.")
+    if "cv" in columns:
+        return assume(runs, False, "it has a CV error")
+    if program := re.search(r"ADMIXTURE|STRUCTURE|(?i:ngsadmix|fastmixture)", top):
+        return assume(runs, program[0] == "STRUCTURE", f"it names {program[0]}")
+    if re.search(r"lnp|elpd|logprob", plain(top)):
+        return assume(runs, True, "its heading is STRUCTURE's ln P(D)")
+    return assume(runs, *judge_replicates(runs))
 
-    start, k_column, loglik_column, cv_column = _header(sheet) or (0, 0, 1, None)
+
+def read_harvester(path: Path) -> list[RunRecord]:
+    """evanno.txt has a row per K. summary.txt has that too, and then a row per run, which says more."""
+    lines = list(read_lines(path))
+    headers = [line for line in lines if re.search(r"\bK\b.*\b(Reps|Est\. Ln)", line[1])]
+    rows = [line for line in lines if headers and line > headers[-1] and re.search(r'[\s,;"]-\d', line[1])]
+    if not rows or not (header := _header(sheet := Sheet.of(path.name, [headers[-1], *rows]))):
+        raise NoRun(f"{path.name} holds none of Structure Harvester's tables.")
+    runs = _rows(path, sheet, *header)
+    for run in runs:
+        run.program = HARVESTER
+    return runs
+
+
+def judge_replicates(runs: Sequence[RunRecord]) -> tuple[bool, str]:
+    """Whether runs look like a sampler's, and why. The first and the last K say little: chains agree there too."""
+    by_k = defaultdict(list)
+    for run in runs:
+        if run.loglik is not None:
+            by_k[run.k or 0].append(run.loglik)
+    meet = {run.k or 0: run.sd < MEET for run in runs if run.sd is not None}
+    for k, values in by_k.items():
+        if values[1:]:
+            best, second, *_ = sorted(values, reverse=True)
+            precise = any(round(value, 1) != value for value in values)  # else the best two may tie by chance
+            meet[k] = best - (second if precise else min(values)) < MEET
+    if not meet:
+        return False, "it has one value for each K"
+    judged = [meet[k] for k in sorted(meet)[1:-1]] or list(meet.values())
+    if 2 * sum(judged) > len(judged):
+        return False, "at most values of K its runs reach the same best likelihood"
+    return True, "its runs of the same K differ"
+
+
+def assume(runs: list[RunRecord], sampled: bool, why: str) -> list[RunRecord]:
+    """Settle which ΔK applies to a table that no program signed, and say so."""
+    for run in runs:
+        run.program = SAMPLERS_TABLE if sampled else OPTIMISERS_TABLE
+    if any(run.loglik is not None for run in runs):
+        what = "a sampler's runs" if sampled else "an optimiser's fits"
+        then = "Evanno's" if sampled else "the unnormalised Δ(K), not Evanno's"
+        runs[0].notes.append(f"{runs[0].path.name} was taken to hold {what}, since {why}. So ΔK is {then}.")
+    return runs
+
+
+def _rows(path: Path, sheet: Sheet, start: int, columns: dict[str, int]) -> list[RunRecord]:
     body = Sheet(sheet.name, sheet.lines[start:], sheet.delimiter)
     if not body.lines:
         raise InputError(f"{path.name} has a header but no rows.")
     rows = [(line[0], body.cells(line)) for line in body.lines] if start else body.rows()[1]
     if not start and not _k(rows[0][1][0]).isdecimal():
         rows = rows[1:]  # headings in words that are not known
+    if not rows:
+        raise InputError(f"{path.name} has a header but no rows.")
     if start and sheet.delimiter == " ":
         headings = [cell for cell in sheet.cells(sheet.lines[start - 1]) if cell != "#"]
-        if len(headings) != len(rows[0][1]) and max(k_column, loglik_column or 0, cv_column or 0) > 1:
+        if len(headings) != len(rows[0][1]) and max(columns.values()) > 1:
             raise InputError(f"The headings of {path.name} do not line up with its columns. Use commas or tabs.")
     commas = body.has_decimal_commas()
 
-    def value(number: int, cells: list[str], column: int | None) -> float | None:
-        cell = "" if column is None or column >= len(cells) else cells[column]
-        if cell in GAPS or not re.fullmatch(r"[^$#]*\d[^$#]*", cell):
-            return None  # such as nan, -inf or STRUCTURE's -1.$; a number that is spelt oddly is refused
+    def value(number: int, cell: str) -> float | None:
+        if not re.fullmatch(r"[^$#]*\d[^$#]*", cell):
+            return None  # such as NA, -inf or STRUCTURE's -1.$; a number that is spelt oddly is refused
         return sheet.numbers(number, [cell], commas)[0]
 
     runs = []
     for number, cells in rows:
-        (k,) = sheet.numbers(number, [_k("".join(cells[k_column : k_column + 1]))], commas)
-        loglik, cv_error = value(number, cells, loglik_column), value(number, cells, cv_column)
-        part = f", line {number}"
-        runs.append(RunRecord(path, "table", check_k(path.name + part, k), None, loglik, cv_error, part=part))
-    if start and "mean" in sheet.lines[start - 1][1].lower():
-        runs[0].notes.append(f"Each row of {path.name} counts as one run, even if it holds a mean of runs.")
+        row = defaultdict(str, {name: cells[column] for name, column in columns.items() if column < len(cells)})
+        (k,) = sheet.numbers(number, [_k(row["k"])], commas)
+        run = RunRecord(path, "table", check_k(f"{path.name}, line {number}", k))
+        run.part = f", {row['name'] or f'line {number}'}"
+        run.loglik, run.cv_error = value(number, row["loglik"]), value(number, row["cv"])
+        if (sd := value(number, row["sd"])) is not None:
+            run.count = max(int(value(number, row["count"]) or 2), 1)
+            run.sd = abs(sd) if run.count > 1 else None
+        runs.append(run)
+    if len({run.k for run in runs}) < len(runs):  # a row per run, so any sd is of something else
+        for run in runs:
+            run.count, run.sd = 1, None
+    elif "sd" in columns and "count" not in columns:
+        runs[0].notes.append(f"{path.name} does not say how many runs each mean is of. They are shown as 2.")
     return runs
 
 
@@ -68,15 +145,13 @@ def _is_loglik(cell: str) -> bool:
     return cell.startswith("-") and cell != "-9" and looks_numeric(cell)
 
 
-def _header(sheet: Sheet) -> tuple[int, int, int | None, int | None] | None:
-    """The first row under the header, and the columns of K, the log-likelihood and the CV error."""
+def _header(sheet: Sheet) -> tuple[int, dict[str, int]] | None:
+    """The first row under the header, and the column of each of `HEADINGS` that it has."""
     for index, line in enumerate(sheet.lines[:20]):
-        headings = [plain(cell) for cell in sheet.cells(line)[:30] if cell != "#"]
-        k, loglik, cv = (
-            next((c for c, heading in enumerate(headings) if name.fullmatch(heading)), None) for name in (K, LOGLIK, CV)
-        )
-        if k is not None and (loglik is not None or cv is not None):
+        headings = list(enumerate(plain(cell) for cell in sheet.cells(line)[:30] if cell != "#"))
+        columns = {name: c for c, text in reversed(headings) for name in HEADINGS if re.fullmatch(HEADINGS[name], text)}
+        if "k" in columns and columns.keys() & {"loglik", "cv"}:
             below = sheet.lines[index + 1 : index + 2]
             if all(any(map(looks_numeric, sheet.cells(row))) for row in below):
-                return index + 1, k, loglik, cv
+                return index + 1, columns
     return None

@@ -1,93 +1,73 @@
-"""The logs of ADMIXTURE, fastmixture and fastStructure, and the summary that `whichk fit` writes."""
+"""The logs of ADMIXTURE, fastmixture, fastStructure and NGSadmix."""
 
-import json
 import re
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
-from whichk.core.errors import InputError
-from whichk.core.io.runs.run_record import RunRecord, check_k, last_number, read_output
-from whichk.core.io.text import as_number
+from whichk.core.io.runs.run_record import NoRun, RunRecord, check_k, last_count, last_number, read_output, split_runs
+
+FASTMIXTURE, NGSADMIX = rb"fastmixture2? v\d", rb"Input: lname="
 
 
 def read_log(path: Path) -> list[RunRecord]:
-    """The runs in a log: a loop over K often sends all its output to one file."""
-    text = read_output(path)
-    starts = [banner.start() for banner in re.finditer(r"ADMIXTURE Version|fastmixture2? v\d", text)]
-    parts = [text[start:end] for start, end in zip([0, *starts[1:]], [*starts[1:], None], strict=True)]
     runs = []
-    for number, part in enumerate(parts, 1):
-        if re.search(r"fastmixture2? v\d", part):
-            run = _fastmixture(path, part)
-        elif re.search(r"Marginal[ _]Likelihood", part):
-            value = last_number(r"^\s*Marginal Likelihood = (\S+)", part)
+    for part, log in split_runs(b"|".join((b"ADMIXTURE Version", FASTMIXTURE, NGSADMIX)), read_output(path)).items():
+        if re.search(FASTMIXTURE, log):
+            run = _fastmixture(path, log)
+        elif re.search(NGSADMIX, log):
+            run = _ngsadmix(path, log)
+        elif re.search(rb"Marginal[ _]Likelihood", log):
+            value = last_number(rb"^\s*Marginal Likelihood = (\S+)", log)
             run = RunRecord(path, "fastStructure", None, marginal_likelihood=value)
         else:
-            run = _admixture(path, part)
-        run.part = f", run {number}" if len(parts) > 1 else ""
+            run = _admixture(path, log)
+        run.k, run.part = None if run.k is None else check_k(path.name, run.k), part
+        if (run.loglik, run.cv_error, run.marginal_likelihood) == (None, None, None):
+            run.n_samples = run.n_snps = None  # what a failed run was given does not concern the others
         runs.append(run)
+    if all((run.loglik, run.cv_error, run.marginal_likelihood, run.k) == (None,) * 4 for run in runs):
+        raise NoRun(f"{path.name} ends before it gives a likelihood that is a number.")
     return runs
 
 
-def _admixture(path: Path, text: str) -> RunRecord:
+def _admixture(path: Path, log: bytes) -> RunRecord:
     # Without --cv no line states K, but the table of Fst has a row for each cluster.
-    clusters = re.findall(r"^\s*Pop(\d{1,3})\b", text, re.MULTILINE) if "Writing output" in text else []
-    k = last_number(r"CV error \(K=(\d+)\)", text) or (max(map(int, clusters)) + 1 if clusters else None)
+    clusters = re.findall(rb"^\s*Pop(\d{1,3})\b", log, re.MULTILINE) if b"Writing output" in log else []
     return RunRecord(
         path,
         "ADMIXTURE",
-        None if k is None else check_k(path.name, k),
-        loglik=last_number(r"^\s*Loglikelihood:[ \t]*(\S+)", text),
-        cv_error=last_number(r"CV error \(K=\d+\):[ \t]*(\S+)", text),
-        n_samples=_count(r"Size of G: (\d+)x", text),
-        n_snps=_count(r"Size of G: \d+x(\d+)", text),
+        last_count(rb"CV error \(K=(\d+)\)", log) or (max(map(int, clusters)) + 1 if clusters else None),
+        loglik=last_number(rb"^\s*Loglikelihood:[ \t]*(\S+)", log),
+        cv_error=last_number(rb"CV error \(K=\d+\):[ \t]*(\S+)", log),
+        n_samples=last_count(rb"Size of G: (\d+)x", log),
+        n_snps=last_count(rb"Size of G: \d+x(\d+)", log),
     )
 
 
-def _fastmixture(path: Path, text: str) -> RunRecord:
-    k = last_number(r"(?:--K |^\s*K=)(\d+)", text)
-    saved = re.search(r"(?:Saved Q matrix as|Q matrix:) (.+)", text)
+def _fastmixture(path: Path, log: bytes) -> RunRecord:
     return RunRecord(
         path,
         "fastmixture",
-        None if k is None else check_k(path.name, k),
-        loglik=last_number(r"Final log-likelihood:[ \t]*(\S+)", text),
-        cv_error=last_number(r"Cross-validation error(?: \(SD\))?:[ \t]*(\S+)", text),
-        n_samples=_count(r"(?:Data size:|Loaded|SNPs x) (\d+) samples", text),
-        n_snps=_count(r"(?:Matrix:|samples,|samples and) (\d+) SNPs", text),
-        q_name=PureWindowsPath(saved[1].strip()).name if saved else None,
+        last_count(rb"(?:--K |^\s*K=)(\d+)", log),
+        loglik=last_number(rb"Final log-likelihood:[ \t]*(\S+)", log),
+        cv_error=last_number(rb"Cross-validation error(?: \(SD\))?:[ \t]*(\S+)", log),
+        n_samples=last_count(rb"(?:Data size:|Loaded|SNPs x) (\d+) samples", log),
+        n_snps=last_count(rb"(?:Matrix:|samples,|samples and) (\d+) SNPs", log),
+        q_name=_file_name(rb"(?:Saved Q matrix as|Q matrix:) (.+)", log),
     )
 
 
-def _count(pattern: str, text: str) -> int | None:
-    value = last_number(pattern, text)
-    return None if value is None else int(value)
+def _ngsadmix(path: Path, log: bytes) -> RunRecord:
+    return RunRecord(
+        path,
+        "NGSadmix",
+        last_count(rb"nPop=(\d+)", log),
+        loglik=last_number(rb"best like=(\S+) after", log),
+        n_samples=last_count(rb"nind=(\d+)", log),
+        n_snps=last_count(rb"nsites=(\d+)", log),  # the last is after filtering
+        q_name=_file_name(rb"outfiles=(.+)", log, b".qopt"),
+    )
 
 
-def read_summary(path: Path) -> list[RunRecord]:
-    """One run for each K of a summary.json; none if the file is some other program's."""
-    try:
-        summary = json.loads(read_output(path))
-    except (json.JSONDecodeError, RecursionError):
-        raise InputError(f"{path.name} is cut off or damaged.") from None
-    table = summary.get("table") if isinstance(summary, dict) else None
-    if not isinstance(table, list):
-        return []
-
-    def number(row: object, key: str) -> float | None:
-        return as_number(str(row.get(key))) if isinstance(row, dict) else None
-
-    n_samples, n_snps = (int(number(summary, key) or 0) or None for key in ("n_samples", "n_snps"))
-    return [
-        RunRecord(
-            path,
-            "whichk",
-            check_k(path.name, k),
-            loglik=number(row, "loglik"),
-            cv_error=number(row, "cv"),
-            n_samples=n_samples,
-            n_snps=n_snps,
-            part=f", K = {k:g}",
-        )
-        for row in table
-        if (k := number(row, "k")) is not None
-    ]
+def _file_name(pattern: bytes, log: bytes, ending: bytes = b"") -> bytes | None:
+    found = re.search(pattern, log)
+    return re.split(rb"[/\\]", found[1].strip())[-1] + ending if found else None

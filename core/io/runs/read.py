@@ -1,169 +1,90 @@
-"""Finished runs from a heap of files: pairing logs with Q files, and pooling only what belongs together."""
+"""Finished runs from files with no manifest: pooling only what belongs together, and naming the individuals."""
 
 import os
 import re
-import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
 from whichk.core.errors import InputError
 from whichk.core.io import limits
 from whichk.core.io.columns import numbered
-from whichk.core.io.detect import Kind
+from whichk.core.io.detect import RUNS, Kind
 from whichk.core.io.discover import UNPACKED, Paths, gather, nothing_found, passed_over
 from whichk.core.io.genotypes.bed import read_fam
 from whichk.core.io.labels import fill_gaps, read_labels
-from whichk.core.io.runs.loglik_table import read_loglik_table
-from whichk.core.io.runs.logs import read_log, read_summary
-from whichk.core.io.runs.q import read_q
-from whichk.core.io.runs.run_record import RunRecord, check_k
-from whichk.core.io.runs.structure import ID_LENGTH, read_structure_output
-from whichk.core.io.text import stem, suffix
-from whichk.core.runs import Run, Runs
-from whichk.core.runtime import scheduler
+from whichk.core.io.runs.collect import collect
+from whichk.core.io.runs.run_record import RunRecord
+from whichk.core.io.runs.structure import ID_LENGTH
+from whichk.core.io.text import suffix
+from whichk.core.runs import OPTIMISERS, WITHOUT_LOGLIK, Run, Runs
+from whichk.core.runtime.scratch import Scratch
 from whichk.core.wording import counted, listed
-
-READERS: dict[Kind, Callable[[Path], list[RunRecord]]] = {
-    Kind.STRUCTURE_RUN: lambda path: [read_structure_output(path)],
-    Kind.Q: lambda path: [read_q(path)],
-    Kind.LOG: read_log,
-    Kind.SUMMARY: read_summary,
-    Kind.LOGLIKS: read_loglik_table,
-}
 
 
 def read_runs(paths: Paths, *, labels: str | PathLike[str] | None = None) -> Runs:
-    """Read the runs of STRUCTURE, ADMIXTURE, fastmixture, fastStructure or whichk in files, folders or zips.
+    """Read other programs' finished runs, or whichk's own, from files, folders or zips.
 
     A .fam among the files names the rows of Q files that have no IDs.
     """
-    with tempfile.TemporaryDirectory() as folder:
-        kinds = gather(paths, Path(folder))
+    with Scratch() as folder:
+        kinds = gather(paths, folder)
         if labels is not None:
             kinds.pop(Path(os.path.abspath(labels)), None)  # noqa: PTH100 (as `gather` spells paths)
-        found, used = _read_all(kinds)
+        collected = collect([path for path, kind in kinds.items() if kind in RUNS])
+        found, used = collected.runs, collected.used
         if not found:
             raise nothing_found(kinds, "runs")
         names = _names(found)
         n_samples, n_snps = _one_data_set(found, names)
-        notes = [note for run in found for note in run.notes]
+        notes = list(dict.fromkeys(note for run in found for note in run.notes))
         samples, groups = _one_order(found, notes)
         fams = [path for path in kinds if suffix(path) == ".fam" and kinds[path] is Kind.COMPANION]
-        if samples is None and len(fams) == 1 and len((people := read_fam(fams[0]))[0]) == n_samples:
-            samples, groups = people[0], groups or people[1]
-            notes.append(f"The rows of Q were named after {fams[0].name}.")
-            used.add(fams[0])
-
-    if labels is not None and n_samples is None:
-        notes.append(f"{Path(labels).name} was not used, as the runs list no individuals.")
-    elif labels is not None and n_samples is not None:
-        cut = found[0].program == "STRUCTURE" and max(map(len, samples or [""])) == ID_LENGTH
-        matched = read_labels(
-            labels,
-            samples or n_samples,
-            id_length=ID_LENGTH if cut else None,
-            or_by_order=samples == numbered(n_samples),
-        )
-        samples, groups = matched.ids or samples, matched.labels
-        notes += matched.notes
-    elif groups is not None:
-        groups, gaps = fill_gaps(groups)
-        notes += ["The labels are the runs' own population or family IDs.", *gaps]
+        if samples is None and len(fams) == 1:
+            with suppress(InputError):
+                if len((people := read_fam(fams[0]))[0]) == n_samples:
+                    samples, groups = people[0], groups or people[1]
+                    notes.append(f"The rows of Q were named after {fams[0].name}.")
+                    used.add(fams[0])
 
     runs = [
-        Run(name, run.program, run.k or 0, run.q, run.loglik, run.cv_error, run.marginal_likelihood)
-        for run, name in zip(found, names, strict=True)
+        Run(name, r.program, r.k or 0, r.q, r.loglik, r.cv_error, r.marginal_likelihood, r.count, r.sd)
+        for r, name in zip(found, names, strict=True)
     ]
     runs.sort(key=lambda run: (run.k, re.sub(r"\d+", lambda digits: digits[0].zfill(12), run.name)))
-    notes += _shortcomings(runs) + passed_over([path for path in kinds if path not in used])
-    return Runs(tuple(runs), samples or numbered(n_samples or 0), groups, n_samples, n_snps, tuple(notes))
+    notes += _shortcomings(runs) + collected.notes + passed_over([path for path in kinds if path not in used])
+    ids = samples or numbered(n_samples or 0)
+    result = Runs(tuple(runs), ids, None, n_samples, n_snps, tuple(notes), by_order=samples is None)
+    if labels is not None:
+        return with_run_labels(result, labels)
+    if groups is not None:
+        groups, gaps = fill_gaps(groups)
+        return _labelled(result, ids, groups, ["The labels are the runs' own population or family IDs.", *gaps])
+    return result
 
 
-def _read_all(kinds: dict[Path, Kind]) -> tuple[list[RunRecord], set[Path]]:
-    """The runs, and the files that they come from."""
-    read: dict[Kind, list[RunRecord]] = defaultdict(list)
-    for index, (path, kind) in enumerate(kinds.items()):
-        scheduler.progress("Reading runs", index / len(kinds))
-        scheduler.checkpoint()
-        if kind in READERS and kind is not Kind.LOGLIKS:
-            read[kind] += READERS[kind](path)
-    structure, qs = read[Kind.STRUCTURE_RUN], read[Kind.Q]
-    # What follows repeats what is already there: STRUCTURE's own copy of Q (PRINTQHAT), a summary or a table
-    # made from the logs, and fastmixture's screen output beside its log.
-    if structure:
-        qs = [q for q in qs if not q.path.name.endswith("_q")]
-    distinct: dict[Hashable, RunRecord] = {}
-    for log in read[Kind.LOG]:
-        distinct.setdefault((log.path.parent, log.q_name or log, round(log.loglik or 0)), log)
-    logs = list(distinct.values())
-    logs += [log for log in read[Kind.SUMMARY] if not logs or any(q.path.parent == log.path.parent for q in qs)]
-    if not logs and not structure:
-        logs = [run for path, kind in kinds.items() if kind is Kind.LOGLIKS for run in read_loglik_table(path)]
-    used = {run.path for run in (*structure, *qs, *logs)}
-    return structure + _pair(qs, logs), used
+def with_run_labels(runs: Runs, path: str | PathLike[str]) -> Runs:
+    """The runs with the groups of a labels file, in place of any that they had."""
+    if runs.n_samples is None:
+        return _labelled(runs, (), None, [f"{Path(path).name} was not used, as the runs list no individuals."])
+    own = numbered(runs.n_samples) if runs.by_order else runs.samples
+    cut = any(run.program == "STRUCTURE" for run in runs.runs) and max(map(len, own)) == ID_LENGTH
+    matched = read_labels(
+        path,
+        runs.n_samples if runs.by_order else own,
+        id_length=ID_LENGTH if cut else None,
+        or_by_order=own == numbered(runs.n_samples),
+    )
+    labelled = _labelled(runs, matched.ids or own, matched.labels, matched.notes)
+    return replace(labelled, by_order=True) if matched.ids else labelled
 
 
-def _pair(qs: list[RunRecord], logs: list[RunRecord]) -> list[RunRecord]:
-    """Join each log to its Q file, by the strictest clue that leaves no doubt."""
-
-    def numbers(run: RunRecord) -> Hashable:
-        return tuple(sorted(map(int, re.findall(r"\d{1,18}", stem(run.path) + run.part))))
-
-    def join(clue: Callable[[RunRecord], Hashable]) -> None:
-        sides: dict[Hashable, tuple[list[RunRecord], list[RunRecord]]] = defaultdict(lambda: ([], []))
-        for side, runs in enumerate((lone_qs, logs)):
-            for run in runs:
-                sides[clue(run)][side].append(run)
-        for same_qs, same_logs in sides.values():
-            if len(same_qs) == len(same_logs) == 1 and same_logs[0].k in (None, same_qs[0].k):
-                _merge(same_qs[0], same_logs[0])
-                lone_qs.remove(same_qs[0])
-                logs.remove(same_logs[0])
-
-    lone_qs, logs = list(qs), list(logs)
-    join(lambda run: (run.path.parent, stem(run.path), run.part))
-    join(lambda run: (run.path.parent, run.q_name or run.path.name))
-    for log in logs:
-        log.k = log.k or _k_from_name(log)
-    join(lambda run: (run.k, run.path.parent))
-    join(lambda run: (run.k, run.path.parent, numbers(run)))
-    join(lambda run: (run.k, numbers(run)))
-    join(lambda run: run.k)
-    if doubtful := sorted({log.k for log in logs} & {q.k for q in lone_qs}, key=lambda k: k or 0):
-        logs[0].notes.append(
-            f"At K = {listed(doubtful)} the names do not show which likelihood goes with which Q file, so "
-            "they are listed apart. Give a run's log and Q file the same name."
-        )
-    return qs + logs
-
-
-def _merge(q: RunRecord, log: RunRecord) -> None:
-    if log.n_samples not in (None, q.n_samples):
-        raise InputError(
-            f"{q.path.name} has {q.n_samples:,} rows, but {log.path.name} is a run on {log.n_samples:,} "
-            "individuals. Runs of different data sets are never pooled."
-        )
-    q.program = q.program if log.program == "table" else log.program
-    q.loglik, q.cv_error, q.marginal_likelihood = log.loglik, log.cv_error, log.marginal_likelihood
-    q.n_snps = log.n_snps
-    q.notes += log.notes
-
-
-def _k_from_name(log: RunRecord) -> int:
-    name = log.path.name
-    for pattern, text in (
-        (r"(?:(?<![A-Za-z])k|K)[=_.-]?(\d+)", name),
-        (r"(?i)log[_.-]?(\d+)", name),
-        (r"\.(\d+)\.[A-Za-z]+$", name),
-        (r"^(?!.*(?i:run|rep|seed|slurm|job))\D*(\d+)\D*$", name),
-        (r"^[kK][=_]?(\d+)$", log.path.parent.name),
-    ):
-        if not log.part and (match := re.search(pattern, text)):
-            log.notes.append(f"{name} does not state K; {match[1]} was taken from its name.")
-            return check_k(name, int(match[1]))
-    raise InputError(f"Neither {name}{log.part} nor its name says K. Rename it, as in run1.K3.log.")
+def _labelled(runs: Runs, samples: tuple[str, ...], labels: tuple[str, ...] | None, notes: Sequence[str]) -> Runs:
+    others = [note for note in runs.notes if note not in runs.label_notes]
+    return replace(runs, samples=samples, labels=labels, notes=(*others, *notes), label_notes=tuple(notes))
 
 
 def _names(found: list[RunRecord]) -> list[str]:
@@ -191,7 +112,7 @@ def _one_data_set(found: list[RunRecord], names: list[str]) -> tuple[int | None,
     else:
         for run, name in zip(found, names, strict=True):
             if run.loglik is not None:
-                groups["STRUCTURE" if run.program == "STRUCTURE" else "maximum likelihood"].append(name)
+                groups["maximum likelihood" if run.program in OPTIMISERS else "STRUCTURE"].append(name)
         why = "The likelihoods of these runs are on different scales"
     if len(groups) > 1:
         parts = "; ".join(f"{group} ({listed(members, 3)})" for group, members in groups.items())
@@ -229,15 +150,15 @@ def _shortcomings(runs: list[Run]) -> list[str]:
     if gaps := [k for k in range(min(ks), max(ks)) if k not in ks]:
         notes.append(f"There are no runs at K = {listed(gaps, limits.K)}.")
     lacking = [run for run in runs if run.loglik is None and run.marginal_likelihood is None]
-    if failed := [run.name for run in lacking if run.program not in ("Q file", "fastStructure") and not run.cv_error]:
+    if failed := [run.name for run in lacking if run.program not in WITHOUT_LOGLIK and not run.cv_error]:
         notes.append(f"No likelihood that is a number, so left out of the criteria: {listed(failed, 50)}.")
-    if bare := [run.name for run in lacking if run.program in ("Q file", "fastStructure")]:
+    if bare := [run.name for run in lacking if run.program in WITHOUT_LOGLIK]:
         notes.append(
             f"{counted(len(bare), 'run')} came without a finished log, and so without a likelihood: {listed(bare)}."
         )
     if any(run.marginal_likelihood is not None for run in runs):
         notes.append("fastStructure's marginal likelihood is no log-likelihood: ΔK does not apply to it.")
-    programs = sorted({run.program for run in runs if run.loglik is not None} - {"Q file"})
+    programs = sorted({run.program for run in runs if run.loglik is not None})
     if len(programs) > 1:
         notes.append(f"Runs of different programs were pooled: {listed(programs)}.")
     return notes

@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from whichk.core.errors import InputError
 from whichk.core.io import limits
-from whichk.core.io.text import as_number, read_lines
+from whichk.core.io.text import as_number, opened
 
 SUM_TOLERANCE = 0.03  # room for proportions that were rounded to two decimals
 
@@ -28,20 +29,50 @@ class RunRecord:
     n_snps: int | None = None
     samples: tuple[str, ...] | None = None
     labels: tuple[str, ...] | None = None
-    q_name: str | None = None  # the Q file that a log says it wrote
+    count: int = 1  # the runs that a table's row sums up
+    sd: float | None = None
+    q_name: bytes | None = None  # the Q file that a log says it wrote
+    echo: bytes = b""  # the command line and results file that screen output names
     part: str = ""  # which of its file's runs this is
     notes: list[str] = field(default_factory=list)
 
 
-def read_output(path: Path) -> str:
-    """A program's output. Bytes that are no UTF-8 occur in the paths that it echoes, and do no harm."""
-    return "".join(line + "\n" for _, line in read_lines(path, "replace"))
+class NoRun(InputError):
+    """The file looked like a run, but holds none. The others load without it."""
 
 
-def last_number(pattern: str, text: str) -> float | None:
+def read_output(path: Path) -> bytes:
+    """A program's output stays bytes: the paths that it echoes are in whatever encoding its system had."""
+    if not path.stat().st_size:
+        raise NoRun(f"{path.name} is empty.")
+    with opened(path) as file:
+        file.seek(limits.TEXT_BYTES)
+        if file.read(1):
+            raise InputError(f"{path.name} holds more than {limits.size(limits.TEXT_BYTES)} of text.")
+        file.seek(0)
+        return b"\n".join([*file.read().splitlines(), b""])
+
+
+def split_runs(banner: bytes, output: bytes) -> dict[str, bytes]:
+    """The runs in one file, each under its `part`: a loop over K often sends all its output to one log."""
+    starts = [found.start() for found in re.finditer(banner, output)][1:]
+    pieces = [output[start:end] for start, end in pairwise([0, *starts, len(output)])]
+    return {f", run {number}" if starts else "": piece for number, piece in enumerate(pieces, 1)}
+
+
+def last_count(pattern: bytes, output: bytes) -> int | None:
+    value = last_number(pattern, output)
+    return None if value is None else int(value)
+
+
+def number_in(word: bytes) -> float | None:
+    return as_number(word.decode()) if word.isascii() else None
+
+
+def last_number(pattern: bytes, output: bytes) -> float | None:
     """The number in the pattern's last match, or None if there is no match or the word is no number."""
-    words = re.findall(pattern, text, re.MULTILINE)
-    return as_number(words[-1]) if words else None
+    words = re.findall(pattern, output, re.MULTILINE)
+    return number_in(words[-1]) if words else None
 
 
 def check_k(name: str, k: float) -> int:

@@ -1,63 +1,134 @@
-"""STRUCTURE's output."""
+"""STRUCTURE's results files and screen output, and CLUMPP's files, which hold the same rows."""
 
+import codecs
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from whichk.core.errors import InputError
-from whichk.core.io.columns import are_groups
-from whichk.core.io.runs.run_record import RunRecord, check_k, last_number, proportions, read_output
-from whichk.core.io.text import as_number
+from whichk.core.io.columns import are_groups, numbered
+from whichk.core.io.runs.run_record import (
+    NoRun,
+    RunRecord,
+    check_k,
+    last_count,
+    last_number,
+    number_in,
+    proportions,
+    read_output,
+    split_runs,
+)
 
 ID_LENGTH = 11  # STRUCTURE cuts IDs to this
-INDIVIDUAL = re.compile(r"\s*\d+\s+(?:(?P<id>\S+)\s+)?\(\d+\)\s*(?P<pop>-?\d+)?\s*:(?P<rest>.*)")
+INDIVIDUAL = re.compile(rb"\W*(?P<row>\d+)\s+(?:(?P<id>\S+)\s+)?\(\d+\)\s*(?P<pop>-?\d+)?\s*:(?P<rest>.*)")
+POPULATION = re.compile(rb"\W*(?P<row>\d+)\s*:(?P<rest>.*?)(?:\s(?P<size>\d+))?\s*$")
+ON_SCREEN = re.compile(rb'^(Reading file "|Finished initialization|Final results printed)', re.MULTILINE)
+SCREEN = "STRUCTURE's screen output"
 
 
-def read_structure_output(path: Path) -> RunRecord:
-    text = read_output(path).replace("\\par", "")  # WordPad's line ends
-    sizes = [
-        last_number(rf"^\s*(\d{{1,9}}) {what}\s*$", text) for what in ("individuals", "loci", "populations assumed")
-    ]
-    if None in sizes:
-        raise InputError(f"{path.name} lacks STRUCTURE's run parameters: it is cut off, or not UTF-8 text.")
-    n_samples, n_snps, k = (int(size or 0) for size in sizes)
-    found = RunRecord(path, "STRUCTURE", check_k(path.name, k), n_samples=n_samples, n_snps=n_snps)
-    # A line must follow, or the number may have lost its last digits.
-    found.loglik = last_number(r"^\s*Estimated Ln Prob of Data\s*=\s*(\S+)\s*\n\s*\S", text)
+def read_structure_output(path: Path) -> list[RunRecord]:
+    output = read_output(path).replace(b"\\par", b"")  # WordPad's line ends
+    on_screen = bool(ON_SCREEN.search(output))
+    runs = []
+    for part, text in split_runs(rb"STRUCTURE by Pritchard", output).items():
+        n_samples, n_snps, k = (
+            last_count(rb"^\s*(\d{1,9}) %s\s*$" % what, text)
+            for what in (b"individuals", b"loci", b"populations assumed")
+        )
+        if n_samples is None or n_snps is None or k is None:
+            if on_screen:
+                continue
+            error = InputError if path.name.endswith("_f") else NoRun
+            raise error(f"{path.name} lacks STRUCTURE's run parameters: it is cut off, or not UTF-8 text.")
+        if _is_snapshot(text):
+            raise NoRun(f"{path.name} is a snapshot from partway through a run (INTERMEDSAVE).")
+        program = SCREEN if on_screen else "STRUCTURE"
+        run = RunRecord(path, program, check_k(path.name, k), n_samples=n_samples, n_snps=n_snps, part=part)
+        # A line must follow, or the number may have lost its last digits.
+        run.loglik = last_number(rb"^\s*Estimated Ln Prob of Data\s*=\s*(\S+)\s*\n\s*\S", text)
+        if on_screen:  # its ancestry is the chain's last state, not the mean
+            run.echo = b"".join(re.findall(rb"(?:Command line arguments|Output File):.*", text))
+        else:
+            _read_ancestry(run, text)
+        runs.append(run)
+    if not runs:
+        raise NoRun(f"{path.name} is the screen output of a run that did not finish.")
+    return runs
 
-    _, heading, table = text.partition("Inferred ancestry of individuals")
+
+def _is_snapshot(text: bytes) -> bool:
+    footer = text[-5000:]
+    if not last_count(rb"INTERMEDSAVE=(\d+)", footer):
+        return False
+    return (last_count(rb"^\s*(\d+) Reps", text) or 0) < (last_count(rb"NUMREPS=(\d+)", footer) or 0)
+
+
+def _read_ancestry(run: RunRecord, text: bytes) -> None:
+    _, heading, table = text.partition(b"Inferred ancestry of individuals")
     if not heading:
-        found.notes.append(f"{path.name} ends before the ancestry of individuals.")
-        return found
-    people = [row for line in table.partition("Estimated Allele")[0].splitlines() if (row := INDIVIDUAL.match(line))]
-    if len(people) != n_samples or not people:
+        run.notes.append(f"{run.path.name} ends before the ancestry of individuals.")
+        return
+    people = [row for line in table.partition(b"Estimated Allele")[0].splitlines() if (row := INDIVIDUAL.match(line))]
+    if len(people) != run.n_samples or not people:
         raise InputError(
-            f"{path.name} gives the ancestry of {len(people):,} of its {n_samples:,} individuals. "
+            f"{run.path.name} gives the ancestry of {len(people):,} of its {run.n_samples:,} individuals. "
             "It is cut off or damaged."
         )
-    places = [f"individual {row + 1}" for row in range(n_samples)]
-    rows = [_ancestry(person["rest"], person["pop"], k) for person in people]
-    if None in rows:
-        raise InputError(f"The ancestry of {places[rows.index(None)]} of {path.name} is not {k} proportions.")
-    found.q = proportions(path.name, [row for row in rows if row], places)
-    if all(person["id"] for person in people):
-        found.samples = tuple(person["id"] for person in people)
-    pops = tuple("" if person["pop"] in (None, "-9") else person["pop"] for person in people)
-    found.labels = pops if are_groups(pops) else None
-    return found
+    _fill(run, people)
 
 
-def _ancestry(text: str, pop: str | None, k: int) -> list[float] | None:
+def read_clumpp(path: Path) -> list[RunRecord]:
+    """An indfile or a popfile. A run ends where the numbering starts again."""
+    blocks: list[list[re.Match[bytes]]] = []
+    for number, line in enumerate(read_output(path).splitlines(), 1):
+        if row := INDIVIDUAL.match(line) or POPULATION.match(line):
+            if not blocks or row["row"] == blocks[0][0]["row"]:
+                blocks.append([])
+            blocks[-1].append(row)
+        elif line.strip(b" \t\x1a"):
+            raise NoRun(f"Line {number:,} of {path.name} is not a row of a CLUMPP file.")
+    if any(int(row.groupdict().get("size") or 1) > 1 for block in blocks for row in block):
+        raise NoRun(f"{path.name} holds the means of populations; the indfile has the individuals.")
+    if len({len(block) for block in blocks}) != 1:
+        raise InputError(f"The runs in {path.name} differ in length. It is cut off or damaged.")
+    k = check_k(path.name, len(blocks[0][0]["rest"].split()))
+    runs = []
+    for number, block in enumerate(blocks, 1):
+        run = RunRecord(path, "CLUMPP", k, n_samples=len(block), part=f", run {number}" if blocks[1:] else "")
+        _fill(run, block)
+        run.samples = None if run.samples == numbered(len(block)) else run.samples
+        runs.append(run)
+    return runs
+
+
+def _fill(run: RunRecord, rows: Sequence[re.Match[bytes]]) -> None:
+    people, name = [row.groupdict() for row in rows], run.path.name + run.part
+    places = [f"individual {row + 1}" for row in range(len(people))]
+    shares = [_ancestry(person["rest"], person.get("pop"), run.k or 0) for person in people]
+    if None in shares:
+        raise InputError(f"The ancestry of {places[shares.index(None)]} of {name} is not {run.k} proportions.")
+    run.q = proportions(name, [row for row in shares if row], places)
+    pops = tuple("" if person.get("pop") in (None, b"-9") else person["pop"].decode() for person in people)
+    run.labels = pops if are_groups(pops) else None
+    if all(person.get("id") for person in people):
+        try:  # not `final`, since STRUCTURE may have cut an ID in the middle of a letter
+            run.samples = tuple(codecs.utf_8_decode(person["id"], "strict", False)[0] for person in people)
+        except UnicodeDecodeError:
+            run.notes.append("The IDs in STRUCTURE's output are not UTF-8 text, so individuals go by their order.")
+
+
+def _ancestry(text: bytes, pop: bytes | None, k: int) -> list[float] | None:
     """One individual's proportions, or None if they cannot be read."""
-    own, *others = text.partition("(")[0].rstrip("* ").split("|")  # probability intervals come in brackets
-    values = [as_number(word) for word in own.split()]
+    own, *others = text.partition(b"(")[0].rstrip(b"* ").split(b"|")  # probability intervals come in brackets
+    values = [number_in(word) for word in own.split()]
     if others:
         # With prior populations: the chance of being from the given one, and for each other one the
         # chances of a migrant 0, 1, 2, … generations back, which count for it together.
         shares = {pop: values}
-        for other in filter(str.strip, others):
-            which, _, chances = other.partition(":")
-            shares[which.replace("Pop", "").strip()] = [as_number(word) for word in chances.split()]
-        parts = [shares.get(str(cluster + 1), [None]) for cluster in range(k)]
+        for other in filter(bytes.strip, others):
+            which, _, chances = other.partition(b":")
+            shares[which.replace(b"Pop", b"").strip()] = [number_in(word) for word in chances.split()]
+        parts = [shares.get(b"%d" % (cluster + 1), [None]) for cluster in range(k)]
         values = [None if None in part else sum(filter(None, part)) for part in parts]
     elif len(values) == k + 1:
         values = values[1:]  # the linkage model may put each individual's r first

@@ -1,0 +1,86 @@
+"""Which log goes with which Q file."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+
+from whichk.core.errors import InputError
+from whichk.core.io.runs.run_record import RunRecord, check_k
+from whichk.core.io.text import stem
+from whichk.core.wording import listed
+
+
+def pair(qs: list[RunRecord], logs: list[RunRecord], *, in_order: bool = False) -> list[RunRecord]:
+    """Join each log to its Q file, by the strictest clue that leaves no doubt.
+
+    `in_order` is for Harvester, which lists a K's runs in one order in its summary and its indfile.
+    """
+
+    def numbers(run: RunRecord) -> Hashable:
+        return tuple(sorted(map(int, re.findall(r"\d{1,18}", stem(run.path) + run.part))))
+
+    def join(clue: Callable[[RunRecord], Hashable]) -> None:
+        sides: dict[Hashable, tuple[list[RunRecord], list[RunRecord]]] = defaultdict(lambda: ([], []))
+        for side, runs in enumerate((lone_qs, logs)):
+            for run in runs:
+                sides[clue(run)][side].append(run)
+        for same_qs, same_logs in sides.values():
+            if len(same_qs) == len(same_logs) == 1 and same_logs[0].k in (None, same_qs[0].k):
+                _merge(same_qs[0], same_logs[0])
+                lone_qs.remove(same_qs[0])
+                logs.remove(same_logs[0])
+
+    lone_qs, logs = list(qs), list(logs)
+    if in_order:
+        places = _places(qs) | _places(logs)
+        join(places.get)
+    join(lambda run: (run.path.parent, stem(run.path), run.part))
+    join(lambda run: (run.path.parent, run.q_name or os.fsencode(run.path.name)))
+    for log in logs:
+        log.k = log.k or _k_from_name(log)
+    join(lambda run: (run.k, run.path.parent))
+    join(lambda run: (run.k, run.path.parent, numbers(run)))
+    join(lambda run: (run.k, numbers(run)))
+    join(lambda run: run.k)
+    if doubtful := sorted({log.k for log in logs} & {q.k for q in lone_qs}, key=lambda k: k or 0):
+        logs[0].notes.append(
+            f"At K = {listed(doubtful)} the names do not show which likelihood goes with which Q file, so "
+            "they are listed apart. Give a run's log and Q file the same name."
+        )
+    return qs + logs
+
+
+def _places(runs: list[RunRecord]) -> dict[RunRecord, Hashable]:
+    """Each run's place among those of its K in its file, and how many these are."""
+    groups = defaultdict(list)
+    for run in runs:
+        groups[run.path, run.k].append(run)
+    return {run: (run.k, place, len(group)) for group in groups.values() for place, run in enumerate(group)}
+
+
+def _merge(q: RunRecord, log: RunRecord) -> None:
+    if log.n_samples not in (None, q.n_samples):
+        raise InputError(
+            f"{q.path.name} has {q.n_samples:,} rows, but {log.path.name} is a run on {log.n_samples:,} "
+            "individuals. Runs of different data sets are never pooled."
+        )
+    q.program = log.program
+    q.loglik, q.cv_error, q.marginal_likelihood = log.loglik, log.cv_error, log.marginal_likelihood
+    q.n_snps, q.count, q.sd = log.n_snps, log.count, log.sd
+    q.notes += log.notes
+
+
+def _k_from_name(log: RunRecord) -> int:
+    name = log.path.name
+    for pattern, text in (
+        (r"(?:(?<![A-Za-z])k|K)[=_.-]?(\d+)", name),
+        (r"(?i)log[_.-]?(\d+)", name),
+        (r"\.(\d+)\.[A-Za-z]+$", name),
+        (r"^(?!.*(?i:run|rep|seed|slurm|job))\D*(\d+)\D*$", name),
+        (r"^[kK][=_]?(\d+)$", log.path.parent.name),
+    ):
+        if not log.part and (match := re.search(pattern, text)):
+            log.notes.append(f"{name} does not state K; {match[1]} was taken from its name.")
+            return check_k(name, int(match[1]))
+    raise InputError(f"Neither {name}{log.part} nor its name says K. Rename it, as in run1.K3.log.")

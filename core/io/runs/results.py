@@ -1,0 +1,99 @@
+"""whichk's own results as runs: summary.json, with the Q files, chains and samples.csv that lie beside it."""
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from whichk.core.errors import InputError
+from whichk.core.io.runs.loglik_table import assume, judge_replicates
+from whichk.core.io.runs.run_record import NoRun, RunRecord, check_k, read_output
+from whichk.core.io.text import Sheet, as_number, stem
+from whichk.core.runs import OPTIMISERS_TABLE, OWN_SAMPLER, SAMPLERS_TABLE
+
+FITS = ("whichk", OWN_SAMPLER)  # as opposed to a comparison of other programs' runs
+
+
+def read_summary(path: Path) -> list[RunRecord]:
+    """One run for each K."""
+    try:
+        summary = json.loads(read_output(path))
+    except (ValueError, RecursionError):
+        raise InputError(f"{path.name} is cut off or damaged.") from None
+    rows, settings = _by_k(path, _get(summary, "table")), _get(summary, "settings")
+    if not rows:
+        raise NoRun(f"{path.name} has no table of K.")
+    program = OWN_SAMPLER if _get(settings, "model") == "structure" else "whichk"
+    source = _get(settings, "input")
+    runs = [
+        RunRecord(
+            path,
+            program,
+            k,
+            loglik=_number(row, "loglik"),
+            cv_error=_number(row, "cv"),
+            n_samples=int(_number(summary, "n_samples") or 0) or None,
+            n_snps=int(_number(summary, "n_snps") or 0) or None,
+            q_name=os.fsencode(f"{stem(Path(source))}.{k}.Q") if isinstance(source, str) else None,
+            part=f", K = {k}",
+        )
+        for k, row in rows.items()
+    ]
+    replicates = _by_k(path, _get(summary, "evanno_table"))
+    best = [run.loglik for run in runs]
+    for run in runs:
+        if row := replicates.get(run.k or 0):
+            run.loglik, run.sd, run.count = _number(row, "mean"), _number(row, "sd"), int(_number(row, "runs") or 1)
+    if program != OWN_SAMPLER and (_get(settings, "runs") or (source is None and replicates) or "modes" in summary):
+        _settle_comparison(summary, runs)
+    if runs[0].program in ("whichk", OPTIMISERS_TABLE):
+        for run, loglik in zip(runs, best, strict=True):
+            run.loglik, run.sd, run.count = loglik, None, 1
+    return runs
+
+
+def _settle_comparison(summary: dict[str, Any], runs: list[RunRecord]) -> None:
+    """Whose runs were compared. The summaries of 0.1.0 do not say, but name the runs that had a Q."""
+    names = json.dumps(summary.get("modes"))
+    if isinstance(sampled := summary.get("sampled"), bool):
+        for run in runs:
+            run.program = SAMPLERS_TABLE if sampled else OPTIMISERS_TABLE
+    elif '_f"' in names:
+        assume(runs, True, "it names STRUCTURE's files")
+    elif '.Q"' in names or '.qopt"' in names or any(run.cv_error for run in runs):
+        assume(runs, False, "it names Q files or has a CV error")
+    else:
+        assume(runs, *judge_replicates(runs))
+
+
+def name_individuals(runs: Sequence[RunRecord], table: Path) -> bool:
+    """Give runs the IDs and groups of a samples.csv, if it is still one that names their rows."""
+    try:
+        sheet = Sheet.read(table)
+        header, *rows = map(sheet.cells, sheet.lines)
+    except InputError:
+        return False
+    if header[:2] != ["sample", "group"] or not runs or any(run.n_samples != len(rows) for run in runs):
+        return False
+    samples, groups = (tuple(_as_written([*row, ""][column]) for row in rows) for column in (0, 1))
+    for run in runs:
+        run.samples, run.labels = samples, groups if any(groups) else None
+    return True
+
+
+def _as_written(cell: str) -> str:
+    return cell[1:] if cell.startswith(("'=", "'+", "'-", "'@")) else cell
+
+
+def _by_k(path: Path, table: object) -> dict[int, object]:
+    rows = table if isinstance(table, list) else []
+    return {check_k(path.name, k): row for row in rows if (k := _number(row, "k")) is not None}
+
+
+def _get(mapping: object, key: str) -> Any:
+    return mapping.get(key) if isinstance(mapping, dict) else None
+
+
+def _number(mapping: object, key: str) -> float | None:
+    return as_number(str(_get(mapping, key)))

@@ -25,8 +25,9 @@ _IMPORT = re.compile(r"\n(?:from (whichk[\w.]*) import (\([^)]*|.*)|import (whic
 inline: Callable[[Callable[..., Any]], Any] = njit(inline="always", error_model="numpy", fastmath=FAST)
 
 
-def kernel(function: Callable[..., Any]) -> Any:
-    compiled = njit(nogil=True, error_model="numpy", fastmath=FAST)(function)
+def kernel(function: Callable[..., Any], **options: Any) -> Any:
+    """`options` are numba's, for a kernel that needs others than the usual."""
+    compiled = njit(**{"nogil": True, "error_model": "numpy", "fastmath": FAST} | options)(function)
     if config.DISABLE_JIT:
         return compiled
     try:

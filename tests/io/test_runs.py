@@ -2,46 +2,10 @@ import json
 
 import numpy as np
 import pytest
+from run_files import FASTMIXTURE_1, FASTMIXTURE_2, Q_TEXT, ROWS, Q, admixture, structure
 
 from whichk.core.errors import InputError
 from whichk.core.io import read_runs, write_q_and_p
-
-Q = [[0.25, 0.75], [0.9, 0.1], [1, 0]]
-Q_TEXT = "0.250000 0.750000\n0.900000 0.100000\n1.000000 0.000000\n"
-ROWS = "1 a (0) 1 : 0.250 0.750\n2 b (4) 1 : 0.900 0.100\n3 c (0) 2 : 1.000 0.000\n"
-FASTMIXTURE_1 = """fastmixture v1.3.0
-Options:
-\t--K 2
-Final log-likelihood: -14971.3
-Cross-validation error (SD): 0.63586 (0.02069)
-Saved Q matrix as out/x.K2.s42.Q
-"""
-FASTMIXTURE_2 = """fastmixture2 v2.0.4
-\t--K 2
-\tMatrix: 472 SNPs x 3 samples
-\tInitial log-likelihood: -15016.8
-\tFinal log-likelihood: -14971.3
-\tCross-validation error: 0.63586
-\tCross-validation SD: 0.02472
-\tQ matrix: x.K2.s42.Q
-"""
-
-
-def structure(rows=ROWS, lnp="-120.5", k=2, loci=9):
-    return (
-        f"STRUCTURE by Pritchard\nRun parameters:\n   3 individuals\n   {loci} loci\n"
-        f"   {k} populations assumed\n\nEstimated Ln Prob of Data   = {lnp}\n"
-        "Mean value of ln likelihood = -9\n"
-        f"\nInferred ancestry of individuals:\n  Label (%Miss) Pop:  Inferred clusters\n{rows}\n\n"
-        "Estimated Allele Frequencies in each cluster\n"
-    )
-
-
-def admixture(loglik=-1234.567891, cv="", size="3x50"):
-    return (
-        f"****  ADMIXTURE Version 1.3.0  ****\nSize of G: {size}\n1 (EM) \tLoglikelihood: -4.3e+03\n"
-        f"Summary: \nLoglikelihood: {loglik}\n{cv}\nWriting output files.\n"
-    )
 
 
 @pytest.mark.parametrize(
@@ -128,9 +92,12 @@ def test_bad_q_files(write, text, message):
         read_runs(write("a.Q", text))
 
 
-def test_a_damaged_q_table_is_not_passed_over(write):
-    with pytest.raises(InputError, match=r"Line 4 of b\.csv has 'NA'"):
-        read_runs([write("a.Q", Q_TEXT), write("b.csv", "id,x,y\na,0.2,0.8\nb,0.5,0.5\nc,NA,0.1\n")])
+def test_a_damaged_run_stops_the_reading_and_a_table_that_only_looks_like_one_is_named(write):
+    text = "id,x,y\na,0.2,0.8\nb,0.5,0.5\nc,NA,0.1\n"
+    with pytest.raises(InputError, match=r"Line 4 of b\.Q has 'NA'"):
+        read_runs([write("a.Q", Q_TEXT), write("b.Q", text)])
+    runs = read_runs([write("a.Q", Q_TEXT), write("b.csv", text)])
+    assert len(runs.runs) == 1 and "Line 4 of b.csv has 'NA'" in " ".join(runs.notes)
 
 
 def test_labels_without_ids_must_be_as_many_as_the_rows(write):
@@ -200,7 +167,7 @@ def test_a_folder_that_whichk_wrote(write, tmp_path):
 )
 def test_a_table_of_likelihoods_with_a_gap_and_unequal_replicates(write, text):
     runs = read_runs(write("t.csv", text))
-    assert runs.logliks == {1: [-90.5, -91], 2: [-70], 4: [-60]} and "no runs at K = 3." in runs.notes[0]
+    assert runs.logliks == {1: [-90.5, -91], 2: [-70], 4: [-60]} and "no runs at K = 3." in runs.notes[1]
 
 
 def test_a_comma_that_may_separate_thousands_is_refused(write):
@@ -216,6 +183,9 @@ def test_a_comma_that_may_separate_thousands_is_refused(write):
         ("log2.out", admixture(cv="CV error (K=2): 0.5")),
         ("x.log", FASTMIXTURE_2),
         ("t.csv", "K,loglik\n1,-90.5\n2,-70\n"),
+        ("k2.indfile", "1 1 (0) 1 : 0.25 0.75\n2 2 (0) 1 : 0.5 0.5\n\n" * 2),
+        ("k2.popfile", "1: 0.25 0.75 1\n2: 0.5 0.5 1\n\n" * 2),
+        ("evanno.txt", "# produced by structureHarvester\n# K\tReps\tMean LnP(K)\tStdev LnP(K)\n1\t3\t-9.5\t0.2\n"),
         ("t.txt", "1 -90.5\n2 -70\n"),
         ("summary.json", '{"n_samples": 3, "table": [{"k": 1, "loglik": -9.5}]}'),
     ],

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from whichk.core.choose import choose_k
 from whichk.core.io import read_runs, sort_files
 from whichk.core.modes import find_modes
 from whichk.core.runs import puechmaille
@@ -28,7 +29,7 @@ def test_awkward_structure_output_loads(outside, name, count, n):
 def test_a_broken_likelihood_is_never_minus_one(outside):
     runs = read_runs(outside / "structure-runs/broken-lnp")
     assert runs.logliks == {} and len(runs.runs) == 3
-    assert all(run.name in runs.notes[-1] for run in runs.runs)
+    assert all(run.name in " ".join(runs.notes) for run in runs.runs)
 
 
 def test_admixture_on_hapmap3(outside):
@@ -53,3 +54,53 @@ def test_cape_verde(outside, tmp_path):
     assert {k: sum(len(mode.runs) for mode in found) for k, found in modes.items()} == dict.fromkeys(range(2, 6), 50)
     assert len(modes[2]) == 1 and len(modes[5]) > 1
     assert puechmaille(runs).by_k["MedMeaK"][2] == 2
+
+
+@pytest.mark.parametrize(
+    "patterns",
+    [
+        ["with-screen-logs"],
+        ["with-screen-logs/*_f", "one-log-of-all-runs.out"],
+        ["with-screen-logs/*_f", "harvester-output"],
+        ["with-screen-logs/*.stlog", "one-log-of-all-runs.out"],
+        ["harvester-output"],
+        ["harvester-output/evanno.txt"],
+        ["harvester-output/summary.txt"],
+    ],
+)
+def test_one_set_of_structures_runs_in_all_its_forms(outside, patterns):
+    runs = read_runs([path for pattern in patterns for path in (outside.parent / "cases/runs").glob(pattern)])
+    choice = choose_k(runs).delta_k
+    assert sum(run.count for run in runs.runs) == 12
+    assert choice.pick == 2 and choice.values[2] == pytest.approx(47.366, abs=1e-3)
+
+
+def test_harvesters_indfiles_go_with_the_rows_of_its_summary(outside):
+    cases = outside.parent / "cases/runs"
+    originals = {run.loglik: run.q for run in read_runs(cases / "with-screen-logs").runs}
+    for run in read_runs(cases / "harvester-output").runs:
+        np.testing.assert_allclose(run.q, originals.pop(run.loglik))
+    assert not originals
+
+
+@pytest.mark.parametrize(("name", "pick", "peak"), [("harvester", 3, 1597.095), ("starmie", 4, 104.815)])
+def test_harvesters_table_gives_the_pick_of_its_runs(outside, name, pick, peak):
+    for source in (name, f"{name}.evanno.txt"):
+        choice = choose_k(read_runs(outside / "structure-runs" / source)).delta_k
+        assert choice.pick == pick and choice.values[pick] == pytest.approx(peak, rel=1e-3)
+
+
+def test_snapshots_ngsadmix_and_clumpp(outside):
+    cases = outside.parent / "cases/runs"
+    runs = read_runs(cases / "with-snapshots")
+    assert [run.name for run in runs.runs] == ["K1_f", "K2_f", "K3_f"] and choose_k(runs).delta_k.pick is None
+    runs = read_runs(cases / "ngsadmix")
+    assert len(runs.runs) == 12 and all(run.loglik and run.q.shape == (22, run.k) for run in runs.runs)
+    assert choose_k(runs).delta_k_name == "delta"
+    assert [run.q.shape for run in read_runs(cases / "clumpp-three-runs.txt").runs] == [(12, 2)] * 3
+
+
+def test_a_fit_of_the_first_release(outside):
+    runs = read_runs(outside.parent / "release-0.1/fit")
+    assert (runs.samples[0], runs.labels[0], len(runs.runs)) == ("Pop1_1", "Pop 1", 5)
+    assert (choose_k(runs).delta_k_name, choose_k(runs).delta_k.pick) == ("delta", 2)

@@ -13,7 +13,8 @@ from whichk.core.runs import OPTIMISERS_TABLE, SAMPLERS_TABLE
 
 HEADINGS = {
     "k": r"k|maxpops|clusters|nclusters",
-    "loglik": r"(?!.*(sd|dev)$)(mean|est|estimated|final)*(loglik|loglh|lnp|lnl|(lk|logl|ll)$|likelihood|logprob|elpd).*",
+    "loglik": r"(?!.*(sd|dev)$)(mean|est|estimated|final)*"
+    r"(loglik|loglh|lnp|lnl|(lk|logl|ll)$|likelihood|logprob|elpd).*",
     "cv": r"cv|cverror|crossvalidation(error)?",
     "sd": r"(sd|std|stdev|stddev|standarddeviation)((est|ln|log|lk).*)?|(elpd|ln.*|log.*)(sd|stdev)",
     "count": r"n|n?(reps|runs|replicates)",

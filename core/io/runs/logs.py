@@ -9,8 +9,8 @@ FASTMIXTURE, NGSADMIX = rb"fastmixture2? v\d", rb"Input: lname="
 
 
 def read_log(path: Path) -> list[RunRecord]:
-    runs = []
-    for part, log in split_runs(b"|".join((b"ADMIXTURE Version", FASTMIXTURE, NGSADMIX)), read_output(path)).items():
+    output, runs = read_output(path), []
+    for part, log in split_runs(b"|".join((b"ADMIXTURE Version", FASTMIXTURE, NGSADMIX)), output).items():
         if re.search(FASTMIXTURE, log):
             run = _fastmixture(path, log)
         elif re.search(NGSADMIX, log):
@@ -24,8 +24,8 @@ def read_log(path: Path) -> list[RunRecord]:
         if (run.loglik, run.cv_error, run.marginal_likelihood) == (None, None, None):
             run.n_samples = run.n_snps = None  # what a failed run was given does not concern the others
         runs.append(run)
-    if all((run.loglik, run.cv_error, run.marginal_likelihood, run.k) == (None,) * 4 for run in runs):
-        raise NoRun(f"{path.name} ends before it gives a likelihood that is a number.")
+    if not any(run.k for run in runs) and not re.search(rb"(?m)^\s*(Loglikelihood:|Marginal Likelihood =)", output):
+        raise NoRun(f"{path.name} is the log of a run that did not finish.")
     return runs
 
 

@@ -43,8 +43,6 @@ class NoRun(InputError):
 
 def read_output(path: Path) -> bytes:
     """A program's output stays bytes: the paths that it echoes are in whatever encoding its system had."""
-    if not path.stat().st_size:
-        raise NoRun(f"{path.name} is empty.")
     with opened(path) as file:
         file.seek(limits.TEXT_BYTES)
         if file.read(1):

@@ -122,15 +122,20 @@ class _Place:
         return InputError(f"{self.folder} already holds {listed(sorted(names), 3)}{rest}")
 
     def fill(self, staging: Path) -> None:
-        names = files_under(staging)
+        """The folder may have changed in the meantime, or a file be locked. The work is not lost for that."""
         try:
-            earlier = self.check(names)  # the folder may have changed in the meantime
-        except InputError as error:
+            self._move_in(staging)
+        except (InputError, PermissionError) as error:
             kept = Path(tempfile.mkdtemp(prefix="results-", dir=self.folder))
-            write_record(staging / record_name(self.result), describe(staging, names))
+            write_record(staging / record_name(self.result), describe(staging, files_under(staging)))
             for path in list(staging.iterdir()):
                 path.replace(kept / path.name)
-            raise InputError(f"{error} The new results are in {kept}.") from None
+            why = error if isinstance(error, InputError) else f"Cannot replace {error.filename}: {error.strerror}."
+            raise InputError(f"{why} The new results are in {kept}.") from None
+
+    def _move_in(self, staging: Path) -> None:
+        names = files_under(staging)
+        earlier = self.check(names)
         new = describe(staging, names, self.continues)
         staying = [entry for entry in earlier if self.continues and entry.name not in names]
         self._record(staging, earlier + new)  # killed halfway, both results' files are still known

@@ -154,3 +154,14 @@ def test_a_file_that_appears_meanwhile_is_kept_and_so_are_the_results(tmp_path, 
         write("a", "theirs")
     (kept,) = tmp_path.glob("results-*")
     assert contents(tmp_path) == {"a": "theirs", f"{kept.name}/a": "ours"}
+
+
+def test_a_locked_file_does_not_cost_the_new_results(tmp_path, monkeypatch):
+    def locked(path):
+        raise PermissionError(13, "It is open in another program", str(path))
+
+    save(tmp_path, "a", text="old")
+    monkeypatch.setattr(type(tmp_path), "unlink", locked)
+    with pytest.raises(InputError, match=r"another program\. The new results are in"):
+        save(tmp_path, "a", overwrite=True)
+    assert sorted(contents(tmp_path).values()) == ["new", "old"]

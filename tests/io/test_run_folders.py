@@ -91,6 +91,11 @@ def test_harvesters_tables_of_different_runs_are_not_pooled(write):
         read_runs([write("a/evanno.txt", EVANNO), write("b/evanno.txt", EVANNO.replace("-500", "-700"))])
 
 
+def test_a_row_of_harvesters_without_a_number_is_named(write):
+    runs = read_runs(write("summary.txt", SUMMARY.replace("-301.0", "nan")))
+    assert runs.logliks[2] == [-300, -299] and "left out of the criteria: summary.txt, k2r1_f." in runs.notes[0]
+
+
 def test_snapshots_are_no_replicates(write, tmp_path):
     for k in (1, 2, 3):
         for ending, steps in (("1", 100), ("2", 200), ("f", 300)):

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import Path
 
 from whichk.core.errors import InputError
@@ -58,8 +59,9 @@ def read_loglik_table(path: Path) -> list[RunRecord]:
 def read_harvester(path: Path) -> list[RunRecord]:
     """evanno.txt has a row per K. summary.txt has that too, and then a row per run, which says more."""
     lines = list(read_lines(path))
-    headers = [line for line in lines if re.search(r"\bK\b.*\b(Reps|Est\. Ln)", line[1])]
-    rows = [line for line in lines if headers and line > headers[-1] and re.search(r'[\s,;"]-\d', line[1])]
+    headers = [line for line in lines if re.search(r"(?i)\bK\b.*\b(Reps|Est\.\sLn)", line[1])]
+    below = (line for line in lines if headers and line > headers[-1])
+    rows = list(takewhile(lambda line: not re.match(r'[\s"]*(#|Software|CITATION)', line[1]), below))
     if not rows or not (header := _header(sheet := Sheet.of(path.name, [headers[-1], *rows]))):
         raise NoRun(f"{path.name} holds none of Structure Harvester's tables.")
     runs = _rows(path, sheet, *header)

@@ -1,13 +1,17 @@
-"""A scenario's tree, to scale, with an arrow from each source of an admixed group. It is plain SVG."""
+"""A scenario's tree, to scale, as plain SVG. Each group has a row of its own, so every name is whole."""
 
 from collections.abc import Mapping
 from html import escape
+from textwrap import wrap
 
 from whichk.app.figures.base import GREY, colour
-from whichk.app.figures.groups import Lineup, abbreviate
+from whichk.app.figures.groups import Lineup
 from whichk.core.simulation.scenario import Scenario
 
-WIDTH, LEFT, ROW = 240, 12, 24
+WIDTH, LEFT, ROW, LINE = 240, 12, 24, 15
+LEAST_DEPTH = 120  # the picture widens before its branches get less room than this
+SHARES = 48  # the room for the arrows to an admixed group
+NAME_LENGTH = 28  # characters on a line
 
 
 def group_colours(scenario: Scenario) -> dict[str, str]:
@@ -19,68 +23,6 @@ def group_colours(scenario: Scenario) -> dict[str, str]:
     }
 
 
-def tree_svg(scenario: Scenario, colours: Mapping[str, str], *, rows: int = 0, unit: str = "drift") -> str:
-    """Branches run to the right, as long as their drift. The picture is at least `rows` rows high."""
-    depth: dict[str | None, float] = {}
-    for branch in scenario.branches:
-        depth[branch.name] = depth[branch.parent] + branch.drift if branch.parent else 0.0
-    children = {node: [b.name for b in scenario.branches if b.parent == node] for node in depth}
-    admixed = [group for group in scenario.groups if len(group.mix) > 1]
-    names = {node: [g.name for g in scenario.groups if list(g.mix) == [node]] for node in depth}
-    longest = min(max(len(", ".join(group)) for group in names.values()), 16)
-    right = WIDTH - 16 - 7 * longest - (84 if admixed else 0)
-    x = {node: LEFT + (right - LEFT) * value / (max(depth.values()) or 1) for node, value in depth.items()}
-
-    height = ROW * max(rows, len(scenario.leaves), 1.4 * len(admixed))
-    y: dict[str | None, float] = {}
-    slots = iter(range(len(scenario.leaves)))
-
-    def place(node: str) -> float:
-        below = [place(child) for child in children[node]]
-        y[node] = (below[0] + below[-1]) / 2 if below else height * (next(slots) + 0.5) / len(scenario.leaves)
-        return y[node]
-
-    place(scenario.branches[0].name)
-    parts = [f'<path class="branch" d="M4 {y[scenario.branches[0].name]:.1f}H{LEFT}"/>']
-    for name, parent, drift in ((b.name, b.parent, b.drift) for b in scenario.branches[1:]):
-        parts.append(f'<path class="branch" d="M{x[parent]:.1f} {y[parent]:.1f}V{y[name]:.1f}H{x[name]:.1f}"/>')
-        if x[name] - x[parent] > 34:
-            parts.append(_text((x[name] + x[parent]) / 2, y[name] - 7, f"{drift:.2g}", "length"))
-    for node, residents in names.items():
-        if residents:
-            parts.append(_dot(x[node], y[node], colours.get(residents[0], GREY)))
-            parts.append(_text(x[node] + 9, y[node], abbreviate(", ".join(residents), 16), "name"))
-    for group in admixed:
-        middle = sum(y[node] for node in group.mix) / len(group.mix)
-        tip = (
-            WIDTH - 26,
-            middle if len(admixed) == 1 else height * (admixed.index(group) + 0.4) / len(admixed),
-        )
-        for node, share in group.mix.items():
-            start = (x[node] + 12 + 7 * len(abbreviate(", ".join(names[node]), 16)), y[node])
-            if share > 0.005:
-                parts.append(
-                    f'<path class="arrow" marker-end="url(#head)" '
-                    f'd="M{start[0]:.1f} {start[1]:.1f}L{tip[0]} {tip[1]:.1f}"/>'
-                )
-                parts.append(
-                    _text(
-                        max(start[0], tip[0] - 70) + 15,
-                        y[node] + (tip[1] - y[node]) * 0.25 + (9 if y[node] > tip[1] + 1 else -8),
-                        f"{share:.0%}",
-                        "length",
-                    )
-                )
-        parts.append(_dot(*tip, colours.get(group.name, GREY)))
-        parts.append(_text(tip[0], tip[1] + 15, abbreviate(group.name, 8), "name centred"))
-    return (
-        f'<svg class="tree" viewBox="0 -4 {WIDTH} {height + 8:.0f}" role="img" '
-        f'aria-label="Tree of {len(scenario.leaves)} populations, with branch lengths in {unit}">'
-        '<marker id="head" viewBox="0 0 8 8" refX="15" refY="4" markerWidth="6" markerHeight="6" orient="auto">'
-        f'<path d="M0 0L8 4L0 8z"/></marker>{"".join(parts)}</svg>'
-    )
-
-
 def implied_svg(tree: Scenario | None, lineup: Lineup) -> str:
     """The tree that a drift fit's loadings imply, in the colours of its groups."""
     if tree is None:
@@ -88,9 +30,108 @@ def implied_svg(tree: Scenario | None, lineup: Lineup) -> str:
     return tree_svg(tree, dict(zip(lineup.names, lineup.colours, strict=True)), rows=4, unit="variance")
 
 
+def tree_svg(scenario: Scenario, colours: Mapping[str, str], *, rows: int = 0, unit: str = "drift") -> str:
+    """Branches run to the right, as long as their drift. The picture is at least `rows` rows high.
+
+    A lone admixed group gets an arrow from each source. Arrows to several would cross, so those are listed below.
+    """
+    root, *branches = scenario.branches
+    admixed = [group for group in scenario.groups if len(group.mix) > 1]
+    arrows = {node: share for node, share in admixed[0].mix.items() if share > 0.005} if len(admixed) == 1 else {}
+    residents = {b.name: [g.name for g in scenario.groups if list(g.mix) == [b.name]] for b in scenario.branches}
+
+    depth: dict[str | None, float] = {root.name: 0.0}
+    for branch in branches:
+        depth[branch.name] = depth[branch.parent] + branch.drift
+    margin = 16 + max(_width(name) for names in residents.values() for name in ["", *names]) + SHARES * bool(arrows)
+    width = max(WIDTH, LEFT + LEAST_DEPTH + margin, *(_width(group.name) + 30 for group in admixed))
+    x = {node: LEFT + (width - margin - LEFT) * value / (max(depth.values()) or 1) for node, value in depth.items()}
+    y: dict[str | None, float] = {}
+    parts: list[str] = []
+    bottom = 0.0
+
+    def next_row(name: str) -> float:
+        nonlocal bottom
+        height = ROW + LINE * (len(_lines(name)) - 1)
+        bottom += height
+        return bottom - height / 2
+
+    def name_rows(node: str) -> None:
+        for place, name in enumerate(residents[node] or [""]):
+            middle = next_row(name)
+            if not place:
+                y[node] = middle
+            elif node in scenario.leaves:
+                parts.insert(0, _path("branch", f"M{x[node]:.1f} {y[node]:.1f}V{middle:.1f}"))
+            if name:
+                parts.extend([_dot(x[node], middle, colours.get(name, GREY)), _text(x[node] + 9, middle, name, "name")])
+
+    def lay_out(node: str) -> None:
+        """A node that has a name or an arrow gets rows between its children's, where no branch passes."""
+        children = [branch.name for branch in branches if branch.parent == node]
+        for child in children[: len(children) // 2]:
+            lay_out(child)
+        if residents[node] or node in arrows or not children:
+            name_rows(node)
+        for child in children[len(children) // 2 :]:
+            lay_out(child)
+        if node not in y:
+            y[node] = (y[children[0]] + y[children[-1]]) / 2
+
+    lay_out(root.name)
+    lines = [_path("branch", f"M4 {y[root.name]:.1f}H{LEFT}")]
+    for name, parent, length in ((b.name, b.parent, f"{b.drift:.2g}") for b in branches):
+        lines.append(_path("branch", f"M{x[parent]:.1f} {y[parent]:.1f}V{y[name]:.1f}H{x[name]:.1f}"))
+        if x[name] - x[parent] > 6 * len(length) + 12:
+            parts.append(_text((x[name] + x[parent]) / 2, y[name] - 7, length, "length"))
+    if arrows:
+        name, lane = admixed[0].name, width - 8
+        tip = next_row(name)
+        for node, share in arrows.items():
+            start = x[node] + (12 + _width(residents[node][0]) if residents[node] else 3)
+            lines.append(_path("arrow", f"M{start:.1f} {y[node]:.1f}H{lane - 8:.1f}q8 0 8 8V{tip - 12:.1f}"))
+            parts.append(_text(lane - 20, y[node] - 7, f"{share:.0%}", "length"))
+        parts.append(_path("head", f"M{lane - 3.5:.1f} {tip - 13:.1f}h7l-3.5 7z"))
+        parts += [_dot(lane, tip, colours.get(name, GREY)), _text(lane - 9, tip, name, "name before")]
+
+    height = max(bottom, ROW * rows)
+    listed = "".join(
+        f"<li><b>{escape(group.name)}</b>: "
+        + ", ".join(f"{share:.0%} {escape(' or '.join(residents[node]) or node)}" for node, share in group.mix.items())
+        + "</li>"
+        for group in ([] if arrows else admixed)
+    )
+    return (
+        f'<svg class="tree" viewBox="0 {(bottom - height) / 2 - 4:.0f} {width:.0f} {height + 8:.0f}" role="img" '
+        f'style="max-width: {width / 10:.0f}rem" '
+        f'aria-label="Tree of {len(scenario.leaves)} populations, with branch lengths in {unit}">'
+        f"{''.join(lines + parts)}</svg>" + (listed and f'<ul class="small plain">{listed}</ul>')
+    )
+
+
+def _lines(text: str) -> list[str]:
+    return wrap(text, NAME_LENGTH, drop_whitespace=False) or [""]
+
+
+def _width(name: str) -> float:
+    """An upper estimate, since only the browser knows the font."""
+
+    def of(letter: str) -> float:
+        return 13.5 if letter in "MWmw@%" or not letter.isascii() else 10 if letter.isupper() else 8.4
+
+    return max(sum(map(of, line)) for line in _lines(name))
+
+
+def _path(kind: str, steps: str) -> str:
+    return f'<path class="{kind}" d="{steps}"/>'
+
+
 def _dot(x: float, y: float, fill: str) -> str:
     return f'<circle cx="{x:.1f}" cy="{y:.1f}" r="5" fill="{fill}"/>'
 
 
 def _text(x: float, y: float, text: str, kind: str) -> str:
-    return f'<text class="{kind}" x="{x:.1f}" y="{y:.1f}">{escape(text)}</text>'
+    lines = _lines(text)
+    top = y - LINE * (len(lines) - 1) / 2
+    spans = (f'<tspan x="{x:.1f}" y="{top + LINE * i:.1f}">{escape(line)}</tspan>' for i, line in enumerate(lines))
+    return f'<text class="{kind}">{"".join(spans)}</text>'

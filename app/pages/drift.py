@@ -1,27 +1,26 @@
-"""Drift: two fits of the same data side by side, and the story of the admixed population at the root."""
+"""Drift: two fits of the same data, and the story of the admixed population at the root."""
 
 from collections.abc import Iterable
 from functools import partial
+from typing import Any
 
 from whichk.app.figures.base import Plot
 from whichk.app.figures.covariance import CovariancePlot
 from whichk.app.figures.elbo import ElboPlot
 from whichk.app.figures.loadings import LoadingsPlot
 from whichk.app.figures.tree import group_colours, tree_svg
+from whichk.app.pages import drift_story as story
 from whichk.app.pages.base import Page
 from whichk.app.pages.components import Html
 from whichk.app.pages.drift_result import SIDES, Outcome, Problem, Recipe, outcomes, wanted
 from whichk.app.pages.form import Form
-from whichk.app.reports.markup import bullets, button, plot_card, prose, slot, table
+from whichk.app.reports.markup import bullets, plot_card, prose, slot, table
 from whichk.app.server.jobs import Step
 from whichk.app.server.visit import Visit
-from whichk.core.drift import (
-    STARTS,
-    DriftFit,
-)
+from whichk.core.drift import STARTS, DriftFit
 from whichk.core.gaussian import gaussian_scenario
 
-PAUSE = 3.0  # seconds for which each step of the story stays
+PAUSE = 4.0  # seconds for which each step of the story stays
 MAX_KEPT = 24
 
 SIDEBAR = f"""{{problem}}{slot("tree")}{slot("buttons", "part-buttons")}{{admixture}}{{noise}}
@@ -31,14 +30,11 @@ MAIN = f"""<div class="stack">
 <div class="row">{slot("a")}{slot("b")}</div>
 <div class="card"><h2>The fits made so far on these data</h2>{slot("history")}</div></div>"""
 
-
-STORY = {
-    "greedy start": Recipe("greedy", 0, "direct"),
-    "true start": Recipe("truth", 0, "direct"),
-    "penalised, from the truth": Recipe("truth", 10, "direct"),
-    "ramp from the greedy fit": Recipe("greedy", 10, "up"),
-    "penalty removed": Recipe("greedy", 10, "release"),
-}
+LOST_TREE = (
+    "The penalty itself works against a tree. A tree has more branches than its data have directions, so its factors "
+    "can be orthogonal only by borrowing from the noise, and a fit with fewer or tangled factors can score higher. "
+    "To see whether this one does, give the other fit the same λ from the truth."
+)
 
 
 class Side:
@@ -49,7 +45,8 @@ class Side:
         self.loadings, self.covariance, self.elbo = LoadingsPlot(), CovariancePlot(), ElboPlot()
         self.words, self.tree, self.limits = Html(), Html(), Html()
         layout = f"""<div class="stack side">
-        <div class="card"><div class="recipe">{{start_{side}}}{{ramp_{side}}}{{penalty_{side}}}</div>
+        <div class="card"><h2>Fit {SIDES.index(side) + 1}</h2>
+        <div class="recipe">{{start_{side}}}{{ramp_{side}}}{{penalty_{side}}}</div>
         {slot("words", "fades")}</div>
         {plot_card("loadings")}
         <div class="row">{plot_card("covariance")}
@@ -68,6 +65,7 @@ class Side:
             self.words.content = (
                 f'<h2 class="elbo">{"Penalised ELBO" if fit.penalty else "ELBO"} {fit.elbo:,.1f}</h2>'
                 f'<p class="finding">{prose(outcome.sentences[0])}</p>'
+                + (f'<p class="small lost">{LOST_TREE}</p>' if outcome.lost_tree else "")
             )
             self.limits.content = bullets(outcome.sentences[1:], "small plain")
 
@@ -78,11 +76,11 @@ class Drift(Page):
         self.settings = visit.drift
         self.problem: Problem | None = None
         self.kept: dict[tuple[str, tuple[float, ...]], tuple[float, str]] = {}
-        self.telling = self._steering = False
+        self.playing = self._steering = False
 
         self.sides = [Side(visit, side) for side in SIDES]
         self.tree, self.verdict, self.history = Html(), Html(), Html()
-        self.buttons = Html(listener=lambda message: self.tell() if message["action"] == "play" else self.changed())
+        self.buttons = Html(listener=self.act)
         self.sidebar = Form(self.settings, SIDEBAR, visit.notify, parts={"tree": self.tree, "buttons": self.buttons})
         parts = {"verdict": self.verdict, "status": self.status, "history": self.history}
         self.main = Html(MAIN, parts | {name: side.form for name, side in zip(SIDES, self.sides, strict=True)})
@@ -97,37 +95,44 @@ class Drift(Page):
         if not self._steering:
             problem, recipes = wanted(self.settings)
             self.sidebar.flag(unmixed=problem.scenario == "tree")
-            self.show_buttons(telling=False)
-            self.runner.request(Step(partial(outcomes, problem, recipes), partial(self.show, problem, recipes, "")))
+            self.show_buttons(playing=False)
+            self.runner.request(Step(partial(outcomes, problem, recipes), partial(self.show, problem, recipes)))
 
-    def tell(self) -> None:
-        """The left fit stays at the story's first step, and the right one goes through the rest."""
-        problem, (first, *rest) = wanted(self.settings)[0], STORY.items()
-        self.show_buttons(telling=True)
+    @property
+    def step(self) -> int:
+        return story.step_of(wanted(self.settings)[1])
 
-        def show_step(number: int, title: str, recipes: list[Recipe], results: list[Outcome]) -> None:
-            if self.telling:
-                values = {
-                    f"{k}_{side}": v for side, r in zip(SIDES, recipes, strict=True) for k, v in r._asdict().items()
-                }
+    def act(self, message: dict[str, Any]) -> None:
+        if message["action"] != "play":
+            step = self.step + (1 if message["action"] == "next" else -1)
+            if step in story.NUMBERS:
+                self.settings.param.update(**story.settings_at(step))
+        elif self.playing:
+            self.changed()
+        else:
+            self.play()
+
+    def play(self) -> None:
+        problem = wanted(self.settings)[0]
+        self.show_buttons(playing=True)
+
+        def show_step(step: int, results: list[Outcome]) -> None:
+            if self.playing:
                 self._steering = True
-                self.settings.param.update(**values)
+                self.settings.param.update(**story.settings_at(step))
                 self._steering = False
-                self.show(problem, recipes, f"Step {number} of {len(STORY)}, on the right: {title}.", results)
-                self.show_buttons(telling=number < len(STORY))
+                self.show(problem, story.recipes_at(step), results)
+                self.show_buttons(playing=step + 1 in story.NUMBERS)
 
-        steps = []
-        for number, (title, recipe) in enumerate([first, *rest], start=1):
-            recipes = [first[1], recipe]
-            show = partial(show_step, number, title, recipes)
-            steps.append(Step(partial(outcomes, problem, recipes), show, delay=PAUSE * (number > 1)))
+        steps = [
+            Step(partial(outcomes, problem, story.recipes_at(step)), partial(show_step, step), delay=PAUSE * (step > 1))
+            for step in story.NUMBERS
+        ]
         self.runner.request(*steps)
 
-    def show_buttons(self, telling: bool) -> None:
-        self.telling = telling
-        hint = "Greedy, truth, penalised, ramp, penalty removed"
-        play = button("Stop", "stop") if telling else button("Play the five steps", "play", "primary", hint)
-        self.buttons.content = f'<div class="buttons">{play}</div>'
+    def show_buttons(self, playing: bool) -> None:
+        self.playing = playing
+        self.buttons.content = story.buttons(self.step, playing)
 
     def busy(self, stage: str, fraction: float) -> None:
         super().busy(stage, fraction)
@@ -138,7 +143,7 @@ class Drift(Page):
         for side in self.sides:
             side.form.flag(stale=stale)
 
-    def show(self, problem: Problem, recipes: list[Recipe], caption: str, results: list[Outcome]) -> None:
+    def show(self, problem: Problem, recipes: list[Recipe], results: list[Outcome]) -> None:
         if problem != self.problem:
             self.problem, self.kept = problem, {}
             truth = gaussian_scenario(problem.scenario, mix=problem.mix)
@@ -147,7 +152,10 @@ class Drift(Page):
             side.show(outcome)
             self.kept[recipe.start, recipe.penalties] = outcome.fit.elbo, outcome.sentences[0]
         self.kept = dict(list(self.kept.items())[-MAX_KEPT:])
-        lead = caption or "Two fits of the same data. The ELBO is the objective that each maximises."
+        step = 0 if self.visit.view.lesson else story.step_of(recipes)  # a lesson has steps of its own
+        lead = (
+            story.caption(step) if step else "Two fits of the same data. The ELBO is the objective that each maximises."
+        )
         self.verdict.content = (
             f'<h1 class="verdict">{_compare(*(o.fit for o in results))}</h1><p class="lead">{lead}</p>'
         )
@@ -177,10 +185,10 @@ class Drift(Page):
         return f'<div class="history">{"".join(tables)}</div>'
 
 
-def _compare(left: DriftFit, right: DriftFit) -> str:
-    if left.penalty != right.penalty:
-        return f"With λ = {left.penalty:g} and λ = {right.penalty:g}, the two ELBOs cannot be compared."
-    lead = right.elbo - left.elbo
+def _compare(first: DriftFit, second: DriftFit) -> str:
+    if first.penalty != second.penalty:
+        return f"With λ = {first.penalty:g} and λ = {second.penalty:g}, the two ELBOs cannot be compared."
+    lead = second.elbo - first.elbo
     if abs(lead) < 2:
         return "Both fits reach the same ELBO."
-    return f"The fit on the {'right' if lead > 0 else 'left'} is better: its ELBO is {abs(lead):,.0f} higher."
+    return f"Fit {2 if lead > 0 else 1} is better: its ELBO is {abs(lead):,.0f} higher."

@@ -42,6 +42,7 @@ class Outcome:
     lineup: Lineup
     sentences: tuple[str, ...]
     tree: str  # as SVG
+    lost_tree: bool  # whether a penalty has left no tree, or emptied a branch
 
 
 def wanted(s: DriftSettings) -> tuple[Problem, list[Recipe]]:
@@ -71,4 +72,6 @@ def _fit(data: DriftData, problem: Problem, start: str, penalties: tuple[float, 
     fit = fit_drift(data, start=start, penalty=penalties)
     colours = group_colours(gaussian_scenario(problem.scenario, mix=problem.mix))
     lineup = line_up([f"{label}{i + 1}" for i, label in enumerate(data.labels)], data.labels, colours=colours)
-    return Outcome(fit, lineup, describe_fit(fit, data.labels), implied_svg(implied_tree(fit, data.labels), lineup))
+    tree = implied_tree(fit, data.labels)
+    lost_tree = any(penalties) and (tree is None or bool(fit.empty.any()))
+    return Outcome(fit, lineup, describe_fit(fit, data.labels), implied_svg(tree, lineup), lost_tree)

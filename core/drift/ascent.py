@@ -20,6 +20,7 @@ SWEEPS = 30
 PLAIN = 40  # iterations before an unpenalised climb counts as slow, and begins to leap
 STRETCH = 12  # iterations that give a leap its direction
 LANDING = 4  # iterations after a leap, before it is judged
+OPEN = 0.25  # the data leave a direction open if its posterior keeps this share of the prior variance
 SAME = 0.9995  # loadings with a larger cosine between them are duplicates
 
 
@@ -156,6 +157,27 @@ def begin(data: DriftData, loadings: Floats, factors: Floats | None = None) -> A
         noise=np.array([noise]),
     )
     return Ascent(data, state, basis, given)
+
+
+def with_open_directions(ascent: Ascent) -> Ascent:
+    """The same loadings, with factors that are ready for a penalty.
+
+    A tree's factors outnumber the directions of its data, so their posterior means are linearly dependent, and the
+    first penalised update could make them orthogonal only by wrecking the fit. Give them their posterior spread
+    in the directions that the data leave open, along the strongest axes of the noise: the fitted values stay.
+    """
+    data, state = ascent.data, ascent.state
+    deviations = np.sqrt(state.variances)
+    shares, directions = np.linalg.eigh(state.sigma / np.outer(deviations, deviations))
+    rank = max(int((shares <= OPEN).sum()), 1)
+    noise_axes = data.axes[1][:, rank - 1 : min(len(shares), data.n_features) - 1]  # centring took the root's axis
+    if not noise_axes.size:
+        return ascent
+    factors = ascent.factors()
+    spanned = np.linalg.svd(factors, full_matrices=False)[2][:rank]
+    fresh = np.linalg.qr(np.vstack([spanned, data.y.combine(noise_axes.T)]).T)[0].T[rank:]
+    spread = deviations[:, None] * directions * np.sqrt(shares.clip(0) * data.n_features)
+    return begin(data, state.loadings, factors + spread[:, -len(fresh) :] @ fresh)
 
 
 def distinct(loadings: Floats) -> NDArray[np.bool_]:

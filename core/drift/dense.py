@@ -1,4 +1,4 @@
-"""Small vector and matrix operations for the drift kernels. After changing this file, touch those that call it."""
+"""Small vector and matrix operations for the drift kernels."""
 
 import math
 

@@ -5,9 +5,8 @@ from itertools import compress
 
 import numpy as np
 
-from whichk.core.drift.dense import Floats
 from whichk.core.drift.fit import DriftFit
-from whichk.core.drift.implied import ROOT, Groups, group_loadings, implied_tree, simplex_weights
+from whichk.core.drift.implied import ROOT, Groups, by_name, fitted_mixture, group_loadings, implied_tree
 from whichk.core.simulation.scenario import Scenario
 from whichk.core.wording import joined
 
@@ -19,16 +18,13 @@ MIXED_UP = 0.35  # a group whose loadings have a larger standard deviation is no
 def describe_fit(fit: DriftFit, labels: Sequence[str] | None = None) -> tuple[str, ...]:
     """Sentences, the findings first and then their limits, from the fit and the N labels alone."""
     groups, tree = group_loadings(fit, labels), implied_tree(fit, labels)
-    # Rows of loadings × `root` are as far apart as the rows of fitted values, without their L columns.
-    values, vectors = np.linalg.eigh(fit.factors.T @ fit.factors)
-    root = vectors * np.sqrt(np.maximum(values, 0))
     shape = _shape(fit, tree)
-    if placements := _placements(tree, groups, root) if tree else []:
-        sentences = [*placements, *_correlations(fit), shape]
+    if placements := _placements(tree, groups) if tree else []:
+        sentences = [*placements, *_correlations(fit, groups), shape]
     else:
-        sentences = [shape, *([] if tree else _carriers(fit, groups)), *_correlations(fit)]
+        sentences = [shape, *([] if tree else _carriers(fit, groups)), *_correlations(fit, groups)]
     sentences += _grouping(fit, groups, labels)
-    sentences += _limits(fit, root)
+    sentences += _limits(fit, groups)
     return tuple(sentences)
 
 
@@ -43,44 +39,51 @@ def _recipe(mix: Mapping[str, float]) -> str:
     return f"{article} {':'.join(map(str, percents))} mixture of {joined(mix)}"
 
 
-def _placements(tree: Scenario, groups: Groups, root: Floats) -> list[str]:
-    """Each group that is not simply at the end of a branch."""
+def _placements(tree: Scenario, groups: Groups) -> list[str]:
+    """Each group that is not simply at the end of a branch. Those that are mixtures come first."""
     if len(tree.branches) == 1:
         return []
-    settled = {group.name: next(iter(group.mix)) for group in tree.groups if len(group.mix) == 1}
-    residents = {node: name for name, node in reversed(settled.items())}
+    residents = {b.name: [group.name for group in tree.groups if list(group.mix) == [b.name]] for b in tree.branches}
+
+    def descendants(node: str) -> list[str]:
+        children = [branch.name for branch in tree.branches if branch.parent == node]
+        return [name for child in children for name in (*residents[child], *descendants(child))]
 
     def place(node: str) -> str:
-        if node == ROOT:
-            return "the root"
-        return residents[node] if node in tree.leaves else f"the ancestor of {joined(node.split(' + '))}"
+        return "the root" if node == ROOT else f"the ancestor of {joined(descendants(node))}"
 
-    sources = [groups.names.index(residents[leaf]) for leaf in tree.leaves]
-    fitted = groups.loadings @ root
-    sentences = []
+    def source(node: str) -> str:
+        names = residents[node]
+        return f"({' or '.join(names)})" if len(names) > 1 else names[0] if names else place(node)
+
+    def seen_as(g: int, nodes: list[str]) -> list[str]:
+        """What group g's fitted values are, in terms of the groups at these nodes."""
+        fitted = np.array([groups.fitted[np.isin(groups.names, residents[node])].mean(0) for node in nodes])
+        shares = fitted_mixture(fitted, groups.fitted[g])
+        if shares is None or shares.max() == 1:
+            return []
+        mix = by_name(map(source, nodes), shares)
+        return [f"Yet the fitted values of {groups.names[g]} are those of {_recipe(mix)}."]
+
+    mixtures, others = list[str](), list[str]()
     for g, group in enumerate(tree.groups):
-        node = settled.get(group.name)
-        if node is None:
-            parts = {residents.get(node) or place(node): share for node, share in group.mix.items()}
-            sentences.append(f"{group.name} is {_recipe(parts)}.")
-        elif node == ROOT:
-            sentences.append(f"{group.name} sits at the root.")
+        node, *more = group.mix
+        sampled = [each for each, names in residents.items() if names and group.name not in names]
+        if more:
+            mixtures.append(f"{group.name} is {_recipe({source(each): share for each, share in group.mix.items()})}.")
+            mixtures += [] if set(group.mix) <= set(sampled) else seen_as(g, sampled)
         elif node not in tree.leaves:
-            sentences.append(f"{group.name} has no branch of its own: it sits at {place(node)}.")
-        elif residents[node] != group.name:
-            sentences.append(f"The fit does not tell {group.name} from {residents[node]}.")
-        if set(group.mix) - set(tree.leaves) and len(sources) > 1:
-            shares = simplex_weights(fitted[sources], fitted[g])
-            gaps = np.linalg.norm(fitted[sources] - fitted[g], axis=1)
-            if shares.max() < 1 and np.linalg.norm(shares @ fitted[sources] - fitted[g]) < 0.15 * gaps.min():
-                mix = {groups.names[s]: share for s, share in zip(sources, shares, strict=True) if share}
-                sentences.append(f"Yet the fitted values of {group.name} are those of {_recipe(mix)}.")
-    return sentences
+            where = "sits" if node == ROOT else "has no branch of its own: it sits"
+            yet = seen_as(g, sampled)
+            (mixtures if yet else others).extend([f"{group.name} {where} at {place(node)}.", *yet])
+        elif residents[node][0] != group.name:
+            others.append(f"The fit does not tell {group.name} from {residents[node][0]}.")
+    return mixtures + others
 
 
 def _carriers(fit: DriftFit, groups: Groups) -> list[str]:
     """Without a tree: who loads on the strongest factors that set some groups apart."""
-    apart = np.ptp(groups.loadings, axis=0)
+    apart = np.ptp(groups.loadings, axis=0) * ~groups.faint
     strongest = np.argsort(-apart * np.sqrt(fit.prior_variances))[:MAX_LISTED]
     return [
         f"Factor {k + 1} is carried mainly by "
@@ -90,10 +93,11 @@ def _carriers(fit: DriftFit, groups: Groups) -> list[str]:
     ]
 
 
-def _correlations(fit: DriftFit) -> list[str]:
-    if (~fit.empty).sum() < 2:
+def _correlations(fit: DriftFit, groups: Groups) -> list[str]:
+    read = ~fit.empty & ~groups.faint
+    if read.sum() < 2:
         return []
-    correlation = np.triu(fit.correlation, 1)
+    correlation = np.triu(fit.correlation * np.outer(read, read), 1)
     a, b = np.unravel_index(abs(correlation).argmax(), correlation.shape)
     if abs(correlation[a, b]) < ORTHOGONAL:
         return ["The factors are nearly uncorrelated" + (", as the penalty demands." if fit.penalty else ".")]
@@ -131,23 +135,28 @@ def _grouping(fit: DriftFit, groups: Groups, labels: Sequence[str] | None) -> li
     return [f"Individuals differ widely within {joined(uneven)}, so what is said here holds only on average."]
 
 
-def _limits(fit: DriftFit, root: Floats) -> list[str]:
+def _limits(fit: DriftFit, groups: Groups) -> list[str]:
     sentences = []
+    faint = np.flatnonzero(groups.faint) + 1
+    if len(faint) == 1:
+        sentences.append(f"Factor {faint[0]} adds almost no variance, so it is not read as a branch.")
+    elif len(faint):
+        sentences.append(f"Factors {joined(faint)} add almost no variance, so they are not read as branches.")
     empty = np.flatnonzero(fit.empty) + 1
     if 0 < len(empty) < len(fit.empty):
         subject = f"Factor {empty[0]} is" if len(empty) == 1 else f"Factors {joined(empty)} are"
-        reason = ": the penalty needs a direction of its own for each factor" if max(fit.penalties) else ""
+        reason = ": the penalty can do that, as it needs a direction for each factor" if max(fit.penalties) else ""
         sentences.append(f"{subject} empty{reason}.")
 
     count = len(fit.empty) - len(empty)
     edge = np.sqrt(fit.noise_variance) * (np.sqrt(len(fit.loadings)) + np.sqrt(len(fit.factors)))
-    rank = int((np.linalg.svd(fit.loadings @ root, compute_uv=False) > edge).sum())
+    rank = int((np.linalg.svd(fit.loadings @ groups.factors, compute_uv=False) > edge).sum())
     if 0 < rank < count:
         directions = "one direction" if rank == 1 else f"{rank} directions"
         consequence = (
             "which orthogonal factors come out depends on the start"
             if fit.penalty
-            else "even a right fit has correlated factors"
+            else "even a correct fit has correlated factors"
         )
         sentences.append(
             f"The {count} factors span only {directions} clear of the noise, so the data cannot "

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from whichk.core.data.genotypes import Genotypes
-from whichk.core.drift.ascent import Ascent, begin, distinct
+from whichk.core.drift.ascent import Ascent, begin, distinct, with_open_directions
 from whichk.core.drift.dense import Floats
 from whichk.core.drift.greedy_start import fit_greedily
 from whichk.core.drift.nesting import steady_order
@@ -38,6 +38,7 @@ class DriftFit:
     covariance: Floats = field(repr=False)  # K × K, of `factors` over the features
     empty: NDArray[np.bool_] = field(repr=False)  # K flags: factors too weak to tell from noise
     converged: bool  # whether the last stage stopped because it had ceased to gain
+    tolerance: float  # the gain per iteration below which it has
     start: str  # one of STARTS, "loadings" or "fit"
     true_correlation: Floats | None = field(repr=False)  # K × true factors, where those are known
 
@@ -100,8 +101,12 @@ def fit_drift(
         # Taken before any penalty, so that a factor keeps its place as λ changes.
         order = steady_order(ascent.state.loadings) if found else list(range(len(ascent.state.loadings)))
         traces = []
+        unpenalised = found or (isinstance(start, DriftFit) and not start.penalty)
         for stage, strength in enumerate(penalties):
             progress("Fitting drift", stage / len(penalties))
+            if strength and unpenalised:
+                ascent = with_open_directions(ascent)
+            unpenalised = not strength
             if stage or strength or not found:  # those starts end with an unpenalised climb
                 ascent.climb(strength, tolerance, max_iter)
             traces.append(ascent.trace)
@@ -119,6 +124,7 @@ def fit_drift(
             covariance=centred.T @ centred / max(len(factors) - 1, 1),
             empty=ascent.empty()[order],
             converged=ascent.converged,
+            tolerance=tolerance,
             start=name,
             true_correlation=None if data.true_factors is None else _correlation(factors, data.true_factors),
         )

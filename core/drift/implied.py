@@ -1,6 +1,6 @@
 """The tree, with admixture, that a fit's loadings imply."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +13,10 @@ from whichk.core.simulation.scenario import Branch, Group, Scenario
 
 ROOT = "root"
 CLOSE = 0.15  # loadings that differ by less than this are read as the same
+EXACT = 0.06  # how near the loadings must be to a mixture of sampled groups for no ancestor to be tried
+LOOSE = 0.25  # and how near, where ancestors do not help but the fitted values bear that mixture out
+NEAR = 0.1  # how far fitted values may be from a mixture, as a share of the way to the farthest source
+FAINT = 0.02  # a factor with less of the variance between any two groups is no branch
 LEAST_SHARE = 0.03
 MAX_GROUPS = 40
 MAX_CLUSTERS = 12
@@ -23,6 +27,9 @@ class Groups:
     names: tuple[str, ...]
     member: NDArray[np.intp]  # N indices into names
     loadings: Floats  # groups × K means, with empty factors at 0
+    factors: Floats  # K × K, with the inner products of the K × L factors: a stand-in without the L columns
+    fitted: Floats  # groups × K, as far apart as the groups' mean fitted values
+    faint: NDArray[np.bool_]  # K flags: factors that are not empty, but have next to no variance
 
 
 def group_loadings(fit: DriftFit, labels: Sequence[str] | None = None) -> Groups:
@@ -34,8 +41,20 @@ def group_loadings(fit: DriftFit, labels: Sequence[str] | None = None) -> Groups
         labels = _clusters(loadings)
     index = {label: g for g, label in enumerate(dict.fromkeys(labels))}
     member = np.array([index[label] for label in labels])
-    means = np.array([loadings[member == g].mean(0) for g in index.values()])
-    return Groups(tuple(map(str, index)), member, means)
+    means = np.array([fit.loadings[member == g].mean(0) for g in index.values()])
+    values, vectors = np.linalg.eigh(fit.factors.T @ fit.factors)
+    factors, kept = vectors * np.sqrt(values.clip(0)), means * ~fit.empty
+    faint = _faint(kept, fit.prior_variances) & ~fit.empty
+    return Groups(tuple(map(str, index)), member, kept, factors, means @ factors, faint)
+
+
+def _faint(loadings: Floats, variances: Floats) -> NDArray[np.bool_]:
+    """However short a branch is, it counts if it is what tells two groups apart."""
+    steps = loadings[:, None] - loadings
+    parts = steps**2 * variances
+    distances = parts.sum(2, keepdims=True)
+    tells_apart = ((abs(steps) > CLOSE) & (parts > FAINT * distances)).any((0, 1))
+    return ~tells_apart & (variances * loadings.max(0) ** 2 < FAINT * distances.max())
 
 
 def _clusters(loadings: Floats) -> list[str]:
@@ -65,15 +84,31 @@ def simplex_weights(sources: Floats, target: Floats) -> Floats:
     return shares / shares.sum()
 
 
+def fitted_mixture(sources: Floats, target: Floats) -> Floats | None:
+    """The shares of `sources` whose fitted values are those of `target`, or None if no shares give them."""
+    shares = simplex_weights(sources, target)
+    reach = np.linalg.norm(sources - target, axis=1).max()
+    return shares if len(sources) == 1 or np.linalg.norm(shares @ sources - target) <= NEAR * reach else None
+
+
+def by_name(names: Iterable[str], shares: Floats) -> dict[str, float]:
+    """The shares that are not 0."""
+    return {name: float(share) for name, share in zip(names, shares, strict=True) if share}
+
+
 def implied_tree(fit: DriftFit, labels: Sequence[str] | None = None) -> Scenario | None:
     """One branch per factor, with its prior variance as drift, or None if the loadings fit no tree.
 
-    A group's `mix` may name inner nodes: {"root": 1} is a group that sits at the root. Empty factors have
-    no branch, and factors that the same groups load on share one.
+    A group's `mix` may name inner nodes: {"root": 1} is a group that sits at the root. Factors with next to
+    no variance have no branch, and factors that the same groups load on share one.
     """
     groups = group_loadings(fit, labels)
-    used = groups.loadings.max(0) > CLOSE
+    used = (groups.loadings.max(0) > CLOSE) & ~groups.faint
     loadings, variances = groups.loadings[:, used], fit.prior_variances[used]
+    # Loadings trade their scale against their factor's. One on which all groups load alike is part of the root.
+    shared, tops = np.ptp(loadings, axis=0) < CLOSE, loadings.max(0)
+    scales = np.where(shared | (tops > 0.5), tops, 1)
+    loadings, variances = np.where(shared, 1, loadings / scales), variances * scales**2
 
     # Of the groups with the same pattern of 0s and 1s, the cleanest marks a node of the tree.
     patterns, blur = loadings > 0.5, abs(loadings - loadings.round()).max(1, initial=0).round(2)
@@ -98,22 +133,26 @@ def implied_tree(fit: DriftFit, labels: Sequence[str] | None = None) -> Scenario
         drift = sum(float(variance) for variance, each in zip(variances, carriers, strict=True) if each == clade)
         branches.append(Branch(names[clade], parent, drift))
 
-    # A mixture of sampled populations is the simpler reading, so unsampled ancestors come second.
     homes = [next(names[clade] for clade in reversed(clades) if g in clade) for g in anchors]
     paths = np.array([[clade <= each for each in carriers] for clade in clades], float)
-    readings = [(homes, loadings[anchors]), (list(names.values()), paths)]
+    for g, home in zip(anchors, homes, strict=True):
+        paths[list(names.values()).index(home)] = loadings[g]
+
+    def mixture(g: int) -> dict[str, float] | None:
+        """A mixture of sampled groups is the simpler reading, so unsampled ancestors come second."""
+        shares = fitted_mixture(groups.fitted[anchors], groups.fitted[g])
+        miss = np.inf if shares is None else abs(shares @ loadings[anchors] - loadings[g]).max(initial=0)
+        if miss >= EXACT:
+            wider = simplex_weights(paths * np.sqrt(variances), loadings[g] * np.sqrt(variances))
+            wider_miss = abs(wider @ paths - loadings[g]).max(initial=0)
+            if wider_miss < min(miss, CLOSE) and any(wider[[name not in homes for name in names.values()]]):
+                return by_name(names.values(), wider)
+        return by_name(homes, shares) if shares is not None and miss < LOOSE else None
+
     placed = []
     for g, size in enumerate(np.bincount(groups.member)):
-        mix = {homes[anchors.index(g)]: 1.0} if g in anchors else _mixture(loadings[g], readings)
+        mix = {homes[anchors.index(g)]: 1.0} if g in anchors else mixture(g)
         if mix is None:
             return None
         placed.append(Group(groups.names[g], mix, float(size)))
     return Scenario(tuple(branches), tuple(placed))
-
-
-def _mixture(target: Floats, readings: list[tuple[list[str], Floats]]) -> dict[str, float] | None:
-    for nodes, sources in readings:
-        shares = simplex_weights(sources, target) if target.size else np.ones(1)
-        if abs(shares @ sources - target).max(initial=0) < CLOSE:
-            return {node: float(share) for node, share in zip(nodes, shares, strict=True) if share}
-    return None

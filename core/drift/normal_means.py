@@ -1,7 +1,4 @@
-"""Empirical Bayes for one factor's loadings: a prior on [0, 1] is fitted, and gives their posterior means.
-
-After changing this file, touch kernels.py: numba's cache does not notice.
-"""
+"""Empirical Bayes for one factor's loadings: a prior on [0, 1] is fitted, and gives their posterior means."""
 
 import math
 

@@ -1,4 +1,5 @@
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from whichk.core.data.genotypes import as_genotypes
+from whichk.core.data.loci import Loci
 from whichk.core.drift import STARTS, ascent, describe_fit, fit_drift, prepare_drift
 from whichk.core.errors import InputError
 from whichk.core.gaussian import GAUSSIAN_SCENARIOS, simulate_gaussian
@@ -213,3 +215,13 @@ def test_bad_input_is_refused_with_its_cause(data, settings, message):
 def test_a_fit_of_other_data_is_no_start():
     with pytest.raises(InputError, match="4 × 4 data, but these are 3 × 3"):
         fit_drift(np.eye(3), start=fit_drift(np.eye(4)))
+
+
+def test_loci_with_a_column_per_allele_are_fitted_by_their_columns():
+    snps = simulate(n_snps=300)
+    calls = np.stack([snps.calls, snps.ploidy - snps.calls], axis=2).reshape(snps.n_samples, -1)
+    loci = Loci(np.repeat(np.arange(snps.n_snps), 2), snps.n_snps, by_allele=True)
+    fit, plain = fit_drift(replace(snps, calls=calls, loci=loci, truth=None)), fit_drift(calls)
+    assert len(fit.factors) == 2 * snps.n_snps
+    assert fit.elbo == pytest.approx(plain.elbo, abs=0.5)
+    np.testing.assert_allclose(fit.loadings, plain.loadings, atol=0.01)

@@ -49,14 +49,14 @@ def test_the_greedy_fit_is_told_as_it_is(published):
 def test_a_mixture_is_given_with_its_shares(mix, words):
     text = said(simulate_gaussian(mix=mix, group_size=20, n_features=4000))
     assert f"C is {words} mixture of A and B." in text
-    assert "even a right fit has correlated factors" in text
+    assert "even a correct fit has correlated factors" in text
 
 
 def test_a_penalised_fit_comes_with_its_limits(published):
     text = said(published("pair"), start="truth", penalty=10, max_iter=20)
     for words in ("nearly uncorrelated", "but they began there", "other fits at λ = 10", "stopped before"):
         assert words in text
-    assert "are empty: the penalty" in said(simulate(), penalty=10)
+    assert "are empty: the penalty" in said(published("tree"), start="greedy", penalty=1)
 
 
 def test_without_labels_the_groups_come_from_the_loadings(published):

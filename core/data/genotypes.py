@@ -7,14 +7,15 @@ from typing import NamedTuple, cast
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from whichk.core.analysis.options import MAX_K as MAX_K
 from whichk.core.data.loci import Loci
+from whichk.core.data.source import Roster, Source
 from whichk.core.errors import InputError
 from whichk.core.runtime.remember import remembered
 from whichk.core.simulation.scenario import Scenario
 
 MISSING = -1
 MAX_CALLS = 4_000_000_000
-MAX_K = 30  # clusters, whether fitted or read
 BLOCK = 1 << 21  # calls handled at a time, so that no temporary is as large as the data
 
 
@@ -57,10 +58,14 @@ class Genotypes:
     truth: Truth | None = field(default=None, repr=False)
     loci: Loci = field(default=cast(Loci, None), repr=False)  # if not given, nothing is known but their order
     removed: tuple[Removed, ...] = field(default=(), repr=False)
+    source: Source = field(default_factory=Source, repr=False)
+    roster: Roster = field(default=cast(Roster, None), repr=False)  # if not given, the individuals are all there were
 
     def __post_init__(self) -> None:
         if self.loci is None:
             object.__setattr__(self, "loci", Loci.unknown(self.n_columns))
+        if self.roster is None or self.roster.pick(self.roster.names) != self.samples:
+            object.__setattr__(self, "roster", Roster.of(self.samples))
 
     @property
     def n_samples(self) -> int:
@@ -91,6 +96,7 @@ class Genotypes:
                 labels=self.labels and tuple(self.labels[row] for row in rows),
                 truth=self.truth and replace(self.truth, group=self.truth.group[rows]),
                 removed=(*self.removed, *(Removed(self.samples[row], why) for row in gone)),
+                roster=replace(self.roster, rows=tuple(self.roster.rows[row] for row in rows)),
             )
         if loci is not None:
             columns = self.loci.columns_of(np.arange(self.n_snps)[np.asarray(loci)])
@@ -123,6 +129,11 @@ class Genotypes:
         return block
 
 
+def numbered(count: int) -> tuple[str, ...]:
+    """Names for individuals that have none."""
+    return tuple(str(row + 1) for row in range(count))
+
+
 def as_genotypes(data: Genotypes | ArrayLike, ploidy: int | None = None) -> Genotypes:
     """Check an N × L array of allele counts, in which negative numbers and NaN are missing calls.
 
@@ -149,4 +160,4 @@ def as_genotypes(data: Genotypes | ArrayLike, ploidy: int | None = None) -> Geno
         raise InputError("Every call is missing.")
     calls = np.full(array.shape, MISSING, np.int8)
     np.copyto(calls, array, casting="unsafe", where=observed)
-    return Genotypes(calls, ploidy or max(int(calls.max()), 1), tuple(str(i + 1) for i in range(len(calls))))
+    return Genotypes(calls, ploidy or max(int(calls.max()), 1), numbered(len(calls)))

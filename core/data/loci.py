@@ -4,11 +4,18 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from whichk.core.runtime.remember import remembered
 
 TEXT = np.dtypes.StringDType()
+
+
+def as_text(values: ArrayLike) -> np.ndarray:
+    """An array of str in little room: TEXT takes 16 bytes a cell, and a fixed width 4 a letter."""
+    text = np.asarray(values, None if getattr(values, "dtype", TEXT).kind == "U" else TEXT)
+    longest = int(np.strings.str_len(text).max(initial=1))
+    return text.astype(f"U{longest}" if longest < 4 else TEXT)
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +28,7 @@ class Loci:
 
     index: NDArray[np.intp] = field(repr=False)  # the locus's place among those that were read, from 0
     n_read: int
-    chromosome: np.ndarray | None = field(default=None, repr=False)  # TEXT, as are `id`, `allele` and `other`
+    chromosome: np.ndarray | None = field(default=None, repr=False)  # of str, as are `id`, `allele` and `other`
     position: NDArray[np.int64] | None = field(default=None, repr=False)
     id: np.ndarray | None = field(default=None, repr=False)
     allele: np.ndarray | None = field(default=None, repr=False)
@@ -31,6 +38,16 @@ class Loci:
     @classmethod
     def unknown(cls, count: int) -> "Loci":
         return cls(np.arange(count), count)
+
+    @classmethod
+    def of(cls, **known: Any) -> "Loci":
+        """All the loci of a file, from equally long columns."""
+        count = len(next(iter(known.values())))
+        return cls(np.arange(count), count, **known)
+
+    def renumbered(self) -> "Loci":
+        """As if these SNPs were all that had been read."""
+        return replace(self, index=np.arange(len(self)), n_read=len(self))
 
     @remembered
     def edges(self) -> NDArray[np.intp]:

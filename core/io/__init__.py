@@ -4,9 +4,11 @@ from whichk.core.io import limits
 from whichk.core.io.discover import Sorted, sort_files
 from whichk.core.io.genotypes.bed import PLINK_ENDINGS, write_plink
 from whichk.core.io.genotypes.calls import Layout
+from whichk.core.io.genotypes.params import read_params
 from whichk.core.io.genotypes.read import is_real_table, read_genotypes
 from whichk.core.io.genotypes.table import read_table
 from whichk.core.io.labels import Labels, read_labels
+from whichk.core.io.loci_table import read_loci, write_loci
 from whichk.core.io.output import output_folder, write_csv
 from whichk.core.io.runs.q import write_q_and_p
 from whichk.core.io.runs.read import read_runs
@@ -21,10 +23,13 @@ __all__ = [
     "output_folder",
     "read_genotypes",
     "read_labels",
+    "read_loci",
+    "read_params",
     "read_runs",
     "read_table",
     "sort_files",
     "write_csv",
+    "write_loci",
     "write_plink",
     "write_q_and_p",
 ]

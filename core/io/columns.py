@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from whichk.core.data.genotypes import numbered as numbered
+
 # Each in order of preference.
 ID_NAMES = (
     *("iid", "individualid", "sampleid", "indid", "id", "individual", "sample", "ind", "indiv", "indv"),
@@ -15,6 +17,7 @@ GROUP_NAMES = (
 )
 PLINK_NAMES = ("fid", "familyid", "pat", "mat", "sex", "phenotype")
 NAMES = frozenset((*ID_NAMES, *GROUP_NAMES, *PLINK_NAMES))
+SNP_NAMES = frozenset(("snp", "snpid", "marker", "locus", "rsid", "rs", "variant", "chrom", "chr", "pos"))
 
 
 def plain(heading: str) -> str:
@@ -32,11 +35,6 @@ def are_groups(values: Sequence[str]) -> bool:
     """Whether a column that might also hold families or flags sorts individuals into populations."""
     groups = len(set(values))
     return groups >= 2 and len(values) >= groups * (2 if groups <= 30 else 5)
-
-
-def numbered(count: int) -> tuple[str, ...]:
-    """Names for individuals that have none."""
-    return tuple(str(row + 1) for row in range(count))
 
 
 def ids_and_groups(

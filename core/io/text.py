@@ -6,13 +6,14 @@ import io
 import itertools
 import math
 import re
+import unicodedata
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import BinaryIO, TextIO, cast
 
 from whichk.core.errors import InputError
 from whichk.core.io import limits
@@ -21,26 +22,53 @@ from whichk.core.wording import quoted
 
 GZIP = b"\x1f\x8b"
 BLANK = re.compile(r'[\s,;"\x1a]*')
-OPEN_QUOTE = re.compile(r'(^|[,;\t])"[^"]*$')
+GAPS = frozenset(("", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", ".", "-", "?"))
+FORMULA = ("=", "+", "-", "@", "\t", "\r")  # how a cell begins that a spreadsheet would run
+INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060"))
+CELL_LINES = 20  # a quote that stays open for longer is a stray one
 # A comma that cannot be a thousands separator.
 DECIMAL_COMMA = re.compile(r"[-+]?(0,\d+|\d{4,},\d+|\d+,(\d\d?|\d{4,}))([eE][-+]?\d+)?")
+UNPACK = "which is not read. Unpack it first, or bring a zip or a gzip file."
+# What the first bytes can show a file to be that no reader takes.
+WRAPPINGS = (
+    (rb"(?s).{257}ustar[ \0]", f"a tar archive, {UNPACK}"),
+    (rb"BZh\d1AY&SY", f"compressed with bzip2, {UNPACK}"),
+    (rb"\xfd7zXZ\0", f"compressed with xz, {UNPACK}"),
+    (rb"\x28\xb5\x2f\xfd", f"compressed with Zstandard, {UNPACK}"),
+    (rb"7z\xbc\xaf", f"a 7-Zip archive, {UNPACK}"),
+    (rb"Rar!\x1a", f"a RAR archive, {UNPACK}"),
+    (rb"\xff\xfe|\xfe\xff|\0?([\t-~]\0){8}", "UTF-16 text. Save it as UTF-8 (Excel: CSV UTF-8)."),
+)
+SPREADSHEETS = (".xlsx", ".xls", ".ods")
 
 
 @contextmanager
 def opened(path: Path) -> Iterator[BinaryIO]:
     """The file's bytes, unpacked if it is gzipped. Whatever goes wrong in reading becomes an InputError."""
+    if suffix(path) in SPREADSHEETS:
+        raise InputError(f"{path.name} is a spreadsheet. Save it as CSV UTF-8.")
     try:
-        with path.open("rb") as file:
-            start = file.peek(2)[:2]
+        with path.open("rb") as raw:
+            file = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(GZIP) else raw
+            start = file.read(512)
             if not start:
                 raise InputError(f"{path.name} is empty.")
-            yield cast(BinaryIO, gzip.GzipFile(fileobj=file) if start == GZIP else file)
+            if wrapping := next((name for pattern, name in WRAPPINGS if re.match(pattern, start)), None):
+                raise InputError(f"{path.name} is {wrapping}")
+            file.seek(0)
+            yield cast(BinaryIO, file)
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise InputError(f"{path.name} is a cut-off or damaged gzip file. Copy it again.") from None
     except UnicodeDecodeError:
         raise InputError(f"{path.name} is not UTF-8 text. Save it as UTF-8 (Excel: CSV UTF-8).") from None
     except OSError as error:
         raise InputError(f"{path.name} cannot be read: {error.strerror}.") from None
+
+
+@contextmanager
+def opened_text(path: Path) -> Iterator[TextIO]:
+    with opened(path) as file, io.TextIOWrapper(file, "utf-8-sig") as text:
+        yield text
 
 
 def suffix(path: Path) -> str:
@@ -89,12 +117,23 @@ def read_lines(path: Path, errors: str = "strict") -> Iterator[tuple[int, str]]:
 def read_words(path: Path, least: int) -> Iterator[tuple[int, list[str]]]:
     """The words of each line but comments, in a format whose lines have at least `least`."""
     for number, line in read_lines(path):
-        words = line.split()
+        # To PLINK, a space that does not break is part of a name.
+        words = line.split() if line.isascii() else [tidy(word) for word in re.split(r"[ \t]+", line.strip())]
         if words[0].startswith("#"):
             continue
         if len(words) < least:
             raise InputError(f"Line {number:,} of {path.name} has {len(words)} columns, but needs {least}.")
         yield number, words
+
+
+def tidy(cell: str) -> str:
+    """One spelling for texts that look the same: plain single spaces, and accents joined to their letters."""
+    return " ".join((cell if cell.isascii() else unicodedata.normalize("NFC", cell.translate(INVISIBLE))).split())
+
+
+def unguarded(cell: str) -> str:
+    """Without the apostrophe that keeps a spreadsheet from running an exported cell."""
+    return cell[1:] if cell.startswith("'") and cell[1:].lstrip(" ").startswith(FORMULA) else cell
 
 
 def as_number(cell: str) -> float | None:
@@ -111,19 +150,31 @@ def looks_numeric(cell: str) -> bool:
     return as_number(cell.replace(",", ".")) is not None
 
 
-def _join_quoted(lines: list[tuple[int, str]]) -> list[tuple[int, str]]:
+def _records(name: str, lines: list[tuple[int, str]], delimiter: str) -> Iterator[tuple[int, str]]:
     """A spreadsheet's cell may hold line breaks, which become spaces."""
-    joined: list[tuple[int, str]] = []
-    room = 0  # a quote that stays open for longer is a stray one
-    for line in lines:
-        text = line[1]
-        if room:
-            joined[-1] = (joined[-1][0], f"{joined[-1][1]} {text}")
-            room = 0 if text.count('"') % 2 else room - 1
-        else:
-            joined.append(line)
-            room = 20 if text.count('"') % 2 and OPEN_QUOTE.search(text) else 0
-    return joined
+    start = 0
+    while start < len(lines):
+        number, text = lines[start]
+        taken = 1
+        if text.count('"') % 2:
+            ahead = [line for _, line in lines[start : start + CELL_LINES]]
+            reader = csv.reader([*ahead, ""], delimiter=delimiter, skipinitialspace=True)
+            with suppress(csv.Error):
+                next(reader)
+                taken = reader.line_num
+            if taken > len(ahead):
+                raise InputError(f"Line {number:,} of {name} has a quote that never ends.")
+            text = " ".join(ahead[:taken])
+        yield number, text
+        start += taken
+
+
+def _split(text: str, delimiter: str) -> list[str]:
+    if '"' not in text:
+        return text.split(delimiter.strip(" ") or None)
+    if delimiter == " ":
+        text = text.strip().replace("\t", " ")
+    return next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))
 
 
 @dataclass(frozen=True)
@@ -136,10 +187,10 @@ class Sheet:
 
     @classmethod
     def of(cls, name: str, lines: list[tuple[int, str]]) -> "Sheet":
-        lines = _join_quoted(lines)
-        last = [re.sub(r'"[^"]*"', "x", line[:2000].strip(" ")) for _, line in lines[-20:]]
-        found = (mark for mark in "\t;," if 2 * sum(mark in line for line in last) > len(last))
-        return cls(name, lines, next(found, " "))
+        last = [line[:2000].strip(" ") for _, line in lines[-20:]]
+        marks = (mark for mark in "\t;," if 2 * sum(len(_split(line, mark)) > 1 for line in last) >= len(last) + 1)
+        delimiter = next(marks, " ")
+        return cls(name, list(_records(name, lines, delimiter)), delimiter)
 
     @classmethod
     def read(cls, path: Path) -> "Sheet":
@@ -147,20 +198,13 @@ class Sheet:
 
     def cells(self, line: tuple[int, str]) -> list[str]:
         number, text = line
-        if self.delimiter == " ":
-            text = text.strip().replace("\t", " ")
-        if '"' in text:
-            try:
-                if text.count('"') % 2 and OPEN_QUOTE.search(text):
-                    raise csv.Error
-                cells = next(csv.reader([text], delimiter=self.delimiter, skipinitialspace=True))
-            except csv.Error:
-                raise InputError(f"Line {number:,} of {self.name} has a quote that never ends.") from None
-        elif self.delimiter == " ":
-            return text.split()
-        else:
-            cells = text.split(self.delimiter)
-        return [cell.strip() for cell in cells] if " " in text or not text.isascii() else cells
+        try:
+            cells = _split(text, self.delimiter)
+        except csv.Error:
+            raise InputError(f"Line {number:,} of {self.name} has a quote that never ends.") from None
+        if not text.isascii() or (self.delimiter != " " and "  " in text):
+            return list(map(tidy, cells))
+        return [cell.strip() for cell in cells] if self.delimiter != " " and " " in text else cells
 
     def rows(self) -> tuple[list[list[str]], list[tuple[int, list[str]]]]:
         """For narrow tables: the rows above the table, and its own, without the columns that are empty."""

@@ -1,0 +1,125 @@
+"""Between calls and alleles: the form in which microsatellites, and SNPs in many text formats, are written."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whichk.core.data.genotypes import BLOCK, MAX_CALLS, MISSING, Genotypes, numbered
+from whichk.core.data.loci import Loci, as_text
+from whichk.core.errors import InputError
+from whichk.core.runtime import scheduler
+from whichk.core.wording import counted
+
+
+def from_alleles(
+    codes: NDArray[np.integer],
+    names: Sequence[str | None] | None = None,
+    *,
+    samples: Sequence[str] | None = None,
+    labels: Sequence[str] | None = None,
+    sites: Loci | None = None,
+    spare: float = 0,
+) -> Genotypes:
+    """Genotypes from N × L × ploidy alleles. A call with a missing allele is missing.
+
+    A code is the allele itself, and negative if missing; or else an index into `names`, where None is missing.
+    `sites` has what is known of the L loci. If no locus has a third allele, each gets one column, which counts the
+    commoner allele, or in a tie the later. Otherwise the data are `by_allele`, with alleles in natural order.
+    Loci with a third allele are skipped instead if they are at most the share `spare` of all.
+    """
+    if codes.ndim != 3 or codes.shape[2] not in (1, 2) or codes.dtype.kind not in "iu":
+        raise InputError(f"Alleles must be N × L × 1 or N × L × 2 whole numbers, not {codes.dtype} {codes.shape}.")
+    if names is None:
+        values, inverse = np.unique(codes, return_inverse=True)
+        codes, names = inverse.reshape(codes.shape), [str(value) if value >= 0 else None for value in values]
+    n_samples, n_loci, ploidy = codes.shape
+    order = sorted({name for name in names if name is not None}, key=_natural)
+    place = {name: rank for rank, name in enumerate(order, 1)}
+    ranks = np.array([0 if name is None else place[name] for name in names], np.min_scalar_type(len(order)))
+    spelt = as_text(["", *order])
+    sites = Loci.unknown(n_loci) if sites is None else sites
+
+    calls, counted_allele, other, simple = _count_commoner(codes, ranks)
+    skipped = n_loci - int(simple.sum())
+    if skipped > spare * n_loci:
+        calls, locus, allele = _count_each(codes, ranks)
+        loci = replace(sites.take(locus), allele=spelt[allele], other=None, by_allele=True)
+        skipped = 0
+    else:
+        loci = replace(sites, allele=spelt[counted_allele], other=spelt[other])
+        if skipped:
+            calls, loci = calls.compress(simple, axis=1), loci.take(np.flatnonzero(simple)).renumbered()
+    people = numbered(n_samples) if samples is None else tuple(samples)
+    groups = None if labels is None else tuple(labels)
+    return Genotypes(calls, ploidy, people, groups, skipped_multiallelic(skipped), loci=loci)
+
+
+def to_alleles(data: Genotypes) -> NDArray[np.int16]:
+    """N × L × ploidy: each allele's place within its locus, or MISSING. A SNP's counted allele is its second."""
+    copies = np.arange(data.ploidy)
+    if not data.loci.by_allele:
+        calls = data.calls[:, :, None]
+        return np.where(calls < 0, MISSING, calls + copies >= data.ploidy).astype(np.int16)
+    alleles = np.empty((data.n_samples, data.n_snps, data.ploidy), np.int16)
+    for locus, (start, end) in enumerate(zip(data.loci.edges[:-1], data.loci.edges[1:], strict=True)):
+        so_far = data.calls[:, start:end, None].cumsum(1)
+        alleles[:, locus] = np.where(so_far[:, 0] < 0, MISSING, (so_far <= copies).sum(1))
+    return alleles
+
+
+def skipped_multiallelic(count: int) -> tuple[str, ...]:
+    return (f"Skipped {counted(count, 'multi-allelic site')}.",) if count else ()
+
+
+def _natural(name: str) -> list[str]:
+    """98 before 102."""
+    return [part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", name)]
+
+
+def _copies(codes: NDArray[np.integer], ranks: NDArray[np.integer]) -> NDArray[np.integer]:
+    """Ploidy × N × loci ranks, with 0 for every copy of a missing call."""
+    scheduler.checkpoint()
+    copies = np.stack([ranks[codes[:, :, copy]] for copy in range(codes.shape[2])])
+    copies *= copies.all(0)
+    return copies
+
+
+def _count_commoner(codes: NDArray[np.integer], ranks: NDArray[np.integer]) -> tuple[np.ndarray, ...]:
+    """Calls; each locus's counted and other allele, as ranks; and whether it has no third."""
+    n_samples, n_loci, ploidy = codes.shape
+    calls = np.empty((n_samples, n_loci), np.int8)
+    commoner, other = np.empty((2, n_loci), ranks.dtype)
+    simple = np.empty(n_loci, bool)
+    width = max(BLOCK // n_samples, 64)
+    for start in range(0, n_loci, width):
+        loci = slice(start, start + width)
+        copies = _copies(codes[:, loci], ranks)
+        gap = copies[0] == 0
+        last, first = copies.max((0, 1)), (copies - 1).min((0, 1)) + 1  # 0 wraps round, out of the way
+        is_last = copies == last
+        simple[loci] = (gap | is_last | (copies == first)).all((0, 1))
+        count = is_last.sum(0, dtype=np.int8)
+        rarer = 2 * (count * ~gap).sum(0) < ploidy * (~gap).sum(0)
+        calls[:, loci] = np.where(gap, MISSING, np.where(rarer, ploidy - count, count))
+        commoner[loci], other[loci] = np.where(rarer, first, last), np.where(rarer, last, first * (first != last))
+    return calls, commoner, other, simple
+
+
+def _count_each(codes: NDArray[np.integer], ranks: NDArray[np.integer]) -> tuple[np.ndarray, ...]:
+    """Calls, and each column's locus and allele. A locus without calls keeps one column, of no allele."""
+    copies = _copies(codes, ranks)
+    n_samples, n_loci = copies.shape[1:]
+    seen = np.zeros((n_loci, int(ranks.max()) + 1), bool)
+    seen[np.arange(n_loci), copies] = True
+    seen[:, 0] = ~seen[:, 1:].any(1)
+    locus, allele = np.nonzero(seen)
+    if n_samples * len(locus) > MAX_CALLS:
+        raise InputError(f"Individuals × alleles is {n_samples * len(locus):,}; the limit is {MAX_CALLS:,}.")
+    calls = np.empty((n_samples, len(locus)), np.int8)
+    for row in range(n_samples):
+        own = copies[:, row, locus]
+        calls[row] = np.where(own[0] == 0, MISSING, (own == allele).sum(0))
+    return calls, locus, allele

@@ -1,0 +1,63 @@
+"""The table that names each row of P."""
+
+import csv
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from whichk.core.data.loci import Loci, as_text
+from whichk.core.errors import InputError
+from whichk.core.io.text import FORMULA, opened_text, unguarded
+
+FIELDS = ("chromosome", "position", "id", "allele", "other")
+ROWS = 1 << 16  # handled at a time
+
+
+def write_loci(path: str | PathLike[str], loci: Loci) -> None:
+    """Write a CSV with a row for each row of P: the SNP's or locus's number, how many were read, and what is known."""
+    known = {name: values for name in FIELDS if (values := getattr(loci, name)) is not None}
+    with Path(path).open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["locus" if loci.by_allele else "snp", "of", *known])
+        for start in range(0, len(loci.index), ROWS):
+            rows = slice(start, start + ROWS)
+            numbers = (loci.index[rows] + 1).tolist()
+            columns = [values[rows] if name == "position" else _guarded(values[rows]) for name, values in known.items()]
+            writer.writerows(zip(numbers, [loci.n_read] * len(numbers), *(c.tolist() for c in columns), strict=True))
+
+
+def read_loci(path: str | PathLike[str]) -> Loci:
+    """The inverse of `write_loci`."""
+    path = Path(path)
+    damaged = InputError(f"{path.name} is damaged, or no table of loci that whichk wrote.")
+    with opened_text(path) as text:
+        header = next(csv.reader([text.readline()]))
+        if header[:2] not in (["snp", "of"], ["locus", "of"]) or not set(header[2:]) <= set(FIELDS):
+            raise damaged
+        kinds = [(name, object if name in FIELDS and name != "position" else np.int64) for name in header]
+        parts: dict[str, list[np.ndarray]] = {name: [] for name in header}
+        while lines := text.readlines(ROWS << 6):
+            try:
+                table = np.loadtxt(lines, kinds, delimiter=",", quotechar='"', comments=None, ndmin=1)
+            except ValueError:
+                raise damaged from None
+            for name, kind in kinds:
+                parts[name].append(_unguarded(table[name]) if kind is object else table[name].copy())
+    if not parts["of"]:
+        raise damaged
+    index, total, *columns = (np.concatenate(parts.pop(name)) for name in header)
+    known = dict(zip(header[2:], columns, strict=True))
+    return Loci(index - 1, int(total[0]), by_allele=header[0] == "locus", **known)
+
+
+def _guarded(cells: np.ndarray) -> np.ndarray:
+    risky = np.isin(np.strings.lstrip(cells, " ").astype("U1"), FORMULA)
+    return np.where(risky, np.strings.add("'", cells), cells) if risky.any() else cells
+
+
+def _unguarded(cells: np.ndarray) -> np.ndarray:
+    text = as_text(cells)
+    for row in np.flatnonzero(np.strings.startswith(text, "'")):
+        text[row] = unguarded(str(text[row]))
+    return text

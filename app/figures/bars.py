@@ -7,10 +7,12 @@ import numpy as np
 from bokeh import models
 from numpy.typing import NDArray
 
-from whichk.app.figures.base import Plot, Role, colour, floats, source
+from whichk.app.figures.base import Plot, Role, floats, source
+from whichk.app.figures.captions import Captions
+from whichk.app.figures.content import stacked
 from whichk.app.figures.groups import Lineup
+from whichk.app.figures.palette import colour
 
-MAX_BARS = 1500  # past this, neighbours are averaged: no screen has a pixel for each
 HEIGHT = 0.86
 
 ANCESTRY_UNDER_POINTER = """
@@ -25,7 +27,8 @@ class BarRow(NamedTuple):
     name: str
     q: NDArray[np.floating]  # N × K, in the lineup's order
     clusters: Sequence[int]  # each column's colour
-    mark: str = ""  # such as "ΔK"; a marked row is framed
+    mark: str = ""  # such as "ΔK"; marked rows are framed until a K is chosen
+    k: int | None = None  # the K whose choice frames this row
 
 
 class BarsPlot(Plot):
@@ -38,18 +41,15 @@ class BarsPlot(Plot):
             major_label_text_color=Role.INK,
             major_label_text_font_size=Role.TEXT,
         )
-        self.areas, self.frames = source("xs", "ys", "colour"), source("top", "bottom")
-        self.walls, self.captions = source("x", "y"), source("x", "y", "text")
-        self.people, self.rows = source("x0", "x1", "i", "sample", "group"), source("q")
+        self.areas, self.frames = source("xs", "ys", "colour"), source("y")
+        self.people, self.rows = source("x0", "x1", "i", "sample", "group"), source("q", "k")
         self.draw(models.Patches, self.areas, fill_color="colour", line_color=None)
-        self.draw(models.Segment, self.walls, x0="x", x1="x", y0=0, y1="y", line_color=Role.PAPER, line_width=2)
+        self.captions = Captions(self, size=Role.TEXT, walls={"line_color": Role.PAPER, "line_width": 1.5})
         self.draw(
-            models.Quad, self.frames, left=0, right=1, top="top", bottom="bottom",
+            models.Rect, self.frames, x=0.5, width=1, height=HEIGHT,
             fill_color=None, line_color=Role.INK, line_width=2.5,
-        )  # fmt: skip
-        # Drawn over the border, below the frame, where an axis's labels would be.
-        self.write(self.captions, text_baseline="top", y_offset=2, text_font_size=Role.TEXT).level = "overlay"
-        self.model.min_border_bottom = 22
+        ).level = "overlay"  # fmt: skip
+        self.model.js_on_change("tags", self.script("frameRow", rows=self.rows, frames=self.frames))
         strips = self.draw(models.VStrip, self.people, x0="x0", x1="x1", fill_color=None, line_color=None)
         shares = models.CustomJSHover(args={"rows": self.rows, "people": self.people}, code=ANCESTRY_UNDER_POINTER)
         self.tips(
@@ -60,36 +60,33 @@ class BarsPlot(Plot):
             limit=1,
         )
 
-    def show(self, rows: Sequence[BarRow], lineup: Lineup) -> None:
+    def show(self, rows: Sequence[BarRow], lineup: Lineup, chosen: int | None = None) -> None:
+        """`chosen` is the K to frame, until the reader chooses another in the browser."""
         n = len(lineup.order)
         areas: dict[str, list[object]] = {"xs": [], "ys": [], "colour": []}
         for place, row in enumerate(rows):
-            starts = np.unique(np.linspace(0, len(row.q), MAX_BARS, endpoint=False).astype(int))
-            edges = np.append(starts, len(row.q))
-            tops = np.add.reduceat(row.q, starts).cumsum(1) / np.diff(edges)[:, None]
-            xs, floor = floats(np.repeat(edges / len(row.q), 2)), place + (1 + HEIGHT) / 2
+            edges, tops = stacked(row.q)
+            xs, floor = floats(np.repeat(edges, 2)), place + (1 + HEIGHT) / 2
             # Each outline reaches down to the floor and the next covers it, so no seam shows between colours.
             for column in reversed(range(len(row.clusters))):
                 areas["xs"].append(xs)
                 areas["ys"].append(floats(floor - HEIGHT * np.concatenate([[0], np.repeat(tops[:, column], 2), [0]])))
                 areas["colour"].append(colour(row.clusters[column]))
         self.areas.data = areas
-        self.rows.data = {"q": [floats(row.q.ravel() if len(row.q) == n else []) for row in rows]}
-        marked = [place + 0.5 for place, row in enumerate(rows) if row.mark]
-        self.frames.data = {
-            "top": [y - HEIGHT / 2 for y in marked],
-            "bottom": [y + HEIGHT / 2 for y in marked],
+        self.rows.data = {
+            "q": [floats(row.q.ravel() if len(row.q) == n else []) for row in rows],
+            "k": [row.k or 0 for row in rows],
         }
-        names = {place + 0.5: f"{row.mark} ▸ " * bool(row.mark) + row.name for place, row in enumerate(rows)}
+        self.frames.data = {
+            "y": [place + 0.5 for place, row in enumerate(rows) if (row.k == chosen if chosen else row.mark)]
+        }
+        names = {place + 0.5: f"{row.mark} ▸ {row.name}" if row.mark else row.name for place, row in enumerate(rows)}
         self.rows_axis.ticker.ticks = list(names)
         self.rows_axis.major_label_overrides = names
-        self.span((-0.002, 1.002), (len(rows), 0))
+        self.span((0, 1), (len(rows), 0))
 
-        walls = (lineup.edges[1:-1] / n).tolist()
-        self.walls.data = {"x": walls, "y": [len(rows)] * len(walls)}
-        middles, texts = lineup.captions(130)
-        self.captions.data = {"x": [x / n for x in middles], "y": [len(rows)] * len(texts), "text": texts}
-        groups = [lineup.names[g] or "–" for g in lineup.group]
+        self.captions.along(lineup)
+        groups = lineup.labels
         if (self.people.data["sample"], self.people.data["group"]) != (lineup.samples, groups):
             places = np.arange(n, dtype=np.int32)
             self.people.data = {

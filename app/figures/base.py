@@ -6,54 +6,13 @@ from typing import Any, Self
 
 import numpy as np
 from bokeh import models
-from bokeh.settings import settings
 from numpy.typing import ArrayLike
 
-settings.perform_document_validation.set_value(False)  # it would check the same plots for every visitor and report
+from whichk.app.figures.palette import GREY as GREY
+from whichk.app.figures.palette import PALETTE as PALETTE
+from whichk.app.figures.palette import colour as colour
 
 FONT = "Helvetica, Arial, sans-serif"
-
-# Okabe and Ito's colour-blind-safe hues first, then Paul Tol's. Colour i is population i and cluster i.
-PALETTE = (
-    *(
-        "#2f7fc1",
-        "#e69f00",
-        "#009e73",
-        "#cc79a7",
-        "#8fd0f2",
-        "#d55e00",
-        "#ecdc3c",
-        "#6f5bc0",
-        "#882255",
-        "#999933",
-    ),
-    *(
-        "#44bb99",
-        "#ee8866",
-        "#bbcc33",
-        "#ffaabb",
-        "#225555",
-        "#663333",
-        "#aaaaff",
-        "#117733",
-        "#ddcc77",
-        "#aa4499",
-    ),
-    *(
-        "#004488",
-        "#997700",
-        "#cceeff",
-        "#994455",
-        "#ccddaa",
-        "#555555",
-        "#ee3377",
-        "#33bbee",
-        "#eeeebb",
-        "#bbbbbb",
-    ),
-)
-MARKERS = ("circle", "square", "triangle", "diamond", "inverted_triangle", "plus", "hex")
-GREY = "#8a919c"
 
 
 class Role(Enum):
@@ -69,10 +28,6 @@ class Role(Enum):
     SMALL = ("11px", "14px")
     TEXT = ("12px", "16px")
     TITLE = ("13px", "17px")
-
-
-def colour(number: int) -> str:
-    return PALETTE[number % len(PALETTE)]
 
 
 def floats(values: ArrayLike) -> Any:
@@ -219,12 +174,16 @@ class Plot:
         self._legend.items = [*self._legend.items, item]
         return item
 
+    def script(self, name: str, **args: Any) -> models.CustomJS:
+        """A callback that hands `args` and the plot to the function of that name in assets/plots.js."""
+        args["plot"] = self.model
+        return models.CustomJS(args=args, code=f"return whichk.{name}({{{', '.join(args)}}}, cb_data)")
+
     def span(self, x: tuple[float, float], y: tuple[float, float]) -> None:
         self.x.update(start=float(x[0]), end=float(x[1]))
         self.y.update(start=float(y[0]), end=float(y[1]))
 
     def saveable(self, name: str) -> Self:
         """Draw as SVG, so that the button on the plot's card can download it as `name`.svg."""
-        self.model.output_backend = "svg"
-        self.model.add_tools(models.SaveTool(filename=name))
+        self.model.update(output_backend="svg", name=name)
         return self

@@ -6,9 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from whichk.app.figures.base import MARKERS, colour
-
-MAX_NAME = 18
+from whichk.app.figures.palette import MARKERS, colour
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,25 +21,14 @@ class Lineup:
     def edges(self) -> NDArray[np.intp]:
         return np.concatenate([[0], np.cumsum(np.bincount(self.group))])
 
-    def captions(self, room: int) -> tuple[list[float], list[str]]:
-        """Each group's middle and its name, cut to its share of `room` characters. Tooltips have it whole."""
-        edges = self.edges
-        widths = np.minimum(np.diff(edges) / edges[-1] * room, MAX_NAME).astype(int)
-        texts = [abbreviate(name, width) for name, width in zip(self.names, widths, strict=True)]
-        return ((edges[:-1] + edges[1:]) / 2).tolist(), texts
+    @property
+    def labels(self) -> list[str]:
+        """Each individual's group, as a tooltip names it."""
+        return [self.names[g] or "–" for g in self.group]
 
     def marks(self) -> list[tuple[str, str]]:
         """Each group's colour and marker."""
         return [(tint, MARKERS[g % len(MARKERS)]) for g, tint in enumerate(self.colours)]
-
-
-def abbreviate(name: str, width: int) -> str:
-    if len(name) <= width:
-        return name
-    if width > 5:
-        return name[: width - 1] + "…"
-    words = name.split()
-    return ("".join(word[0] for word in words) if len(words) > 1 else name)[:width]
 
 
 def line_up(

@@ -1,42 +1,55 @@
-"""Individuals on the first two principal components."""
+"""Individuals on any two of the leading principal components, coloured by group or by main cluster."""
+
+from collections.abc import Mapping, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
-from whichk.app.figures.base import Plot, Role, floats, source
-from whichk.app.figures.groups import MAX_NAME, Lineup
+from whichk.app.figures.base import Plot, floats, source
+from whichk.app.figures.captions import Captions
+from whichk.app.figures.content import components, main_clusters
+from whichk.app.figures.groups import Lineup
 from whichk.app.figures.points import Points
 from whichk.core.data.spectrum import Spectrum
 
-MAX_NAMED = 30
+AXIS = 4.0  # ems that the lower axis takes
 
 
 class PcaPlot(Plot):
-    def __init__(self, spectrum: Spectrum, lineup: Lineup) -> None:
+    def __init__(
+        self,
+        spectrum: Spectrum,
+        lineup: Lineup,
+        fits: Mapping[int, tuple[NDArray[np.floating], Sequence[int]]] | None = None,
+        chosen: int | None = None,
+    ) -> None:
+        """`fits` has each K's Q, in the data's order, and its clusters. `chosen` is the K that colours at first."""
         super().__init__("Principal components")
-        for side, axis in (("below", 0), ("left", 1)):
-            self.axis(
-                side,
-                f"PC{axis + 1} ({spectrum.values[axis] / spectrum.total:.1%} of the variance)",
-                grid=True,
-            )
-        xy = spectrum.vectors[lineup.order, :2]
-        points = Points(self, 7 if len(xy) < 1000 else 4, [])
+        found = components(spectrum, lineup)
+        axes = [self.axis(side, each.label, grid=True) for side, each in zip(("below", "left"), found, strict=False)]
+        self.span(found[0].limits, found[1].limits)
+        points = Points(self, 7 if len(lineup.order) < 1000 else 4, [])
         points.introduce(lineup)
-        points.data.data = {
-            "x": floats(xy[:, 0]),
-            "y": floats(xy[:, 1]),
-            "who": np.arange(len(xy), dtype=np.int32),
+        who = np.arange(len(lineup.order), dtype=np.int32)
+        points.data.data = {"x": floats(found[0].scores), "y": floats(found[1].scores), "who": who}
+
+        table, colourings = source(), source()
+        table.data = {
+            "name": [each.name for each in found],
+            "label": [each.label for each in found],
+            "scores": [floats(each.scores) for each in found],
+            "limits": [list(each.limits) for each in found],
         }
-        low, high = xy.min(0) - 0.12 * np.ptp(xy, axis=0), xy.max(0) + 0.12 * np.ptp(xy, axis=0)
-        self.span((low[0], high[0]), (low[1], high[1]))
-        if len(lineup.names) <= MAX_NAMED:
-            centres, names = (
-                np.array([np.median(part, 0) for part in np.split(xy, lineup.edges[1:-1])]),
-                source(),
-            )
-            names.data = {
-                "x": centres[:, 0],
-                "y": centres[:, 1],
-                "text": [name[:MAX_NAME] for name in lineup.names],
-            }
-            self.write(names, y_offset=-14, text_color=Role.INK, text_font_style="bold", text_font_size=Role.TEXT)
+        mains = {k: main_clusters(q[lineup.order], clusters) for k, (q, clusters) in (fits or {}).items()}
+        colourings.data = {
+            "k": [0, *mains],
+            "index": [each.astype(np.int32) for each in (lineup.group, *(main for main, _ in mains.values()))],
+            "colours": [lineup.colours, *(colours for _, colours in mains.values())],
+        }
+        self.model.tags = [chosen if chosen in mains else 0]
+        choose = self.script(
+            "components", table=table, colourings=colourings, axes=axes, points=points.data, people=points.people
+        )
+        for name in ("inner_width", "tags"):
+            self.model.js_on_change(name, choose)
+        Captions(self, (), axis=AXIS).in_legend(lineup)

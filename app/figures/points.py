@@ -33,7 +33,7 @@ class Points:
         marks = lineup.marks()
         self.people.data = {
             "sample": lineup.samples,
-            "group": [lineup.names[g] or "–" for g in lineup.group],
+            "group": lineup.labels,
             "colour": [marks[g][0] for g in lineup.group],
             "marker": [marks[g][1] for g in lineup.group],
         }

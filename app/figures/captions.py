@@ -1,0 +1,126 @@
+"""The groups' names on a live plot, whose width only the browser knows.
+
+The names are placed here for a series of lengths, and the browser draws the placing that fits. The legend is HTML in
+the plot's footer, so that it wraps and scrolls. assets/plots.js has the browser's half.
+"""
+
+import json
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from bokeh import models
+from bokeh.models.dom import HTML
+
+from whichk.app.figures.base import Plot, Role, source
+from whichk.app.figures.groups import Lineup
+from whichk.app.figures.names import LEADER, LINE, LONGEST, level_length, one_line, place_names, tag
+
+# In ems. A placing also holds on any longer axis.
+LENGTHS = [round(4 * 1.1**step, 2) for step in range(44)]
+
+
+class Groups(NamedTuple):
+    """All of a lineup that its names depend on."""
+
+    names: tuple[str, ...]
+    edges: tuple[float, ...]  # from 0 to 1
+    marks: tuple[tuple[str, str], ...]
+
+    @classmethod
+    def of(cls, lineup: Lineup) -> "Groups":
+        edges = (lineup.edges / lineup.edges[-1]).tolist()
+        return cls(tuple(map(one_line, lineup.names)), tuple(edges), tuple(lineup.marks()))
+
+    def plan(self, placings: Sequence[dict[str, Any]], *, strip: bool = False) -> str:
+        """With `strip`, the legend refers to a strip of colours along the axis, and otherwise to points."""
+        key = [
+            {"name": name, "tag": tag(g), "colour": colour, "marker": "square" if strip else marker}
+            for g, (name, (colour, marker)) in enumerate(zip(self.names, self.marks, strict=True))
+        ]
+        return json.dumps({"key": key, "edges": self.edges, "strip": strip, "leader": LEADER, "placings": placings})
+
+
+def _placing(length: float, **fields: Any) -> dict[str, Any]:
+    """What the browser reads of a `Placing`. It works out the legend itself, from all sides together."""
+    empty: dict[str, Any] = {"groups": [], "texts": [], "at": [], "walls": [], "turned": False, "depth": 0}
+    return empty | {name: fields[name] for name in empty.keys() & fields.keys()} | {"length": length}
+
+
+@lru_cache(4)
+def _along(groups: Groups, longest: float) -> str:
+    placings = []
+    for length in LENGTHS:
+        found = place_names(groups.names, groups.edges, length, longest)
+        placings.append(_placing(length, **found._asdict()))
+        if not found.turned and not found.keyed and len(found.walls) == len(groups.names) - 1:
+            break
+    return groups.plan(placings, strip=True)
+
+
+class Captions:
+    """`sides` are where names stand, "below" and "left". `axis` is the room, in ems, of an axis above the footer."""
+
+    def __init__(
+        self,
+        plot: Plot,
+        sides: Sequence[str] = ("below",),
+        *,
+        size: Role = Role.SMALL,
+        longest: float = LONGEST,
+        axis: float = 0,
+        walls: dict[str, Any] | None = None,
+    ) -> None:
+        self._longest = longest
+        self._plan = source("json")
+        texts = source("x", "y", "text", "angle", "align", "baseline")
+        drawn = {"texts": texts}
+        words = plot.write(texts, angle="angle", text_align="align", text_baseline="baseline", text_font_size=size)
+        renderers = [words]
+        if walls is not None:
+            ends = {name: name for name in ("x0", "y0", "x1", "y1")}
+            drawn |= {"walls": source(*ends), "leaders": source(*ends), "strips": source(*ends, "colour")}
+            renderers += [
+                plot.draw(models.Segment, drawn["walls"], **ends, **walls),
+                plot.draw(models.Segment, drawn["strips"], **ends, line_color="colour", line_width=5),
+                plot.draw(models.Segment, drawn["leaders"], **ends, line_color=Role.MUTED, line_width=0.75),
+            ]
+        unit = models.Range1d(0, 1, syncable=False)
+        plot.model.update(extra_x_ranges={"frame": unit}, extra_y_ranges={"frame": unit})
+        for renderer in renderers:  # overlays may reach out of the frame
+            renderer.update(x_range_name="frame", y_range_name="frame", level="overlay")
+        plot.model.update(elements=[HTML(html="<plot-footer></plot-footer>")], min_border_bottom=23)
+        self.arrange = plot.script(
+            "arrange", plan=self._plan, drawn=drawn, words=words.glyph, sides=list(sides), longest=longest, axis=axis
+        )
+        for model, name in (
+            (plot.model, "inner_width"),
+            (plot.model, "inner_height"),
+            (self._plan, "data"),
+            (words.glyph, "text_font_size"),
+        ):
+            model.js_on_change(name, self.arrange)
+
+    def along(self, lineup: Lineup) -> None:
+        """The groups fill the axis."""
+        self._show(_along(Groups.of(lineup), self._longest))
+
+    def in_facets(self, lineup: Lineup, starts: Sequence[float], width: float) -> None:
+        """The groups repeat in each facet. Their points have colours, so the legend serves unless all names fit."""
+        groups = Groups.of(lineup)
+        middles = [(left + right) / 2 for left, right in zip(groups.edges, groups.edges[1:], strict=False)]
+        level = _placing(
+            level_length(groups.names, groups.edges) / width,
+            groups=list(range(len(middles))) * len(starts),
+            texts=groups.names * len(starts),
+            at=[start + width * middle for start in starts for middle in middles],
+            depth=LINE,
+        )
+        self._show(groups.plan([_placing(0), level]))
+
+    def in_legend(self, lineup: Lineup) -> None:
+        self._show(Groups.of(lineup).plan([_placing(0)]))
+
+    def _show(self, plan: str) -> None:
+        if self._plan.data["json"] != [plan]:
+            self._plan.data = {"json": [plan]}

@@ -1,0 +1,110 @@
+"""Where the groups' names go along an axis. A name is never cut: it is level, turned, or in a legend.
+
+Nothing here draws. Lengths are in ems of the names' font, and places are shares of the axis's length.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+LINE = 1.15  # from one turned name to the next
+GAP = 0.5  # between level names
+LEADER = 0.9  # the room for the line from a group to its turned name
+LONGEST = 14.0  # a longer name is not turned; its number stands for it
+NARROW = 0.8  # no wall stands between two groups that are both narrower, or walls would hide the data
+
+# Helvetica's and Arial's widths, rounded up.
+_WIDTHS = dict.fromkeys(map(chr, range(128)), 0.59) | {
+    character: width
+    for characters, width in (
+        ("ijlftI .,:;!|'/\\[]", 0.28),
+        ("r-()", 0.34),
+        ("abdeghnopqu0123456789_?#$", 0.56),
+        ("cksvxyz", 0.5),
+        ("ABEFJKLPSTVXYZ&", 0.67),
+        ("CDGHNOQRUw", 0.78),
+        ("MWm%@", 1.02),
+    )
+    for character in characters
+}
+
+
+class Placing(NamedTuple):
+    groups: list[int]  # those that have a text beside the axis
+    texts: list[str]  # their names, or the tags of names that are too long
+    at: list[float]  # each text's place; a turned one needs a line from its group's middle
+    turned: bool
+    depth: float  # how far the texts reach from the axis
+    keyed: list[int]  # the groups whose names only a legend can give
+    walls: list[float]  # the borders between groups that there is room to draw
+
+
+def one_line(name: str) -> str:
+    return " ".join(name.split())
+
+
+def text_width(text: str) -> float:
+    return sum(_WIDTHS.get(character, 1.05 if character < "\u2190" else 1.3) for character in text)
+
+
+def tag(group: int) -> str:
+    return f"[{group + 1}]"
+
+
+def level_length(names: Sequence[str], edges: ArrayLike) -> float:
+    """The shortest axis on which every name fits level beside its own group."""
+    widths = np.array([text_width(one_line(name)) for name in names])
+    return float(((widths + GAP) * (widths > 0) / np.diff(_shares(edges))).max())
+
+
+def place_names(names: Sequence[str], edges: ArrayLike, length: float, longest: float = LONGEST) -> Placing:
+    """`edges` are the groups' borders, from 0. Where not even turned names all fit, some are left to the legend."""
+    names, borders = [one_line(name) for name in names], _shares(edges) * length
+    spans, middles = np.diff(borders), (borders[:-1] + borders[1:]) / 2
+    widths = np.array([text_width(name) for name in names])
+    groups = np.flatnonzero(widths)
+
+    def texts_up_to(limits: NDArray[np.float64] | float) -> dict[int, str]:
+        short = widths <= limits
+        return {g: names[g] if short[g] else tag(g) for g in groups.tolist()}
+
+    texts = texts_up_to(np.maximum(spans - GAP, longest))
+    turned = any(text_width(text) + GAP > spans[g] for g, text in texts.items())
+    at = middles[groups]
+    if turned:
+        texts = texts_up_to(longest)
+        if len(texts) * LINE <= length:
+            at = _spread(at, length)
+        else:
+            texts = {g: texts[g] for g in _thinned(groups.tolist(), middles, length)}
+            at = middles[list(texts)]
+    depth = LEADER + max(map(text_width, texts.values()), default=0) if turned else LINE * bool(texts)
+    walls = borders[1:-1][np.maximum(spans[:-1], spans[1:]) >= NARROW]
+    keyed = [g for g in groups.tolist() if texts.get(g) != names[g]]
+    return Placing(
+        list(texts), list(texts.values()), (at / length).tolist(), turned, depth, keyed, (walls / length).tolist()
+    )
+
+
+def _shares(edges: ArrayLike) -> NDArray[np.float64]:
+    borders = np.asarray(edges, float)
+    return borders / borders[-1]
+
+
+def _spread(wanted: NDArray[np.float64], length: float) -> NDArray[np.float64]:
+    """Places near the wanted ones and a line apart: midway between pushing right and pushing left."""
+    steps = LINE * np.arange(len(wanted))
+    slack = wanted - steps
+    even = (np.maximum.accumulate(slack) + np.minimum.accumulate(slack[::-1])[::-1]) / 2
+    return even.clip(LINE / 2, length - LINE / 2 - steps[-1]) + steps
+
+
+def _thinned(groups: Sequence[int], middles: NDArray[np.float64], length: float) -> list[int]:
+    kept, free = [], LINE / 2
+    for g in groups:
+        if free <= middles[g] <= length - LINE / 2:
+            kept.append(g)
+            free = middles[g] + LINE
+    return kept

@@ -6,6 +6,7 @@ import zlib
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from whichk.core.analysis.options import SPECS
 from whichk.core.errors import InputError, whole
 
 MAX_DATA_SETS = 1_000_000
@@ -59,13 +60,9 @@ class Design:
     cv: int = 5  # folds, or 0 for none
 
     def __post_init__(self) -> None:
-        from whichk.core.admixture.fit import MAX_RESTARTS
-
-        whole("seed", self.seed, 0)
-        whole("kmax", self.kmax, 4, 10)
-        whole("restarts", self.restarts, 1, MAX_RESTARTS)
-        if self.cv:
-            whole("cv", self.cv, 2, 20)
+        for name in ("seed", "restarts", "cv"):
+            SPECS[name].checked(name, getattr(self, name))
+        whole("kmax", self.kmax, *map(int, SPECS["kmax"].slider or ()))
         for n in self.n_samples:
             whole("N", n, self.kmax)
         for n_snps in self.n_snps:

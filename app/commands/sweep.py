@@ -5,7 +5,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from concurrent.futures import Executor
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
@@ -46,10 +46,14 @@ def run(args: Namespace) -> None:
                 rows.append(row)
                 bar.update()
     rows = merged(rows)
-    with output_folder(args.out, replaces=(), overwrite=True) as folder:
+    with _updating(args.out) as folder:
         (folder / TABLE).write_bytes(sweep_table.to_csv(rows).encode())
         view.write(design, rows, args.criterion, folder)
     conclude(args, *(f"{view.headline(rows, name)} {view.why_no_pick(rows, name)}".strip() for name in CRITERIA))
+
+
+def _updating(out: Path) -> AbstractContextManager[Path]:
+    return output_folder(out, replaces=(SETTINGS, TABLE, "report.html"), overwrite=True, continues=(SETTINGS, TABLE))
 
 
 def _resume(out: Path, design: Design) -> list[Row]:
@@ -70,7 +74,7 @@ def _resume(out: Path, design: Design) -> list[Row]:
                 raise InputError(f"{out / TABLE} has rows that are not of this sweep. Choose another folder.")
     elif taken := [name for name in (TABLE, "report.html") if (out / name).exists()]:
         raise InputError(f"{out} already holds {taken[0]}, without the {SETTINGS} of a sweep. Choose another folder.")
-    with output_folder(out, replaces=(), overwrite=True) as folder:
+    with _updating(out) as folder:
         (folder / SETTINGS).write_text(json.dumps(settings) + "\n", encoding="utf-8")
         (folder / TABLE).write_bytes(sweep_table.to_csv(rows).encode())
     return rows

@@ -67,7 +67,7 @@ def trends(rows: Sequence[Row], criterion: str) -> list[Trend]:
         x, where = np.unique([x for x, _ in points], return_inverse=True)
         total, low = np.bincount(where), np.bincount(where, [is_low for _, is_low in points])
         turn = _turn(x, low, total)
-        found.append(Trend(*key, int(low.sum()), len(points), turn and Boundary(*key, *turn)))
+        found.append(Trend(*key, int(low.sum()), len(points), Boundary(*key, *turn) if turn else None))
     return found
 
 

@@ -13,9 +13,7 @@ from whichk.app.figures.palette import colour
 
 POPS = [f"Pop{i + 1}" for i in range(200)]
 AWKWARD = ["Lake $$x^2$$", "<img src=x onerror=fail()></script>", "W" * 500, "湖北"]
-BOXES = """card => [...card.querySelector('[data-slot] .bk-Plot').shadowRoot.querySelector('.bk-Canvas').shadowRoot
-  .querySelectorAll('text')].filter(text => text.getAttribute('fill') !== 'none')
-  .map(text => [text.textContent, text.getBoundingClientRect().toJSON()])"""
+BOXES = "texts => texts.map(text => [text.textContent, text.getBoundingClientRect().toJSON()])"
 
 
 @pytest.fixture
@@ -29,11 +27,16 @@ def crowd(browse, tmp_path):
 
 
 def at_rest(page):
-    page.wait_for_function("""async () => {
-      const look = () => String([...Bokeh.index.roots].map(view => [view.is_idle, view.frame.bbox]))
-      const before = look()
-      for (let i = 0; i < 12; i++) await new Promise(requestAnimationFrame)
-      return look() === before && !before.includes("false")
+    """Waits until every plot is drawn, and has kept its size for a dozen frames."""
+    page.evaluate("""async () => {
+      const views = [...Bokeh.index.query(view => view.model.toolbar)]
+      for (let still = 0, frames = 0, before; still < 12; frames++) {
+        if (frames > 1000) throw Error("The plots never come to rest")
+        await new Promise(requestAnimationFrame)
+        const now = String(views.map(view => view.frame.bbox))
+        still = now === before && views.every(view => view.is_idle) ? still + 1 : 0
+        before = now
+      }
     }""")
     return page
 
@@ -53,7 +56,7 @@ def test_every_name_is_whole_and_clear_of_the_others_at_any_width(crowd, names):
         assert at_rest(page).evaluate("document.documentElement.scrollWidth") <= width
         for plot in ("bars", "pca", "residuals", "loadings"):
             card = page.locator(f"#{plot}")
-            frame, drawn = card.bounding_box(), card.evaluate(BOXES)
+            frame, drawn = card.bounding_box(), card.locator("svg text:not([fill=none])").evaluate_all(BOXES)
             listed = [text.split("] ", 1)[-1] for text in card.locator(".plot-key li").all_text_contents()]
             assert set(names) <= {*listed, *(text for text, _ in drawn)}, (plot, width)
             boxes = [box for text, box in drawn if text in names or text.startswith("[")]

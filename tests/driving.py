@@ -43,3 +43,10 @@ def download(page, selector):
     with page.expect_download() as event:
         page.click(selector)
     return Path(event.value.path())
+
+
+def copied(page):
+    """The link that Copy link has just put on the clipboard."""
+    page.context.grant_permissions(["clipboard-read"])
+    expect(page.locator("#notices")).to_contain_text("Link copied")
+    return page.evaluate("navigator.clipboard.readText()")

@@ -17,10 +17,20 @@ expect.set_options(timeout=PATIENCE)
 
 
 @pytest.fixture(scope="session")
-def chromium():
-    path = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
-    if not path:
-        (pytest.fail if os.environ.get("WHICHK_NEED_BROWSER") else pytest.skip)("no Chromium on PATH or in $CHROMIUM")
+def program():
+    """Finds a browser or its driver, by the variable of its name or on the PATH. In CI none may be missing."""
+
+    def finding(name, *others):
+        path = os.environ.get(name.upper()) or next(filter(None, map(shutil.which, (name, *others))), None)
+        lacking = pytest.fail if os.environ.get("WHICHK_NEED_BROWSER") else pytest.skip
+        return path or lacking(f"no {name} on PATH or in ${name.upper()}")
+
+    return finding
+
+
+@pytest.fixture(scope="session")
+def chromium(program):
+    path = program("chromium", "google-chrome")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=QUIET)
 
@@ -55,7 +65,7 @@ def serve(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def server(chromium, serve):
+def server(serve):
     with serve() as running:
         yield running
 
@@ -65,8 +75,8 @@ def browse(chromium):
     """Opens an address in a browser of its own. A script error or an outside request fails the test."""
     faults, pages = [], []
 
-    def opening(url, width=1440, height=900):
-        page = chromium.new_page(viewport={"width": width, "height": height})
+    def opening(url, width=1440, height=900, **options):
+        page = chromium.new_page(viewport={"width": width, "height": height}, **options)
         page.set_default_timeout(PATIENCE)
         page.on("pageerror", lambda error: faults.append(str(error)))
         local = ("http://127.0.0.1:", "blob:", "data:", "file:")
@@ -82,5 +92,5 @@ def browse(chromium):
 
 
 @pytest.fixture
-def visit(server, browse):
+def visit(browse, server):
     return lambda query="", **size: browse(f"{server[0]}?{query}", **size)

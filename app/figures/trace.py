@@ -1,40 +1,54 @@
-"""Δ(2) and Δ(3) as F_root sweeps across the boundary: ΔK picks whichever is on top."""
+"""Every Δ(K) as F_root sweeps across the boundary: ΔK picks whichever is on top."""
 
-import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping
+from itertools import pairwise
 
 from bokeh import models
 
-from whichk.app.figures.base import Plot, Role, source
+from whichk.app.figures.base import GREY, Plot, Role, source
+
+Trail = Mapping[float, Mapping[int, float]]  # each ratio's Δ(K), in rising order of the ratios
+
+
+def crossing(trail: Trail) -> float | None:
+    """The ratio at which one Δ(K) overtakes another. Curves that cross again and again are noise, and have none."""
+    found = []
+    for (x0, before), (x1, after) in pairwise(trail.items()):
+        old, new = max(before, key=before.__getitem__), max(after, key=after.__getitem__)
+        if old != new:
+            lead = before[old] - before[new]
+            found.append(x0 + (x1 - x0) * lead / (lead + after[new] - after[old]))
+    return found[0] if len(found) == 1 else None
 
 
 class TracePlot(Plot):
     def __init__(self) -> None:
-        super().__init__("Δ(2) and Δ(3) as F_root grows", log_x=True)
+        super().__init__("Δ(K) as F_root grows", log_x=True)
         self.axis("below", "F_root / F_sub", ticker=models.FixedTicker(ticks=[0.1, 0.2, 0.5, 1, 2, 5]))
         self.axis("left", "Δ(K)", grid=True)
-        self.points, self.crossing = source("x", "two", "three"), source("x", "y", "text")
+        self.rest, self.crossing = source("xs", "ys"), source("x", "y", "text")
         self.draw(models.VSpan, self.crossing, x="x", line_color=Role.MUTED, line_dash="dotted")
         self.write(self.crossing, text_align="right", x_offset=-5, text_color=Role.INK)
-        two = self.draw(models.Line, self.points, y="two", line_color=Role.WRONG, line_width=2.5)
-        three = self.draw(
-            models.Line, self.points, y="three", line_color=Role.RIGHT, line_width=2.5, line_dash="dashed"
-        )
-        self.key("Δ(2)", two, location="top_left", margin=4)
-        self.key("Δ(3)", three)
-        self.tips(two, [("ratio", "@x{0.00}"), ("Δ(2)", "@two{0,0}"), ("Δ(3)", "@three{0,0}")], mode="vline")
+        faint = self.draw(models.MultiLine, self.rest, xs="xs", ys="ys", line_color=GREY)
+        self.lines = []  # two wrong Ks, and the true one
+        for role, dash in ((Role.WRONG, "solid"), (Role.WRONG, "dotted"), (Role.RIGHT, "dashed")):
+            data = source("x", "y", "k")
+            line = self.draw(models.Line, data, line_color=role, line_width=2.5, line_dash=dash)
+            self.lines.append((data, self.key("", line, location="top_left", margin=4)))
+            self.tips(line, [("ratio", "@x{0.00}"), ("K", "@k"), ("Δ(K)", "@y{0,0}")])
+        self.rest_key = self.key("rest", faint)
 
-    def show(self, points: Sequence[tuple[float, float, float]], ratios: tuple[float, float]) -> None:
-        """Points are (ratio, Δ(2), Δ(3))."""
-        self.points.data = {name: [point[i] for point in points] for i, name in enumerate(("x", "two", "three"))}
-        top = 1.2 * max((max(point[1:]) for point in points), default=0) or 1
+    def show(self, trail: Trail, ratios: tuple[float, float], true_k: int) -> None:
+        """The Ks up to the true one, and at least up to 3, are named."""
+        curves = {k: [bends[k] for bends in trail.values()] for k in next(iter(trail.values()), ())}
+        top = 1.3 * max(map(max, curves.values()), default=0) or 1
         self.span(ratios, (0, top))
-        crossings = [
-            x0 + (x1 - x0) * (b0 - a0) / (b0 - a0 + a1 - b1)
-            for (x0, a0, b0), (x1, a1, b1) in itertools.pairwise(points)
-            if a0 < b0 and a1 >= b1
-        ]
-        # Curves that cross again and again are noise, and have no crossing worth naming.
-        crossings = crossings[:1] if len(crossings) == 1 and points[0][1] < points[0][2] else []
-        texts = [f"they cross at {x:.2f}" for x in crossings]
-        self.crossing.data = {"x": crossings, "y": [0.72 * top] * len(texts), "text": texts}
+        named = (2, 0 if true_k == 3 else 3, true_k)
+        for k, (data, key) in zip(named, self.lines, strict=True):
+            ys = curves.pop(k, [])
+            data.data = {"x": list(trail) if ys else [], "y": ys, "k": [k] * len(ys)}
+            key.update(label={"value": f"Δ({k})"}, visible=bool(ys))
+        self.rest.data = {"xs": [list(trail)] * len(curves), "ys": list(curves.values())}
+        self.rest_key.visible = bool(curves)
+        xs = [x] if (x := crossing(trail)) else []
+        self.crossing.data = {"x": xs, "y": [0.66 * top] * len(xs), "text": [f"they cross at {x:.2f}" for x in xs]}

@@ -1,8 +1,7 @@
 """Explore: move a slider and watch ΔK flip."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import partial
-from html import escape
 from itertools import accumulate
 
 import numpy as np
@@ -11,13 +10,14 @@ from bokeh.events import Tap
 from whichk.app.figures.bars import BarRow, BarsPlot
 from whichk.app.figures.base import Plot
 from whichk.app.figures.covariance import CovariancePlot
-from whichk.app.figures.curve import GAIN, CurvePlot, gains
+from whichk.app.figures.curve import GAIN, CurvePlot
 from whichk.app.figures.loadings import LoadingsPlot
 from whichk.app.figures.phase_map import HereMap
 from whichk.app.figures.trace import TracePlot
 from whichk.app.figures.tree import group_colours, tree_svg
 from whichk.app.pages.base import Page
 from whichk.app.pages.components import Html
+from whichk.app.pages.explore_criteria import chips, mark
 from whichk.app.pages.explore_result import FOLDS, Answer, Question, answer, ready_answer
 from whichk.app.pages.explore_verdict import explanation, headline
 from whichk.app.pages.form import Form
@@ -25,7 +25,7 @@ from whichk.app.reports.markup import button, plot_card, prose, slot
 from whichk.app.server.jobs import Step
 from whichk.app.server.visit import Visit
 from whichk.core import theory
-from whichk.core.choose import CRITERIA, second_differences
+from whichk.core.choose import Selection, gains, second_differences
 from whichk.core.runtime.scheduler import REFINING
 
 REST = 0.3  # seconds that a slider must rest before the final pass starts
@@ -53,7 +53,8 @@ class Explore(Page):
         self.settings = visit.explore
         self.shown: Answer | None = None
         self.pinned: Answer | None = None
-        self.trail: list[tuple[float, float, float]] | None = None  # while Play's trace is on show
+        self.last_final: Selection | None = None
+        self.trail: dict[float, Mapping[int, float]] | None = None  # while Play's trace is on show
         self.playing = False
         self._played: Question | None = None
 
@@ -135,21 +136,22 @@ class Explore(Page):
         now = Question.of(self.settings)
         f_roots = np.clip(PLAY_RATIOS * now.sample.f_sub, *theory.F_ROOT_RANGE)
         frames = [now._replace(sample=now.sample._replace(f_root=float(f"{f:.3g}"))) for f in np.unique(f_roots)]
-        self.playing, self.trail, self._played = True, [], now
+        self.playing, self.trail, self._played = True, {}, now
 
         def show_frame(result: Answer) -> None:
             if not self.playing or self.trail is None:
                 return
-            sample, bends = result.question.sample, result.ancestry.selection.choices["delta"].values
+            sample, bends = result.question.sample, result.ancestry.selection.delta_k.values
             self._played = result.question
             self.settings.f_root = sample.f_root
-            self.trail.append((sample.f_root / sample.f_sub, bends[2], bends[3]))
-            self.trace.show(self.trail, (PLAY_RATIOS[0], PLAY_RATIOS[-1]))
+            self.trail[sample.f_root / sample.f_sub] = bends
+            self.trace.show(self.trail, span, result.ancestry.true_k)
             self.show(result)
             if result.question == frames[-1]:
                 self.act("stop")
 
-        self.trace.show([], (PLAY_RATIOS[0], PLAY_RATIOS[-1]))
+        span = PLAY_RATIOS[0], PLAY_RATIOS[-1]
+        self.trace.show({}, span, 1)
         self.runner.request(*(Step(partial(answer, frame, False), show_frame, delay=PLAY_PAUSE) for frame in frames))
 
     def show_buttons(self) -> None:
@@ -193,18 +195,20 @@ class Explore(Page):
     def draw(self, result: Answer) -> None:
         before, self.shown = self.shown, result
         ancestry, sample = result.ancestry, result.question.sample
+        if result.final:
+            self.last_final = ancestry.selection
         self.map.show_boundaries(sample.n_samples, sample.n_snps, sample.ploidy)
         self.show_settings()
         self.show_verdict()
         self.show_curves(result)
-        pick = ancestry.selection.picks["delta"]
+        pick = ancestry.selection.delta_k.pick
         rows = [BarRow("truth", ancestry.true_q, range(ancestry.true_q.shape[1]))]
         rows += [
             BarRow(f"K = {k}", q, ancestry.clusters[k], "ΔK" * (k == pick)) for k, q in ancestry.q.items() if k > 1
         ]
         # Bars line up only where the groups do.
         alike = self.pinned and self.pinned.question.sample.tree().groups == sample.tree().groups
-        if self.pinned and alike and (k := self.pinned.ancestry.selection.picks["delta"]):
+        if self.pinned and alike and (k := self.pinned.ancestry.selection.delta_k.pick):
             rows.append(BarRow(f"pinned {k}", self.pinned.ancestry.q[k], self.pinned.ancestry.clusters[k]))
         self.bars.show(rows, ancestry.lineup)
         self.main.flag(crowded=len(rows) > 7)
@@ -224,42 +228,42 @@ class Explore(Page):
             self.verdict.content = '<h1 class="waiting">Simulating and fitting the first sample…</h1>'
             return
         stale = self.shown.question != Question.of(self.settings)
-        right = self.shown.ancestry.selection.picks["delta"] == self.shown.ancestry.true_k
+        tone = mark(self.shown.ancestry.selection.delta_k.pick, self.shown.ancestry.true_k)
         self.verdict.content = (
-            f'<h1 class="verdict {"right" if right else "wrong"}{" stale" * stale}">{prose(headline(self.shown))}</h1>'
+            f'<h1 class="verdict {tone}{" stale" * stale}">{prose(headline(self.shown))}</h1>'
             f'<p class="lead">{prose(explanation(self.shown))}</p>'
         )
 
     def show_curves(self, result: Answer) -> None:
         ancestry, sample, kmax = result.ancestry, result.question.sample, result.question.kmax
-        name, old = self.settings.curve, self.pinned.ancestry.selection if self.pinned else None
+        selection, name = ancestry.selection, self.settings.curve
+        is_delta_k = name == selection.delta_k_name
+        old_gains = old_values = bends = None
+        if self.pinned:
+            # Beside twenty times the data the pinned curve would lie flat, so it is drawn to the same scale.
+            old, times = self.pinned.ancestry.selection, sample.copies / self.pinned.question.sample.copies
+            old_gains = _ghost(self.gain, gains(old.loglik), times)
+            old_values = _ghost(self.curve, old.choices[name].values, times if is_delta_k else 1)
         self.gain.show(
-            gains(ancestry.selection.loglik),
+            gains(selection.loglik),
             ks=(2, kmax),
             theory=ancestry.predicted,
-            pinned=gains(old.loglik) if old else None,
+            pinned=old_gains,
             level=theory.noise_floor(sample.n_samples, sample.n_snps),
             true_k=ancestry.true_k,
         )
-        bends = None
-        if ancestry.predicted and name == "delta":
+        if ancestry.predicted and is_delta_k:
             bends = second_differences(dict(enumerate(accumulate(ancestry.predicted.values(), initial=0.0), start=1)))
-        choice = ancestry.selection.choices[name]
-        pinned = old.choices[name].values if old else None
-        self.curve.show_criterion(name, choice, (1, kmax), theory=bends, pinned=pinned, true_k=ancestry.true_k)
+        choice = selection.choices[name]
+        self.curve.show_criterion(name, choice, (1, kmax), theory=bends, pinned=old_values, true_k=ancestry.true_k)
+        self.criteria.content = chips(result, name, self.last_final)
 
-        chips = []
-        for key, each in ancestry.selection.choices.items():
-            waiting = key in ("cv", "evanno") and not result.final
-            kind = "none" if each.pick is None else "right" if each.pick == ancestry.true_k else "wrong"
-            chips.append(
-                f'<button class="chip {kind}" data-action="{key}" aria-pressed="{str(key == name).lower()}" '
-                f'title="{escape(each.reason or CRITERIA[key].assumes)}">{escape(CRITERIA[key].title)} '
-                f"<b>{'…' if waiting else each.pick or '–'}</b></button>"
-            )
-        reason = choice.reason if result.final else "It comes with the final pass." * bool(choice.reason)
-        note = f"{CRITERIA[name].assumes} {reason}"
-        self.criteria.content = f'<div class="chips">{"".join(chips)}</div><p class="assumes">{prose(note)}</p>'
+
+def _ghost(plot: CurvePlot, values: Mapping[int, float], times: float) -> dict[int, float]:
+    """The pinned values multiplied, as the plot's legend then says."""
+    times = float(f"{times:.2g}")
+    plot.keys[plot.pinned].label = {"value": "pinned" if times == 1 else f"pinned × {times:g}"}
+    return {k: times * value for k, value in values.items()}
 
 
 def _but_f_root(question: Question) -> Question:

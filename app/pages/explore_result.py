@@ -1,7 +1,7 @@
 """What Explore computes: a pure function of its settings, cached for all visitors."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache as once
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from whichk.app.server.jobs import cache
 from whichk.app.server.settings import ExploreSettings
 from whichk.core import theory
 from whichk.core.admixture.fit import fit_admixture
+from whichk.core.analysis.options import Options
 from whichk.core.choose import Selection, choose_k
 from whichk.core.data.genotypes import Genotypes
 from whichk.core.drift import DriftFit, fit_drift
@@ -22,7 +23,7 @@ from whichk.core.runtime.scheduler import together
 from whichk.core.simulation.draws import simulate
 from whichk.core.simulation.scenario import Scenario, make_scenario
 
-FOLDS = 5
+FOLDS = Options.cv
 
 
 class Sample(NamedTuple):
@@ -40,6 +41,11 @@ class Sample(NamedTuple):
 
     def tree(self) -> Scenario:
         return make_scenario(self.scenario, f_root=self.f_root, f_sub=self.f_sub, sizes=self.sizes, mix=self.mix)
+
+    @property
+    def copies(self) -> int:
+        """How many alleles are observed. Every real gain in log-likelihood grows in proportion."""
+        return self.ploidy * self.n_samples * self.n_snps
 
     @property
     def equal_sizes(self) -> bool:
@@ -129,7 +135,7 @@ def _fit_ancestry(data: Genotypes, kmax: int, restarts: int, seed: int, folds: i
         data.truth.q,
         {k: fit.q for k, fit in fits.items()},
         {k: fit.clusters for k, fit in fits.items()},
-        choose_k(fits),
+        choose_k(fits if folds else replace(fits.evidence, data=None)),  # criteria that read the calls can wait
         None if ideal is None else theory.predicted_gains(ideal, kmax, data.n_samples, data.n_snps),
         all(fit.converged for fit in fits.values()),
     )

@@ -1,22 +1,63 @@
+"""Explore's words, held to its numbers."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
 import pytest
 
+from whichk.app.pages.explore_criteria import chips
 from whichk.app.pages.explore_result import Question, answer
-from whichk.app.pages.explore_verdict import explanation, headline
+from whichk.app.pages.explore_verdict import SECOND_OPINION, explanation, headline
 from whichk.app.server.settings import ExploreSettings
+from whichk.core import simulate, theory
+from whichk.core.choose import CRITERIA, Evidence, choose_k
+from whichk.core.simulation.scenario import SCENARIOS
+
+LEAST = {"f_root": 0.0001, "f_sub": 0.001, "n": 15, "l": 100, "kmax": 4}
+
+
+def asked(final=True, **settings):
+    return answer(Question.of(ExploreSettings(**settings)), final)
+
+
+def words(result):
+    return f"{headline(result)} {explanation(result)}"
+
+
+def drawn(seed):
+    """Settings from the sliders' whole ranges, ends included, but with N × L kept small."""
+    rng = np.random.default_rng(seed)
+
+    def log(low, high):
+        return float(f"{np.exp(np.clip(rng.uniform(-0.1, 1.1), 0, 1) * np.log(high / low)) * low:.3g}")
+
+    n, f_sub = int(log(15, 1500)), log(*theory.F_SUB_RANGE)
+    return {
+        "scenario": [*SCENARIOS, "nested", "nested"][seed % (len(SCENARIOS) + 2)],
+        "f_root": log(*theory.F_ROOT_RANGE) if seed % 3 else f_sub * rng.uniform(0.4, 0.8),
+        "f_sub": f_sub,
+        "n": n,
+        "l": int(log(100, max(100, 60_000 / n))),
+        "kmax": int(rng.choice([4, 5, 5, 6, 10 if n < 100 else 4])),
+        "seed": seed,
+        "ploidy": int(rng.choice([1, 2, 2])),
+        "restarts": 1,
+        "sizes": () if seed % 5 else tuple(log(0.01, 1000) for _ in range(4)),
+        "mix": float(rng.choice([0, 0.3, 0.5, 1])),
+    }
 
 
 @pytest.mark.parametrize(
     ("settings", "expected"),
     [
-        (
-            {},
-            "K = 3. ΔK picks K = 2: it merges populations 2 and 3. F_root/F_sub = 1.60 is above the boundary, 0.74",
-        ),
+        ({}, "K = 3. ΔK picks K = 2: it merges populations 2 and 3. F_root/F_sub = 1.60 is above the boundary, 0.74"),
         ({"f_root": 0.005}, "ΔK picks K = 3, which is right. F_root/F_sub = 0.10 is below"),
         ({"f_root": 0.006, "f_sub": 0.01}, "a sample this small moves it to about 0.42"),
-        ({"f_root": 0.0001, "f_sub": 0.001, "n": 15, "l": 100}, "from a sample that shows no structure"),
-        ({"scenario": "one"}, "it can never say 1"),
-        ({"scenario": "star"}, "True K = 3. ΔK picks K = 3, which is right. In a star"),
+        ({"f_root": 0.037}, "F_root/F_sub = 0.74 is at the boundary"),
+        ({"scenario": "one"}, "True K = 1."),
+        ({"scenario": "star"}, "True K = 3. ΔK picks K = 3, which is right. A star"),
+        ({"scenario": "star", "f_root": 0.0034, "f_sub": 0.031, "l": 100}, "with more data ΔK would pick 3"),
         ({"scenario": "four"}, "True K = 4. ΔK picks K = 2: it merges populations 1 and 2, and 3 and 4."),
         ({"scenario": "four", "kmax": 4, "f_root": 0.001}, "raise Kmax"),
         ({"scenario": "admixed"}, "True K = 3. ΔK picks K = 2: it merges populations 2 and 3. The admixed group"),
@@ -24,7 +65,91 @@ from whichk.app.server.settings import ExploreSettings
     ],
 )
 def test_the_verdict_is_true_to_the_scenario(settings, expected):
-    question = Question.of(ExploreSettings(**settings))
     for final in (False, True):
-        result = answer(question, final)
-        assert expected in f"{headline(result)} {explanation(result)}"
+        assert expected in words(asked(final, **settings))
+
+
+def check_headline(result):
+    ancestry, text = result.ancestry, headline(result)
+    true_k, pick = ancestry.true_k, ancestry.selection.delta_k.pick
+    assert re.findall(r"K = (\d+)", text) == [str(k) for k in (true_k, pick) if k]
+    assert ("no pick" in text) == (pick is None)
+    if pick is None:
+        return
+    labels = np.array(ancestry.labels)
+    means = {str(i): ancestry.q[pick][labels == f"Pop {i}"].mean(0) for i in range(1, true_k + 1)}
+    assert ("never say 1" in text) == (true_k == 1)
+    assert ("more clusters" in text) == (pick > true_k > 1)
+    assert ("too few" in text or "merges" in text) == (pick < true_k)
+    for merged in text.partition("merges populations")[2].split(", and") * ("merges" in text):
+        assert np.ptp([means[name] for name in re.findall(r"\d", merged)], axis=0).max() < 0.15
+    if "which is right" in text:
+        assert pick == true_k == len({mean.argmax() for mean in means.values()})
+
+
+def check_cause(result):
+    sample, text = result.question.sample, explanation(result)
+    pick = result.ancestry.selection.delta_k.pick
+    if place := re.search(r"= ([\d.e-]+) is (above|below) the boundary, ([\d.]+\d)", text):
+        assert float(place[1]) == pytest.approx(sample.f_root / sample.f_sub, rel=0.06)
+        assert float(place[1]) != float(place[3]) and (float(place[1]) > float(place[3])) == (place[2] == "above")
+        if moved := re.search(r"about ([\d.]+\d)", text):
+            assert pick == 2 and float(moved[1]) <= float(place[1]) < float(place[3])
+    if "more data" in text:
+        # What infinite data would pick, from the model's own divergences and not from the tabulated boundary.
+        star = sample.scenario == "star"
+        tree = (1e-6, sample.tree().branches[1].drift) if star else (sample.f_root, sample.f_sub)
+        d31, d32 = theory.model_divergences(*tree)
+        limit = 2 if d32 < d31 / 3 else 3
+        assert (limit == 2) == ("not help" in text or "would pick 2" in text)
+        assert (limit == pick) == ("not help" in text or "stay" in text)
+    if held := re.search(r"hold (.*) individuals", text):
+        sizes = np.bincount(simulate(**sample._asdict()).truth.group)
+        assert [int(size) for size in re.findall(r"\d+", held[1])] == list(sizes)
+    second = result.ancestry.selection.picks[SECOND_OPINION]
+    opinion = re.search(r"(also )?picks (\d+)\.$", text)
+    assert (opinion and int(opinion[2])) == (second if result.final else None)
+    assert not opinion or bool(opinion[1]) == (second == pick)
+
+
+@pytest.mark.parametrize("settings", [LEAST, {"scenario": "star", "f_root": 0.8}, *map(drawn, range(56))])
+def test_every_sentence_and_curve_agrees_with_the_numbers(settings):
+    for final in (False, True):
+        result = asked(final, **settings)
+        check_headline(result)
+        check_cause(result)
+        for name, choice in result.ancestry.selection.choices.items():
+            if (threshold := CRITERIA[name].threshold) is not None and choice.pick:
+                assert max((k for k, v in choice.values.items() if v > threshold), default=1) == choice.pick, name
+
+
+def with_loglik(result, loglik):
+    selection = choose_k(Evidence({k: [value] for k, value in enumerate(loglik, start=1)}))
+    return replace(result, ancestry=replace(result.ancestry, selection=selection))
+
+
+@pytest.mark.parametrize("loglik", [(0, 9, 9, 9, 9), (0, 9, 18, 18, 18), (0, 9, 18, 27, 27), (0, 9, 18, 27, 36)])
+def test_the_boundarys_words_hold_for_any_pick_and_none_at_any_size(loglik):
+    base, rng = with_loglik(asked(), loglik), np.random.default_rng(0)
+    assert (base.ancestry.selection.delta_k.pick is None) == (loglik[-1] == 36)
+    check_headline(base)
+    for f_sub, n, n_snps in np.exp(rng.uniform(np.log([0.001, 15, 100]), np.log([0.5, 1500, 50_000]), (40, 3))):
+        f_root = f_sub * (theory.exact_boundary(f_sub)[0] + rng.choice([0.005, 0.02, 0.3]) * rng.uniform(-1, 1))
+        sample = base.question.sample._replace(f_root=f_root, f_sub=f_sub, n_samples=int(n), n_snps=int(n_snps))
+        check_cause(replace(base, question=base.question._replace(sample=sample)))
+
+
+def test_the_final_pass_only_adds_the_second_opinion():
+    for settings in ({}, LEAST, {"f_root": 0.005}):
+        quick, final = words(asked(False, **settings)), words(asked(**settings))
+        assert final.startswith(quick) and final != quick
+
+
+def test_a_chip_waits_only_for_what_the_final_pass_brings():
+    def shown(result, last_final):
+        return dict(re.findall(r'data-action="(\w+)".*?<b>(.*?)</b>', chips(result, "cv", last_final)))
+
+    selection = asked().ancestry.selection
+    quick, final = shown(asked(False), selection), shown(asked(), None)
+    assert final == {name: str(selection.picks[name] or "–") for name in CRITERIA}
+    assert (quick["cv"], quick["evanno"], quick["delta"]) == ("…", "–", "2")

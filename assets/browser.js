@@ -1,28 +1,38 @@
 // The browser's half of components.Browser.
 
-function notify(sentences, seconds) {
-  const box = document.createElement("div")
-  for (const sentence of sentences) box.appendChild(document.createElement("p")).textContent = sentence
-  box.onclick = () => box.remove()
-  document.getElementById("notices").replaceChildren(box)
-  if (seconds) setTimeout(box.onclick, 1000 * seconds)
+// A notice stays beside earlier ones, but a sentence is on show only once.
+function notify(sentence, seconds) {
+  const notices = document.getElementById("notices"), line = document.createElement("p")
+  for (const earlier of [...notices.children]) if (earlier.textContent === sentence) earlier.remove()
+  line.textContent = sentence
+  line.onclick = () => line.remove()
+  notices.append(line)
+  if (seconds) setTimeout(line.onclick, 1000 * seconds)
+}
+
+const addressOf = query => location.origin + location.pathname + (query && `?${query}`)
+const pageOf = query => new URLSearchParams(query).get("page") ?? "explore"
+const placeOf = query => [pageOf(query), new URLSearchParams(query).get("lesson")].join()
+
+function scrollToStart() {
+  for (const area of document.querySelectorAll("main, aside")) area.scrollTop = 0
 }
 
 // The clipboard API is absent on the plain http of a classroom's network; this way works everywhere.
-function copyLink() {
+function copyLink(query, button) {
   const field = document.body.appendChild(document.createElement("textarea"))
-  field.value = location.href
+  field.value = addressOf(query)
   field.select()
-  notify([document.execCommand("copy") ? "Link copied." : "Copy the link from the address bar."], 3)
+  notify(document.execCommand("copy") ? "Link copied." : "Copy the link from the address bar.", 3)
   field.remove()
+  button.focus()
 }
 
 // The address holds every setting but those of Your data, so loading it again is all that it takes to come back.
 async function reconnect(page, usedData) {
-  notify([
-    `The connection to whichk was lost. This page will come back by itself, ${page === "data" ? "but empty" : "with the same settings"}.`,
-    ...usedData ? ["Any files, settings and results on Your data are gone."] : [],
-  ])
+  const how = page === "data" ? "but empty" : "with the same settings"
+  notify(`The connection to whichk was lost. This page will come back by itself, ${how}.`)
+  if (usedData) notify("Any files, settings and results on Your data are gone.")
   const probe = document.querySelector("script[src*='bokeh.min']").src
   while (!await fetch(probe, {method: "HEAD", cache: "no-store"}).then(reply => reply.ok, () => false)) {
     await new Promise(done => setTimeout(done, 1500))
@@ -32,12 +42,11 @@ async function reconnect(page, usedData) {
 }
 
 export function render({model, view}) {
-  const pageOf = query => new URLSearchParams(query).get("page") ?? "explore"
-  let timer, query = model.query, sent = model.heard, usedData = false
+  let timer, copier, query = model.query, sent = model.heard, noticed = 0, usedData = false, leaving = false
 
   function writeAddress(method = "replaceState") {
     usedData ||= pageOf(query) === "data"
-    history[method](null, "", location.pathname + (query && `?${query}`))
+    history[method](null, "", addressOf(query))
   }
 
   // At once, and again when the settings rest: browsers refuse a flood of addresses, such as a drag would make.
@@ -50,36 +59,44 @@ export function render({model, view}) {
   const shows = {
     query() {
       if (model.heard < sent) return  // this is news from before the last Back or Forward
-      // Only a change of page enters the history, after the page that is left has its last settings written.
-      const leaves = pageOf(model.query) !== pageOf(query)
+      // Only a change of page or lesson enters the history, after the one that is left has its last settings written.
+      const leaves = placeOf(model.query) !== placeOf(query)
       if (leaves) writeAddress()
       query = model.query
       if (!leaves) return writeSparingly()
       timer = clearTimeout(timer)
       writeAddress("pushState")
+      scrollToStart()
     },
     heard() {
       if (model.heard < sent) return
+      if (placeOf(model.query) !== placeOf(query)) scrollToStart()
       query = model.query
       writeAddress()
     },
     flags: () => Object.assign(document.documentElement.dataset, model.flags),
     hidden: () => whichk.hidden.replaceSync(model.hidden.map(name => `.part-${name} {display: none !important}`).join("")),
-    notices: () => model.notices.length && notify(model.notices.slice(1), 15),
+    notices() {
+      for (const [number, sentence] of model.notices) if (number > noticed) notify(sentence, 15)
+      noticed = model.notices.at(-1)?.[0] ?? 0
+    },
   }
   for (const [name, show] of Object.entries(shows)) {
     model.on(name, show)
     show()
   }
-  model.on("msg:custom", ({name, data}) => {
+  model.on("msg:custom", ({copy, name, data}) => {
+    if (copy !== undefined) return copyLink(copy, copier)
     const link = Object.assign(document.createElement("a"), {href: URL.createObjectURL(new Blob([data])), download: name})
     link.click()
     setTimeout(() => URL.revokeObjectURL(link.href), 60_000)
   })
+  // The link comes from the server, which may not yet have heard of a value that was typed a moment ago.
   document.addEventListener("click", event => {
     if (!event.composedPath()[0].hasAttribute?.("data-copy")) return
-    writeAddress()
-    copyLink()
+    copier = event.composedPath()[0]
+    if (leaving) copyLink(query, copier)
+    else model.send_msg({copy: true})
   })
   // A file dropped beside the drop zone must not replace the page.
   for (const type of ["dragover", "drop"]) document.addEventListener(type, event => event.preventDefault())
@@ -87,7 +104,7 @@ export function render({model, view}) {
     timer = clearTimeout(timer)
     model.send_msg({link: location.search, count: ++sent})
   })
-  let leaving = false
+  addEventListener("pageshow", event => event.persisted && location.reload())  // a stored page has no connection
   addEventListener("beforeunload", () => { leaving = true })
   view.model.document.on_event("connection_lost", () => leaving || (leaving = true, reconnect(pageOf(query), usedData)))
 }

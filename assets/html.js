@@ -1,5 +1,14 @@
 // The browser's half of components.Html.
 
+const SLOP = 8  // pixels that a finger may stray in a tap
+const FOCUSABLE = "button, a, select, summary"
+
+// Before any click counts, a value that is being typed or held back is sent. A tap need not move the focus.
+const unsent = new Set()
+document.addEventListener("click", event => {
+  if (event.composedPath().some(element => element.matches?.("button, a"))) for (const send of unsent) send()
+}, {capture: true})
+
 // A log slider counts steps; its ends are in data-low and data-high.
 function textOf(input) {
   if (input.type === "checkbox") return input.checked ? "1" : "0"
@@ -12,6 +21,45 @@ function setText(input, text) {
   if (input.type === "checkbox") input.checked = text === "1"
   else input.value = low ? Math.round(input.max * Math.log(text / low) / Math.log(high / low)) : text
   if (input.type === "range") input.setAttribute("aria-valuetext", text)
+}
+
+// The control that takes the place of a focused one: that with its action, or else the one in its position.
+function successor(focused, before, after) {
+  const alike = controls => controls.filter(control => control.tagName === focused.tagName)
+  const {action} = focused.dataset, position = alike(before).indexOf(focused)
+  const usable = alike(after).filter(control => !control.disabled)
+  const choices = [usable.find(control => action && control.dataset.action === action), alike(after)[position], usable.at(-1)]
+  return choices.find(control => usable.includes(control))
+}
+
+// A finger that lands on a slider may mean to scroll. The slider waits for a tap, or for a move along it.
+function letFingersScroll(root) {
+  let touch
+  const options = {capture: true, passive: true}
+  function slide() {
+    const {input, wanted} = touch
+    touch = undefined
+    if (wanted === undefined) return
+    input.value = wanted
+    input.dispatchEvent(new Event("input", {bubbles: true}))
+  }
+  root.addEventListener("touchstart", ({target: input, touches: [{clientX: x, clientY: y}]}) => {
+    touch = input.type === "range" ? {input, x, y, value: input.value} : undefined
+  }, options)
+  root.addEventListener("touchmove", ({touches: [{clientX, clientY}]}) => {
+    if (!touch || touch.scrolls) return
+    const along = Math.abs(clientX - touch.x), across = Math.abs(clientY - touch.y)
+    if (across > Math.max(along, SLOP)) touch.scrolls = true
+    else if (along > SLOP) slide()
+  }, options)
+  root.addEventListener("touchend", () => touch?.scrolls ? touch = undefined : touch && slide(), options)
+  root.addEventListener("touchcancel", () => touch = undefined, options)
+  root.addEventListener("input", event => {
+    if (event.target !== touch?.input) return
+    event.stopImmediatePropagation()
+    touch.wanted = touch.input.value
+    touch.input.value = touch.value
+  }, options)
 }
 
 export function render({model, view}) {
@@ -30,11 +78,11 @@ export function render({model, view}) {
   }
 
   function draw() {
-    const focused = view.shadow_el.activeElement, buttons = [...all("button, a, select")]
+    const focused = view.shadow_el.activeElement, before = [...all(FOCUSABLE)]
     const open = [...all("details[open][data-key]")].map(details => details.dataset.key)
     root.innerHTML = model.content
     for (const details of all("details[data-key]")) details.open = open.includes(details.dataset.key)
-    all("button, a, select")[buttons.indexOf(focused)]?.focus({preventScroll: true})
+    if (before.includes(focused)) successor(focused, before, [...all(FOCUSABLE)])?.focus({preventScroll: true})
     const parts = model.get_child("parts")
     for (const slot of all("[data-slot]")) slot.append(parts[model.slots.indexOf(slot.dataset.slot)] ?? "")
     mirror()
@@ -58,17 +106,28 @@ export function render({model, view}) {
     if (!held) send(input)
   }
 
+  function flush() {
+    unsent.delete(flush)
+    for (const input of all("[data-typing]")) report(input)
+    if (held) send(held)
+    held = undefined
+  }
+
+  letFingersScroll(root)
   root.addEventListener("input", ({target}) => {
     if (!target.dataset.name) return
+    unsent.add(flush)
     if (target.type === "text") target.dataset.typing = "yes"
     else report(target)
   })
   root.addEventListener("change", ({target}) => {
-    if (target.type === "text") report(target)
+    if (target.dataset.typing) report(target)
     if (target.dataset.choose) model.send_msg({action: target.dataset.choose + target.value})
   })
   root.addEventListener("click", event => {
     const button = event.target.closest("[data-action]"), link = event.target.closest("a[href^='?']")
+    const unfolding = event.target.closest("details:not([open]) > summary")?.parentElement
+    if (unfolding) requestAnimationFrame(() => unfolding.scrollIntoView({block: "nearest"}))
     if (button) model.send_msg({action: button.dataset.action})
     if (link && !event.ctrlKey && !event.metaKey) {
       event.preventDefault()

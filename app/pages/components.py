@@ -73,7 +73,7 @@ class Browser(JSComponent):
     heard = param.Integer(doc="The last Back or Forward taken in. Until its own are, the browser keeps its address.")
     flags = param.Dict(default={}, doc="data-* attributes of the document")
     hidden = param.List(doc="The parts and controls that the link hides")
-    notices = param.List()
+    notices = param.List(doc="The latest, each as its number and its sentence")
 
     _esm = asset("browser.js")
 
@@ -82,6 +82,9 @@ class Browser(JSComponent):
         self._went_back = went_back
 
     def _handle_msg(self, message: dict[str, Any]) -> None:
+        if "copy" in message:  # all that the visitor did before has now been taken in
+            self._send_msg({"copy": self.query})
+            return
         with pn.io.hold():
             self._went_back(message["link"])
             self.heard = message["count"]

@@ -30,11 +30,19 @@ def load_lessons() -> dict[str, Lesson]:
     lessons = {}
     for path in sorted(folder.iterdir(), key=lambda path: (int(re.sub(r"\D.*", "", path.name) or 0), path.name)):
         if path.name.endswith(".md") and not path.name.startswith("."):
-            text = path.read_bytes().decode("utf-8-sig", "replace")
+            text = _read(path)
             name = re.sub(r"^\d+[-_ ]", "", path.name.removesuffix(".md"))
             claim, setup = re.search(r"^# +(.+)", text, re.MULTILINE), LINK.search(text)
             lessons[name] = Lesson(name, claim[1].strip() if claim else name, setup[1] if setup else "", text)
     return lessons
+
+
+def _read(path: Traversable) -> str:
+    """One unreadable file must not take the other lessons with it."""
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        return f"# This lesson cannot be read\n\n`{path.name}` is not UTF-8 text. Save it as UTF-8, and reload."
 
 
 def lesson_html(lessons: dict[str, Lesson], name: str) -> str:
@@ -48,7 +56,8 @@ def lesson_html(lessons: dict[str, Lesson], name: str) -> str:
         title, _, why = rest.partition("</h2>")
         body = f'{start}<details data-key="{escape(name)}"><summary>{title}</summary>{why}</details>'
     options = "".join(
-        f'<option value="{escape(key)}"{" selected" * (key == name)}>{i + 1}. {escape(lesson.claim)}</option>'
+        f'<option value="{escape(key)}"{" selected" * (key == name)}>'
+        f"{i + 1}/{len(names)} {escape(lesson.claim)}</option>"
         for i, (key, lesson) in enumerate(lessons.items())
     )
     back = button("‹ Back", f"open:{names[place - 1]}") if place else "<button disabled>‹ Back</button>"
@@ -58,6 +67,6 @@ def lesson_html(lessons: dict[str, Lesson], name: str) -> str:
         else button("Finish", "open:", "primary")
     )
     return (
-        f'<article class="lesson"><select data-choose="open:" aria-label="Lesson">{options}</select>'
-        f'<div class="text">{body}</div><nav>{back}<span>{place + 1} of {len(names)}</span>{ahead}</nav></article>'
+        f'<article class="lesson"><div class="text">{body}</div>'
+        f'<nav>{back}<select data-choose="open:" aria-label="Lesson">{options}</select>{ahead}</nav></article>'
     )

@@ -2,38 +2,32 @@
 
 from importlib import import_module
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 import panel as pn
 from bokeh.io import curdoc
 
+from whichk.app.pages import data_upload, form  # noqa: F401  (a tab knows only the components that exist as it loads)
 from whichk.app.pages.base import Page
 from whichk.app.pages.components import Html
 from whichk.app.pages.lessons import lesson_html, load_lessons
 from whichk.app.reports.markup import asset, button, slot, styles
 from whichk.app.server import memory
+from whichk.app.server.link import parse_link
 from whichk.app.server.settings import PAGES
-from whichk.app.server.visit import Visit, parse_link
+from whichk.app.server.visit import Visit
 
 
 class Shell:
     def __init__(self) -> None:
-        query = {name: values[-1].decode(errors="replace") for name, values in pn.state.session_args.items()}
         self.document = curdoc()
-        self.visit = Visit(self.document, {"lost": query.get("lost", "")})
-        self.view = self.visit.view
         self.lessons = load_lessons()
-        # A link that names only a lesson opens on that lesson's settings.
-        if (lesson := self.lessons.get(query.get("lesson", ""))) and set(query) <= {
-            "lesson",
-            "theme",
-            "present",
-        }:
-            query = parse_link(lesson.setup) | query
-        self.visit.follow(query)
+        query = parse_link("?" + urlencode(pn.state.session_args, doseq=True))
+        self.visit = Visit(self.document, query, {name: lesson.setup for name, lesson in self.lessons.items()})
+        self.view = self.visit.view
 
         self.pages: dict[str, Page] = {}
-        self.header, self.lesson = Html(listener=self.hear), Html(listener=self.hear)
+        self.header, self.lesson = Html(listener=self.hear), Html(listener=self.hear_lesson)
         self.sidebar, self.main = Html(), Html()
         self.view.param.watch(self.show_page, "page")
         self.view.param.watch(self.show_frame, ["page", "lesson", "theme", "present"])
@@ -64,18 +58,14 @@ class Shell:
 
     def show_frame(self, *_: object) -> None:
         view = self.view
-        if view.lesson and view.lesson not in self.lessons:
-            self.visit.notify(f"There is no lesson called “{view.lesson}”.")
-            view.lesson = ""
         tabs = "".join(
             f'<a href="?page={name}"{" aria-current=page" * (name == view.page)}>{title}</a>'
             for name, title in PAGES.items()
         )
-        lessons = button(
-            "Lessons",
-            "open:" if view.lesson else f"open:{next(iter(self.lessons), '')}",
-            "on" * bool(view.lesson),
-        )
+        if view.lesson:
+            lessons = button("Lessons", "open:", "on", "Close the lessons")
+        else:
+            lessons = button("Lessons", f"open:{next(iter(self.lessons), '')}", hint="Your settings wait for you")
         tools = (
             '<button data-copy title="Copy a link to this page, lesson, settings and seed">Copy link</button>'
             + button("Present", "present", "on" * view.present, "Large type, for a projector")
@@ -100,11 +90,16 @@ class Shell:
         elif verb == "theme":
             self.view.theme = "light" if self.view.theme == "dark" else "dark"
         elif name in self.lessons:
-            opening = {"page": "explore", "hide": ""} | parse_link(self.lessons[name].setup)
-            self.visit.follow(opening | {"lesson": name}, afresh=True)
+            self.visit.open_lesson(name)
             self.pages[self.view.page].clear()
         else:
-            self.view.param.update(lesson="", hide=[])
+            self.visit.leave_lessons()
+
+    def hear_lesson(self, message: dict[str, Any]) -> None:
+        if "link" not in message:
+            self.hear(message)
+        elif self.visit.follow_lesson_link(parse_link(message["link"])):
+            self.pages[self.view.page].clear()
 
     def close(self, session_context: object) -> None:
         self.visit.close()

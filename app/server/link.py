@@ -1,13 +1,18 @@
 """Settings as text: what a link or a typed box says, checked one value at a time."""
 
 import math
+import re
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import parse_qsl
 
 import numpy as np
 import param
 
 from whichk.core.errors import InputError
+from whichk.core.wording import joined
+
+GROUPED = re.compile(r"[1-9]\d{0,2}([,\s]\d{3})+")  # such as 20,000
 
 
 class Log(param.Number):
@@ -40,6 +45,15 @@ class Words(param.ListSelector):
     """Some of a fixed set of words, written with commas between them."""
 
 
+def parse_link(link: str) -> dict[str, str]:
+    return dict(parse_qsl(link.partition("?")[2], keep_blank_values=True))
+
+
+def plain(name: str) -> str:
+    """What is left of a name without its capitals, spaces and underscores."""
+    return re.sub(r"[\W_]", "", name).casefold()
+
+
 def to_text(value: object) -> str:
     if isinstance(value, tuple | list):
         return ",".join(map(to_text, value))
@@ -52,13 +66,15 @@ def from_text(parameter: param.Parameter, text: str, called: str = "") -> Any:
     """The value that `text` stands for, or an InputError that says what it should be, under the name `called`."""
     text = text.strip()
 
-    def refusal(expected: str) -> InputError:
-        shown = text if len(text) < 40 else text[:40] + "…"
-        return InputError(f"{called or parameter.name} must be {expected}, not “{shown}”.")
+    def refusal(expected: str, *wrong: str) -> InputError:
+        shown = joined(f"“{word if len(word) < 40 else word[:40] + '…'}”" for word in wrong[:10] or [text])
+        return InputError(f"{called or parameter.name} must be {expected}, not {shown}.")
 
     def number(word: str, whole: bool, count: str = "a") -> float:
         low, high = parameter.bounds
-        span = f"of at least {low:,}" if high is None else f"from {low:,} to {high:,}"
+        style = "," if count == "a" else ""  # in a list, a comma parts two numbers
+        span = f"of at least {low:{style}}" if high is None else f"from {low:{style}} to {high:{style}}"
+        word = re.sub(r"\D", "", word) if GROUPED.fullmatch(word) else word.replace(",", ".")
         try:
             value = int(word) if whole else float(word)
         except ValueError:
@@ -73,22 +89,23 @@ def from_text(parameter: param.Parameter, text: str, called: str = "") -> Any:
             number("", parameter.whole, count)
         return tuple(number(word, parameter.whole, count) for word in words)
     if isinstance(parameter, Words):
-        words = text.replace(",", " ").split()
-        if unknown := [word for word in words if word not in parameter.objects]:
-            text = unknown[0]
-            raise refusal("names of controls or of parts of the page")
-        return words
+        words, known = text.replace(",", " ").split(), {plain(word): word for word in parameter.objects}
+        if unknown := [word for word in words if plain(word) not in known]:
+            raise refusal("names of controls or of parts of the page", *unknown)
+        return [known[plain(word)] for word in words]
     if isinstance(parameter, param.Number):
         return number(text, isinstance(parameter, param.Integer))
     if isinstance(parameter, param.Boolean):
-        options: dict[str, Any] = {"0": False, "1": True}
+        titled: dict[str, Any] = {"false": False, "true": True}
     elif isinstance(parameter, param.Selector):
-        options = {to_text(value): value for value in parameter.objects}
+        titled = parameter.get_range()
     else:
         return text[:200]
-    if text not in options:
+    options = {to_text(value): value for value in titled.values()}
+    spellings = {spelling.casefold(): value for spelling, value in (titled | options).items()}
+    if text.casefold() not in spellings:
         raise refusal(f"one of {', '.join(filter(None, options))}")
-    return options[text]
+    return spellings[text.casefold()]
 
 
 class Settings(param.Parameterized):
@@ -97,6 +114,12 @@ class Settings(param.Parameterized):
     @classmethod
     def names(cls) -> list[str]:
         return [name for name in cls.param if name != "name"]
+
+    @classmethod
+    def spellings(cls) -> dict[str, str]:
+        """Each name, under the `plain` form of itself and of its label on the screen."""
+        labels = {plain(cls.param[name].label or name): name for name in reversed(cls.names())}
+        return labels | {plain(name): name for name in cls.names()}
 
     def texts(self) -> dict[str, str]:
         return {name: to_text(getattr(self, name)) for name in self.names()}

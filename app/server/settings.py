@@ -7,10 +7,12 @@ import param
 
 from whichk.app.server.limits import L_RANGE, N_RANGE
 from whichk.app.server.link import Log, LogInteger, Numbers, Settings, Words
+from whichk.core.analysis.options import LEAST_KMAX, SPECS, Options
 from whichk.core.choose import CRITERIA
 from whichk.core.drift import STARTS
 from whichk.core.gaussian import GAUSSIAN_SCENARIOS
 from whichk.core.simulation.scenario import SCENARIOS
+from whichk.core.sweep_design import Design
 from whichk.core.theory import F_ROOT_RANGE, F_SUB_RANGE
 
 PAGES = {"explore": "Explore", "phase": "Phase boundary", "drift": "Drift", "data": "Your data"}
@@ -45,10 +47,19 @@ class ExploreSettings(Settings):
     f_sub = Log(default=0.05, bounds=F_SUB_RANGE, label="F_sub", doc="Drift of each sister since they split")
     n = param.Integer(default=150, bounds=N_RANGE, step=3, label="N", doc="Individuals, in all groups together")
     l = LogInteger(default=2000, bounds=L_RANGE, label="L", doc="Unlinked SNPs")  # noqa: E741
-    kmax = param.Integer(default=5, bounds=(4, 10), label="Kmax", doc="Most clusters fitted; ΔK cannot pick it")
-    seed = param.Integer(default=0, bounds=(0, None), label="Seed", doc="The same seed gives the same sample")
+    kmax = param.Integer(
+        default=LEAST_KMAX, bounds=SPECS["kmax"].slider, label="Kmax", doc="Most clusters fitted; ΔK cannot pick it"
+    )
+    seed = param.Integer(
+        default=Options.seed, bounds=SPECS["seed"].bounds, label="Seed", doc="The same seed gives the same sample"
+    )
     ploidy = choice({2: "Diploid", 1: "Haploid"}, 2, "Ploidy")
-    restarts = param.Integer(default=3, bounds=(1, 10), label="Restarts", doc="Starts per K that are run to the end")
+    restarts = param.Integer(
+        default=Options.restarts,
+        bounds=SPECS["restarts"].slider,
+        label="Restarts",
+        doc="Starts per K that are run to the end",
+    )
     sizes = Numbers((), bounds=(0.01, 1000), most=4, label="Group sizes", doc="Relative, such as 4,1,1; empty is equal")
     mix = param.Number(default=0.5, bounds=(0, 1), step=0.05, label="Mix", doc="The admixed group's share from Pop 1")
     start = choice(STARTS, "tree", "Drift start")
@@ -58,15 +69,21 @@ class ExploreSettings(Settings):
 
 class PhaseSettings(Settings):
     criterion = choice(CRITERION_TITLES, "delta", "Criterion")
-    f_subs = Numbers((0.01, 0.05, 0.2), bounds=F_SUB_RANGE, most=6, label="F_sub values", doc="Up to six")
-    ratios = param.Integer(default=33, bounds=(5, 65), label="Ratios", doc="For each F_sub; half lie near 3/4")
-    ratio_min = Log(default=0.05, bounds=(0.01, 0.5), label="Lowest ratio")
-    ratio_max = Log(default=4.0, bounds=(1, 20), label="Highest ratio")
-    sweep_n = param.Integer(default=150, bounds=N_RANGE, step=3, label="N", doc="Individuals in each data set")
-    sweep_l = LogInteger(default=2000, bounds=L_RANGE, label="L", doc="SNPs in each data set")
-    replicates = param.Integer(default=1, bounds=(1, 20), label="Replicates", doc="Data sets at each point")
-    sweep_cv = param.Boolean(default=True, label="Cross-validate")
-    sweep_seed = param.Integer(default=0, bounds=(0, None), label="Seed")
+    f_subs = Numbers(Design.f_subs, bounds=F_SUB_RANGE, most=6, label="F_sub values", doc="Up to six")
+    ratios = param.Integer(
+        default=len(Design.ratios), bounds=(5, 65), label="Ratios", doc="For each F_sub; half lie near 3/4"
+    )
+    ratio_min = Log(default=Design.ratios[0], bounds=(0.01, 0.5), label="Lowest ratio")
+    ratio_max = Log(default=Design.ratios[-1], bounds=(1, 20), label="Highest ratio")
+    sweep_n = param.Integer(
+        default=Design.n_samples[0], bounds=N_RANGE, step=3, label="N", doc="Individuals in each data set"
+    )
+    sweep_l = LogInteger(default=Design.n_snps[0], bounds=L_RANGE, label="L", doc="SNPs in each data set")
+    replicates = param.Integer(
+        default=Design.replicates, bounds=(1, 20), label="Replicates", doc="Data sets at each point"
+    )
+    sweep_cv = param.Boolean(default=bool(Design.cv), label="Cross-validate")
+    sweep_seed = param.Integer(default=Design.seed, bounds=(0, None), label="Seed")
 
 
 class DriftSettings(Settings):
@@ -86,7 +103,20 @@ class DriftSettings(Settings):
     ramp_b = ramp()
 
 
-PARTS = ("tabs", "sidebar", "more", "buttons", "criteria", "curves", "gain", "map", "bars", "factors")
+PARTS = (
+    "tabs",
+    "sidebar",
+    "more",
+    "buttons",
+    "criteria",
+    "curves",
+    "gain",
+    "map",
+    "bars",
+    "factors",
+    "plane",
+    "boundaries",
+)
 
 
 class ViewSettings(Settings):

@@ -1,8 +1,8 @@
-"""One browser tab's state: its settings, its link, and the way to change its page from background work."""
+"""One browser tab: its place, and the way to change its page from background work."""
 
 import asyncio
 from collections.abc import Callable, Mapping
-from urllib.parse import parse_qsl, urlencode
+from urllib.parse import urlencode
 
 import panel as pn
 from bokeh.document import Document
@@ -10,43 +10,35 @@ from panel.io.state import set_curdoc
 
 from whichk.app.pages.components import Browser
 from whichk.app.server.jobs import explain
-from whichk.app.server.settings import DriftSettings, ExploreSettings, PhaseSettings, ViewSettings
+from whichk.app.server.link import parse_link
+from whichk.app.server.place import Place
+
+NOTICES = 12  # the most that are shown at once
 
 
-def parse_link(link: str) -> dict[str, str]:
-    return dict(parse_qsl(link.partition("?")[2], keep_blank_values=True))
-
-
-class Visit:
-    def __init__(self, document: Document, query: Mapping[str, str]) -> None:
+class Visit(Place):
+    def __init__(self, document: Document, query: Mapping[str, str], openings: Mapping[str, str]) -> None:
+        super().__init__(openings)
         self._context = document.session_context
         self.loop = self._context.server_context.application_context.io_loop.asyncio_loop  # the server's
-        self.explore, self.phase, self.drift = ExploreSettings(), PhaseSettings(), DriftSettings()
-        self.view = ViewSettings()
-        self.by_page = {"explore": self.explore, "phase": self.phase, "drift": self.drift}
-        self._all = (*self.by_page.values(), self.view)
-        self.browser = Browser(lambda link: self.follow({"page": "explore"} | parse_link(link), afresh=True))
+        self.browser = Browser(lambda link: self.go_back(parse_link(link)))
         self._notices = 0
         self._loaded = asyncio.Event()  # Panel drops changes that are made while the page loads
         pn.state.onload(self._release)
         self.lost_data = query.get("lost") == "data"  # the tab is back from a lost connection, and had used Your data
-        self.follow(query)
         if self.lost_data:
             self.notify("whichk is back. Any files, settings and results on Your data went with the lost connection.")
-        for settings in self._all:
-            settings.param.watch(self._publish, settings.names())
-        self._publish()
-
-    def follow(self, query: Mapping[str, str], *, afresh: bool = False) -> None:
-        """Take the values that a link names. `afresh` first resets the settings of the page that it opens."""
-        opened = self.by_page.get(query.get("page", "explore")) if afresh else None
-        complaints = [text for each in self._all for text in each.load(query, reset=each is opened)]
-        if complaints:
-            self.notify(*complaints)
+        self.arrive(query)
 
     def notify(self, *sentences: str) -> None:
-        self._notices += 1  # so that the same sentence can be shown twice
-        self.browser.notices = [self._notices, *sentences]
+        """They are numbered, so that the browser shows each once, however many come together."""
+        numbered = [[self._notices + i, sentence] for i, sentence in enumerate(sentences, start=1)]
+        self._notices += len(sentences)
+        self.browser.notices = [*self.browser.notices, *numbered][-NOTICES:]
+
+    def moved(self) -> None:
+        flags = {"theme": self.view.theme, "present": self.view.present, "lesson": bool(self.view.lesson)}
+        self.browser.param.update(query=urlencode(self.address(), safe=","), flags=flags, hidden=list(self.view.hide))
 
     def paint(self, change: Callable[[], None]) -> None:
         """From any thread: make a change with the document locked, after those asked for before it."""
@@ -71,8 +63,3 @@ class Visit:
 
     def _release(self) -> None:
         self.loop.call_soon_threadsafe(self._loaded.set)
-
-    def _publish(self, *_: object) -> None:
-        query = {name: text for each in reversed(self._all) for name, text in each.query().items()}
-        flags = {"theme": self.view.theme, "present": self.view.present, "lesson": bool(self.view.lesson)}
-        self.browser.param.update(query=urlencode(query, safe=","), flags=flags, hidden=list(self.view.hide))

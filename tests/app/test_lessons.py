@@ -1,16 +1,18 @@
 """Each lesson's links are followed in order, as a student would, and its claim is checked on the results."""
 
+import re
+
 import numpy as np
 import pytest
 
-from whichk.app.figures.curve import gains
 from whichk.app.pages.drift_result import outcomes, wanted
 from whichk.app.pages.explore_result import Question, answer
 from whichk.app.pages.lessons import FOLDER_VARIABLE, LINK, lesson_html, load_lessons
 from whichk.app.pages.phase import design_of
+from whichk.app.server.link import parse_link
 from whichk.app.server.settings import DriftSettings, ExploreSettings, PhaseSettings, ViewSettings
-from whichk.app.server.visit import parse_link
 from whichk.core import theory
+from whichk.core.choose import gains
 from whichk.core.choose.scores import scoreboard
 from whichk.core.runtime.scheduler import Job, JobExecutor
 from whichk.core.sweep import sweep
@@ -135,3 +137,17 @@ def test_a_teacher_can_bring_lessons(tmp_path, monkeypatch):
         ("later", "later", ""),
     ]
     assert "<script>" not in lesson_html(lessons, "later")
+
+
+def test_a_lesson_that_is_not_utf8_says_so_and_the_others_open(tmp_path, monkeypatch):
+    (tmp_path / "1-old.md").write_bytes("# Dérive".encode("cp1252"))
+    (tmp_path / "2-new.md").write_bytes("# Dérive".encode())
+    monkeypatch.setenv(FOLDER_VARIABLE, str(tmp_path))
+    lessons = load_lessons()
+    assert "<code>1-old.md</code> is not UTF-8 text. Save it as UTF-8" in lesson_html(lessons, "old")
+    assert lessons["new"].claim == "Dérive"
+
+
+@pytest.mark.parametrize("name", LESSONS)
+def test_a_lesson_names_no_side_of_the_screen_and_none_of_the_papers_symbols(name):
+    assert not re.search(r"\bthe (left|right\b(?! (fit|population)))|Theorem|D3[12]", LESSONS[name].text)

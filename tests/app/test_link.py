@@ -1,8 +1,13 @@
+import re
+
+import param
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from whichk.app.server.link import Numbers, from_text
 from whichk.app.server.settings import DriftSettings, ExploreSettings, PhaseSettings, ViewSettings
+from whichk.core.errors import InputError
 
 KINDS = (ExploreSettings, PhaseSettings, DriftSettings, ViewSettings)
 
@@ -29,6 +34,24 @@ def test_a_bad_value_is_named_and_the_others_hold(name, text):
     (complaint,) = settings.load({"f_sub": "0.2", name: text, "unknown": "1"})
     assert f"{name} must be" in complaint
     assert settings.query() == {"f_sub": "0.2"}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "value"), [("l", "20,000", 20_000), ("l", "20 000", 20_000), ("f_sub", "0,050", 0.05)]
+)
+def test_numbers_may_be_written_as_people_write_them(name, text, value):
+    assert from_text(ExploreSettings.param[name], text) == value
+
+
+def test_the_ends_of_a_range_are_accepted_as_its_refusal_writes_them():
+    numeric = [p for kind in KINDS for p in kind.param.objects().values() if isinstance(p, param.Number | Numbers)]
+    assert len(numeric) > 20
+    for parameter in numeric:
+        with pytest.raises(InputError) as refusal:
+            from_text(parameter, "x")
+        ends = re.findall(r"\d+(?:[.,]\d+)*", str(refusal.value))
+        wanted = [(end,) if isinstance(parameter, Numbers) else end for end in parameter.bounds if end is not None]
+        assert [from_text(parameter, end) for end in ends[-len(wanted) :]] == wanted
 
 
 @given(st.text(max_size=12) | st.floats().map(str) | st.integers().map(str))

@@ -4,6 +4,10 @@ import pytest
 from driving import place, settled, type_in, verdict_says
 from playwright.sync_api import expect
 
+from whichk.app.pages.explore_result import Question, answer
+from whichk.app.server.settings import ExploreSettings
+from whichk.core.choose import CRITERIA
+
 
 def test_panel_serve_on_a_first_start_says_that_it_compiles_and_then_flips(serve, browse, tmp_path):
     with serve("panel", "app", "--address", "127.0.0.1", env={"NUMBA_CACHE_DIR": str(tmp_path)}) as (url, _):
@@ -14,12 +18,38 @@ def test_panel_serve_on_a_first_start_says_that_it_compiles_and_then_flips(serve
         verdict_says(page, "ΔK picks K = 3")
 
 
-def test_all_plots_are_on_one_screen(visit):
-    page = settled(visit())
+@pytest.mark.parametrize(("query", "width", "height"), [("", 1440, 900), ("present=1", 1280, 720)])
+def test_all_chips_and_plots_are_on_one_screen(visit, query, width, height):
+    page = settled(visit(query, width=width, height=height))
     for name in ("gain", "curve", "map", "bars", "loadings", "covariance"):
         plot = page.locator(f"[data-slot={name}] canvas").first
         expect(plot).to_be_in_viewport(ratio=1)
-        assert plot.bounding_box()["height"] > 150
+        assert plot.bounding_box()["height"] > height / 6
+    tops = [chip.bounding_box()["y"] for chip in page.locator(".chip").all()]
+    assert tops == [tops[0]] * len(CRITERIA)
+
+
+def test_a_finger_scrolls_past_a_slider_and_can_still_tap_or_drag_it(visit):
+    page = settled(visit(width=390, height=844, has_touch=True, is_mobile=True))
+    screen = page.context.new_cdp_session(page)
+
+    def touch(share, right=0, up=0):
+        page.locator(".sidebar").evaluate("tray => tray.scrollTop = 0")
+        box = page.get_by_role("slider", name="F_sub").bounding_box()
+        x, y = box["x"] + share * box["width"], box["y"] + box["height"] / 2
+        for i in range(11 if right or up else 1):
+            points = [{"x": x + right * i / 10, "y": y - up * i / 10}]
+            screen.send("Input.dispatchTouchEvent", {"type": "touchMove" if i else "touchStart", "touchPoints": points})
+        screen.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+    touch(0.5)
+    expect(page).to_have_url(re.compile(r"f_sub=0\.02\d*$"))
+    touch(0.5, right=150)
+    expect(page).to_have_url(re.compile(r"f_sub=0\.[23]\d*$"))
+    dragged = page.input_value("#f_sub")
+    touch(0.1, right=6, up=80)
+    page.wait_for_function("document.querySelector('.sidebar').scrollTop > 0")
+    assert page.input_value("#f_sub") == dragged
 
 
 def test_a_drag_ends_on_the_last_settings_and_adds_no_history(visit):
@@ -102,7 +132,8 @@ def test_clicking_the_phase_map_moves_the_sliders(visit):
 
 
 def test_a_bad_value_is_named_and_the_others_hold(visit):
-    page = settled(visit("f_root=<b>x</b>&f_sub=0.2"))
+    page = settled(visit("f_root=<b>x</b>&f_sub=0.2&lesson=nope"))
+    expect(page.locator("#notices")).to_contain_text("There is no lesson called")
     expect(page.locator("#notices")).to_contain_text("f_root must be a number from 0.0001 to 0.8, not “<b>x</b>”")
     expect(page.locator("#f_sub")).to_have_value("0.2")
     type_in(page, "n", 5)
@@ -114,9 +145,11 @@ def test_a_criterion_shows_its_curve_and_what_it_assumes(visit):
     page = settled(visit())
     page.click(".chip:has-text('Cross-validation')")
     expect(page.locator(".assumes")).to_contain_text("masked calls")
-    assert place(page, "CV error", 3, 0.5)
+    errors = answer(Question.of(ExploreSettings()), final=True).ancestry.selection.choices["cv"].values
+    page.mouse.move(*place(page, "CV error", 3, errors[3]), steps=2)
+    expect(page.locator(".bk-tooltip-content")).to_contain_text(f"{errors[3]:.5f}".rstrip("0") + " CV error")
     page.click(".chip:has-text('Evanno')")
-    expect(page.locator(".assumes")).to_contain_text("sd = 0")
+    expect(page.locator(".assumes")).to_contain_text("sampler's replicates")
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,10 @@ import re
 from urllib.parse import urlsplit
 
 import pytest
-from driving import PLOT, press, settled, type_in, verdict_says
+from driving import PLOT, copied, press, settled, type_in, verdict_says
 from playwright.sync_api import expect
+
+from whichk.app.pages.lessons import load_lessons
 
 
 def column(page, title, name):
@@ -23,9 +25,8 @@ def test_lessons_set_the_page_and_a_copied_link_restores_it_all(visit, browse):
     expect(page.locator("#f_root")).to_have_value("0.08")
     press(page, "New sample")
     expect(page).to_have_url(re.compile("seed=1"))
-    page.context.grant_permissions(["clipboard-read"])
     press(page, "Copy link")
-    other = settled(browse(page.evaluate("navigator.clipboard.readText()")))
+    other = settled(browse(copied(page)))
     expect(other.locator(".lesson h1")).to_have_text("More data does not cure it")
     expect(other.locator("#seed")).to_have_value("1")
     press(other, "‹ Back")
@@ -34,15 +35,61 @@ def test_lessons_set_the_page_and_a_copied_link_restores_it_all(visit, browse):
     expect(other.locator("#scenario")).to_be_visible()
 
 
+def test_back_and_closing_the_lessons_both_return_to_the_visitors_own_settings(visit):
+    page = settled(visit("f_root=0.3"))
+    for leave in (page.go_back, lambda: press(page, "Lessons")):
+        press(page, "Lessons")
+        expect(page).to_have_url(re.compile("lesson=bars"))
+        press(page, "Next ›")
+        expect(page).to_have_url(re.compile("lesson=likelihood"))
+        page.go_back()
+        expect(page.locator(".lesson h1")).to_contain_text("A bar plot")
+        leave()
+        expect(page.locator("#f_root")).to_have_value("0.3")
+        expect(page.locator(".chips")).to_be_visible()
+        expect(page).to_have_url(re.compile(r"\?f_root=0.3$"))
+
+
+def test_next_keeps_the_focus_and_starts_at_the_top(visit):
+    page = settled(visit("lesson=bars", width=390, height=844))
+    page.get_by_role("button", name="Next ›").focus()
+    for name in ("likelihood", "never-one", "boundary"):
+        page.locator("main").evaluate("main => main.scrollTop = 100")
+        page.keyboard.press("Enter")
+        expect(page.locator(".lesson select")).to_have_value(name)
+        expect(page.get_by_role("button", name="Next ›")).to_be_focused()
+        expect(page.locator("main")).to_have_js_property("scrollTop", 0)
+
+
+def test_every_lesson_fits_a_projector_with_its_explanation(visit):
+    page = visit("lesson=bars&present=1", width=1280, height=720)
+    for name in load_lessons():
+        page.select_option(".lesson select", name)
+        expect(page.locator(".lesson details")).to_have_attribute("data-key", name)
+        page.click(".lesson summary")
+        assert page.locator(".lesson .text").evaluate("text => text.scrollHeight - text.clientHeight") == 0, name
+
+
 def test_play_leaves_a_trace_that_crosses_near_three_quarters(visit):
     page = settled(visit())
     press(page, "Play")
     page.wait_for_selector("button:text-is('Clear')")
-    (crossing,) = set(column(page, "Δ(2) and Δ(3)", "text"))
+    (crossing,) = set(column(page, "Δ(K) as", "text"))
     assert 0.55 < float(crossing.split()[-1]) < 0.8
     verdict_says(settled(page), "ΔK picks K = 2")
     press(page, "Clear")
     expect(page.locator("[data-slot=map]")).to_be_visible()
+
+
+def test_a_pinned_curve_is_drawn_to_the_scale_of_larger_data(visit):
+    page = settled(visit())
+    press(page, "Pin")
+    page.wait_for_selector("button:text-is('Unpin')")
+    highest = max(column(page, "Gain per", "y"))
+    type_in(page, "l", 8000)
+    labels = f"({PLOT})('Gain per').model.center.flatMap(each => each.items ?? []).map(item => item.label.value)"
+    page.wait_for_function(f"{labels}.includes('pinned × 4')")
+    assert pytest.approx(4 * highest) in column(page, "Gain per", "y")
 
 
 def test_pin_keeps_a_result_beside_the_next(visit):
@@ -77,13 +124,18 @@ def test_the_theme_and_the_large_type_reach_the_plots(visit):
     expect(page.locator("body")).to_have_css("background-color", "rgb(18, 22, 29)")
 
 
-def test_a_dropped_connection_comes_back_to_the_same_settings(serve, browse):
+def test_a_dropped_connection_says_what_comes_back_and_what_does_not(serve, browse):
     with serve() as (url, _):
-        page = settled(browse(url))
+        page, data = settled(browse(url)), browse(f"{url}?page=data")
         type_in(page, "f_root", 0.005)
         expect(page).to_have_url(re.compile("f_root=0.005"))
-    expect(page.locator("#notices")).to_contain_text("connection to whichk was lost")
+        data.wait_for_selector("input[type=file]", state="attached")
+    expect(page.locator("#notices")).to_have_text(re.compile(r"was lost.*with the same settings\.$"))
+    expect(data.locator("#notices")).to_have_text(re.compile("was lost.*but empty.*Your data are gone"))
     with serve(port=urlsplit(url).port):
+        expect(data.locator("#notices")).to_contain_text("Your data went with the lost connection")
+        expect(data).to_have_url(f"{url}?page=data")
         expect(page.locator("#notices")).to_be_empty()
         verdict_says(settled(page), "ΔK picks K = 3")
         page.close()
+        data.close()

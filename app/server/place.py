@@ -1,0 +1,118 @@
+"""Where a visitor is: the page, the lesson and every setting, and how links, tabs and Back change them."""
+
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
+
+from whichk.app.server.link import Settings, parse_link, plain
+from whichk.app.server.settings import DriftSettings, ExploreSettings, PhaseSettings, ViewSettings
+
+Query = Mapping[str, str]
+
+START = {"page": "explore", "lesson": "", "hide": ""}
+LOOK = {"theme", "present"}  # these suit the room, so neither Back nor a lesson's end changes them
+
+
+class Place:
+    def __init__(self, openings: Mapping[str, str]) -> None:
+        """`openings` holds the link on which each lesson opens."""
+        self.explore, self.phase, self.drift = ExploreSettings(), PhaseSettings(), DriftSettings()
+        self.view = ViewSettings()
+        self._by_page: dict[str, Settings] = {"explore": self.explore, "phase": self.phase, "drift": self.drift}
+        self._all = (*self._by_page.values(), self.view)
+        self._openings = {name: parse_link(link) for name, link in openings.items()}
+        self._own: Query | None = None  # where the visitor was before the lessons
+        self._moving = False
+        for settings in self._all:
+            settings.param.watch(lambda *_: self._moving or self.moved(), settings.names())
+
+    def notify(self, *sentences: str) -> None:
+        """Called with what was wrong with a link."""
+
+    def moved(self) -> None:
+        """Called once for each change of `address`."""
+
+    def address(self) -> dict[str, str]:
+        """The query that brings anyone to this place."""
+        query = {name: text for each in reversed(self._all) for name, text in each.query().items()}
+        # A lesson's name on its own stands for its opening settings, and not for the defaults.
+        return {"page": self.view.page} | query if set(query) - LOOK == {"lesson"} else query
+
+    def arrive(self, query: Query) -> None:
+        self._move(self._read(query))
+        self._own = None
+
+    def go_back(self, query: Query) -> None:
+        """To an address in the browser's history. Other pages keep their settings, unless those are a lesson's."""
+        query = START | _without_look(self._read(query))
+        self._move(query, self._by_page.values() if query["lesson"] != self.view.lesson else self._opened(query))
+
+    def follow(self, query: Query, *, afresh: bool = False) -> None:
+        """Take the values that a link names. `afresh` first resets the settings of the page that it opens."""
+        query = self._read(query)
+        if self.view.lesson and (page := query.get("page", self.view.page)) != self.view.page:
+            opening = self._opening(self.view.lesson)  # what a lesson hides, it hides on its own page
+            query = {"hide": opening["hide"] if page == opening["page"] else ""} | query
+        self._move(query, self._opened(query) if afresh else ())
+
+    def follow_lesson_link(self, query: Query) -> bool:
+        """Returns whether it opened a lesson. Any link but a lesson's first changes only what it names."""
+        opens = query == self._openings.get(self.view.lesson)
+        query = self._opening(self.view.lesson) if opens else self._read(query)
+        opens |= "lesson" in query
+        self._move(query, self._opened(query) if opens else ())
+        return opens
+
+    def open_lesson(self, name: str) -> None:
+        query = self._opening(name)
+        self._move(query, self._opened(query))
+
+    def leave_lessons(self) -> None:
+        if self._own is None:
+            self._move({"lesson": "", "hide": ""})
+        else:
+            self._move(self._own, self._by_page.values())
+
+    def _opened(self, query: Query) -> list[Settings]:
+        return [settings for page, settings in self._by_page.items() if page == query.get("page", START["page"])]
+
+    def _opening(self, name: str) -> dict[str, str]:
+        return START | self._spelt(self._openings[name], START["page"]) | {"lesson": name}
+
+    def _read(self, query: Query) -> dict[str, str]:
+        query = self._spelt(query, self.view.page)
+        if (name := query.get("lesson")) and name not in self._openings:
+            self.notify(f"There is no lesson called “{name[:40]}”.")
+            return query | {"lesson": ""}
+        return self._opening(name) | query if name and set(query) - LOOK == {"lesson"} else query
+
+    def _spelt(self, query: Query, page: str) -> dict[str, str]:
+        """Under the settings' own names. Where two pages have a label such as N, it means the opened page's."""
+        names = {name for each in self._all for name in each.names()}
+        page = next((text.lower() for key, text in query.items() if plain(key) == "page"), page)
+        order = (*reversed(self._all), *self._opened({"page": page}))
+        spellings = {spelling: name for each in order for spelling, name in each.spellings().items()}
+        found = {}
+        for key, text in query.items():
+            if name := key if key in names else spellings.get(plain(key)):
+                found[name] = page if name == "page" else text
+            elif near := get_close_matches(plain(key), spellings, 1, 0.8):  # the rest are other sites' additions
+                self.notify(f"In this link, “{key}” is no setting. Is it {spellings[near[0]]}?")
+        return found
+
+    def _move(self, query: Query, reset: Iterable[Settings] = ()) -> None:
+        if not query.get("lesson", self.view.lesson):
+            self._own = None
+        elif not self.view.lesson:
+            self._own = START | _without_look(self.address())
+        reset, self._moving = list(reset), True  # half a move must not be written over the address that it leaves
+        try:
+            complaints = [text for each in self._all for text in each.load(query, reset=each in reset)]
+        finally:
+            self._moving = False
+        self.moved()
+        if complaints:
+            self.notify(*complaints)
+
+
+def _without_look(query: Query) -> dict[str, str]:
+    return {name: text for name, text in query.items() if name not in LOOK}

@@ -1,0 +1,105 @@
+"""Links, tabs, lessons and Back, without a browser."""
+
+import pytest
+
+from whichk.app.pages.lessons import load_lessons
+from whichk.app.server.link import parse_link
+from whichk.app.server.place import Place
+
+OPENINGS = {name: lesson.setup for name, lesson in load_lessons().items()}
+MINE = "?page=drift&theme=dark&hide=more&f_root=0.3&n=30&criterion=bic&noise=2"
+
+
+class Tab(Place):
+    def __init__(self, link="", openings=OPENINGS):
+        super().__init__(openings)
+        self.notices, self.addresses = [], []
+        self.arrive(parse_link(link))
+
+    def notify(self, *sentences):
+        self.notices += sentences
+
+    def moved(self):
+        self.addresses.append(self.address())
+
+
+@pytest.mark.parametrize("leave", [Tab.leave_lessons, lambda tab: tab.go_back(parse_link(MINE))])
+def test_the_visitors_own_settings_outlast_the_lessons(leave):
+    tab = Tab(MINE)
+    for name in OPENINGS:
+        tab.open_lesson(name)
+        tab.explore.seed += 1
+    leave(tab)
+    assert tab.address() == parse_link(MINE)
+
+
+def test_a_visitor_who_came_for_a_lesson_leaves_it_with_every_control():
+    tab = Tab("?lesson=boundary")
+    tab.leave_lessons()
+    assert tab.address() == {"f_root": "0.01"}
+
+
+def test_a_move_makes_one_address():
+    tab = Tab(MINE)
+    tab.open_lesson("boundary")
+    tab.leave_lessons()
+    assert [each.get("lesson") for each in tab.addresses] == [None, "boundary", None]
+
+
+def test_back_keeps_the_look_and_the_other_pages_settings():
+    tab = Tab("?page=drift&noise=2&theme=dark&n=30")
+    tab.go_back({"present": "1"})
+    assert tab.address() == {"theme": "dark", "noise": "2"}
+
+
+@pytest.mark.parametrize("name", OPENINGS)
+@pytest.mark.parametrize("afresh", [False, True])
+def test_a_lesson_hides_nothing_on_other_pages_and_every_address_restores_its_place(name, afresh):
+    tab = Tab(f"?lesson={name}")
+    home, hidden = tab.view.page, tab.view.hide
+    for page in ("explore", "phase", "data", "drift", home):
+        tab.follow({"page": page}, afresh=afresh)
+        assert tab.view.hide == (hidden if page == home else [])
+        other = Tab()
+        other.arrive(tab.address())
+        assert other.address() == tab.address()
+
+
+@pytest.mark.parametrize("name", OPENINGS)
+def test_a_lessons_first_link_restores_its_opening(name):
+    tab = Tab(f"?lesson={name}")
+    opening = tab.address()
+    change = {"explore": {"l": "500"}, "phase": {"ratios": "7"}, "drift": {"noise": "3"}}[tab.view.page]
+    assert not tab.follow_lesson_link(change)
+    assert tab.address() == opening | change
+    assert tab.follow_lesson_link(parse_link(OPENINGS[name]))
+    assert tab.address() == opening and tab.notices == []
+
+
+def test_a_lessons_other_links_change_only_what_they_name():
+    tab = Tab("?lesson=mine", {"mine": "?N=30&hide=tabs"})
+    tab.follow_lesson_link({"page": "drift"})
+    assert tab.address() == {"page": "drift", "lesson": "mine", "hide": "tabs", "n": "30"}
+
+
+@pytest.mark.parametrize(
+    ("link", "same"),
+    [
+        ("?lesson=boundary&fbclid=abc&utm_source=x&lost=data", "?lesson=boundary"),
+        ("?F_sub=0.1&N=300&L=20,000&Kmax=6", "?f_sub=0.1&n=300&l=20000&kmax=6"),
+        ("?Scenario=Star&Ploidy=haploid&Group sizes=2,1&hide=F_root", "?scenario=star&ploidy=1&sizes=2,1&hide=f_root"),
+        ("?Page=Phase&N=300&Seed=4&n=30", "?page=phase&sweep_n=300&sweep_seed=4&n=30"),
+        ("?page=drift&Seed=4&Scenario=tree", "?page=drift&drift_seed=4&problem=tree"),
+    ],
+)
+def test_a_link_may_be_spelt_as_the_screen_is_and_may_carry_other_sites_additions(link, same):
+    tab = Tab(link)
+    assert tab.notices == []
+    assert tab.address() == Tab(same).address() != {}
+
+
+def test_every_fault_in_a_link_is_named():
+    tab = Tab("?f_root=9&F_sub=x&noise=0&lesson=nope&hide=foo,more,bar&senario=star&n=30")
+    for word in ("f_root must", "f_sub must", "noise must", "“nope”", "“foo” and “bar”", "Is it scenario?"):
+        assert sum(word in notice for notice in tab.notices) == 1
+    assert tab.address() == {"n": "30"}

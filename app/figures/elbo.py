@@ -22,6 +22,8 @@ class ElboPlot(Plot):
         self.write(self.stages, text_align="left", text_baseline="top", x_offset=4)
         self.draw(models.HSpan, self.settled, y="y", line_color=Role.RIGHT, line_dash="dashed")
         self.write(self.settled, text_align="left", text_baseline="top", x_offset=4, y_offset=3, text_color=Role.RIGHT)
+        self.rising = source("x", "y", "text")
+        self.write(self.rising, text_align="right", text_baseline="bottom", y_offset=-4, text_color=Role.WRONG)
         line = self.draw(models.Line, self.steps, line_color=Role.INK, line_width=2)
         self.tips(line, [("iteration", "@x{0}"), ("ELBO", "@elbo{0,0.0}")], mode="vline")
 
@@ -35,6 +37,8 @@ class ElboPlot(Plot):
         self.title.text = "The ELBO has settled" if fit.converged else "The ELBO has not settled"
         self.steps.data = {"x": floats(np.arange(1, count + 1)), "y": floats(gains), "elbo": fit.trace}
         self.settled.data = {"x": [1], "y": [level], "text": ["settled"]}
+        rising = f"still gaining {gains[-1]:.2g}" if gains[-1] > level else ""
+        self.rising.data = {"x": [1.35 * count], "y": [np.nanmax([*gains[count // 2 :], level])], "text": [rising]}
         # A short stage's label would run into the next one's, so they take turns in height.
         heights = [top / (top / bottom) ** (0.14 * i) for i in range(len(fit.penalties))]
         labels = [f"λ = {penalty:g}" for penalty in fit.penalties]

@@ -6,7 +6,8 @@ from textwrap import wrap
 
 from whichk.app.figures.base import GREY, colour
 from whichk.app.figures.groups import Lineup
-from whichk.core.simulation.scenario import Scenario
+from whichk.core.drift.implied import percents
+from whichk.core.simulation.scenario import Group, Scenario
 
 WIDTH, LEFT, ROW, LINE = 240, 12, 24, 15
 LEAST_DEPTH = 120  # the picture widens before its branches get less room than this
@@ -37,7 +38,7 @@ def tree_svg(scenario: Scenario, colours: Mapping[str, str], *, rows: int = 0, u
     """
     root, *branches = scenario.branches
     admixed = [group for group in scenario.groups if len(group.mix) > 1]
-    arrows = {node: share for node, share in admixed[0].mix.items() if share > 0.005} if len(admixed) == 1 else {}
+    arrows = _shares(admixed[0]) if len(admixed) == 1 else {}
     residents = {b.name: [g.name for g in scenario.groups if list(g.mix) == [b.name]] for b in scenario.branches}
 
     depth: dict[str | None, float] = {root.name: 0.0}
@@ -90,14 +91,14 @@ def tree_svg(scenario: Scenario, colours: Mapping[str, str], *, rows: int = 0, u
         for node, share in arrows.items():
             start = x[node] + (12 + _width(residents[node][0]) if residents[node] else 3)
             lines.append(_path("arrow", f"M{start:.1f} {y[node]:.1f}H{lane - 8:.1f}q8 0 8 8V{tip - 12:.1f}"))
-            parts.append(_text(lane - 20, y[node] - 7, f"{share:.0%}", "length"))
+            parts.append(_text(lane - 20, y[node] - 7, share, "length"))
         parts.append(_path("head", f"M{lane - 3.5:.1f} {tip - 13:.1f}h7l-3.5 7z"))
         parts += [_dot(lane, tip, colours.get(name, GREY)), _text(lane - 9, tip, name, "name before")]
 
     height = max(bottom, ROW * rows)
     listed = "".join(
         f"<li><b>{escape(group.name)}</b>: "
-        + ", ".join(f"{share:.0%} {escape(' or '.join(residents[node]) or node)}" for node, share in group.mix.items())
+        + ", ".join(f"{share} {escape(' or '.join(residents[node]) or node)}" for node, share in _shares(group).items())
         + "</li>"
         for group in ([] if arrows else admixed)
     )
@@ -107,6 +108,10 @@ def tree_svg(scenario: Scenario, colours: Mapping[str, str], *, rows: int = 0, u
         f'aria-label="Tree of {len(scenario.leaves)} populations, with branch lengths in {unit}">'
         f"{''.join(lines + parts)}</svg>" + (listed and f'<ul class="small plain">{listed}</ul>')
     )
+
+
+def _shares(group: Group) -> dict[str, str]:
+    return {node: f"{share}%" for node, share in zip(group.mix, percents(group.mix.values()), strict=True) if share}
 
 
 def _lines(text: str) -> list[str]:

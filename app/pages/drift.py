@@ -33,7 +33,7 @@ MAIN = f"""<div class="stack">
 LOST_TREE = (
     "The penalty itself works against a tree. A tree has more branches than its data have directions, so its factors "
     "can be orthogonal only by borrowing from the noise, and a fit with fewer or tangled factors can score higher. "
-    "To see whether this one does, give the other fit the same λ from the truth."
+    "To see whether this one does, give the other fit the same λ and path, from the truth."
 )
 
 
@@ -58,7 +58,7 @@ class Side:
     def show(self, outcome: Outcome) -> None:
         if outcome is not self.shown:
             self.shown, fit = outcome, outcome.fit
-            self.loadings.show(fit, outcome.lineup, 80)
+            self.loadings.show(fit, outcome.lineup)
             self.covariance.show(fit)
             self.elbo.show(fit)
             self.tree.content = outcome.tree

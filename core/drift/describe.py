@@ -6,7 +6,7 @@ from itertools import compress
 import numpy as np
 
 from whichk.core.drift.fit import DriftFit
-from whichk.core.drift.implied import ROOT, Groups, by_name, fitted_mixture, group_loadings, implied_tree
+from whichk.core.drift.implied import ROOT, Groups, by_name, fitted_mixture, group_loadings, implied_tree, percents
 from whichk.core.simulation.scenario import Scenario
 from whichk.core.wording import joined
 
@@ -33,10 +33,10 @@ def _signed(value: float) -> str:
 
 
 def _recipe(mix: Mapping[str, float]) -> str:
-    """Such as "a 50:50 mixture of A and B", in whole percentages that sum to 100."""
-    percents = np.diff(np.round(100 * np.cumsum([0, *mix.values()])).astype(int))
-    article = "an" if percents[0] in (8, 11, 18) or 80 <= percents[0] < 90 else "a"
-    return f"{article} {':'.join(map(str, percents))} mixture of {joined(mix)}"
+    """Such as "a 50:50 mixture of A and B"."""
+    shares = percents(mix.values())
+    article = "an" if shares[0] in (8, 11, 18) or 80 <= shares[0] < 90 else "a"
+    return f"{article} {':'.join(map(str, shares))} mixture of {joined(mix)}"
 
 
 def _placements(tree: Scenario, groups: Groups) -> list[str]:

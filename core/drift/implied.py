@@ -96,6 +96,11 @@ def by_name(names: Iterable[str], shares: Floats) -> dict[str, float]:
     return {name: float(share) for name, share in zip(names, shares, strict=True) if share}
 
 
+def percents(shares: Iterable[float]) -> list[int]:
+    """Whole percentages that sum to 100."""
+    return np.diff(np.round(100 * np.cumsum([0, *shares])).astype(int)).tolist()
+
+
 def implied_tree(fit: DriftFit, labels: Sequence[str] | None = None) -> Scenario | None:
     """One branch per factor, with its prior variance as drift, or None if the loadings fit no tree.
 
@@ -146,7 +151,7 @@ def implied_tree(fit: DriftFit, labels: Sequence[str] | None = None) -> Scenario
             wider = simplex_weights(paths * np.sqrt(variances), loadings[g] * np.sqrt(variances))
             wider_miss = abs(wider @ paths - loadings[g]).max(initial=0)
             if wider_miss < min(miss, CLOSE) and any(wider[[name not in homes for name in names.values()]]):
-                return by_name(names.values(), wider)
+                return dict(sorted(by_name(names.values(), wider).items(), key=lambda item: item[0] not in homes))
         return by_name(homes, shares) if shares is not None and miss < LOOSE else None
 
     placed = []

@@ -11,3 +11,4 @@ def test_the_curve_ends_below_the_line_only_if_the_fit_has_settled(penalty, sett
     plot.show(fit)
     assert fit.converged == settled == (plot.steps.data["y"][-1] < plot.settled.data["y"][0])
     assert ("not settled" in plot.title.text) != settled
+    assert ("still gaining" in plot.rising.data["text"][0]) != settled

@@ -101,7 +101,11 @@ def test_what_is_stated_holds_across_the_sliders(seed):
             "C is a (49:51|50:50|51:49) mixture of . and ..*Factor 3 adds almost no variance",
         ),
         ({"scenario": "admixed_tree", "n_features": 20_000}, "greedy", "E is a 50:33:17 mixture of B, C and D. D sits"),
-        ({"scenario": "admixed_tree", "noise": 2}, "tree", r"E is .*the ancestor of C and D.*Yet .* of B, C and D\."),
+        (
+            {"scenario": "admixed_tree", "noise": 2},
+            "tree",
+            r"E .*C and the ancestor of C and D. Yet .* B, C and D",
+        ),
         ({"scenario": "admixed_tree", "noise": 10}, "tree", r"E is a \d+:\d+ mixture of \(A or B\) and \(C or D\)."),
     ],
 )

@@ -5,7 +5,7 @@ from whichk.core.choose.likelihood import gains, second_differences
 from whichk.core.choose.selection import Selection, choose_k
 
 # isort: split
-from whichk.core.choose import eigen
+from whichk.core.choose import eigen, held_out
 
 __all__ = [
     "CRITERIA",
@@ -17,5 +17,6 @@ __all__ = [
     "criterion",
     "eigen",
     "gains",
+    "held_out",
     "second_differences",
 ]

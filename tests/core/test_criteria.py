@@ -48,7 +48,9 @@ def test_a_gap_in_k_leaves_out_its_neighbours():
 
 def test_a_criterion_that_does_not_apply_gives_a_reason_and_no_pick():
     found = choices({})
-    assert set(found) == set(CRITERIA) == {"delta", "evanno", "cv", "aic", "bic", "tracy_widom", "eigen_gap"}
+    assert (
+        set(found) == set(CRITERIA) == {"delta", "evanno", "cv", "aic", "bic", "tracy_widom", "eigen_gap", "held_out"}
+    )
     assert all(choice.pick is None and choice.reason for choice in found.values())
 
 

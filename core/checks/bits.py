@@ -1,0 +1,131 @@
+"""Calls as bit planes, and the kernels that compare them 64 at a time.
+
+Planes are items × 3 × words, where an item is a SNP or an individual. The three planes mark the calls that are
+present, those that are homozygous, and those that are homozygous for the counted allele. A haploid call is homozygous.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+from whichk.core.data.genotypes import BLOCK, Genotypes
+from whichk.core.runtime.jit import inline, kernel
+from whichk.core.runtime.scheduler import spread
+
+Planes = NDArray[np.uint64]
+Indices = NDArray[np.intp]
+CALLED, HOMOZYGOUS, COUNTED = range(3)
+
+
+def pieces(count: int, size: int) -> list[slice]:
+    """Ranges of about equal length, none above `size`, that cover range(count)."""
+    step = -(-count // -(-count // max(size, 1))) if count else 1
+    return [slice(start, min(start + step, count)) for start in range(0, count, step)]
+
+
+def snp_planes(data: Genotypes, rows: Indices) -> Planes:
+    """A bit for each of `rows`, in planes for every column."""
+    planes = np.empty((data.n_columns, 3, -(-len(rows) // 64)), np.uint64)
+    calls = np.ascontiguousarray(data.calls)
+    spread(lambda s: _pack_columns(calls, rows, data.ploidy, s.start, planes[s]), pieces(data.n_columns, 2048))
+    return planes
+
+
+def individual_planes(data: Genotypes, rows: Indices, columns: Indices) -> Planes:
+    """A bit for each of `columns`, in planes for each of `rows`."""
+    planes = np.zeros((len(rows), 3, -(-len(columns) // 64) * 8), np.uint8)
+
+    def pack(part: slice) -> None:
+        calls = data.calls[rows[part]].take(columns, axis=1)
+        counted = calls == data.ploidy
+        for plane, bits in enumerate((calls >= 0, counted | (calls == 0), counted)):
+            planes[part, plane, : -(-len(columns) // 8)] = np.packbits(bits, axis=1, bitorder="little")
+
+    spread(pack, pieces(len(rows), BLOCK // data.n_columns))
+    return planes.view(np.uint64)
+
+
+@kernel
+def _pack_columns(calls: NDArray[np.int8], rows: Indices, ploidy: int, first: int, planes: Planes) -> None:
+    width = len(planes)
+    called, zero, counted = np.empty(width, np.uint64), np.empty(width, np.uint64), np.empty(width, np.uint64)
+    for word in range(planes.shape[2]):
+        for c in range(width):
+            called[c] = zero[c] = counted[c] = 0
+        for i in range(64 * word, min(64 * word + 64, len(rows))):
+            row, shift = calls[rows[i], first : first + width], np.uint64(i % 64)
+            for c in range(width):
+                called[c] |= np.uint64(row[c] >= 0) << shift
+                zero[c] |= np.uint64(row[c] == 0) << shift
+                counted[c] |= np.uint64(row[c] == ploidy) << shift
+        for c in range(width):
+            planes[c, CALLED, word] = called[c]
+            planes[c, HOMOZYGOUS, word] = zero[c] | counted[c]
+            planes[c, COUNTED, word] = counted[c]
+
+
+@intrinsic
+def _ones(_: Any, word: Any) -> Any:
+    return types.int64(types.uint64), lambda context, builder, signature, values: builder.ctpop(values[0])
+
+
+@inline
+def _r_squared(planes: Planes, a: int, b: int) -> tuple[float, int]:
+    """Of two SNPs' calls, over the individuals who have both, and their number. Calls are coded −1, 0 and 1."""
+    n = squares_a = squares_b = up_a = up_b = both = opposite = 0
+    for w in range(planes.shape[2]):
+        called_a, called_b = planes[a, CALLED, w], planes[b, CALLED, w]
+        homozygous = planes[a, HOMOZYGOUS, w] & planes[b, HOMOZYGOUS, w]
+        n += _ones(called_a & called_b)
+        squares_a += _ones(planes[a, HOMOZYGOUS, w] & called_b)
+        squares_b += _ones(planes[b, HOMOZYGOUS, w] & called_a)
+        up_a += _ones(planes[a, COUNTED, w] & called_b)
+        up_b += _ones(planes[b, COUNTED, w] & called_a)
+        both += _ones(homozygous)
+        opposite += _ones(homozygous & (planes[a, COUNTED, w] ^ planes[b, COUNTED, w]))
+    sum_a, sum_b = 2 * up_a - squares_a, 2 * up_b - squares_b
+    covariance = float(n * (both - 2 * opposite) - sum_a * sum_b)
+    variances = float(n * squares_a - sum_a * sum_a) * float(n * squares_b - sum_b * sum_b)
+    return covariance * covariance / max(variances, 1.0), n
+
+
+@kernel
+def near_copies(planes: Planes, snps: Indices, starts: Indices, others: Indices, count: int) -> NDArray[np.float64]:
+    """For each of `snps`, the sum of its r² with `count` of `others` from its start on, where r² is beyond chance."""
+    sums = np.zeros(len(snps))
+    for i in range(len(snps)):
+        for j in range(starts[i], starts[i] + count):
+            r2, n = _r_squared(planes, snps[i], others[j])
+            if r2 > 0.2 and (r2 * n > 16 or (r2 > 0.9 and n > 8)) and others[j] != snps[i]:
+                sums[i] += r2
+    return sums
+
+
+@kernel
+def is_unlinked(planes: Planes, snp: int, others: Indices, limit: float) -> bool:
+    for j in range(len(others) - 1, -1, -1):  # noqa: SIM110  (numba has no generators)
+        if _r_squared(planes, snp, others[j])[0] > limit:
+            return False
+    return True
+
+
+@kernel
+def pair_counts(planes: Planes, first: Indices, second: Indices, start: int, stop: int) -> NDArray[np.float32]:
+    """3 × pairs, over the given words and the calls that both have: Σ(difference)², and each one's heterozygotes."""
+    counts = np.empty((3, len(first)), np.float32)
+    for pair in range(len(first)):
+        a, b = planes[first[pair]], planes[second[pair]]
+        mixed_a = mixed_b = mixed_both = opposite = 0
+        for w in range(np.uint64(start), np.uint64(stop)):
+            called = a[CALLED, w] & b[CALLED, w]
+            only_a, only_b = called & ~a[HOMOZYGOUS, w], called & ~b[HOMOZYGOUS, w]
+            mixed_a += _ones(only_a)
+            mixed_b += _ones(only_b)
+            mixed_both += _ones(only_a & only_b)
+            opposite += _ones(a[HOMOZYGOUS, w] & b[HOMOZYGOUS, w] & (a[COUNTED, w] ^ b[COUNTED, w]))
+        counts[0, pair] = mixed_a + mixed_b - 2 * mixed_both + 4 * opposite
+        counts[1, pair], counts[2, pair] = mixed_a, mixed_b
+    return counts

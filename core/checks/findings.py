@@ -1,0 +1,58 @@
+"""What the checks find. Rows are those of `Genotypes.calls`, and loci are numbered as `Genotypes.take` takes them."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Two relatives."""
+
+    first: int
+    second: int
+    kinship: float | None  # KING-robust on all loci, as PLINK 2 gives it; None without heterozygotes
+    degree: int  # 0 for duplicates, twins and clones; 1 for siblings, or parent and child; 2; 3 for first cousins
+
+    @property
+    def duplicate(self) -> bool:
+        return self.degree == 0
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """A run of linked loci that is strong enough to take a principal component, or a cluster, by itself."""
+
+    chromosome: str | None
+    last_chromosome: str | None  # another one only where the run goes on over neighbouring contigs
+    first_position: int | None
+    last_position: int | None
+    start: int  # its loci lie in range(start, stop), and fill it unless the file is unsorted
+    stop: int
+    n_snps: int
+    strength: float  # its axis's eigenvalue over the largest that the rest of the genome gives by chance
+    inversion: bool  # whether its axis shows three groups, the middle one heterozygous
+    scores: NDArray[np.float64] = field(repr=False)  # N places on its own axis, with mean 0 and variance 1
+
+
+@dataclass(frozen=True)
+class MissingAxis:
+    """A repeating axis on which an individual's place goes with its missing calls."""
+
+    axis: int  # its index in `HeldOut.axes`
+    follows: str  # "share": how many calls are missing; "pattern": which ones, as between libraries
+    correlation: float  # from 0 to 1
+    artefact: bool  # whether it does so inside groups too, and is not counted; otherwise groups may just differ in both
+
+
+@dataclass(frozen=True, eq=False)
+class Checks:
+    pairs: tuple[Pair, ...] = ()  # closest first
+    families: tuple[tuple[int, ...], ...] = ()  # the connected sets of `pairs`, largest first
+    set_aside: tuple[int, ...] = ()  # relatives whom the count of axes leaves out; some of each family stay
+    regions: tuple[Region, ...] = ()  # strongest first; the count of axes leaves them out
+    few_calls: tuple[tuple[int, float], ...] = ()  # (row, its share of missing calls), worst first
+    missing_axes: tuple[MissingAxis, ...] = ()
+    by_order: bool = False  # whether, for lack of chromosomes, neighbours in the file were taken to be linked
+    skipped: tuple[tuple[str, str], ...] = ()  # ("relatives", "regions" or "missing_axes", why it did not apply)

@@ -1,0 +1,132 @@
+"""The columns that say something of groups: in the genome's order, standardised, and weighted against linkage."""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whichk.core.checks.bits import Indices, Planes, near_copies, pieces, snp_planes
+from whichk.core.data.genotypes import BLOCK, Genotypes
+from whichk.core.data.loci import Loci
+from whichk.core.runtime.jit import kernel
+from whichk.core.runtime.scheduler import spread
+
+Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
+
+FEWEST_COPIES = 3  # singletons and doubletons say nothing of groups
+RAREST = 0.01  # rarer alleles are scaled as if they had this frequency, so that no single call weighs too much
+WINDOW = 100  # neighbours among which a SNP's near copies are sought
+LINKAGE_ROWS = 512  # individuals enough to see an r² of 0.2
+
+
+def some(rows: Indices, most: int) -> Indices:
+    """All of `rows`, or always the same random `most` of them."""
+    return rows if len(rows) <= most else np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
+
+
+def genome_order(loci: Loci) -> tuple[Indices, Indices]:
+    """The columns by chromosome and position, and for each column a number for its chromosome."""
+    chromosome = np.zeros(len(loci.index), np.intp)
+    if loci.chromosome is None:
+        return np.arange(len(chromosome)), chromosome
+    starts = np.flatnonzero(np.append(True, loci.chromosome[1:] != loci.chromosome[:-1]))
+    numbers: dict[str, int] = {}
+    runs = [numbers.setdefault(name, len(numbers)) for name in loci.chromosome[starts].tolist()]
+    chromosome = np.repeat(runs, np.diff(starts, append=len(chromosome)))
+    return np.lexsort((chromosome,) if loci.position is None else (loci.position, chromosome)), chromosome
+
+
+@dataclass(frozen=True, eq=False)
+class Markers:
+    """Each array has an entry for each marker."""
+
+    data: Genotypes
+    columns: Indices
+    chromosome: Indices
+    locus: Indices
+    weight: Floats  # one over the number of its near copies, so that a run of linked SNPs counts about once
+    collapsed: NDArray[np.bool_]  # whether it has far too many heterozygotes, as when two loci are read as one
+
+    def __len__(self) -> int:
+        return len(self.columns)
+
+    @property
+    def n_loci(self) -> int:
+        return int(np.count_nonzero(np.diff(self.locus, prepend=-1)))
+
+    def standardised(self, rows: Indices, part: slice, *, weighted: bool = True) -> tuple[Singles, Singles]:
+        """Two rows × markers arrays: calls with mean 0 and variance 1, and ones. Both hold 0 for a missing call.
+
+        With `weighted`, both are multiplied by the weights' roots.
+        """
+        columns, ploidy = self.columns[part], self.data.ploidy
+        p = self.data.frequency[columns]
+        root = np.sqrt(self.weight[part]) if weighted else np.ones(len(p))
+        scale = root / np.sqrt(ploidy * np.maximum(p * (1 - p), RAREST))
+        table = np.array([ploidy * p, scale, root], np.float32)
+        return _standardise(np.ascontiguousarray(self.data.calls), rows, columns, table)
+
+    def chunks(self, height: int, part: slice = slice(None)) -> list[slice]:
+        """Ranges that cover `part`, each small enough to be standardised for `height` rows at once."""
+        start, stop, _ = part.indices(len(self))
+        return [slice(start + s.start, start + s.stop) for s in pieces(stop - start, max(BLOCK // height, 512))]
+
+    def cut(self, count: int) -> list[slice]:
+        """Up to `count` runs of about equal weight. Each ends with a chromosome if one is near, else with a locus."""
+        total = np.cumsum(self.weight)
+        goals = total[-1] * np.arange(1, count) / count
+        cuts = np.zeros(count - 1, np.intp)
+        for units, reach in ((self.locus, np.inf), (self.chromosome, total[-1] / count / 3)):
+            ends = np.flatnonzero(np.diff(units))
+            if len(ends):
+                away = np.abs(total[ends] - goals[:, None])
+                cuts = np.where(away.min(1) <= reach, ends[away.argmin(1)] + 1, cuts)
+        edges = np.unique([0, *cuts, len(self)]).tolist()
+        return [slice(a, b) for a, b in itertools.pairwise(edges) if self.weight[a:b].any()]
+
+
+@kernel
+def _standardise(calls: NDArray[np.int8], rows: Indices, columns: Indices, table: Singles) -> tuple[Singles, Singles]:
+    values = np.empty((len(rows), len(columns)), np.float32)
+    present = np.empty((len(rows), len(columns)), np.float32)
+    taken = np.empty(len(columns), np.int8)
+    for i in range(len(rows)):
+        row = calls[rows[i]]
+        for c in range(len(columns)):
+            taken[c] = row[np.uint64(columns[c])]
+        for c in range(len(columns)):
+            called = np.float32(taken[c] >= 0)
+            values[i, c] = called * (np.float32(taken[c]) - table[0, c]) * table[1, c]
+            present[i, c] = called * table[2, c]
+    return values, present
+
+
+def find_markers(data: Genotypes) -> Markers:
+    order, chromosome = genome_order(data.loci)
+    copies = np.minimum(data.frequency, 1 - data.frequency) * data.ploidy * data.called
+    columns = order[copies[order] > FEWEST_COPIES - 0.5]
+    locus = np.cumsum(np.diff(data.loci.index, prepend=-1) != 0) - 1 if data.loci.by_allele else np.arange(len(order))
+    planes = snp_planes(data, some(np.arange(data.n_samples), LINKAGE_ROWS))
+    called, homozygous, _ = np.bitwise_count(planes).sum(2, dtype=np.intp)[columns].T
+    p = data.frequency[columns]
+    # Under random mating, the heterozygotes' number over its expectation has a variance of 1/n.
+    collapsed = called - homozygous > 2 * p * (1 - p) * (called + 3.5 * np.sqrt(called))
+    return Markers(data, columns, chromosome[columns], locus[columns], _weights(planes, columns), collapsed)
+
+
+def _weights(planes: Planes, columns: Indices) -> Floats:
+    """Structure makes near copies too, but as many far away as close by. Only the excess close by is linkage."""
+    count = min(WINDOW, len(columns))
+    starts = np.clip(np.arange(len(columns)) - count // 2, 0, len(columns) - count)
+    anywhere = columns[np.arange(count) * len(columns) // max(count, 1)]
+
+    def weigh(part: slice) -> Floats:
+        near = near_copies(planes, columns[part], starts[part], columns, count)
+        linked = np.flatnonzero(near)
+        far = near_copies(planes, columns[part][linked], np.zeros_like(linked), anywhere, count)
+        near[linked] -= far + 2 * np.sqrt(far)
+        return 1 / (1 + np.maximum(near, 0))
+
+    return np.concatenate([np.zeros(0), *spread(weigh, pieces(len(columns), 1024))])

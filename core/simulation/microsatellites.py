@@ -33,7 +33,7 @@ def _dirichlet(shapes: Floats, u: Floats) -> Floats:
     """Each allele in turn takes a Beta share of what the earlier ones left. A lost allele stays lost."""
     later = np.zeros_like(shapes)
     later[:, :-1] = np.cumsum(shapes[:, :0:-1], axis=1)[:, ::-1]
-    shares = 1.0 * (shapes > later)
+    shares = (shapes > later).astype(np.float64)
     contested = np.minimum(shapes, later) > 1e-12
     shares[contested] = beta_quantile(shapes[contested], later[contested], u[contested])
     shares[:, 1:] *= np.cumprod(1 - shares[:, :-1], axis=1)

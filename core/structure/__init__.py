@@ -1,1 +1,4 @@
-"""STRUCTURE's model, sampled by Markov chains."""
+"""STRUCTURE's model, and a sampler for it.
+
+Importing `model`, `results`, `convergence` or `output` loads none of the sampler's kernels; `fit` has those.
+"""

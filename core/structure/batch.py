@@ -1,0 +1,157 @@
+"""Up to LANES chains of one K, which advance together."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whichk.core.runtime.scheduler import checkpoint, working
+from whichk.core.structure.copies import Copies
+from whichk.core.structure.kernels import Rules, State, Work
+from whichk.core.structure.lanes import LANES, rows
+from whichk.core.structure.model import Model
+from whichk.core.structure.records import BINS, DRAWS, Records, advance, quantile, trace_marks
+from whichk.core.structure.results import Chain
+
+SLICE = 4e6  # of `step_cost`, between checkpoints
+
+
+class Task(NamedTuple):
+    k: int
+    numbers: tuple[int, ...]  # of its chains
+
+
+def step_cost(copies: Copies, model: Model, k: int) -> float:
+    """Of one step of a batch, in units of about a nanosecond."""
+    alleles = len(copies.columns) * k * (70 if model.correlated else 35)
+    return 2000 + alleles + (k > 1) * (len(copies.carriers) * (2 + 0.8 * k) + 35 * copies.n_samples * k)
+
+
+def memory(copies: Copies, k: int) -> int:
+    """The bytes that a batch needs, roughly."""
+    return LANES * (8 * len(copies.columns) * (k + 1) + (2 * BINS + 40) * copies.n_samples * k)
+
+
+class Batch:
+    def __init__(self, copies: Copies, model: Model, task: Task) -> None:
+        self.copies, self.model, self.task, self.done = copies, model, task, 0
+        k, n, alleles = task.k, copies.n_samples, len(copies.columns)
+        self.rules = Rules(k, *(getattr(model, name) for name in Rules._fields[1:]))
+        self.state = _start(copies, model, task)
+        block = k * int(np.diff(copies.edges[copies.blocks]).max())
+        self.work = Work(
+            tally=rows(n * k),
+            new_q=rows(n * k),
+            new_log_q=rows(n * k),
+            odds=rows(n * 2),
+            new_f=rows(k),
+            f_gain=rows(k, np.float64),
+            precision=rows(k * 4),
+            sums=rows(k, np.float64),
+            noise=rows(2),
+            bounds=rows(k * 4),
+            shapes=rows(max(block, n * k)),
+            logs=rows(block),
+            terms=rows(block),
+            todo=np.zeros(max(block, n * k), np.int64),
+        )
+        marks = trace_marks(model.burnin, model.steps)
+        self.records = Records(
+            burnin=model.burnin,
+            stride=-(-model.steps // DRAWS),
+            marks=marks,
+            trace=rows(len(marks) * (1 + 2 * k), np.float64),
+            moments=rows(3, np.float64),
+            alpha=rows(k, np.float64),
+            f=rows(k, np.float64),
+            q=rows(n * k, np.float64),
+            p=rows(alleles * k),
+            ancestral=rows(alleles),
+            histograms=np.zeros((n * k, len(task.numbers), BINS), np.uint16),
+        )
+
+    def run(self, until: int, tell: Callable[[float, bool], None] = lambda steps, whole: None) -> None:
+        """Go on up to a step. After each slice `tell` hears of the steps so far, and whether the last is whole."""
+        blocks = len(self.copies.blocks) - 1
+        parts = max(int(SLICE * blocks / step_cost(self.copies, self.model, self.task.k)), 1)
+        part = self.done * blocks
+        while part < until * blocks:
+            checkpoint()
+            stop = min(part + parts, until * blocks)
+            if stop // blocks > self.done:
+                stop -= stop % blocks
+            advance(self.copies, self.rules, self.state, self.work, self.records, part, stop)
+            self.done = stop // blocks
+            tell(stop / blocks, stop % blocks == 0)
+            part = stop
+
+    def chains(self) -> list[Chain]:
+        return [self._chain(lane, number) for lane, number in enumerate(self.task.numbers)]
+
+    def _chain(self, lane: int, number: int) -> Chain:
+        k, model, records, kept = self.task.k, self.model, self.records, self.done - self.model.burnin
+        marks = records.marks[records.marks < self.done]
+        trace = records.trace[:, lane].reshape(-1, 1 + 2 * k)[: len(marks)]
+        if kept > 1:
+            first, total, squares = records.moments[:, lane]
+            mean, variance = first + total / kept, max(squares - total**2 / kept, 0) / (kept - 1)
+            source: Records | State = records
+            draws, steps = -(-kept // records.stride), kept
+        else:
+            latest = trace[len(trace) // 2 :, 0]
+            mean, variance, source, draws, steps = latest.mean(), latest.var(), self.state, 1, 1
+        q = source.q[:, lane].reshape(-1, k).astype(np.float64)
+        q /= q.sum(1, keepdims=True)
+        low = high = q.astype(np.float32)
+        if kept > 1 and k > 1:
+            histograms, tail = records.histograms[:, lane].reshape(-1, k, BINS), (1 - model.interval) / 2
+            low, high = quantile(histograms, tail), quantile(histograms, 1 - tail)
+        return Chain(
+            k=k,
+            number=number,
+            burnin=model.burnin,
+            steps_done=self.done,
+            finished=kept == model.steps,
+            mean_loglik=float(mean),
+            variance_loglik=float(variance),
+            q=q,
+            q_low=low,
+            q_high=high,
+            p=self._by_column(source.p[:, lane].reshape(-1, k).T / draws),
+            ancestral=self._by_column(source.ancestral[:, lane] / draws) if model.correlated else None,
+            alpha=source.alpha[:, lane].astype(np.float64) / steps if k > 1 else None,
+            f=source.f[:, lane].astype(np.float64) / steps if model.correlated else None,
+            trace_steps=marks,
+            trace_loglik=trace[:, 0].copy(),
+            trace_alpha=trace[:, 1 : 1 + k].astype(np.float32) if k > 1 else None,
+            trace_f=trace[:, 1 + k :].astype(np.float32) if model.correlated else None,
+        )
+
+    def _by_column(self, frequencies: NDArray[np.floating]) -> NDArray[np.float32]:
+        columns = self.copies.columns
+        whole = np.tile(self.copies.fixed, (*frequencies.shape[:-1], 1))
+        whole[..., columns[columns >= 0]] = frequencies[..., columns >= 0]
+        return whole
+
+
+def _start(copies: Copies, model: Model, task: Task) -> State:
+    """All clusters have the sample's frequencies and an equal share of everyone, so the first origins are random."""
+    k, n, alleles = task.k, copies.n_samples, len(copies.columns)
+    sizes = 4, n * k, n * k, alleles * k, alleles, k, k, 1
+    state = State(*map(rows, sizes, (np.uint32, *[np.float32] * 6, np.float64)))
+    for lane, number in enumerate(np.resize(task.numbers, LANES).tolist()):  # spare lanes repeat the others
+        state.streams[:, lane] = np.random.SeedSequence(model.seed, spawn_key=(k, number)).generate_state(4)
+    counts = np.diff(copies.starts) + model.allele_prior
+    frequency = counts / np.repeat(np.add.reduceat(counts, copies.edges[:-1]), np.diff(copies.edges))
+    state.ancestral[:], state.p[:] = frequency[:, None], np.repeat(frequency, k)[:, None]
+    state.q[:], state.log_q[:], state.alpha[:], state.f[:] = 1 / k, -np.log(k), model.alpha, model.f_mean
+    return state
+
+
+def run_task(copies: Copies, model: Model, task: Task) -> list[Chain]:
+    """A whole batch, as an executor runs it."""
+    with working(threads=1):
+        batch = Batch(copies, model, task)
+        batch.run(model.burnin + model.steps)
+        return batch.chains()

@@ -1,0 +1,94 @@
+"""Whether the chains had settled, and whether Evanno's pick rests on one that had not.
+
+All is judged by the log-likelihood, since ln P(D) is made of it and it does not depend on the order of the clusters.
+"""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whichk.core.choose import Evidence
+from whichk.core.choose.likelihood import evanno
+from whichk.core.structure.results import Chain, StructureRuns
+
+SEGMENTS = 10
+FEWEST = 5 * SEGMENTS  # points of a trace that can be judged
+INFLATED = 1.5  # a drifting chain's variance is more than this many times that within a segment
+APART = 1.0  # standard deviations of the log-likelihood, between the levels of two modes
+
+
+@dataclass(frozen=True)
+class Convergence:
+    """Chains go by their names."""
+
+    rhat: Mapping[int, float]  # split R-hat of each K's log-likelihoods: near 1 where the chains agree
+    drifting: tuple[str, ...]  # still moving during the kept steps, which inflates the variance and lowers ln P(D)
+    elsewhere: tuple[str, ...]  # steady, but at another level than most of their K's: in another mode
+    unjudged: tuple[str, ...]  # with too few kept steps to tell
+    pick: int | None  # Evanno's, from all chains
+    pick_without: int | None  # and without the drifting ones and those elsewhere
+    decisive: tuple[str, ...]  # of these, the ones without which the pick changes or vanishes
+
+    @property
+    def unsettled(self) -> tuple[str, ...]:
+        return self.drifting + self.elsewhere
+
+    @property
+    def pick_rests_on_unsettled(self) -> bool:
+        return bool(self.decisive)
+
+
+def judge_convergence(runs: StructureRuns) -> Convergence:
+    traces = {chain.name: chain.trace_loglik[chain.trace_steps >= chain.burnin] for chain in runs.chains}
+    judged = [chain for chain in runs.chains if len(traces[chain.name]) >= FEWEST]
+    drifting = [chain.name for chain in judged if _drifts(chain, traces[chain.name])]
+    rhat, elsewhere = {}, []
+    for k in dict.fromkeys(chain.k for chain in judged):
+        own = [chain for chain in judged if chain.k == k]
+        rhat[k] = split_rhat([traces[chain.name] for chain in own])
+        elsewhere += _elsewhere([chain for chain in own if chain.name not in drifting])
+
+    def pick(without: Collection[str]) -> int | None:
+        logliks = runs.by_k(lambda run: None if run.name in without else run.loglik)
+        return evanno(Evidence(logliks, sampled=True)).pick
+
+    suspects = drifting + elsewhere
+    with_all, without_any = pick(()), pick(suspects)
+    decisive = []
+    if with_all is not None:
+        # The fewest that are enough: single chains, or else all of one K's, or else all.
+        singles = [[name] for name in suspects]
+        by_k = list(runs.by_k(lambda run: run.name if run.name in suspects else None).values())
+        for groups in (singles, by_k, [suspects]):
+            if decisive := [name for group in groups if pick(group) != with_all for name in group]:
+                break
+    unjudged = tuple(name for name, trace in traces.items() if len(trace) < FEWEST)
+    return Convergence(rhat, tuple(drifting), tuple(elsewhere), unjudged, with_all, without_any, tuple(decisive))
+
+
+def split_rhat(traces: Sequence[NDArray[np.float64]]) -> float:
+    """Gelman and Rubin's ratio, with each chain's halves taken as two chains, so that drift also raises it."""
+    n = min(map(len, traces)) // 2
+    halves = np.concatenate([trace[: 2 * n].reshape(2, n) for trace in traces])
+    within, between = halves.var(1, ddof=1).mean(), halves.mean(1).var(ddof=1)
+    return math.sqrt((n - 1) / n + between / within) if within else 1.0
+
+
+def _drifts(chain: Chain, trace: NDArray[np.float64]) -> bool:
+    """A trend, a jump or a late end of the burn-in all add to the variance, but not to a typical segment's."""
+    within = np.median([segment.var(ddof=1) for segment in np.array_split(trace, SEGMENTS)])
+    return bool(chain.variance_loglik > within * max(INFLATED, 1 + 11 / math.sqrt(len(trace))))
+
+
+def _elsewhere(steady: Sequence[Chain]) -> list[str]:
+    """The main level is that of the chain with the most others near it; among equals, the most likely."""
+    if not steady:
+        return []
+    levels = np.array([chain.mean_loglik for chain in steady])
+    reach = APART * math.sqrt(np.median([chain.variance_loglik for chain in steady]))
+    near = np.abs(levels[:, None] - levels) <= reach
+    main = np.median(levels[near[np.lexsort((levels, near.sum(1)))[-1]]])
+    return [chain.name for chain, level in zip(steady, levels, strict=True) if abs(level - main) > reach]

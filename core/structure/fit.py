@@ -1,0 +1,198 @@
+"""Run STRUCTURE's model for a range of K: which chains go together, where they run, and who hears of them."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Executor, wait
+from os import PathLike
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from whichk.core.analysis.options import LEAST_KMAX, SPECS, Options
+from whichk.core.data.genotypes import Genotypes, as_genotypes
+from whichk.core.data.spectrum import spectrum
+from whichk.core.errors import InputError, whole
+from whichk.core.runtime.scheduler import checkpoint, progress, resting, spread, working
+from whichk.core.structure.batch import Batch, Task, memory, run_task, step_cost
+from whichk.core.structure.copies import Copies, copies_of
+from whichk.core.structure.lanes import LANES
+from whichk.core.structure.model import Model
+from whichk.core.structure.results import Chain, StructureRuns
+from whichk.core.structure.store import Store
+
+STAGE = "Sampling"
+MAX_MEMORY = 4e9  # bytes, for the results and for the largest batch
+PREVIEW_MEMORY = 5e8  # for the batches that wait after a preview
+PREVIEWS = 50, 300, 2000  # steps that every K takes, for whoever watches, before any goes further
+PAUSE = 0.5  # seconds between calls of `watch`, at least
+
+Watch = Callable[[StructureRuns], object]
+
+
+def fit_structure(
+    data: Genotypes | ArrayLike,
+    *,
+    kmax: int = LEAST_KMAX,
+    kmin: int = 1,
+    replicates: int = Options.replicates,
+    burnin: int = Options.burnin,
+    steps: int = Options.steps,
+    seed: int = Options.seed,
+    correlated: bool = Options.correlated,
+    separate_alphas: bool = Options.separate_alphas,
+    threads: int | None = None,
+    executor: Executor | None = None,
+    store: str | PathLike[str] | None = None,
+    watch: Watch | None = None,
+    **settings: Any,
+) -> StructureRuns:
+    """Sample STRUCTURE's admixture model, with `replicates` chains for each K.
+
+    A chain depends only on the data, the model, the seed, its K and its number.
+
+    settings: further fields of `Model`, such as `alpha` and `f_mean`.
+    executor: runs the chains, up to 16 of one K in each call. Without one, they run on this machine's cores.
+    store: a folder in which finished chains are kept, and from which a later call takes them.
+    watch: is called now and then with the chains so far, by one thread at a time. Of the chains on an executor it
+        sees only those that have finished.
+    """
+    data = as_genotypes(data)
+    kmax = SPECS["kmax"].checked("kmax", whole("kmax", kmax, 1))
+    if kmax > data.n_samples:
+        raise InputError(f"kmax is {kmax}, but there are only {data.n_samples} individuals.")
+    ks, replicates = (
+        range(whole("kmin", kmin, 1, kmax), kmax + 1),
+        SPECS["replicates"].checked("replicates", replicates),
+    )
+    model = Model(
+        seed=seed, burnin=burnin, steps=steps, correlated=correlated, separate_alphas=separate_alphas, **settings
+    )
+    with working(threads=threads):
+        progress(STAGE)
+        copies = copies_of(data)
+        need = memory(copies, kmax) + replicates * sum(ks) * (4 * data.n_columns + 16 * data.n_samples)
+        if need > MAX_MEMORY:
+            raise InputError(
+                f"These chains would need {need / 1e9:.1f} GB, and the limit is {MAX_MEMORY / 1e9:.0f} GB. "
+                "Thin the loci, or ask for fewer chains or a lower Kmax."
+            )
+        kept = None if store is None else Store(store, copies, model)
+        axes = spectrum(data)
+
+        def result(chains: Sequence[Chain], finished: bool = False) -> StructureRuns:
+            return StructureRuns.of(chains, model, data, axes, finished=finished)
+
+        sampling = _Sampling(copies, model, kept, watch and (lambda chains: watch(result(chains))))
+        tasks = sampling.plan(ks, replicates)
+        if executor is None:
+            sampling.run_here(tasks)
+        else:
+            sampling.run_on(executor, tasks)
+        return result(list(sampling.chains.values()), finished=True)
+
+
+class _Sampling:
+    """The latest of every chain, and the share of the work that is done."""
+
+    def __init__(
+        self, copies: Copies, model: Model, store: Store | None, watch: Callable[[list[Chain]], object] | None
+    ) -> None:
+        self.copies, self.model, self.store, self.watch = copies, model, store, watch
+        self.length = model.burnin + model.steps
+        self.chains: dict[tuple[int, int], Chain] = {}
+        self.spent: dict[Task, float] = {}
+        self.total = 0.0
+        self.showing = threading.Lock()
+        self.quiet_until = 0.0
+
+    def plan(self, ks: range, replicates: int) -> list[Task]:
+        """Take what the store has, and batch the rest: the slowest first, so that the cores end together."""
+        tasks = []
+        for k in reversed(ks):
+            checkpoint()
+            todo = []
+            for number in range(1, replicates + 1):
+                if chain := self.store and self.store.get(k, number):
+                    self.chains[k, number] = chain
+                else:
+                    todo.append(number)
+            tasks += [Task(k, tuple(todo[first : first + LANES])) for first in range(0, len(todo), LANES)]
+        self.spent, self.total = dict.fromkeys(tasks, 0.0), sum(map(self.cost, tasks))
+        return tasks
+
+    def cost(self, task: Task) -> float:
+        return step_cost(self.copies, self.model, task.k) * self.length
+
+    def run_here(self, tasks: list[Task]) -> None:
+        waiting: dict[Task, Batch] = {}
+
+        def run(task: Task, until: int, keep: bool) -> None:
+            batch = waiting.pop(task, None) or Batch(self.copies, self.model, task)
+            due = time.monotonic() + PAUSE
+
+            def tell(steps: float, whole_step: bool) -> None:
+                nonlocal due
+                self.reach(task, steps)
+                if self.watch and whole_step and (now := time.monotonic()) > due:
+                    self.note(batch.chains())
+                    due = _after(now)
+                    self.show()
+
+            batch.run(until, tell)
+            self.finish(batch.chains())
+            if keep:
+                waiting[task] = batch
+
+        if self.watch:
+            firsts = list({task.k: task for task in reversed(tasks)}.values())
+            keep = sum(memory(self.copies, task.k) for task in firsts) <= PREVIEW_MEMORY
+            for until in PREVIEWS if keep else PREVIEWS[:1]:
+                if until < self.length:
+                    spread(lambda task: run(task, until, keep), firsts)  # noqa: B023
+                    self.show(now=True)
+        spread(lambda task: run(task, self.length, False), tasks)
+
+    def run_on(self, executor: Executor, tasks: list[Task]) -> None:
+        pending = {executor.submit(run_task, self.copies, self.model, task): task for task in tasks}
+        try:
+            while pending:
+                with resting():
+                    done, _ = wait(pending, 0.05, FIRST_COMPLETED)
+                for future in sorted(done, key=lambda future: future.exception() is not None):  # keep before failing
+                    task = pending.pop(future)
+                    self.finish(future.result())
+                    self.reach(task, self.length)
+                checkpoint()
+        finally:
+            for future in pending:
+                future.cancel()
+
+    def reach(self, task: Task, steps: float) -> None:
+        self.spent[task] = max(self.spent[task], self.cost(task) * steps / self.length)  # a preview may be run again
+        progress(STAGE, min(sum(self.spent.values()) / self.total, 1.0))
+
+    def note(self, chains: list[Chain]) -> None:
+        self.chains.update({(chain.k, chain.number): chain for chain in chains})
+
+    def finish(self, chains: list[Chain]) -> None:
+        for chain in chains:
+            if self.store and chain.finished:
+                self.store.put(chain)
+        self.note(chains)
+        self.show()
+
+    def show(self, now: bool = False) -> None:
+        if self.watch and self.chains and (now or time.monotonic() > self.quiet_until) and self.showing.acquire(False):
+            try:
+                began = time.monotonic()
+                self.watch(list(self.chains.values()))
+                self.quiet_until = _after(began)
+            finally:
+                self.showing.release()
+
+
+def _after(began: float) -> float:
+    """When to do again what began then and has just ended, so that it takes at most a twentieth of the time."""
+    now = time.monotonic()
+    return now + max(PAUSE, 20 * (now - began))

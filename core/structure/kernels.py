@@ -1,0 +1,362 @@
+"""The steps of the chains (Pritchard, Stephens and Donnelly 2000; Falush, Stephens and Pritchard 2003).
+
+A step goes through the loci a block at a time. It draws the origins Z of the block's allele copies given P and Q,
+then the block's P given Z, then its ancestral frequencies ε given P. After the last block come Q, α and F.
+Z is never kept, only counted. Every array has a column for each chain, and "A·K" rows means row a·K + k.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whichk.core.structure.copies import Copies
+from whichk.core.structure.functions import LN2, gamma_excess, log, split
+from whichk.core.structure.lanes import (
+    LANES,
+    add_to,
+    everywhere,
+    exact,
+    larger,
+    load,
+    sqrt,
+    store,
+    traced,
+    where,
+)
+from whichk.core.structure.variates import log_gammas, normal, normalise, uniform
+
+Singles = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+
+LEAST = 1e-6  # α and F stay above this,
+LEAST_ANCESTRAL = 1e-20  # and ε above this, for float32's sake
+# In the update of α a smaller share counts as this. Without admixture α would otherwise sink toward 0, where chains
+# stick. With it α levels off near 0.03, just as in STRUCTURE's runs; well above that, it changes nothing.
+LEAST_LOG_Q = math.log(1e-50)
+
+
+class Rules(NamedTuple):
+    """K, and the fields of `Model` that a step needs."""
+
+    k: int
+    correlated: bool
+    separate_alphas: bool
+    infer_alpha: bool
+    alpha_max: float
+    alpha_step: float
+    allele_prior: float
+    one_f: bool
+    f_mean: float
+    f_sd: float
+    metropolis: int
+
+
+class State(NamedTuple):
+    streams: NDArray[np.uint32]  # 4
+    q: Singles  # N·K
+    log_q: Singles  # N·K: exact where q is too small for float32
+    p: Singles  # A·K
+    ancestral: Singles  # A
+    alpha: Singles  # K
+    f: Singles  # K
+    loglik: Doubles  # 1: of the P and Q that the step began with
+
+
+class Work(NamedTuple):
+    """What a step gathers on its way through the blocks, and room for one block or for Q."""
+
+    tally: Singles  # N·K: an individual's copies from cluster k or a later one
+    new_q: Singles  # N·K: the proposal from the prior
+    new_log_q: Singles
+    odds: Singles  # N·2: its likelihood ratio, as a mantissa and an exponent
+    new_f: Singles  # K
+    f_gain: Doubles  # K: what the proposed F adds to the log density of P
+    precision: Singles  # K·4: (1 − F)/F and its log, then the same for the proposal
+    sums: Doubles  # K
+    noise: Singles  # 2: a normal variate, and the log of a uniform one
+    bounds: Singles  # K
+    shapes: Singles
+    logs: Singles
+    terms: Singles
+    todo: NDArray[np.int64]
+
+
+@exact
+def take_part(copies: Copies, rules: Rules, state: State, work: Work, step: int, block: int) -> None:
+    """One block's part of a step."""
+    k, streams = rules.k, state.streams
+    stream = load(streams, 0), load(streams, 1), load(streams, 2), load(streams, 3)
+    from_prior = k > 1 and rules.metropolis > 0 and (step + 1) % rules.metropolis == 0
+    if block == 0:
+        state.loglik[:] = 0
+        if rules.correlated:
+            stream = _propose_f(stream, rules, state.f, work.new_f, work.precision, work.f_gain)
+        if from_prior:
+            for i in range(copies.n_samples):
+                store(work.odds, 2 * i, everywhere(1.0))
+                store(work.odds, 2 * i + 1, everywhere(0.0))
+            stream = _draw_q(stream, k, state.alpha, work.tally, work.shapes, work.todo, work.new_log_q, work.new_q)
+
+    edges = copies.edges[copies.blocks[block] : copies.blocks[block + 1] + 1]
+    starts, p = copies.starts[edges[0] : edges[-1] + 1], state.p[edges[0] * k : edges[-1] * k]
+    ancestral = state.ancestral[edges[0] : edges[-1]]
+    stream = _draw_origins(
+        stream, k, copies.carriers, starts, state.q, p, work.tally, work.shapes, work.bounds, state.loglik
+    )
+    for a in range(len(ancestral)):
+        for c in range(k):
+            prior = (
+                load(ancestral, a) * load(work.precision, 4 * c) if rules.correlated else everywhere(rules.allele_prior)
+            )
+            add_to(work.shapes, a * k + c, prior)
+    stream = log_gammas(stream, work.shapes, len(p), work.logs, work.todo)
+    for locus in range(len(edges) - 1):
+        for c in range(k):
+            normalise(work.logs, (edges[locus] - edges[0]) * k + c, edges[locus + 1] - edges[locus], k, p)
+    if rules.correlated:
+        stream = _move_ancestral(
+            stream, rules, step, edges, ancestral, work.logs, work.precision, work.terms, work.shapes, work.f_gain
+        )
+    if from_prior:
+        _weigh_q(k, copies.carriers, starts, state.q, work.new_q, p, work.odds)
+
+    if block == len(copies.blocks) - 2:
+        if from_prior:
+            stream = _settle_q(stream, k, work.odds, state.q, state.log_q, work.new_q, work.new_log_q, work.tally)
+        elif k > 1:
+            stream = _draw_q(stream, k, state.alpha, work.tally, work.shapes, work.todo, state.log_q, state.q)
+        if k > 1 and rules.infer_alpha:
+            stream = _move_alpha(stream, rules, state.log_q, state.alpha, work.sums, work.noise)
+        if rules.correlated:
+            stream = _settle_f(
+                stream, rules, len(copies.edges) - 1, state.f, work.new_f, work.precision, work.f_gain, work.noise
+            )
+    for row in range(4):
+        store(streams, row, stream[row])
+
+
+@exact
+def _draw_origins(
+    stream: Any, k: int, carriers: Any, starts: Any, q: Any, p: Any, tally: Any, counts: Any, bounds: Any, loglik: Any
+) -> Any:
+    """Count each allele's copies by origin, and add to the individuals' tallies and to the log-likelihood."""
+    zero = everywhere(0.0)
+    for a in range(len(starts) - 1):
+        own, first = carriers[starts[a] : starts[a + 1]], a * k
+        store(counts, first, everywhere(float(len(own))))
+        if k == 1:
+            add_to(loglik, 0, log(load(p, a)) * float(len(own)))
+            continue
+        for c in range(1, k):
+            store(counts, first + c, zero)
+        product, exponent = everywhere(1.0), zero
+        for copy in range(len(own)):
+            row = own[copy] * k
+            total = load(q, row) * load(p, first)
+            for c in range(1, k):
+                store(bounds, c, total)
+                total = total + load(q, row + c) * load(p, first + c)
+            product, more = split(product * total)
+            exponent = exponent + more
+            stream, u = uniform(stream)
+            target = u * total
+            for c in range(1, k):
+                beyond = where(load(bounds, c) < target, 1.0, zero)
+                add_to(tally, row + c, beyond)
+                add_to(counts, first + c, beyond)
+            add_to(tally, row, everywhere(1.0))
+        add_to(loglik, 0, log(product) + exponent * LN2)
+        for c in range(k - 1):
+            store(counts, first + c, load(counts, first + c) - load(counts, first + c + 1))
+    return stream
+
+
+@exact
+def _draw_q(stream: Any, k: int, alpha: Any, tally: Any, shapes: Any, todo: Any, log_q: Any, q: Any) -> Any:
+    """From Dirichlet(α + the counts of origins), and clear the tallies. So it is the prior before the first block."""
+    for i in range(len(q) // k):
+        later = everywhere(0.0)
+        for c in range(k - 1, -1, -1):
+            since = load(tally, i * k + c)
+            store(shapes, i * k + c, since - later + load(alpha, c))
+            store(tally, i * k + c, everywhere(0.0))
+            later = since
+    stream = log_gammas(stream, shapes, len(q), log_q, todo)
+    for i in range(len(q) // k):
+        normalise(log_q, i * k, k, 1, q)
+    return stream
+
+
+@exact
+def _weigh_q(k: int, carriers: Any, starts: Any, q: Any, new_q: Any, p: Any, odds: Any) -> None:
+    """Multiply up each individual's likelihood ratio of the proposed ancestry, with the origins summed out."""
+    for a in range(len(starts) - 1):
+        own = carriers[starts[a] : starts[a + 1]]
+        for copy in range(len(own)):
+            i = np.int64(own[copy])
+            old = new = everywhere(0.0)
+            for c in range(k):
+                old = old + load(q, i * k + c) * load(p, a * k + c)
+                new = new + load(new_q, i * k + c) * load(p, a * k + c)
+            mantissa, exponent = split(load(odds, 2 * i) * (new / old))
+            store(odds, 2 * i, mantissa)
+            add_to(odds, 2 * i + 1, exponent)
+
+
+@exact
+def _settle_q(stream: Any, k: int, odds: Any, q: Any, log_q: Any, new_q: Any, new_log_q: Any, tally: Any) -> Any:
+    for i in range(len(q) // k):
+        stream, u = uniform(stream)
+        taken = log(u / load(odds, 2 * i)) < load(odds, 2 * i + 1) * LN2
+        for row in range(i * k, i * k + k):
+            store(q, row, where(taken, load(new_q, row), load(q, row)))
+            store(log_q, row, where(taken, load(new_log_q, row), load(log_q, row)))
+            store(tally, row, everywhere(0.0))
+    return stream
+
+
+@exact
+def _move_alpha(stream: Any, rules: Rules, log_q: Any, alpha: Any, sums: Any, noise: Any) -> Any:
+    """A Metropolis step for the one α, or for each in turn. Its few terms are large, so they are taken in float64."""
+    k, n = rules.k, len(log_q) // rules.k
+    sums[:] = 0
+    for i in range(n):
+        for c in range(k):
+            add_to(sums, c, larger(load(log_q, i * k + c), LEAST_LOG_Q))
+    width = 1 if rules.separate_alphas else k
+    for first in range(0, k, width):
+        stream, x = normal(stream)
+        stream, u = uniform(stream)
+        store(noise, 0, load(alpha, first) + x * rules.alpha_step)
+        store(noise, 1, log(u))
+        for lane in range(LANES):
+            old, new = np.float64(alpha[first, lane]), np.float64(noise[0, lane])
+            if not LEAST < new < rules.alpha_max:
+                continue
+            total = gain = 0.0
+            for c in range(k):
+                total += alpha[c, lane]
+            for c in range(first, first + width):
+                gain += (new - old) * sums[c, lane]
+            gain += n * (math.lgamma(total + width * (new - old)) - math.lgamma(total))
+            if noise[1, lane] < gain - n * width * (math.lgamma(new) - math.lgamma(old)):
+                for c in range(first, first + width):
+                    alpha[c, lane] = new
+    return stream
+
+
+@traced
+def _term(precision: Any, log_precision: Any, ancestral: Any, log_ancestral: Any, log_p: Any) -> Any:
+    """With θ = (1 − F)/F, log Dirichlet(p | θε) is gamma_excess(θ) plus this for each allele, and a constant."""
+    shape = precision * ancestral
+    return shape * (log_p - log_ancestral) - gamma_excess(shape, log_precision + log_ancestral)
+
+
+@exact
+def _move_ancestral(
+    stream: Any,
+    rules: Rules,
+    step: int,
+    edges: Any,
+    ancestral: Any,
+    log_p: Any,
+    precision: Any,
+    terms: Any,
+    new_terms: Any,
+    f_gain: Any,
+) -> Any:
+    """Pair off each locus's alleles, differently at each step, and propose a shift of ε within each pair.
+
+    Then add the block's part to the gain of the proposed F.
+    """
+    k, weight = rules.k, everywhere(2.0)
+    for c in range(k):
+        weight = weight + load(precision, 4 * c)
+    for locus in range(len(edges) - 1):
+        first, count = edges[locus] - edges[0], edges[locus + 1] - edges[locus]
+        total = everywhere(0.0)
+        for a in range(first, first + count):
+            total = total + load(ancestral, a)
+        for a in range(first, first + count):
+            e = load(ancestral, a) / total  # or rounding errors would add up
+            store(ancestral, a, e)
+            log_e = log(e)
+            for c in range(k):
+                term = _term(load(precision, 4 * c), load(precision, 4 * c + 1), e, log_e, load(log_p, a * k + c))
+                store(terms, a * k + c, term)
+    for locus in range(len(edges) - 1):
+        first, count = edges[locus] - edges[0], edges[locus + 1] - edges[locus]
+        turn = step % count if count > 2 else 1
+        for j in range(count):
+            a, b = first + j, first + (turn - j if j <= turn else turn - j + count)
+            if a >= b:
+                continue
+            stream, v = uniform(stream)
+            stream, u = uniform(stream)
+            old_a, old_b, v = load(ancestral, a), load(ancestral, b), v * 2.0 - 1.0
+            # A pair's sum does not change, so the proposal is symmetric. Its many small shifts suit rare alleles.
+            shift = v * v * v * sqrt((old_a + old_b) * 9.0 / weight)
+            inside = (old_a + shift > LEAST_ANCESTRAL) & (old_b - shift > LEAST_ANCESTRAL)
+            new_a, new_b = where(inside, old_a + shift, old_a), where(inside, old_b - shift, old_b)
+            log_a, log_b = log(new_a), log(new_b)
+            gain = log(new_a / old_a * (new_b / old_b)) * (rules.allele_prior - 1)
+            for c in range(k):
+                theta, log_theta = load(precision, 4 * c), load(precision, 4 * c + 1)
+                term_a = _term(theta, log_theta, new_a, log_a, load(log_p, a * k + c))
+                term_b = _term(theta, log_theta, new_b, log_b, load(log_p, b * k + c))
+                store(new_terms, a * k + c, term_a)
+                store(new_terms, b * k + c, term_b)
+                gain = gain + (term_a - load(terms, a * k + c)) + (term_b - load(terms, b * k + c))
+            taken = log(u) < gain
+            store(ancestral, a, where(taken, new_a, old_a))
+            store(ancestral, b, where(taken, new_b, old_b))
+            for c in range(k):
+                store(terms, a * k + c, where(taken, load(new_terms, a * k + c), load(terms, a * k + c)))
+                store(terms, b * k + c, where(taken, load(new_terms, b * k + c), load(terms, b * k + c)))
+    for a in range(len(ancestral)):
+        e = load(ancestral, a)
+        log_e = log(e)
+        for c in range(k):
+            term = _term(load(precision, 4 * c + 2), load(precision, 4 * c + 3), e, log_e, load(log_p, a * k + c))
+            add_to(f_gain, c, term - load(terms, a * k + c))
+    return stream
+
+
+@exact
+def _propose_f(stream: Any, rules: Rules, f: Any, new_f: Any, precision: Any, f_gain: Any) -> Any:
+    """A normal step, as wide as the prior. One that leaves (0, 1) proposes to stay."""
+    x = everywhere(0.0)
+    f_gain[:] = 0
+    for c in range(rules.k):
+        if c == 0 or not rules.one_f:
+            stream, x = normal(stream)
+        old = load(f, c)
+        new = old + x * rules.f_sd
+        new = where((new > LEAST) & (new < 1 - LEAST), new, old)
+        store(new_f, c, new)
+        for row, value in ((4 * c, old), (4 * c + 2, new)):
+            store(precision, row, (1.0 - value) / value)
+            store(precision, row + 1, log(load(precision, row)))
+    return stream
+
+
+@exact
+def _settle_f(stream: Any, rules: Rules, loci: int, f: Any, new_f: Any, precision: Any, f_gain: Any, noise: Any) -> Any:
+    shape, rate = (rules.f_mean / rules.f_sd) ** 2, rules.f_mean / rules.f_sd**2
+    width = rules.k if rules.one_f else 1
+    for first in range(0, rules.k, width):
+        stream, u = uniform(stream)
+        old, new = load(f, first), load(new_f, first)
+        excess = gamma_excess(load(precision, 4 * first + 2), load(precision, 4 * first + 3))
+        excess = excess - gamma_excess(load(precision, 4 * first), load(precision, 4 * first + 1))
+        store(noise, 0, excess * float(loci * width) + log(new / old) * (shape - 1) - (new - old) * rate - log(u))
+        for lane in range(LANES):
+            gain = np.float64(noise[0, lane])
+            for c in range(first, first + width):
+                gain += f_gain[c, lane]
+            if gain > 0:
+                for c in range(first, first + width):
+                    f[c, lane] = new_f[c, lane]
+    return stream

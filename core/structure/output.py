@@ -1,0 +1,154 @@
+"""Chains in the layout of STRUCTURE's output files, which Structure Harvester, pophelper and CLUMPAK read."""
+
+from collections.abc import Iterable, Iterator
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whichk.core.data.genotypes import Genotypes
+from whichk.core.errors import InputError
+from whichk.core.runtime.scheduler import checkpoint
+from whichk.core.structure.model import KEYWORDS, NOT_BUILT
+from whichk.core.structure.results import Chain, StructureRuns
+
+RULE = "-" * 44
+
+
+def write_chains(runs: StructureRuns, folder: str | PathLike[str], *, intervals: bool = False) -> list[Path]:
+    """Write a file for each chain, such as K3_chain1_f. With `intervals`, Q has its credible intervals beside it."""
+    if not runs.finished:
+        raise InputError("These chains have not finished.")
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    paths = [Path(folder, f"{chain.name}_f") for chain in runs.chains]
+    for chain, path in zip(runs.chains, paths, strict=True):
+        checkpoint()
+        sections = (
+            _heading(runs, chain),
+            _membership(runs.data, chain),
+            _estimates(runs, chain),
+            _individuals(runs.data, chain, runs.model.interval if intervals else None),
+            _frequencies(runs.data, chain),
+            _parameters(runs, chain, intervals),
+        )
+        path.write_text("".join(f"{line}\n" for section in sections for line in section), "utf-8", newline="\n")
+    return paths
+
+
+def _shares(values: Iterable[float], gap: str = " ") -> str:
+    return "".join(f"{value:.3f}{gap}" for value in values)
+
+
+def _word(text: str) -> str:
+    """Readers split at white space, and find their place in a line by its colon and brackets."""
+    return "_".join(text.translate(dict.fromkeys(map(ord, ":()"), " ")).split()) or "_"
+
+
+def _populations(data: Genotypes) -> NDArray[np.intp] | None:
+    """STRUCTURE's populations are numbers. Other labels are numbered in the order in which they appear."""
+    if data.labels is None:
+        return None
+    names = list(dict.fromkeys(data.labels))
+    plain = all(name.isdecimal() and len(name) < 9 and str(int(name)) == name for name in names)
+    numbers = {name: int(name) if plain else place + 1 for place, name in enumerate(names)}
+    return np.array([numbers[label] for label in data.labels])
+
+
+def _heading(runs: StructureRuns, chain: Chain) -> Iterator[str]:
+    yield from (
+        "",
+        "",
+        RULE,
+        "Sampled by whichk, from the model of",
+        "STRUCTURE by Pritchard, Stephens and Donnelly (2000)",
+    )
+    yield from ("     and Falush, Stephens and Pritchard (2003)", RULE, "", "", "Run parameters:")
+    yield f"   {runs.data.n_samples} individuals"
+    yield f"   {runs.data.n_snps} loci"
+    yield f"   {chain.k} populations assumed"
+    yield f"   {runs.model.burnin} Burn-in period"
+    yield f"   {runs.model.steps} Reps"
+    yield from ("", "", RULE)
+
+
+def _membership(data: Genotypes, chain: Chain) -> Iterator[str]:
+    numbers = "".join(f"{cluster + 1:3}    " for cluster in range(chain.k))
+    if (populations := _populations(data)) is None:
+        yield from ("Overall proportion of membership of the", f"sample in each of the {chain.k} clusters", "")
+        yield from ("Inferred Clusters", numbers, _shares(chain.q.mean(0), "  "), "")
+    else:
+        yield from ("Proportion of membership of each pre-defined", f" population in each of the {chain.k} clusters")
+        yield from ("", "Given    Inferred Clusters       Number of", f" Pop     {numbers}  Individuals", "")
+        for population in np.unique(populations):
+            own = chain.q[populations == population]
+            yield f"{population:3}:     {_shares(own.mean(0), '  ')}{len(own):7}"
+    yield from (RULE, "")
+
+
+def _estimates(runs: StructureRuns, chain: Chain) -> Iterator[str]:
+    """With more decimals than STRUCTURE's one, so that a ΔK from these files is whichk's own."""
+    yield RULE
+    yield f"Estimated Ln Prob of Data   = {chain.lnp:.6f}"
+    yield f"Mean value of ln likelihood = {chain.mean_loglik:.6f}"
+    yield f"Variance of ln likelihood   = {chain.variance_loglik:.6f}"
+    if chain.alpha is not None and runs.model.separate_alphas:
+        yield ""
+        yield from (f"Mean value of {f'alpha_{c + 1}':14}= {value:.4f}" for c, value in enumerate(chain.alpha))
+    elif chain.alpha is not None:
+        yield f"Mean value of alpha         = {chain.alpha[0]:.4f}"
+    if chain.f is None:
+        yield "Allele frequencies uncorrelated"
+    else:
+        yield ""
+        yield from (f"Mean value of {f'Fst_{c + 1}':14}= {value:.4f}" for c, value in enumerate(chain.f))
+    yield from ("", "")
+
+
+def _individuals(data: Genotypes, chain: Chain, interval: float | None) -> Iterator[str]:
+    populations = _populations(data)
+    calls = data.calls[:, data.loci.edges[:-1]] if data.loci.by_allele else data.calls
+    missing = 100 * (calls < 0).sum(1) // data.n_snps
+    beside = f" (and {100 * interval:.0f}% probability intervals)" if interval else ""
+    yield "Inferred ancestry of individuals:"
+    yield f"        Label (%Miss) {'' if populations is None else 'Pop'}:  Inferred clusters{beside}"
+    for i, sample in enumerate(data.samples):
+        population = "  " if populations is None else f"{populations[i]:4} "
+        line = f"{i + 1:3} {_word(sample):>8} {f'({missing[i]})':>6} {population}:  {_shares(chain.q[i])}"
+        ends = zip(chain.q_low[i], chain.q_high[i], strict=True)
+        yield line + "    " + "".join(f"({low:.3f},{high:.3f}) " for low, high in ends) if interval else line
+    yield from ("", "")
+
+
+def _frequencies(data: Genotypes, chain: Chain) -> Iterator[str]:
+    loci = data.loci
+    table = chain.p.T if chain.ancestral is None else np.column_stack([chain.ancestral, chain.p.T])
+    layout = "{:>4}   " + "({:.3f}) " * (chain.ancestral is not None) + "{:.3f} " * chain.k
+    edges = loci.edges.tolist() if loci.by_allele else range(data.n_columns + 1)
+    yield "Estimated Allele Frequencies in each cluster"
+    if chain.ancestral is not None:
+        yield "First column gives estimated ancestral frequencies"
+    yield from ("", "")
+    for locus in range(data.n_snps):
+        first, rows = edges[locus], []
+        for column in range(first, edges[locus + 1]):
+            if data.frequency[column] > 0:
+                name = column - first + 1 if loci.allele is None else _word(loci.allele[column])
+                rows.append(layout.format(name, *table[column].tolist()))
+        if not loci.by_allele and data.called[first] and data.frequency[first] < 1:
+            name = 0 if loci.other is None else _word(loci.other[first])
+            rows.append(layout.format(name, *(1 - table[first]).clip(0).tolist()))
+        yield f"Locus {locus + 1} : {'' if loci.id is None else _word(loci.id[first])}"
+        yield f"{len(rows)} alleles"
+        yield f"{100 * (1 - data.called[first] / data.n_samples):.1f}% missing data"
+        yield from (*rows, "")
+
+
+def _parameters(runs: StructureRuns, chain: Chain, intervals: bool) -> Iterator[str]:
+    data = runs.data
+    values = {"NUMINDS": data.n_samples, "NUMLOCI": data.n_snps, "PLOIDY": data.ploidy, "LABEL": 1}
+    values |= {"POPDATA": data.labels is not None, "ANCESTDIST": intervals}
+    values |= {name: chain.k if word == "kmax" else getattr(runs.model, word) for name, word in KEYWORDS.items()}
+    values |= {name: built for name, (built, _) in NOT_BUILT.items()}
+    yield "Values of parameters used in structure:"
+    yield "".join(f"{name}={value + 0},\t" for name, value in values.items())

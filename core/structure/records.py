@@ -1,0 +1,85 @@
+"""What is kept of the chains as they run: moments of every kept step, and more of evenly spaced ones."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whichk.core.structure.copies import Copies
+from whichk.core.structure.kernels import Doubles, Rules, Singles, State, Work, take_part
+from whichk.core.structure.lanes import LANES, add_to, exact, larger, load, sqrt, store
+
+DRAWS = 2000  # of Q and P, at most
+BINS = 64  # of each q's histogram. They are even in √q − √(1 − q), and so finest near 0 and 1
+TRACE = 250, 500  # points of the burn-in and of the kept steps, at most
+
+
+class Records(NamedTuple):
+    burnin: int
+    stride: int  # steps between draws of Q and P
+    marks: NDArray[np.int64]  # the steps of the trace, counted from 0
+    trace: Doubles  # marks·(1 + 2K): the log-likelihood, then each α, then each F
+    moments: Doubles  # 3: the first kept log-likelihood, and the sums of the differences from it and of their squares
+    alpha: Doubles  # sums, as are the rest
+    f: Doubles
+    q: Doubles
+    p: Singles
+    ancestral: Singles
+    histograms: NDArray[np.uint16]  # N·K × chains × BINS
+
+
+def trace_marks(burnin: int, steps: int) -> NDArray[np.int64]:
+    strides = [max(-(-length // points), 1) for length, points in zip((burnin, steps), TRACE, strict=True)]
+    return np.append(np.arange(0, burnin, strides[0]), np.arange(burnin, burnin + steps, strides[1]))
+
+
+@exact
+def advance(copies: Copies, rules: Rules, state: State, work: Work, records: Records, start: int, stop: int) -> None:
+    """Go on from one part to another. A step has a part for each block of loci."""
+    k, blocks = rules.k, len(copies.blocks) - 1
+    mark = 0
+    for part in range(start, stop):
+        step, block = divmod(part, blocks)
+        take_part(copies, rules, state, work, step, block)
+        if block < blocks - 1:
+            continue
+        while mark < len(records.marks) - 1 and records.marks[mark] < step:
+            mark += 1
+        if records.marks[mark] == step:
+            row = mark * (1 + 2 * k)
+            store(records.trace, row, load(state.loglik, 0))
+            for c in range(k):
+                add_to(records.trace, row + 1 + c, load(state.alpha, c))
+                add_to(records.trace, row + 1 + k + c, load(state.f, c))
+        if step < records.burnin:
+            continue
+        if step == records.burnin:
+            store(records.moments, 0, load(state.loglik, 0))
+        for lane in range(LANES):
+            difference = state.loglik[0, lane] - records.moments[0, lane]
+            records.moments[1, lane] += difference
+            records.moments[2, lane] += difference * difference
+        for c in range(k):
+            add_to(records.alpha, c, load(state.alpha, c))
+            add_to(records.f, c, load(state.f, c))
+        if (step - records.burnin) % records.stride == 0:
+            for row in range(len(state.p)):
+                add_to(records.p, row, load(state.p, row))
+            for row in range(len(state.ancestral)):
+                add_to(records.ancestral, row, load(state.ancestral, row))
+            for row in range(len(state.q)):
+                q = load(state.q, row)
+                add_to(records.q, row, q)
+                store(work.noise, 0, (sqrt(q) - sqrt(larger(1.0 - q, 0.0)) + 1.0) * (BINS / 2))
+                for lane in range(records.histograms.shape[1]):
+                    records.histograms[row, lane, min(np.uint32(work.noise[0, lane]), np.uint32(BINS - 1))] += 1
+
+
+def quantile(histograms: NDArray[np.uint16], share: float) -> NDArray[np.float32]:
+    """Of q, from histograms along the last axis."""
+    below = np.cumsum(histograms, axis=-1, dtype=np.int32)
+    wanted = share * below[..., -1:]
+    place = (below < wanted).sum(-1, keepdims=True)
+    inside = (np.take_along_axis(below, place, -1) - wanted) / np.take_along_axis(histograms, place, -1)
+    gap = (place + 1 - inside)[..., 0] * (2 / BINS) - 1
+    return np.asarray((gap + np.sqrt(2 - gap**2)) ** 2 / 4, np.float32)

@@ -1,0 +1,86 @@
+"""What the sampler gives: chains, and the set of them, which is also a `Runs`."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whichk.core.admixture.align import match
+from whichk.core.choose import Evidence
+from whichk.core.data.genotypes import Genotypes
+from whichk.core.data.spectrum import Spectrum
+from whichk.core.runs import Run, Runs
+from whichk.core.structure.model import Model
+
+PROGRAM = "STRUCTURE"
+
+
+@dataclass(frozen=True, eq=False)
+class Chain:
+    """One chain's posterior means. Where frequencies are independent there is no F, and for K = 1 no α."""
+
+    k: int
+    number: int  # among its K's, from 1
+    burnin: int
+    steps_done: int  # with the burn-in
+    finished: bool  # if not, all else is provisional; during the burn-in it describes only the latest steps
+    mean_loglik: float
+    variance_loglik: float
+    q: NDArray[np.float64] = field(repr=False)  # N × K
+    q_low: NDArray[np.float32] = field(repr=False)  # the ends of equal-tailed credible intervals
+    q_high: NDArray[np.float32] = field(repr=False)
+    p: NDArray[np.float32] = field(repr=False)  # K × the data's columns
+    ancestral: NDArray[np.float32] | None = field(repr=False)  # ε for each column
+    alpha: NDArray[np.float64] | None  # K, all equal unless they are separate
+    f: NDArray[np.float64] | None  # K
+    trace_steps: NDArray[np.int64] = field(repr=False)  # T steps, from 0. Those from `burnin` on are kept steps
+    trace_loglik: NDArray[np.float64] = field(repr=False)  # T
+    trace_alpha: NDArray[np.float32] | None = field(repr=False)  # T × K
+    trace_f: NDArray[np.float32] | None = field(repr=False)  # T × K
+
+    @property
+    def name(self) -> str:
+        return f"K{self.k}_chain{self.number}"
+
+    @property
+    def lnp(self) -> float:
+        """Pritchard, Stephens and Donnelly's estimate of ln P(D)."""
+        return self.mean_loglik - self.variance_loglik / 2
+
+    def aligned(self, reference: NDArray[np.floating]) -> "Chain":
+        """With its clusters in the order that best matches another Q, such as its mode's."""
+        order = match(self.q, reference)
+        names = "q", "q_low", "q_high", "alpha", "f", "trace_alpha", "trace_f"
+        moved = {name: value[..., order] for name in names if (value := getattr(self, name)) is not None}
+        return replace(self, p=self.p[order], **moved)
+
+
+@dataclass(frozen=True, eq=False)
+class StructureRuns(Runs):
+    """`runs` and `chains` go in the same order and by the same names. A run's `loglik` is its chain's ln P(D)."""
+
+    chains: tuple[Chain, ...] = field(repr=False, kw_only=True)
+    model: Model = field(kw_only=True)
+    data: Genotypes = field(repr=False, kw_only=True)
+    spectrum: Spectrum = field(repr=False, kw_only=True)
+    finished: bool = field(kw_only=True)
+
+    @classmethod
+    def of(
+        cls, chains: Iterable[Chain], model: Model, data: Genotypes, spectrum: Spectrum, *, finished: bool
+    ) -> "StructureRuns":
+        ordered = tuple(sorted(chains, key=lambda chain: (chain.k, chain.number)))
+        runs = tuple(Run(chain.name, PROGRAM, chain.k, chain.q, chain.lnp) for chain in ordered)
+        about = data.samples, data.labels, data.n_samples, data.n_snps, ()
+        return cls(runs, *about, chains=ordered, model=model, data=data, spectrum=spectrum, finished=finished)
+
+    def chain(self, name: str) -> Chain:
+        return {chain.name: chain for chain in self.chains}[name]
+
+    @property
+    def evidence(self) -> Evidence:
+        data, loci = self.data, self.data.loci
+        free = data.n_columns - len(loci) * loci.by_allele
+        calls = int(data.called[loci.edges[:-1]].sum() if loci.by_allele else data.called.sum())
+        return replace(super().evidence, spectrum=self.spectrum, size=(data.n_samples, free, calls), data=data)

@@ -1,0 +1,102 @@
+"""Random variates on lanes. Each lane has a stream of its own, which moves on only when that lane needs a number."""
+
+import math
+from typing import Any
+
+from whichk.core.structure.functions import exp, log, polynomial
+from whichk.core.structure.lanes import (
+    anywhere,
+    as_float,
+    everywhere,
+    exact,
+    larger,
+    load,
+    sqrt,
+    store,
+    top_bits,
+    traced,
+    where,
+)
+
+REJECTED = 1e30  # in place of a logarithm
+
+
+@traced
+def uniform(stream: Any) -> Any:
+    """(The stream after it, a number strictly between 0 and 1), by Blackman and Vigna's xoshiro128+."""
+    a, b, c, d = stream
+    u = as_float(top_bits(a + d, 24) | 1) * 2.0**-24
+    c, d = c ^ a, d ^ b
+    return (a ^ d, b ^ c, c ^ (b << 9), d << 11 | top_bits(d, 11)), u
+
+
+@traced
+def normal(stream: Any) -> Any:
+    """Box and Muller's, with an angle within ± π/2."""
+    stream, u = uniform(stream)
+    stream, v = uniform(stream)
+    angle = (v - 0.5) * math.pi
+    sine = angle * polynomial(angle * angle, [(-1) ** n / math.factorial(2 * n + 1) for n in range(6)])
+    return stream, sqrt(-2 * log(u)) * sine
+
+
+@traced
+def _attempt(stream: Any, shape: Any, x: Any) -> Any:
+    """The log of a gamma variate, or REJECTED, from a normal one.
+
+    Marsaglia and Tsang's method draws for shape + 1, and exp(−E/shape) with E exponential brings that down to
+    the shape. By however much an exponential passes the test, that is again exponential, and serves as E.
+    """
+    stream, u = uniform(stream)
+    d = shape + 2 / 3
+    root = 1 + x / sqrt(9 * d)
+    t, log_root = root - 1, log(root)
+    spare = 3 * d * (log_root - t * polynomial(t, (1, -1 / 2, 1 / 3))) - log(u)
+    return stream, where((root > 0) & (spare > 0), log(d) + 3 * log_root - spare / shape, REJECTED)
+
+
+@exact
+def log_gammas(stream: Any, shapes: Any, count: int, logs: Any, todo: Any) -> Any:
+    """Fill rows of `logs` with logs of gamma variates, which never underflow. Returns the stream.
+
+    No branch depends on a draw: the rows in which any lane was rejected are listed, and tried again.
+    """
+    for row in range(count):
+        stream, x = normal(stream)
+        store(logs, row, x)
+    left = 0
+    for row in range(count):
+        stream, value = _attempt(stream, load(shapes, row), load(logs, row))
+        store(logs, row, value)
+        todo[left] = row
+        left += anywhere(value >= REJECTED)
+    while left:
+        count, left = left, 0
+        for place in range(count):
+            row = todo[place]
+            later, x = normal(stream)
+            later, value = _attempt(later, load(shapes, row), x)
+            wanted = load(logs, row) >= REJECTED
+            stream, value = where(wanted, later, stream), where(wanted, value, load(logs, row))
+            store(logs, row, value)
+            todo[left] = row
+            left += anywhere(value >= REJECTED)
+    return stream
+
+
+@exact
+def normalise(logs: Any, first: int, count: int, stride: int, shares: Any) -> None:
+    """Make some rows of log-gammas a Dirichlet variate: its logs in their place, and itself in `shares`."""
+    highest = load(logs, first)
+    for j in range(1, count):
+        highest = larger(highest, load(logs, first + j * stride))
+    total = everywhere(0.0)
+    for j in range(count):
+        share = exp(load(logs, first + j * stride) - highest)
+        store(shares, first + j * stride, share)
+        total = total + share
+    log_total, scale = log(total), 1.0 / total
+    for j in range(count):
+        row = first + j * stride
+        store(logs, row, load(logs, row) - highest - log_total)
+        store(shares, row, load(shares, row) * scale)

@@ -6,12 +6,14 @@ from textwrap import wrap
 
 from whichk.app.figures.base import GREY, colour
 from whichk.app.figures.groups import Lineup
+from whichk.app.figures.names import text_width
 from whichk.core.drift.implied import percents
 from whichk.core.simulation.scenario import Group, Scenario
 
 WIDTH, LEFT, ROW, LINE = 240, 12, 24, 15
 LEAST_DEPTH = 120  # the picture widens before its branches get less room than this
 SHARES = 48  # the room for the arrows to an admixed group
+BOLD_EM = 15  # for 12 px type, with room for bold letters and for wider fonts
 NAME_LENGTH = 28  # characters on a line
 
 
@@ -119,12 +121,7 @@ def _lines(text: str) -> list[str]:
 
 
 def _width(name: str) -> float:
-    """An upper estimate, since only the browser knows the font."""
-
-    def of(letter: str) -> float:
-        return 13.5 if letter in "MWmw@%" or not letter.isascii() else 10 if letter.isupper() else 8.4
-
-    return max(sum(map(of, line)) for line in _lines(name))
+    return BOLD_EM * max(map(text_width, _lines(name)))
 
 
 def _path(kind: str, steps: str) -> str:

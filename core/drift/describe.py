@@ -76,8 +76,8 @@ def _placements(tree: Scenario, groups: Groups) -> list[str]:
             where = "sits" if node == ROOT else "has no branch of its own: it sits"
             yet = seen_as(g, sampled)
             (mixtures if yet else others).extend([f"{group.name} {where} at {place(node)}.", *yet])
-        elif residents[node][0] != group.name:
-            others.append(f"The fit does not tell {group.name} from {residents[node][0]}.")
+        elif residents[node][0] == group.name and (alike := residents[node][1:]):
+            others.append(f"The fit does not tell {joined(alike)} from {group.name}.")
     return mixtures + others
 
 

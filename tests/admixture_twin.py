@@ -19,3 +19,22 @@ def em(calls, ploidy, q, p, iterations, held=False, hold_p=False):
         q = np.where(np.reshape(held, (-1, 1)), q, new / new.sum(1, keepdims=True))
         p = p if hold_p else np.clip(up / (up + down + 1e-300), 1e-5, 1 - 1e-5)
     return q, p
+
+
+def loglik_by_allele(calls, q, p):
+    return np.sum(calls * np.log(q @ p), where=calls > 0)
+
+
+def em_by_allele(calls, edges, q, p, iterations, held=False, hold_p=False):
+    """The same for a column per allele. Locus l has the columns from edges[l] up to edges[l + 1]."""
+    copies = calls.clip(0)
+
+    def within_loci(values):
+        return values / np.repeat(np.add.reduceat(values, edges[:-1], axis=1), np.diff(edges), axis=1)
+
+    for _ in range(iterations):
+        ratio = copies / (q @ p)
+        new, counts = np.maximum(q * (ratio @ p.T) / copies.sum(1, keepdims=True), 1e-5), p * (q.T @ ratio)
+        q = np.where(np.reshape(held, (-1, 1)), q, new / new.sum(1, keepdims=True))
+        p = p if hold_p else within_loci(np.maximum(within_loci(counts + 1e-300), 1e-5))
+    return q, p

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whichk.core.admixture import kernels
+from whichk.core.admixture.alleles import groups
 from whichk.core.admixture.kernels import (
     ACCEPTED,
     BEST,
@@ -100,13 +101,15 @@ class Ascent:
             return self
         packed, q, p, k = self.packed, self._q, self._p, self._k
         self._counters[KEEP_FROM] = max(SETTLED, self.iterations)
-        stepped = 0 if self._hold_p else p.shape[1]
-        hessians = empty_rows(stepped if until > SETTLED else 0, k * (k + 1) // 2)  # freed in a pause
-        moments = self._room_for_moments()
-        calls = (packed.by_snp, packed.by_individual)
-        state = (*calls, hessians, moments, q, p, self._held, self._logliks, self._counters)
-        tasks = 2 * (1 + self._cost // TASK)
-        parts = (min(stepped, tasks), min(len(moments), tasks), min(q.shape[1], CORES))
+        stepped, tasks = 0 if self._hold_p else p.shape[1], 2 * (1 + self._cost // TASK)
+        if packed.edges is None:
+            pieces, hessians = min(stepped, tasks), empty_rows(stepped if until > SETTLED else 0, k * (k + 1) // 2)
+        else:
+            pieces, hessians = stepped and groups(len(packed.edges) - 1), empty_rows(stepped, k * (k + 3) // 2)
+        moments = self._room_for_moments()  # freed in a pause, as the Hessians are
+        calls = (packed.by_snp, packed.by_individual, packed.edges)
+        state = (*calls, hessians, moments, q, p, self._held, packed.copies, self._logliks, self._counters)
+        parts = (pieces, min(len(moments), tasks), min(q.shape[1], CORES))
         board, budget = np.zeros(2, np.int64), max(sum(parts) * BURST // self._cost, 1)
 
         def work(seat: int) -> None:

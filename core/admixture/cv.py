@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -23,20 +24,21 @@ def cross_validate(fits: Fits, folds: int = Options.cv) -> Fits:
         return fits
     data = fits.data
 
-    def deal(rows: slice) -> list[NDArray[np.bool_]]:
+    def deal(rows: slice) -> Iterator[NDArray[np.bool_]]:
         rng = np.random.default_rng([fits.seed, 1, rows.start])
         fold = rng.integers(folds, size=(rows.stop - rows.start, data.n_snps), dtype=np.uint8)
-        return [fold == each for each in range(folds)]
+        if data.loci.by_allele:  # a call is masked whole
+            fold = np.repeat(fold, np.diff(data.loci.edges), axis=1)
+        return (fold == each for each in range(folds))
 
     with working():
         progress("Cross-validating")
         packed = pack(data)
-        seen, size = packed.by_snp[2], max(fits) * data.n_columns
-        masks = bit_planes(deal, folds, *data.calls.shape)
+        masks, size = bit_planes(deal, folds, data), max(fits) * data.n_columns
         finished = itertools.count(1)
 
         def held_out(fold: int) -> tuple[list[float], int, int]:
-            training, masked = packed.observing(seen & ~masks[fold]), packed.observing(seen & masks[fold])
+            training, masked = packed.observing(~masks[fold]), packed.observing(masks[fold])
 
             def predict(fit: Fit) -> float:
                 run = Ascent(training, fit.q, packed.flip(fit.p), TOLERANCE * data.n_samples * data.n_snps)
@@ -44,9 +46,9 @@ def cross_validate(fits: Fits, folds: int = Options.cv) -> Fits:
 
             logliks = sparingly(predict, [*fits.values()][::-1], size)[::-1]
             progress("Cross-validating", next(finished) / folds)
-            return logliks, masked.n_heterozygotes, masked.n_calls
+            return logliks, *masked.count()
 
-        logliks, heterozygotes, calls = map(np.array, zip(*sparingly(held_out, range(folds), size), strict=True))
+        logliks, calls, heterozygotes = map(np.array, zip(*sparingly(held_out, range(folds), size), strict=True))
     logliks = logliks * data.ploidy / 2
     errors = (PERFECT * heterozygotes.sum() - logliks.sum(0)) / calls.sum()
     by_fold = (PERFECT * heterozygotes - logliks.T) / np.maximum(calls, 1)

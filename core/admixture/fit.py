@@ -36,6 +36,7 @@ def fit_admixture(
     """Fit every K from 1 to `kmax`, keeping the best of `restarts` optima each.
 
     `data` may be an N × L array of allele counts, negative where missing; `ploidy` is for such arrays.
+    Loci with many alleles come as `Genotypes`, and give a P with a column for each allele.
     `cv` is the number of cross-validation folds, or 0 for none. A fit ends when its iterations gain less than
     `tolerance`; the default leaves it within about 0.02 of its optimum. No result depends on `threads`.
     """

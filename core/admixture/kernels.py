@@ -6,11 +6,12 @@ Tiles are independent within a stage, so any number of threads gives the same re
 import numpy as np
 from numpy.typing import NDArray
 
+from whichk.core.admixture.alleles import advance, step_loci
 from whichk.core.admixture.newton import derivatives, step_in_box, step_on_simplex
 from whichk.core.admixture.packed import LOW, Planes, Tiles
 from whichk.core.runtime.atomics import read, swap
 from whichk.core.runtime.jit import inline, kernel
-from whichk.core.runtime.simd import larger, load, smaller, store
+from whichk.core.runtime.simd import WIDTH, larger, load, smaller, store
 
 Counters = NDArray[np.float64]
 
@@ -76,6 +77,38 @@ def _step_p(
 
 
 @kernel
+def _step_p_by_allele(
+    planes: Planes,
+    edges: NDArray[np.intp],
+    p: Tiles,
+    q: Tiles,
+    sums: Tiles,
+    counters: Counters,
+    part: int,
+    parts: int,
+    scratch: Tiles,
+) -> None:
+    """`_step_p` for one group of at most WIDTH loci with many alleles. `sums` keeps gradients as well as Hessians.
+
+    Two parts may both work on the tile where they meet. Lanes are independent, and each writes only its own.
+    """
+    new, k_count, anew, loci = p[TRIED], p.shape[2], _anew(counters), _share(len(edges) - 1, part, parts)
+    own = edges[loci.start : loci.stop + 1]
+    for locus in range(len(own) - 1):
+        advance(new, p[ACCEPTED], own[locus], own[locus + 1], counters[STREAK] > 0, _momentum(counters))
+    for tile in range(own[0] // WIDTH, -(-own[-1] // WIDTH)):
+        derivatives(planes, tile, new, q, np.int64(0), len(q), np.bool_(False), anew, scratch)
+        first, stop = max(own[0] - tile * WIDTH, 0), min(own[-1] - tile * WIDTH, WIDTH)
+        for row in range(sums.shape[1] if anew else k_count):
+            if stop - first == WIDTH:
+                store(sums, tile * sums.shape[1] + row, load(scratch, row))
+            else:
+                for lane in range(first, stop):
+                    sums[tile, row, lane] = scratch[0, row, lane]
+    step_loci(new, sums, own, counters[STEP], scratch[1])
+
+
+@kernel
 def gather(
     planes: Planes,
     q: Tiles,
@@ -116,14 +149,24 @@ def _copy(source: Tiles, target: Tiles) -> None:
 
 
 @kernel
-def _review(q: Tiles, held: Tiles, logliks: NDArray[np.float64], counters: Counters, tolerance: float) -> None:
+def _review(
+    q: Tiles, held: Tiles, copies: Tiles, logliks: NDArray[np.float64], counters: Counters, tolerance: float
+) -> None:
     """Accept or undo the iteration just made, and set up Q for the next. P follows in its own step.
 
     `held` has the ancestries that may not move, and NaN for the others. It is empty where all are free.
+    `copies` has each individual's number of allele copies. It is empty for SNPs.
     """
     value = 0.0
     for part in logliks:
         value += part
+    # By allele, the likelihood grows with the sum of a row of Q, whose rounding would drown small gains.
+    for tile in range(len(copies)):
+        for lane in range(WIDTH):
+            excess = -1.0
+            for k in range(q.shape[2]):
+                excess += q[EVALUATED, tile, k, lane]
+            value -= excess * copies[tile, 0, lane]
     gain = value - counters[BEST]
     counters[ITERATIONS] += 1
     counters[CALM] = counters[CALM] + 1 if abs(gain) < tolerance else 0
@@ -162,11 +205,13 @@ def _review(q: Tiles, held: Tiles, logliks: NDArray[np.float64], counters: Count
 def iterate(
     by_snp: Planes,
     by_individual: Planes,
+    edges: NDArray[np.intp] | None,
     hessians: Tiles,
     moments: Tiles,
     q: Tiles,
     p: Tiles,
     held: Tiles,
+    copies: Tiles,
     logliks: NDArray[np.float64],
     counters: Counters,
     tolerance: float,
@@ -199,13 +244,16 @@ def iterate(
         elif swap(board, TAKEN, seen, (ticket + 1) * FRONTS + front + 1 - seat % 2):
             part = size - 1 - (taken - front) if seat % 2 else front
             if stage == 0:
-                _step_p(by_snp, p, q[TRIED], hessians, counters, part, size, scratch)
+                if edges is None:
+                    _step_p(by_snp, p, q[TRIED], hessians, counters, part, size, scratch)
+                else:
+                    _step_p_by_allele(by_snp, edges, p, q[TRIED], hessians, counters, part, size, scratch)
             elif stage == 1:
                 gather(by_individual, q[TRIED], p[TRIED], _anew(counters), moments, logliks, part, size, scratch)
             elif stage == 2:
                 _step_q(q[TRIED], moments, counters[STEP], part, size, scratch)
             else:
-                _review(q, held, logliks, counters, tolerance)
+                _review(q, held, copies, logliks, counters, tolerance)
             done = read(board, DONE)
             while not swap(board, DONE, done, done + 1):
                 done = read(board, DONE)

@@ -16,7 +16,7 @@ def new_scratch(k: int) -> Tiles:
 
 
 @inline
-def _pair(a: int, b: int) -> int:
+def pair_at(a: int, b: int) -> int:
     """Where entry (a, b) of a symmetric matrix is kept."""
     high = max(a, b)
     return high * (high + 1) // 2 + min(a, b)
@@ -41,19 +41,38 @@ def _predict(own: Tiles, tile: int, other: Tiles, block: int, terms: Tiles) -> N
 
 
 @inline
-def _derive(planes: Planes, first: int, terms: Tiles, row: int) -> Any:
+def _derive_snp(planes: Planes, first: int, terms: Tiles, row: int) -> Any:
     """Turn a row's h into the log-likelihood's slope and, WIDTH rows on, its negative curvature.
 
     Each allele copy contributes log|x|, with x = h or h − 1, so one division serves both. Returns ± the likelihood.
     """
     h, at = load(terms, row), first + row
-    a, b, missing = h - clear(item(planes[0], at)), h - clear(item(planes[1], at)), clear(item(planes[2], at))
+    a, b, missing = h - clear(item(planes[0], at)), h - clear(item(planes[1], at)), clear(item(planes[-1], at))
     both, seen = a * b, 1.0 - missing
     inverse = seen / both
     slope = (a + b) * inverse
     store(terms, row, slope)
     store(terms, WIDTH + row, slope * slope - (inverse + inverse))
     return both * seen + missing
+
+
+@inline
+def _derive_allele(planes: Planes, first: int, terms: Tiles, row: int) -> Any:
+    """The same for one allele's column, where each copy of that allele contributes log h, and the others nothing."""
+    h, at = load(terms, row), first + row
+    none, one_at_most, inverse = clear(item(planes[0], at)), clear(item(planes[1], at)), 1.0 / h
+    slope = (2.0 - none - one_at_most) * inverse
+    store(terms, row, slope)
+    store(terms, WIDTH + row, slope * inverse)
+    return larger(h, none) * larger(h, one_at_most)
+
+
+@inline
+def _derive(planes: Planes, first: int, terms: Tiles, row: int) -> Any:
+    """The number of planes is part of their type, so each kind of locus gets kernels of its own, with no branch."""
+    if len(planes) == 2:
+        return _derive_allele(planes, first, terms, row)
+    return _derive_snp(planes, first, terms, row)
 
 
 @inline
@@ -93,7 +112,7 @@ def derivatives(
     sums, basis, terms = scratch[0], scratch[1], scratch[2]
     k_count = own.shape[1]
     size = k_count - is_q
-    end = size + _pair(size, 0) * anew
+    end = size + pair_at(size, 0) * anew
     for t in range(end + 1):
         store(sums, t, 0.0)
     exponent = load(sums, 0)
@@ -105,7 +124,7 @@ def derivatives(
                 b = b - load(other, block * k_count + size)
             store(basis, k, b)
             for j in range((k + 1) * anew):
-                store(basis, size + _pair(k, j), b * load(basis, j))
+                store(basis, size + pair_at(k, j), b * load(basis, j))
         _predict(own, tile, other, block, terms)
         first = (tile * len(other) + block) * WIDTH
         if is_q:
@@ -141,7 +160,7 @@ def step_in_box(p: Tiles, tile: int, sums: Tiles, step: float, spare: Tiles) -> 
     for k in range(k_count):
         x = load(p, first + k)
         store(sums, k, load(sums, k) * step)
-        store(spare, 3 * k, 1.0 / (load(sums, k_count + _pair(k, k)) + 1e-6))
+        store(spare, 3 * k, 1.0 / (load(sums, k_count + pair_at(k, k)) + 1e-6))
         store(spare, 3 * k + 1, larger(0.1 * x, LOW))
         store(spare, 3 * k + 2, smaller(0.9 + 0.1 * x, 1 - LOW))
     for _ in range(BOX_SWEEPS):
@@ -151,7 +170,7 @@ def step_in_box(p: Tiles, tile: int, sums: Tiles, step: float, spare: Tiles) -> 
             new = smaller(larger(new, load(spare, 3 * k + 1)), load(spare, 3 * k + 2))
             store(p, first + k, new)
             for j in range(k_count):
-                store(sums, j, load(sums, j) - (new - old) * load(sums, k_count + _pair(j, k)))
+                store(sums, j, load(sums, j) - (new - old) * load(sums, k_count + pair_at(j, k)))
 
 
 @kernel
@@ -163,17 +182,17 @@ def step_on_simplex(q: Tiles, tile: int, sums: Tiles, step: float, slope: Tiles)
         store(slope, k, load(sums, k) * step)
     store(slope, last, 0.0)
     for k in range(k_count):
-        store(sums, last + _pair(last, k), 0.0)
+        store(sums, last + pair_at(last, k), 0.0)
     for _ in range(SIMPLEX_SWEEPS):
         for a in range(k_count):
             for b in range(a):
                 # One rare allele can push the Hessian to 1e9, and this difference to exactly 0.
-                scale = load(sums, last + _pair(a, a)) + load(sums, last + _pair(b, b))
-                curvature = larger(scale - 2.0 * load(sums, last + _pair(a, b)), 1e-5 * scale + 1e-6)
+                scale = load(sums, last + pair_at(a, a)) + load(sums, last + pair_at(b, b))
+                curvature = larger(scale - 2.0 * load(sums, last + pair_at(a, b)), 1e-5 * scale + 1e-6)
                 qa, qb = load(q, first + a), load(q, first + b)
                 move = smaller(larger((load(slope, a) - load(slope, b)) / curvature, LOW - qa), qb - LOW)
                 store(q, first + a, qa + move)
                 store(q, first + b, qb - move)
                 for j in range(k_count):
-                    change = load(sums, last + _pair(j, a)) - load(sums, last + _pair(j, b))
+                    change = load(sums, last + pair_at(j, a)) - load(sums, last + pair_at(j, b))
                     store(slope, j, load(slope, j) - move * change)

@@ -128,7 +128,9 @@ def _supervise(search: Search, free: Restarts, held_q: Matrix) -> Fit:
 
 def checked_tolerance(tolerance: float | None, data: Genotypes) -> float:
     if tolerance is None:
-        return max(0.005, 1e-10 * data.calls.size)
+        # A few loci pin ancestry down so loosely that a small gain is still a visible move.
+        least = min(0.005, 1e-8 * data.n_samples * data.n_snps) if data.loci.by_allele else 0.005
+        return max(least, 1e-10 * data.calls.size)
     if not 0 < tolerance < np.inf:
         raise InputError(f"tolerance must be a positive number, not {tolerance!r}.")
     return float(tolerance)
@@ -162,6 +164,10 @@ def _checked_p(name: str, values: ArrayLike, data: Genotypes, k: int) -> Matrix:
     if not (p.min() >= 0 and p.max() <= 1):
         row, column = np.argwhere(~((p >= 0) & (p <= 1)))[0]
         raise InputError(f"{name} has {p[row, column]} in row {row + 1}, column {column + 1}, which is no frequency.")
+    if data.loci.by_allele:
+        sums = np.add.reduceat(p, data.loci.edges[:-1], axis=1)
+        for row, locus in np.argwhere(np.abs(sums - 1) > ROUNDING)[:1]:
+            raise InputError(f"{name} sums to {sums[row, locus]:.3g} in row {row + 1} at locus {locus + 1}, not to 1.")
     return p
 
 

@@ -1,11 +1,12 @@
 """Calls and parameters as the kernels read them, in tiles of WIDTH SNPs or WIDTH individuals.
 
 Parameters are tiles × K × WIDTH. Calls are diploid and come as three bit planes, tiles × rows: at least one copy,
-two copies, and observed. They are held tiled both ways, which makes six bits per call.
+two copies, and observed. They are held tiled both ways, which makes six bits per call. Where each allele has a
+column, a missing call is simply one with no copies, and there are only the first two planes.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,12 +15,13 @@ from numpy.typing import NDArray
 
 from whichk.core.data.genotypes import BLOCK, Genotypes
 from whichk.core.runtime.jit import kernel
+from whichk.core.runtime.remember import remembered
 from whichk.core.runtime.scheduler import spread
 from whichk.core.runtime.simd import WIDTH
 
 Tiles = NDArray[np.float32]
 Bits = NDArray[np.unsignedinteger]
-Planes = tuple[Bits, Bits, Bits]
+Planes = tuple[Bits, ...]
 
 LOW = 1e-5  # ADMIXTURE's bound, on both P and Q
 WORD = np.dtype(f"<u{WIDTH // 8}")
@@ -29,58 +31,81 @@ WORD = np.dtype(f"<u{WIDTH // 8}")
 class Packed:
     """Haploid calls are stored as homozygotes, which doubles the log-likelihood and moves no optimum.
 
-    The minor allele is counted, because float32 resolves a frequency near 0 far better than one near 1.
+    A SNP's minor allele is counted, because float32 resolves a frequency near 0 far better than one near 1.
     """
 
     by_snp: Planes
     by_individual: Planes
     n_samples: int
-    flipped: NDArray[np.bool_]  # for each SNP, whether the data count the other allele
-    frequency: NDArray[np.float64]  # of the minor allele, within the bounds
+    flipped: NDArray[np.bool_]  # for each column, whether the data count the other allele
+    frequency: NDArray[np.float64]  # of the allele that is counted here, within the bounds
+    edges: NDArray[np.intp] | None = None  # of the loci, where each allele has a column
 
-    def observing(self, seen: Bits) -> "Packed":
-        """The same calls, of which only those in `seen` (tiled by SNP) are observed."""
+    @classmethod
+    def of(cls, by_snp: Planes, *rest: Any) -> "Packed":
+        return cls(by_snp, tuple(spread(transpose, by_snp)), *rest)
+
+    def observing(self, mask: Bits) -> "Packed":
+        """The same calls, of which only those in `mask` (tiled by column) are observed."""
+        kept, turned = 2 if self.edges is None else 0, transpose(mask)
         return replace(
             self,
-            by_snp=(*self.by_snp[:2], seen),
-            by_individual=(*self.by_individual[:2], transpose(seen)),
+            by_snp=(*self.by_snp[:kept], *(plane & mask for plane in self.by_snp[kept:])),
+            by_individual=(*self.by_individual[:kept], *(plane & turned for plane in self.by_individual[kept:])),
         )
 
     def flip(self, p: NDArray[np.floating]) -> NDArray[np.float64]:
-        """Turn K × L frequencies of the data's allele into those of the minor one, or back."""
+        """Turn K × columns frequencies of the data's alleles into those that are counted here, or back."""
         p = p.astype(np.float64, order="C")
+        if self.edges is not None:
+            return _within_loci(p, self.edges)
         np.subtract(1, p, out=p, where=self.flipped)
         return p.clip(LOW, 1 - LOW, out=p)
 
-    @property
-    def n_calls(self) -> int:
-        return _count(self.by_snp[2])
+    @remembered
+    def copies(self) -> Tiles:
+        """By allele, how many copies each individual has in all, tiled. Empty for SNPs."""
+        if self.edges is None:
+            return empty_rows(0, 1)
+        return to_tiles(np.bitwise_count(self.by_snp).sum((0, 1), np.float32)[None], 1, 0)[0]
 
-    @property
-    def n_heterozygotes(self) -> int:
-        some, both, seen = self.by_snp
-        return _count(some & ~both & seen)
+    def count(self) -> tuple[int, int]:
+        """How many calls are observed, and how many of them are heterozygous."""
+        some, both = self.by_snp[:2]
+        if self.edges is None:
+            return _count(self.by_snp[2]), _count(some & ~both & self.by_snp[2])
+        heterozygous = _count(some & ~both) // 2
+        return heterozygous + _count(both), heterozygous
 
 
 def pack(data: Genotypes) -> Packed:
+    def masks(rows: slice) -> list[NDArray[np.bool_]]:
+        calls = data.calls[rows]
+        return [calls > 0, calls == data.ploidy] + ([] if data.loci.by_allele else [calls >= 0])
+
+    if data.loci.by_allele:
+        planes, edges = tuple(bit_planes(masks, 2, data)), data.loci.edges
+        frequency = _within_loci(data.frequency[None], edges)[0]
+        return Packed.of(planes, data.n_samples, np.zeros(data.n_columns, bool), frequency, edges)
     flipped = data.frequency > 0.5
     flips = _words(flipped[None])
-
-    def planes(rows: slice) -> list[NDArray[np.bool_]]:
-        calls = data.calls[rows]
-        return [calls > 0, calls == data.ploidy, calls >= 0]
-
-    some, both, seen = bit_planes(planes, 3, *data.calls.shape)
+    some, both, seen = bit_planes(masks, 3, data)
     by_snp = ((some & ~flips) | (~both & flips), (both & ~flips) | (~some & flips), seen)
-    turned = spread(transpose, by_snp)
-    frequency = np.minimum(data.frequency, 1 - data.frequency).clip(LOW)
-    return Packed(by_snp, (turned[0], turned[1], turned[2]), data.n_samples, flipped, frequency)
+    return Packed.of(by_snp, data.n_samples, flipped, np.minimum(data.frequency, 1 - data.frequency).clip(LOW))
 
 
-def bit_planes(masks: Callable[[slice], list[NDArray[np.bool_]]], count: int, n: int, n_snps: int) -> Bits:
-    """Pack `count` N × L masks, tiled by SNP. `masks` gives them for a range of individuals."""
-    planes = np.zeros((count, _tile_count(n_snps), _tile_count(n) * WIDTH), WORD)
-    height = max(BLOCK // n_snps, 1)
+def _within_loci(p: NDArray[np.float64], edges: NDArray[np.intp]) -> NDArray[np.float64]:
+    """Frequencies of at least LOW that sum to 1 in each locus."""
+    widths, excess = np.diff(edges), np.maximum(p - LOW, 1e-30)
+    scale = (1 - widths * LOW) / np.add.reduceat(excess, edges[:-1], axis=1)
+    return LOW + excess * np.repeat(scale, widths, axis=1)
+
+
+def bit_planes(masks: Callable[[slice], Iterable[NDArray[np.bool_]]], count: int, data: Genotypes) -> Bits:
+    """Pack `count` masks of the calls, tiled by column. `masks` gives them for a range of individuals."""
+    n = data.n_samples
+    planes = np.zeros((count, _tile_count(data.n_columns), _tile_count(n) * WIDTH), WORD)
+    height = max(BLOCK // data.n_snps, 1)
 
     def fill(start: int) -> None:
         rows = slice(start, min(start + height, n))

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from whichk.core.data.genotypes import Genotypes
 from whichk.core.data.spectrum import gram
+from whichk.core.errors import InputError
 from whichk.core.runtime.scheduler import checkpoint, progress, working
 
 Floats = NDArray[np.float32]
@@ -16,8 +17,11 @@ def residual_correlation(data: Genotypes, q: NDArray[np.float64]) -> Floats:
     """N × N: cor(G(I − H)) − cov2cor((I − H)D(I − H)), with H the projection onto Q's columns. Diploids only.
 
     At a SNP with missing calls, H is the projection among the individuals who have one. Filling them in
-    instead would make individuals who lack the same SNPs look unrelated.
+    instead would make individuals who lack the same SNPs look unrelated. Where each allele has a column, each is
+    binomial as a SNP's is, and is treated as one.
     """
+    if data.ploidy != 2:
+        raise InputError("Residual correlation needs diploids, since heterozygotes measure each individual's noise.")
     basis, strength, _ = np.linalg.svd(q, full_matrices=False)
     basis = basis[:, strength > 1e-6 * strength[0]].astype(np.float32)
     complete = data.called == data.n_samples

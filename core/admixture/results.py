@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from whichk.core.choose import Evidence
 from whichk.core.data.genotypes import Genotypes
-from whichk.core.data.spectrum import Spectrum
+from whichk.core.data.spectrum import Spectrum, free_frequencies
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,7 +16,7 @@ class Fit:
     """The best optimum found for one K."""
 
     q: NDArray[np.float64] = field(repr=False)  # N × K ancestry proportions
-    p: NDArray[np.float64] = field(repr=False)  # K × L frequencies of the counted allele
+    p: NDArray[np.float64] = field(repr=False)  # K × columns frequencies; by allele, each locus's sum to 1
     loglik: float  # as ADMIXTURE prints it: summed over observed calls, with no binomial coefficient
     logliks: tuple[float, ...]  # where each restart ended
     converged: bool
@@ -39,10 +39,13 @@ class Fits(Mapping[int, Fit]):
 
     @property
     def evidence(self) -> Evidence:
-        size = (self.data.n_samples, self.data.n_snps, int(self.data.called.sum()))
+        data, free, called = self.data, self.data.n_snps, self.data.called
+        if data.loci.by_allele:
+            free, called = free_frequencies(data), called[data.loci.edges[:-1]]
+        size = (data.n_samples, free, int(called.sum()))
         logliks = {k: fit.logliks for k, fit in self.items()}
         noise = 20 * self.tolerance
-        return Evidence(logliks, noise, self.cv, self.spectrum, size, cv_folds=self.cv_folds, data=self.data)
+        return Evidence(logliks, noise, self.cv, self.spectrum, size, cv_folds=self.cv_folds, data=data)
 
     def __getitem__(self, k: int) -> Fit:
         return self.by_k[k]

@@ -7,7 +7,8 @@ from whichk.core.runtime.available import available_memory
 from whichk.core.runtime.scheduler import CORES
 
 TRIFLE = 200 << 20  # bytes, for which the system is not even asked
-OVERHEAD = 100 << 20  # compiled kernels, blocks of calls and threads' stacks
+OVERHEAD = 70 << 20  # compiled kernels, blocks of calls and threads' stacks
+RETAINED = 200 << 20  # the most that the allocator was seen to keep of freed arrays
 
 
 def memory_needed(n_samples: int, n_columns: int, *, kmax: int, restarts: int, cv: int) -> int:
@@ -22,13 +23,14 @@ def memory_needed(n_samples: int, n_columns: int, *, kmax: int, restarts: int, c
     derivatives = 2 * k * (k + 1) * (columns + 2 * n)
     lower = 2 * k * (k - 1) * (columns + 2 * n)
     starts = 8 * n * (2 * k * AXES + 600 + 5 * k * restarts)
-    searching = lower + 8 * k * columns + (restarts + 1) * ascent + start + starts
+    searching = lower + 8 * k * columns + (restarts + 2) * ascent + start + starts
     polishing = lower + restarts * ascent + derivatives
 
     results = 4 * k * (k + 1) * (columns + n)
     folds_at_once = min(cv, CORES) if k * columns < WIDE else 1
     validating = results + cv * plane + folds_at_once * (4 * plane + ascent + max(derivatives, start)) if cv else 0
-    return OVERHEAD + data + max(decomposing, searching, polishing, results, validating)
+    arrays = data + max(decomposing, searching, polishing, results, validating)
+    return OVERHEAD + arrays + min(arrays // 8, RETAINED)
 
 
 def check_fit_size(n_samples: int, n_columns: int, *, kmax: int, restarts: int, cv: int, loaded: bool = False) -> None:

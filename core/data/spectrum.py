@@ -18,18 +18,22 @@ AXES = 40  # enough for the eigen-gap's regression at the largest Kmax
 DENSE_LIMIT = 400  # above this size, Lanczos iterations beat a dense solver
 HELD = 4  # blocks in memory at a time
 PANEL = 512  # rows in one product: about 10 ms of work
+RARE = 10  # among many alleles, one with fewer copies is scaled as if it had this many, or its locus's mean if lower
 MAX_SIDE = 20_000  # of the matrix that is decomposed, which then takes 5 GB
 
 
 @dataclass(frozen=True, eq=False)
 class Spectrum:
-    """Of XXᵀ, where X holds each SNP centred and divided by √(m·f(1 − f)), with missing calls at 0."""
+    """Of XXᵀ, where X holds each SNP centred and divided by √(m·f(1 − f)), with missing calls at 0.
+
+    Where each allele has a column, that is divided by √(m·f).
+    """
 
     values: NDArray[np.float64]  # the leading eigenvalues, largest first, all positive
     vectors: NDArray[np.float64]  # N × len(values), orthonormal
     total: float  # the sum of all eigenvalues
     total_squares: float  # the sum of their squares
-    rank: int  # how many eigenvalues can be positive: min(N − 1, polymorphic SNPs)
+    rank: int  # how many eigenvalues can be positive: min(N − 1, free frequencies)
 
     @property
     def is_degenerate(self) -> bool:
@@ -110,10 +114,36 @@ def spectrum(data: Genotypes) -> Spectrum:
         turn.release()
 
 
+def free_frequencies(data: Genotypes) -> int:
+    """The dimensions in which calls vary: at each locus, one less than the alleles that occur."""
+    if data.loci.by_allele:
+        return int((_alleles(data) - 1).clip(0).sum())
+    return int(((data.frequency > 0) & (data.frequency < 1)).sum())
+
+
+def _alleles(data: Genotypes) -> NDArray[np.intp]:
+    return np.add.reduceat(data.frequency > 0, data.loci.edges[:-1], dtype=np.intp)
+
+
+def _variances(data: Genotypes) -> NDArray[np.float64]:
+    """What each column is divided by, squared.
+
+    A locus's counts have the covariance m(diag f − ffᵀ). Dividing each by √(m·f) leaves a projection, so that every
+    free frequency weighs the same, and a SNP's two columns give what its one does. Among many alleles, rare ones
+    weigh less than that, or whoever carries a few would be an axis.
+    """
+    f = data.frequency
+    if not data.loci.by_allele:
+        return data.ploidy * f * (1 - f)
+    alleles = np.repeat(_alleles(data), np.diff(data.loci.edges)).clip(1)
+    least = np.minimum(RARE / data.called.clip(1), data.ploidy / alleles)
+    return np.maximum(data.ploidy * f, least * (alleles > 2))
+
+
 def _decompose(data: Genotypes) -> Spectrum:
     """Decompose the smaller of XXᵀ and XᵀX, which have the same eigenvalues."""
     check_sides(*data.calls.shape)
-    variance = data.ploidy * data.frequency * (1 - data.frequency)
+    variance = _variances(data)
     scale = np.divide(1, np.sqrt(variance), out=np.zeros_like(variance), where=variance > 0).astype(np.float32)
 
     def scaled(snps: slice) -> NDArray[np.float32]:
@@ -135,5 +165,5 @@ def _decompose(data: Genotypes) -> Spectrum:
     values, vectors = values[kept], vectors[:, kept]
     # An eigenvector's sign is arbitrary. Fixing it keeps starts and plots steady as the data change a little.
     vectors = vectors * np.where(np.linspace(1, 0, len(vectors)) ** 2 @ vectors < 0, -1, 1)
-    rank = min(data.n_samples - 1, int((variance > 0).sum()))
+    rank = min(data.n_samples - 1, free_frequencies(data))
     return Spectrum(values, vectors, float(np.trace(product)), float(np.vdot(product, product)), rank)

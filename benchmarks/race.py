@@ -137,6 +137,7 @@ def run_whichk(prefix: Path, data: Genotypes, kmax: int, threads: int) -> Attemp
         fits = fit_admixture(fresh, kmax=kmax, restarts=STARTS, threads=threads)
         times.append(time.perf_counter() - start)
     options = ["--out", prefix.with_name("whichk"), "--overwrite", "--kmax", kmax, "--threads", threads]
+    options += ["--cv", 0, "--as-is", "--all-chromosomes"]  # the peers' work
     whole, memory = run_timed([WHICHK, "fit", f"{prefix}.bed", *options])
     return Attempt(float(np.median(times)), whole, memory, False, {k: loglik(data, f.q, f.p) for k, f in fits.items()})
 
@@ -161,7 +162,7 @@ def data_sets(args: argparse.Namespace) -> Iterator[tuple[str, Genotypes, int, i
         for seed, (f_root, f_sub) in enumerate([(0.08, 0.05), (0.005, 0.05), (0.01, 0.01), (0.3, 0.2)], start=100):
             yield f"150 × 2,000, F = {f_root}, {f_sub}", simulate(f_root=f_root, f_sub=f_sub, seed=seed), 3, 5
     if "hapmap3" in args.inputs and args.hapmap3:
-        yield "hapmap3", read_genotypes(args.hapmap3), 3, 5
+        yield "hapmap3", read_genotypes(args.hapmap3, all_chromosomes=True), 3, 5
     if "untuned" in args.inputs:
         yield "900 × 600, admixed", admixed(900, 600, 104), 4, 5
         shape = {"n_samples": 120, "n_snps": 3000, "sizes": (4, 2, 1, 1), "seed": 105}

@@ -66,7 +66,7 @@ def main() -> None:
     small = [simulate(f_root=f_root, seed=seed) for seed, f_root in enumerate([0.08, 0.005, 0.01, 0.3], start=200)]
     rows = [row("150 × 2,000, four drifts", small, control)]
     if hapmap3:
-        rows.append(row("hapmap3", [read_genotypes(hapmap3)], control))
+        rows.append(row("hapmap3", [read_genotypes(hapmap3, all_chromosomes=True)], control))
     for n, n_snps in [(900, 600), (300, 10_000), (1000, 50_000), (5000, 10_000)]:
         rows.append(row(f"{n:,} × {n_snps:,}", [simulate(n_samples=n, n_snps=n_snps)], control))
     print_table(("Input", "one core", f"{CORES} cores", "ratio", "work that shares nothing"), rows)

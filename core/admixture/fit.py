@@ -19,8 +19,6 @@ from whichk.core.data.genotypes import Genotypes, as_genotypes
 from whichk.core.errors import whole
 from whichk.core.runtime.scheduler import progress, together, working
 
-MAX_RESTARTS = 100
-
 
 def fit_admixture(
     data: Genotypes | ArrayLike,

@@ -169,7 +169,10 @@ def _review(
             value -= excess * copies[tile, 0, lane]
     gain = value - counters[BEST]
     counters[ITERATIONS] += 1
-    counters[CALM] = counters[CALM] + 1 if abs(gain) < tolerance else 0
+    if abs(gain) < tolerance:
+        counters[CALM] += 1
+    elif not (len(copies) and gain < 0):  # by allele the tolerance is so fine that a loss may be only rounding
+        counters[CALM] = 0
     new, old, k_count = q[TRIED], q[ACCEPTED], q.shape[2]
     if gain >= -counters[FORGIVEN_LOSS]:
         counters[BEST] = value

@@ -129,7 +129,7 @@ def _supervise(search: Search, free: Restarts, held_q: Matrix) -> Fit:
 def checked_tolerance(tolerance: float | None, data: Genotypes) -> float:
     if tolerance is None:
         # A few loci pin ancestry down so loosely that a small gain is still a visible move.
-        least = min(0.005, 1e-8 * data.n_samples * data.n_snps) if data.loci.by_allele else 0.005
+        least = min(0.005, 1e-5 + 1e-8 * data.n_samples * data.n_snps) if data.loci.by_allele else 0.005
         return max(least, 1e-10 * data.calls.size)
     if not 0 < tolerance < np.inf:
         raise InputError(f"tolerance must be a positive number, not {tolerance!r}.")

@@ -125,11 +125,12 @@ def test_results_do_not_depend_on_threads(monkeypatch):
             np.testing.assert_array_equal(other[k].p, one[k].p)
 
 
-def test_narrow_vectors_give_the_same_fit(tmp_path):
-    code = "from whichk.core import *; print(fit_admixture(simulate(n_samples=50, n_snps=500), kmax=3)[3].loglik)"
+@pytest.mark.parametrize("shape", [{"n_snps": 500}, {"markers": "microsatellites", "n_snps": 50, "f_sub": 0.2}])
+def test_narrow_vectors_give_the_same_fit(tmp_path, shape):
+    code = f"from whichk.core import *; print(fit_admixture(simulate(n_samples=50, **{shape}), kmax=3)[3].loglik)"
     generic = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": str(tmp_path)}
     output = subprocess.check_output([sys.executable, "-c", code], env=os.environ | generic)
-    assert float(output) == pytest.approx(fit_admixture(simulate(n_samples=50, n_snps=500), kmax=3)[3].loglik, abs=0.02)
+    assert float(output) == pytest.approx(fit_admixture(simulate(n_samples=50, **shape), kmax=3)[3].loglik, abs=0.02)
 
 
 def test_fits_that_differ_only_in_a_small_cluster_are_not_alike():

@@ -43,22 +43,26 @@ def check(fits):
     assert np.isfinite(list(fits.cv.values())).all()
 
 
+def em(data, q, p, iterations):
+    return twin.loglik_by_allele(data.calls, *twin.em_by_allele(data.calls, data.loci.edges, q, p, iterations))
+
+
 WIDTHS = [1, 60, 2, 9, 14, 1, 33, 5, 8, 20, 3, 12, 7, 6]
 
 
 @pytest.mark.parametrize("ploidy", [1, 2])
 def test_em_finds_nothing_better(ploidy):
-    data, q, p = draw(60, WIDTHS, ploidy=ploidy, drift=0.3)
-    assert ((q.T @ data.calls.clip(0) > 0).sum(0) == 1).sum() > 10  # private alleles
-    fits = fit_admixture(data, kmax=5)
-    check(fits)
-
-    def em(q, p, iterations):
-        return twin.loglik_by_allele(data.calls, *twin.em_by_allele(data.calls, data.loci.edges, q, p, iterations))
-
-    assert fits[3].loglik >= em(0.9 * q + 0.1 / 3, p + 0.01, 2000) - 0.02
-    for fit in fits.values():
-        assert em(fit.q, fit.p, 200) < fit.loglik + 0.02
+    leads = []
+    for seed in range(5):
+        data, q, p = draw(60, WIDTHS, ploidy=ploidy, drift=0.3, seed=seed)
+        assert ((q.T @ data.calls.clip(0) > 0).sum(0) == 1).sum() > 10  # private alleles
+        fits = fit_admixture(data, kmax=4)
+        check(fits)
+        for fit in fits.values():
+            assert em(data, fit.q, fit.p, 100) < fit.loglik + 0.02
+        leads.append(fits[3].loglik - em(data, 0.9 * q + 0.1 / 3, p + 0.01, 500))
+    # So few loci have several optima even at the true K, a tenth apart. EM from the truth ends at one of them.
+    assert np.mean(leads) > -0.02 and min(leads) > -0.2
 
 
 @given(

@@ -65,7 +65,7 @@ class Genotypes:
         if self.loci is None:
             object.__setattr__(self, "loci", Loci.unknown(self.n_columns))
         if self.roster is None or self.roster.pick(self.roster.names) != self.samples:
-            object.__setattr__(self, "roster", Roster.of(self.samples))
+            object.__setattr__(self, "roster", Roster.of(self.samples, self.labels))
 
     @property
     def n_samples(self) -> int:

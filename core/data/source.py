@@ -19,12 +19,13 @@ class Roster:
 
     ids: tuple[str, ...]  # as the file gave them
     names: tuple[str, ...]  # the same, unless the file had none and a labels file did
+    groups: tuple[str, ...] | None  # the file's own labels
     rows: tuple[int, ...]  # who is still in the data
     notes: tuple[str, ...] = ()  # those of the data's notes that other labels would change
 
     @classmethod
-    def of(cls, samples: tuple[str, ...]) -> "Roster":
-        return cls(samples, samples, tuple(range(len(samples))))
+    def of(cls, samples: tuple[str, ...], groups: tuple[str, ...] | None) -> "Roster":
+        return cls(samples, samples, groups, tuple(range(len(samples))))
 
     def pick(self, values: tuple[str, ...]) -> tuple[str, ...]:
         """From one value for each individual of the file, those of the data."""

@@ -3,9 +3,10 @@
 from whichk.core.io import limits
 from whichk.core.io.discover import Sorted, sort_files
 from whichk.core.io.genotypes.bed import PLINK_ENDINGS, write_plink
-from whichk.core.io.genotypes.calls import Layout
+from whichk.core.io.genotypes.format import Layout
+from whichk.core.io.genotypes.genepop import write_genepop
 from whichk.core.io.genotypes.params import read_params
-from whichk.core.io.genotypes.read import is_real_table, read_genotypes
+from whichk.core.io.genotypes.read import files_of, is_real_table, read_genotypes, with_labels
 from whichk.core.io.genotypes.table import read_table
 from whichk.core.io.labels import Labels, read_labels
 from whichk.core.io.loci_table import read_loci, write_loci
@@ -18,6 +19,7 @@ __all__ = [
     "Labels",
     "Layout",
     "Sorted",
+    "files_of",
     "is_real_table",
     "limits",
     "output_folder",
@@ -28,7 +30,9 @@ __all__ = [
     "read_runs",
     "read_table",
     "sort_files",
+    "with_labels",
     "write_csv",
+    "write_genepop",
     "write_loci",
     "write_plink",
     "write_q_and_p",

@@ -3,27 +3,35 @@
 import filecmp
 import lzma
 import os
+import re
 import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import Literal
 
 from whichk.core.errors import InputError
 from whichk.core.io import limits
-from whichk.core.io.detect import GENOTYPES, LABELS_NAME, MAIN_OF, REFUSALS, RUNS, Kind, kind_of
-from whichk.core.io.text import companion, opened, stem, suffix
+from whichk.core.io.detect import Kind, first_rows, identify, kind_of
+from whichk.core.io.genotypes import counts
+from whichk.core.io.genotypes.refused import REFUSED
+from whichk.core.io.genotypes.registry import main_of, set_of
+from whichk.core.io.text import SPREADSHEETS, opened, stem, suffix
 from whichk.core.runtime import scheduler
+from whichk.core.runtime.scratch import Scratch
 from whichk.core.wording import counted, listed
 
 Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
 Content = Literal["genotypes", "runs"]
 
 UNPACKED = ".unpacked-"
-LABELS_ENDINGS = ("", ".txt", ".csv", ".tsv", ".pop", ".popmap", ".xlsx", ".xls", ".ods")
+RECORD = ".whichk.json"  # a result's list of its own files
+LABELS_ENDINGS = ("", ".txt", ".csv", ".tsv", ".pop", ".popmap", *SPREADSHEETS)
+LABELS_NAME = re.compile(r"(?i)pop|label|group|strata|meta|sample|clust")
+ARCHIVE = re.compile(r"(?i).*\.(tar|tar\.gz|tgz|tbz2?|txz|bz2|xz|7z|rar)")
 
 
 @dataclass(frozen=True)
@@ -33,23 +41,28 @@ class Sorted:
     files: tuple[Path, ...]  # for read_runs: all but the labels file, unpacked
     labels: Path | None
     notes: tuple[str, ...]  # files passed over beside genotypes; read_runs counts its own
+    scratch: Scratch | None = field(default=None, repr=False, compare=False)  # unpacked files last as long as this
 
 
-def sort_files(paths: Paths, *, into: Path | None = None, want: Content | None = None) -> Sorted:
+def sort_files(paths: Paths, *, into: Path | None = None, want: Content | None = None, labels: bool = True) -> Sorted:
     """Tell what these files, folders and zips are. `want` settles a heap with both genotypes and runs.
 
-    Zips are unpacked into a new hidden folder in `into`, or else beside the first zip.
+    Zips are unpacked into a new hidden folder in `into`, or else into one that lasts as long as the result.
+    Without `labels`, no labels file is looked for.
     """
-    kinds = gather(paths, into)
-    sets = [path for path, kind in kinds.items() if kind in GENOTYPES]
-    runs = [path for path, kind in kinds.items() if kind in RUNS]
+    scratch = None if into else Scratch()
+    kinds = gather(paths, scratch.path if scratch else into or Path())
+    formats = {path: identify(path)[1] for path, kind in kinds.items() if kind is Kind.GENOTYPES}
+    runs = [path for path, kind in kinds.items() if kind is Kind.RUN]
+    sets = [path for path in formats if formats[path] not in REFUSED]
     # A plain table beside better evidence is more likely one of samples, or some result.
-    tables = [path for path in sets if kinds[path] is Kind.TABLE]
+    tables = [path for path in sets if formats[path] is counts.FORMAT]
     if len(tables) < len(sets) or (runs and want != "genotypes"):
         sets = [path for path in sets if path not in tables]
     elif len(sets) > 1:
         sets = [path for path in sets if not LABELS_NAME.search(path.name)] or sets
-    sets = [path for path in sets if kinds[path] not in REFUSALS] or sets
+    if refused := [path for path in formats if formats[path] in REFUSED and not (runs and want != "genotypes")]:
+        sets = [path for path in sets if not (path in tables and LABELS_NAME.search(path.name))] or refused[:1]
 
     if sets and runs and want is None:
         raise InputError(
@@ -57,20 +70,24 @@ def sort_files(paths: Paths, *, into: Path | None = None, want: Content | None =
             "Bring one or the other."
         )
     if runs and want != "genotypes":
-        labels = _labels_among(kinds, None)
-        return Sorted("runs", None, tuple(path for path in kinds if path != labels), labels, ())
+        # Nothing but the runs themselves may keep them from loading.
+        found = [path for path in _labels_among(kinds, tables, None) if labels and kinds[path] is not Kind.OTHER]
+        chosen = found[0] if len(found) == 1 else None
+        return Sorted("runs", None, tuple(path for path in kinds if path != chosen), chosen, (), scratch)
     if not sets or want == "runs":
         raise nothing_found(kinds, want)
     if len(sets) > 1:
         raise InputError(f"These files hold {len(sets)} sets of genotypes ({_names(sets)}). Bring one.")
     (main,) = sets
-    labels = _labels_among(kinds, main)
-    own = [path for path, kind in kinds.items() if kind is Kind.COMPANION and stem(path) == stem(main)]
-    notes = passed_over([path for path in kinds if path not in (main, labels, *own)])
-    return Sorted("genotypes", main, (main, *own), labels, tuple(notes))
+    found = _labels_among(kinds, tables, main) if labels else []
+    if len(found) > 1:
+        raise InputError(f"More than one file could hold the labels ({_names(found)}). Bring only one.")
+    own = [path for path in set_of(main) if path in kinds]
+    notes = passed_over([path for path in kinds if path not in (*own, *found)])
+    return Sorted("genotypes", main, tuple(own), next(iter(found), None), tuple(notes), scratch)
 
 
-def gather(paths: Paths, into: Path | None) -> dict[Path, Kind]:
+def gather(paths: Paths, into: Path) -> dict[Path, Kind]:
     """Every file, with folders opened and zips unpacked, and what it is."""
     given = [Path(paths)] if isinstance(paths, str | PathLike) else [Path(path) for path in paths]
     found: dict[Path, bool] = {}  # whether it is an operating system's litter
@@ -82,7 +99,7 @@ def gather(paths: Paths, into: Path | None) -> dict[Path, Kind]:
             _check_count(len(found))
     zips = [path for path, litter in found.items() if suffix(path) == ".zip" and not litter]
     if zips:
-        folder = Path(tempfile.mkdtemp(prefix=UNPACKED, dir=into or zips[0].parent))
+        folder = Path(tempfile.mkdtemp(prefix=UNPACKED, dir=into))
         _unpack(zips, folder, len(found))
         loose: dict[str, list[Path]] = {}
         for path in found:
@@ -95,12 +112,17 @@ def gather(paths: Paths, into: Path | None) -> dict[Path, Kind]:
     for index, (path, litter) in enumerate(found.items()):
         scheduler.progress("Looking at the files", index / len(found))
         scheduler.checkpoint()
-        kinds[path] = Kind.OTHER if litter else kind_of(path)
+        kinds[path] = Kind.ASIDE if litter else kind_of(path)
     return kinds
 
 
 def passed_over(paths: list[Path]) -> list[str]:
-    return [f"Passed over {counted(len(paths), 'other file')}: {_names(paths)}."] if paths else []
+    """With the cause, where an archive or a table may hold what the user meant to bring."""
+    if not paths:
+        return []
+    likely = [path for path in paths if ARCHIVE.fullmatch(path.name) or suffix(path) in LABELS_ENDINGS[1:]]
+    causes = [str(cause) for path in likely[:50] if not _is_litter(path.parts[-2:]) and (cause := _unreadable(path))]
+    return [f"Passed over {counted(len(paths), 'other file')}: {_names(paths)}.", *causes[:3]]
 
 
 def nothing_found(kinds: dict[Path, Kind], want: Content | None) -> InputError:
@@ -108,41 +130,47 @@ def nothing_found(kinds: dict[Path, Kind], want: Content | None) -> InputError:
         return InputError("There are no files to read.")
     for path, kind in kinds.items():
         if kind is Kind.COMPANION and want != "runs":
-            companion(path, *MAIN_OF[suffix(path)])
-    if len(kinds) == 1:
-        (path,) = kinds
-        if suffix(path) in (".xlsx", ".xls", ".ods"):
-            return InputError(f"{path.name} is a spreadsheet. Save it as CSV UTF-8.")
-        with opened(path) as file:
-            start = file.read(1 << 16) + file.readline(1 << 24)
-            if suffix(path) in LABELS_ENDINGS:
-                start.decode()  # so that `opened` names the cause if it is not UTF-8
-    genotypes = "genotypes (PLINK, VCF, EIGENSTRAT, STRUCTURE input or a table of counts)"
+            main_of(path)
+    for path in [path for path, kind in kinds.items() if kind in (Kind.OTHER, Kind.GENOTYPES)][:50]:
+        telling = len(kinds) == 1 or ARCHIVE.fullmatch(path.name) or suffix(path) in LABELS_ENDINGS[1:]
+        if telling and (cause := _unreadable(path)):
+            return cause
+    genotypes = "genotypes (PLINK, VCF, EIGENSTRAT, STRUCTURE input, Genepop, FSTAT, GenAlEx, DArT or a table)"
     runs = "finished runs (STRUCTURE output, Q files, logs or a table of K and log-likelihood)"
     sought = {"genotypes": genotypes, "runs": runs, None: f"{genotypes} or {runs}"}[want]
     return InputError(f"Found no {sought} in {_names(list(kinds))}.")
+
+
+def _unreadable(path: Path) -> InputError | None:
+    """Why a file cannot be opened, or is text in another encoding."""
+    try:
+        with opened(path) as file:
+            binary = b"\0" in file.read(1 << 12)
+        if not binary:
+            first_rows(path)
+    except InputError as error:
+        return error
+    return None
 
 
 def _names(paths: list[Path]) -> str:
     return listed([path.name for path in paths])
 
 
-def _labels_among(kinds: dict[Path, Kind], main: Path | None) -> Path | None:
-    """A file with a telling name counts even if it cannot be read, so that the user hears why."""
-    likely = [path for path, kind in kinds.items() if kind is Kind.LABELS]
+def _labels_among(kinds: dict[Path, Kind], tables: list[Path], main: Path | None) -> list[Path]:
+    """A file with a telling name, or a CSV, counts even if it cannot be read, so that the user hears why."""
+    # The list of samples in a result is read with that result.
+    free = [p for p in kinds if p != main and not (p.name == "samples.csv" and p.with_name("summary.json") in kinds)]
+    likely = [path for path in free if kinds[path] is Kind.LABELS]
     telling = [
         path
-        for path, kind in kinds.items()
-        if kind in (Kind.LABELS, Kind.OTHER, Kind.TABLE)
-        and path != main
+        for path in free
+        if (kinds[path] in (Kind.LABELS, Kind.OTHER) or path in tables)
         and suffix(path) in LABELS_ENDINGS
         and LABELS_NAME.search(path.name.removeprefix(stem(main)) if main else path.name)
-        and not _is_litter(path.parts[-2:])
     ]
-    found = [path for path in likely if path in telling] or likely or telling
-    if len(found) > 1:
-        raise InputError(f"More than one file could hold the labels ({_names(found)}). Bring only one.")
-    return found[0] if found else None
+    broken = (p for p in free if kinds[p] is Kind.OTHER and suffix(p) in (".csv", ".tsv") and p.stat().st_size)
+    return [path for path in likely if path in telling] or likely or telling or list(filter(_unreadable, broken))
 
 
 def _is_litter(parts: Iterable[str]) -> bool:
@@ -154,7 +182,7 @@ def _walk(folder: Path) -> Iterator[tuple[Path, bool]]:
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for name in sorted(names):
             path = Path(root, name)
-            if path.is_file():
+            if path.is_file() and name != RECORD:
                 yield path, _is_litter(path.relative_to(folder).parts)
 
 

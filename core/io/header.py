@@ -54,12 +54,13 @@ def find_header(
         elif told is not None:
             header, start = (cells, index + 1) if told else ([], index)
             break
-        elif is_header(cells, below, names, is_value, spaced=ragged, second=bool(header)):
+        elif is_header(cells, below, names, is_value, spaced=ragged and sheet.delimiter == " ", second=bool(header)):
             header, start = cells, index + 1
         elif not ragged:
             break
     body = [*rows[start:], *last]
-    if len(header) > 1 and {len(cells) for cells in body} == {len(header) + 1} and any(cells[-1] for cells in body):
+    one_short = len(header) > 1 and 2 * sum(len(cells) == len(header) + 1 for cells in body) > len(body)
+    if one_short and any(cells[-1] for cells in body) and (not ragged or len(set(map(len, body))) == 1):
         header = ["", *header]  # R writes no heading above the row names
     return Top(header, start, width)
 
@@ -93,9 +94,14 @@ def is_header(
         if 2 * sum(map(is_value, column)) > len(column):
             over.append(cells[-back])
             fractions |= not all(cell.lstrip("-").isdecimal() for cell in column)
-    if 2 * sum(cell not in GAPS and not is_value(cell) for cell in over) > len(over):
+    if are_words(over, is_value):
         return True
     # Such as 0, 1, 2, … from pandas, or positions.
     places = [int(cell) for cell in over if cell.isdecimal() and len(cell) < 19]
     rising = len(places) == len(over) > 0 and all(a < b for a, b in pairwise(places)) and not second
     return rising and (len(places) > 3 or (fractions and places[-1] > 1 and places[-1] - places[0] < len(places)))
+
+
+def are_words(cells: Sequence[str], is_value: Test = looks_numeric) -> bool:
+    """Whether most of these cells are names, where values could stand."""
+    return 2 * sum(cell not in GAPS and not is_value(cell) for cell in cells) > len(cells)

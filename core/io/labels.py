@@ -6,8 +6,9 @@ from os import PathLike
 from pathlib import Path
 
 from whichk.core.errors import InputError
-from whichk.core.io.columns import GROUP_NAMES, ID_NAMES, NAMES, are_groups, named, plain
-from whichk.core.io.text import Sheet, looks_numeric, suffix
+from whichk.core.io.columns import GROUP_NAMES, ID_NAMES, are_groups, named, plain
+from whichk.core.io.header import find_header
+from whichk.core.io.text import Sheet, looks_numeric, suffix, tidy, unguarded, words_of
 from whichk.core.runs import UNLABELLED
 from whichk.core.wording import counted, listed, quoted
 
@@ -34,8 +35,8 @@ def read_labels(
     numbers give way to the order where the file knows none of them.
     """
     path = Path(path)
-    if suffix(path) in (".xlsx", ".xls", ".ods"):
-        raise InputError(f"{path.name} is a spreadsheet. Save it as CSV UTF-8.")
+    if not isinstance(samples, int):
+        samples = [tidy(sample) for sample in samples]
     known = set() if isinstance(samples, int) else set(samples)
     count = samples if isinstance(samples, int) else len(samples)
     sheet = Sheet.read(path)
@@ -92,19 +93,9 @@ def looks_like_labels(sheet: Sheet) -> bool:
 
 def _table(sheet: Sheet, known: set[str]) -> tuple[list[str], list[list[str]], int]:
     """The header (or nothing), the rows under it, all equally long, and the number of lines above it."""
-    rows = [sheet.cells(line) for line in sheet.lines]
-    header: list[str] = []
-    start = 0
-    for index, cells in enumerate(rows[:10]):
-        if known.intersection(cells):
-            break
-        headings = [plain(cell) for cell in cells if plain(cell)]
-        hits = sum(heading in NAMES for heading in headings)
-        # "Pop 1" and "Site A" are labels, and a word that comes again below is one too.
-        enough = hits > 0 if sheet.delimiter != " " else 2 * hits > len(headings)
-        below = {cell for row in rows[index + 1 :] for cell in row}
-        if enough and any(plain(cell) in NAMES and cell not in below for cell in cells):
-            header, start = [cell for cell in cells if cell != "#"], index + 1
+    rows = [[cell if cell in known else unguarded(cell) for cell in _cells(sheet, line)] for line in sheet.lines]
+    top = find_header(sheet, known=known, ragged=True)
+    header, start = [cell for cell in top.header if cell != "#"], top.start
     if not header and sheet.delimiter != " ":
         start = next((index for index, cells in enumerate(rows) if sum(map(bool, cells)) > 1), 0)
         start = min([start, *(index for index in range(start) if known.intersection(rows[index]))])
@@ -116,13 +107,15 @@ def _table(sheet: Sheet, known: set[str]) -> tuple[list[str], list[list[str]], i
     body = rows[start:]
     if not any(map(any, body)):
         raise InputError(f"{sheet.name} holds no labels.")
-    if header and len({len(cells) for cells in body}) == 1 and len(body[0]) == len(header) + 1 > 2:
-        header = ["", *header]  # R writes no heading above the row names
     width = max(map(len, [header, *body]))
     header, *body = [cells + [""] * (width - len(cells)) for cells in [header, *body]]
     used = [column for column in range(width) if any(cells[column] for cells in body)]
     header = [header[column] for column in used] if any(header) else []
     return header, [[cells[column] for column in used] for cells in body], start - bool(header)
+
+
+def _cells(sheet: Sheet, line: tuple[int, str]) -> list[str]:
+    return words_of(line[1]) if suffix(Path(sheet.name)) in (".fam", ".ind") else sheet.cells(line)
 
 
 def _id_column(header: list[str], columns: list[list[str]], known: set[str], cut: int | None) -> int | None:

@@ -80,20 +80,24 @@ def stem(path: Path) -> str:
     return Path(re.sub(r"(?i)\.(gz|zst)$", "", path.name)).stem
 
 
-def beside(path: Path, endings: Sequence[str]) -> Path | None:
-    """The member of the same file set that has one of these endings."""
-    names = (stem(path) + form for ending in endings for form in (ending, ending + ".gz", ending.upper()))
+def beside(path: Path, endings: Sequence[str], own: str = "") -> Path | None:
+    """The member of the same file set that has one of these endings. `own` is this file's, if it has two dots."""
+    names = (_prefix(path, own) + form for ending in endings for form in (ending, ending + ".gz", ending.upper()))
     return next((path.with_name(name) for name in names if path.with_name(name).is_file()), None)
 
 
-def companion(path: Path, *endings: str) -> Path:
-    found = beside(path, endings)
+def companion(path: Path, *endings: str, own: str = "") -> Path:
+    found = beside(path, endings, own)
     if found is None:
-        raise InputError(f"{path.name} cannot be read without {stem(path)}{endings[0]}, which is missing.")
+        raise InputError(f"{path.name} cannot be read without {_prefix(path, own)}{endings[0]}, which is missing.")
     return found
 
 
-def read_lines(path: Path, errors: str = "strict") -> Iterator[tuple[int, str]]:
+def _prefix(path: Path, ending: str) -> str:
+    return path.name[: path.name.lower().rindex(ending)] if ending else stem(path)
+
+
+def read_lines(path: Path) -> Iterator[tuple[int, str]]:
     """The number and the text of each line that holds anything."""
     with opened(path) as file:
         file.seek(limits.TEXT_BYTES)
@@ -101,7 +105,7 @@ def read_lines(path: Path, errors: str = "strict") -> Iterator[tuple[int, str]]:
             raise InputError(f"{path.name} holds more than {limits.size(limits.TEXT_BYTES)} of text.")
         file.seek(0)
         found = 0
-        with io.TextIOWrapper(file, "utf-8-sig", errors) as text:
+        with io.TextIOWrapper(file, "utf-8-sig") as text:
             for number, line in enumerate(text, 1):
                 if number > 2 * limits.SNPS:
                     raise InputError(f"{path.name} has more than {2 * limits.SNPS:,} lines.")
@@ -114,11 +118,15 @@ def read_lines(path: Path, errors: str = "strict") -> Iterator[tuple[int, str]]:
             raise InputError(f"{path.name} is empty.")
 
 
+def words_of(line: str) -> list[str]:
+    """To PLINK and its kind, a space that does not break is part of a name."""
+    return line.split() if line.isascii() else [tidy(word) for word in re.split(r"[ \t]+", line.strip())]
+
+
 def read_words(path: Path, least: int) -> Iterator[tuple[int, list[str]]]:
     """The words of each line but comments, in a format whose lines have at least `least`."""
     for number, line in read_lines(path):
-        # To PLINK, a space that does not break is part of a name.
-        words = line.split() if line.isascii() else [tidy(word) for word in re.split(r"[ \t]+", line.strip())]
+        words = words_of(line)
         if words[0].startswith("#"):
             continue
         if len(words) < least:
@@ -150,7 +158,7 @@ def looks_numeric(cell: str) -> bool:
     return as_number(cell.replace(",", ".")) is not None
 
 
-def _records(name: str, lines: list[tuple[int, str]], delimiter: str) -> Iterator[tuple[int, str]]:
+def _records(name: str, lines: list[tuple[int, str]], delimiter: str, whole: bool) -> Iterator[tuple[int, str]]:
     """A spreadsheet's cell may hold line breaks, which become spaces."""
     start = 0
     while start < len(lines):
@@ -162,7 +170,9 @@ def _records(name: str, lines: list[tuple[int, str]], delimiter: str) -> Iterato
             with suppress(csv.Error):
                 next(reader)
                 taken = reader.line_num
-            if taken > len(ahead):
+            if taken > len(ahead) and not whole:
+                taken = 1
+            elif taken > len(ahead):
                 raise InputError(f"Line {number:,} of {name} has a quote that never ends.")
             text = " ".join(ahead[:taken])
         yield number, text
@@ -186,11 +196,12 @@ class Sheet:
     delimiter: str  # a space stands for any run of white space
 
     @classmethod
-    def of(cls, name: str, lines: list[tuple[int, str]]) -> "Sheet":
+    def of(cls, name: str, lines: list[tuple[int, str]], *, whole: bool = True) -> "Sheet":
+        """Lines that are not the `whole` file may end within a quote."""
         last = [line[:2000].strip(" ") for _, line in lines[-20:]]
         marks = (mark for mark in "\t;," if 2 * sum(len(_split(line, mark)) > 1 for line in last) >= len(last) + 1)
         delimiter = next(marks, " ")
-        return cls(name, list(_records(name, lines, delimiter)), delimiter)
+        return cls(name, list(_records(name, lines, delimiter, whole)), delimiter)
 
     @classmethod
     def read(cls, path: Path) -> "Sheet":

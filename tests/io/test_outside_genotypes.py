@@ -10,7 +10,7 @@ from whichk.core.io import read_genotypes
 
 
 def test_hapmap3_counts_the_allele_that_admixture_does(outside):
-    data = read_genotypes(outside / "hapmap3/hapmap3.bed", labels=outside / "hapmap3/popmap.txt")
+    data = read_genotypes(outside / "hapmap3/hapmap3.bed", labels=outside / "hapmap3/popmap.txt", all_chromosomes=True)
     assert data.calls.shape == (324, 13_928) and (data.calls < 0).sum() == 11_894
     assert np.isin(data.frequency, [0, 1]).sum() == 169 and len(set(data.labels)) == 4
     np.testing.assert_allclose(data.frequency, np.loadtxt(outside / "hapmap3/hapmap3.1.P"), atol=2e-5)
@@ -65,7 +65,7 @@ def test_shapes(outside, name, shape):
         ("four-formats/demo_data.bcf", "bcftools view"),
         ("toys/pop_a.geno", "convertf"),
         ("toys/ploidy_test.vcf.gz", "BAL_01ta"),
-        ("structure/locprior.str", "STRUCTURE runs instead"),
+        ("nancycats/nancycats.gtx", "Genetix"),
     ],
 )
 def test_refusals(outside, name, message):

@@ -104,9 +104,11 @@ def test_ped_with_compound_half_missing_and_multiallelic_calls(write):
     ("name", "content", "advice"),
     [
         ("a.bcf", b"BCF\x02\x02", "bcftools view a.bcf"),
-        ("a.geno", b"GENO       5      16 be181b4d\0\0", "convertf"),
-        ("a.txt", "Title\nloc1\nloc2\nPOP\nind1 , 0102 0304\n", "Genepop"),
-        ("a.str", "a 1 120 98\na 1 124 90\nb 1 128 94\nb 1 120 90\n", "bring your STRUCTURE runs instead"),
+        ("a.geno", b"GENO       5      16 be181b4d\0\0", "convertf.*`outputformat: EIGENSTRAT`.*keeps the populations"),
+        ("a.txt", "1 title\n2 populations\nfca8\n3 117 119 121\nColony\n", "Genetix"),
+        ("a.txt", ">one\nACGT-ACGT\n>two\nACGTTACGT\n", "FASTA"),
+        ("a.txt", "@read\nACGT\n+\nIIII\n", "FASTQ"),
+        ("a.txt", "#NEXUS\nbegin data;\n", "NEXUS"),
     ],
 )
 def test_other_formats_are_refused_with_the_way_forward(write, name, content, advice):

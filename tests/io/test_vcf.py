@@ -44,7 +44,7 @@ def test_whatever_is_skipped_or_doubtful_is_counted(read):
 
 
 def test_only_multiallelic_sites_are_refused(read):
-    with pytest.raises(InputError, match="STRUCTURE runs instead"):
+    with pytest.raises(InputError, match="as a Genepop file"):
         read(site("0/2 0/1 1/1", alt="G,T"))
 
 

@@ -1,7 +1,9 @@
 """PLINK's bed, bim and fam. The .bim's second allele is counted, as in ADMIXTURE's P files."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import repeat
 from os import PathLike
 from pathlib import Path
 
@@ -9,10 +11,11 @@ import numpy as np
 
 from whichk.core.data.genotypes import Genotypes
 from whichk.core.errors import InputError
-from whichk.core.io import limits
 from whichk.core.io.columns import are_groups
-from whichk.core.io.genotypes.calls import Request, block_width, unpack
-from whichk.core.io.text import beside, companion, opened, read_lines, read_words, stem
+from whichk.core.io.genotypes.format import Format, Request
+from whichk.core.io.genotypes.packed import block_width, unpack
+from whichk.core.io.genotypes.sites import read_sites
+from whichk.core.io.text import beside, companion, opened, read_words, stem
 from whichk.core.runtime import scheduler
 
 MAGIC = b"\x6c\x1b\x01"
@@ -20,7 +23,7 @@ FAM = (".fam", ".pedind")
 BIM = (".bim", ".pedsnp")
 PLINK_ENDINGS = (".bed", ".bim", ".fam", ".labels.txt")  # what write_plink writes
 # A bed has no place for the ploidy, so haploid data are written as homozygotes, with SNP names that say so.
-HAPLOID = "haploid_snp"
+HAPLOID = "haploid_"
 
 
 def read_bed(path: Path, request: Request) -> Genotypes:
@@ -34,7 +37,8 @@ def read_bed(path: Path, request: Request) -> Genotypes:
             raise InputError(f"{path.name} is not a SNP-major PLINK bed. `plink --make-bed` writes one.")
         size = path.stat().st_size - 3
         request.admit(path.name, n_samples, size // stride)
-        n_snps = _count_snps(bim, expected=size / stride)
+        loci = read_sites(bim)
+        n_snps = len(loci)
         if size != n_snps * stride:
             raise InputError(
                 f"{path.name} has {size + 3:,} bytes, but the {n_samples:,} individuals of {fam.name} and "
@@ -52,10 +56,8 @@ def read_bed(path: Path, request: Request) -> Genotypes:
             if n_samples % 4 and np.ptp(packed[:, -1] >> 2 * (n_samples % 4)):
                 raise InputError(f"{path.name} holds more individuals than the {n_samples:,} of {fam.name}.")
             unpack(packed, calls[:, start : start + width])
-    with opened(bim) as file:
-        haploid = f"\t{HAPLOID}1\t".encode() in file.readline(200)
-    data = Genotypes(calls, 2, samples, labels, format="PLINK bed")
-    return as_haploid(data, path.name) if haploid else data
+    data = Genotypes(calls, 2, samples, labels, loci=loci)
+    return as_haploid(data, path.name) if loci.id is not None and loci.id[0].startswith(HAPLOID) else data
 
 
 def as_haploid(data: Genotypes, name: str) -> Genotypes:
@@ -64,8 +66,7 @@ def as_haploid(data: Genotypes, name: str) -> Genotypes:
         if (row == 1).any():
             raise InputError(f"{name} cannot be read as haploid: {sample} has heterozygous calls.")
         row >>= 1
-    notes = (*data.notes, "Homozygous calls were read as haploid.")
-    return Genotypes(data.calls, 1, data.samples, data.labels, notes, data.format)
+    return replace(data, ploidy=1, notes=(*data.notes, "Homozygous calls were read as haploid."))
 
 
 def read_fam(path: Path) -> tuple[tuple[str, ...], tuple[str, ...] | None]:
@@ -82,23 +83,13 @@ def ids_and_families(rows: Sequence[Sequence[str]]) -> tuple[tuple[str, ...], tu
     return tuple(row[1] for row in rows), families if are_groups(families) and not pedigrees else None
 
 
-def _count_snps(bim: Path, expected: float) -> int:
-    """Only the number of SNPs is needed. Counting line ends is much quicker than reading lines."""
-    with opened(bim) as file:
-        chunks = (file.read(1 << 20) for _ in range(limits.TEXT_BYTES >> 20))
-        line_ends = 0
-        for chunk in chunks:
-            if not chunk:
-                break
-            line_ends += int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == 10))
-    return line_ends if line_ends == expected else sum(1 for _ in read_lines(bim, "replace"))
-
-
 def write_plink(data: Genotypes, prefix: str | PathLike[str]) -> list[Path]:
     """Write PREFIX.bed, .bim, .fam and, if there are labels, PREFIX.labels.txt. Returns the paths.
 
-    Positions and alleles are placeholders, and spaces in IDs become underscores.
+    What is not known of the loci gets placeholders, and spaces in IDs become underscores.
     """
+    if data.loci.by_allele:
+        raise InputError("A bed holds only SNPs. Write loci with many alleles with `write_genepop`.")
     bed, bim, fam, popmap = (Path(f"{prefix}{ending}") for ending in PLINK_ENDINGS)
     code = np.array([0, 2, 3, 1] if data.ploidy == 2 else [0, 3, 1], np.uint8)  # MISSING takes the last
     with bed.open("wb") as file:
@@ -111,9 +102,7 @@ def write_plink(data: Genotypes, prefix: str | PathLike[str]) -> list[Path]:
                 packed[: len(codes[place::4])] |= codes[place::4] << 2 * place
             file.write(packed.T.tobytes())
 
-    name = HAPLOID if data.ploidy == 1 else "snp"
-    with bim.open("w", newline="\n") as text:
-        text.writelines(f"1\t{name}{snp}\t0\t{snp}\tA\tG\n" for snp in range(1, data.n_snps + 1))
+    _write_bim(data, bim)
     ids = [re.sub(r"\s", "_", sample) for sample in data.samples]
     families = [re.sub(r"\s|^#", "_", label) for label in data.labels or ids]
     lines = (f"{family} {sample} 0 0 0 -9\n" for family, sample in zip(families, ids, strict=True))
@@ -123,3 +112,27 @@ def write_plink(data: Genotypes, prefix: str | PathLike[str]) -> list[Path]:
     lines = (f"{sample}\t{label}\n" for sample, label in zip(ids, data.labels, strict=True))
     popmap.write_text("".join(lines), "utf-8", newline="\n")
     return [bed, bim, fam, popmap]
+
+
+def _write_bim(data: Genotypes, path: Path) -> None:
+    loci = data.loci
+
+    def cells(known: np.ndarray | None, snps: slice, unknown: str) -> Iterable[str]:
+        return repeat(unknown) if known is None else ["_".join(cell.split()) or "0" for cell in known[snps].tolist()]
+
+    with path.open("w", encoding="utf-8", newline="\n") as text:
+        for start in range(0, len(loci), 1 << 16):
+            snps = slice(start, start + (1 << 16))
+            numbers = (loci.index[snps] + 1).tolist()
+            ids = [f"snp{number}" for number in numbers] if loci.id is None else cells(loci.id, snps, "")
+            if data.ploidy == 1:
+                ids = [HAPLOID + name.removeprefix(HAPLOID) for name in ids]
+            positions = numbers if loci.position is None else loci.position[snps].tolist()
+            other = cells(loci.other, snps, "A" if loci.allele is None else "0")
+            rows = zip(
+                cells(loci.chromosome, snps, "1"), ids, positions, other, cells(loci.allele, snps, "G"), strict=False
+            )
+            text.writelines(f"{chromosome}\t{name}\t0\t{at}\t{a}\t{b}\n" for chromosome, name, at, a, b in rows)
+
+
+FORMAT = Format("PLINK bed", read_bed, (".bed",), (*BIM, *FAM))

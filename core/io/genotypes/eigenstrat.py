@@ -5,13 +5,17 @@ from pathlib import Path
 import numpy as np
 
 from whichk.core.data.genotypes import MISSING, Genotypes
+from whichk.core.data.loci import Loci
 from whichk.core.errors import InputError
 from whichk.core.io.columns import numbered
-from whichk.core.io.genotypes.calls import Request, block_width
+from whichk.core.io.genotypes.format import Format, Request
+from whichk.core.io.genotypes.packed import block_width
+from whichk.core.io.genotypes.sites import Columns, read_sites
 from whichk.core.io.text import beside, read_lines, read_words, stem
 from whichk.core.runtime import scheduler
 from whichk.core.wording import quoted
 
+IGNORE = "Ignore"  # the population of individuals that are to be left out
 DIGITS = bytes.maketrans(b"0129", np.array([0, 1, 2, MISSING], np.int8).tobytes())
 
 
@@ -21,7 +25,7 @@ def read_eigenstrat(path: Path, request: Request) -> Genotypes:
         digits = line.strip().encode()
         if wrong := digits.translate(None, b"0129"):
             raise InputError(
-                f"Line {number:,} of {path.name} holds {quoted(wrong.decode()[0])}, but EIGENSTRAT has only "
+                f"Line {number:,} of {path.name} holds {quoted(wrong.decode()[:1])}, but EIGENSTRAT has only "
                 "the digits 0, 1, 2 and 9."
             )
         if rows and len(digits) != len(rows[0]):
@@ -33,10 +37,10 @@ def read_eigenstrat(path: Path, request: Request) -> Genotypes:
     # LEA and sNMF use a .geno alone.
     ind, snp = beside(path, [".ind"]), beside(path, [".snp"])
     people = [words for _, words in read_words(ind, 3)] if ind else []
-    n_listed = sum(1 for _ in read_words(snp, 3)) if snp else 0
+    loci = read_sites(snp, _columns) if snp else Loci.unknown(n_snps)
     for file, count, wanted, what in (
         (ind, len(people), n_samples, "individuals"),
-        (snp, n_listed, n_snps, "SNPs"),
+        (snp, len(loci), n_snps, "SNPs"),
     ):
         if file and count != wanted:
             raise InputError(f"{path.name} holds {wanted:,} {what}, but {file.name} lists {count:,}.")
@@ -51,4 +55,12 @@ def read_eigenstrat(path: Path, request: Request) -> Genotypes:
         scheduler.checkpoint()
         block = np.frombuffer(b"".join(rows[start : start + width]), np.int8)
         calls[:, start : start + width] = block.reshape(-1, n_samples).T
-    return Genotypes(calls, 2, samples, labels, notes, "EIGENSTRAT")
+    return Genotypes(calls, 2, samples, labels, notes, loci=loci)
+
+
+def _columns(first: list[str]) -> Columns:
+    alleles = {"allele": 4, "other": 5} if len(first) > 5 else {}
+    return {"id": 0, "chromosome": 1, "position": 3 if len(first) > 3 else 2, **alleles}
+
+
+FORMAT = Format("EIGENSTRAT", read_eigenstrat, (".geno", ".eigenstratgeno", ".packedancestrymapgeno"), (".ind", ".snp"))

@@ -22,6 +22,10 @@ def read_params(*paths: str | PathLike[str]) -> dict[str, str]:
     return params
 
 
+def is_params(path: Path) -> bool:
+    return bool(re.search(r"(\A|[._])(main|extra)params(\.txt)?\Z", path.name))
+
+
 def params_beside(path: Path) -> list[Path]:
     """The mainparams and extraparams in this file's folder: those with its name, or else those with none."""
     forms = (f"{stem(path)}.{{}}", f"{stem(path)}_{{}}", "{}", "{}.txt")

@@ -1,19 +1,20 @@
 """PLINK 2's pgen, pvar and psam. The reference allele is counted."""
 
-import codecs
 import os
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
+from whichk.core.data.alleles import skipped_multiallelic
 from whichk.core.data.genotypes import MISSING, Genotypes
+from whichk.core.data.loci import Loci, as_text
 from whichk.core.errors import InputError
-from whichk.core.io import limits
 from whichk.core.io.columns import GROUP_NAMES, are_groups, named
 from whichk.core.io.genotypes.bed import read_fam
-from whichk.core.io.genotypes.calls import Request, block_width, skipped_multiallelic
-from whichk.core.io.text import companion, opened, read_lines, stem
+from whichk.core.io.genotypes.format import Format, Request
+from whichk.core.io.genotypes.packed import block_width
+from whichk.core.io.genotypes.sites import Columns, plink_columns, read_sites
+from whichk.core.io.text import companion, read_lines, stem, words_of
 from whichk.core.runtime import scheduler
 
 
@@ -27,7 +28,10 @@ def read_pgen(path: Path, request: Request) -> Genotypes:
         ) from None
     psam, pvar = companion(path, ".psam", ".fam"), companion(path, ".pvar", ".pvar.zst", ".bim")
     samples, labels = _read_psam(psam)
-    alleles = _count_alleles_zst(pvar) if pvar.suffix == ".zst" else _count_alleles(pvar)
+    loci = _read_zst(pvar) if pvar.suffix == ".zst" else read_sites(pvar, lambda first: _columns(pvar, first))
+    if loci.other is None:
+        raise InputError(f"{pvar.name} has no ALT column.")
+    alleles = np.strings.count(loci.other, ",") + 2
     n_variants = len(alleles)
     kept = np.flatnonzero(alleles == 2).astype(np.uint32)
     offsets = np.cumsum(np.append(0, alleles)).astype(np.uintp) if len(kept) < n_variants else None
@@ -48,41 +52,39 @@ def read_pgen(path: Path, request: Request) -> Genotypes:
             f"{path.name} is cut off or damaged, or does not hold the {len(samples):,} individuals of "
             f"{psam.name} and the {n_variants:,} variants of {pvar.name}."
         ) from None
-    notes = tuple(skipped_multiallelic(n_variants - len(kept)))
-    return Genotypes(calls, 2, samples, labels, notes, "PLINK 2 pgen")
+    loci = loci if offsets is None else loci.take(kept.astype(np.intp)).renumbered()
+    return Genotypes(calls, 2, samples, labels, skipped_multiallelic(n_variants - len(kept)), loci=loci)
 
 
-def _count_alleles(pvar: Path) -> NDArray[np.uint8]:
-    """For each variant. Streamed, as the INFO column can make the file larger than the pgen."""
-    counts = bytearray()
-    alt = 4  # in a .bim too, which has no header
-    with opened(pvar) as file:
-        for number, line in enumerate(iter(lambda: file.readline(limits.LINE_BYTES), b""), 1):
-            words = line.removeprefix(codecs.BOM_UTF8).split(maxsplit=8)
-            if words[:1] == [b"#CHROM"] and b"ALT" in words:
-                alt = words.index(b"ALT")
-            elif words and not words[0].startswith(b"#"):
-                if len(words) <= alt:
-                    raise InputError(f"Line {number:,} of {pvar.name} has no ALT column.")
-                counts.append(min(words[alt].count(b",") + 2, 255))
-            if not number % 10_000:
-                scheduler.checkpoint()
-                limits.check_shape(pvar.name, 1, len(counts))
-    return np.frombuffer(counts, np.uint8)
+def _columns(pvar: Path, first: list[str]) -> Columns:
+    if first[0] != "#CHROM":
+        return plink_columns(first)
+    headings = {"chromosome": "#CHROM", "position": "POS", "id": "ID", "allele": "REF", "other": "ALT"}
+    if lacking := [heading for heading in headings.values() if heading not in first]:
+        raise InputError(f"{pvar.name} has no {lacking[0]} column.")
+    return {field: first.index(heading) for field, heading in headings.items()}
 
 
-def _count_alleles_zst(pvar: Path) -> NDArray[np.uint8]:
+def _read_zst(pvar: Path) -> Loci:
     import pgenlib
 
     try:
-        with pgenlib.PvarReader(os.fsencode(pvar), omit_chrom=True, omit_pos=True) as variants:
-            return np.fromiter(map(variants.get_allele_ct, range(variants.get_variant_ct())), np.uint8)
-    except RuntimeError:
+        with pgenlib.PvarReader(os.fsencode(pvar)) as variants:
+            every = range(variants.get_variant_ct())
+            code, count = variants.get_allele_code, variants.get_allele_ct
+            return Loci.of(
+                chromosome=as_text([variants.get_variant_chrom(v).decode() for v in every]),
+                position=np.fromiter(map(variants.get_variant_pos, every), np.int64),
+                id=as_text([variants.get_variant_id(v).decode() for v in every]),
+                allele=as_text([code(v, 0).decode() for v in every]),
+                other=as_text([b",".join(code(v, a) for a in range(1, count(v))).decode() for v in every]),
+            )
+    except (RuntimeError, UnicodeDecodeError):
         raise InputError(f"{pvar.name} is empty, cut off or damaged.") from None
 
 
 def _read_psam(path: Path) -> tuple[tuple[str, ...], tuple[str, ...] | None]:
-    lines = [(number, line.split()) for number, line in read_lines(path)]
+    lines = [(number, words_of(line)) for number, line in read_lines(path)]
     header = next((words for _, words in lines if words[0] in ("#FID", "#IID")), None)
     if header is None:
         return read_fam(path)
@@ -98,3 +100,6 @@ def _read_psam(path: Path) -> tuple[tuple[str, ...], tuple[str, ...] | None]:
     if groups is None and header[0] == "#FID" and are_groups(columns[0]):
         groups = 0
     return columns[ids], None if groups is None else columns[groups]
+
+
+FORMAT = Format("PLINK 2 pgen", read_pgen, (".pgen",), (".pvar", ".pvar.zst", ".psam", ".bim", ".fam"))

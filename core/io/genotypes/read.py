@@ -1,30 +1,33 @@
 """Genotypes from any format: finding the file, and all that is done alike after its reader."""
 
-import tempfile
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import fields, replace
+from contextlib import suppress
+from dataclasses import asdict, replace
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
-from whichk.core.data.genotypes import Genotypes
+from whichk.core.data.genotypes import Genotypes, numbered
+from whichk.core.data.source import Source
 from whichk.core.errors import InputError
-from whichk.core.io.detect import BY_ENDING, GENOTYPES, MAIN_OF, REFUSALS, RUNS, Kind, kind_of, refusal
+from whichk.core.io.detect import Kind, identify
 from whichk.core.io.discover import nothing_found, sort_files
-from whichk.core.io.genotypes.bed import as_haploid, read_bed
-from whichk.core.io.genotypes.calls import Layout, Request
-from whichk.core.io.genotypes.eigenstrat import read_eigenstrat
-from whichk.core.io.genotypes.ped import read_ped
-from whichk.core.io.genotypes.pgen import read_pgen
-from whichk.core.io.genotypes.structure import read_structure
-from whichk.core.io.genotypes.table import holds_only_counts, read_counts
+from whichk.core.io.genotypes import counts, eigenstrat, structure
+from whichk.core.io.genotypes.bed import as_haploid
+from whichk.core.io.genotypes.chromosomes import not_autosomal, on
+from whichk.core.io.genotypes.format import Format, Layout, Request
+from whichk.core.io.genotypes.params import params_beside, read_params
+from whichk.core.io.genotypes.registry import BY_ENDING, MEMBERS, main_of, set_of
 from whichk.core.io.labels import fill_gaps, read_labels
-from whichk.core.io.text import companion, suffix
-from whichk.core.wording import counted, listed
+from whichk.core.io.text import stem, suffix
+from whichk.core.runtime.scratch import Scratch
+from whichk.core.wording import counted, joined, listed
 
-READERS = {Kind.BED: read_bed, Kind.PGEN: read_pgen, Kind.PED: read_ped, Kind.EIGENSTRAT: read_eigenstrat}
+TABLES = (".csv", ".tsv")
+EMPTY, IGNORED = "with no calls", f'marked "{eigenstrat.IGNORE}"'
 
 
 def read_genotypes(
@@ -35,109 +38,179 @@ def read_genotypes(
     all_chromosomes: bool = False,
     check: Callable[[int, int], None] | None = None,
 ) -> Genotypes:
-    """Read PLINK, VCF, EIGENSTRAT or STRUCTURE files, or a table of counts.
+    """Read SNPs or loci with many alleles, from any of the formats in docs/formats.md.
 
     `path` is any member of a file set, its prefix, or a folder or zip that holds one set. Without a `labels`
-    file, the data's own population column or family IDs are the labels, if they form groups.
+    file, the data's own population column or family IDs are the labels, if they form groups. Sites on X, Y and
+    in mitochondria are skipped, unless `all_chromosomes`.
 
     `check` is called with N and L before the memory is taken (for a VCF, as L grows), and may raise to refuse.
     """
-    path, layout = Path(path), layout or Layout()
-    if (path.is_dir() and not Path(f"{path}.bed").exists()) or suffix(path) == ".zip":
-        with tempfile.TemporaryDirectory() as folder:
-            found = sort_files(path, into=Path(folder), want="genotypes")
-            assert found.main is not None
-            data = read_genotypes(
-                found.main, labels=labels or found.labels, layout=layout, all_chromosomes=all_chromosomes, check=check
-            )
-        return replace(data, notes=(*data.notes, *found.notes))
+    path, request = Path(path), Request(layout or Layout(), bool(all_chromosomes), check)
+    if not _is_heap(path):
+        return with_labels(_read(_main_file(path), path.name, request), labels)
+    with Scratch() as folder:
+        found = sort_files(path, into=folder, want="genotypes", labels=labels is None)
+        assert found.main is not None
+        data = _read(found.main, path.resolve().name, request)
+        return with_labels(replace(data, notes=(*data.notes, *found.notes)), labels or found.labels)
 
-    path = _main_file(path)
-    data = _read(path, Request(layout, check))
-    notes = list(data.notes)
-    if repeated := [name for name, count in Counter(data.samples).items() if count > 1]:
-        notes.append(f"More than one individual has the ID {listed(repeated)}.")
-    groups = None
-    if labels is not None:
-        nameless = data.samples == tuple(map(str, range(1, data.n_samples + 1)))
-        matched = read_labels(labels, data.samples, or_by_order=nameless)
-        groups, data = matched.labels, replace(data, samples=matched.ids or data.samples)
-        notes += matched.notes
-    elif data.labels is not None and len(set(data.labels)) > 1:
-        groups, gaps = fill_gaps(data.labels)
-        notes += ["The labels are the data's own population or family IDs.", *gaps]
-    return _drop_empty_samples(replace(data, labels=groups, notes=tuple(notes)), path.name)
+
+def with_labels(data: Genotypes, path: str | PathLike[str] | None) -> Genotypes:
+    """What `read_genotypes` would have given with these `labels`. Earlier labels and their notes are replaced."""
+    roster = data.roster
+    names, groups, notes = roster.ids, roster.groups, list[str]()
+    if path is not None:
+        matched = read_labels(path, roster.ids, or_by_order=roster.ids == numbered(len(roster.ids)))
+        names, groups = matched.ids or names, matched.labels
+        notes += [note for note in matched.notes if note not in fill_gaps(groups)[1]]
+    elif groups is not None and len(set(roster.pick(groups))) > 1:
+        notes.append("The labels are the data's own population or family IDs.")
+    else:
+        groups = None
+    if groups is not None:
+        groups, gaps = fill_gaps(roster.pick(groups))
+        notes += gaps
+    renamed = dict(zip(roster.names, names, strict=True))
+    removed = tuple(gone._replace(sample=renamed.get(gone.sample, gone.sample)) for gone in data.removed)
+    for why in (IGNORED, EMPTY):
+        if dropped := [gone.sample for gone in removed if gone.why == why]:
+            notes.append(f"Dropped {counted(len(dropped), 'individual')} {why}: {listed(dropped, 20)}.")
+    return replace(
+        data,
+        samples=roster.pick(names),
+        labels=groups,
+        notes=(*(note for note in data.notes if note not in roster.notes), *notes),
+        removed=removed,
+        source=replace(data.source, settings={**data.source.settings, "labels": path and Path(path).name}),
+        roster=replace(roster, names=names, notes=tuple(notes)),
+    )
+
+
+def files_of(path: str | PathLike[str]) -> list[Path]:
+    """Every file that `read_genotypes` takes data from, as far as they exist. Bad input raises nothing here."""
+    path = Path(path)
+    files = [path]
+    with suppress(InputError):
+        if not _is_heap(path):
+            files += set_of(_main_file(path))
+        elif path.is_dir():
+            files += [file for file in path.rglob("*") if suffix(file) == ".zip"]
+            with Scratch() as folder:
+                found = sort_files(path, into=folder, want="genotypes")
+            files += [*found.files, *filter(None, [found.labels])]
+    return [file for file in dict.fromkeys(files) if file.is_file()]
 
 
 def is_real_table(path: str | PathLike[str]) -> bool:
     """Whether this is a table for `read_table`: one with numbers other than allele counts."""
     path = Path(path)
-    if not path.is_file() or suffix(path) in BY_ENDING or suffix(path) == ".zip":
+    if not path.is_file() or suffix(path) in (*BY_ENDING, ".zip"):
         return False
-    kind = kind_of(path)
-    return (kind in (Kind.TABLE, Kind.Q) or kind not in GENOTYPES | RUNS) and not holds_only_counts(path)
+    kind, format = identify(path)
+    if kind is Kind.COMPANION or format not in (None, counts.FORMAT):
+        return False
+    return not counts.holds_only_counts(path)
+
+
+def _is_heap(path: Path) -> bool:
+    return (path.is_dir() and not Path(f"{path}.bed").exists()) or suffix(path) == ".zip"
 
 
 def _main_file(path: Path) -> Path:
     if path.is_file():
-        return companion(path, *MAIN_OF[suffix(path)]) if suffix(path) in MAIN_OF else path
-    endings = [ending for ending, kind in BY_ENDING.items() if kind in GENOTYPES]
-    for ending in (*endings, ".csv", ".tsv", *MAIN_OF):
+        return main_of(path)
+    for ending in (*BY_ENDING, ".gen", ".dat", *TABLES, *MEMBERS):
         for member in (Path(f"{path}{ending}"), Path(f"{path}{ending}.gz")):
             if member.is_file():
-                return _main_file(member)
+                return main_of(member)
     raise InputError(f"There is no file or file set named {path.name}.")
 
 
-def _read(path: Path, request: Request) -> Genotypes:
-    kind, layout = kind_of(path), request.layout
-    if kind in REFUSALS:
-        raise refusal(path, kind)
-    if kind in RUNS and suffix(path) not in (".csv", ".tsv"):
+def _format_of(path: Path, layout: Layout) -> Format:
+    """The user's layout settles what a plain table is."""
+    kind, format = identify(path)
+    if kind is Kind.RUN and suffix(path) not in TABLES:
         raise InputError(f"{path.name} is part of a finished run, not genotypes. Use `whichk compare`.")
-    if kind not in (*READERS, Kind.VCF):
-        if layout.rows_per_individual or (kind is Kind.STRUCTURE and layout.snps_in_rows is None):
-            return read_structure(path, request)
-        if kind in GENOTYPES or suffix(path) in (".csv", ".tsv") or layout != Layout():
-            return read_counts(path, request)
+    if layout.rows_per_individual and (format is None or "header" in format.takes):
+        return structure.FORMAT
+    if format is structure.FORMAT and layout.snps_in_rows is not None:
+        return counts.FORMAT
+    if format is None and suffix(path) not in TABLES and layout == Layout():
         raise nothing_found({path: kind}, "genotypes")
+    return format or counts.FORMAT
 
-    if kind is Kind.VCF:
-        from whichk.core.io.genotypes.vcf import read_vcf  # only this reader needs numba, which is slow to import
 
-        data = read_vcf(path, request)
-    else:
-        data = READERS[kind](path, request)
+def _read(path: Path, given: str, request: Request) -> Genotypes:
+    """All but the labels. `given` is the name by which the user asked for it."""
+    layout, params = request.layout, read_params(*params_beside(path))
+    format = _format_of(path, layout)
+    data = format.read(path, replace(request, params=params))
+    if not data.n_snps:
+        raise InputError(f"{path.name} holds no SNP with two alleles.")
     if layout.ploidy == 2 and data.ploidy == 1:
         raise InputError(f"{path.name} cannot be read as diploid: its calls are haploid.")
     if layout.ploidy == 1 and data.ploidy == 2:
         data = as_haploid(data, path.name)
+
     notes = list(data.notes)
     if data.ploidy == 2 and layout.ploidy is None and not any((row == 1).any() for row in data.calls):
         notes.append("No call is heterozygous. If the data are haploid, set the ploidy to 1.")
-    given = [field.name for field in fields(layout)[1:] if getattr(layout, field.name) is not None]
-    if given:
-        notes.append(f"{data.format} has a fixed layout, so these settings were not used: {listed(given)}.")
-    return replace(data, notes=tuple(notes))
-
-
-def _drop_empty_samples(data: Genotypes, name: str) -> Genotypes:
-    if not data.n_snps:
-        raise InputError(f"{name} holds no SNP with two alleles.")
-    doubtful = np.flatnonzero(data.calls[:, :256].max(1) < 0)
-    empty = {int(row) for row in doubtful if data.calls[row].max() < 0}
-    if not empty:
-        return data
-    kept = [row for row in range(data.n_samples) if row not in empty]
-    if not kept:
-        raise InputError(f"Every call in {name} is missing.")
-    for new, old in enumerate(kept):  # in place, as a copy would double the memory
-        data.calls[new] = data.calls[old]
-    dropped = listed([data.samples[row] for row in sorted(empty)], 20)
-    return replace(
-        data,
-        calls=data.calls[: len(kept)],
-        samples=tuple(data.samples[row] for row in kept),
-        labels=data.labels and tuple(data.labels[row] for row in kept),
-        notes=(*data.notes, f"Dropped {counted(len(empty), 'individual')} with no calls: {dropped}."),
+    settings = asdict(layout)
+    if unused := [
+        name for name, value in settings.items() if value is not None and name not in ("ploidy", *format.takes)
+    ]:
+        notes.append(
+            f"These settings do not apply to this format ({format.name}), and were not used: {listed(unused)}."
+        )
+    if repeated := [name for name, count in Counter(data.samples).items() if count > 1]:
+        notes.append(f"More than one individual has the ID {listed(repeated)}.")
+    source = Source(
+        stem(path), {"input": given, "labels": None, "all_chromosomes": request.all_chromosomes, **settings}, params
     )
+    data = replace(data, notes=tuple(notes), format=format.name, source=source)
+
+    if format is eigenstrat.FORMAT and data.labels:
+        data = _without_samples(data, np.array(data.labels) == eigenstrat.IGNORE, IGNORED, path.name)
+    if not request.all_chromosomes:
+        data = _only_autosomes(data, path.name)
+    empty = data.calls[:, :256].max(1) < 0
+    for row in np.flatnonzero(empty):
+        empty[row] = data.calls[row].max() < 0
+    if empty.all():
+        raise InputError(f"Every call in {path.name} is missing.")
+    return _without_samples(data, empty, EMPTY, path.name)
+
+
+def _only_autosomes(data: Genotypes, name: str) -> Genotypes:
+    chromosomes = not_autosomal(data)
+    if not chromosomes or data.loci.chromosome is None:
+        return data
+    skipped = on(data.loci.chromosome, chromosomes)
+    what = f"{'chromosome' if len(chromosomes) == 1 else 'chromosomes'} {joined(chromosomes)}"
+    advice = "To keep them, ask for all chromosomes (--all-chromosomes)."
+    if skipped.all():
+        raise InputError(f"Every site of {name} lies on {what}, and only autosomes are fitted. {advice}")
+    count = counted(len(data.loci.take(np.flatnonzero(skipped))), "site")
+    note = f"Skipped {count} on {what}, as X, Y or mitochondrial. {advice}"
+    columns = np.flatnonzero(~skipped)
+    calls = _squeezed(data.calls, np.arange(data.n_samples), ~skipped)
+    return replace(data, calls=calls, loci=data.loci.take(columns), notes=(*data.notes, note))
+
+
+def _without_samples(data: Genotypes, gone: NDArray[np.bool_], why: str, name: str) -> Genotypes:
+    if gone.all():
+        raise InputError(f"Every individual of {name} is {why}.")
+    if not gone.any():
+        return data
+    people = replace(data, calls=data.calls[:, :0]).take(samples=~gone, why=why)
+    return replace(people, calls=_squeezed(data.calls, np.flatnonzero(~gone), slice(None)))
+
+
+def _squeezed(calls: NDArray[np.int8], rows: NDArray[np.intp], columns: NDArray[np.bool_] | slice) -> NDArray[np.int8]:
+    """Some rows and columns, moved to the start of the same memory, as a copy would double it."""
+    width = len(calls[0, columns])
+    kept = calls.reshape(-1)[: len(rows) * width].reshape(len(rows), width)
+    for new, old in enumerate(rows):
+        kept[new] = calls[old][columns]
+    return kept

@@ -1,6 +1,6 @@
-"""A CSV or TSV with a row per individual: of allele counts, or of any real numbers."""
+"""A CSV or TSV with a row per individual: where its parts lie, and reading it as real numbers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from os import PathLike
@@ -9,18 +9,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from whichk.core.data.genotypes import MISSING, Genotypes
 from whichk.core.errors import InputError
 from whichk.core.io import limits
-from whichk.core.io.columns import NAMES, ids_and_groups, numbered, plain
-from whichk.core.io.genotypes.calls import Layout, Request
-from whichk.core.io.text import Sheet, as_number, looks_numeric
+from whichk.core.io.columns import GROUP_NAMES, NAMES, SNP_NAMES, ids_and_groups, named, numbered, plain
+from whichk.core.io.genotypes.format import Layout
+from whichk.core.io.header import find_header
+from whichk.core.io.text import GAPS, Sheet, looks_numeric
 from whichk.core.runtime import scheduler
-from whichk.core.wording import counted, listed, quoted
+from whichk.core.wording import counted, quoted
 
-GAPS = frozenset(("", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", ".", "-", "?"))
-MISSING_NUMBERS = (-1, -9, 9)
-SNP_NAMES = frozenset(("snp", "snpid", "marker", "locus", "rsid", "rs", "variant", "chrom", "chr", "pos"))
 SUMMARIES = ("total", "totals", "grandtotal", "sum", "mean", "average")
 EXTRAS = 12  # the most columns before the first number that are found unaided
 
@@ -59,7 +56,7 @@ class Table:
     def described(self) -> str:
         titles = f"{counted(self.titles, 'title row')}, " if self.titles else ""
         header = "a header" if self.header else "no header"
-        trailing = f", {counted(self.width - self.end, 'column')} of text last" * (self.end < self.width)
+        trailing = f", {counted(self.width - self.end, 'column')} after the data" * (self.end < self.width)
         leading = counted(self.leading, "leading column")
         return f"Layout of {self.sheet.name}: {titles}{header}, {leading}{trailing}"
 
@@ -70,32 +67,12 @@ def find_table(sheet: Sheet, layout: Layout) -> Table:
     def is_text(cell: str) -> bool:
         return cell not in gaps and not looks_numeric(cell)
 
-    ends = [sheet.cells(line) for line in sheet.lines[-9:]]
-    full = sorted(map(len, ends))[len(ends) // 2]
-    titles = 0
-    for line in sheet.lines[: min(10, len(sheet.lines) - 1)]:
-        cells = sheet.cells(line)
-        wordy = sum(map(is_text, cells[:20])) >= sum(map(bool, cells[:20]))
-        if not (wordy and (len(cells) < full - 1 or (full > 2 and not any(cells[1:])))):
-            break
-        titles += 1
-    first, *rest = [sheet.cells(line) for line in sheet.lines[titles : titles + 30]]
-
-    has_header = layout.header
-    if has_header is None:
-        pairs = list(zip(reversed(first[1:] or first), reversed((rest or [[]])[0]), strict=False))[:20]
-        over_numbers = [cell for cell, below in pairs if not is_text(below)]
-        # Such as 0, 1, 2, … from pandas, or positions.
-        places = [float(cell) for cell in reversed(over_numbers) if cell.isdecimal()]
-        rising = len(places) == len(over_numbers) > 3 and all(a < b for a, b in pairwise(places))
-        wordy = 2 * sum(map(is_text, over_numbers)) > len(over_numbers)
-        has_header = wordy or rising or plain(first[0]) in NAMES | SNP_NAMES
-    header, sample = (first, rest) if has_header else ([], [first, *rest])
-    if not sample:
+    top = find_header(sheet, told=layout.header, names=NAMES | SNP_NAMES)
+    header, body = top.header, sheet.lines[top.start :]
+    if not body:
         raise InputError(f"{sheet.name} has a header but no rows.")
-    if header and len(header) == full - 1 and any(cells[-1] for cells in sample):
-        header = ["", *header]  # R writes no heading above the row names
-    width = len(header) or full
+    sample, ends = ([sheet.cells(line) for line in lines] for lines in (body[:30], body[-9:]))
+    width = len(header) or top.width
     while width > 1 and not any(cells[width - 1] for cells in [header, *sample, *ends] if len(cells) >= width):
         width -= 1  # a delimiter at the end of each line
 
@@ -120,7 +97,7 @@ def find_table(sheet: Sheet, layout: Layout) -> Table:
         raise InputError(f"{sheet.name} is not a table of numbers: a row ends in {quoted(sample[0][-1])}.")
     if plain(ends[-1][0]) in SUMMARIES:
         raise InputError(f"The last row of {sheet.name}, {quoted(ends[-1][0])}, is no individual. Delete it.")
-    return Table(sheet, header, sheet.lines[titles + bool(header) :], leading, end, width, titles)
+    return Table(sheet, header, body, leading, end, width, top.titles)
 
 
 def _are_serial(column: list[str], last: list[str]) -> bool:
@@ -133,75 +110,26 @@ def _are_serial(column: list[str], last: list[str]) -> bool:
     return not counts_too or all(int(b) == int(a) + 1 for a, b in pairwise(column))
 
 
-class _Counts(dict[str, int]):
-    """The byte for each spelling of a call. Anything else is a KeyError."""
-
-    def __init__(self, missing: str | None) -> None:
-        self.missing = missing
-
-    def __missing__(self, cell: str) -> int:
-        value = as_number(cell.replace(",", ".")) if len(cell.partition(",")[2]) != 3 else None
-        codes = MISSING_NUMBERS if self.missing is None else (as_number(self.missing),)
-        if cell in GAPS or cell == self.missing or (value is not None and value in codes):
-            self[cell] = MISSING % 256
-        elif value is not None and value in (0, 1, 2):
-            self[cell] = int(value)
-        else:
-            raise KeyError(cell)
-        return self[cell]
+def is_numeric(sheet: Sheet) -> bool:
+    """Whether the start of a file is that of a table of numbers, as opposed to one of samples, or prose."""
+    rows = [sheet.cells(line) for line in sheet.lines[-20:]]
+    last = rows[len(rows) // 2 :]
+    numbers = sorted(_numbers_at_end(cells) for cells in last)[len(last) // 2]
+    # A table of samples may go on with coordinates and measurements.
+    if numbers < 8 and any(named(sheet.cells(line)[:40], GROUP_NAMES) is not None for line in sheet.lines[:3]):
+        values = {cell for cells in last for cell in cells[-3:]}
+        if numbers < 3 or not values <= {"0", "1", "2", "-1", "-9", *GAPS}:
+            return False
+    counts = sorted(sum(cell in ("0", "1", "2") for cell in cells[:50]) for cells in last)[len(last) // 2]
+    return numbers >= 3 or counts >= 8 or _numbers_at_end(" ".join(rows[-1][-50:]).split()) >= 8
 
 
-def read_counts(path: Path, request: Request) -> Genotypes:
-    layout = request.layout
-    table = find_table(Sheet.read(path), layout)
-    turned = layout.snps_in_rows
-    if turned is None:
-        turned = any(plain(heading) in SNP_NAMES for heading in table.header[: table.leading])
-        turned |= all(line.lstrip('"')[:2] == "rs" and line[3:5].isdecimal() for _, line in table.body[:30])
-    shape = len(table.body), table.end - table.leading
-    request.admit(path.name, *(shape[::-1] if turned else shape))
-    calls = np.empty(shape, np.int8, order="F" if turned else "C")
-    counts = _Counts(layout.missing)
-    leading = []
-    for row, (number, names, cells) in enumerate(table.rows()):
-        try:
-            calls[row] = np.frombuffer(bytes(map(counts.__getitem__, cells)), np.int8)
-        except KeyError as error:
-            raise InputError(
-                f"Line {number:,} of {path.name}{f' ({names[0]})' if names else ''} has "
-                f"{quoted(error.args[0])} in column {table.leading + cells.index(error.args[0]) + 1:,}, but "
-                "a call must be 0, 1, 2 or missing. Only haploid or diploid counts can be fitted."
-            ) from None
-        leading.append(names)
-
-    samples, labels = (tuple(table.header[table.leading : table.end]), None) if turned else table.people(leading)
-    calls = calls.T if turned else calls
-    ploidy = layout.ploidy or max(int(calls.max()), 1)
-    if calls.max() > ploidy:
-        raise InputError(f"{path.name} cannot be read as haploid: it has counts of 2.")
-    gaps = sorted(cell or "an empty cell" for cell, code in counts.items() if code > 2)
-    if calls.max() == 1 and "-1" in gaps and len(gaps) > 1 and layout.missing is None:
-        raise InputError(f"{path.name} seems to code genotypes as -1, 0 and 1. Add 1, to make them counts.")
-    notes = [
-        f"{table.described()}, a row per {'SNP' if turned else 'individual'}, "
-        + (f"missing calls as {listed(gaps)}." if gaps else "no missing calls.")
-    ]
-    if layout.ploidy is None and ploidy == 1:
-        doubt = " If -1 is a homozygote, add 1 to every call." if "-1" in gaps else ""
-        notes.append(f"No count is 2, so the data were read as haploid.{doubt}")
-    return Genotypes(calls, ploidy, samples or numbered(len(calls)), labels, tuple(notes), "count table")
-
-
-def holds_only_counts(path: Path) -> bool:
-    table = find_table(Sheet.read(path), Layout())
-    counts = _Counts(None)
-    try:
-        for _, _, cells in table.rows():
-            for cell in set(cells):
-                counts[cell]
-    except KeyError:
-        return False
-    return True
+def _numbers_at_end(cells: Sequence[str]) -> int:
+    """How many of the last cells, up to 50, are numbers or gaps."""
+    while len(cells) > 1 and not cells[-1] and len(cells) < 50:
+        cells = cells[:-1]
+    text = [i for i, cell in enumerate(reversed(cells[-50:])) if cell not in GAPS and not looks_numeric(cell)]
+    return text[0] if text else min(len(cells), 50)
 
 
 def read_table(

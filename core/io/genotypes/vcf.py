@@ -3,31 +3,42 @@
 Calls are kept at two bits each until their number is known, so the peak is 1.25 bytes per call.
 """
 
-import codecs
 from collections import deque
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
+from whichk.core.data.alleles import skipped_multiallelic
 from whichk.core.data.genotypes import Genotypes
+from whichk.core.data.loci import Loci
 from whichk.core.errors import InputError
 from whichk.core.io import limits
-from whichk.core.io.genotypes import vcf_kernel as lines
-from whichk.core.io.genotypes.calls import RUNS_INSTEAD, Request, skipped_multiallelic, unpack
+from whichk.core.io.genotypes import vcf_flags as lines
+from whichk.core.io.genotypes.chromosomes import Suspect, names_in, on, suspects
+from whichk.core.io.genotypes.format import Format, Request
+from whichk.core.io.genotypes.packed import unpack
+from whichk.core.io.genotypes.sites import parse_sites
 from whichk.core.io.text import GZIP, opened
 from whichk.core.runtime import scheduler
 from whichk.core.wording import counted, quoted
 
 CHUNK = 1 << 21
+COLUMNS = {"chromosome": 0, "position": 1, "id": 2, "allele": 3, "other": 4}
+OTHER_FORMATS = "Bring microsatellites as a Genepop file, as STRUCTURE input or as a table of alleles."
 UNUSABLE = lines.MULTIALLELIC | lines.NO_GT
 BGZIP_END = b"\x1b\x00\x03" + bytes(9)  # how the empty block that closes a bgzip file ends
 
 
 def read_vcf(path: Path, request: Request) -> Genotypes:
-    blocks: deque[tuple[NDArray[np.uint8], NDArray[np.uint8]]] = deque()
+    from whichk.core.io.genotypes.vcf_kernel import scan  # only this reader needs numba, which is slow to import
+
+    blocks: deque[NDArray[np.uint8]] = deque()
+    all_flags = [np.empty(0, np.uint8)]
+    heads: deque[str] = deque()
     with opened(path) as file:
         _check_bgzip(path)
         samples, line = _read_header(path.name, file)
@@ -37,44 +48,69 @@ def read_vcf(path: Path, request: Request) -> Genotypes:
             scheduler.progress(f"Reading {path.name}", min(getattr(file, "fileobj", file).tell() / size, 1))
             scheduler.checkpoint()
             text = np.frombuffer(chunk, np.uint8)
-            n_lines = int(np.count_nonzero(text == lines.NEWLINE))
+            n_lines = int(np.count_nonzero(text == ord("\n")))
             # Skipped sites take no room in `packed`, and any other line has a tab for each individual.
             packed = np.empty((min(n_lines - 3, len(text) // len(samples) + 1), (len(samples) + 3) // 4), np.uint8)
             flags = np.empty(n_lines, np.uint8)
-            outcome, count, at, sample = lines.scan(text, packed, flags, tally)
+            head = np.empty_like(text)
+            outcome, count, at, sample, length = scan(text, packed, flags, tally, head)
             if outcome != lines.OK:
                 raise _fault(path.name, outcome, chunk, at, line, samples, sample)
             usable = int(np.count_nonzero(flags[:count] & UNUSABLE == 0))
-            blocks.append((packed[:usable], flags[:count]))
+            all_flags.append(flags[:count])
+            if usable:
+                blocks.append(packed[:usable])
+                heads.append(head[:length].tobytes().decode())
             line += n_lines - 4
             n_sites += usable
             request.admit(path.name, len(samples), n_sites)
-    if not any(len(flags) for _, flags in blocks):
+    flags = np.concatenate(all_flags)
+    if not len(flags):
         raise InputError(f"{path.name} has a header but no sites.")
 
     ploidy = _ploidy(path.name, samples, tally)
     odd = lines.HAPLOID if ploidy == 2 else lines.DIPLOID
-    flags = np.concatenate([flags for _, flags in blocks])
-    kept = flags[flags & (UNUSABLE | odd) == 0]
-    notes = _notes(flags, kept, odd)
-    if not len(kept):
-        advice = RUNS_INSTEAD if (flags & lines.MULTIALLELIC).any() else ""
+    usable = flags[flags & UNUSABLE == 0]
+    sites = cache(lambda: parse_sites(path.name, _joined(heads), COLUMNS, delimiter="\t"))  # best after the peak
+    keep = usable & odd == 0
+    if ploidy == 2 and not keep.all():
+        keep |= _hemizygous(sites(), request.all_chromosomes)
+    notes = _notes(flags, usable, keep, odd, request.all_chromosomes)
+    if not keep.any():
+        advice = OTHER_FORMATS if (flags & lines.MULTIALLELIC).any() else ""
         raise InputError(" ".join([f"No site of {path.name} can be used.", *notes, advice]).strip())
-    calls = np.empty((len(samples), len(kept)), np.int8)
-    start = 0
+    calls = np.empty((len(samples), np.count_nonzero(keep)), np.int8)
+    start = passed = 0
     while blocks:
         scheduler.checkpoint()
         # Narrow strips are slow to fill, and lines with many fields make them narrow.
         parts: list[NDArray[np.uint8]] = []
         while blocks and sum(map(len, parts)) < 256:
-            packed, flags = blocks.popleft()
-            parts.append(packed[flags[flags & UNUSABLE == 0] & odd == 0])
+            packed = blocks.popleft()
+            parts.append(packed[keep[passed : passed + len(packed)]])
+            passed += len(packed)
         packed = np.concatenate(parts)
         unpack(packed, calls[:, start : start + len(packed)])
         start += len(packed)
     if ploidy == 1:
         calls >>= 1
-    return Genotypes(calls, ploidy, samples, None, tuple(notes), "VCF")
+    loci = sites() if keep.all() else sites().take(np.flatnonzero(keep)).renumbered()
+    return Genotypes(calls, ploidy, samples, None, tuple(notes), loci=loci)
+
+
+def _joined(heads: deque[str]) -> Iterator[str]:
+    """Frees them, a few at a time."""
+    while heads:
+        yield "".join(heads.popleft() for _ in range(min(len(heads), 4)))
+
+
+def _hemizygous(loci: Loci, all_chromosomes: bool) -> NDArray[np.bool_]:
+    """Where haploid calls are read as homozygous, as in a bed, so that the chromosome is judged as a whole."""
+    assert loci.chromosome is not None
+    doubtful = suspects(names_in(loci.chromosome))
+    return on(
+        loci.chromosome, [name for name, why in doubtful.items() if all_chromosomes or why is not Suspect.NUMBERED]
+    )
 
 
 def _check_bgzip(path: Path) -> None:
@@ -89,18 +125,18 @@ def _check_bgzip(path: Path) -> None:
 def _read_header(name: str, file: BinaryIO) -> tuple[tuple[str, ...], int]:
     """The individuals, and the number of the line that lists them."""
     for number, raw in enumerate(iter(lambda: file.readline(limits.LINE_BYTES), b""), 1):
-        line = raw.removeprefix(codecs.BOM_UTF8).strip()
+        line = raw.strip()
         if b"\r" in line:
             raise InputError(f"{name} has the line ends of old Macs. Save it with Unix or Windows line ends.")
-        if line.startswith(b"#CHROM"):
-            columns = [column.strip() for column in line.decode().split("\t")]
+        if b"#CHROM" in line[:9] and b"##" not in line[:5]:
+            columns = [column.strip() for column in line.decode("utf-8-sig").split("\t")]
             if len(columns) < 8:
                 raise InputError(f"The columns of {name} must be separated by tabs.")
             if len(columns) < 10 or columns[8] != "FORMAT":
                 raise InputError(f"{name} holds no genotypes: it has no FORMAT column with samples after it.")
             limits.check_shape(name, len(columns) - 9, 1)
             return tuple(columns[9:]), number
-        if (line and not line.lstrip(b'"').startswith(b"#")) or number > limits.SNPS:
+        if (line and b"#" not in line[:5]) or number > limits.SNPS:
             break
         if file.tell() > limits.TEXT_BYTES:
             break
@@ -124,7 +160,7 @@ def _fault(
     start = chunk.rfind(b"\n", 0, at) + 1
     number = lines_before + chunk.count(b"\n", 0, start) + 1
     where = f"Line {number:,} of {name}"
-    columns = chunk[start : chunk.index(b"\n", at)].decode(errors="replace").rstrip().split("\t")
+    columns = chunk[start : chunk.index(b"\n", at)].decode().rstrip().split("\t")
     if outcome == lines.SECOND_HEADER:
         return InputError(f"{where} is a header line among the sites. Join VCFs with `bcftools concat`.")
     if len(columns) != 9 + len(samples):
@@ -151,15 +187,27 @@ def _ploidy(name: str, samples: tuple[str, ...], tally: NDArray[np.int64]) -> in
     return usual + 1
 
 
-def _notes(flags: NDArray[np.uint8], kept: NDArray[np.uint8], odd: int) -> list[str]:
-    notes = skipped_multiallelic(int(np.count_nonzero(flags & lines.MULTIALLELIC)))
+def _notes(
+    flags: NDArray[np.uint8], usable: NDArray[np.uint8], keep: NDArray[np.bool_], odd: int, all_chromosomes: bool
+) -> list[str]:
+    notes = list(skipped_multiallelic(int(np.count_nonzero(flags & lines.MULTIALLELIC))))
     other = "haploid calls among diploid" if odd == lines.HAPLOID else "diploid calls among haploid"
+    kept = usable[keep]
     for sites, sentence in (
         (flags & UNUSABLE == lines.NO_GT, "Skipped {} without a GT field."),
-        (flags & odd, f"Skipped {{}} with {other} data."),
+        (~keep, f"Skipped {{}} with {other} data."),
+        (kept & odd * all_chromosomes, "Haploid calls at {} were read as homozygous."),
         (kept & lines.NOT_SNP, "Kept {} with two alleles that are not single bases, such as indels."),
         (kept & lines.FAILED, "Kept {} whose FILTER is not PASS."),
     ):
         if sites.any():
             notes.append(sentence.format(counted(int(np.count_nonzero(sites)), "site")))
     return notes
+
+
+FORMAT = Format(
+    "VCF",
+    read_vcf,
+    (".vcf",),
+    signature=rb"\A.{0,3}(##fileformat=VCF|#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT)",
+)

@@ -3,13 +3,23 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from whichk.core.io.genotypes.vcf_flags import (
+    BAD_CALL,
+    COLUMNS,
+    DIPLOID,
+    FAILED,
+    HAPLOID,
+    MULTIALLELIC,
+    NO_GT,
+    NOT_SNP,
+    OK,
+    POLYPLOID,
+    SECOND_HEADER,
+)
 from whichk.core.runtime.jit import inline, kernel
 
 TAB, NEWLINE, SPACE, HASH, COMMA, DOT, SLASH, ZERO, ONE, COLON, BAR = b"\t\n #,./01:|"
-G, T, P, A = b"GTPA"
-
-OK, COLUMNS, BAD_CALL, POLYPLOID, SECOND_HEADER = range(5)  # how a scan ends
-MULTIALLELIC, NO_GT, HAPLOID, DIPLOID, NOT_SNP, FAILED = (1 << bit for bit in range(6))  # a site's flags
+G, T, P, A, S = b"GTPAS"
 
 
 @inline
@@ -17,33 +27,45 @@ def _ends_field(byte: int) -> bool:
     return byte <= SPACE or byte == COLON
 
 
+@inline
+def _passed(text: NDArray[np.uint8], start: int, end: int) -> bool:
+    """Whether a FILTER is PASS or not given."""
+    if end - start == 4:
+        return bool(text[start] == P and text[start + 1] == A and text[start + 2] == S and text[start + 3] == S)
+    return bool(end - start == 1 and text[start] == DOT)
+
+
 @kernel
 def scan(
-    text: NDArray[np.uint8], packed: NDArray[np.uint8], flags: NDArray[np.uint8], tally: NDArray[np.int64]
-) -> tuple[int, int, int, int]:
+    text: NDArray[np.uint8],
+    packed: NDArray[np.uint8],
+    flags: NDArray[np.uint8],
+    tally: NDArray[np.int64],
+    head: NDArray[np.uint8],
+) -> tuple[int, int, int, int, int]:
     """Read whole lines, the last followed by at least four line ends, into the rows of a bed.
 
-    Multi-allelic sites and those without GT get no row.
+    Multi-allelic sites and those without GT get no row. The others' first five columns are copied to `head`.
     `flags` gets every site's flags. `tally` (2 × 2 × N) counts each individual's haploid and diploid calls,
     first at the sites with one ploidy and then at those with both. Returns the outcome, the number of
-    sites, and the position and the individual at which the scan ended.
+    sites, the position and the individual at which the scan ended, and the length of `head`.
     """
     n_samples = tally.shape[2]
     codes = np.zeros(4 * packed.shape[1], np.uint8)
     ploidies = np.zeros(n_samples, np.uint8)
-    site = stored = at = 0
+    site = stored = at = length = 0
     while at < len(text):
         if text[at] <= SPACE:
             at += 1
             continue
         if text[at] == HASH:
-            return SECOND_HEADER, site, at, 0
-        flag, gt = 0, -1
+            return SECOND_HEADER, site, at, 0, length
+        flag, gt, line, fifth = 0, -1, at, at
         for column in range(9):
             start, part = at, 0
             while text[at] != TAB:
                 if text[at] == NEWLINE:
-                    return COLUMNS, site, at, 0
+                    return COLUMNS, site, at, 0, length
                 if column == 4 and text[at] == COMMA:
                     flag |= MULTIALLELIC
                 elif column == 8 and text[at] == COLON:
@@ -53,7 +75,9 @@ def scan(
                 at += 1
             if 3 <= column <= 4 and at - start > 1:
                 flag |= NOT_SNP
-            if column == 6 and text[start] != DOT and not (text[start] == P and text[start + 1] == A):
+            if column == 4:
+                fifth = at
+            if column == 6 and not _passed(text, start, at):
                 flag |= FAILED
             at += 1
         if gt < 0:
@@ -66,7 +90,7 @@ def scan(
             for sample in range(n_samples):
                 if sample:
                     if text[at] != TAB:
-                        return COLUMNS, site, at, sample
+                        return COLUMNS, site, at, sample, length
                     at += 1
                 first, second = text[at] ^ ZERO, text[at + 2] ^ ZERO
                 joined = text[at + 1] == SLASH or text[at + 1] == BAR
@@ -82,7 +106,7 @@ def scan(
                     at += text[at] == SLASH or text[at] == BAR  # VCF 4.4 may phase the first allele
                     while part == gt:
                         if text[at] != DOT and text[at] != ZERO and text[at] != ONE:
-                            return BAD_CALL, site, at, sample
+                            return BAD_CALL, site, at, sample, length
                         ploidy += 1
                         alts += text[at] == ONE
                         missing |= text[at] == DOT
@@ -90,10 +114,10 @@ def scan(
                         if _ends_field(text[at]):
                             break
                         if text[at] != SLASH and text[at] != BAR:
-                            return BAD_CALL, site, at, sample
+                            return BAD_CALL, site, at, sample, length
                         at += 1
                     if ploidy > 2 and not missing:
-                        return POLYPLOID, site, at, sample
+                        return POLYPLOID, site, at, sample, length
                     alts *= 2 if ploidy == 1 else 1
                 while text[at] != TAB and text[at] != NEWLINE:
                     at += 1
@@ -101,7 +125,7 @@ def scan(
                 codes[sample] = 1 if missing else 3 - alts - (alts >> 1)
             while text[at] != NEWLINE:
                 if text[at] > SPACE:
-                    return COLUMNS, site, at, n_samples
+                    return COLUMNS, site, at, n_samples, length
                 at += 1
 
             seen = 0
@@ -113,6 +137,10 @@ def scan(
                     counts = tally[int(seen == 3), kind]
                     for sample in range(n_samples):
                         counts[sample] += ploidies[sample] >> kind & 1
+            for place in range(fifth - line):
+                head[length + place] = text[line + place]
+            length += fifth - line + 1
+            head[length - 1] = NEWLINE
             row = packed[stored]
             stored += 1
             for byte in range(len(row)):
@@ -120,4 +148,4 @@ def scan(
                 row[byte] = codes[i] | codes[i + 1] << 2 | codes[i + 2] << 4 | codes[i + 3] << 6
         flags[site] = flag
         site += 1
-    return OK, site, at, 0
+    return OK, site, at, 0, length

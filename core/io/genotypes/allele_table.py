@@ -1,0 +1,188 @@
+"""A CSV or TSV of alleles, with a row per individual, and for each locus two columns or one cell such as 104/106."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from whichk.core.data.genotypes import Genotypes
+from whichk.core.errors import InputError
+from whichk.core.io.columns import SNP_NAMES, ids_and_groups, named
+from whichk.core.io.genotypes.format import Format, Layout, Request
+from whichk.core.io.genotypes.table import EXTRAS, Table
+from whichk.core.io.genotypes.words import (
+    NO_ALLELE,
+    Codes,
+    as_calls,
+    check_no_hidden_code,
+    first_odd,
+    is_allele,
+    missing_codes,
+    polyploid,
+    stacked,
+)
+from whichk.core.io.header import find_header
+from whichk.core.io.text import Sheet, looks_numeric
+from whichk.core.wording import counted, listed, quoted
+
+ALLELE = r"(?:-?\d+|[ACGTN.?-]|NA)"
+CALL = re.compile(rf"(?!\d\d?/\d\d?/\d{{4}}$){ALLELE}(?: ?[/|:] ?{ALLELE})+|[ACGT]{{2}}")  # but no date
+UNNAMED = re.compile(r"|X(\.\d+)?|\.\.\.\d+|Unnamed: \d+")  # as R and pandas write an empty heading
+FIRST_ENDINGS = ("", "0", "1", "a", "A")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Where the loci lie."""
+
+    start: int
+    ploidy: int  # columns for each
+    names: list[str]
+
+    @property
+    def end(self) -> int:
+        return self.start + self.ploidy * len(self.names)
+
+
+def columns_of_loci(header: Sequence[str], start: int | None = None) -> Columns | None:
+    """The longest run of headings that come in like groups, such as Loc1.1, Loc1.2, Loc2.1, Loc2.2."""
+
+    def run(start: int, ploidy: int) -> Columns:
+        names: list[str] = []
+        endings = None
+        for at in range(start, len(header) - ploidy + 1, ploidy):
+            first, *rest = header[at : at + ploidy]
+            group = [first, *(first if UNNAMED.fullmatch(heading) else heading for heading in rest)]
+            stem = os.path.commonprefix(group)  # noqa: RUF071 (no paths)
+            own = [heading[len(stem) :] for heading in group]
+            alike = len(set(own)) in (1, ploidy) and own[0] in FIRST_ENDINGS and max(map(len, own)) < 4
+            name = stem.rstrip("._- ") if any(own) else stem
+            if not (name and alike) or UNNAMED.fullmatch(first) or own != (endings or own) or name in names[-1:]:
+                break
+            names.append(name)
+            endings = own
+        return Columns(start, ploidy, names)
+
+    starts = range(EXTRAS) if start is None else [start]
+    runs = [found for ploidy in (2, 3, 4, 6, 8) for at in starts if len((found := run(at, ploidy)).names) > 1]
+    return max(runs, key=lambda found: found.end - found.start, default=None)
+
+
+def _find(sheet: Sheet, layout: Layout) -> tuple[Table, Columns] | None:
+    top = find_header(
+        sheet, told=layout.header, is_value=lambda cell: looks_numeric(cell) or bool(CALL.fullmatch(cell))
+    )
+    body = sheet.lines[top.start :]
+    width = len(top.header) or top.width
+    sample = [cells for line in body[:30] if len(cells := sheet.cells(line)) >= width]
+    if not sample:
+        return None
+
+    def holds_calls(column: int) -> bool:
+        cells = [row[column] for row in sample if row[column] not in (*NO_ALLELE, "0", "-9", "NN", "--")]
+        return 2 * sum(bool(CALL.fullmatch(cell)) for cell in cells) > len(cells)
+
+    edges = [c for c in sorted({*range(width)[: 2 * EXTRAS], *range(width)[-2 * EXTRAS :]}) if holds_calls(c)]
+    if len(edges) >= 3 or (len(edges) == 2 and width <= 4):
+        start = edges[0] if layout.leading_columns is None else layout.leading_columns
+        found = Columns(start, 1, (top.header or [""] * width)[start : edges[-1] + 1])
+    elif (paired := columns_of_loci(top.header, layout.leading_columns)) and width - paired.end <= EXTRAS:
+        found = paired
+        rows = [row[found.start : found.end][:400] for row in sample]
+        values = [cell for row in rows for cell in row if cell not in NO_ALLELE]
+        calls = {tuple(sorted(row[at : at + 2])) for row in rows for at in range(0, len(row) - 1, 2)}
+        counts = set(values) <= {"0", "1", "2", "9", "-1", "-9"} and "2" in values and calls & {("0", "1"), ("0", "2")}
+        if counts or 2 * sum(map(is_allele, values)) <= len(values):
+            return None
+    else:
+        return None
+    return Table(sheet, top.header, body, found.start, found.end, width, top.titles), found
+
+
+def read_allele_table(path: Path, request: Request) -> Genotypes:
+    name, layout = path.name, request.layout
+    found = _find(Sheet.read(path), layout)
+    if found is None:
+        raise InputError(f"With these settings, {name} has neither two columns for each locus nor calls such as 1/2.")
+    table, columns = found
+    if columns.ploidy > 2:
+        raise polyploid(name, f"each locus has {columns.ploidy} columns")
+    turned = layout.snps_in_rows
+    if turned is None:
+        turned = columns.ploidy == 1 and named(table.header[: table.leading], list(SNP_NAMES)) is not None
+    shape = len(table.body), len(columns.names)
+    request.admit(name, *(shape[::-1] if turned else shape))
+    codes = Codes(name)
+    beside, rows = [], []
+    for _, others, cells in table.rows():
+        beside.append(others)
+        rows.append(codes.row(cells))
+
+    def at(word: str) -> str:
+        number, cell = next((n, c) for n, _, cells in table.rows() for c in cells if word in (c, *_apart(c)))
+        return f"{number:,} of {name} has {quoted(cell)}"
+
+    def alleles_of(word: str) -> list[str]:
+        parts = _apart(word)
+        if len(parts) > 2 and CALL.fullmatch(word):
+            raise polyploid(name, f"line {at(word)}")
+        if len(parts) == 1 and (word in (*NO_ALLELE, layout.missing) or re.fullmatch(r"0+|-\d+|9{3,}", word)):
+            return parts * 2
+        if len(parts) != 2:
+            raise InputError(f"Line {at(word)}, where other calls have two alleles, such as 104/106.")
+        return parts
+
+    if columns.ploidy == 1:
+        alleles, codes = codes.split(stacked(rows), alleles_of)
+    else:
+        alleles = stacked(rows).reshape(*shape, 2)
+    # Beside a dot for a missing call, as in a VCF, 0 is an allele.
+    missing = missing_codes(alleles, codes, layout.missing or ("." if {".", "0"} <= set(codes) else None))
+    if (word := first_odd(codes, missing)) is not None:
+        raise InputError(
+            f"Line {at(word)}, which is neither an allele nor the missing code. Check it, or set that code."
+        )
+    if layout.missing is None:
+        check_no_hidden_code(alleles, codes, missing)
+
+    headings = table.beside(table.header)
+    ids, groups = ids_and_groups(headings, list(zip(*beside, strict=True)))
+    names = columns.names if all(columns.names) else None
+    if turned:
+        data = as_calls(alleles.transpose(1, 0, 2), codes, missing, names, None, ids)
+    else:
+        data = as_calls(alleles, codes, missing, ids, groups, names)
+    gaps = [word or "an empty cell" for word in missing]
+    note = (
+        f"{table.described()}, {counted(alleles.shape[0 if turned else 1], 'locus', 'loci')} "
+        f"{'in rows' if turned else 'of ' + counted(columns.ploidy, 'column')}, "
+        + (f"missing calls as {listed(gaps)}." if gaps else "no missing calls.")
+    )
+    others = [heading for heading in headings if heading]
+    return replace(data, notes=(note + (f" Not loci: {listed(others, EXTRAS)}." if others else ""), *data.notes))
+
+
+def _apart(word: str) -> list[str]:
+    if word in NO_ALLELE:
+        return [word]
+    return list(word) if re.fullmatch(r"[ACGTN]{2}|--", word) else re.split(r" ?[/|:] ?", word)
+
+
+def _recognised(_: Path, sheet: Sheet) -> bool:
+    """STRUCTURE input may name each column too, but has no commas, and may have two rows for an individual."""
+    found = _find(sheet, Layout())
+    return found is not None and (found[1].ploidy == 1 or sheet.delimiter in ",;" or _has_full_header(found[0]))
+
+
+def _has_full_header(table: Table) -> bool:
+    ids = [table.sheet.cells(line)[0] for line in table.body[:2]]
+    return table.sheet.delimiter == "\t" and table.leading > 0 and bool(table.header[0]) and len(set(ids)) == len(ids)
+
+
+FORMAT = Format(
+    "table of alleles",
+    read_allele_table,
+    recognised=_recognised,
+    takes=("header", "leading_columns", "missing", "snps_in_rows"),
+)

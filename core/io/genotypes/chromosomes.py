@@ -1,0 +1,117 @@
+"""Which sites lie on sex chromosomes or in organelles. Fitted as autosomes, they sort individuals by sex or lineage.
+
+A name alone does not tell: 23 is X in people and an autosome in cattle, and sticklebacks number theirs I to XXI.
+"""
+
+import re
+from collections.abc import Collection
+from enum import Enum, auto
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whichk.core.data.genotypes import BLOCK, Genotypes
+
+PREFIX = re.compile(r"(chromosome|chrom|chr|group|linkage_?group|lg|super|scaffold)?[_.-]?")
+PAIRED = re.compile(r"[xz]|nc_000023\.\d+")  # two copies in one sex
+SINGLE = re.compile(r"[yw]|m|mt|mtdna|mito\w*|pt|pltd|chloroplast|nc_0(00024|12920)\.\d+")  # never two
+ROMAN = re.compile(r"(?=[ivx])x{0,3}(ix|iv|v?i{0,3})")
+SITES = 2000  # the most from which a chromosome is judged
+ENOUGH = 8  # heterozygous calls that must be expected of an individual, for their lack to count
+FEW = 0.2  # of those expected; calling errors and pseudo-autosomal sites leave some
+
+
+class Suspect(Enum):
+    SINGLE = auto()  # skipped
+    NAMED = auto()  # skipped, unless the calls show two copies in everyone
+    NUMBERED = auto()  # kept, unless the calls show one copy in some
+
+
+def suspects(names: Collection[str]) -> dict[str, Suspect]:
+    """The chromosomes whose names leave room for doubt."""
+    bare = {name: PREFIX.sub("", name.lower(), count=1) for name in names}
+    roman = any(word != "x" and ROMAN.fullmatch(word) for word in bare.values())
+    found = {name: Suspect.SINGLE for name, word in bare.items() if SINGLE.fullmatch(word)}
+    for name, word in bare.items():
+        if PAIRED.fullmatch(word):
+            found[name] = Suspect.NUMBERED if roman and word == "x" else Suspect.NAMED
+    numbers = {name: int(name) for name in names if name.isdecimal() and len(name) < 9}
+    if 89 not in numbers.values():  # EIGENSOFT writes MT as 90 and XY as 91
+        found |= {name: Suspect.NUMBERED for name, number in numbers.items() if number == 90}
+        numbers = {name: number for name, number in numbers.items() if number not in (90, 91)}
+    # PLINK numbers X, Y, XY and MT after the last autosome.
+    last = max(numbers.values(), default=0)
+    if last < 100 and last != 22 and Suspect.NAMED not in found.values():
+        found |= {name: Suspect.NUMBERED for name, number in numbers.items() if number >= max(last - 3, 19)}
+    return found
+
+
+def names_in(chromosome: np.ndarray) -> list[str]:
+    """In the order of the file."""
+    starts = np.flatnonzero(np.append(True, chromosome[1:] != chromosome[:-1]))
+    return list(dict.fromkeys(chromosome[starts].tolist())) if len(chromosome) else []
+
+
+def not_autosomal(data: Genotypes) -> list[str]:
+    """The chromosomes to skip."""
+    chromosome = data.loci.chromosome
+    if chromosome is None or not (doubtful := suspects(names := names_in(chromosome))):
+        return []
+    plain = [name for name in names if name not in doubtful]
+    if data.ploidy == 1:  # such data may be of one chromosome on purpose
+        return [name for name, why in doubtful.items() if why is not Suspect.NUMBERED] if plain else []
+
+    # Inbreeding and structure take heterozygotes from every chromosome alike.
+    seen, expected, _ = _heterozygotes(data, ~on(chromosome, doubtful))
+    usual = (seen + 0.1) / (expected + 1) if plain else np.ones(data.n_samples)
+
+    def lacking(name: str) -> tuple[float, bool, bool]:
+        """The share of individuals with one copy; whether nearly all could be judged; whether no one has two."""
+        seen, expected, variable = _heterozygotes(data, chromosome == name)
+        expected *= usual
+        judged = expected >= ENOUGH
+        single = np.count_nonzero(judged & (seen < FEW * expected)) / max(np.count_nonzero(judged), 1)
+        clonal = variable >= 3 and expected.sum() >= 2 * ENOUGH and seen.sum() < 0.05 * expected.sum()
+        return single, 5 * np.count_nonzero(judged) >= 4 * np.count_nonzero(expected) > 0, bool(clonal)
+
+    skipped: list[str] = []
+    x = None  # PLINK's number for it
+    for name in sorted(doubtful, key=lambda name: (len(name), name)):
+        if doubtful[name] is Suspect.SINGLE:
+            skipped.append(name)
+            continue
+        single, clear, clonal = lacking(name)
+        after_x = x is not None and name.isdecimal() and int(name) in (x + 1, x + 3, 90)
+        if doubtful[name] is Suspect.NAMED or after_x:
+            skip = single > 0 or not clear
+        else:  # long runs of homozygosity also leave some individuals without heterozygotes
+            skip = clonal or (single > 0.05 and single > 0.05 + 3 * max([0, *(lacking(a)[0] for a in plain[-3:])]))
+        if skip:
+            skipped.append(name)
+            x = int(name) if x is None and name.isdecimal() and not clonal else x
+    return [name for name in names if name in skipped]
+
+
+def on(chromosome: np.ndarray, names: Collection[str]) -> NDArray[np.bool_]:
+    """Which sites lie on one of a few chromosomes."""
+    found = np.zeros(len(chromosome), bool)
+    for name in names:
+        found |= chromosome == name
+    return found
+
+
+def _heterozygotes(data: Genotypes, sites: NDArray[np.bool_]) -> tuple[NDArray[np.float64], NDArray[np.float64], int]:
+    """For each individual, those seen and those of random mating; and the number of sites that vary."""
+    columns = np.flatnonzero(sites)
+    columns = columns[:: len(columns) // SITES + 1]
+    seen, expected = np.zeros((2, data.n_samples))
+    variable = 0
+    width = max(BLOCK // data.n_samples, 16)
+    for start in range(0, len(columns), width):
+        calls = data.calls.take(columns[start : start + width], axis=1)
+        called = calls >= 0
+        p = (calls * called).sum(0, dtype=np.int32) / np.maximum(2 * called.sum(0, dtype=np.int32), 1)
+        seen += (calls == 1).sum(1, dtype=np.int32)
+        expected += np.einsum("ij,j->i", called, 2 * p * (1 - p))
+        variable += np.count_nonzero(p * (1 - p))
+    return seen, expected, variable

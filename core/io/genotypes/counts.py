@@ -1,0 +1,190 @@
+"""A table of allele counts: a CSV or TSV, PLINK's .raw, or vcftools' .012."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whichk.core.data.alleles import from_alleles, to_alleles
+from whichk.core.data.genotypes import MISSING, Genotypes, numbered
+from whichk.core.data.loci import Loci, as_text
+from whichk.core.errors import InputError
+from whichk.core.io.columns import PLINK_NAMES, SNP_NAMES, named, plain
+from whichk.core.io.genotypes.format import Format, Layout, Request
+from whichk.core.io.genotypes.sites import as_positions, read_sites
+from whichk.core.io.genotypes.table import Table, find_table, is_numeric
+from whichk.core.io.text import GAPS, Sheet, as_number, beside, read_lines, suffix, tidy
+from whichk.core.wording import counted, listed, quoted
+
+MISSING_NUMBERS = (-1, -9, 9, -99, 99, -999, 999, -9999, 9999)
+INDIVIDUALS, POSITIONS = ".012.indv", ".012.pos"
+
+
+class _Counts(dict[str, int]):
+    """The byte for each spelling of a call. Anything else is a KeyError."""
+
+    def __init__(self, missing: str | None) -> None:
+        self.missing = missing
+
+    def __missing__(self, cell: str) -> int:
+        value = as_number(cell.replace(",", ".")) if len(cell.partition(",")[2]) != 3 else None
+        codes = MISSING_NUMBERS if self.missing is None else (as_number(self.missing),)
+        if cell in GAPS or cell == self.missing or (value is not None and value in codes):
+            self[cell] = MISSING % 256
+        elif value is not None and value in (0, 1, 2):
+            self[cell] = int(value)
+        else:
+            raise KeyError(cell)
+        return self[cell]
+
+
+def read_counts(path: Path, request: Request) -> Genotypes:
+    layout = request.layout
+    if suffix(path) == ".012" and beside(path, [INDIVIDUALS]) and layout.leading_columns is None:
+        layout = replace(layout, leading_columns=_leading_of_012(path), header=False)
+    table = find_table(Sheet.read(path), layout)
+    turned = layout.snps_in_rows
+    if turned is None:
+        turned = any(plain(heading) in SNP_NAMES for heading in table.header[: table.leading])
+        turned |= all(line.lstrip('"')[:2] == "rs" and line[3:5].isdecimal() for _, line in table.body[:30])
+    headings = table.header[table.leading : table.end]
+    # With `--recode AD`, PLINK follows each count with whether it is heterozygous.
+    dominance = len(headings) > 1 and all(heading.endswith("_HET") for heading in headings[1::2])
+    step = 1 + dominance
+    shape = len(table.body), len(range(table.leading, table.end, step))
+    request.admit(path.name, *(shape[::-1] if turned else shape))
+    calls = np.empty(shape, np.int8, order="F" if turned else "C")
+    counts = _Counts(layout.missing)
+    leading = []
+    for row, (number, names, cells) in enumerate(table.rows()):
+        try:
+            calls[row] = np.frombuffer(bytes(map(counts.__getitem__, cells[::2] if dominance else cells)), np.int8)
+        except KeyError as error:
+            raise InputError(
+                f"Line {number:,} of {path.name}{f' ({names[0]})' if names else ''} has "
+                f"{quoted(error.args[0])} in column {table.leading + cells.index(error.args[0]) + 1:,}, but "
+                f"a call must be 0, 1, 2 or missing. {_likely_cause(error.args[0])}"
+            ) from None
+        leading.append(names)
+
+    samples, labels = (tuple(headings), None) if turned else table.people(leading)
+    calls = calls.T if turned else calls
+    ploidy = layout.ploidy or max(int(calls.max()), 1)
+    if calls.max() > ploidy:
+        raise InputError(f"{path.name} cannot be read as haploid: it has counts of 2.")
+    gaps = sorted(cell or "an empty cell" for cell, code in counts.items() if code > 2)
+    if calls.max() == 1 and "-1" in gaps and len(gaps) > 1 and layout.missing is None:
+        raise InputError(f"{path.name} seems to code genotypes as -1, 0 and 1. Add 1, to make them counts.")
+    notes = [
+        f"{table.described()}, a row per {'SNP' if turned else 'individual'}, "
+        + (f"missing calls as {listed(gaps)}." if gaps else "no missing calls.")
+    ]
+    if dominance:
+        notes.append(f"Passed over {counted(len(headings) // 2, 'column')} that mark heterozygotes (_HET).")
+    if layout.ploidy is None and ploidy == 1:
+        doubt = " If -1 is a homozygote, add 1 to every call." if "-1" in gaps else ""
+        notes.append(f"No count is 2, so the data were read as haploid.{doubt}")
+    loci = _loci_in_rows(table, leading) if turned else _loci_in_columns(table, headings[::step], calls.shape[1])
+    data = Genotypes(calls, ploidy, samples or numbered(len(calls)), labels, tuple(notes), loci=loci)
+    if suffix(path) == ".012":
+        return _with_vcftools_files(data, path)
+    return data if turned else _joined_into_loci(data, headings[::step])
+
+
+def _likely_cause(cell: str) -> str:
+    value = as_number(cell.replace(",", "."))
+    if value is not None and 0 < value < 2:
+        return "Dosages cannot be fitted: bring hard calls."
+    if value is not None and 2 < value <= 8:
+        return "If it stands for a missing call, set it as the missing code. Polyploid counts cannot be fitted."
+    return (
+        "If it stands for a missing call, set it as the missing code. If it is an allele, head a locus's two columns "
+        "alike, as in Loc1.1 and Loc1.2, or write calls such as 104/106."
+    )
+
+
+def _loci_in_rows(table: Table, leading: list[list[str]]) -> Loci:
+    header, columns = table.beside(table.header), list(zip(*leading, strict=True))
+    chromosome, position = named(header, ["chrom", "chr", "chromosome"]), named(header, ["pos", "position"])
+    ids = named(header, ["snp", "snpid", "marker", "locus", "rsid", "rs", "variant", "id"])
+    ids = 0 if ids is None and columns and 0 not in (chromosome, position) else ids
+    return replace(
+        Loci.unknown(len(leading)),
+        id=None if ids is None else as_text(columns[ids]),
+        chromosome=None if chromosome is None else as_text(columns[chromosome]),
+        position=None if position is None else as_positions(columns[position]),
+    )
+
+
+def _loci_in_columns(table: Table, headings: list[str], count: int) -> Loci:
+    if not headings:
+        return Loci.unknown(count)
+    # PLINK heads a column with the SNP and its counted allele, and on request the other, as in rs1_A(/G).
+    if set(PLINK_NAMES[2:]) <= set(map(plain, table.header[: table.leading])) and all("_" in h for h in headings):
+        ids, _, alleles = zip(*(heading.rpartition("_") for heading in headings), strict=True)
+        allele, _, other = zip(*(both.removesuffix(")").partition("(/") for both in alleles), strict=True)
+        return Loci.of(id=as_text(ids), allele=as_text(allele), other=as_text(other) if any(other) else None)
+    return Loci.of(id=as_text(headings))
+
+
+def _joined_into_loci(data: Genotypes, headings: Sequence[str]) -> Genotypes:
+    """adegenet counts every allele in a column of its own, such as fca8.135, and these are not so many SNPs."""
+    if len(headings) < 2 or not all("." in heading for heading in headings):
+        return data
+    stems, _, alleles = zip(*(heading.rpartition(".") for heading in headings), strict=True)
+    names, widths = zip(*((stem, len(list(columns))) for stem, columns in groupby(stems)), strict=True)
+    loci = Loci(np.repeat(np.arange(len(names)), widths), len(names), by_allele=True)
+    sums = np.add.reduceat(data.calls, loci.edges[:-1], axis=1, dtype=np.int16)
+    if len(names) == len(stems) or not ((sums == data.ploidy) | (sums == MISSING * np.array(widths))).all():
+        return data
+    places = to_alleles(replace(data, loci=loci))
+    spelt, code = np.unique(alleles, return_inverse=True)
+    codes: NDArray[np.integer] = np.where(places < 0, len(spelt), code[loci.edges[:-1, None] + places])
+    sites = Loci.of(id=as_text(names))
+    joined = from_alleles(codes, [*spelt.tolist(), None], samples=data.samples, labels=data.labels, sites=sites)
+    note = f"The {len(stems):,} columns count the alleles of {counted(len(names), 'locus', 'loci')}."
+    return replace(joined, notes=(*data.notes, note))
+
+
+def _leading_of_012(path: Path) -> int:
+    """vcftools numbers the rows from 0, and users often cut that column off."""
+    starts = [line.split(maxsplit=1)[0] for _, line in read_lines(path)]
+    return int(starts == [str(row) for row in range(len(starts))])
+
+
+def _with_vcftools_files(data: Genotypes, path: Path) -> Genotypes:
+    people, places = beside(path, [INDIVIDUALS]), beside(path, [POSITIONS])
+    samples = tuple(tidy(line) for _, line in read_lines(people)) if people else data.samples
+    loci = read_sites(places, lambda _: {"chromosome": 0, "position": 1}) if places else data.loci
+    for file, count, wanted, what in (
+        (people, len(samples), data.n_samples, "individuals"),
+        (places, len(loci), data.n_snps, "SNPs"),
+    ):
+        if file and count != wanted:
+            raise InputError(f"{path.name} holds {wanted:,} {what}, but {file.name} lists {count:,}.")
+    return replace(data, samples=samples, loci=loci)
+
+
+def holds_only_counts(path: Path) -> bool:
+    table = find_table(Sheet.read(path), Layout())
+    counts = _Counts(None)
+    try:
+        for _, _, cells in table.rows():
+            for cell in set(cells):
+                counts[cell]
+    except KeyError:
+        return False
+    return True
+
+
+FORMAT = Format(
+    "count table",
+    read_counts,
+    (".raw", ".012", ".lfmm"),
+    (INDIVIDUALS, POSITIONS),
+    recognised=lambda _, sheet: is_numeric(sheet),
+    takes=("header", "leading_columns", "missing", "snps_in_rows"),
+)

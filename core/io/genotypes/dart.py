@@ -1,0 +1,127 @@
+"""DArT's SNP reports: a column for each individual, and one row or two for each SNP. The SNP allele is counted.
+
+In one row, 0 and 1 are the homozygotes and 2 is the heterozygote. In two, each row says whether its allele is present.
+"""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from whichk.core.data.genotypes import MISSING, Genotypes
+from whichk.core.data.loci import Loci, as_text
+from whichk.core.errors import InputError
+from whichk.core.io.columns import named, plain
+from whichk.core.io.genotypes.format import Format, Request
+from whichk.core.io.genotypes.sites import as_positions
+from whichk.core.io.text import GAPS, Sheet
+from whichk.core.runtime import scheduler
+from whichk.core.wording import counted, quoted
+
+CHANGE = re.compile(r"([ACGT])>([ACGT])")
+LAST_METRICS = ("repavg", "reproducibility")
+VALUES = {"0": 0, "1": 1, "2": 2, **dict.fromkeys(GAPS, 3)}
+ONE_ROW = np.array([0, 2, 1, MISSING], np.int8)
+TWO_ROWS = np.full((4, 4), MISSING, np.int8)  # by the reference allele's row and the SNP allele's
+TWO_ROWS[1, 0], TWO_ROWS[1, 1], TWO_ROWS[0, 1] = 0, 1, 2
+
+
+def read_dart(path: Path, request: Request) -> Genotypes:
+    name = path.name
+    sheet = Sheet.read(path)
+    top = _headings(sheet) or 0
+    header, body = sheet.cells(sheet.lines[top]), sheet.lines[top + 1 :]
+    while not header[-1]:
+        header.pop()
+    if named(header, ["snp", "snpposition"]) is None:
+        raise InputError(f"{name} is a SilicoDArT report, whose markers are dominant. Bring the SNP report.")
+    leading = request.layout.leading_columns or _leading(sheet, top, header)
+    if not body or leading >= len(header):
+        raise InputError(f"{name} holds no calls.")
+    ids, change = named(header, ["alleleid", "cloneid"]), named(header, ["snp"])
+    chromosome, position = (_starting(header[:leading], start) for start in ("chrom_", "chrompos"))
+    paired = len(body) > 1 and _are_one_snp(*(sheet.cells(line) for line in body[:2]), ids, change)
+    if len(body) % (1 + paired):
+        raise InputError(f"{name} has two rows for each SNP, but an odd number of rows. It is cut off or damaged.")
+    calls = np.empty((len(header) - leading, 0), np.int8)
+    request.admit(name, len(calls), len(body) // (1 + paired))
+
+    def parsed(line: tuple[int, str]) -> tuple[list[str], np.ndarray]:
+        cells = sheet.cells(line)
+        if len(cells) < len(header) or any(cells[len(header) :]):
+            raise InputError(f"Line {line[0]:,} of {name} has {counted(len(cells), 'column')}, not {len(header):,}.")
+        values = bytes(VALUES.get(cell, 4) for cell in cells[leading : len(header)])
+        if (wrong := max(values.find(4), values.find(2) if paired else -1)) >= 0:
+            raise InputError(
+                f"Line {line[0]:,} of {name} has {quoted(cells[leading + wrong])} for {header[leading + wrong]}, but a "
+                f"call is {'0, 1' if paired else '0, 1, 2'} or -. A report of read counts holds no genotypes."
+            )
+        return cells[:leading], np.frombuffer(values, np.uint8)
+
+    calls = np.empty((len(calls), len(body) // (1 + paired)), np.int8)
+    sites = []
+    for snp in range(calls.shape[1]):
+        scheduler.progress(f"Reading {name}", snp / calls.shape[1])
+        scheduler.checkpoint()
+        about, values = parsed(line := body[snp * (1 + paired) + paired])
+        if paired:
+            reference, present = parsed(body[2 * snp])
+            if not _are_one_snp(reference, about, ids, change):
+                raise InputError(f"Line {line[0]:,} of {name} and the one above are not the two rows of one SNP.")
+        calls[:, snp] = TWO_ROWS[present, values] if paired else ONE_ROW[values]
+        match = CHANGE.search(" ".join(about[c] for c in (change, ids) if c is not None and c < leading))
+        sites.append([*(match.groups() if match else ("", "")), *(about[c or 0] for c in (ids, chromosome, position))])
+
+    other, allele, names, chromosomes, positions = zip(*sites, strict=True)
+    loci = Loci.of(
+        id=as_text(names),
+        allele=as_text(allele),
+        other=as_text(other),
+        chromosome=None if chromosome is None else as_text(chromosomes),
+        position=None if position is None else as_positions(positions),
+    )
+    note = f"Layout of {name}: {counted(1 + paired, 'row')} per SNP, {counted(leading, 'leading column')}."
+    return Genotypes(calls, 2, tuple(header[leading:]), None, (note,), loci=loci)
+
+
+def _headings(sheet: Sheet) -> int | None:
+    """The row of headings, under those that give each sample's plate and well."""
+    for index, line in enumerate(sheet.lines[:12]):
+        cells = sheet.cells(line)[:40]
+        if named(cells[:3], ["alleleid", "cloneid"]) is not None and named(cells, ["snp", "callrate"]) is not None:
+            return index
+    return None
+
+
+def _leading(sheet: Sheet, top: int, header: list[str]) -> int:
+    """Stars stand above the columns that describe the SNPs."""
+    above = sheet.cells(sheet.lines[top - 1]) if top else []
+    if above[:1] == ["*"]:
+        return next((column for column, cell in enumerate(above) if cell != "*"), len(above))
+    last = [column for column, heading in enumerate(header) if plain(heading) in LAST_METRICS]
+    if not last:
+        raise InputError(f"{sheet.name} does not show where its individuals begin. Set the number of leading columns.")
+    return last[-1] + 1
+
+
+def _starting(header: list[str], start: str) -> int | None:
+    """These headings go on with the name of a reference genome."""
+    return next((column for column, heading in enumerate(header) if heading.lower().startswith(start)), None)
+
+
+def _are_one_snp(first: list[str], second: list[str], ids: int | None, change: int | None) -> bool:
+    """The reference allele's row has the SNP's ID with one more hyphen, and names no change of base."""
+    if ids is None or min(len(first), len(second)) <= max(ids, change or 0):
+        return False
+    if "|" in first[ids]:
+        clone, place = (lambda id: id.split("|")[0]), (lambda id: re.findall(r"-(\d+):", id)[:1])
+        if clone(first[ids]) != clone(second[ids]) or (place(first[ids]) not in ([], place(second[ids]))):
+            return False
+        if "--" in first[ids]:
+            return "--" not in second[ids]
+    return change is not None and not CHANGE.search(first[change]) and bool(CHANGE.search(second[change]))
+
+
+FORMAT = Format(
+    "DArT SNP report", read_dart, recognised=lambda _, sheet: _headings(sheet) is not None, takes=("leading_columns",)
+)

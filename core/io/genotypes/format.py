@@ -1,0 +1,56 @@
+"""What a reader declares about its format, and what it is told."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from whichk.core.analysis.options import LAYOUT
+from whichk.core.data.genotypes import Genotypes
+from whichk.core.io import limits
+from whichk.core.io.text import Sheet
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a file does not say about itself. Whatever is None is worked out, and stated in the notes."""
+
+    ploidy: int | None = None
+    header: bool | None = None  # whether a row of names comes first
+    leading_columns: int | None = None  # before the first SNP, the ID included
+    missing: str | None = None  # the code of a missing call
+    rows_per_individual: int | None = None  # STRUCTURE input
+    snps_in_rows: bool | None = None  # tables
+
+    def __post_init__(self) -> None:
+        for name, spec in LAYOUT.items():
+            value = spec.checked(name, getattr(self, name))
+            object.__setattr__(self, name, value.strip() if isinstance(value, str) else value)
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a reader is told, besides the path."""
+
+    layout: Layout
+    all_chromosomes: bool = False
+    check: Callable[[int, int], None] | None = None
+    params: Mapping[str, str] = field(default_factory=dict)  # STRUCTURE's, if they lie beside the file
+
+    def admit(self, name: str, n_samples: int, n_loci: int) -> None:
+        """To be called before the memory is taken. Raises if the limits or the caller refuse this shape."""
+        limits.check_shape(name, n_samples, n_loci)
+        if self.check and n_loci:
+            self.check(n_samples, n_loci)
+
+
+@dataclass(frozen=True)
+class Format:
+    """A file is of this format by its `signature`, or else by its ending, or else if it is `recognised`."""
+
+    name: str
+    read: Callable[[Path, Request], Genotypes]
+    endings: tuple[str, ...] = ()  # of the main file
+    members: tuple[str, ...] = ()  # the endings of the other files of a set
+    signature: bytes = b""  # a pattern in the first bytes
+    recognised: Callable[[Path, Sheet], bool] | None = None  # from the first rows of a text
+    takes: tuple[str, ...] = ()  # the fields of `Layout` that the reader heeds, besides the ploidy

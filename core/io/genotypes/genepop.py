@@ -1,0 +1,195 @@
+"""Genepop: a title, the loci's names, and each population after a line `Pop`, with a call such as 0102 or 104106."""
+
+import json
+import os
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import groupby
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from whichk.core.data.alleles import to_alleles
+from whichk.core.data.genotypes import Genotypes, numbered
+from whichk.core.errors import InputError
+from whichk.core.io.genotypes.format import Format, Request
+from whichk.core.io.genotypes.words import Coded, Codes, as_calls, polyploid, stacked
+from whichk.core.io.text import GAPS, Sheet, opened_text, read_lines, suffix, tidy
+from whichk.core.runtime import scheduler
+from whichk.core.wording import counted, listed, quoted
+
+POP = re.compile(r"(?i)\s*pop(?:\s+([^,]*?))?[\s,;]*")
+NUMBERED_POP = re.compile(r"(?i)\s*(pop[^,]*?)[\s,;]*")  # such as Pop2, where no locus can be meant
+SIGNATURE = rb"[\r\n][ \t]*(?i:pop)\b[^,\r\n]{0,60},*[\r\n]+[^,\r\n]*,[ \t]*\d\d+([ \t]+\d\d|(,\d{4,6})*[ \t]*[\r\n])"
+TITLE = "Populations: "  # then their names as JSON, for which the format has no other place
+
+
+def read_genepop(path: Path, request: Request) -> Genotypes:
+    name = path.name
+    lines = list(read_lines(path))
+    with opened_text(path) as text:  # the title may be empty
+        title = lines.pop(0)[1] if text.readline().rstrip("\n") == lines[0][1] else ""
+    first = next((index for index, (_, line) in enumerate(lines) if POP.fullmatch(line)), None)
+    if first is None:
+        raise InputError(f"{name} has no line `Pop`, so it is cut off or no Genepop file.")
+    loci = [tidy(word) for _, line in lines[:first] for word in re.split(r"[,\t]", line) if word.strip()]
+
+    codes = Codes(name)
+    ids: list[str] = []
+    groups: list[tuple[str, int]] = []  # any name on the line `Pop`, and the first individual
+    calls: list[list[Coded]] = []  # an individual may go on over several lines
+    numbers: list[int] = []
+    for number, line in lines[first:]:
+        scheduler.progress(f"Reading {name}", number / lines[-1][0])
+        scheduler.checkpoint()
+        if match := POP.fullmatch(line) or (NUMBERED_POP.fullmatch(line) if "," not in line[:200] else None):
+            groups.append((tidy(match[1] or ""), len(ids)))
+            continue
+        before, comma, rest = line.partition(",")
+        if comma:
+            request.admit(name, len(ids) + 1, len(loci))
+            ids.append(tidy(before))
+            calls.append([])
+            numbers.append(number)
+        elif len(ids) == groups[-1][1] or not line.split()[0].isdecimal():
+            raise InputError(f"Line {number:,} of {name} has no comma after the individual's name.")
+        calls[-1].append(codes.row(rest.replace(",", " ").split() if comma else line.split()))
+    if not ids:
+        raise InputError(f"{name} lists no individuals.")
+    rows = [np.concatenate(parts) for parts in calls]
+    calls.clear()
+    loci, title_is_locus = _named_loci(loci, title, len(rows[0]))
+    for number, row in zip(numbers, rows, strict=True):
+        if len(row) != len(loci):
+            raise InputError(
+                f"Line {number:,} of {name} has {counted(len(row), 'call')}, but the file names "
+                f"{counted(len(loci), 'locus', 'loci')}. It is cut off or damaged."
+            )
+
+    samples, labels = _people(ids, groups, title)
+    data = _from_digits(stacked(rows), codes, loci, numbers, samples, labels)
+    return replace(data, notes=(f"{name} has no title line.",) * title_is_locus + data.notes)
+
+
+def _named_loci(loci: list[str], title: str, count: int) -> tuple[list[str], bool]:
+    """The names may be parted by spaces, and the title may have been left out."""
+    spaced = " ".join(loci).split()
+    untitled = [*(tidy(word) for word in title.split(",") if word.strip()), *loci]
+    if len(loci) == 1 and len(spaced) == count:
+        return spaced, False
+    return (untitled, True) if len(untitled) == count != len(loci) and " " not in "".join(untitled) else (loci, False)
+
+
+def _people(ids: list[str], groups: list[tuple[str, int]], title: str) -> tuple[Sequence[str], Sequence[str]]:
+    """A population is named in the title, on its `Pop` line, by what its IDs begin with, or else by its number."""
+    ends = [start for _, start in groups[1:]] + [len(ids)]
+    members = [ids[start:end] for (_, start), end in zip(groups, ends, strict=True)]
+    shared = all(len(set(own)) <= 1 for own in members) and len(set(ids)) < len(ids)
+    stems = [os.path.commonprefix(own) for own in members]  # noqa: RUF071 (no paths)
+    choices = [[given for given, _ in groups], stems if shared else [stem.rstrip("0123456789_-. ") for stem in stems]]
+    names = next((c for c in choices if all(c) and len(set(c)) == len(c)), [f"Pop {n}" for n in numbered(len(groups))])
+    with suppress(ValueError):
+        written = json.loads(title.removeprefix(TITLE)) if title.startswith(f"{TITLE}[") else []
+        names = list(map(str, written)) if len(written) == len(groups) else names
+    samples = (
+        numbered(len(ids)) if shared else [own or number for own, number in zip(ids, numbered(len(ids)), strict=True)]
+    )
+    return samples, [name for name, own in zip(names, members, strict=True) for _ in own]
+
+
+def _from_digits(
+    table: Coded, codes: Codes, loci: list[str], numbers: list[int], samples: Sequence[str], labels: Sequence[str]
+) -> Genotypes:
+    """Each locus has its own width: two or three digits an allele, and one allele or two."""
+    name, words = codes.name, list(codes)
+
+    def at(wrong: np.ndarray) -> str:
+        row, locus = np.argwhere(wrong)[0]
+        return f"{numbers[row]:,} of {name} has {quoted(words[table[row, locus]])} at {loci[locus]}"
+
+    def width(word: str) -> int:
+        if word in GAPS or not word.strip("0"):
+            return 0
+        return 1 if not word.isdecimal() else 6 if len(word) == 5 else min(len(word), 99)  # spreadsheets drop a 0
+
+    widths = np.array(list(map(width, words)), np.uint8)[table]
+    if (many := np.isin(widths, (8, 9, 12, 18))).sum() > 1:
+        raise polyploid(name, f"line {at(many)}")
+    if (odd := ~np.isin(widths, (0, 2, 3, 4, 6))).any():
+        raise InputError(f"Line {at(odd)}, but a Genepop call has two or three digits for each allele.")
+    widest = widths.max(0)
+    if (short := (widths > 0) & (widths < widest)).any():
+        raise InputError(
+            f"Line {at(short)}, where other calls have more digits. Either leading zeros were lost, or haploid and "
+            "diploid individuals are mixed, which cannot be fitted."
+        )
+    ploidy = 2 if (widest > 3).sum() >= ((widest > 0) & (widest <= 3)).sum() else 1
+    kept = (widest == 0) | ((widest > 3) == (ploidy == 2))
+    notes: tuple[str, ...] = ()
+    if skipped := [locus for locus, keep in zip(loci, kept, strict=True) if not keep]:
+        kind = "haploid" if ploidy == 2 else "diploid"
+        notes = (f"Skipped {counted(len(skipped), f'{kind} locus', f'{kind} loci')}: {listed(skipped)}.",)
+        table, loci = table.compress(kept, axis=1), [locus for locus, keep in zip(loci, kept, strict=True) if keep]
+    alleles, names = codes.split(table, lambda word: digits_apart(word, max(width(word) // ploidy, 1), ploidy))
+    data = as_calls(alleles, names, ["0"], samples, labels, loci)
+    return replace(data, notes=(*notes, *data.notes))
+
+
+def digits_apart(word: str, digits: int, ploidy: int) -> list[str]:
+    """The alleles of a call such as 0912, with 0 for a missing one."""
+    value = int(word) if word.isdecimal() else 0
+    return list(map(str, divmod(value, 10**digits))) if ploidy == 2 else [str(value)]
+
+
+def write_genepop(data: Genotypes, path: str | PathLike[str]) -> Path:
+    """Write three digits for each allele, with a `Pop` wherever the group changes and the groups' names in the title.
+
+    Unless all alleles are numbers from 1 to 999, each locus's are numbered. Commas in names become underscores.
+    """
+    loci = data.loci
+    places = to_alleles(data)
+    firsts = loci.edges[:-1]
+    spelt = loci.allele if loci.by_allele else None
+    if loci.allele is not None and loci.other is not None:
+        spelt, firsts = np.stack([loci.other, loci.allele], 1).ravel(), 2 * firsts
+    values = places + 1
+    if spelt is not None and all(re.fullmatch(r"([1-9]\d{0,2})?", word) for word in spelt.tolist()):
+        sizes = np.array([int(word or 0) for word in spelt.tolist()], np.int16)
+        values = np.where(places < 0, 0, sizes[firsts[:, None] + np.maximum(places, 0)])
+    if values.max() > 999:
+        raise InputError("A Genepop file has room for 999 alleles at a locus.")
+
+    def safe(name: str) -> str:
+        return tidy(name.replace(",", "_"))
+
+    ids = [f"locus{index + 1}" for index in loci.index] if loci.id is None else loci.id.tolist()
+    groups = data.labels or ("",) * data.n_samples
+    runs = [(label, list(rows)) for label, rows in groupby(range(data.n_samples), groups.__getitem__)]
+    text = np.full((data.n_snps, 1 + 3 * data.ploidy), ord(" "), np.uint8)
+    with Path(path).open("w", encoding="utf-8", newline="\n") as file:
+        names = json.dumps([label for label, _ in runs], ensure_ascii=False)
+        file.write(f"{TITLE}{names}\n" if data.labels else "Genotypes from whichk\n")
+        file.writelines(f"{safe(ids[column])}\n" for column in loci.edges[:-1])
+        for _, rows in runs:
+            file.write("Pop\n")
+            for row in rows:
+                scheduler.checkpoint()
+                text[:, 1:] = (values[row, :, None] // (100, 10, 1) % 10 + ord("0")).reshape(data.n_snps, -1)
+                file.write(f"{safe(data.samples[row])} ,{text.tobytes().decode()}\n")
+    return Path(path)
+
+
+def _recognised(path: Path, sheet: Sheet) -> bool:
+    """By its ending, which IMPUTE's genotype probabilities have too, or as a list of loci too long to see past."""
+    lines = [line for _, line in sheet.lines]
+    if suffix(path) == ".gen":
+        return not all(len(line.split(maxsplit=8)) > 8 and "," not in line for line in lines[:3])
+    return "genepop" in path.name.lower() or (
+        len(lines) > 3 and bool(POP.fullmatch(lines[2])) and lines[1].count(",") > 99
+    )
+
+
+FORMAT = Format("Genepop", read_genepop, (".genepop",), signature=SIGNATURE, recognised=_recognised)

@@ -1,0 +1,61 @@
+"""The formats of genotypes. To add one, write a module with a `Format` and list it here."""
+
+from pathlib import Path
+
+from whichk.core.io.genotypes import (
+    allele_table,
+    bed,
+    counts,
+    dart,
+    eigenstrat,
+    fstat,
+    genalex,
+    genepop,
+    ped,
+    pgen,
+    structure,
+    vcf,
+)
+from whichk.core.io.genotypes.params import params_beside
+from whichk.core.io.genotypes.refused import REFUSED
+from whichk.core.io.text import beside, companion
+
+# The particular before the general.
+FORMATS = (
+    bed.FORMAT,
+    pgen.FORMAT,
+    vcf.FORMAT,
+    ped.FORMAT,
+    eigenstrat.FORMAT,
+    genepop.FORMAT,
+    fstat.FORMAT,
+    genalex.FORMAT,
+    dart.FORMAT,
+    allele_table.FORMAT,
+    structure.FORMAT,
+    counts.FORMAT,
+    *REFUSED,
+)
+PLAIN = (structure.FORMAT, counts.FORMAT)  # rows of numbers, which a Q file or a table of likelihoods is too
+BY_ENDING = {ending: each for each in FORMATS for ending in each.endings}
+MEMBERS = tuple(dict.fromkeys(ending for each in FORMATS for ending in each.members))
+
+
+def member_ending(path: Path) -> str | None:
+    """Such as `.bim`, for a file that is only part of a set."""
+    name = path.name.lower().removesuffix(".gz")
+    return next((ending for ending in MEMBERS if name.endswith(ending)), None)
+
+
+def main_of(path: Path) -> Path:
+    """The main file of this file's set, which is the file itself unless it is only a member."""
+    member = member_ending(path)
+    if member is None:
+        return path
+    endings = [ending for each in FORMATS if member in each.members for ending in each.endings]
+    return companion(path, *endings, own=member)
+
+
+def set_of(main: Path) -> list[Path]:
+    """The files that go with a main one, and itself."""
+    return [main, *(member for ending in MEMBERS if (member := beside(main, [ending]))), *params_beside(main)]

@@ -1,0 +1,356 @@
+"""Where the parts of STRUCTURE input lie. The file does not say, so what it leaves in doubt is asked."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from pathlib import PureWindowsPath
+
+from whichk.core.errors import InputError
+from whichk.core.io.columns import NAMES, plain
+from whichk.core.io.genotypes.format import Layout, Request
+from whichk.core.io.genotypes.table import EXTRAS
+from whichk.core.io.genotypes.words import NO_ALLELE, is_allele, polyploid
+from whichk.core.io.header import are_words
+from whichk.core.io.text import Sheet, as_number
+from whichk.core.wording import counted, quoted
+
+PEEK = 60  # columns from which the layout is judged
+Column = Sequence[str]
+Line = tuple[int, str]
+
+
+@dataclass(frozen=True)
+class Plan:
+    body: list[Line]  # the rows of alleles, all equally long
+    top: int
+    ploidy: int
+    rows: int  # for each individual
+    leading: int
+    n_loci: int
+    names: list[str] | None
+    has_ids: bool
+    has_groups: bool | None  # known only from mainparams
+    missing: str | None
+    notes: tuple[str, ...] = ()
+
+
+def words(sheet: Sheet, line: Line) -> list[str]:
+    """STRUCTURE takes any white space, and converters mix tabs, spaces and empty columns."""
+    if sheet.delimiter in " \t" and '"' not in line[1]:
+        return line[1].split()
+    return [cell for cell in sheet.cells(line) if cell]
+
+
+def paired(ids: Column) -> bool:
+    return len(ids) > 1 and ids[::2] == ids[1::2]
+
+
+def stated_columns(params: Mapping[str, str]) -> tuple[int, int]:
+    """The leading columns and those of alleles, by mainparams."""
+    extras = sum(_number(params, name) for name in ("POPDATA", "POPFLAG", "LOCDATA", "PHENOTYPE", "EXTRACOLS"))
+    per_locus = _number(params, "PLOIDY", 2) if _number(params, "ONEROWPERIND") else 1
+    return _number(params, "LABEL") + extras, per_locus * _number(params, "NUMLOCI")
+
+
+def plan_of(sheet: Sheet, request: Request) -> Plan:
+    lines = [line for line in sheet.lines if not line[1].lstrip().startswith("#")]
+    if not lines:
+        raise InputError(f"{sheet.name} holds only comments.")
+    lines, n_phased = _without_phase(sheet, lines)
+    widths = sorted(len(words(sheet, line)) for line in lines[-5:])
+    width = widths[len(widths) // 2]
+    params, layout = request.params, request.layout
+    notes = ("Passed over the rows of phase information.",) if n_phased else ()
+
+    # A mainparams may belong to other data in the folder, unless it names these.
+    is_meant = PureWindowsPath(params.get("INFILE", "")).name == sheet.name
+    fits = "NUMLOCI" in params and sum(stated_columns(params)) == width
+    if fits:
+        plan = _stated(sheet, lines, width, params, layout)
+        found, stated = len(plan.body) // plan.rows, _number(params, "NUMINDS")
+        if stated not in (0, found):
+            doubt = f"{sheet.name} holds {counted(found, 'individual')}, but mainparams gives {stated:,}."
+            if is_meant and layout.rows_per_individual is None:
+                raise InputError(f"{doubt} The file is cut off, or NUMINDS or ONEROWPERIND is wrong.")
+            notes += (doubt,)
+        return replace(plan, notes=notes)
+    if "NUMLOCI" in params:
+        leading, alleles = stated_columns(params)
+        doubt = (
+            f"mainparams gives {leading:,} leading columns and {alleles:,} of alleles, but {sheet.name} has {width:,}"
+        )
+        if is_meant and layout.leading_columns is None:
+            raise InputError(f"{doubt} in all. Correct mainparams, or set the number of leading columns.")
+        notes += (f"{doubt} in all, so its layout was not used.",)
+    return replace(_worked_out(sheet, lines, width, layout, n_phased), notes=notes)
+
+
+def _number(params: Mapping[str, str], name: str, default: int = 0) -> int:
+    value = params.get(name, str(default))
+    if not value.isdecimal():
+        raise InputError(f"In mainparams, {name} must be a whole number, not {quoted(value)}.")
+    return int(value)
+
+
+def _without_phase(sheet: Sheet, lines: list[Line]) -> tuple[list[Line], int]:
+    """With PHASEINFO, a short row of probabilities, one for each locus, follows each individual."""
+    *above, last = (words(sheet, line) for line in lines[-3:])
+
+    def is_phase(row: list[str]) -> bool:
+        return len(row) == len(last) and all((p := as_number(word)) is not None and 0 <= p <= 1 for word in row[:50])
+
+    period = 2 if above and is_phase(above[0]) else 3
+    if len(lines) < 2 * period or len(last) >= len(above[-1]) or not is_phase(last):
+        return lines, 0
+    phase = {line[0] for line in lines[::-period] if is_phase(words(sheet, line))}
+    return ([line for line in lines if line[0] not in phase], len(last)) if len(phase) > 1 else (lines, 0)
+
+
+def _stated(sheet: Sheet, lines: list[Line], width: int, params: Mapping[str, str], layout: Layout) -> Plan:
+    ploidy = layout.ploidy or _number(params, "PLOIDY", 2)
+    if not 1 <= ploidy <= 2:
+        raise polyploid(sheet.name, f"mainparams gives PLOIDY {ploidy}")
+    named = bool(_number(params, "MARKERNAMES")) if layout.header is None else layout.header
+    missing = layout.missing or params.get("MISSING")
+    recessive = bool(_number(params, "RECESSIVEALLELES"))
+    if recessive and set(words(sheet, lines[min(named, len(lines) - 1)])) != {missing or "-9"}:
+        raise InputError(f"{sheet.name} has dominant markers (RECESSIVEALLELES in mainparams), which cannot be fitted.")
+    top = named + recessive + bool(_number(params, "MAPDISTANCES"))
+    n_rows = layout.rows_per_individual or (1 if _number(params, "ONEROWPERIND") else ploidy)
+    leading = stated_columns(params)[0] if layout.leading_columns is None else layout.leading_columns
+    has_ids = bool(_number(params, "LABEL") and leading)
+    ids = _columns(sheet, lines[top:], width, 1)[0]
+    _check_rows(sheet.name, ids, n_rows, ploidy, has_ids and not layout.rows_per_individual and _are_twins(ids))
+    n_loci = _count_loci(sheet.name, width, leading, ploidy // n_rows)
+    names = _names(words(sheet, lines[0]), n_loci, ploidy // n_rows) if named else None
+    return Plan(
+        lines[top:], top, ploidy, n_rows, leading, n_loci, names, has_ids, bool(_number(params, "POPDATA")), missing
+    )
+
+
+def _worked_out(sheet: Sheet, lines: list[Line], width: int, layout: Layout, n_phased: int) -> Plan:
+    name = sheet.name
+    top = _count_top_rows(sheet, lines, width, layout.header)
+    columns = _columns(sheet, lines[top:], width, max(PEEK, layout.leading_columns or 0))
+    header = max((words(sheet, line) for line in lines[:top]), key=len, default=[])
+    for copies in (3, 4, 6, 8) if header and layout.leading_columns is None and not _fits(header, width, 1, 2) else ():
+        if len(header) > EXTRAS and _fits(header, width, copies):
+            raise polyploid(name, f"each locus has {copies} columns")
+    if 2 * len(header) + EXTRAS < width or (layout.header is None and not _fits(header, width, 1, 2)):
+        header = []
+    has_ids = layout.leading_columns != 0 and _are_ids(columns[0])
+    n_rows = layout.rows_per_individual or _rows_per_individual(name, columns[0], has_ids, layout)
+    ploidy = layout.ploidy or (1 if n_rows == 1 and _names_single_columns(header, width) else 2)
+    _check_rows(name, columns[0], n_rows, ploidy, has_ids and layout.rows_per_individual is None)
+    per_locus = ploidy // n_rows
+    leading = layout.leading_columns
+    if leading is None and n_phased:
+        leading = width - per_locus * n_phased
+    if leading is None:
+        leading = _from_header(header, width, per_locus)
+    if leading is None:
+        leading = _from_columns(name, columns, width, has_ids, n_rows, per_locus)
+    n_loci = _count_loci(name, width, leading, per_locus)
+    names = _names(header, n_loci, per_locus)
+    return Plan(lines[top:], top, ploidy, n_rows, leading, n_loci, names, has_ids, None, layout.missing)
+
+
+def _columns(sheet: Sheet, body: list[Line], width: int, count: int) -> list[tuple[str, ...]]:
+    """The first few."""
+    starts = []
+    for line in body:
+        row = words(sheet, line)
+        if len(row) != width:
+            raise InputError(f"Line {line[0]:,} of {sheet.name} has {len(row):,} columns, but others have {width:,}.")
+        starts.append(row[:count])
+    if not starts or width < 2:
+        raise InputError(f"{sheet.name} holds no rows of genotypes.")
+    return list(zip(*starts, strict=True))
+
+
+def _check_rows(name: str, first: Column, n_rows: int, ploidy: int, by_id: bool) -> None:
+    if n_rows > ploidy:
+        raise InputError("Haploid individuals have one row each, not two.")
+    if len(first) % n_rows or (by_id and n_rows == 2 and not paired(first)):
+        raise InputError(f"Not every individual of {name} has two rows, one below the other.")
+
+
+def _count_loci(name: str, width: int, leading: int, per_locus: int) -> int:
+    if not 0 <= leading < width or (width - leading) % per_locus:
+        raise InputError(
+            f"The {width:,} columns of {name} are not {counted(leading, 'leading column')} and "
+            f"{counted(per_locus, 'column')} per locus. Set the number of leading columns, or the ploidy."
+        )
+    return (width - leading) // per_locus
+
+
+def _names(header: list[str], n_loci: int, per_locus: int) -> list[str] | None:
+    step = per_locus if len(_loci_named(header)) >= per_locus * n_loci else 1
+    names = header[-step * n_loci :: step]
+    return names if len(names) == n_loci and names[0] != "-1" else None  # map distances begin with -1
+
+
+def _count_top_rows(sheet: Sheet, lines: list[Line], width: int, header: bool | None) -> int:
+    """Titles, marker names, recessive alleles and map distances come above the first individual."""
+    if header is False:
+        return 0
+    top = 0
+    for line in lines[: min(6, len(lines) - 1)]:
+        row = words(sheet, line)
+        # A short row of alleles under an ID is a damaged individual, not a header.
+        short = len(row) < 4 < width or (len(row) != width and all(as_number(word) is not None for word in row))
+        if not (short or are_words(row[1:][-20:], is_allele) or plain(row[0]) in NAMES):
+            break
+        top += 1
+    return max(top, int(bool(header)))
+
+
+def _fits(header: list[str], width: int, *per_locus: int) -> bool:
+    return any(0 <= width - columns * len(header) <= EXTRAS for columns in per_locus)
+
+
+def _are_ids(column: Column) -> bool:
+    """As opposed to alleles or a population, which come again."""
+    runs = [value for value, _ in groupby(column)]
+    if not all(map(is_allele, runs)):
+        return 3 * len(runs) > len(column)
+    return len(runs) == len(set(column)) and 3 * len(runs) > len(column)
+
+
+def _are_twins(ids: Column) -> bool:
+    return 4 * len(list(groupby(ids))) <= 3 * len(ids)
+
+
+def _rows_per_individual(name: str, first: Column, has_ids: bool, layout: Layout) -> int:
+    if layout.ploidy == 1:
+        return 1
+    if not has_ids:
+        sizes = [len(list(rows)) for _, rows in groupby(first)]
+        if len(sizes) > 5 and len(set(sizes)) == 1 and sizes[0] in (3, 4, 6, 8):
+            raise InputError(
+                f"Each ID of {name} has {sizes[0]} rows, as in polyploid data, which cannot be fitted. If the first "
+                "column is the population, set the rows per individual."
+            )
+        raise InputError(
+            f"The first column of {name} holds no IDs, so it does not show whether an individual has one "
+            "row or two. Set the rows per individual."
+        )
+    twins = [(a, b) for a, b in zip(first[::2], first[1::2], strict=False)]
+    if len(twins) > 5 and _differ_by_one_ending(twins):
+        raise InputError(
+            f"The IDs of {name} come in pairs such as {first[0]} and {first[1]}, which may be one "
+            "individual or two. Set the rows per individual."
+        )
+    return 2 if _are_twins(first) else 1
+
+
+def _differ_by_one_ending(pairs: list[tuple[str, str]]) -> bool:
+    """Whether all pairs are like (x, x), (x_1, x_2) or (x, x.1), in the same way."""
+    endings = {(a[-1], b[-1]) if a[:-1] == b[:-1] else b.removeprefix(a) for a, b in pairs if a != b}
+    return len(endings) == 1
+
+
+def _loci_named(header: list[str]) -> list[str]:
+    return header[next((i for i, word in enumerate(header) if plain(word) not in NAMES), 0) :]
+
+
+def _names_each_copy(names: list[str]) -> bool:
+    last = names[len(names) % 2 :][-20:]
+    pairs = list(zip(last[::2], last[1::2], strict=True))
+    return len(pairs) > 1 and (all(a == b for a, b in pairs) or _differ_by_one_ending(pairs))
+
+
+def _names_single_columns(header: list[str], width: int) -> bool:
+    """Whether each column has a marker name of its own, as in haploid data."""
+    names = _loci_named(header)
+    return bool(names) and 2 * len(names) > width and not _names_each_copy(names)
+
+
+def _from_header(header: list[str], width: int, per_locus: int) -> int | None:
+    names = _loci_named(header)
+    leading = width - len(names) * (per_locus if per_locus * len(names) <= width else 1)
+    # A header as wide as the rows also names the leading columns, in words that cannot all be known.
+    return leading if names and len(header) != width and 0 <= leading <= EXTRAS else None
+
+
+def _from_columns(name: str, columns: list[tuple[str, ...]], width: int, has_ids: bool, n_rows: int, step: int) -> int:
+    """The leading columns end where the columns begin to look like loci."""
+    text = [c for c, column in enumerate(columns[:EXTRAS]) if 2 * sum(map(is_allele, column)) < len(column)]
+    leading = max(text[-1] + 1 if text else 0, int(has_ids))
+    leading += (width - leading) % step
+    later = columns[max(len(columns) // 2, min(6, len(columns) - 1)) :]
+    alleles = {word for column in later for word in column}
+    sizes = [int(word) for word in _real(tuple(alleles)) if word.isdecimal()]
+    snps = 2 * sum(len(set(_real(column))) <= 2 for column in later) > len(later)
+    varied = [column for column in later if len(set(_real(column))) > 1]
+    inbred = n_rows == 2 and 4 * sum(map(paired, varied)) >= len(varied)
+
+    def is_extra(c: int) -> bool:
+        column = columns[c]
+        values = set(_real(column))
+        runs = [len(list(rows)) for _, rows in groupby(column)]
+        if n_rows == 2 and not paired(column):
+            return False
+        if len(runs) == 1:  # one population, a flag or no phenotype; anything else is a locus with one allele
+            return column[0] in ("0", "1", "-9") or (column[0] not in alleles and len(later) > 10)
+        if snps:
+            foreign = len(values) > 2 or (len(later) > 10 and not set(column) <= alleles | {"-9"})
+        else:
+            foreign = all(word.isdecimal() and 2 * int(word) < min(sizes, default=0) for word in values)
+        blocks = len(runs) == len(set(column)) and min(runs) >= 2 * n_rows
+        groups = n_rows == 2 and not inbred and c == has_ids and len(values) > 1 and len(column) > 20
+        return foreign or blocks or groups
+
+    def is_doubtful(c: int) -> bool:
+        """A locus, by its values, but not by how they pair up."""
+        if n_rows == 2:
+            return not inbred and paired(columns[c]) and _expected_heterozygotes(columns[c]) >= 3
+        if step == 1:
+            return False
+        first, second = (set(_real(column)) for column in columns[c : c + 2])
+        zeros = [(a == "0") != (b == "0") for a, b in zip(*columns[c : c + 2], strict=True)]
+        flag = "0" in alleles and 4 * sum(zeros) > len(zeros) and not _is_ever_half(later)
+        return flag or (len(first | second) > 4 and 4 * len(first & second) < len(first | second) and len(zeros) > 20)
+
+    last = min(len(columns) - step, EXTRAS)
+    while leading < last:
+        # A column in doubt, such as the sex, is settled by one after it that is surely no locus.
+        sure = next(
+            (c for c in range(leading, last, step) if any(map(is_extra, range(c, c + step))) or not is_doubtful(c)),
+            None,
+        )
+        if sure is not None and _all_extra(
+            [is_extra(c) for c in range(sure, sure + step)], columns[sure : sure + step], sure > has_ids
+        ):
+            leading = sure + step
+        elif is_doubtful(leading):
+            raise InputError(
+                f"Column {leading + 1} of {name} may be the first locus, or a flag, a sex or a phenotype. Set the "
+                f"number of leading columns ({leading} if it is a locus), or put mainparams beside the file."
+            )
+        else:
+            break
+    return leading
+
+
+def _all_extra(extra: list[bool], columns: list[tuple[str, ...]], later: bool) -> bool:
+    """Two columns that are the same throughout are a locus without heterozygotes, unless they come first."""
+    return all(extra) and not (later and len(columns) == 2 and columns[0] == columns[1] and columns[0][0] != "0")
+
+
+def _real(column: Column) -> list[str]:
+    return [word for word in column if word != "0" and word[0] != "-" and word not in NO_ALLELE]
+
+
+def _expected_heterozygotes(column: Column) -> float:
+    counts = Counter(word for word in column if word[0] != "-")
+    total = counts.total()
+    return (total - sum(count * count for count in counts.values()) / max(total, 1)) / 2
+
+
+def _is_ever_half(columns: list[tuple[str, ...]]) -> bool:
+    """Whether 0 ever comes beside another allele, with two columns for each locus."""
+    columns = columns[len(columns) % 2 :]
+    pairs = zip(columns[::2], columns[1::2], strict=True)
+    return any((a == "0") != (b == "0") for first, second in pairs for a, b in zip(first, second, strict=True))

@@ -1,0 +1,134 @@
+"""What the readers of written alleles share: numbering the words, and telling missing codes from alleles."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whichk.core.data.alleles import from_alleles
+from whichk.core.data.genotypes import BLOCK, Genotypes
+from whichk.core.data.loci import Loci, as_text
+from whichk.core.errors import InputError
+from whichk.core.io.text import GAPS
+from whichk.core.wording import quoted
+
+BASES = frozenset("ACGT")
+NO_ALLELE = GAPS | {"N"}
+NINES = ("9", "99", "999", "9999")
+Coded = NDArray[np.unsignedinteger]
+
+
+class Codes(dict[str, int]):
+    """Numbers the distinct words of a file, so that each takes a byte, or two where there are many."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __missing__(self, word: str) -> int:
+        if len(self) == 65_535:
+            raise InputError(f"{self.name} has tens of thousands of different values, so they are no alleles.")
+        self[word] = len(self)
+        return self[word]
+
+    def row(self, words: Sequence[str]) -> Coded:
+        try:
+            return np.frombuffer(bytes(map(self.__getitem__, words)), np.uint8)
+        except ValueError:
+            return np.fromiter(map(self.__getitem__, words), np.uint16)
+
+    def split(self, genotypes: Coded, alleles_of: Callable[[str], Sequence[str]]) -> tuple[Coded, "Codes"]:
+        """From N × L words that each hold a call, N × L × ploidy alleles and their codes."""
+        alleles = Codes(self.name)
+        return np.stack([alleles.row(alleles_of(word)) for word in self])[genotypes], alleles
+
+
+def is_allele(word: str) -> bool:
+    """Or a missing code."""
+    return word.removeprefix("-").isdecimal() or word in BASES or word in NO_ALLELE
+
+
+def polyploid(name: str, sign: str) -> InputError:
+    return InputError(f"{name} is polyploid: {sign}. Only haploid or diploid data can be fitted.")
+
+
+def missing_codes(alleles: Coded, codes: Codes, given: str | None = None, usual: Collection[str] = ()) -> list[str]:
+    """The words that stand for no allele: gaps, negative numbers, and 0 or nines that do not behave as alleles.
+
+    A code that is `given` replaces these guesses. The format's `usual` ones count unless they must be alleles.
+    """
+    missing = [word for word in codes if word == given or word in NO_ALLELE]
+    if given is not None:
+        return missing
+    missing += [word for word in codes if word[:1] == "-" and word[1:].isdecimal()]
+    block = alleles[:, : max(BLOCK // len(alleles), 64)]
+
+    def real(*but: str) -> list[str]:
+        return [word for word in codes if word not in (*missing, *but)]
+
+    for word in filter(codes.__contains__, reversed(NINES)):
+        others = real(word)
+        calls, mixed = _mixes(block, codes[word], [codes[other] for other in others])
+        far = len(others) > 1 and all(2 * int(other) < int(word) for other in others if other.isdecimal())
+        if far and 4 * mixed <= calls:
+            missing.append(word)
+    if "0" not in codes or set(real()) <= {"0", "1"}:
+        return missing
+    # 0 is the missing code of PLINK, Stacks and GenAlEx, but an allele for ipyrad and for some simulators.
+    other = np.isin(block, [codes[word] for word in real("0")])
+    calls, mixed = _mixes(block, codes["0"], [codes[word] for word in real("0")])
+    varied = np.where(other, block, 0).max((0, 2)) > np.where(other, block, np.iinfo(block.dtype).max).min((0, 2))
+    third = varied[(block == codes["0"]).any((0, 2))]
+    among_two = (alleles.shape[2] == 1 or mixed > 0) and 4 * third.sum() < len(third)
+    among_many = "1" in codes and 2 * mixed > calls >= 20
+    return missing if "0" not in usual and (among_two or among_many) else [*missing, "0"]
+
+
+def check_no_hidden_code(alleles: Coded, codes: Codes, missing: Collection[str]) -> None:
+    """Ask about an allele that comes at many loci but never beside another, though the others often do."""
+    block = alleles[:, : max(BLOCK // 8 // len(alleles), 64)]
+    real = [code for word, code in codes.items() if word not in missing]
+    if len(real) < 3 or alleles.shape[2] == 1:
+        return
+    whole = np.isin(block, real).all(2)
+    mixed = whole & (block[..., 0] != block[..., 1])
+    if 10 * mixed.sum() < whole.sum():
+        return
+    for word in set(codes).difference(missing, (list(codes)[code] for code in np.unique(block[mixed]))):
+        where = whole & (block[..., 0] == codes[word])
+        if where.sum() >= 5 and (where.any(0) & mixed.any(0)).sum() >= 3:
+            raise InputError(
+                f"In {codes.name}, {quoted(word)} comes at many loci but never beside another allele. If it stands "
+                "for a missing call, set it as the missing code. If it is an allele, set that code to -9."
+            )
+
+
+def as_calls(
+    alleles: Coded,
+    codes: Codes,
+    missing: Collection[str],
+    samples: Sequence[str] | None,
+    labels: Sequence[str] | None,
+    ids: Sequence[str] | None,
+) -> Genotypes:
+    """A few loci with a third allele are skipped only among SNPs, which have no more than four alleles to draw on."""
+    names = [None if word in missing else str(int(word)) if word.isdecimal() else word for word in codes]
+    snps = len(set(names) - {None}) <= 4 and alleles.shape[1] >= 100
+    sites = Loci.of(id=as_text(ids)) if ids else None
+    return from_alleles(alleles, names, samples=samples, labels=labels, sites=sites, spare=0.1 if snps else 0)
+
+
+def stacked(rows: list[Coded]) -> Coded:
+    """Frees the rows."""
+    table = np.stack(rows)
+    rows.clear()
+    return table
+
+
+def first_odd(codes: Iterable[str], missing: Collection[str]) -> str | None:
+    return next((word for word in codes if word not in missing and not (word.isdecimal() or word in BASES)), None)
+
+
+def _mixes(block: Coded, code: int, others: list[int]) -> tuple[int, int]:
+    """The calls that have this code, and those of them that also have one of the others."""
+    calls = block[(block == code).any(2)]
+    return len(calls), int(np.isin(calls, others).any(1).sum())

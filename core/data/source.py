@@ -9,7 +9,7 @@ class Source:
     """What a result records of its input."""
 
     name: str = "genotypes"  # the stem that names the Q files
-    settings: Mapping[str, str | int | bool | None] = field(default_factory=dict)  # the files' names, and the layout
+    settings: Mapping[str, str | int | bool | list[str] | None] = field(default_factory=dict)  # file names, layout
     params: Mapping[str, str] = field(default_factory=dict)  # STRUCTURE's mainparams and extraparams
 
 

@@ -70,9 +70,9 @@ def not_autosomal(data: Genotypes) -> list[str]:
         seen, expected, variable = _heterozygotes(data, chromosome == name)
         expected *= usual
         judged = expected >= ENOUGH
-        single = np.count_nonzero(judged & (seen < FEW * expected)) / max(np.count_nonzero(judged), 1)
+        single = float((judged & (seen < FEW * expected)).sum() / max(int(judged.sum()), 1))
         clonal = variable >= 3 and expected.sum() >= 2 * ENOUGH and seen.sum() < 0.05 * expected.sum()
-        return single, 5 * np.count_nonzero(judged) >= 4 * np.count_nonzero(expected) > 0, bool(clonal)
+        return single, bool(5 * judged.sum() >= 4 * (expected > 0).sum() > 0), bool(clonal)
 
     skipped: list[str] = []
     x = None  # PLINK's number for it
@@ -113,5 +113,5 @@ def _heterozygotes(data: Genotypes, sites: NDArray[np.bool_]) -> tuple[NDArray[n
         p = (calls * called).sum(0, dtype=np.int32) / np.maximum(2 * called.sum(0, dtype=np.int32), 1)
         seen += (calls == 1).sum(1, dtype=np.int32)
         expected += np.einsum("ij,j->i", called, 2 * p * (1 - p))
-        variable += np.count_nonzero(p * (1 - p))
+        variable += int(np.count_nonzero(p * (1 - p)))
     return seen, expected, variable

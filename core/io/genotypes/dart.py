@@ -40,11 +40,11 @@ def read_dart(path: Path, request: Request) -> Genotypes:
         raise InputError(f"{name} holds no calls.")
     ids, change = named(header, ["alleleid", "cloneid"]), named(header, ["snp"])
     chromosome, position = (_starting(header[:leading], start) for start in ("chrom_", "chrompos"))
-    paired = len(body) > 1 and _are_one_snp(*(sheet.cells(line) for line in body[:2]), ids, change)
+    paired = len(body) > 1 and _are_one_snp(sheet.cells(body[0]), sheet.cells(body[1]), ids, change)
     if len(body) % (1 + paired):
         raise InputError(f"{name} has two rows for each SNP, but an odd number of rows. It is cut off or damaged.")
-    calls = np.empty((len(header) - leading, 0), np.int8)
-    request.admit(name, len(calls), len(body) // (1 + paired))
+    shape = len(header) - leading, len(body) // (1 + paired)
+    request.admit(name, *shape)
 
     def parsed(line: tuple[int, str]) -> tuple[list[str], np.ndarray]:
         cells = sheet.cells(line)
@@ -58,7 +58,7 @@ def read_dart(path: Path, request: Request) -> Genotypes:
             )
         return cells[:leading], np.frombuffer(values, np.uint8)
 
-    calls = np.empty((len(calls), len(body) // (1 + paired)), np.int8)
+    calls = np.empty(shape, np.int8)
     sites = []
     for snp in range(calls.shape[1]):
         scheduler.progress(f"Reading {name}", snp / calls.shape[1])

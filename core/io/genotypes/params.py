@@ -13,7 +13,7 @@ DEFINE = re.compile(r"\s*#define\s+(\w+)\s+(?!//)(\S+?)(?://|\s|$)")
 
 def read_params(*paths: str | PathLike[str]) -> dict[str, str]:
     """Each `#define NAME value` of these files, with the name in capitals. The last one counts."""
-    params = {}
+    params: dict[str, str] = {}
     for path in map(Path, paths):
         found = {match[1].upper(): match[2] for _, line in read_lines(path) if (match := DEFINE.match(line))}
         if not found:

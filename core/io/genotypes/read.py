@@ -82,7 +82,7 @@ def with_labels(data: Genotypes, path: str | PathLike[str] | None) -> Genotypes:
         labels=groups,
         notes=(*(note for note in data.notes if note not in roster.notes), *notes),
         removed=removed,
-        source=replace(data.source, settings={**data.source.settings, "labels": path and Path(path).name}),
+        source=replace(data.source, settings={**data.source.settings, "labels": Path(path).name if path else None}),
         roster=replace(roster, names=names, notes=tuple(notes)),
     )
 

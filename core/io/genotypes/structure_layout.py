@@ -61,7 +61,7 @@ def plan_of(sheet: Sheet, request: Request) -> Plan:
     widths = sorted(len(words(sheet, line)) for line in lines[-5:])
     width = widths[len(widths) // 2]
     params, layout = request.params, request.layout
-    notes = ("Passed over the rows of phase information.",) if n_phased else ()
+    notes: tuple[str, ...] = ("Passed over the rows of phase information.",) if n_phased else ()
 
     # A mainparams may belong to other data in the folder, unless it names these.
     is_meant = PureWindowsPath(params.get("INFILE", "")).name == sheet.name

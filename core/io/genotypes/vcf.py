@@ -37,7 +37,7 @@ def read_vcf(path: Path, request: Request) -> Genotypes:
     from whichk.core.io.genotypes.vcf_kernel import scan  # only this reader needs numba, which is slow to import
 
     blocks: deque[NDArray[np.uint8]] = deque()
-    all_flags = [np.empty(0, np.uint8)]
+    all_flags = bytearray()
     heads: deque[str] = deque()
     with opened(path) as file:
         _check_bgzip(path)
@@ -52,19 +52,19 @@ def read_vcf(path: Path, request: Request) -> Genotypes:
             # Skipped sites take no room in `packed`, and any other line has a tab for each individual.
             packed = np.empty((min(n_lines - 3, len(text) // len(samples) + 1), (len(samples) + 3) // 4), np.uint8)
             flags = np.empty(n_lines, np.uint8)
-            head = np.empty_like(text)
-            outcome, count, at, sample, length = scan(text, packed, flags, tally, head)
+            outcome, count, at, sample, length = scan(text, packed, flags, tally, head := np.empty_like(text))
             if outcome != lines.OK:
                 raise _fault(path.name, outcome, chunk, at, line, samples, sample)
             usable = int(np.count_nonzero(flags[:count] & UNUSABLE == 0))
-            all_flags.append(flags[:count])
+            all_flags += flags[:count].tobytes()
             if usable:
                 blocks.append(packed[:usable])
                 heads.append(head[:length].tobytes().decode())
+            del head
             line += n_lines - 4
             n_sites += usable
             request.admit(path.name, len(samples), n_sites)
-    flags = np.concatenate(all_flags)
+    flags = np.frombuffer(all_flags, np.uint8)
     if not len(flags):
         raise InputError(f"{path.name} has a header but no sites.")
 

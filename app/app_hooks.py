@@ -4,6 +4,7 @@ import gc
 import logging
 from importlib import import_module
 
+from bokeh.settings import settings
 from tornado.websocket import WebSocketClosedError
 
 from whichk.app.pages.explore_result import Question, answer
@@ -17,6 +18,7 @@ def on_server_loaded(server_context: object) -> None:
     logging.getLogger("asyncio").addFilter(is_news)
     stop_on_hangup()
     remove_abandoned()
+    settings.perform_document_validation.set_value(False)  # it would check the same plots for every visitor
     memory.configure()
     import_module("whichk.app.pages.shell")
     JobExecutor(Job()).submit(_warm_up)

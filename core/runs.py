@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whichk.core.choose import Evidence, Replicates
+from whichk.core.data.source import Source
 from whichk.core.errors import InputError
 
 T = TypeVar("T")
@@ -45,6 +46,7 @@ class Runs:
     notes: tuple[str, ...]
     by_order: bool = False  # the runs give no IDs: `samples` are numbers, or those of a labels file
     label_notes: tuple[str, ...] = ()  # those of `notes` that other labels would outdate
+    source: Source = field(default_factory=lambda: Source("runs"))
 
     def by_k(self, value: Callable[[Run], T | None]) -> dict[int, list[T]]:
         """For each K, the values of the runs that have one."""

@@ -11,10 +11,9 @@ from pathlib import Path
 
 from whichk.core.errors import InputError
 from whichk.core.io.ownership import Entry, describe, files_under, own_files, record_name, write_record
+from whichk.core.io.text import FORMULA
 from whichk.core.runtime.scratch import Scratch, remove_abandoned
 from whichk.core.wording import listed
-
-FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
 
 @contextmanager
@@ -39,8 +38,6 @@ def output_folder(
         With these, the earlier result is brought up to date, and keeps its other files.
     """
     folder = Path(folder)
-    if replaces == () and overwrite and not continues:
-        continues = ("settings.json", "sweep.csv")
     place = _Place(folder, result, overwrite, [Path(path) for path in inputs if path is not None], continues)
     made = [path for path in (folder, *folder.parents) if not path.exists()]
     try:

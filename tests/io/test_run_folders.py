@@ -267,5 +267,6 @@ def test_labels_given_later_are_as_labels_given_at_once(write, run):
     path, first, second = write(*run), write("p.txt", "c x\nb y\na y\n"), write("q.txt", "b u\nc v\na u\n")
     later, at_once = with_run_labels(read_runs(path, labels=first), second), read_runs(path, labels=second)
     assert (later.samples, later.labels, later.notes) == (at_once.samples, at_once.labels, at_once.notes)
+    assert later.source == at_once.source and later.source.settings == {"runs": [run[0]], "labels": "q.txt"}
     assert later.labels == {"a_f": tuple("uuv"), "a.Q": tuple("uvu"), "t.csv": None}[run[0]]
     assert run[0] == "t.csv" or np.allclose(later.runs[0].q, Q)

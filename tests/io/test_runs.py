@@ -63,6 +63,8 @@ def test_different_data_sets_are_never_pooled(write, name, other, message):
     ("text", "named"),
     [
         (Q_TEXT, False),
+        ("K = 2, the best of 10 runs\n" + Q_TEXT, False),
+        ("1,2\n0.25,0.75\n0.9,0.1\n1,0\n", False),
         ("V1,V2\n0.25,0.75\n0.9,0.1\n1,0\n", False),
         ("\ufeffK = 2;;\nid;1;2\na;0,25;0,75\nb;0,9;0,1\n;;\nc;1;0\n", True),
         ("FID\tIID\tPOP1\tPOP2\n0\ta\t0.25\t0.75\n0\tb\t0.9\t0.1\n0\tc\t1.0\t0.0\n", True),
@@ -162,6 +164,8 @@ def test_a_folder_that_whichk_wrote(write, tmp_path):
     [
         "1\t-90.5\n1\t-91\n2\t-70\n4\t-60\n",
         "K,loglik\n1,-90.5\n1,-91\n2,-70\n2,NA\n4,-60\n",
+        '"K" "loglik"\n"7" 1 -90.5\n"8" 1 -91\n"9" 2 -70\n"10" 4 -60\n',
+        "# Runs of 3 May on the 2 lakes\n# K loglik\n1 -90.5\n1 -91\n2 -70\n4 -60\n",
         "My runs;;\nrun;Ln P(D);K\na;-90,5;1\nb;-91;1\nc;-70;2\nd;-60;4\n",
     ],
 )

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from whichk.core.errors import InputError
 from whichk.core.io.columns import plain
+from whichk.core.io.header import find_header
 from whichk.core.io.runs.run_record import NoRun, RunRecord, check_k, number_in, read_output
 from whichk.core.io.text import Sheet, looks_numeric, read_lines
 from whichk.core.runs import OPTIMISERS_TABLE, SAMPLERS_TABLE
@@ -111,7 +112,7 @@ def _rows(path: Path, sheet: Sheet, start: int, columns: dict[str, int]) -> list
     if not rows:
         raise InputError(f"{path.name} has a header but no rows.")
     if start and sheet.delimiter == " ":
-        headings = [cell for cell in sheet.cells(sheet.lines[start - 1]) if cell != "#"]
+        headings = [cell for cell in find_header(sheet).header if cell != "#"]
         if len(headings) != len(rows[0][1]) and max(columns.values()) > 1:
             raise InputError(f"The headings of {path.name} do not line up with its columns. Use commas or tabs.")
     commas = body.has_decimal_commas()
@@ -150,11 +151,7 @@ def _is_loglik(cell: str) -> bool:
 
 def _header(sheet: Sheet) -> tuple[int, dict[str, int]] | None:
     """The first row under the header, and the column of each of `HEADINGS` that it has."""
-    for index, line in enumerate(sheet.lines[:20]):
-        headings = list(enumerate(plain(cell) for cell in sheet.cells(line)[:30] if cell != "#"))
-        columns = {name: c for c, text in reversed(headings) for name in HEADINGS if re.fullmatch(HEADINGS[name], text)}
-        if "k" in columns and columns.keys() & {"loglik", "cv"}:
-            below = sheet.lines[index + 1 : index + 2]
-            if all(any(map(looks_numeric, sheet.cells(row))) for row in below):
-                return index + 1, columns
-    return None
+    top = find_header(sheet, names=HEADINGS["k"].split("|"))
+    headings = list(enumerate(plain(cell) for cell in top.header[:30] if cell != "#"))
+    columns = {name: c for c, text in reversed(headings) for name in HEADINGS if re.fullmatch(HEADINGS[name], text)}
+    return (top.start, columns) if "k" in columns and columns.keys() & {"loglik", "cv"} else None

@@ -1,5 +1,6 @@
 """Q files, bare as ADMIXTURE writes them or with IDs and a header, and the P files that go with them."""
 
+import re
 from os import PathLike
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from whichk.core.errors import InputError
 from whichk.core.io import limits
 from whichk.core.io.columns import NAMES, ids_and_groups, plain
+from whichk.core.io.header import TOP, find_header
 from whichk.core.io.runs.run_record import SUM_TOLERANCE, RunRecord, check_k, proportions
 from whichk.core.io.text import Sheet, looks_numeric, suffix
 from whichk.core.wording import counted
@@ -34,16 +36,19 @@ def read_q(path: Path) -> RunRecord:
     limits.check_shape(sheet.name, len(sheet.lines) - 1, 1)
     if sheet.delimiter == "\t" and '"' not in sheet.lines[-1][1] and " " in sheet.cells(sheet.lines[-1])[-1]:
         sheet = Sheet(sheet.name, sheet.lines, " ")  # `paste` puts a tab between the IDs and the Q file
-    above, rows = sheet.rows()
-    for cells in above:
-        if looks_numeric(cells[-1] or cells[0]) and "." in (cells[-1] or cells[0]):
-            raise InputError(f"The first rows of {sheet.name} are not as long as the others.")
-    header: list[str] = []
-    while len(rows) > 1 and _is_header(rows[0][1], rows[-1][1]):
-        above.append(header := rows.pop(0)[1])
-    if not header and above and len(above[-1]) == len(rows[0][1]) - 1:
-        header = ["", *above[-1]]  # R writes no heading above the row names
+    titles = _count_titles(sheet)
+    sheet = Sheet(sheet.name, sheet.lines[titles:], sheet.delimiter)
+    top = find_header(sheet)
+    if top.start == len(sheet.lines):
+        raise InputError(f"{sheet.name} has a header but no rows.")
+    rows = [(line[0], sheet.cells(line)) for line in sheet.lines[top.start :]]
+    width = max(len(cells) for _, cells in rows)
+    used = [c for c in range(width) if any(c < len(cells) and cells[c] for _, cells in rows)]
 
+    def aligned(cells: list[str]) -> list[str]:
+        return [cells[c] if c < len(cells) else "" for c in used]
+
+    header, rows = aligned(top.header) if top.header else [], [(number, aligned(cells)) for number, cells in rows]
     columns = list(zip(*(cells for _, cells in rows), strict=True))
     headings = [plain(heading) for heading in header] or [""] * len(columns)
     shares = [c for c, column in enumerate(columns) if headings[c] not in NAMES and _are_shares(column)]
@@ -66,19 +71,18 @@ def read_q(path: Path) -> RunRecord:
     samples, labels = ids_and_groups([header[c] for c in others if header], [columns[c] for c in others])
     program = "fastStructure" if suffix(path) == ".meanq" else "Q file"
     found = RunRecord(path, program, k, q, n_samples=len(q), samples=samples, labels=labels)
-    if titles := len(above) - bool(header):
+    if titles := titles + top.titles:
         found.notes.append(f"Passed over {counted(titles, 'line')} at the top of {sheet.name}.")
     return found
 
 
-def _is_header(cells: list[str], last: list[str]) -> bool:
-    above_numbers = [cell for cell, below in zip(cells, last, strict=True) if looks_numeric(below)]
-    serial = [str(number) for number in range(len(above_numbers) + 1)]
-    counting = len(above_numbers) > 1 and above_numbers in (
-        serial[1:],
-        serial[:-1] if len(serial) > 3 else [],
-    )
-    return counting or plain(cells[0]) in NAMES or not any(map(looks_numeric, above_numbers))
+def _count_titles(sheet: Sheet) -> int:
+    """A title such as "K = 2" has numbers too, but it fits no column and ends in no proportion."""
+    *first, last = map(sheet.cells, [*sheet.lines[:-1][:TOP], sheet.lines[-1]])
+    for count, cells in enumerate(first):
+        if len(cells) in (len(last), len(last) - 1) or re.fullmatch(r"[01][.,]\d.*", cells[-1] or cells[0]):
+            return count
+    return 0
 
 
 def _are_shares(column: tuple[str, ...]) -> bool:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
+from whichk.core.data.source import Source
 from whichk.core.errors import InputError
 from whichk.core.io import limits
 from whichk.core.io.columns import numbered
@@ -19,7 +20,7 @@ from whichk.core.io.labels import fill_gaps, read_labels
 from whichk.core.io.runs.collect import collect
 from whichk.core.io.runs.run_record import RunRecord
 from whichk.core.io.runs.structure import ID_LENGTH
-from whichk.core.io.text import suffix
+from whichk.core.io.text import stem, suffix
 from whichk.core.runs import OPTIMISERS, WITHOUT_LOGLIK, Run, Runs
 from whichk.core.runtime.scratch import Scratch
 from whichk.core.wording import counted, listed
@@ -30,8 +31,9 @@ def read_runs(paths: Paths, *, labels: str | PathLike[str] | None = None) -> Run
 
     A .fam among the files names the rows of Q files that have no IDs.
     """
+    given = [Path(paths)] if isinstance(paths, str | PathLike) else list(map(Path, paths))
     with Scratch() as folder:
-        kinds = gather(paths, folder)
+        kinds = gather(given, folder)
         if labels is not None:
             kinds.pop(Path(os.path.abspath(labels)), None)  # noqa: PTH100 (as `gather` spells paths)
         collected = collect([path for path, kind in kinds.items() if kind in RUNS])
@@ -57,7 +59,9 @@ def read_runs(paths: Paths, *, labels: str | PathLike[str] | None = None) -> Run
     runs.sort(key=lambda run: (run.k, re.sub(r"\d+", lambda digits: digits[0].zfill(12), run.name)))
     notes += _shortcomings(runs) + collected.notes + passed_over([path for path in kinds if path not in used])
     ids = samples or numbered(n_samples or 0)
-    result = Runs(tuple(runs), ids, None, n_samples, n_snps, tuple(notes), by_order=samples is None)
+    result = Runs(
+        tuple(runs), ids, None, n_samples, n_snps, tuple(notes), by_order=samples is None, source=_source(given)
+    )
     if labels is not None:
         return with_run_labels(result, labels)
     if groups is not None:
@@ -68,6 +72,7 @@ def read_runs(paths: Paths, *, labels: str | PathLike[str] | None = None) -> Run
 
 def with_run_labels(runs: Runs, path: str | PathLike[str]) -> Runs:
     """The runs with the groups of a labels file, in place of any that they had."""
+    runs = replace(runs, source=replace(runs.source, settings={**runs.source.settings, "labels": Path(path).name}))
     if runs.n_samples is None:
         return _labelled(runs, (), None, [f"{Path(path).name} was not used, as the runs list no individuals."])
     own = numbered(runs.n_samples) if runs.by_order else runs.samples
@@ -80,6 +85,12 @@ def with_run_labels(runs: Runs, path: str | PathLike[str]) -> Runs:
     )
     labelled = _labelled(runs, matched.ids or own, matched.labels, matched.notes)
     return replace(labelled, by_order=True) if matched.ids else labelled
+
+
+def _source(given: list[Path]) -> Source:
+    paths = [path.resolve() if path.is_dir() else path for path in given]  # so that "." has a name
+    name = "runs" if paths[1:] else paths[0].name if paths[0].is_dir() else stem(paths[0])
+    return Source(name, {"runs": [path.name for path in paths], "labels": None})
 
 
 def _labelled(runs: Runs, samples: tuple[str, ...], labels: tuple[str, ...] | None, notes: Sequence[str]) -> Runs:

@@ -9,7 +9,7 @@ from typing import Any
 from whichk.core.errors import InputError
 from whichk.core.io.runs.loglik_table import assume, judge_replicates
 from whichk.core.io.runs.run_record import NoRun, RunRecord, check_k, read_output
-from whichk.core.io.text import Sheet, as_number, stem
+from whichk.core.io.text import Sheet, as_number, stem, unguarded
 from whichk.core.runs import OPTIMISERS_TABLE, OWN_SAMPLER, SAMPLERS_TABLE
 
 FITS = ("whichk", OWN_SAMPLER)  # as opposed to a comparison of other programs' runs
@@ -76,14 +76,10 @@ def name_individuals(runs: Sequence[RunRecord], table: Path) -> bool:
         return False
     if header[:2] != ["sample", "group"] or not runs or any(run.n_samples != len(rows) for run in runs):
         return False
-    samples, groups = (tuple(_as_written([*row, ""][column]) for row in rows) for column in (0, 1))
+    samples, groups = (tuple(unguarded([*row, ""][column]) for row in rows) for column in (0, 1))
     for run in runs:
         run.samples, run.labels = samples, groups if any(groups) else None
     return True
-
-
-def _as_written(cell: str) -> str:
-    return cell[1:] if cell.startswith(("'=", "'+", "'-", "'@")) else cell
 
 
 def _by_k(path: Path, table: object) -> dict[int, object]:

@@ -166,6 +166,10 @@ def test_a_folder_that_whichk_wrote(write, tmp_path):
         "K,loglik\n1,-90.5\n1,-91\n2,-70\n2,NA\n4,-60\n",
         '"K" "loglik"\n"7" 1 -90.5\n"8" 1 -91\n"9" 2 -70\n"10" 4 -60\n',
         "# Runs of 3 May on the 2 lakes\n# K loglik\n1 -90.5\n1 -91\n2 -70\n4 -60\n",
+        "K,loglik\n1,-inf\n1,-90.5\n1,-91\n2,-70\n4,-60\n",
+        "K,loglik\n1,-1.$\n1,-90.5\n1,-91\n2,-70\n4,-60\n",
+        "2 lakes and 4 values of K\nK,loglik\n1,-90.5\n1,-91\n2,-70\n4,-60\n",
+        "Run on 3 May 2026\nK loglik\n1 -90.5\n1 -91\n2 -70\n4 -60\n",
         "My runs;;\nrun;Ln P(D);K\na;-90,5;1\nb;-91;1\nc;-70;2\nd;-60;4\n",
     ],
 )

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from whichk.core.errors import InputError
 from whichk.core.io.columns import plain
-from whichk.core.io.header import find_header
+from whichk.core.io.header import Top, find_header
 from whichk.core.io.runs.run_record import NoRun, RunRecord, check_k, number_in, read_output
 from whichk.core.io.text import Sheet, looks_numeric, read_lines
 from whichk.core.runs import OPTIMISERS_TABLE, SAMPLERS_TABLE
@@ -23,6 +23,7 @@ HEADINGS = {
     "name": r"filename",
 }
 CV_LINE = re.compile(rb"CV error \(K=(\d{1,9})\):\s*(\S+)")
+VALUE = re.compile(r"(?i).*\d[.,]\d|[-+−]?([.,]?\d|inf(inity)?$|nan$)|#[A-Z/0]+[!?]")
 MEET = 0.05  # STRUCTURE prints one decimal, so its runs differ by more than this or not at all
 HARVESTER = "Structure Harvester"
 
@@ -112,7 +113,7 @@ def _rows(path: Path, sheet: Sheet, start: int, columns: dict[str, int]) -> list
     if not rows:
         raise InputError(f"{path.name} has a header but no rows.")
     if start and sheet.delimiter == " ":
-        headings = [cell for cell in find_header(sheet).header if cell != "#"]
+        headings = [cell for cell in _top(sheet).header if cell != "#"]
         if len(headings) != len(rows[0][1]) and max(columns.values()) > 1:
             raise InputError(f"The headings of {path.name} do not line up with its columns. Use commas or tabs.")
     commas = body.has_decimal_commas()
@@ -149,9 +150,14 @@ def _is_loglik(cell: str) -> bool:
     return cell.startswith("-") and cell != "-9" and looks_numeric(cell)
 
 
+def _top(sheet: Sheet) -> Top:
+    """A first run that failed, with -inf, -1.$ or a spreadsheet's error, is no header."""
+    return find_header(sheet, names=HEADINGS["k"].split("|"), is_value=lambda cell: bool(VALUE.match(cell)))
+
+
 def _header(sheet: Sheet) -> tuple[int, dict[str, int]] | None:
     """The first row under the header, and the column of each of `HEADINGS` that it has."""
-    top = find_header(sheet, names=HEADINGS["k"].split("|"))
+    top = _top(sheet)
     headings = list(enumerate(plain(cell) for cell in top.header[:30] if cell != "#"))
     columns = {name: c for c, text in reversed(headings) for name in HEADINGS if re.fullmatch(HEADINGS[name], text)}
     return (top.start, columns) if "k" in columns and columns.keys() & {"loglik", "cv"} else None

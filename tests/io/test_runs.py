@@ -65,6 +65,8 @@ def test_different_data_sets_are_never_pooled(write, name, other, message):
         (Q_TEXT, False),
         ("K = 2, the best of 10 runs\n" + Q_TEXT, False),
         ("1,2\n0.25,0.75\n0.9,0.1\n1,0\n", False),
+        (",Values,\nid,Q1,Q2\na,0.25,0.75\nb,0.9,0.1\nc,1,0\n", True),
+        ("K = 1\n" + Q_TEXT, False),
         ("V1,V2\n0.25,0.75\n0.9,0.1\n1,0\n", False),
         ("\ufeffK = 2;;\nid;1;2\na;0,25;0,75\nb;0,9;0,1\n;;\nc;1;0\n", True),
         ("FID\tIID\tPOP1\tPOP2\n0\ta\t0.25\t0.75\n0\tb\t0.9\t0.1\n0\tc\t1.0\t0.0\n", True),

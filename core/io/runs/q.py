@@ -77,10 +77,11 @@ def read_q(path: Path) -> RunRecord:
 
 
 def _count_titles(sheet: Sheet) -> int:
-    """A title such as "K = 2" has numbers too, but it fits no column and ends in no proportion."""
+    """A title such as "K = 2", or a heading over several columns, does not fill the row and ends in no proportion."""
     *first, last = map(sheet.cells, [*sheet.lines[:-1][:TOP], sheet.lines[-1]])
     for count, cells in enumerate(first):
-        if len(cells) in (len(last), len(last) - 1) or re.fullmatch(r"[01][.,]\d.*", cells[-1] or cells[0]):
+        fits = len(cells) in (len(last), len(last) - 1) and (cells[-1] or not last[-1])
+        if fits or any(re.fullmatch(r"[01][.,]\d.*", cell) for cell in [*filter(None, cells)][-1:]):
             return count
     return 0
 

@@ -13,7 +13,7 @@ from whichk.core.data.source import Source
 from whichk.core.errors import InputError
 from whichk.core.io import limits
 from whichk.core.io.columns import numbered
-from whichk.core.io.detect import RUNS, Kind
+from whichk.core.io.detect import Kind
 from whichk.core.io.discover import UNPACKED, Paths, gather, nothing_found, passed_over
 from whichk.core.io.genotypes.bed import read_fam
 from whichk.core.io.labels import fill_gaps, read_labels
@@ -36,7 +36,7 @@ def read_runs(paths: Paths, *, labels: str | PathLike[str] | None = None) -> Run
         kinds = gather(given, folder)
         if labels is not None:
             kinds.pop(Path(os.path.abspath(labels)), None)  # noqa: PTH100 (as `gather` spells paths)
-        collected = collect([path for path, kind in kinds.items() if kind in RUNS])
+        collected = collect([path for path, kind in kinds.items() if kind is Kind.RUN])
         found, used = collected.runs, collected.used
         if not found:
             raise nothing_found(kinds, "runs")

@@ -5,6 +5,7 @@ from enum import Enum, auto
 from pathlib import Path
 
 from whichk.core.io.runs.loglik_table import looks_like_logliks
+from whichk.core.io.runs.logs import BANNER
 from whichk.core.io.runs.q import looks_like_q
 from whichk.core.io.text import Sheet, suffix
 
@@ -32,8 +33,7 @@ BY_CONTENT = (
     (Format.ASIDE, rb"\A(%!PS|%PDF|#! ?/)"),
     (Format.HARVESTER, rb"produced by (?i:structure ?harvester)"),
     (Format.STRUCTURE, rb"STRUCTURE by Pritchard|\d populations assumed"),
-    (Format.LOG, rb"ADMIXTURE Version|fastmixture2? v\d|Marginal[ _]Likelihood[ =]|[\r\n]Loglikelihood:|Size of G:"),
-    (Format.LOG, rb"Input: lname="),
+    (Format.LOG, BANNER + rb"|Marginal[ _]Likelihood[ =]|[\r\n]Loglikelihood:|Size of G:"),
     (Format.TABLE, rb"CV error \(K=\d"),
     (Format.CLUMPP, rb"\A\W*\d+(\s+\S+\s+\(\d+\)\s+-?\d+\s*)?:\s+[01]\.\d+\s"),
 )

@@ -216,8 +216,8 @@ document.adoptedStyleSheets = [whichk.hidden]
 
   whichk.isNearest = ({plot, marks}, {vars}) => vars.index === nearest(plot, marks, vars)
 
-  whichk.openNearest = ({plot, marks, opener}, {geometries}) => {
-    opener.tags = [marks.get_column("key")[nearest(plot, marks, geometries)]]
+  whichk.openNearest = ({plot, marks}, {geometries}, tool) => {
+    tool.tags = [marks.get_column("key")[nearest(plot, marks, geometries)]]
   }
 
   // A card's SVG button downloads the plot beside it, with its legend written out.

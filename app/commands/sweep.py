@@ -3,20 +3,19 @@
 import json
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
 from concurrent.futures import Executor
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing
 from dataclasses import asdict
 from pathlib import Path
 
 from tqdm import tqdm
 
+from whichk.app.commands.cluster import ClusterError, executor_for
 from whichk.app.commands.common import conclude
 from whichk.app.reports import sweep as view
 from whichk.core.choose import CRITERIA
-from whichk.core.errors import InputError, whole
+from whichk.core.errors import InputError
 from whichk.core.io import output_folder, sweep_table
-from whichk.core.runtime.scheduler import BATCH, CORES, Job, JobExecutor
 from whichk.core.sweep import Design, Row, merged, sweep
 from whichk.core.wording import counted, listed
 
@@ -28,28 +27,41 @@ def run(args: Namespace) -> None:
         raise InputError(f"The criterion must be one of {', '.join(CRITERIA)}, not {args.criterion!r}.")
     grid = (tuple(args.f_sub), tuple(args.ratios or Design.ratios), tuple(args.n_samples), tuple(args.n_snps))
     design = Design(*grid, args.replicates, args.seed, args.kmax, args.restarts, args.cv)
-    with _executor(args) as (executor, width):
+    with executor_for(args.scheduler, args.threads) as (executor, width):
         rows = _resume(args.out, design)
-        criteria, whole_rows = sweep_table.criteria_of(rows), [row.setting for row in rows if row.is_whole]
-        if lacking := [each.title for name, each in CRITERIA.items() if any(name not in row.picks for row in rows)]:
-            again = counted(len(rows) - len(whole_rows), "stored data set")
-            print(f"Fitting {again} again to fill in {listed(lacking)}. The stored picks are kept.")
-        pace = 0.1 if sys.stderr.isatty() else 30
-        with (
-            tqdm(total=len(design.settings()), initial=len(whole_rows), unit=" data sets", mininterval=pace) as bar,
-            (args.out / TABLE).open("a", encoding="utf-8", newline="") as table,
-            closing(sweep(design, executor, skip=whole_rows, ahead=width)) as results,
-        ):
-            for row in results:
-                sweep_table.append(table, [row], criteria)
-                table.flush()
-                rows.append(row)
-                bar.update()
-    rows = merged(rows)
+        if note := view.left_out(design):
+            print(note)
+        try:
+            _complete(args.out, design, rows, executor, width)
+        except ClusterError as error:
+            kept = f"{args.out / TABLE} keeps {counted(len(merged(rows)), 'finished row')}"
+            raise ClusterError(f"{error} {kept}; run the command again to go on.") from None
+        finally:
+            rows = merged(rows)
+            with _updating(args.out) as folder:
+                (folder / TABLE).write_bytes(sweep_table.to_csv(rows).encode())
     with _updating(args.out) as folder:
-        (folder / TABLE).write_bytes(sweep_table.to_csv(rows).encode())
         view.write(design, rows, args.criterion, folder)
     conclude(args, *(f"{view.headline(rows, name)} {view.why_no_pick(rows, name)}".strip() for name in CRITERIA))
+
+
+def _complete(out: Path, design: Design, rows: list[Row], executor: Executor, width: int) -> None:
+    """Fit each data set that has no row, or whose row lacks a criterion, and add to `rows` and to the table."""
+    criteria, done = sweep_table.criteria_of(rows), [row.setting for row in rows if row.is_whole]
+    if lacking := [each.title for name, each in CRITERIA.items() if any(name not in row.picks for row in rows)]:
+        again = counted(len(rows) - len(done), "stored data set")
+        print(f"Fitting {again} again to fill in {listed(lacking)}. The stored picks are kept.")
+    pace = 0.1 if sys.stderr.isatty() else 30
+    with (
+        tqdm(total=len(design.settings()), initial=len(done), unit=" data sets", mininterval=pace) as bar,
+        (out / TABLE).open("a", encoding="utf-8", newline="") as table,
+        closing(sweep(design, executor, skip=done, ahead=width)) as results,
+    ):
+        for row in results:
+            rows.append(row)
+            sweep_table.append(table, [row], criteria)
+            table.flush()
+            bar.update()
 
 
 def _updating(out: Path) -> AbstractContextManager[Path]:
@@ -78,25 +90,3 @@ def _resume(out: Path, design: Design) -> list[Row]:
         (folder / SETTINGS).write_text(json.dumps(settings) + "\n", encoding="utf-8")
         (folder / TABLE).write_bytes(sweep_table.to_csv(rows).encode())
     return rows
-
-
-@contextmanager
-def _executor(args: Namespace) -> Iterator[tuple[Executor, int]]:
-    """Where to run, and how many data sets to keep submitted."""
-    if args.scheduler is None:
-        job = Job(BATCH, CORES if args.threads is None else whole("threads", args.threads, 1))
-        try:
-            yield JobExecutor(job), min(job.threads, CORES)
-        finally:
-            job.cancel()
-        return
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError('--scheduler needs Dask. In the checkout, run: pip install ".[cluster]"') from None
-    try:
-        client = Client(args.scheduler, timeout=10)
-    except (OSError, ValueError):
-        raise InputError(f"No Dask scheduler answers at {args.scheduler}.") from None
-    with client:
-        yield client.get_executor(pure=False), max(2 * sum(client.nthreads().values()), 16)

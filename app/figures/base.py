@@ -95,6 +95,16 @@ class Plot:
         for model, name, role in self._themed:
             setattr(model, name, role.value[large if name.endswith("size") else dark])
 
+    def subtitle(self) -> models.Title:
+        """A line under the title, for the settings that a downloaded plot must name."""
+        note = self.make(
+            models.Title, text="", text_color=Role.MUTED, text_font=FONT, text_font_size=Role.SMALL,
+            text_font_style="normal", standoff=4,
+        )  # fmt: skip
+        self.title.standoff = 1
+        self.model.add_layout(note, "above")
+        return note
+
     def axis(self, side: str, label: str, *, whole: bool = False, grid: bool = False, **options: Any) -> Any:
         vertical = side == "left"
         log = isinstance(self.model.y_scale if vertical else self.model.x_scale, models.LogScale)
@@ -177,7 +187,7 @@ class Plot:
     def script(self, name: str, **args: Any) -> models.CustomJS:
         """A callback that hands `args` and the plot to the function of that name in assets/plots.js."""
         args["plot"] = self.model
-        return models.CustomJS(args=args, code=f"return whichk.{name}({{{', '.join(args)}}}, cb_data)")
+        return models.CustomJS(args=args, code=f"return whichk.{name}({{{', '.join(args)}}}, cb_data, cb_obj)")
 
     def span(self, x: tuple[float, float], y: tuple[float, float]) -> None:
         self.x.update(start=float(x[0]), end=float(x[1]))

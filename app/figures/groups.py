@@ -31,15 +31,6 @@ class Lineup:
         return [(tint, MARKERS[g % len(MARKERS)]) for g, tint in enumerate(self.colours)]
 
 
-def abbreviate(name: str, width: int) -> str:
-    if len(name) <= width:
-        return name
-    if width > 5:
-        return name[: width - 1] + "…"
-    words = name.split()
-    return ("".join(word[0] for word in words) if len(words) > 1 else name)[:width]
-
-
 def line_up(
     samples: Sequence[str],
     labels: Sequence[str] | None,

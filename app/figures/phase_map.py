@@ -16,11 +16,12 @@ F_SUBS = np.geomspace(*F_SUB_RANGE, 80)
 BOUNDARIES: dict[str, tuple[dict[str, Any], str]] = {
     "3/4": (
         {"line_color": Role.MUTED, "line_dash": "dotted", "line_width": 1.5},
-        "Theorem 2: the boundary when drift is small and the data are infinite.",
+        "With endless data and little drift (the paper's Theorem 2).",
     ),
     "exact": (
         {"line_color": Role.INK, "line_width": 1.5},
-        "Theorem 1, D32 = D31/3: any drift, infinite data.",
+        "With endless data and any drift. ΔK picks 2 once merging the two sisters loses less than a third of "
+        "the fit that merging all three populations loses (the paper's Theorem 1, which calls the losses D32 and D31).",
     ),
     "this N and L": (
         {"line_color": Role.THEORY, "line_dash": "dashed", "line_width": 2},

@@ -18,13 +18,16 @@ LONGEST = 0.72
 
 
 def _bars(data: Scores) -> hv.Overlay:
+    def label(counts: Counter[str], name: str) -> str:
+        return f"{counts[name]:,}" if counts.total() else "–"  # with no data set, nothing has been counted
+
     cells = [
-        (column, row, LONGEST * counts[name] / (counts.total() or 1), counts[name], FILLS[name])
+        (column, row, LONGEST * counts[name] / (counts.total() or 1), label(counts, name), FILLS[name])
         for row, counts in enumerate(data.values())
         for column, name in enumerate(OUTCOMES)
     ]
     bars = hv.Rectangles([(x, y - 0.34, x + w, y + 0.34, fill) for x, y, w, _, fill in cells], vdims="fill")
-    counts = hv.Labels([(x + w + 0.03, y, f"{count:,}") for x, y, w, count, _ in cells])
+    counts = hv.Labels([(x + w + 0.03, y, text) for x, y, w, text, _ in cells])
     return bars.opts(color="fill", line_color=None, backend="bokeh") * counts.opts(text_align="left", backend="bokeh")
 
 
@@ -46,7 +49,9 @@ class Scoreboard(Plot):
                 major_label_text_color=Role.INK, major_label_text_font_size=Role.TEXT,
                 axis_line_color=None, major_tick_out=0,
             )  # fmt: skip
+        self.note = self.subtitle()
 
-    def show(self, scores: Scores) -> None:
+    def show(self, scores: Scores, note: str = "") -> None:
+        self.note.text = note
         self._pipe.send(scores)
         self.restyle(**self.look)  # HoloViews resets its glyphs on every update

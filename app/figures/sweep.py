@@ -3,15 +3,15 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from bokeh import models
 
-from whichk.app.figures.base import GREY, Plot, Role, source
+from whichk.app.figures.base import GREY, Plot, Role, floats, source
 from whichk.app.figures.phase_map import BOUNDARIES, F_SUBS, PhaseMap, boundary_ratios
 from whichk.core.choose import CRITERIA
-from whichk.core.choose.scores import OUTCOMES, Boundary, outcome, picks_of
+from whichk.core.choose.scores import OUTCOMES, Trend, outcome, picks_of
 from whichk.core.sweep import TRUE_K, Design, Row, Setting
 
 MARKS = {
@@ -20,6 +20,7 @@ MARKS = {
     "too high": ("triangle", Role.THEORY),
     "no pick": ("x", Role.MUTED),
 }
+REACH = 7  # pixels from a mark within which the pointer finds it
 TIPS = [("F_root, F_sub", "@drifts"), ("ratio", "@ratio"), ("picks", "@picks"), ("seed", "@seed")]
 
 
@@ -47,45 +48,54 @@ def gather(rows: Sequence[Row], criterion: str) -> list[Point]:
     return points
 
 
+def sizes(size: tuple[int, int]) -> str:
+    return "N = {:,}, L = {:,}".format(*size)
+
+
 class Marks:
-    """One marker for each point, shaped and coloured by its outcome."""
+    """One marker for each point, shaped and coloured by its outcome. Tooltips and clicks take the nearest."""
 
     def __init__(self, plot: Plot, size: int, opened: Callable[[Setting], None] | None) -> None:
         self.sources = {name: source("x", "y", "alpha") for name in OUTCOMES}
-        self.settings: dict[str, list[Setting]] = {}
         self.renderers = {}
         for name, (marker, role) in MARKS.items():
             self.renderers[name] = plot.draw(
                 models.Scatter, self.sources[name], marker=marker, size=size,
                 line_color=role, fill_color=role, fill_alpha="alpha",
             )  # fmt: skip
-        renderers = list(self.renderers.values())
-        plot.model.add_tools(models.HoverTool(renderers=renderers, tooltips=TIPS, limit=1))
+        self.all = source("x", "y", "key")
+        reach = plot.draw(models.Scatter, self.all, size=2 * REACH, fill_color=None, line_color=None)
+        plot.tips(reach, TIPS, filters={"@key": plot.script("isNearest", marks=self.all)})
+        # A click sends its mark's key, not its index: more marks may have come since the browser drew.
+        self._settings: dict[str, Setting] = {}
         if opened:
-            self.opened = opened
-            plot.model.add_tools(models.TapTool(renderers=renderers))
-            for name, data in self.sources.items():
-                data.selected.on_change("indices", lambda attr, old, new, name=name: self._tapped(name, new))
+            self._opened, self._tap = opened, models.TapTool(renderers=[reach], behavior="inspect")
+            self._tap.callback = plot.script("openNearest", marks=self.all)
+            self._tap.on_change("tags", self._tapped)
+            plot.model.add_tools(self._tap)
 
-    def _tapped(self, name: str, indices: Sequence[int]) -> None:
-        if len(indices) and indices[0] < len(self.settings[name]):
-            self.sources[name].selected.indices = []
-            self.opened(self.settings[name][indices[0]])
+    def _tapped(self, attr: str, old: object, keys: Sequence[str]) -> None:
+        if keys:
+            self._tap.tags = []
+            if setting := self._settings.get(str(keys[0])):
+                self._opened(setting)
 
     def show(self, points: Sequence[Point], place: Callable[[Point], tuple[float, float]]) -> None:
+        def places(points: Sequence[Point]) -> dict[str, Any]:
+            return {"x": floats([place(p)[0] for p in points]), "y": floats([place(p)[1] for p in points])}
+
         for name, data in self.sources.items():
             own = [point for point in points if point.outcome == name]
-            self.settings[name] = [point.setting for point in own]
-            data.data = {
-                "x": [place(point)[0] for point in own],
-                "y": [place(point)[1] for point in own],
-                # A mark is the paler, the more its replicates disagree.
-                "alpha": [0.1 + 0.8 * (2 * point.share - 1) ** 2 for point in own],
-                "drifts": [f"{point.setting.f_root:g}, {point.setting.f_sub:g}" for point in own],
-                "ratio": [f"{point.setting.f_root / point.setting.f_sub:.3g}" for point in own],
-                "picks": [", ".join(f"K = {k or '–'} (×{n})" for k, n in p.picks.most_common()) for p in own],
-                "seed": [str(point.setting.seed) for point in own],
-            }
+            # A mark is the paler, the more its replicates disagree.
+            data.data = places(own) | {"alpha": floats([0.1 + 0.8 * (2 * point.share - 1) ** 2 for point in own])}
+        self._settings = {" ".join(map(str, point.setting)): point.setting for point in points}
+        self.all.data = places(points) | {
+            "key": list(self._settings),
+            "drifts": [f"{point.setting.f_root:g}, {point.setting.f_sub:g}" for point in points],
+            "ratio": [f"{point.setting.f_root / point.setting.f_sub:.3g}" for point in points],
+            "picks": [", ".join(f"K = {k or '–'} (×{n})" for k, n in p.picks.most_common()) for p in points],
+            "seed": [str(point.setting.seed) for point in points],
+        }
 
 
 class RatioPlot(Plot):
@@ -93,6 +103,7 @@ class RatioPlot(Plot):
 
     def __init__(self, opened: Callable[[Setting], None] | None = None) -> None:
         super().__init__("")
+        self.note = self.subtitle()
         self.axis("below", "log₁₀(F_root / F_sub)")
         self.side = self.axis("left", "", grid=True, ticker=models.FixedTicker())
         self.strips, self.observed = source("x", "y", "text"), source("left", "right", "bottom", "top")
@@ -114,9 +125,10 @@ class RatioPlot(Plot):
         size: tuple[int, int],
         criterion: str,
         points: Sequence[Point],
-        seen: Sequence[Boundary],
+        trends: Sequence[Trend],
     ) -> None:
         f_subs = sorted(set(design.f_subs), reverse=True)
+        self.note.text = sizes(size)
         if design.replicates > 1:
             self.title.text = f"A. How often {CRITERIA[criterion].title} picks the true K"
             self.side.axis_label = "share of replicates"
@@ -146,6 +158,7 @@ class RatioPlot(Plot):
         for data, ratios in zip(self.lines, boundary_ratios(*size), strict=True):
             x = np.log10(np.interp(np.log(f_subs), np.log(F_SUBS), ratios))
             data.data = {"x": x, "y0": rows, "y1": [row + 1 for row in rows]}
+        seen = [trend.boundary for trend in trends if trend.boundary]
         self.band.visible = bool(seen)
         self.observed.data = {
             "left": [math.log10(each.low) for each in seen],
@@ -160,11 +173,13 @@ class RatioPlot(Plot):
 
 class PlanePlot(PhaseMap):
     def __init__(self, opened: Callable[[Setting], None] | None = None) -> None:
-        super().__init__("B. In the F_sub–F_root plane")
+        super().__init__("")
+        self.note = self.subtitle()
         self.marks = Marks(self, 7, opened)
         self.keys = {name: self.key(name, renderer) for name, renderer in self.marks.renderers.items()}
 
     def show(self, design: Design, size: tuple[int, int], criterion: str, points: Sequence[Point]) -> None:
+        self.title.text, self.note.text = f"B. {CRITERIA[criterion].title} in the F_sub–F_root plane", sizes(size)
         self.show_boundaries(*size)
         low, high = min(design.f_subs), max(design.f_subs)
         x = (max(low / 2.5, 0.0008), min(high * 2.5, 0.6))
@@ -173,4 +188,4 @@ class PlanePlot(PhaseMap):
             region.visible = criterion == "delta"
         self.marks.show(points, lambda point: (point.setting.f_sub, point.setting.f_root))
         for name, item in self.keys.items():
-            item.visible = bool(self.marks.settings[name])
+            item.visible = any(point.outcome == name for point in points)

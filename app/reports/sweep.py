@@ -14,9 +14,10 @@ from whichk.app.figures.sweep import PlanePlot, RatioPlot, gather
 from whichk.app.reports.base import View, card, write_report
 from whichk.app.reports.markup import number, prose, table
 from whichk.core.choose import CRITERIA
-from whichk.core.choose.scores import Boundary, observed_boundaries, outcome, picks_of, scoreboard
+from whichk.core.choose.scores import Trend, outcome, picks_of, scoreboard, trends
 from whichk.core.sweep import TRUE_K, Design, Row
-from whichk.core.wording import counted
+from whichk.core.sweep_design import F_ROOT_RANGE
+from whichk.core.wording import counted, joined
 
 
 def headline(rows: Sequence[Row], criterion: str) -> str:
@@ -41,32 +42,61 @@ def why_no_pick(rows: Sequence[Row], criterion: str) -> str:
     return reasons.pop() if len(reasons) == 1 and not any(pick for _, pick in picks_of(rows, criterion)) else ""
 
 
-def boundaries_html(design: Design, size: tuple[int, int], criterion: str, seen: Sequence[Boundary]) -> str:
-    observed = {each.f_sub: f"{each.ratio:.2f} ({each.low:.2f}–{each.high:.2f})" for each in seen}
+def left_out(design: Design) -> str:
+    if not (points := design.left_out()):
+        return ""
+    f_subs = joined([f"{f_sub:g}" for f_sub in sorted({f_sub for _, f_sub in points})])
+    verb = "is" if len(points) == 1 else "are"
+    return (
+        f"{counted(len(points), 'point')} of the grid, at F_sub = {f_subs}, {verb} left out: "
+        f"F_root would lie outside {F_ROOT_RANGE[0]:g}–{F_ROOT_RANGE[1]:g}."
+    )
+
+
+def observed(trend: Trend | None) -> str:
+    if trend is None:
+        return "–"
+    if found := trend.boundary:
+        return f"{found.ratio:.2f} ({found.low:.2f}–{found.high:.2f})"
+    if trend.kind == "no turn":
+        return f"no clear turn ({trend.too_low:,} of {trend.picks:,} too low)"
+    return f"{trend.kind} too low"
+
+
+def boundaries_html(design: Design, size: tuple[int, int], criterion: str, seen: Sequence[Trend]) -> str:
+    title, by_f_sub = CRITERIA[criterion].title, {trend.f_sub: trend for trend in seen}
     lines = []
     for f_sub in sorted(set(design.f_subs)):
         ratios = [float(np.interp(np.log(f_sub), np.log(F_SUBS), curve)) for curve in boundary_ratios(*size)]
-        lines.append([f"{f_sub:g}", *(number(r if r > 0 else None, 2) for r in ratios), observed.get(f_sub, "–")])
-    meanings = [(name, meaning) for name, (_, meaning) in BOUNDARIES.items()]
-    meanings.append(
-        ("observed", f"Where half of {CRITERIA[criterion].title}'s picks turn too low, with a 90 % interval.")
+        lines.append([f"{f_sub:g}", *(number(r if r > 0 else None, 2) for r in ratios), observed(by_f_sub.get(f_sub))])
+    meanings = {name: meaning for name, (_, meaning) in BOUNDARIES.items()}
+    meanings["observed"] = (
+        f"Where half of {title}'s picks turn too low, with a 90 % interval, if a turn explains them better than "
+        "a flat rate."
     )
-    words = "".join(f"<li><b>{name}</b> — {prose(meaning)}</li>" for name, meaning in meanings)
-    return (
-        table(["F_sub", *BOUNDARIES, "observed" + f": {CRITERIA[criterion].title}" * (criterion != "delta")], lines)
-        + f'<ul class="small plain">{words}</ul>'
-    )
+    words = "".join(f"<li><b>{name}</b> — {prose(meaning)}</li>" for name, meaning in meanings.items())
+    header = ["F_sub", *BOUNDARIES, "observed" if criterion == "delta" else f"observed: {title}"]
+    return f'{table(header, lines)}<ul class="small plain">{words}</ul>'
+
+
+def scores_note(design: Design) -> str:
+    n, n_snps = (" / ".join(f"{each:,}" for each in dict.fromkeys(of)) for of in (design.n_samples, design.n_snps))
+    return f"N = {n}, L = {n_snps}"
+
+
+def lead(design: Design, rows: Sequence[Row], criterion: str) -> str:
+    return " ".join(filter(None, [why_no_pick(rows, criterion) or CRITERIA[criterion].assumes, left_out(design)]))
 
 
 def write(design: Design, rows: Sequence[Row], criterion: str, folder: Path) -> None:
     view = View()
-    view.headline(headline(rows, criterion), CRITERIA[criterion].assumes)
+    view.headline(headline(rows, criterion), lead(design, rows, criterion))
     board = Scoreboard()
-    board.show(scoreboard(rows))
+    board.show(scoreboard(rows), scores_note(design))
     scores = view.plot("scoreboard", board)
     for size in dict.fromkeys(itertools.product(design.n_samples, design.n_snps)):
         own = [row for row in rows if row.setting[2:4] == size]
-        points, seen = gather(own, criterion), observed_boundaries(own, criterion)
+        points, seen = gather(own, criterion), trends(own, criterion)
         ratio, plane, tag = RatioPlot(), PlanePlot(), "N{}-L{}".format(*size)
         ratio.show(design, size, criterion, points, seen)
         plane.show(design, size, criterion, points)

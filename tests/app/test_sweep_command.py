@@ -71,3 +71,18 @@ def test_a_table_that_a_spreadsheet_saved_resumes_and_one_in_utf_16_is_left_alon
 def test_the_defaults_are_read_without_numpy():
     code = "import sys; from whichk.core.sweep_design import Design; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_report_that_is_not_the_sweeps_own_is_never_replaced(folder, capsys):
+    (folder / "report.html").write_text("my notes")
+    assert "report.html" in refusal(capsys, folder)
+    assert (folder / "report.html").read_text() == "my notes"
+    assert table(folder) == table(STORED)
+
+
+def test_points_out_of_range_are_named_by_the_command_and_the_report(tmp_path, capsys):
+    resume(tmp_path, "--f-sub", "0.3", "0.5", "--ratios", "1", "2", "4")
+    said = "3 points of the grid, at F_sub = 0.3 and 0.5, are left out: F_root would lie outside 0.0001–0.8."
+    assert said in capsys.readouterr().out
+    assert "3 points of the grid" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert len(table(tmp_path)) == 3

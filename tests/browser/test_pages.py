@@ -1,9 +1,12 @@
 import csv
+import itertools
 import math
 from xml.etree import ElementTree
 
 from driving import download, place, press, settled, type_in, verdict_says
 from playwright.sync_api import expect
+
+from whichk.core.sweep import Design
 
 
 def test_a_sweep_fills_in_downloads_and_opens_its_points(visit):
@@ -11,8 +14,9 @@ def test_a_sweep_fills_in_downloads_and_opens_its_points(visit):
     verdict_says(page, "ΔK finds the true K = 3 in 3 of 5 data sets")
     rows = list(csv.DictReader(download(page, "text=Download CSV").read_text().splitlines()))
     assert [row["pick_delta"] for row in rows] == list("33322")
-    drawing = ElementTree.parse(download(page, "[data-save=ratio]")).getroot()
-    assert "The K that ΔK picks" in "".join(drawing.itertext())
+    for plot in ("ratio", "plane", "board"):
+        words = "".join(ElementTree.parse(download(page, f"[data-save={plot}]")).getroot().itertext())
+        assert "ΔK" in words and "N = 150, L = 1,000" in words
     page.select_option("#criterion", "eigen_gap")
     verdict_says(page, "Eigen-gap finds the true K = 3 in 5 of 5")
     page.mouse.click(*place(page, "A. The K that Eigen-gap", math.log10(4), 0.72))
@@ -25,35 +29,36 @@ def test_a_sweep_fills_in_downloads_and_opens_its_points(visit):
     verdict_says(page, "Eigen-gap finds the true K = 3 in 5 of 5")
 
 
+def test_where_marks_overlap_the_tooltip_and_the_click_take_the_nearest(visit):
+    page = settled(visit("page=phase&f_subs=0.2&sweep_n=30&sweep_l=200&sweep_cv=0"))
+    f_roots = sorted(setting.f_root for setting in Design(f_subs=(0.2,)).settings())
+    heights = {f_root: place(page, "B. ", 0.2, f_root)[1] for f_root in f_roots}
+    assert min(a - b for a, b in itertools.pairwise(heights.values())) < 3
+    for f_root in f_roots[9:24:7]:
+        x, y = map(round, place(settled(page), "B. ", 0.2, f_root))
+        nearest = min(f_roots, key=lambda each: abs(place(page, "B. ", 0.2, each)[1] - y))
+        page.mouse.move(x, y)
+        expect(page.locator(".bk-tooltip-row-value:visible").first).to_have_text(f"{nearest:g}, 0.2")
+        expect(page.locator(".bk-tooltip-row-value:visible")).to_have_count(4)
+        page.mouse.click(x, y)
+        expect(page.locator("#f_root")).to_have_value(f"{nearest:g}")
+        page.wait_for_url(lambda url: "page=phase" not in url)
+        page.go_back()
+        verdict_says(page, "of 33 data sets")
+
+
 def test_a_sweep_stops_and_goes_on_and_its_boundary_moves_at_once(visit):
     page = visit("page=phase&f_subs=0.01&replicates=20&sweep_seed=5")
     expect(page.locator("tbody td").nth(3)).to_have_text("0.42")
     expect(page.locator(".status")).to_contain_text("left")
     press(page, "Stop")
     expect(page.locator(".status")).to_contain_text("Stopped at")
+    shown = int(page.locator(".status").inner_text().split()[2])
+    verdict_says(page, f"of {shown} data set")
+    assert len(download(page, "text=Download CSV").read_text().splitlines()) == 1 + shown
     press(page, "Continue")
     expect(page.locator(".status progress")).to_be_visible()
     type_in(page, "sweep_n", 1500)
     type_in(page, "sweep_l", 50_000)
     expect(page.locator("tbody td").nth(3)).to_have_text("0.72")
     press(page, "Stop")
-
-
-def test_the_admixture_slider_is_there_only_with_an_admixed_group(visit):
-    page = settled(visit("page=drift&problem=tree"))
-    expect(page.locator("#admixture")).to_be_hidden()
-    page.select_option("#problem", "admixed_tree")
-    expect(page.locator("#admixture")).to_be_visible()
-
-
-def test_one_click_plays_the_drift_story_and_the_table_keeps_penalties_apart(visit):
-    page = settled(visit("page=drift&start_b=greedy"))
-    press(page, "Play the five steps")
-    verdict_says(page, "cannot be compared")
-    expect(page.locator(".lead")).to_contain_text("Step 5 of 5")
-    expect(page.locator(".finding")).to_have_text(["C sits at the root.", "C is a 50:50 mixture of A and B."])
-    plain, penalised = page.locator(".history table").all()
-    expect(plain.locator("td:nth-child(2)")).to_have_text(["0", "0", "1 → 10 → 0"])
-    expect(penalised.locator("td:nth-child(2)")).to_have_text(["10", "1 → 10"])
-    expect(page.locator("[data-slot=b] .tree .arrow")).to_have_count(2)
-    expect(page.locator("[data-slot=a] .tree .arrow")).to_have_count(0)

@@ -1,6 +1,6 @@
 import itertools
 import multiprocessing
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -87,3 +87,28 @@ def test_a_criterion_that_a_row_lacks_is_absent_and_never_no_pick():
     assert rows == [old, new]
     scores = scoreboard(rows)
     assert (scores["aic"], scores["bic"]) == ({"no pick": 1}, {})
+
+
+def test_picks_that_ignore_the_ratio_seldom_get_a_boundary_and_a_noisy_turn_nearly_always():
+    rng, ratios = np.random.default_rng(0), np.array(ratio_grid())
+
+    def found(chance):
+        picks = 3 - (rng.random(33) < chance)
+        rows = [Row(Setting(0.1 * r, 0.1, 9, 9, 0), {"aic": k}) for r, k in zip(ratios, picks, strict=True)]
+        return len(observed_boundaries(rows, "aic"))
+
+    assert sum(found(rate) for rate in np.linspace(0.05, 0.95, 100)) <= 3
+    assert sum(found(1 / (1 + (0.6 / ratios) ** 5)) for _ in range(40)) >= 38
+
+
+def test_a_failure_takes_no_finished_row_with_it():
+    class Failing(Executor):
+        def submit(self, fn, setting, *rest):
+            future = Future()
+            future.set_exception(OSError()) if setting == SMALL.settings()[3] else future.set_result(Row(setting, {}))
+            return future
+
+    rows = []
+    with pytest.raises(OSError):
+        rows.extend(sweep(SMALL, Failing(), ahead=12))
+    assert len(rows) == 11

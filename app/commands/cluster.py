@@ -1,0 +1,117 @@
+"""Where a command's independent tasks run: on this machine's cores, or on a Dask scheduler's workers."""
+
+import hashlib
+import logging
+import pickle
+import sys
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, Executor, Future, InvalidStateError
+from contextlib import contextmanager, suppress
+from functools import cache, partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, TypeVar
+
+import whichk.core
+from whichk.core.errors import InputError, whole
+from whichk.core.runtime.scheduler import BATCH, CORES, Job, JobExecutor
+
+R = TypeVar("R")
+
+TIMEOUT = 10  # seconds for a scheduler to answer
+
+
+class ClusterError(InputError):
+    """The cluster cannot go on. What it has delivered so far is good."""
+
+
+@contextmanager
+def executor_for(scheduler: str | None, threads: int | None = None) -> Iterator[tuple[Executor, int]]:
+    """Where to run, and how many tasks to keep submitted."""
+    if scheduler is None:
+        job = Job(BATCH, CORES if threads is None else whole("threads", threads, 1))
+        try:
+            yield JobExecutor(job), min(job.threads, CORES)
+        finally:
+            job.cancel()
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError('--scheduler needs Dask. In the checkout, run: pip install ".[cluster]"') from None
+    for name in ("distributed", "distributed.client"):  # they log a traceback for each failure that is told below
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    try:
+        client = Client(scheduler, timeout=TIMEOUT, set_as_default=False)
+        slots = sum(client.nthreads().values())
+    except (OSError, ValueError):
+        raise ClusterError(f"No Dask scheduler answers at {scheduler}.") from None
+    if not slots:
+        print(f"The scheduler at {scheduler} has no workers yet. Waiting for one; Ctrl-C stops.", file=sys.stderr)
+    try:
+        yield _Cluster(client, scheduler), max(2 * slots, 16)
+    finally:
+        with suppress(OSError):  # a timeout is one
+            client.close(timeout=2)
+
+
+@cache
+def build() -> str:
+    """The version, and a digest of the code that computes, since checkouts between releases share a version."""
+    digest = hashlib.sha256()
+    for path in sorted(Path(whichk.core.__file__).parent.rglob("*.py"), key=Path.as_posix):
+        digest.update(path.read_text(encoding="utf-8").encode())
+    return f"{version('whichk')} (build {digest.hexdigest()[:7]})"
+
+
+class _Cluster(Executor):
+    """Every task checks its worker first, since workers may join at any time."""
+
+    def __init__(self, client: Any, address: str) -> None:
+        self._client, self._address = client, address
+
+    def submit(self, fn: Callable[..., R], /, *args: Any, **kwargs: Any) -> Future[R]:
+        # Nested, so that it travels by value: it must run where whichk is not, and the scheduler needs none.
+        def whichk_task(wanted: str, call: bytes) -> Any:
+            try:
+                from whichk.app.commands.cluster import build
+            except ImportError as error:
+                lacks = error.name or "whichk"
+                found = "another version of whichk" if lacks.startswith("whichk.") else f"no {lacks}"
+                raise ImportError(found, name="whichk") from None
+            if build() != wanted:
+                raise ImportError(f"whichk {build()}", name="whichk")
+            return pickle.loads(call)()
+
+        call = pickle.dumps(partial(fn, *args, **kwargs))
+        outcome: Future[R] = Future()
+        try:
+            task = self._client.submit(whichk_task, build(), call, pure=False)
+            task.add_done_callback(partial(self._settle, outcome))
+        except Exception as error:  # as an outcome, so that the caller still collects what has finished
+            outcome.set_exception(self._explained(error))
+        return outcome
+
+    def _settle(self, outcome: Future[Any], task: Any) -> None:
+        with suppress(InvalidStateError):  # the caller has cancelled it
+            try:
+                result = task.result()
+            except (Exception, CancelledError) as error:
+                outcome.set_exception(self._explained(error))
+            else:
+                outcome.set_result(result)
+
+    def _explained(self, error: BaseException) -> BaseException:
+        from distributed import KilledWorker
+        from distributed.comm import CommClosedError
+
+        if isinstance(error, ImportError) and error.name == "whichk":
+            return ClusterError(
+                f"A worker of {self._address} has {error.msg}, and this is whichk {build()}. "
+                "Install the same on every worker, and restart them."
+            )
+        if isinstance(error, KilledWorker):
+            return ClusterError(f"Workers of {self._address} died one after another on a task. They may lack memory.")
+        if isinstance(error, CancelledError | CommClosedError) or self._client.status != "running":
+            return ClusterError(f"The Dask scheduler at {self._address} stopped, or the connection to it broke.")
+        return error

@@ -14,7 +14,7 @@ from whichk.core.choose.scores import OUTCOMES
 Scores = Mapping[str, Counter[str]]
 
 FILLS = dict(zip(OUTCOMES, ("#2a9d8f", "#d9604f", "#8f77d6", GREY), strict=True))  # legible in both themes
-LONGEST = 0.72
+LONGEST = 0.55  # of a column, which leaves room for the count
 
 
 def _bars(data: Scores) -> hv.Overlay:

@@ -150,7 +150,9 @@ def implied_tree(fit: DriftFit, labels: Sequence[str] | None = None) -> Scenario
         if miss >= EXACT:
             wider = simplex_weights(paths * np.sqrt(variances), loadings[g] * np.sqrt(variances))
             wider_miss = abs(wider @ paths - loadings[g]).max(initial=0)
-            if wider_miss < min(miss, CLOSE) and any(wider[[name not in homes for name in names.values()]]):
+            ancestral = any(wider[[name not in homes for name in names.values()]])
+            # Factors that are not read can keep the fitted values from being any mixture, though the loadings are one.
+            if wider_miss < min(miss, CLOSE) and (ancestral or (shares is None and wider_miss < EXACT)):
                 return dict(sorted(by_name(names.values(), wider).items(), key=lambda item: item[0] not in homes))
         return by_name(homes, shares) if shares is not None and miss < LOOSE else None
 

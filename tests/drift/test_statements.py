@@ -74,7 +74,7 @@ def checked(data, **settings):
     return sentences
 
 
-@pytest.mark.parametrize("seed", range(CASES))
+@pytest.mark.parametrize("seed", sorted({*range(CASES), 403}))  # at 403, empty factors blur the fitted values
 def test_what_is_stated_holds_across_the_sliders(seed):
     rng = np.random.default_rng(seed)
 

@@ -1,6 +1,7 @@
 """Chains in the layout of STRUCTURE's output files, which Structure Harvester, pophelper and CLUMPAK read."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 
@@ -8,29 +9,55 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whichk.core.data.genotypes import Genotypes
+from whichk.core.data.loci import Loci
 from whichk.core.errors import InputError
 from whichk.core.runtime.scheduler import checkpoint
-from whichk.core.structure.model import KEYWORDS, NOT_BUILT
+from whichk.core.structure.model import KEYWORDS, NOT_BUILT, Model
 from whichk.core.structure.results import Chain, StructureRuns
 
 RULE = "-" * 44
 
 
+@dataclass(frozen=True, eq=False)
+class Outline:
+    """What the files say of the data, for results that are kept without their genotypes."""
+
+    samples: tuple[str, ...] = field(repr=False)
+    labels: tuple[str, ...] | None = field(repr=False)
+    ploidy: int
+    loci: Loci = field(repr=False)
+    missing: NDArray[np.int64] = field(repr=False)  # for each individual, the loci without a call
+    called: NDArray[np.int64] = field(repr=False)  # for each column, as in `Genotypes`
+    frequency: NDArray[np.float64] = field(repr=False)
+
+    @classmethod
+    def of(cls, data: Genotypes) -> "Outline":
+        calls = data.calls[:, data.loci.edges[:-1]] if data.loci.by_allele else data.calls
+        missing = np.array([np.count_nonzero(row < 0) for row in calls])
+        return cls(data.samples, data.labels, data.ploidy, data.loci, missing, data.called, data.frequency)
+
+
 def write_chains(runs: StructureRuns, folder: str | PathLike[str], *, intervals: bool = False) -> list[Path]:
     """Write a file for each chain, such as K3_chain1_f. With `intervals`, Q has its credible intervals beside it."""
-    if not runs.finished:
+    return write_chain_files(runs.chains, runs.model, Outline.of(runs.data), folder, intervals=intervals)
+
+
+def write_chain_files(
+    chains: Sequence[Chain], model: Model, outline: Outline, folder: str | PathLike[str], *, intervals: bool = False
+) -> list[Path]:
+    if not all(chain.finished for chain in chains):
         raise InputError("These chains have not finished.")
     Path(folder).mkdir(parents=True, exist_ok=True)
-    paths = [Path(folder, f"{chain.name}_f") for chain in runs.chains]
-    for chain, path in zip(runs.chains, paths, strict=True):
+    paths = [Path(folder, f"{chain.name}_f") for chain in chains]
+    for chain, path in zip(chains, paths, strict=True):
         checkpoint()
         sections = (
-            _heading(runs, chain),
-            _membership(runs.data, chain),
-            _estimates(runs, chain),
-            _individuals(runs.data, chain, runs.model.interval if intervals else None),
-            _frequencies(runs.data, chain),
-            _parameters(runs, chain, intervals),
+            _heading(outline, model, chain),
+            _membership(outline, chain),
+            _estimates(model, chain),
+            _individuals(outline, chain, model.interval if intervals else None),
+            _frequencies(outline, chain),
+            _parameters(outline, model, chain, intervals),
         )
         path.write_text("".join(f"{line}\n" for section in sections for line in section), "utf-8", newline="\n")
     return paths
@@ -45,7 +72,7 @@ def _word(text: str) -> str:
     return "_".join(text.translate(dict.fromkeys(map(ord, ":()"), " ")).split()) or "_"
 
 
-def _populations(data: Genotypes) -> NDArray[np.intp] | None:
+def _populations(data: Outline) -> NDArray[np.intp] | None:
     """STRUCTURE's populations are numbers. Other labels are numbered in the order in which they appear."""
     if data.labels is None:
         return None
@@ -55,24 +82,19 @@ def _populations(data: Genotypes) -> NDArray[np.intp] | None:
     return np.array([numbers[label] for label in data.labels])
 
 
-def _heading(runs: StructureRuns, chain: Chain) -> Iterator[str]:
-    yield from (
-        "",
-        "",
-        RULE,
-        "Sampled by whichk, from the model of",
-        "STRUCTURE by Pritchard, Stephens and Donnelly (2000)",
-    )
+def _heading(data: Outline, model: Model, chain: Chain) -> Iterator[str]:
+    yield from ("", "", RULE, "Sampled by whichk, from the model of")
+    yield "STRUCTURE by Pritchard, Stephens and Donnelly (2000)"
     yield from ("     and Falush, Stephens and Pritchard (2003)", RULE, "", "", "Run parameters:")
-    yield f"   {runs.data.n_samples} individuals"
-    yield f"   {runs.data.n_snps} loci"
+    yield f"   {len(data.samples)} individuals"
+    yield f"   {len(data.loci)} loci"
     yield f"   {chain.k} populations assumed"
-    yield f"   {runs.model.burnin} Burn-in period"
-    yield f"   {runs.model.steps} Reps"
+    yield f"   {model.burnin} Burn-in period"
+    yield f"   {model.steps} Reps"
     yield from ("", "", RULE)
 
 
-def _membership(data: Genotypes, chain: Chain) -> Iterator[str]:
+def _membership(data: Outline, chain: Chain) -> Iterator[str]:
     numbers = "".join(f"{cluster + 1:3}    " for cluster in range(chain.k))
     if (populations := _populations(data)) is None:
         yield from ("Overall proportion of membership of the", f"sample in each of the {chain.k} clusters", "")
@@ -86,13 +108,13 @@ def _membership(data: Genotypes, chain: Chain) -> Iterator[str]:
     yield from (RULE, "")
 
 
-def _estimates(runs: StructureRuns, chain: Chain) -> Iterator[str]:
+def _estimates(model: Model, chain: Chain) -> Iterator[str]:
     """With more decimals than STRUCTURE's one, so that a ΔK from these files is whichk's own."""
     yield RULE
     yield f"Estimated Ln Prob of Data   = {chain.lnp:.6f}"
     yield f"Mean value of ln likelihood = {chain.mean_loglik:.6f}"
     yield f"Variance of ln likelihood   = {chain.variance_loglik:.6f}"
-    if chain.alpha is not None and runs.model.separate_alphas:
+    if chain.alpha is not None and model.separate_alphas:
         yield ""
         yield from (f"Mean value of {f'alpha_{c + 1}':14}= {value:.4f}" for c, value in enumerate(chain.alpha))
     elif chain.alpha is not None:
@@ -105,10 +127,9 @@ def _estimates(runs: StructureRuns, chain: Chain) -> Iterator[str]:
     yield from ("", "")
 
 
-def _individuals(data: Genotypes, chain: Chain, interval: float | None) -> Iterator[str]:
+def _individuals(data: Outline, chain: Chain, interval: float | None) -> Iterator[str]:
     populations = _populations(data)
-    calls = data.calls[:, data.loci.edges[:-1]] if data.loci.by_allele else data.calls
-    missing = 100 * (calls < 0).sum(1) // data.n_snps
+    missing = 100 * data.missing // len(data.loci)
     beside = f" (and {100 * interval:.0f}% probability intervals)" if interval else ""
     yield "Inferred ancestry of individuals:"
     yield f"        Label (%Miss) {'' if populations is None else 'Pop'}:  Inferred clusters{beside}"
@@ -120,16 +141,16 @@ def _individuals(data: Genotypes, chain: Chain, interval: float | None) -> Itera
     yield from ("", "")
 
 
-def _frequencies(data: Genotypes, chain: Chain) -> Iterator[str]:
+def _frequencies(data: Outline, chain: Chain) -> Iterator[str]:
     loci = data.loci
     table = chain.p.T if chain.ancestral is None else np.column_stack([chain.ancestral, chain.p.T])
     layout = "{:>4}   " + "({:.3f}) " * (chain.ancestral is not None) + "{:.3f} " * chain.k
-    edges = loci.edges.tolist() if loci.by_allele else range(data.n_columns + 1)
+    edges = loci.edges.tolist() if loci.by_allele else range(len(data.called) + 1)
     yield "Estimated Allele Frequencies in each cluster"
     if chain.ancestral is not None:
         yield "First column gives estimated ancestral frequencies"
     yield from ("", "")
-    for locus in range(data.n_snps):
+    for locus in range(len(data.loci)):
         first, rows = edges[locus], []
         for column in range(first, edges[locus + 1]):
             if data.frequency[column] > 0:
@@ -140,15 +161,14 @@ def _frequencies(data: Genotypes, chain: Chain) -> Iterator[str]:
             rows.append(layout.format(name, *(1 - table[first]).clip(0).tolist()))
         yield f"Locus {locus + 1} : {'' if loci.id is None else _word(loci.id[first])}"
         yield f"{len(rows)} alleles"
-        yield f"{100 * (1 - data.called[first] / data.n_samples):.1f}% missing data"
+        yield f"{100 * (1 - data.called[first] / len(data.samples)):.1f}% missing data"
         yield from (*rows, "")
 
 
-def _parameters(runs: StructureRuns, chain: Chain, intervals: bool) -> Iterator[str]:
-    data = runs.data
-    values = {"NUMINDS": data.n_samples, "NUMLOCI": data.n_snps, "PLOIDY": data.ploidy, "LABEL": 1}
+def _parameters(data: Outline, model: Model, chain: Chain, intervals: bool) -> Iterator[str]:
+    values = {"NUMINDS": len(data.samples), "NUMLOCI": len(data.loci), "PLOIDY": data.ploidy, "LABEL": 1}
     values |= {"POPDATA": data.labels is not None, "ANCESTDIST": intervals}
-    values |= {name: chain.k if word == "kmax" else getattr(runs.model, word) for name, word in KEYWORDS.items()}
+    values |= {name: chain.k if word == "kmax" else getattr(model, word) for name, word in KEYWORDS.items()}
     values |= {name: built for name, (built, _) in NOT_BUILT.items()}
     yield "Values of parameters used in structure:"
     yield "".join(f"{name}={value + 0},\t" for name, value in values.items())

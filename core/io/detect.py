@@ -28,9 +28,6 @@ class Kind(Enum):
     OTHER = auto()
 
 
-RUNS = {Kind.RUN}
-
-
 def kind_of(path: Path) -> Kind:
     return identify(path)[0]
 

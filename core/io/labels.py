@@ -40,7 +40,7 @@ def read_labels(
     known = set() if isinstance(samples, int) else set(samples)
     count = samples if isinstance(samples, int) else len(samples)
     sheet = Sheet.read(path)
-    header, rows, skipped = _table(sheet, known)
+    header, rows, skipped = _table(sheet, known, count)
     notes = [f"Passed over {counted(skipped, 'line')} at the top of {path.name}."] if skipped else []
 
     columns = [list(column) for column in zip(*rows, strict=True)]
@@ -91,12 +91,12 @@ def looks_like_labels(sheet: Sheet) -> bool:
     return repeats and (unique > 0 or sheet.delimiter == " ")
 
 
-def _table(sheet: Sheet, known: set[str]) -> tuple[list[str], list[list[str]], int]:
+def _table(sheet: Sheet, known: set[str], count: int = 0) -> tuple[list[str], list[list[str]], int]:
     """The header (or nothing), the rows under it, all equally long, and the number of lines above it."""
     rows = [[cell if cell in known else unguarded(cell) for cell in _cells(sheet, line)] for line in sheet.lines]
     top = find_header(sheet, known=known, ragged=True)
     header, start = [cell for cell in top.header if cell != "#"], top.start
-    if not header and sheet.delimiter != " ":
+    if not header and sheet.delimiter != " " and (len(rows) != count or len(set(map(len, rows))) > 1):
         start = next((index for index, cells in enumerate(rows) if sum(map(bool, cells)) > 1), 0)
         start = min([start, *(index for index in range(start) if known.intersection(rows[index]))])
     while start < len(rows) and rows[start] and rows[start][0].startswith("# "):

@@ -71,3 +71,63 @@ def test_shapes(outside, name, shape):
 def test_refusals(outside, name, message):
     with pytest.raises(InputError, match=message):
         read_genotypes(outside / "genotypes" / name)
+
+
+def test_hapmap3_loses_x_and_mitochondria_but_not_the_pseudo_autosomal_sites(outside):
+    data = read_genotypes(outside / "hapmap3/hapmap3.bed")
+    assert data.n_snps == 13_928 - 723 and set(data.loci.chromosome.tolist()) == {*map(str, range(1, 23)), "25"}
+
+
+def test_nancycats_in_three_formats(outside):
+    first, *others = (read_genotypes(outside / f"genotypes/nancycats/nancycats.{e}") for e in ("str", "gen", "dat"))
+    assert (first.n_samples, first.n_snps, first.n_columns, len(set(first.labels))) == (237, 9, 108, 17)
+    for data in others:  # the STRUCTURE file has the cats in another order
+        cats, same = (sorted(zip(each.labels, each.calls.tolist(), strict=True)) for each in (data, first))
+        assert cats == same
+
+
+@pytest.fixture
+def cases(outside):
+    if not (outside.parent / "cases").is_dir():
+        pytest.skip("the outside cases are absent")
+    return outside.parent / "cases"
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("alleles-01.ped", "additive-dominant.raw", "vcftools.012", "ignored.geno", "missing-9.str"),
+        *("popflag.str", "phenotype.str", "six-columns.str", "phase-rows.str"),
+    ],
+)
+def test_cases_give_the_reference_up_to_the_counted_allele(cases, name):
+    data, reference = (read_genotypes(cases / "genotypes" / file) for file in (name, "reference.bed"))
+    calls = reference.calls[2 * (name == "ignored.geno") :]
+    assert data.calls.shape == calls.shape
+    assert ((data.calls == calls).all(0) | (data.calls == np.where(calls < 0, -1, 2 - calls)).all(0)).all()
+    assert name != "vcftools.012" or data.samples[0] == "A_01"
+
+
+def test_sex_chromosomes_invent_no_structure(cases):
+    def leading(**options):
+        data = read_genotypes(cases / "genotypes/sex-chromosomes.bed", **options)
+        values = np.linalg.svd(data.centred(slice(None)), compute_uv=False) ** 2
+        return data.n_snps, values[0] / values[3] > 1.1
+
+    assert (leading(), leading(all_chromosomes=True)) == ((5000, False), (5300, True))
+
+
+@pytest.mark.parametrize(
+    "name", ["slashes.csv", "three-digits.gen", "loci-on-one-line.genepop.txt", "genalex-semicolons.csv", "fstat.dat"]
+)
+def test_one_set_of_microsatellites_in_six_forms(cases, name):
+    data, reference = (read_genotypes(cases / "alleles" / file) for file in (name, "two-columns.csv"))
+    np.testing.assert_array_equal(data.calls, reference.calls)
+    assert (data.n_samples, data.n_snps, list(Counter(data.labels).values())) == (18, 6, [6, 6, 6])
+    assert (data.calls[:, data.loci.edges[:-1]] < 0).sum() == 2
+
+
+@pytest.mark.parametrize("name", ["dart-one-row.csv", "dart-two-rows.csv"])
+def test_dart_reports_give_their_counts(cases, name):
+    data, reference = (read_genotypes(cases / "alleles" / file) for file in (name, "dart-counts.csv"))
+    assert data.samples == reference.samples and data.calls.tolist() == reference.calls.tolist()

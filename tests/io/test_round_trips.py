@@ -163,3 +163,13 @@ def test_too_many_calls_are_refused(writer, tmp_path, calls, monkeypatch):
     monkeypatch.setattr("whichk.core.io.limits.CALLS", calls.size - 1)
     with pytest.raises(InputError, match="limit of 959 calls"):
         read_genotypes(writer(tmp_path, calls))
+
+
+@pytest.mark.parametrize("writer", FORMATS)
+def test_the_caller_may_refuse_a_shape(writer, tmp_path, calls):
+    shapes = []
+    path = writer(tmp_path, calls)
+    read_genotypes(path, check=lambda *shape: shapes.append(shape))
+    assert shapes[-1] == calls.shape
+    with pytest.raises(ZeroDivisionError):
+        read_genotypes(path, check=lambda *_: 1 / 0)

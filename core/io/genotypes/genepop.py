@@ -177,7 +177,7 @@ def write_genepop(data: Genotypes, path: str | PathLike[str]) -> Path:
             file.write("Pop\n")
             for row in rows:
                 scheduler.checkpoint()
-                text[:, 1:] = (values[row, :, None] // (100, 10, 1) % 10 + ord("0")).reshape(data.n_snps, -1)
+                text[:, 1:] = (values[row, :, :, None] // (100, 10, 1) % 10 + ord("0")).reshape(data.n_snps, -1)
                 file.write(f"{safe(data.samples[row])} ,{text.tobytes().decode()}\n")
     return Path(path)
 

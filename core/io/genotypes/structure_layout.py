@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from itertools import groupby
 from pathlib import PureWindowsPath
 
@@ -18,6 +19,15 @@ from whichk.core.wording import counted, quoted
 PEEK = 60  # columns from which the layout is judged
 Column = Sequence[str]
 Line = tuple[int, str]
+
+
+class Sign(Enum):
+    """What speaks against a column's being one of alleles."""
+
+    NONE = auto()
+    CONSTANT = auto()  # one population or a flag, as likely as a locus with one allele
+    GROUPS = auto()  # it sorts the individuals as a population would
+    ALIEN = auto()  # it has values that the loci lack
 
 
 @dataclass(frozen=True)
@@ -286,43 +296,48 @@ def _from_columns(name: str, columns: list[tuple[str, ...]], width: int, has_ids
     varied = [column for column in later if len(set(_real(column))) > 1]
     inbred = n_rows == 2 and 4 * sum(map(paired, varied)) >= len(varied)
 
-    def is_extra(c: int) -> bool:
+    def sign(c: int) -> Sign:
         column = columns[c]
         values = set(_real(column))
         runs = [len(list(rows)) for _, rows in groupby(column)]
         if n_rows == 2 and not paired(column):
-            return False
-        if len(runs) == 1:  # one population, a flag or no phenotype; anything else is a locus with one allele
-            return column[0] in ("0", "1", "-9") or (column[0] not in alleles and len(later) > 10)
+            return Sign.NONE
+        if len(runs) == 1:
+            alien = column[0] == "-9" or (column[0] not in alleles and (len(later) > 10 or column[0] == "0"))
+            return Sign.ALIEN if alien else Sign.CONSTANT if column[0] in ("0", "1") else Sign.NONE
         if snps:
-            foreign = len(values) > 2 or (len(later) > 10 and not set(column) <= alleles | {"-9"})
+            strangers = sum(word not in alleles and word != "-9" for word in column)
+            alien = len(values) > 2 or (len(later) > 10 and 5 * strangers > len(column))
         else:
-            foreign = all(word.isdecimal() and 2 * int(word) < min(sizes, default=0) for word in values)
+            alien = all(word.isdecimal() and 2 * int(word) < min(sizes, default=0) for word in values)
+            alien |= "0" not in alleles and 5 * column.count("0") > len(column)
         blocks = len(runs) == len(set(column)) and min(runs) >= 2 * n_rows
         groups = n_rows == 2 and not inbred and c == has_ids and len(values) > 1 and len(column) > 20
-        return foreign or blocks or groups
+        return Sign.ALIEN if alien else Sign.GROUPS if blocks or groups else Sign.NONE
+
+    def is_extra(c: int) -> bool:
+        """Of the column or two that would be one locus."""
+        signs = [sign(c + copy) for copy in range(step)]
+        homozygous = step == 2 and c > has_ids and columns[c] == columns[c + 1]
+        return Sign.ALIEN in signs or (Sign.NONE not in signs and not homozygous)
 
     def is_doubtful(c: int) -> bool:
         """A locus, by its values, but not by how they pair up."""
         if n_rows == 2:
             return not inbred and paired(columns[c]) and _expected_heterozygotes(columns[c]) >= 3
-        if step == 1:
+        if step == 1 or len(columns[c]) <= 20:
             return False
         first, second = (set(_real(column)) for column in columns[c : c + 2])
-        zeros = [(a == "0") != (b == "0") for a, b in zip(*columns[c : c + 2], strict=True)]
-        flag = "0" in alleles and 4 * sum(zeros) > len(zeros) and not _is_ever_half(later)
-        return flag or (len(first | second) > 4 and 4 * len(first & second) < len(first | second) and len(zeros) > 20)
+        halves = sum((a == "0") != (b == "0") for a, b in zip(*columns[c : c + 2], strict=True))
+        flag = "0" in alleles and 4 * halves > len(columns[c]) and not _is_ever_half(later)
+        apart = len(first | second) > 4 and 4 * len(first & second) < len(first | second)
+        return flag or apart or (sign(c) is Sign.GROUPS and columns[c] != columns[c + 1])
 
     last = min(len(columns) - step, EXTRAS)
     while leading < last:
         # A column in doubt, such as the sex, is settled by one after it that is surely no locus.
-        sure = next(
-            (c for c in range(leading, last, step) if any(map(is_extra, range(c, c + step))) or not is_doubtful(c)),
-            None,
-        )
-        if sure is not None and _all_extra(
-            [is_extra(c) for c in range(sure, sure + step)], columns[sure : sure + step], sure > has_ids
-        ):
+        sure = next((c for c in range(leading, last, step) if is_extra(c) or not is_doubtful(c)), None)
+        if sure is not None and is_extra(sure) and (sure == leading or sign(sure) is Sign.ALIEN):
             leading = sure + step
         elif is_doubtful(leading):
             raise InputError(
@@ -332,11 +347,6 @@ def _from_columns(name: str, columns: list[tuple[str, ...]], width: int, has_ids
         else:
             break
     return leading
-
-
-def _all_extra(extra: list[bool], columns: list[tuple[str, ...]], later: bool) -> bool:
-    """Two columns that are the same throughout are a locus without heterozygotes, unless they come first."""
-    return all(extra) and not (later and len(columns) == 2 and columns[0] == columns[1] and columns[0][0] != "0")
 
 
 def _real(column: Column) -> list[str]:

@@ -2,6 +2,6 @@
 
 from whichk.core.checks.findings import Checks, MissingAxis, Pair, Region
 from whichk.core.checks.relatives import kinship
-from whichk.core.checks.survey import check
+from whichk.core.checks.survey import check, outside_regions
 
-__all__ = ["Checks", "MissingAxis", "Pair", "Region", "check", "kinship"]
+__all__ = ["Checks", "MissingAxis", "Pair", "Region", "check", "kinship", "outside_regions"]

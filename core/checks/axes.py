@@ -28,6 +28,7 @@ class Axes:
 
     strength: Floats  # in held-out parts: about 2 × F_ST × a group's size, between two equal groups
     error: Floats
+    background: Floats  # the part of that strength which the noise's own axes have, as from distant relatives
     local: NDArray[np.bool_]  # whether half of the genome has next to none of that strength
     rests_on: Floats  # the effective number of individuals
     scores: Floats  # n × axes, whose products add up to the similarities
@@ -36,9 +37,13 @@ class Axes:
     offset: Floats
 
     @property
+    def threshold(self) -> Floats:
+        return np.maximum(self.background + CRITICAL * self.error, FLOOR)
+
+    @property
     def repeats(self) -> NDArray[np.bool_]:
         """Axes come in the order of their strength in training, so none repeats after the first that fails."""
-        return np.logical_and.accumulate((self.strength > CRITICAL * self.error) & (self.strength > FLOOR))
+        return np.logical_and.accumulate(self.strength > self.threshold)
 
 
 def find_axes(alike: Similarity) -> Axes:
@@ -71,21 +76,23 @@ def find_axes(alike: Similarity) -> Axes:
     unexplained = np.maximum(1 - (known**2).sum(1, keepdims=True), 0.05)
     sums, counts = sum(alike.sums), sum(alike.counts)
 
-    def hold_out(part: int) -> tuple[Floats, Floats, Floats]:
+    def hold_out(part: int) -> tuple[Floats, ...]:
         train = ratio(sums - alike.sums[part], counts - alike.counts[part]) * scales
         test = ratio(alike.sums[part], alike.counts[part]) * scales
         np.fill_diagonal(train, diagonal)
         np.fill_diagonal(test, diagonal)
-        found = top_axes(train, count, constant)[1]
+        trained, found = top_axes(train, count, constant)
         strength = _strengths(test, np.column_stack([constant, found]))[1:]
+        train, test = _residual(train, known), _residual(test, known)
+        slope = np.array(np.vdot(train, test) / (np.vdot(train, train) + 1e-20), float)
         share = alike.counts[part].sum() / counts.sum()
-        squares = _residual(test - train, known) ** 2 * np.float32(1 - share)
-        np.fill_diagonal(squares, 0)
-        own = (found**2 / unexplained).astype(np.float32)
-        scatter = share * (squares @ (vectors**2 / unexplained).astype(np.float32)) / unexplained
-        return strength, 2 * (own * (squares @ own)).sum(0), scatter
+        squares = np.square(np.subtract(test, train, out=test), out=test)
+        own = (np.hstack([found, vectors]) ** 2 / unexplained).astype(np.float32)
+        product = (1 - share) * (squares @ own)
+        return strength, 2 * (own * product).sum(0)[:count], trained, slope, share * product[:, count:] / unexplained
 
-    strengths, variances, scatters = map(np.array, zip(*spread(hold_out, range(len(alike.sums))), strict=True))
+    held = spread(hold_out, range(len(alike.sums)))
+    strengths, variances, trained, slopes, scatters = map(np.array, zip(*held, strict=True))
     parts = len(strengths)
     error = np.sqrt(SHARED * variances.mean(0) / parts) + 1e-9
     error *= 1 + (CRITICAL - 1 / CRITICAL) / 3 * np.minimum(error / private, 0.5)  # a χ²'s long tail (Cornish–Fisher)
@@ -95,6 +102,7 @@ def find_axes(alike: Similarity) -> Axes:
     return Axes(
         strength=strengths.mean(0),
         error=error,
+        background=np.clip(slopes.mean(), 0, 0.75) * np.maximum(trained.mean(0), 0),
         local=(weaker < stronger / 10) & (weaker < 2 * error),
         rests_on=1 / (vectors**4).sum(0),
         scores=vectors * roots / scale[:, None],
@@ -117,9 +125,11 @@ def _predicted_diagonal(matrix: Singles, axes: Floats) -> Floats:
 
 
 def _residual(matrix: Singles, axes: Singles) -> Singles:
+    """What the axes leave of the matrix, off its diagonal. It takes the matrix's place."""
     product = matrix @ axes
     product -= axes @ (axes.T @ product) / 2
     matrix -= np.hstack([axes, product]) @ np.hstack([product, axes]).T
+    np.fill_diagonal(matrix, 0)
     return matrix
 
 

@@ -16,7 +16,7 @@ Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
 
 FEWEST_COPIES = 3  # singletons and doubletons say nothing of groups
-RAREST = 0.01  # rarer alleles are scaled as if they had this frequency, so that no single call weighs too much
+RAREST = 0.05  # rarer alleles are scaled as if they had this frequency, so that no single call weighs too much
 WINDOW = 100  # neighbours among which a SNP's near copies are sought
 LINKAGE_ROWS = 512  # individuals enough to see an r² of 0.2
 
@@ -36,6 +36,11 @@ def genome_order(loci: Loci) -> tuple[Indices, Indices]:
     runs = [numbers.setdefault(name, len(numbers)) for name in loci.chromosome[starts].tolist()]
     chromosome = np.repeat(runs, np.diff(starts, append=len(chromosome)))
     return np.lexsort((chromosome,) if loci.position is None else (loci.position, chromosome)), chromosome
+
+
+def locus_numbers(loci: Loci) -> Indices:
+    """For each column, its locus as `Genotypes.take` numbers them."""
+    return np.repeat(np.arange(len(loci)), np.diff(loci.edges)) if loci.by_allele else np.arange(len(loci))
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +112,7 @@ def find_markers(data: Genotypes) -> Markers:
     order, chromosome = genome_order(data.loci)
     copies = np.minimum(data.frequency, 1 - data.frequency) * data.ploidy * data.called
     columns = order[copies[order] > FEWEST_COPIES - 0.5]
-    locus = np.cumsum(np.diff(data.loci.index, prepend=-1) != 0) - 1 if data.loci.by_allele else np.arange(len(order))
+    locus = locus_numbers(data.loci)
     planes = snp_planes(data, some(np.arange(data.n_samples), LINKAGE_ROWS))
     called, homozygous, _ = np.bitwise_count(planes).sum(2, dtype=np.intp)[columns].T
     p = data.frequency[columns]

@@ -6,7 +6,7 @@ relatives are as heterozygous as anybody, whereas drift costs heterozygotes. KIN
 """
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -23,6 +23,7 @@ THIRD_DEGREE = float(DEGREES[-1])
 MOST_MARKERS = 32_768  # enough for the third degree
 SCREEN = 32  # words on which every pair is first compared
 BLOCKS = 16
+MOST_COUSINS = 12  # a larger group that is no closer than cousins is a population
 FEWEST_KEPT = 4  # of a family that is all there is of its population
 
 
@@ -89,9 +90,7 @@ def _prepare(markers: Markers, alike: Similarity, missing: Floats) -> _King:
     total = np.cumsum(weight) * min(1, MOST_MARKERS / max(weight.sum(), 1))
     columns = markers.columns[np.diff(np.floor(total + 0.5), prepend=0) > 0]
     planes = individual_planes(data, np.arange(data.n_samples), columns)
-    others = alike.mean.copy()
-    np.fill_diagonal(others, -np.inf)
-    first, second = alike.rows, alike.rows[others.argmax(1)]
+    first = alike.rows
 
     # Blocks show how much linkage adds to the variance, which is about 0.8 for unlinked SNPs of unrelated pairs.
     words = pieces(planes.shape[2], -(-planes.shape[2] // BLOCKS))
@@ -104,13 +103,24 @@ def _prepare(markers: Markers, alike: Similarity, missing: Floats) -> _King:
         # Pairs from different populations, and inbred ones, differ more, and the variance grows with that.
         unit = max(unit / 2, float(np.median(squares / sums / np.maximum(distance.sum(0) / sums, 1) ** 2)))
 
-    # Comparing each individual with the one most like it keeps populations' own diversity out of the slope.
-    _, a, b = pair_counts(planes, first, second, 0, planes.shape[2])
-    x, y = missing[first] - missing[second], np.log((a + 1) / (b + 1))
-    slope = -(x @ y) / max(x @ x, 1e-9)
-    error = np.sqrt(2 * np.mean((y + slope * x) ** 2) / max(x @ x, 1e-9))
+    king = _King(planes, columns, np.zeros(len(missing)), unit)
     depth = np.maximum(missing - np.quantile(missing, 0.05), 0)
-    return _King(planes, columns, np.minimum(-np.expm1(-slope * depth * (slope > 3 * error)), 0.4), unit)
+    if depth.max() < 0.02:
+        return king
+    # Both heterozygosity and kinship must fall with depth. Comparing each individual with the one most like it keeps
+    # the populations' own diversity out of that.
+    others = alike.mean.copy()
+    np.fill_diagonal(others, -np.inf)
+    second = alike.rows[others.argmax(1)]
+    _, a, b = pair_counts(planes, first, second, 0, planes.shape[2])
+    x, y = depth[first] - depth[second], np.log((a + 1) / (b + 1))
+    slope = -(x @ y) / max(x @ x, 1e-9)
+    if slope <= 3 * np.sqrt(2 * np.mean((y + slope * x) ** 2) / max(x @ x, 1e-9)):
+        return king
+    x, y = (depth[first] + depth[second]) / 2, king.of(first, second)[0]
+    (low_x, low_y), (high_x, high_y) = (np.median([x[half], y[half]], 1) for half in np.array_split(np.argsort(x), 2))
+    slope = np.clip((low_y - high_y) / max(high_x - low_x, 1e-9), 0, slope)
+    return replace(king, lost=np.minimum(slope * depth, 0.4))
 
 
 Links = dict[tuple[int, int], float]  # (lower row, higher row) → kinship
@@ -189,7 +199,7 @@ def _tight_groups(markers: Markers, king: _King, alike: Similarity) -> tuple[Lin
         value, error = _pooled_kinship(markers.data, king, rows)
         # If the group were a family, this would be its kinship.
         expected = gap / 2 / max(alike.mean.diagonal()[group].mean() - above[n + node], gap)
-        if value > max(THIRD_DEGREE, expected / 2, 3 * error):
+        if value > max(THIRD_DEGREE if len(group) <= MOST_COUSINS else DEGREES[2], expected / 2, 3 * error):
             links = dict.fromkeys(itertools.combinations(rows.tolist(), 2), value) | links
             members[-1] = group[:1]
             noises[-1] = noise[group[0]]
@@ -211,7 +221,8 @@ def _pooled_kinship(data: Genotypes, king: _King, rows: Indices) -> tuple[float,
     total = max(bottom.sum(), 1)
     value = top.sum() / total
     error = max(np.linalg.norm(top - value * bottom) / total, np.sqrt(king.unit / total))
-    return float(value + king.lost[rows].mean() * (1 - value)), float(error)
+    lost = king.lost[rows].mean() * (1 - value)
+    return float(value + lost), float(np.hypot(error, lost / 4))
 
 
 def _connected(links: Links) -> tuple[tuple[int, ...], ...]:

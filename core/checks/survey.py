@@ -3,11 +3,12 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from whichk.core.checks.axes import PARTS, Axes, find_axes
 from whichk.core.checks.bits import Indices
 from whichk.core.checks.findings import Checks
-from whichk.core.checks.markers import Floats, Markers, find_markers, some
+from whichk.core.checks.markers import Floats, Markers, find_markers, genome_order, locus_numbers, some
 from whichk.core.checks.missing import few_calls, missing_axes, missing_shares
 from whichk.core.checks.regions import FEWEST_MARKERS, find_regions
 from whichk.core.checks.relatives import find_relatives
@@ -18,6 +19,7 @@ from whichk.core.runtime.scheduler import progress
 
 MOST_ROWS = 3000  # individuals in the n × n matrices; the others are projected
 FEWEST_ROWS = 6
+SCARCE = 40  # loci, of which training cannot spare a quarter
 FEW_INDIVIDUALS = f"There are fewer than {FEWEST_ROWS} individuals with enough calls."
 FEW_UNRELATED = f"There are fewer than {FEWEST_ROWS} unrelated individuals."
 FEW_LOCI = f"There are fewer than {PARTS} loci that vary enough."
@@ -26,6 +28,7 @@ FEW_LOCI = f"There are fewer than {PARTS} loci that vary enough."
 @dataclass(frozen=True, eq=False)
 class Survey:
     checks: Checks
+    region_ends: tuple[tuple[int, int], ...] = ()  # each region's first and last column, in the genome's order
     reason: str = ""  # why there are no axes
     axes: Axes | None = None
     rows: Indices | None = None  # those on which the axes were found
@@ -43,17 +46,19 @@ def survey(data: Genotypes) -> Survey:
     if len(usable) < FEWEST_ROWS or markers.n_loci < PARTS:
         reason = FEW_INDIVIDUALS if len(usable) < FEWEST_ROWS else FEW_LOCI
         skipped = tuple((name, reason) for name in ("relatives", "regions", "missing_axes"))
-        return Survey(replace(checks, skipped=skipped), reason)
+        return Survey(replace(checks, skipped=skipped), reason=reason)
 
     skips = {}
+    ends: tuple[tuple[int, int], ...] = ()
     if markers.n_loci < FEWEST_MARKERS:
         skips["regions"] = f"There are fewer than {FEWEST_MARKERS} loci that vary enough."
     else:
         for run, region in find_regions(markers, usable):
             markers.weight[run] = 0
+            ends += ((int(markers.columns[run.start]), int(markers.columns[run.stop - 1])),)
             checks = replace(checks, regions=(*checks.regions, region))
 
-    alike = similarity(markers, some(usable, MOST_ROWS), markers.cut(PARTS))
+    alike = similarity(markers, some(usable, MOST_ROWS), markers.cut(PARTS if markers.n_loci > SCARCE else 2 * PARTS))
     relatives = find_relatives(markers, alike, missing)
     if data.ploidy == 1:
         skips["relatives"] = "Kinship needs heterozygotes, so among haploids only duplicates are found."
@@ -63,12 +68,12 @@ def survey(data: Genotypes) -> Survey:
 
     kept = np.flatnonzero(~np.isin(alike.rows, relatives.set_aside + relatives.lookalikes))
     if len(kept) < FEWEST_ROWS:
-        return Survey(replace(checks, skipped=(*skips.items(), ("missing_axes", FEW_UNRELATED))), FEW_UNRELATED)
+        return Survey(replace(checks, skipped=(*skips.items(), ("missing_axes", FEW_UNRELATED))), ends, FEW_UNRELATED)
     alike = alike.among(kept)
     axes = find_axes(alike)
     following = missing_axes(axes.scores[:, axes.repeats], alike, missing)
     checks = replace(checks, missing_axes=following, skipped=tuple(skips.items()))
-    return Survey(checks, "", axes, alike.rows, _everybody(markers, alike, axes))
+    return Survey(checks, ends, "", axes, alike.rows, _everybody(markers, alike, axes))
 
 
 def _everybody(markers: Markers, alike: Similarity, axes: Axes) -> Floats:
@@ -87,3 +92,13 @@ def _everybody(markers: Markers, alike: Similarity, axes: Axes) -> Floats:
 def check(data: Genotypes) -> Checks:
     """Relatives, linked regions and missing calls. Asking again about the same genotypes costs nothing."""
     return survey(data).checks
+
+
+def outside_regions(data: Genotypes) -> NDArray[np.bool_]:
+    """For each locus, whether it lies outside all the regions that `check` reports."""
+    order, _ = genome_order(data.loci)
+    loci = locus_numbers(data.loci)[order]
+    outside = np.ones(data.n_snps, bool)
+    for first, last in survey(data).region_ends:
+        outside[loci[np.flatnonzero(order == first)[0] : np.flatnonzero(order == last)[0] + 1]] = False
+    return outside

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from whichk.core.checks.axes import CRITICAL, FLOOR, SPARE
+from whichk.core.checks.axes import CRITICAL, SPARE
 from whichk.core.checks.survey import survey
 from whichk.core.choose.criteria import NO_GENOTYPES, Choice, Evidence, criterion
 from whichk.core.choose.shape import Shape, find_shape
@@ -18,27 +18,23 @@ FEWEST = 2.5  # individuals that an axis must rest on
 MOST = 0.75  # of the structure
 SEVERAL = 3  # axes
 
-Verdict = Literal["repeats", "noise", "weak", "few", "local", "missing"]
+Verdict = Literal["repeats", "noise", "weak", "few", "family", "local", "missing"]
 
 
 @dataclass(frozen=True)
 class Axis:
     strength: float  # in held-out parts: about 2 × F_ST × a group's size, between two equal groups
     error: float
+    threshold: float  # the strength that it needs to repeat
     rests_on: float  # the effective number of individuals
     share: float  # of the structure on all counted axes; 0 if it does not count
-    # "weak": no stronger than one pair of cousins; "few": it rests on one or two individuals; "local": half of the
-    # genome lacks it; "missing": it follows missing calls.
+    # "weak": no stronger than distant relatives make it; "few": it rests on one or two individuals; "family": it parts
+    # the members of one; "local": half of the genome lacks it; "missing": it follows missing calls.
     verdict: Verdict
 
     @property
     def counts(self) -> bool:
         return self.verdict == "repeats"
-
-    @property
-    def threshold(self) -> float:
-        """The strength that it needs to repeat."""
-        return max(CRITICAL * self.error, FLOOR)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,23 +55,28 @@ def count_axes(data: Genotypes) -> HeldOut:
     """Asking again about the same genotypes costs nothing."""
     found = survey(data)
     axes = found.axes
-    if axes is None or found.scores is None:
+    if axes is None or found.rows is None or found.scores is None:
         return HeldOut(None, None, found.reason, scores=np.zeros((data.n_samples, 0)))
     repeating = int(axes.repeats.sum())
     artefacts = [each.axis for each in found.checks.missing_axes if each.artefact]
 
+    members = (np.flatnonzero(np.isin(found.rows, family)) for family in found.checks.families if len(family) > 3)
+    families = [family for family in members if 1 < len(family) < len(axes.scores) / 2]
+
     def verdict(i: int) -> Verdict:
         if i >= repeating:
-            return "weak" if CRITICAL * axes.error[i] < axes.strength[i] <= FLOOR else "noise"
+            return "weak" if CRITICAL * axes.error[i] < axes.strength[i] <= axes.threshold[i] else "noise"
         if axes.rests_on[i] < FEWEST:
             return "few"
+        if any(axes.scores[family, i].var() * len(family) > (axes.scores[:, i] ** 2).sum() / 2 for family in families):
+            return "family"
         return "local" if axes.local[i] else "missing" if i in artefacts else "repeats"
 
     verdicts = [verdict(i) for i in range(min(repeating + SPARE, len(axes.strength)))]
     counted = [i for i, each in enumerate(verdicts) if each == "repeats"]
     scores, shares = axes.scores[:, counted], np.zeros(len(verdicts))
     shares[counted] = scores.var(0) / scores.var(0).sum()
-    table = np.column_stack([axes.strength, axes.error, axes.rests_on])[: len(verdicts)].tolist()
+    table = np.column_stack([axes.strength, axes.error, axes.threshold, axes.rests_on])[: len(verdicts)].tolist()
     tried = tuple(Axis(*row, float(share), each) for row, share, each in zip(table, shares, verdicts, strict=True))
     steps = [axis for axis in tried if axis.counts]
     return HeldOut(

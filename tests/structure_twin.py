@@ -53,12 +53,12 @@ def sample(alleles, k, model, chains):
             log_q = np.where(accepted(gain)[..., None], new, log_q)
         else:
             log_q = log_dirichlet_variate(rng, alpha[:, None] + owner @ z)
-        q = np.exp(log_q)
+        q, floored = np.exp(log_q), log_q.clip(np.log(1e-50))
 
         for moved in np.eye(k) if model.separate_alphas else np.ones((1, k)):
             new = alpha + moved * rng.normal(0, model.alpha_step, (chains, 1))
             new = np.where((new > 0) & (new < model.alpha_max) & model.infer_alpha, new, alpha)
-            gain = log_dirichlet_density(log_q, new[:, None]) - log_dirichlet_density(log_q, alpha[:, None])
+            gain = log_dirichlet_density(floored, new[:, None]) - log_dirichlet_density(floored, alpha[:, None])
             alpha = np.where(accepted(gain.sum(1))[:, None], new, alpha)
 
         if model.correlated:

@@ -24,8 +24,8 @@ class Task(NamedTuple):
 
 def step_cost(copies: Copies, model: Model, k: int) -> float:
     """Of one step of a batch, in units of about a nanosecond."""
-    alleles = len(copies.columns) * k * (70 if model.correlated else 35)
-    return 2000 + alleles + (k > 1) * (len(copies.carriers) * (2 + 0.8 * k) + 35 * copies.n_samples * k)
+    alleles = len(copies.columns) * k * (60 if model.correlated else 30)
+    return 2000 + alleles + (k > 1) * (len(copies.carriers) * (2 + 1.1 * k) + 35 * copies.n_samples * k)
 
 
 def memory(copies: Copies, k: int) -> int:
@@ -50,7 +50,7 @@ class Batch:
             precision=rows(k * 4),
             sums=rows(k, np.float64),
             noise=rows(2),
-            bounds=rows(k * 4),
+            bounds=rows(k * 2),
             shapes=rows(max(block, n * k)),
             logs=rows(block),
             terms=rows(block),

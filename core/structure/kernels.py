@@ -76,7 +76,7 @@ class Work(NamedTuple):
     precision: Singles  # K·4: (1 − F)/F and its log, then the same for the proposal
     sums: Doubles  # K
     noise: Singles  # 2: a normal variate, and the log of a uniform one
-    bounds: Singles  # K
+    bounds: Singles  # K·2
     shapes: Singles
     logs: Singles
     terms: Singles
@@ -111,7 +111,7 @@ def take_part(copies: Copies, rules: Rules, state: State, work: Work, step: int,
                 load(ancestral, a) * load(work.precision, 4 * c) if rules.correlated else everywhere(rules.allele_prior)
             )
             add_to(work.shapes, a * k + c, prior)
-    stream = log_gammas(stream, work.shapes, len(p), work.logs, work.todo)
+    stream = log_gammas(stream, work.shapes, len(p), work.logs, p, work.todo)
     for locus in range(len(edges) - 1):
         for c in range(k):
             normalise(work.logs, (edges[locus] - edges[0]) * k + c, edges[locus + 1] - edges[locus], k, p)
@@ -152,21 +152,30 @@ def _draw_origins(
         for c in range(1, k):
             store(counts, first + c, zero)
         product, exponent = everywhere(1.0), zero
-        for copy in range(len(own)):
-            row = own[copy] * k
-            total = load(q, row) * load(p, first)
+        for copy in range(0, len(own), 2):  # two at a time share their loads and stores
+            paired = everywhere(1.0 if copy + 1 < len(own) else 0.0)
+            one, two = own[copy] * k, own[min(copy + 1, len(own) - 1)] * k
+            sum_one, sum_two = load(q, one) * load(p, first), load(q, two) * load(p, first)
             for c in range(1, k):
-                store(bounds, c, total)
-                total = total + load(q, row + c) * load(p, first + c)
-            product, more = split(product * total)
+                frequency = load(p, first + c)
+                store(bounds, 2 * c, sum_one)
+                store(bounds, 2 * c + 1, sum_two)
+                sum_one, sum_two = sum_one + load(q, one + c) * frequency, sum_two + load(q, two + c) * frequency
+            product, more = split(product * sum_one * where(paired > 0.0, sum_two, 1.0))
             exponent = exponent + more
             stream, u = uniform(stream)
-            target = u * total
+            stream, v = uniform(stream)
+            u, v = u * sum_one, v * sum_two * paired
             for c in range(1, k):
-                beyond = where(load(bounds, c) < target, 1.0, zero)
-                add_to(tally, row + c, beyond)
-                add_to(counts, first + c, beyond)
-            add_to(tally, row, everywhere(1.0))
+                past_one, past_two = (
+                    where(load(bounds, 2 * c) < u, 1.0, zero),
+                    where(load(bounds, 2 * c + 1) < v, 1.0, zero),
+                )
+                add_to(tally, one + c, past_one)
+                add_to(tally, two + c, past_two)
+                add_to(counts, first + c, past_one + past_two)
+            add_to(tally, one, everywhere(1.0))
+            add_to(tally, two, paired)
         add_to(loglik, 0, log(product) + exponent * LN2)
         for c in range(k - 1):
             store(counts, first + c, load(counts, first + c) - load(counts, first + c + 1))
@@ -183,7 +192,7 @@ def _draw_q(stream: Any, k: int, alpha: Any, tally: Any, shapes: Any, todo: Any,
             store(shapes, i * k + c, since - later + load(alpha, c))
             store(tally, i * k + c, everywhere(0.0))
             later = since
-    stream = log_gammas(stream, shapes, len(q), log_q, todo)
+    stream = log_gammas(stream, shapes, len(q), log_q, q, todo)
     for i in range(len(q) // k):
         normalise(log_q, i * k, k, 1, q)
     return stream

@@ -56,31 +56,35 @@ def _attempt(stream: Any, shape: Any, x: Any) -> Any:
 
 
 @exact
-def log_gammas(stream: Any, shapes: Any, count: int, logs: Any, todo: Any) -> Any:
+def log_gammas(stream: Any, shapes: Any, count: int, logs: Any, spare: Any, todo: Any) -> Any:
     """Fill rows of `logs` with logs of gamma variates, which never underflow. Returns the stream.
 
-    No branch depends on a draw: the rows in which any lane was rejected are listed, and tried again.
+    No branch depends on a draw: the rows in which any lane was rejected are listed, and tried again. The
+    loops are short, so that the processor can overlap their turns. `spare` and `todo` are room for that.
     """
     for row in range(count):
         stream, x = normal(stream)
         store(logs, row, x)
-    left = 0
     for row in range(count):
         stream, value = _attempt(stream, load(shapes, row), load(logs, row))
         store(logs, row, value)
-        todo[left] = row
-        left += anywhere(value >= REJECTED)
-    while left:
-        count, left = left, 0
+        todo[row] = row
+    while count:
+        left = 0
+        for row in todo[:count]:
+            todo[left] = row
+            left += anywhere(load(logs, row) >= REJECTED)
+        count = left
+        for place in range(count):
+            later, x = normal(stream)
+            stream = where(load(logs, todo[place]) >= REJECTED, later, stream)
+            store(spare, place, x)
         for place in range(count):
             row = todo[place]
-            later, x = normal(stream)
-            later, value = _attempt(later, load(shapes, row), x)
+            later, value = _attempt(stream, load(shapes, row), load(spare, place))
             wanted = load(logs, row) >= REJECTED
-            stream, value = where(wanted, later, stream), where(wanted, value, load(logs, row))
-            store(logs, row, value)
-            todo[left] = row
-            left += anywhere(value >= REJECTED)
+            stream = where(wanted, later, stream)
+            store(logs, row, where(wanted, value, load(logs, row)))
     return stream
 
 

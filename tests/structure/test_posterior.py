@@ -9,8 +9,7 @@ import structure_twin
 from scipy.special import digamma, polygamma
 
 from whichk.core import simulate
-from whichk.core.data.genotypes import Genotypes
-from whichk.core.data.loci import Loci
+from whichk.core.data.alleles import from_alleles
 from whichk.core.structure.fit import fit_structure
 from whichk.core.structure.model import Model
 
@@ -26,11 +25,7 @@ OPTIONS = [
 
 
 def by_allele(alleles):
-    sizes = alleles.max((0, 1)) + 1
-    locus, allele = np.nonzero(np.arange(sizes.max()) < sizes[:, None])
-    calls = np.where(alleles[:, 0, locus] < 0, -1, (alleles[:, :, locus] == allele).sum(1)).astype(np.int8, order="C")
-    names = tuple(map(str, range(len(calls))))
-    return Genotypes(calls, alleles.shape[1], names, loci=Loci(locus, len(sizes), by_allele=True))
+    return from_alleles(alleles.transpose(0, 2, 1))
 
 
 def error(values):

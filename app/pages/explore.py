@@ -213,7 +213,7 @@ class Explore(Page):
         self.bars.show(rows, ancestry.lineup)
         self.main.flag(crowded=len(rows) > 7)
         if before is None or before.drift is not result.drift:
-            self.loadings.show(result.drift, ancestry.lineup, 80)
+            self.loadings.show(result.drift, ancestry.lineup)
             self.covariance.show(result.drift)
 
     def show_settings(self) -> None:

@@ -23,7 +23,7 @@ class Place:
         self._own: Query | None = None  # where the visitor was before the lessons
         self._moving = False
         for settings in self._all:
-            settings.param.watch(lambda *_: self._moving or self.moved(), settings.names())
+            settings.param.watch(self._changed, settings.names())
 
     def notify(self, *sentences: str) -> None:
         """Called with what was wrong with a link."""
@@ -71,6 +71,10 @@ class Place:
             self._move({"lesson": "", "hide": ""})
         else:
             self._move(self._own, self._by_page.values())
+
+    def _changed(self, *_: object) -> None:
+        if not self._moving:
+            self.moved()
 
     def _opened(self, query: Query) -> list[Settings]:
         return [settings for page, settings in self._by_page.items() if page == query.get("page", START["page"])]

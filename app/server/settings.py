@@ -33,6 +33,12 @@ def choice(titles: Mapping[Any, str], default: object, label: str, doc: str = ""
     )
 
 
+def shared(name: str, default: int, doc: str) -> param.Integer:
+    """A whole-number option of the analysis, within the range that is commonly wanted."""
+    bounds: Any = SPECS[name].slider or SPECS[name].bounds
+    return param.Integer(default=default, bounds=bounds, label=SPECS[name].label, doc=doc)
+
+
 def penalty(doc: str = "") -> param.Number:
     return param.Number(default=0.0, bounds=(0, 100), softbounds=(0, 20), step=0.5, label="Penalty λ", doc=doc)
 
@@ -47,19 +53,10 @@ class ExploreSettings(Settings):
     f_sub = Log(default=0.05, bounds=F_SUB_RANGE, label="F_sub", doc="Drift of each sister since they split")
     n = param.Integer(default=150, bounds=N_RANGE, step=3, label="N", doc="Individuals, in all groups together")
     l = LogInteger(default=2000, bounds=L_RANGE, label="L", doc="Unlinked SNPs")  # noqa: E741
-    kmax = param.Integer(
-        default=LEAST_KMAX, bounds=SPECS["kmax"].slider, label="Kmax", doc="Most clusters fitted; ΔK cannot pick it"
-    )
-    seed = param.Integer(
-        default=Options.seed, bounds=SPECS["seed"].bounds, label="Seed", doc="The same seed gives the same sample"
-    )
+    kmax = shared("kmax", LEAST_KMAX, "Most clusters fitted; ΔK cannot pick it")
+    seed = shared("seed", Options.seed, "The same seed gives the same sample")
     ploidy = choice({2: "Diploid", 1: "Haploid"}, 2, "Ploidy")
-    restarts = param.Integer(
-        default=Options.restarts,
-        bounds=SPECS["restarts"].slider,
-        label="Restarts",
-        doc="Starts per K that are run to the end",
-    )
+    restarts = shared("restarts", Options.restarts, "Starts per K that are run to the end")
     sizes = Numbers((), bounds=(0.01, 1000), most=4, label="Group sizes", doc="Relative, such as 4,1,1; empty is equal")
     mix = param.Number(default=0.5, bounds=(0, 1), step=0.05, label="Mix", doc="The admixed group's share from Pop 1")
     start = choice(STARTS, "tree", "Drift start")

@@ -85,11 +85,11 @@ def test_a_pinned_curve_is_drawn_to_the_scale_of_larger_data(visit):
     page = settled(visit())
     press(page, "Pin")
     page.wait_for_selector("button:text-is('Unpin')")
-    highest = max(column(page, "Gain per", "y"))
+    before = column(page, "Gain per", "y")
     type_in(page, "l", 8000)
     labels = f"({PLOT})('Gain per').model.center.flatMap(each => each.items ?? []).map(item => item.label.value)"
     page.wait_for_function(f"{labels}.includes('pinned × 4')")
-    assert pytest.approx(4 * highest) in column(page, "Gain per", "y")
+    assert len({4 * y for y in before} & set(column(page, "Gain per", "y"))) == 4  # the gains at K = 2 to 5
 
 
 def test_pin_keeps_a_result_beside_the_next(visit):

@@ -10,7 +10,7 @@ from whichk.core import theory
 from whichk.core.diagnosis import group_means, merged_groups
 from whichk.core.wording import joined
 
-SECOND_OPINION = "eigen_gap"
+SECOND_OPINION = "held_out"
 
 
 def headline(answer: Answer) -> str:
@@ -52,7 +52,7 @@ def _second_opinion(answer: Answer) -> str:
     selection = answer.ancestry.selection
     if not answer.final or (second := selection.picks[SECOND_OPINION]) is None:
         return ""
-    return f"The eigen-gap {'also ' * (second == selection.delta_k.pick)}picks {second}."
+    return f"{selection.title(SECOND_OPINION)} {'also ' * (second == selection.delta_k.pick)}pick {second}."
 
 
 def _cause(answer: Answer) -> str:

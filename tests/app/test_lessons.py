@@ -61,7 +61,7 @@ def check_likelihood(name):
 def check_never_one(name):
     results = [explored(name, seed)[0] for seed in range(6)]
     assert min(picks(results)) >= 2 and len(set(picks(results))) > 1
-    assert picks(results, "eigen_gap") == picks(results, "cv") == [1] * 6
+    assert picks(results, "held_out") == picks(results, "cv") == [1] * 6
 
 
 def check_boundary(name):

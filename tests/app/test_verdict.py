@@ -107,7 +107,7 @@ def check_cause(result):
         sizes = np.bincount(simulate(**sample._asdict()).truth.group)
         assert [int(size) for size in re.findall(r"\d+", held[1])] == list(sizes)
     second = result.ancestry.selection.picks[SECOND_OPINION]
-    opinion = re.search(r"(also )?picks (\d+)\.$", text)
+    opinion = re.search(r"axes (also )?pick (\d+)\.$", text)
     assert (opinion and int(opinion[2])) == (second if result.final else None)
     assert not opinion or bool(opinion[1]) == (second == pick)
 
@@ -152,4 +152,4 @@ def test_a_chip_waits_only_for_what_the_final_pass_brings():
     selection = asked().ancestry.selection
     quick, final = shown(asked(False), selection), shown(asked(), None)
     assert final == {name: str(selection.picks[name] or "–") for name in CRITERIA}
-    assert (quick["cv"], quick["evanno"], quick["delta"]) == ("…", "–", "2")
+    assert [quick[name] for name in ("cv", "held_out", "evanno", "delta")] == ["…", "…", "–", "2"]

@@ -51,4 +51,4 @@ class TracePlot(Plot):
         self.rest.data = {"xs": [list(trail)] * len(curves), "ys": list(curves.values())}
         self.rest_key.visible = bool(curves)
         xs = [x] if (x := crossing(trail)) else []
-        self.crossing.data = {"x": xs, "y": [0.66 * top] * len(xs), "text": [f"they cross at {x:.2f}" for x in xs]}
+        self.crossing.data = {"x": xs, "y": [0.6 * top] * len(xs), "text": [f"they cross\nat {x:.2f}" for x in xs]}

@@ -58,7 +58,7 @@ class Explore(Page):
         self.playing = False
         self._played: Question | None = None
 
-        self.gain, self.curve, self.map = CurvePlot(*GAIN, "noise floor"), CurvePlot(), HereMap()
+        self.gain, self.curve, self.map = CurvePlot(*GAIN, "noise"), CurvePlot(), HereMap()
         self.bars, self.loadings, self.covariance = BarsPlot(), LoadingsPlot(), CovariancePlot()
         self.trace = TracePlot()
         self.tree, self.buttons = Html(), Html(listener=lambda message: self.act(message["action"]))
@@ -262,7 +262,7 @@ class Explore(Page):
 def _ghost(plot: CurvePlot, values: Mapping[int, float], times: float) -> dict[int, float]:
     """The pinned values multiplied, as the plot's legend then says."""
     times = float(f"{times:.2g}")
-    plot.keys[plot.pinned].label = {"value": "pinned" if times == 1 else f"pinned × {times:g}"}
+    plot.keys[plot.pinned].label = {"value": "pinned" if times == 1 else f"pinned ×{times:g}"}
     return {k: times * value for k, value in values.items()}
 
 

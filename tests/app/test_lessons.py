@@ -97,7 +97,7 @@ def check_criteria(name):
     rows = list(sweep(design_of(next(states(name, PhaseSettings))), JobExecutor(Job())))
     scores = scoreboard(rows)
     assert len(rows) == 99
-    assert scores["eigen_gap"]["right"] >= 97 and scores["delta"]["right"] < 50
+    assert min(scores[name]["right"] for name in ("held_out", "eigen_gap")) >= 97 and scores["delta"]["right"] < 50
     for criterion in ("cv", "bic"):
         assert {row.picks[criterion] == 3 for row in rows if row.setting.f_sub == 0.01} == {False}
         assert np.mean([row.picks[criterion] == 3 for row in rows if row.setting.f_sub == 0.2]) > 0.8
@@ -150,4 +150,4 @@ def test_a_lesson_that_is_not_utf8_says_so_and_the_others_open(tmp_path, monkeyp
 
 @pytest.mark.parametrize("name", LESSONS)
 def test_a_lesson_names_no_side_of_the_screen_and_none_of_the_papers_symbols(name):
-    assert not re.search(r"\bthe (left|right\b(?! (fit|population)))|Theorem|D3[12]", LESSONS[name].text)
+    assert not re.search(r"\bthe (left|right\b(?! population))|Theorem|D3[12]", LESSONS[name].text)

@@ -88,7 +88,7 @@ def test_a_pinned_curve_is_drawn_to_the_scale_of_larger_data(visit):
     before = column(page, "Gain per", "y")
     type_in(page, "l", 8000)
     labels = f"({PLOT})('Gain per').model.center.flatMap(each => each.items ?? []).map(item => item.label.value)"
-    page.wait_for_function(f"{labels}.includes('pinned × 4')")
+    page.wait_for_function(f"{labels}.includes('pinned ×4')")
     assert len({4 * y for y in before} & set(column(page, "Gain per", "y"))) == 4  # the gains at K = 2 to 5
 
 

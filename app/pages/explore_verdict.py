@@ -24,9 +24,10 @@ def headline(answer: Answer) -> str:
     if pick > true_k:
         return f"{opening}: more clusters than there are populations."
     merged = _merged(ancestry, pick)
+    if _main_clusters(ancestry, pick) < pick or (merged and pick == true_k):
+        return f"{opening}, {'but' if pick == true_k else 'and'} its clusters are not the populations."
     if pick == true_k:
-        lucky = merged or _main_clusters(ancestry, pick) < true_k
-        return f"{opening}, but its clusters are not the populations." if lucky else f"{opening}, which is right."
+        return f"{opening}, which is right."
     if merged:
         return f"{opening}: it merges populations {', and '.join(map(joined, merged))}."
     return f"{opening}: too few."

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 
+from param.parameterized import batch_call_watchers
+
 from whichk.app.server.link import Settings, parse_link, plain
 from whichk.app.server.settings import DriftSettings, ExploreSettings, PhaseSettings, ViewSettings
 
@@ -110,10 +112,11 @@ class Place:
             self._own = START | _without_look(self.address())
         reset, self._moving = list(reset), True  # half a move must not be written over the address that it leaves
         try:
-            complaints = [text for each in self._all for text in each.load(query, reset=each in reset)]
+            with batch_call_watchers(self.view):  # the address changes before the page does, so that Back is ready
+                complaints = [text for each in self._all for text in each.load(query, reset=each in reset)]
+                self.moved()
         finally:
             self._moving = False
-        self.moved()
         if complaints:
             self.notify(*complaints)
 

@@ -46,6 +46,13 @@ def test_a_move_makes_one_address():
     assert [each.get("lesson") for each in tab.addresses] == [None, "boundary", None]
 
 
+def test_the_address_changes_before_the_page_does():
+    tab, seen = Tab(), []
+    tab.view.param.watch(lambda _: seen.append(tab.addresses[-1]), "page")
+    tab.follow({"page": "drift"})
+    assert seen == [{"page": "drift"}]
+
+
 def test_back_keeps_the_look_and_the_other_pages_settings():
     tab = Tab("?page=drift&noise=2&theme=dark&n=30")
     tab.go_back({"present": "1"})

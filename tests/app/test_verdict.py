@@ -55,6 +55,7 @@ def drawn(seed):
         ({"f_root": 0.005}, "ΔK picks K = 3, which is right. F_root/F_sub = 0.10 is below"),
         ({"f_root": 0.006, "f_sub": 0.01}, "a sample this small moves it to about 0.42"),
         ({"f_root": 0.037}, "F_root/F_sub = 0.74 is at the boundary"),
+        ({"f_root": 0.003, "f_sub": 0.004, "n": 30}, "its clusters are not the populations"),
         ({"scenario": "one"}, "True K = 1."),
         ({"scenario": "star"}, "True K = 3. ΔK picks K = 3, which is right. A star"),
         ({"scenario": "star", "f_root": 0.0034, "f_sub": 0.031, "l": 100}, "with more data ΔK would pick 3"),
@@ -80,11 +81,15 @@ def check_headline(result):
     means = {str(i): ancestry.q[pick][labels == f"Pop {i}"].mean(0) for i in range(1, true_k + 1)}
     assert ("never say 1" in text) == (true_k == 1)
     assert ("more clusters" in text) == (pick > true_k > 1)
-    assert ("too few" in text or "merges" in text) == (pick < true_k)
+    assert ("too few" in text or "merges" in text or "and its clusters" in text) == (pick < true_k)
     for merged in text.partition("merges populations")[2].split(", and") * ("merges" in text):
         assert np.ptp([means[name] for name in re.findall(r"\d", merged)], axis=0).max() < 0.15
-    if "which is right" in text:
-        assert pick == true_k == len({mean.argmax() for mean in means.values()})
+    assert ("which is right" in text or "but its clusters" in text) == (pick == true_k)
+    own = len({mean.argmax() for mean in means.values()}) == pick  # each cluster is some population's main one
+    if "which is right" in text or "merges" in text:
+        assert own
+    if "and its clusters" in text:
+        assert not own
 
 
 def check_cause(result):

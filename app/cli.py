@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import io
 import signal
 import sys
 from collections.abc import Sequence
@@ -10,9 +11,14 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NoReturn
 
+from whichk.core.analysis.options import ALL_CHROMOSOMES, LAYOUT, SPECS, Spec
 from whichk.core.errors import InputError
+from whichk.core.runtime.scratch import remove_abandoned, stop_on_hangup
+from whichk.core.sweep_design import Design
 
-GENOTYPES = "genotypes: PLINK (bed, pgen or ped), VCF, EIGENSTRAT, STRUCTURE input, or a CSV or TSV of counts"
+GENOTYPES = (
+    "genotypes: PLINK (bed, pgen or ped), VCF, EIGENSTRAT, STRUCTURE input, Genepop, FSTAT, GenAlEx, DArT, or a table"
+)
 
 
 class Parser(argparse.ArgumentParser):
@@ -38,16 +44,26 @@ def _threads(parser: Parser) -> None:
     parser.add("--threads", "cores to use; results do not depend on it (default: all)", int, metavar="T")
 
 
-def _layout(parser: Parser) -> None:
+def _option(group: argparse._ActionsContainer, name: str, spec: Spec, **more: Any) -> None:
+    """A flag that is left out of the parsed arguments unless it is typed."""
+    if spec.kind is bool:
+        more["action"] = "store_true" if spec.default is False else argparse.BooleanOptionalAction
+    elif spec.choices:
+        more |= {"type": spec.kind, "choices": list(spec.choices)}
+    else:
+        more = {"type": spec.kind, "metavar": {int: "N", float: "X", str: "TEXT"}[spec.kind]} | more
+    shown = spec.unset or ("on" if spec.default is True else None if spec.default is False else spec.default)
+    text = spec.help if shown is None else f"{spec.help} (default: {shown})"
+    group.add_argument(f"--{name.replace('_', '-')}", default=argparse.SUPPRESS, help=text, **more)
+
+
+def _reading(parser: Parser) -> None:
     group = parser.add_argument_group(
-        "layout", "Overrides for files that do not state their own. The notes say what was understood."
+        "reading", "Files that do not state their layout have it worked out. The notes say what was understood."
     )
-    group.add_argument("--ploidy", type=int, choices=(1, 2))
-    group.add_argument("--header", action=argparse.BooleanOptionalAction, help="a row of names comes first")
-    group.add_argument("--leading-columns", type=int, metavar="C", help="columns before the first SNP, with the ID")
-    group.add_argument("--missing", metavar="CODE", help="the code of a missing call")
-    group.add_argument("--rows-per-individual", type=int, choices=(1, 2), help="in STRUCTURE input")
-    group.add_argument("--snps-in-rows", action=argparse.BooleanOptionalAction, help="in a table")
+    group.add_argument("--all-chromosomes", action="store_true", help=ALL_CHROMOSOMES.help)
+    for name, spec in LAYOUT.items():
+        _option(group, name, spec)
 
 
 def build_parser() -> Parser:
@@ -86,36 +102,33 @@ def build_parser() -> Parser:
     simulate.add("--f-root", "the drift that the sisters share", float, 0.08, metavar="F")
     simulate.add("--f-sub", "each sister's own drift", float, 0.05, metavar="F")
     simulate.add("--n-samples", "individuals", int, 150, metavar="N")
-    simulate.add("--n-snps", "SNPs", int, 2000, metavar="L")
+    simulate.add("--n-snps", "loci (default: 2,000 SNPs or 20 microsatellites)", int, metavar="L")
     simulate.add("--ploidy", "copies of each SNP", int, 2, choices=(1, 2))
+    simulate.add(
+        "--markers",
+        "the kind of loci; microsatellites are written as Genepop",
+        str,
+        "snps",
+        choices=("snps", "microsatellites"),
+    )
     simulate.add("--sizes", "the groups' relative sizes (default: equal)", float, nargs="+", metavar="W")
     simulate.add("--mix", "the admixed group's share from population 1", float, 0.5)
     simulate.add("--seed", "the random seed", int, 0)
 
     fit = command(
         "fit",
-        "fit ADMIXTURE for every K, apply each criterion, and diagnose ΔK",
-        "cohort.bed --labels popmap.txt --cv --out results",
+        "find the K that genotypes support, with its evidence",
+        "cohort.bed --labels popmap.txt --out results",
     )
     fit.add("input", GENOTYPES, Path, metavar="INPUT")
     _output(fit)
-    fit.add("--kmax", "the largest K", int, 5, metavar="K")
-    fit.add("--restarts", "starts per K that are run to the end", int, 3, metavar="R")
-    fit.add(
-        "--cv",
-        "cross-validate, with 5 folds unless a number follows",
-        int,
-        nargs="?",
-        const=5,
-        metavar="FOLDS",
-    )
-    fit.add("--seed", "the random seed", int, 0)
     _threads(fit)
-    fit.add("--min-maf", "drop SNPs with a rarer minor allele", float, 0.0, metavar="F")
-    fit.add("--max-snp-missing", "drop SNPs with a larger share of missing calls", float, 1.0, metavar="SHARE")
-    fit.add("--max-sample-missing", "drop individuals with a larger share", float, 1.0, metavar="SHARE")
-    fit.add("--thin", "keep one SNP in this many", int, 1, metavar="STEP")
-    _layout(fit)
+    fit.add("--scheduler", "run STRUCTURE's chains on this Dask scheduler's workers", metavar="ADDRESS")
+    titles = {"admixture": "ADMIXTURE's model", "structure": "STRUCTURE's model", "filters": "filters"}
+    groups = {"": fit} | {name: fit.add_argument_group(title) for name, title in titles.items()}
+    for name, spec in SPECS.items():
+        _option(groups[spec.group], name, spec, **({"nargs": "?", "const": spec.default} if name == "cv" else {}))
+    _reading(fit)
 
     compare = command(
         "compare",
@@ -132,7 +145,7 @@ def build_parser() -> Parser:
     drift.add("--penalty", "the orthogonality penalty; several run in turn", float, [0.0], nargs="+", metavar="λ")
     drift.add("--max-leaves", "the most unadmixed populations to look for", int, 8, metavar="M")
     _threads(drift)
-    _layout(drift)
+    _reading(drift)
 
     sweep = command(
         "sweep",
@@ -140,22 +153,22 @@ def build_parser() -> Parser:
         "--replicates 5 --out sweep",
     )
     sweep.add("--out", "the folder for the results", Path, required=True, metavar="DIR")
-    sweep.add("--f-sub", "values of F_sub", float, [0.01, 0.05, 0.2], nargs="+", metavar="F")
+    sweep.add("--f-sub", "values of F_sub", float, list(Design.f_subs), nargs="+", metavar="F")
     sweep.add(
         "--ratios",
-        "values of F_root/F_sub (default: 33 from 0.05 to 4, dense near 3/4)",
+        f"values of F_root/F_sub (default: {len(Design.ratios)} from {Design.ratios[0]:g} to {Design.ratios[-1]:g})",
         float,
         nargs="+",
         metavar="R",
     )
-    sweep.add("--n-samples", "values of N", int, [150], nargs="+", metavar="N")
-    sweep.add("--n-snps", "values of L", int, [2000], nargs="+", metavar="L")
-    sweep.add("--replicates", "data sets at each point", int, 1, metavar="R")
-    sweep.add("--kmax", "the largest K", int, 5, metavar="K")
-    sweep.add("--restarts", "starts per K that are run to the end", int, 3, metavar="R")
-    sweep.add("--cv", "cross-validation folds, or 0 for none", int, 5, metavar="FOLDS")
+    sweep.add("--n-samples", "values of N", int, list(Design.n_samples), nargs="+", metavar="N")
+    sweep.add("--n-snps", "values of L", int, list(Design.n_snps), nargs="+", metavar="L")
+    sweep.add("--replicates", "data sets at each point", int, Design.replicates, metavar="R")
+    sweep.add("--kmax", SPECS["kmax"].help, int, Design.kmax, metavar="K")
+    sweep.add("--restarts", SPECS["restarts"].help, int, Design.restarts, metavar="R")
+    sweep.add("--cv", SPECS["cv"].help, int, Design.cv, metavar="FOLDS")
     sweep.add("--criterion", "the one that the report's maps show", str, "delta", metavar="NAME")
-    sweep.add("--seed", "the random seed", int, 0)
+    sweep.add("--seed", "the random seed", int, Design.seed)
     sweep.add("--scheduler", "run on this Dask scheduler's workers", metavar="ADDRESS")
     _threads(sweep)
     return parser
@@ -172,6 +185,9 @@ def _load(command: str) -> ModuleType:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # redirected on Windows, it would be in a code page that has no Δ
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
     parser = build_parser()
     words = list(sys.argv[1:] if argv is None else argv)
     if not words or (words[0].startswith("--") and words[0] not in ("--help", "--version")):
@@ -181,6 +197,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("whichk", import_module("importlib.metadata").version("whichk"))
         return 0
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that being stopped also cleans up
+    stop_on_hangup()
+    remove_abandoned()
     try:
         _load(args.command).run(args)
     except InputError as error:

@@ -12,8 +12,8 @@ from pathlib import Path
 from common import WHICHK, browser, hardware, print_table, run_timed, timed
 from inputs import admixed, as_bed
 
-from whichk.app.reports import genotypes
-from whichk.core import fit_admixture, fit_drift, simulate
+from whichk.app.reports import results
+from whichk.core import analyse, fit_admixture, fit_drift, simulate
 from whichk.core.admixture.cv import cross_validate
 from whichk.core.admixture.residuals import residual_correlation
 from whichk.core.data.genotypes import Genotypes
@@ -27,15 +27,17 @@ def best_of(count: int, command: list[object]) -> float:
 
 def stages(data: Genotypes, folder: Path) -> dict[str, float]:
     fits = fit_admixture(data)
-    times = {"fit, K = 1–5": timed(lambda: fit_admixture(data))[0]}
+    times = {"fit, K = 1–5": timed(lambda: fit_admixture(replace(data)))[0]}
     times["cross-validation"] = timed(lambda: cross_validate(fits))[0]
     times["drift fit"] = timed(lambda: fit_drift(data))[0]
     times["residual correlation"] = timed(lambda: residual_correlation(data, fits[2].q))[0]
-    analysis = genotypes.analyse(data, kmax=5, restarts=1, cv=0, seed=0)
-    times["writing Q, P and the report"] = timed(lambda: genotypes.write(analysis, folder, "data", {}, None))[0]
+    analysis = analyse(data, kmax=5, restarts=1, cv=0, seed=0)
+    times["writing Q, P and the report"] = timed(
+        lambda: results.save_with_report(analysis, folder / "result", overwrite=True)
+    )[0]
     with browser() as chromium:
         page, start = chromium.new_page(), time.perf_counter()
-        page.goto((folder / "report.html").as_uri())
+        page.goto((folder / "result/report.html").as_uri())
         page.wait_for_function("window.Bokeh?.documents[0]?.is_idle", timeout=120_000)
         times["opening the report"] = time.perf_counter() - start
     return times

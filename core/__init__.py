@@ -1,31 +1,39 @@
 """whichk's computations. Nothing here imports the app, Panel, Bokeh or HoloViews."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from whichk.core.errors import InputError
+from whichk.core.runtime.lazy import on_first_use
 
 if TYPE_CHECKING:
     from whichk.core.admixture.fit import fit_admixture
+    from whichk.core.admixture.one_k import fit_k
+    from whichk.core.analysis import Options, analyse, compare, load
     from whichk.core.choose import choose_k
     from whichk.core.drift import fit_drift
-    from whichk.core.errors import InputError
     from whichk.core.io import read_genotypes, read_runs
     from whichk.core.simulation.draws import simulate
+    from whichk.core.structure.fit import fit_structure
 
-__all__ = ["InputError", "choose_k", "fit_admixture", "fit_drift", "read_genotypes", "read_runs", "simulate"]
-
-_HOMES = {
-    "InputError": "errors",
-    "choose_k": "choose",
-    "fit_admixture": "admixture.fit",
-    "fit_drift": "drift",
-    "read_genotypes": "io",
-    "read_runs": "io",
-    "simulate": "simulation.draws",
-}
-
-
-def __getattr__(name: str) -> Any:
-    """Import on first use, so that `whichk --help` does not wait for numba."""
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__all__ = [
+    "InputError",
+    "Options",
+    "analyse",
+    "choose_k",
+    "compare",
+    "fit_admixture",
+    "fit_drift",
+    "fit_k",
+    "fit_structure",
+    "load",
+    "read_genotypes",
+    "read_runs",
+    "simulate",
+]
+__getattr__ = on_first_use(
+    __name__,
+    dict.fromkeys(("Options", "analyse", "compare", "load"), "analysis")
+    | dict.fromkeys(("read_genotypes", "read_runs"), "io")
+    | {"choose_k": "choose", "fit_admixture": "admixture.fit", "fit_drift": "drift", "simulate": "simulation.draws"}
+    | {"fit_k": "admixture.one_k", "fit_structure": "structure.fit"},
+)

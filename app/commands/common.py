@@ -1,31 +1,39 @@
 """What the commands share: a progress bar, and their options as settings."""
 
 import threading
+import time
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import fields
-from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
+from whichk.core.analysis.options import LAYOUT
 from whichk.core.io import Layout
 from whichk.core.runtime.scheduler import working
+
+PATIENT = 2  # seconds into a stage before its end is foretold
 
 
 @contextmanager
 def in_view(threads: int | None = None) -> Iterator[None]:
     """Work as one job, whose stage and progress show as a bar on a terminal."""
     done = threading.Event()
-    layout = "{desc:<32} {percentage:3.0f}%|{bar}| {elapsed}"
+    layout = "{desc:<32} {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
     with (
         working(threads=threads) as job,
         tqdm(total=1.0, bar_format=layout, disable=None, leave=False) as bar,
     ):
 
         def follow() -> None:
+            stage, began = "", 0.0
             while not done.wait(0.1):
-                bar.n = job.fraction
+                if job.stage != stage:
+                    stage, began = job.stage, time.monotonic()
+                bar.n, spent = job.fraction, time.monotonic() - began
+                known = spent > PATIENT and bar.n
+                bar.postfix = f"about {tqdm.format_interval(spent / bar.n - spent)} left" if known else None
                 bar.set_description_str(job.stage)
 
         watcher = threading.Thread(target=follow, daemon=True)
@@ -37,20 +45,13 @@ def in_view(threads: int | None = None) -> Iterator[None]:
             watcher.join()
 
 
+def given(args: Namespace, names: Iterable[str]) -> dict[str, Any]:
+    """Those of these options that were typed."""
+    return {name: getattr(args, name) for name in names if name in args}
+
+
 def layout_of(args: Namespace) -> Layout:
-    return Layout(**{field.name: getattr(args, field.name) for field in fields(Layout)})
-
-
-def settings_of(args: Namespace) -> dict[str, object]:
-    """The options that shape the result. Files go by their names alone, since reports get passed around."""
-
-    def plain(value: object) -> object:
-        if isinstance(value, list):
-            return [plain(each) for each in value]
-        return value.absolute().name if isinstance(value, Path) else value
-
-    unrelated = ("command", "version", "out", "overwrite", "threads")
-    return {name: plain(value) for name, value in vars(args).items() if name not in unrelated}
+    return Layout(**given(args, LAYOUT))
 
 
 def conclude(args: Namespace, *sentences: str) -> None:

@@ -2,16 +2,20 @@
 
 from argparse import Namespace
 
-from whichk.app.commands.common import conclude, in_view, layout_of, settings_of
+from whichk.app.commands.common import conclude, given, in_view, layout_of
 from whichk.app.reports import drift
+from whichk.core.analysis.options import LAYOUT
 from whichk.core.drift import describe_fit, fit_drift
-from whichk.core.io import is_real_table, output_folder, read_genotypes, read_labels, read_table
+from whichk.core.io import files_of, is_real_table, output_folder, read_genotypes, read_labels, read_table
 
 
 def run(args: Namespace) -> None:
     options = {"start": args.start, "penalty": args.penalty, "max_leaves": args.max_leaves}
+    files = {"input": args.input.absolute().name, "labels": args.labels and args.labels.name}
+    settings = files | options | given(args, [*LAYOUT, "all_chromosomes"])
+    inputs = [*files_of(args.input), args.labels]
     with (
-        output_folder(args.out, replaces=drift.FILES, overwrite=args.overwrite) as folder,
+        output_folder(args.out, replaces=drift.FILES, overwrite=args.overwrite, inputs=inputs) as folder,
         in_view(args.threads),
     ):
         if is_real_table(args.input):
@@ -22,8 +26,10 @@ def run(args: Namespace) -> None:
             notes += found.notes if found else ()
             fit = fit_drift(y, **options)
         else:
-            data = read_genotypes(args.input, labels=args.labels, layout=layout_of(args))
+            data = read_genotypes(
+                args.input, labels=args.labels, layout=layout_of(args), all_chromosomes=args.all_chromosomes
+            )
             samples, labels, notes = data.samples, data.labels, list(data.notes)
             fit = fit_drift(data, **options)
-        drift.write(fit, samples, labels, notes, folder, args.input.name, settings_of(args))
+        drift.write(fit, samples, labels, notes, folder, args.input.name, settings)
     conclude(args, *notes, *describe_fit(fit, labels))

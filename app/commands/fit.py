@@ -1,28 +1,43 @@
 """whichk fit"""
 
+import shutil
 from argparse import Namespace
+from contextlib import ExitStack
 
-from whichk.app.commands.common import conclude, in_view, layout_of, settings_of
-from whichk.app.reports import genotypes
-from whichk.core.diagnosis import headline
-from whichk.core.filters import filter_with_index
-from whichk.core.io import output_folder, read_genotypes
+from whichk.app.commands.cluster import executor_for
+from whichk.app.commands.common import conclude, given, in_view, layout_of
+from whichk.app.reports import results, terminal
+from whichk.app.reports.base import REPORT
+from whichk.core.analysis.options import SPECS, Options
+from whichk.core.analysis.run import analyse, model_for, refuse_early
+from whichk.core.analysis.store import files_of_analysis
+from whichk.core.errors import InputError
+from whichk.core.io import files_of, output_folder, read_genotypes
 from whichk.core.io.text import stem
-from whichk.core.runtime.scheduler import progress
+
+CHAINS = ".finished-chains"  # in the output folder, from the first finished chain until the results are written
 
 
 def run(args: Namespace) -> None:
-    filters = {name: getattr(args, name) for name in ("min_maf", "max_snp_missing", "max_sample_missing", "thin")}
-    name = stem(args.input.resolve() if args.input.is_dir() else args.input)
-    replaces = [each.format(name=name) for each in genotypes.FILES]
-    with (
-        output_folder(args.out, replaces=replaces, overwrite=args.overwrite) as folder,
-        in_view(args.threads),
-    ):
-        data = read_genotypes(args.input, labels=args.labels, layout=layout_of(args))
-        n_read = data.n_snps
-        data, kept = filter_with_index(data, **filters)
-        analysis = genotypes.analyse(data, kmax=args.kmax, restarts=args.restarts, cv=args.cv or 0, seed=args.seed)
-        progress("Writing the results")
-        genotypes.write(analysis, folder, name, settings_of(args), kept if len(kept) < n_read else None)
-    conclude(args, *data.notes, headline(analysis.selection), *analysis.diagnosis)
+    changes = given(args, SPECS)
+    options, store = Options(**changes), args.out / CHAINS
+    names = [*files_of_analysis(stem(args.input.resolve()), options.kmax), REPORT]
+    inputs = [*files_of(args.input), args.labels]
+    with ExitStack() as stack:
+        folder = stack.enter_context(output_folder(args.out, replaces=names, overwrite=args.overwrite, inputs=inputs))
+        executor = stack.enter_context(executor_for(args.scheduler))[0] if args.scheduler else None
+        stack.enter_context(in_view(args.threads))
+        data = read_genotypes(
+            args.input,
+            labels=args.labels,
+            layout=layout_of(args),
+            all_chromosomes=args.all_chromosomes,
+            check=refuse_early(options),
+        )
+        if executor and model_for(data, options) != "structure":
+            raise InputError("--scheduler spreads STRUCTURE's chains. Add --model structure, or leave it out.")
+        result = analyse(data, executor=executor, store=store, **changes)
+        results.write(result, folder)
+    if result.sampling:
+        shutil.rmtree(store)
+    conclude(args, *terminal.lines(result))

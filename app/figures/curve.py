@@ -11,10 +11,6 @@ Values = Mapping[int, float]
 GAIN = ("Gain per added cluster", "log-likelihood gain")
 
 
-def gains(loglik: Values) -> dict[int, float]:
-    return {k: loglik[k] - loglik[k - 1] for k in loglik if k - 1 in loglik}
-
-
 class CurvePlot(Plot):
     def __init__(self, title: str = "", measure: str = "", level: str = "threshold") -> None:
         super().__init__(title)
@@ -94,11 +90,11 @@ class CurvePlot(Plot):
     ) -> None:
         """`ks` are the first and last K fitted."""
         criterion = CRITERIA[name]
-        lowest = name in ("cv", "aic", "bic")
-        rule = "" if criterion.threshold else ": lowest wins" if lowest else ": highest wins"
-        self.title.text = {"delta": "Δ(K)", "cv": "CV error"}.get(name, criterion.title) + rule
+        lowest = criterion.wins == "lowest"
+        rule = ": last above the line" if criterion.threshold else f": {criterion.wins} wins"
+        self.title.text = (criterion.curve or criterion.title) + rule
         self.measure.axis_label = criterion.measure
-        if name in ("delta", "evanno"):
+        if criterion.interior:
             ks = (ks[0] + 1, max(ks[1] - 1, ks[0] + 1))
         elif criterion.threshold is not None:
             ks = (2, max(ks[1], (choice.pick or 0) + 1))
@@ -112,3 +108,5 @@ class CurvePlot(Plot):
             true_k=true_k,
             from_zero=not lowest,
         )
+        if criterion.threshold is not None and choice.pick == 1:  # the axis begins at 2, so no point can be ringed
+            self.note.data = dict(self.note.data) | {"text": ["none passes: K = 1"]}

@@ -25,14 +25,16 @@ from whichk.app.pages.data_input import (
 )
 from whichk.app.pages.data_upload import DropZone
 from whichk.app.pages.form import Form
-from whichk.app.reports import genotypes, runs
+from whichk.app.pages.likeness import likeness
+from whichk.app.reports import analysis, check_words, results
 from whichk.app.reports.base import View
-from whichk.app.reports.markup import button, slot
+from whichk.app.reports.markup import button, part, slot
 from whichk.app.server.jobs import Runner, Step
 from whichk.app.server.uploads import Upload
 from whichk.app.server.visit import Visit, parse_link
+from whichk.core.analysis import Options, compare, run
+from whichk.core.analysis.result import Cohort
 from whichk.core.errors import InputError
-from whichk.core.filters import filter_with_index
 from whichk.core.io import Layout
 from whichk.core.runs import Runs
 from whichk.core.runtime.scheduler import BATCH, REFINING
@@ -137,24 +139,17 @@ class Data(Page):
         self.refused = None
         self.set_layout(self.input.layout)
         name, content = self.input.name, self.input.content
-        recorded = self.input.recorded()
         if isinstance(content, Runs):
             if fresh:
-                self.runner.request(Step(partial(_compare, name, content, recorded), self.show, REFINING))
+                self.runner.request(Step(partial(_compare, name, content), self.show, REFINING))
             return
         filters, fitting = self.settings.filters(), self.settings.fitting()
-        filtered = once(partial(filter_with_index, content, **filters))
+        options = Options(**filters, **fitting)
+        filtered = once(partial(run.filtered, content, options))
 
         def fit() -> Result:
-            data, kept = filtered()
-            analysis = genotypes.analyse(data, **fitting)
-            view = genotypes.show(analysis, genotypes.link_to_a_likeness(analysis))
-            settings, removed = recorded | fitting | filters, len(kept) < content.n_snps
-            return Result(
-                name,
-                view,
-                lambda to: genotypes.write(analysis, to, name, settings, kept if removed else None),
-            )
+            found = run.analyse(content, options)
+            return Result(name, analysis.show(found, likeness(found)), partial(results.write, found))
 
         def preview(understood: str) -> None:
             if fresh or not go or not (self.result and self.result.view.plots):
@@ -167,7 +162,14 @@ class Data(Page):
                 self.show_buttons()
 
         go = asked or content.calls.size <= FITTED_AT_ONCE
-        steps = [Step(lambda: genotypes.understood(filtered()[0]), preview, REFINING, delay)]
+        steps = [
+            Step(
+                lambda: part("understood", check_words.what_was_read(Cohort.of(filtered())), filtered().notes),
+                preview,
+                REFINING,
+                delay,
+            )
+        ]
         self.runner.request(*steps, *[Step(fit, self.show, BATCH)] * go)
 
     def act(self, action: str) -> None:
@@ -232,9 +234,9 @@ class Data(Page):
         self.input = self.result = None
 
 
-def _compare(name: str, found: Runs, settings: dict[str, object]) -> Result:
-    comparison = runs.compare(found)
-    return Result(name, runs.show(comparison), lambda folder: runs.write(comparison, folder, name, settings))
+def _compare(name: str, found: Runs) -> Result:
+    comparison = compare(found)
+    return Result(name, results.show(comparison), partial(results.write, comparison))
 
 
 def _zipped(write: Callable[[Path], None]) -> bytes:

@@ -47,7 +47,7 @@ class DataSettings(Settings):
     def filters(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in FILTERS}
 
-    def fitting(self) -> dict[str, int]:
+    def fitting(self) -> dict[str, Any]:
         return {"kmax": self.max_k, "restarts": self.starts, "cv": 5 * self.folds, "seed": self.fit_seed}
 
 

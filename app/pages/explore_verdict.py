@@ -7,7 +7,7 @@ import math
 
 from whichk.app.pages.explore_result import Ancestry, Answer, Sample
 from whichk.core import theory
-from whichk.core.diagnosis import group_means, merged_groups
+from whichk.core.analysis.diagnosis import group_means, merged_groups
 from whichk.core.wording import joined
 
 SECOND_OPINION = "held_out"

@@ -1,10 +1,14 @@
-"""Small pieces of HTML, shared by the pages and the report. Text goes in as text."""
+"""The templates, which escape whatever they are given, and their small pieces as plain strings for the pages."""
 
 import re
 from collections.abc import Iterable, Sequence
 from functools import cache
 from html import escape
 from importlib.resources import files
+from typing import Any
+
+from jinja2 import Environment, FunctionLoader, StrictUndefined
+from markupsafe import Markup
 
 
 @cache
@@ -24,40 +28,45 @@ def prose(text: str) -> str:
     return re.sub(r"\bF_(root|sub|out|ST)\b", r"F<sub>\1</sub>", escape(text))
 
 
-def button(label: str, action: str, kind: str = "", hint: str = "") -> str:
-    return f'<button data-action="{escape(action)}" class="{kind}" title="{escape(hint)}">{escape(label)}</button>'
-
-
-def bullets(sentences: Iterable[str], kind: str = "") -> str:
-    items = "".join(f"<li>{prose(sentence)}</li>" for sentence in sentences)
-    return items and f'<ul class="{kind}">{items}</ul>'
-
-
-def table(header: Sequence[str], rows: Iterable[Sequence[str]], bold: Iterable[tuple[int, int]] = ()) -> str:
-    """`bold` holds the (row, column) of cells to stress."""
-    stressed = set(bold)
-    head = "".join(f"<th>{prose(title)}</th>" for title in header)
-    body = "".join(
-        "<tr>"
-        + "".join(
-            f"<td><mark>{escape(cell)}</mark></td>" if (r, c) in stressed else f"<td>{escape(cell)}</td>"
-            for c, cell in enumerate(row)
-        )
-        + "</tr>"
-        for r, row in enumerate(rows)
-    )
-    return f'<div class="scroll"><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>'
-
-
 def number(value: float | None, digits: int = 1) -> str:
     return "–" if value is None else f"{value:z.{digits}f}".replace("-", "−")
 
 
+def percent(share: float) -> str:
+    return "< 1 %" if share < 0.005 else f"{100 * share:.0f} %"
+
+
+templates = Environment(
+    loader=FunctionLoader(lambda name: asset(f"templates/{name}")),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+)
+templates.filters |= {"prose": lambda text: Markup(prose(text)), "number": number, "percent": percent}
+
+
+def part(macro: str, *arguments: Any) -> str:
+    """A plain string: joined to one, Markup would escape it."""
+    return str(getattr(templates.get_template("parts.html").module, macro)(*arguments))
+
+
+def button(label: str, action: str, kind: str = "", hint: str = "") -> str:
+    return part("button", label, action, kind, hint)
+
+
+def bullets(sentences: Iterable[str], kind: str = "") -> str:
+    return part("bullets", list(sentences), kind)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]], bold: Iterable[tuple[int, int]] = ()) -> str:
+    """`bold` holds the (row, column) of cells to stress."""
+    return part("table", header, rows, set(bold))
+
+
 def slot(name: str, kind: str = "") -> str:
     """A place for a plot or for another piece of the page."""
-    return f'<div data-slot="{name}" class="{kind}"></div>'
+    return part("slot", name, kind)
 
 
 def plot_card(name: str, kind: str = "", style: str = "", *, save: bool = False) -> str:
-    saver = f'<button class="save" data-save="{name}" title="Download this plot as SVG">SVG</button>' * save
-    return f'<div class="card plot {kind}" style="{style}">{slot(name)}{saver}</div>'
+    return part("plot_card", name, kind, style, save)

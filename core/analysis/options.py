@@ -24,8 +24,8 @@ class Spec:
     help: str
     group: str = ""
     default: Any = None
-    bounds: tuple[float, float | None] | None = None
-    slider: tuple[float, float] | None = None  # the part of the range that is commonly wanted
+    bounds: tuple[Any, Any] | None = None
+    slider: tuple[Any, Any] | None = None  # the part of the range that is commonly wanted
     choices: Mapping[Any, str] | None = None  # each value's title
     unset: str = ""  # what None means, where it is allowed
     off: Any = None  # a value outside the bounds that turns it off
@@ -81,7 +81,7 @@ class Options(Checked):
     restarts: int = option(
         3, int, "Restarts", "starts per K that are run to the end", "admixture", bounds=(1, 100), slider=(1, 10)
     )
-    cv: int = option(5, int, "Folds", "of cross-validation, or 0 for none", "admixture", bounds=(2, 20), off=0)
+    cv: int = option(5, int, "Folds", "cross-validation folds, or 0 for none", "admixture", bounds=(2, 20), off=0)
 
     replicates: int = option(16, int, "Chains", "chains per K", "structure", bounds=(1, 200), slider=(2, 32))
     burnin: int = option(10_000, int, "Burn-in", "steps that are thrown away", "structure", bounds=(0, 10**8))

@@ -69,6 +69,7 @@ class Criterion:
     wins: Literal["highest", "lowest"] = "highest"
     threshold: float | None = None  # where values are tests: the one that counts as significant
     interior: bool = False  # whether it has no value at the first and the last K
+    curve: str = ""  # its curve's title, if that is not its own
     digits: int = 1  # decimals worth showing
 
 

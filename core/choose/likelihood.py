@@ -38,7 +38,11 @@ def _highest(values: Mapping[int, float]) -> Choice:
 
 
 @criterion(
-    "ΔK", "Δ(K)", "Takes the sharpest bend in the log-likelihood. It can pick neither 1 nor Kmax.", interior=True
+    "ΔK",
+    "Δ(K)",
+    "Takes the sharpest bend in the log-likelihood. It can pick neither 1 nor Kmax.",
+    interior=True,
+    curve="Δ(K)",
 )
 def delta(evidence: Evidence) -> Choice:
     """The paper's equation 4."""
@@ -80,6 +84,7 @@ def evanno(evidence: Evidence) -> Choice:
     "Takes the K that best predicts masked calls. Weak structure predicts little.",
     wins="lowest",
     digits=5,
+    curve="CV error",
 )
 def cv(evidence: Evidence) -> Choice:
     """All Ks share their folds, so the error of a difference comes from the folds' own differences."""

@@ -45,7 +45,7 @@ def read_summary(path: Path) -> list[RunRecord]:
     for run in runs:
         if row := replicates.get(run.k or 0):
             run.loglik, run.sd, run.count = _number(row, "mean"), _number(row, "sd"), int(_number(row, "runs") or 1)
-    if _get(settings, "runs") or (replicates and source in (None, "finished runs")):
+    if _get(settings, "runs") or (replicates and source in (None, "finished runs") and program != OWN_SAMPLER):
         _settle_comparison(summary, runs)
     if runs[0].program in ("whichk", OPTIMISERS_TABLE):
         for run, loglik in zip(runs, best, strict=True):

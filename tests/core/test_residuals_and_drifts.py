@@ -1,43 +1,9 @@
 import numpy as np
 import pytest
 
-from whichk.core import choose_k, fit_admixture, simulate, theory
+from whichk.core import fit_admixture, simulate, theory
 from whichk.core.admixture.residuals import residual_correlation
-from whichk.core.diagnosis import diagnose, headline, hierarchy
-from whichk.core.simulation.scenario import Branch, Group, Scenario
-
-TWO = Scenario(
-    (Branch("root", None, 0), Branch("1", "root", 0.1), Branch("2", "root", 0.1)),
-    (Group("east", {"1": 1}), Group("also east", {"1": 1}), Group("west", {"2": 1})),
-)
-
-
-def words(fits):
-    selection = choose_k(fits)
-    return " ".join([headline(selection), *diagnose(fits, selection, hierarchy(fits.data, fits[3].q, fits[3].p))])
-
-
-def test_hapmap3_shows_the_theorems_pattern(hapmap3):
-    text = words(hapmap3)
-    assert "ΔK picks K = 2, where cross-validation and the eigen-gap pick K = 3." in text
-    assert "K = 2 merges CEU and MEX" in text
-    assert "is below D31/3" in text
-
-
-@pytest.mark.parametrize(
-    ("settings", "said", "unsaid"),
-    [
-        ({"f_root": 0.2}, "merges Pop 2 and Pop 3", "is above D31/3"),
-        ({"f_root": 0.005}, "outside the region where Theorem 1", "merges"),
-        ({"scenario": "one"}, "cannot pick K = 1", "Theorem"),
-        ({"scenario": TWO, "seed": 1}, "nothing here marks K = 2 as an artefact", "merges"),
-        ({"scenario": TWO}, "evidence for a third population is weak", "deepest split"),  # the eigen-gap errs here
-    ],
-)
-def test_the_diagnosis_follows_the_numbers(settings, said, unsaid):
-    text = words(fit_admixture(simulate(**settings), cv=5))
-    assert said in text
-    assert unsaid not in text
+from whichk.core.choose.populations import hierarchy
 
 
 @pytest.mark.parametrize(("f_root", "f_sub"), [(0.08, 0.05), (0.02, 0.02), (0.3, 0.1)])

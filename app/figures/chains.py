@@ -1,0 +1,39 @@
+"""The traces of one K's chains. Those that had not settled stand out."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+from bokeh import models
+
+from whichk.app.figures.base import GREY, Plot, Role, floats, source
+from whichk.core.structure.results import Chain
+
+POINTS = 250
+
+
+class ChainsPlot(Plot):
+    def __init__(self, chains: Sequence[Chain], unsettled: Collection[str]) -> None:
+        super().__init__(f"Each chain's log-likelihood at K = {chains[0].k}")
+        self.axis("below", "step")
+        self.axis("left", "log-likelihood", grid=True)
+        every = -(-len(chains[0].trace_steps) // POINTS)
+        for label, tint, alpha in (("settled", GREY, 0.45), ("not settled", Role.WRONG, 0.9)):
+            if own := [chain for chain in chains if (chain.name in unsettled) == (label != "settled")]:
+                data = source()
+                data.data = {
+                    "xs": [floats(chain.trace_steps[::every]) for chain in own],
+                    "ys": [floats(chain.trace_loglik[::every]) for chain in own],
+                    "name": [chain.name for chain in own],
+                    "lnp": [chain.lnp for chain in own],
+                }
+                lines = self.draw(models.MultiLine, data, line_color=tint, line_alpha=alpha)
+                self.tips(lines, [("chain", "@name"), ("ln P(D)", "@lnp{0,0.0}")], limit=1)
+                self.key(label, lines)
+        # The first steps lie so far below the rest that they would flatten them.
+        later = np.concatenate([chain.trace_loglik[chain.trace_steps >= chain.burnin / 2] for chain in chains])
+        room = float(np.ptp(later)) or 1.0
+        self.span((0, chains[0].steps_done), (later.min() - 0.2 * room, later.max() + 0.25 * room))
+        end = source()
+        end.data = {"x": [chains[0].burnin], "y": [self.y.start], "text": ["end of the burn-in"]}
+        self.draw(models.VSpan, end, x="x", line_color=Role.INK, line_dash="dotted")
+        self.write(end, text_align="left", text_baseline="bottom", x_offset=4, y_offset=-2)

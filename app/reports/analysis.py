@@ -1,0 +1,167 @@
+"""An analysis of genotypes, laid out."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from whichk.app.figures.bars import BarRow, BarsPlot
+from whichk.app.figures.base import Plot
+from whichk.app.figures.covariance import CovariancePlot
+from whichk.app.figures.curve import GAIN, CurvePlot
+from whichk.app.figures.groups import Lineup, line_up
+from whichk.app.figures.loadings import LoadingsPlot
+from whichk.app.figures.palette import colour
+from whichk.app.figures.pca import PcaPlot
+from whichk.app.figures.residuals import ResidualPlot
+from whichk.app.reports import answer_words, check_words, sampling
+from whichk.app.reports.base import Table, View, render
+from whichk.app.reports.markup import number
+from whichk.core import theory
+from whichk.core.analysis import Analysis
+from whichk.core.analysis.diagnosis import group_means
+from whichk.core.choose import CRITERIA, gains
+from whichk.core.drift import describe_fit
+
+
+class Likeness(NamedTuple):
+    """A link to a simulation like the data, and what it sets."""
+
+    link: str
+    said: str
+
+
+def show(analysis: Analysis, likeness: Likeness | None = None) -> View:
+    cohort, fits, selection, chosen = analysis.cohort, analysis.fits, analysis.selection, first_shown(analysis)
+    sorted_by = max(chosen, min(2, max(fits)))
+    colours = _cluster_colours(analysis, sorted_by)
+    lineup = line_up(cohort.samples, cohort.labels, fits[sorted_by].q, colours)
+    rows, bars = bar_rows(analysis, lineup), BarsPlot()
+    bars.show(rows, lineup, chosen)
+    curves = _curves(analysis)
+    plots: dict[str, Plot] = {"ancestry": bars, **curves, **_residuals(analysis, sorted_by, colours)}
+    if analysis.spectrum and len(analysis.spectrum.values) > 1:
+        plots["pca"] = PcaPlot(
+            analysis.spectrum, lineup, {k: (fit.q, fit.clusters) for k, fit in fits.items() if k > 1}
+        )
+    if analysis.drift:
+        plots["loadings"], plots["covariance"] = loadings, covariance = LoadingsPlot(), CovariancePlot()
+        loadings.show(analysis.drift, lineup)
+        covariance.show(analysis.drift)
+    chains = analysis.sampling and sampling.lay_out(analysis.sampling)
+    plots |= chains.plots if chains else {}
+    ladder = answer_words.ladder(analysis)
+    return render(
+        "analysis.html",
+        plots,
+        caveat=answer_words.caveat(analysis),
+        sentences=answer_words.headline(analysis),
+        ladder=[answer_words.Rung(1, "nobody: one population", None, None, ""), *ladder] if ladder else [],
+        chosen=chosen,
+        marks=marks(analysis),
+        bar_rows=len(rows),
+        residual_ks=list(analysis.residuals.by_k) if analysis.residuals else [],
+        on_residuals=_on_residuals(analysis),
+        diagnosis=answer_words.diagnosis(analysis),
+        likeness=likeness,
+        checks=analysis.checks and check_words.findings(analysis.checks, cohort),
+        facts=check_words.what_was_read(cohort),
+        notes=cohort.notes,
+        picks=[
+            (selection.title(name), choice.pick or "–", answer_words.difference(analysis, name), CRITERIA[name].assumes)
+            for name, choice in selection.choices.items()
+        ],
+        curves=curves,
+        chains=chains,
+        ks=list(fits),
+        values=_values(analysis),
+        drift=analysis.drift and describe_fit(analysis.drift, cohort.labels),
+    )
+
+
+def first_shown(analysis: Analysis) -> int:
+    answer, kmax = analysis.answer, max(analysis.fits)
+    return min((answer and (answer.main_k or answer.k)) or analysis.selection.delta_k.pick or 2, kmax)
+
+
+def marks(analysis: Analysis) -> dict[int, list[str]]:
+    """What stands beside each K, on the ladder and on the bars."""
+    answer, named = analysis.answer, {}
+    if answer and answer.main_k:
+        named = {"most": answer.main_k, "finest": answer.k}
+    elif answer:
+        named = {"finest" if answer.shape == "gradient" else "answer": answer.k}
+    named["ΔK"] = analysis.selection.delta_k.pick
+    return {k: [name for name in named if named[name] == k] for k in named.values() if k}
+
+
+def bar_rows(analysis: Analysis, lineup: Lineup) -> list[BarRow]:
+    marked = marks(analysis)
+    return [
+        BarRow(f"K = {k}", fit.q[lineup.order], fit.clusters, ", ".join(marked.get(k, ())), k)
+        for k, fit in analysis.fits.items()
+        if k > 1 or first_shown(analysis) == 1
+    ]
+
+
+def _cluster_colours(analysis: Analysis, k: int) -> dict[str, str]:
+    """The group with most of a cluster takes its colour; the others get colours that no cluster has."""
+    fit, labels = analysis.fits[k], analysis.cohort.labels
+    means = group_means(fit.q, labels) if labels else {}
+    numbers: dict[str, int] = {}
+    for name in sorted(means, key=lambda name: -means[name].max()):
+        own = fit.clusters[means[name].argmax()]
+        numbers[name] = max(len(analysis.fits) - 1, *numbers.values()) + 1 if own in numbers.values() else own
+    return {name: colour(each) for name, each in numbers.items()}
+
+
+def _curves(analysis: Analysis) -> dict[str, Plot]:
+    selection, cohort, kmax = analysis.selection, analysis.cohort, max(analysis.fits)
+    floor = None if cohort.loci.by_allele else theory.noise_floor(cohort.n_samples, cohort.n_snps)
+    curves: dict[str, Plot] = {}
+    if not selection.sampled:
+        curves["gain"] = gain = CurvePlot(*GAIN, "noise floor")
+        gain.show(gains(selection.loglik), ks=(2, max(kmax, 2)), level=floor)
+    for name, choice in selection.choices.items():
+        if choice.values and name != "evanno":
+            curves[name] = curve = CurvePlot()
+            curve.show_criterion(name, choice, (1, kmax))
+    return curves
+
+
+def _residuals(analysis: Analysis, sorted_by: int, colours: dict[str, str]) -> dict[str, Plot]:
+    """No map has a finer scale than the last one with something left to explain, or noise would look like blocks."""
+    if analysis.residuals is None:
+        return {}
+    cohort, rows, maps = analysis.cohort, analysis.residuals.rows, analysis.residuals.by_k
+    labels = cohort.labels and [cohort.labels[row] for row in rows]
+    lineup = line_up([cohort.samples[row] for row in rows], labels, analysis.fits[sorted_by].q[rows], colours)
+    limits = {k: float(np.quantile(np.abs(cells), 0.98)) for k, cells in maps.items()}
+    least = limits[max(first_shown(analysis) - 1, 1)]
+    return {
+        f"residuals-K{k}": ResidualPlot(
+            k, cells[np.ix_(lineup.order, lineup.order)], max(limits[k], least) or 1, lineup
+        )
+        for k, cells in maps.items()
+    }
+
+
+def _on_residuals(analysis: Analysis) -> str:
+    if analysis.residuals is None:
+        return "Residual correlation needs diploid calls."
+    shown, n = len(analysis.residuals.rows), analysis.cohort.n_samples
+    some = f" The map shows {shown:,} of the {n:,} individuals, taken evenly from the clusters." if shown < n else ""
+    return f"Residuals are near 0 where a fit is good. Red blocks mark individuals who share drift that it lacks.{some}"
+
+
+def _values(analysis: Analysis) -> Table:
+    selection = analysis.selection
+    names = [name for name, choice in selection.choices.items() if choice.values]
+
+    def cell(name: str, k: int) -> str:
+        choice, digits = selection.choices[name], CRITERIA[name].digits
+        return number(choice.values.get(k), digits) + (f" ± {e:.{digits}f}" if (e := choice.errors.get(k)) else "")
+
+    header = ["K", "mean ln P(D)" if selection.sampled else "log-likelihood", *map(selection.title, names)]
+    rows = [[str(k), number(selection.loglik.get(k)), *(cell(name, k) for name in names)] for k in analysis.fits]
+    best = {name: (selection.picks[name] or 0, *selection.choices[name].ties) for name in names}
+    return header, rows, [(k - 1, column) for column, name in enumerate(names, 2) for k in best[name]]

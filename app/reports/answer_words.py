@@ -1,0 +1,201 @@
+"""The answer, the ladder and the diagnosis in plain sentences, which claim no more than the numbers show."""
+
+from typing import NamedTuple
+
+from whichk.app.reports.check_words import place
+from whichk.app.reports.pick_words import delta_k_meaning, delta_k_pick, merger_sentences
+from whichk.app.reports.run_words import convergence, of_replicates
+from whichk.core.analysis import Analysis
+from whichk.core.choose import CRITERIA
+from whichk.core.choose.answer import Answer
+from whichk.core.choose.ladder import Side, Step
+from whichk.core.wording import counted, joined, listed
+
+WHOLE = 0.75  # of a group's members on one side, for the group to be named as such
+SLIVER = 0.2  # of a side, below which part of a group is not named
+CLUSTER_IS = {"noise": "is noise", "family": "is a family", "linked region": "follows a linked region"}
+DIVERGENCES = (
+    "D32 measures how far the two closest of three populations have diverged, and D31 how far all three have. "
+    "Theorem 1 says that ΔK picks 2 whenever D32 < D31/3, however many SNPs there are."
+)
+
+
+def headline(analysis: Analysis) -> list[str]:
+    """The answer, and then ΔK's pick and why it differs."""
+    answer, selection = analysis.answer, analysis.selection
+    if answer is None:
+        return [delta_k_pick(selection)]
+    sentences = [_supported(answer), delta_k_pick(selection, _why(answer, selection.delta_k.pick))]
+    if analysis.sampling and analysis.sampling.convergence.decisive and selection.delta_k.pick:
+        sentences.append("That pick rests on a chain that had not settled.")
+    return sentences
+
+
+def _supported(answer: Answer) -> str:
+    if answer.k is None:
+        return "These data are too few to show which K they support."
+    if answer.shape == "none":
+        return "The data support K = 1: no structure repeats across the genome."
+    if answer.shape == "gradient":
+        return f"The data form a gradient, so K is a resolution, not a count. They resolve it up to K = {answer.k}."
+    if answer.main_k:
+        return (
+            f"K = {answer.main_k} holds most of the structure. "
+            f"Finer structure goes on to K = {answer.k}, in ever smaller steps with no clear end."
+        )
+    return f"The data support K = {answer.k}{' or more' if answer.at_least else ''}."
+
+
+def _why(answer: Answer, pick: int | None) -> str:
+    if pick is None or answer.k is None:
+        return ""
+    if answer.k == 1:
+        return ", but it can never pick 1"
+    if (verdict := answer.ladder[pick - 2].verdict) != "repeats":
+        return f", whose new cluster {CLUSTER_IS[verdict]}"
+    if answer.shape == "gradient":
+        return ", which cuts the gradient into parts"
+    if pick == (answer.main_k or answer.k):
+        return " too"
+    if pick > answer.k:
+        return ", since a smaller fit spent a cluster on something that does not repeat"
+    if pick > (answer.main_k or answer.k):
+        return ", one of those finer steps"
+    return ", which is only the deepest split" if pick == 2 else ", which leaves out finer splits that repeat"
+
+
+def caveat(analysis: Analysis) -> str:
+    """What a reader must know before all else."""
+    answer = analysis.answer
+    if answer is None:
+        return (
+            f"whichk {analysis.version} stored this result. The answer, the checks, principal components, residuals "
+            "and the drift fit are absent from it; fit the genotypes again to get them."
+        )
+    if aside := answer.set_aside:
+        without = [counted(len(aside.samples), "relative")] if aside.samples else []
+        without += [counted(aside.n_snps, "linked SNP")] if aside.n_snps else []
+        return (
+            f"In a plain fit, the cluster that K = {aside.k} adds {CLUSTER_IS[aside.cause]}. So the frequencies were "
+            f"fitted without {joined(without)}, and everybody was then placed on them."
+        )
+    if step := answer.taken:
+        return f"The data were fitted as they are, and the cluster that K = {step.k} adds {CLUSTER_IS[step.verdict]}."
+    return answer.reason
+
+
+class Rung(NamedTuple):
+    """A row of the ladder."""
+
+    k: int
+    parts: str
+    share: float | None
+    fst: float | None
+    verdict: str
+
+
+def ladder(analysis: Analysis) -> list[Rung]:
+    return [_rung(analysis, step) for step in analysis.answer.ladder] if analysis.answer else []
+
+
+def _rung(analysis: Analysis, step: Step) -> Rung:
+    small, large = step.sides
+    parts = f"{_who(small, large)} | {_who(large, small)}"
+    if step.verdict == "family":
+        parts = _who(small, large) + (f": {listed(small.members, 4)}" if small.members else "")
+    elif step.region is not None and analysis.checks:
+        parts = f"by genotype at {place(analysis.checks.regions[step.region])}"
+    elif step.verdict == "noise" and not any(part.count >= WHOLE * part.size for part in small.parts):
+        return Rung(step.k, "nobody in particular", None, None, "noise")
+    verdict = {"family": "a family", "linked region": "a linked region", "unknown": "cannot be told"}
+    fst = step.fst if step.verdict in ("repeats", "unknown") else None
+    return Rung(step.k, parts, step.share, fst, verdict.get(step.verdict, step.verdict))
+
+
+def _who(side: Side, other: Side) -> str:
+    """A group goes by its bare name only where nearly all of it is on this side, and the other does not name it."""
+    if not side.parts:
+        return f"cluster {side.column + 1} ({side.size:,})"
+    shared = {part.group for part in other.parts if part.count >= SLIVER * other.size}
+    whole = [part.group for part in side.parts if part.count >= WHOLE * part.size and part.group not in shared]
+    some = [part for part in side.parts if part.group not in whole and part.count >= SLIVER * side.size]
+    names = [*map(_group, whole), *(f"{part.count:,} of {_group(part.group)}" for part in some)]
+    return listed(names, 4) if names else f"{side.size:,} individuals of {len(side.parts):,} groups"
+
+
+def _group(name: str) -> str:
+    return f"group {name}" if name.isdigit() else name
+
+
+def diagnosis(analysis: Analysis) -> list[str]:
+    found, answer, selection, kmax = analysis.diagnosis, analysis.answer, analysis.selection, max(analysis.fits)
+    sentences = merger_sentences(selection.delta_k.pick, found.mergers)
+    if found.theorem:
+        sentences.append(f"{_theorem(analysis)} {DIVERGENCES}")
+    if answer and answer.k:
+        sentences += _on_the_answer(answer, answer.k, kmax)
+    if kmax == 3 and selection.delta_k.pick:
+        sentences.append("With Kmax = 3, ΔK can only pick 2.")
+    if found.at_kmax and not (answer and answer.k and answer.k < kmax):
+        names = joined(CRITERIA[name].title for name in found.at_kmax)
+        sentences.append(f"Kmax itself is the pick of {names}, so a larger K may do better still.")
+    if found.unconverged and not selection.sampled:
+        sentences.append(f"The fit had not converged at K = {joined(found.unconverged)}.")
+    if analysis.sampling:
+        sentences += convergence(analysis.sampling.convergence) + of_replicates(analysis.sampling.comparison)
+    return [*sentences, *delta_k_meaning(selection)]
+
+
+def _on_the_answer(answer: Answer, k: int, kmax: int) -> list[str]:
+    sentences = []
+    if k > kmax:
+        sentences.append(f"The fits end at Kmax = {kmax}, below the answer. Raise Kmax to see K = {k}.")
+    elif k == kmax > 1:
+        sentences.append(f"ΔK cannot pick K = {k}, which is Kmax.")
+    if wasted := [step.k for step in answer.ladder if step.k <= k and step.verdict == "noise"]:
+        later = [step.k for step in answer.ladder if step.k > k and step.verdict == "repeats"]
+        shows = f"shows only at K = {joined(later)}" if later else "is too weak for a cluster of these fits"
+        sentences.append(
+            f"The cluster added at K = {joined(wasted)} fits noise, and some structure that repeats {shows}."
+        )
+    if answer.shape == "gradient":
+        sentences.append("On a gradient, bars cut a continuum into colours. The clusters are not populations.")
+    elif not answer.main_k and not answer.at_least:
+        sentences.append("Structure too weak for this many individuals and loci would not show.")
+    return sentences
+
+
+def _theorem(analysis: Analysis) -> str:
+    tree = analysis.hierarchy
+    assert tree
+    side = "below" if tree.d32 < tree.d31 / 3 else "above"
+    figures = f"At K = 3, D32 = {tree.d32:.3g} is {side} D31/3 = {tree.d31 / 3:.3g}"
+    return (
+        figures
+        + {
+            "explains 2": ": the pattern in which ΔK merges two real populations.",
+            "does not explain 2": ", so Theorem 1 does not explain ΔK's pick. Unequal groups or few data can.",
+            "expects 2": ": with equal, unadmixed groups ΔK would be expected to pick 2, which did not happen.",
+            "expects 3": ", so these data lie outside the region where ΔK must fail.",
+        }[str(analysis.diagnosis.theorem)]
+    )
+
+
+def difference(analysis: Analysis, name: str) -> str:
+    """Why a criterion's pick is not the answer."""
+    choice, answer = analysis.selection.choices[name], analysis.answer
+    if choice.pick is None:
+        return choice.reason
+    tie = f"It ties with K = {joined(choice.ties)}, within two standard errors. " if choice.ties else ""
+    if answer is None or answer.k is None:
+        return tie.strip()
+    if choice.pick == answer.k:
+        return f"{tie}It agrees with the answer."
+    if choice.pick < answer.k:
+        if choice.pick == max(analysis.fits):
+            return f"{tie}It was given no larger K."
+        return f"{tie}It misses {counted(answer.k - choice.pick, 'step')} of the structure that repeats."
+    beyond = [step for step in answer.ladder if answer.k < step.k <= choice.pick and step.verdict in CLUSTER_IS]
+    what = {"noise": "noise", "family": "a family", "linked region": "a linked region"}
+    causes = joined(dict.fromkeys(what[step.verdict] for step in beyond)) if beyond else "more than repeats"
+    return f"{tie}It counts {causes}{' as structure' if beyond else ''}."

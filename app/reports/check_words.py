@@ -1,0 +1,71 @@
+"""What was read and what the checks found, in plain sentences. summary.json has the whole lists."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from whichk.core.analysis.result import Cohort
+from whichk.core.checks import Checks, Region
+from whichk.core.wording import counted, joined, listed
+
+TOLD = 4  # families or regions that get a sentence each
+DEGREES = ("duplicates", "first-degree relatives", "second-degree relatives", "third-degree relatives")
+SOUGHT = {"relatives": "relatives", "regions": "large linked regions", "missing_axes": "axes that follow missing calls"}
+
+
+def what_was_read(cohort: Cohort) -> str:
+    loci = f"loci with {len(cohort.loci.index):,} alleles" if cohort.loci.by_allele else "SNPs"
+    missing = "" if cohort.missing is None else f", {float(f'{100 * cohort.missing:.2g}'):g} % of calls missing"
+    groups = [f"{name} ({count})" for name, count in Counter(cohort.labels or ()).items()]
+    return (
+        f"{cohort.format[0].upper()}{cohort.format[1:]}: {cohort.n_samples:,} individuals × {cohort.n_snps:,} {loci}, "
+        f"{'diploid' if cohort.ploidy == 2 else 'haploid'}{missing}. "
+        + (f"{counted(len(groups), 'group')}: {listed(groups, 12)}." if groups else "No labels.")
+    )
+
+
+def place(region: Region) -> str:
+    if region.chromosome is None or region.first_position is None:
+        return f"SNPs {region.start + 1:,}–{region.stop:,}"
+    end = "" if region.last_chromosome in (None, region.chromosome) else f"{region.last_chromosome}:"
+    return f"{region.chromosome}:{region.first_position:,}–{end}{region.last_position:,}"
+
+
+def findings(checks: Checks, cohort: Cohort) -> list[str]:
+    samples = cohort.samples
+    sentences = _relatives(checks, samples)
+    for region in checks.regions[:TOLD]:
+        kind = ", and shows the three genotypes of an inversion" if region.inversion else ""
+        sentences.append(f"A linked region of {counted(region.n_snps, 'SNP')} lies at {place(region)}{kind}.")
+    if more := checks.regions[TOLD:]:
+        sentences.append(f"Weaker linked regions: {listed([place(region) for region in more], 3)}.")
+    if checks.few_calls:
+        worst = [f"{samples[row]} ({100 * share:.0f} % missing)" for row, share in checks.few_calls]
+        sentences.append(f"Few calls, and so uncertain ancestry: {listed(worst)}.")
+    for axis in checks.missing_axes:
+        follows = "how many calls are missing" if axis.follows == "share" else "which calls are missing"
+        outcome = "inside groups too, so it is not counted" if axis.artefact else "only between groups, so it counts"
+        sentences.append(f"Axis {axis.axis + 1} goes with {follows} (r = {axis.correlation:.2f}), {outcome}.")
+    skipped = dict(checks.skipped)
+    found = {"relatives": checks.pairs, "regions": checks.regions, "missing_axes": checks.missing_axes}
+    if clean := [f"no {SOUGHT[name]}" for name in SOUGHT if not found[name] and name not in skipped]:
+        sentences.append(f"Found {joined(clean)}.")
+    sentences += [
+        f"Not checked for {SOUGHT[name]}: {why[0].lower()}{why[1:].rstrip('.')}." for name, why in checks.skipped
+    ]
+    if checks.by_order and not cohort.loci.by_allele:
+        sentences.append("The data name no chromosomes, so linkage was judged from the order of the SNPs.")
+    return sentences
+
+
+def _relatives(checks: Checks, samples: Sequence[str]) -> list[str]:
+    sentences = []
+    for rows in checks.families[:TOLD]:
+        members, names = set(rows), listed([samples[row] for row in rows], 8)
+        degrees = {pair.degree for pair in checks.pairs if pair.first in members}
+        closest = DEGREES[min(degrees)]
+        kind = closest.capitalize() if len(degrees) == 1 else f"A family of {len(rows)}, with {closest} among them"
+        sentences.append(f"{kind}: {names}.")
+    if more := checks.families[TOLD:]:
+        names = listed([samples[row] for rows in more for row in rows], 6)
+        sentences.append(f"{counted(len(more), 'more set')} of relatives: {names}.")
+    return sentences

@@ -1,0 +1,126 @@
+"""Finished runs, laid out."""
+
+from dataclasses import dataclass
+
+from whichk.app.figures.bars import BarRow, BarsPlot
+from whichk.app.figures.base import Plot
+from whichk.app.figures.curve import CurvePlot
+from whichk.app.figures.groups import Lineup, line_up
+from whichk.app.reports import run_words
+from whichk.app.reports.base import Table, View, render
+from whichk.app.reports.markup import number
+from whichk.core.analysis import Comparison
+from whichk.core.choose import CRITERIA
+from whichk.core.wording import counted, joined
+
+MODES_SHOWN = 3
+
+
+@dataclass(frozen=True)
+class RunsPart:
+    """What replicates.html shows."""
+
+    plots: dict[str, Plot]
+    curves: list[str]
+    title: str
+    table: Table | None
+    bars: str
+    bar_rows: int
+    unshown: str
+    estimators: Table | None
+
+
+def show(comparison: Comparison) -> View:
+    selection, runs = comparison.selection, lay_out(comparison, "ancestry")
+    return render(
+        "comparison.html",
+        runs.plots,
+        sentences=run_words.headline(comparison),
+        diagnosis=run_words.diagnosis(comparison),
+        facts=run_words.what_was_read(comparison),
+        notes=comparison.runs.notes,
+        runs=runs,
+        picks=[
+            (selection.title(name), choice.pick or "–", choice.reason or CRITERIA[name].assumes)
+            for name, choice in selection.choices.items()
+        ],
+    )
+
+
+def lay_out(comparison: Comparison, bars: str) -> RunsPart:
+    """`bars` is the name for the plot of the modes."""
+    runs, modes, pick = comparison.runs, comparison.modes, comparison.selection.delta_k.pick
+    plots, rows = _curves(comparison), []
+    curves = list(plots)
+    if modes:
+        lineup = line_up(runs.samples, runs.labels, modes[pick if pick and pick in modes else max(modes)][0].q)
+        rows = bar_rows(comparison, lineup)
+        plots[bars] = plot = BarsPlot("Ancestry in each K's commonest modes (runs in the mode / all runs)")
+        plot.show(rows, lineup)
+    hidden = [
+        f"{counted(len(rest), 'mode')} at K = {k} ({counted(sum(len(mode.runs) for mode in rest), 'run')})"
+        for k, found in modes.items()
+        if (rest := found[MODES_SHOWN:])
+    ]
+    title = "Evanno's table" if comparison.selection.sampled else "Log-likelihoods"
+    unshown = f"Rarer modes are not drawn: {joined(hidden)}. summary.json lists their runs." if hidden else ""
+    return RunsPart(plots, curves, title, _table(comparison), bars, len(rows), unshown, _estimators(comparison))
+
+
+def bar_rows(comparison: Comparison, lineup: Lineup) -> list[BarRow]:
+    rows, pick = [], comparison.selection.delta_k.pick
+    for k, found in comparison.modes.items():
+        total = sum(len(mode.runs) for mode in found)
+        for place, mode in enumerate(found[: MODES_SHOWN if k > 1 or len(comparison.modes) == 1 else 0]):
+            name = f"K = {k}, minor {place} of {len(found) - 1}" if place else f"K = {k}"
+            mark = "ΔK" if k == pick and not place else ""
+            rows.append(BarRow(f"{name} ({len(mode.runs)}/{total})", mode.q[lineup.order], range(k), mark))
+    return rows
+
+
+def _curves(comparison: Comparison) -> dict[str, Plot]:
+    runs, selection, ks = comparison.runs, comparison.selection, (comparison.ks[0], comparison.ks[-1])
+    curves: dict[str, Plot] = {}
+    if selection.loglik:
+        title = ("Mean ln P(D)", "ln P(D)") if selection.sampled else ("Best log-likelihood", "log-likelihood")
+        curves["log-likelihood"] = curve = CurvePlot(f"{title[0]}, and each run's", title[1])
+        curve.show(selection.loglik, ks=ks, replicates=runs.logliks, from_zero=False)
+    if runs.marginal_likelihoods:
+        curves["marginal-likelihood"] = curve = CurvePlot("Marginal likelihood per call", "marginal likelihood")
+        each = runs.by_k(lambda run: run.marginal_likelihood)
+        curve.show(runs.marginal_likelihoods, ks=ks, replicates=each, from_zero=False)
+    for name in (selection.delta_k_name, "cv"):
+        if selection.choices[name].values:
+            curves[name] = curve = CurvePlot()
+            curve.show_criterion(name, selection.choices[name], ks)
+    return curves
+
+
+def _table(comparison: Comparison) -> Table | None:
+    """Only the statistic that ΔK means for these runs gets a column."""
+    selection, ks = comparison.selection, list(comparison.replicates)
+    if not ks:
+        return None
+    if selection.sampled:
+        header, digits = ["K", "runs", "mean L(K)", "sd", "L′(K)", "|L″(K)|", "Evanno's ΔK"], (0, 0, 2, 4, 2, 2, 3)
+        rows = [list(map(number, row.values(), digits)) for row in comparison.evanno_table()]
+    else:
+        header, bends = ["K", "runs", "best L(K)", "Δ(K)"], selection.delta_k.values
+        runs = comparison.replicates
+        rows = [[str(k), str(runs[k].runs), number(selection.loglik[k], 2), number(bends.get(k), 2)] for k in ks]
+    chosen = {len(header) - 1: selection.delta_k.pick}
+    if errors := selection.choices["cv"].values:
+        header, rows = (
+            [*header, "CV error"],
+            [[*row, number(errors.get(k), 5)] for k, row in zip(ks, rows, strict=True)],
+        )
+        chosen[len(header) - 1] = selection.picks["cv"]
+    return header, rows, [(ks.index(k), column) for column, k in chosen.items() if k in ks]
+
+
+def _estimators(comparison: Comparison) -> Table | None:
+    if not (found := comparison.estimators) or not found.by_k:
+        return None
+    rows = [[name, *map(str, counts.values()), str(found.picks[name])] for name, counts in found.by_k.items()]
+    header = ["", *(f"K = {k}" for k in comparison.modes), "estimate"]
+    return header, rows, [(row, len(header) - 1) for row in range(len(rows))]

@@ -1,0 +1,33 @@
+"""What is said of ΔK's pick, for fits and for finished runs alike."""
+
+from collections.abc import Iterable
+
+from whichk.core.analysis.diagnosis import Merger
+from whichk.core.choose import Selection
+from whichk.core.wording import joined, listed
+
+MERGERS_TOLD = 4
+
+
+def delta_k_pick(selection: Selection, why: str = "") -> str:
+    """Where ΔK has no pick, nothing is put in its place."""
+    name, choice = "Evanno's ΔK" if selection.sampled else "ΔK", selection.delta_k
+    return f"{name} gives no pick. {choice.reason}" if choice.pick is None else f"{name} picks K = {choice.pick}{why}."
+
+
+def delta_k_meaning(selection: Selection) -> list[str]:
+    if selection.sampled or not selection.delta_k.values:
+        return []
+    return [
+        "ΔK here is Δ(K) = |2·L(K) − L(K−1) − L(K+1)|, on each K's best log-likelihood. Do not cite it as Evanno's ΔK, "
+        "which divides by the spread among a sampler's replicates: an optimiser's restarts are not replicates."
+    ]
+
+
+def merger_sentences(pick: int | None, mergers: Iterable[Merger]) -> list[str]:
+    sentences = []
+    for merger in sorted(mergers, key=lambda each: each.parted_at)[:MERGERS_TOLD]:
+        names = joined(merger.groups) if len(merger.groups) <= 8 else listed(merger.groups, 6)
+        kind, some = "groups " if merger.groups[0].isdigit() else "", "some of " if merger.groups[2:] else ""
+        sentences.append(f"K = {pick} merges {kind}{names}; K = {merger.parted_at} separates {some}them.")
+    return sentences

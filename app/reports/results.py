@@ -1,0 +1,38 @@
+"""Any result in words, laid out, or as a folder with its report: for the page, the commands and Python alike."""
+
+from os import PathLike
+from pathlib import Path
+
+from whichk.app.reports import analysis, answer_words, check_words, comparison, run_words
+from whichk.app.reports.base import REPORT, View, write_report
+from whichk.core.analysis import Analysis, store
+from whichk.core.analysis.summary import SUMMARY, settings_of
+from whichk.core.io import output_folder
+
+
+def headline(result: store.Result) -> str:
+    return " ".join(answer_words.headline(result) if isinstance(result, Analysis) else run_words.headline(result))
+
+
+def describe(result: store.Result) -> list[str]:
+    """The report's sentences: any caveat, the headline, the diagnosis, and what the checks found."""
+    if not isinstance(result, Analysis):
+        return [headline(result), *run_words.diagnosis(result)]
+    checks = check_words.findings(result.checks, result.cohort) if result.checks else []
+    return [*filter(None, [answer_words.caveat(result)]), headline(result), *answer_words.diagnosis(result), *checks]
+
+
+def show(result: store.Result) -> View:
+    return analysis.show(result) if isinstance(result, Analysis) else comparison.show(result)
+
+
+def write(result: store.Result, folder: Path) -> None:
+    """Fill an empty folder."""
+    store.write(result, folder, {"diagnosis": describe(result)})
+    write_report(folder, result.name, show(result), settings_of(result))
+
+
+def save_with_report(result: store.Result, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
+    """`result.save`, and with it report.html and the summary's sentences, as the commands write them."""
+    with output_folder(folder, replaces=[SUMMARY, store.ARCHIVE, REPORT], overwrite=overwrite) as staging:
+        write(result, staging)

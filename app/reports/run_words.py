@@ -1,0 +1,71 @@
+"""What finished runs say about K, in plain sentences."""
+
+from collections import Counter
+
+from whichk.app.reports.pick_words import delta_k_meaning, delta_k_pick, merger_sentences
+from whichk.core.analysis import Comparison
+from whichk.core.analysis.diagnosis import mergers
+from whichk.core.structure.convergence import Convergence
+from whichk.core.wording import counted, joined, listed
+
+
+def what_was_read(comparison: Comparison) -> str:
+    runs, ks, programs = comparison.runs, comparison.ks, Counter[str]()
+    for run in runs.runs:
+        programs[run.program] += run.count
+    facts = [", ".join(f"{counted(count, 'run')} ({program})" for program, count in programs.items())]
+    facts.append(f"K = {ks[0]} to {ks[-1]}" if ks[1:] else f"K = {ks[0]}")
+    facts += [f"{n:,} {what}" for n, what in ((runs.n_samples, "individuals"), (runs.n_snps, "loci")) if n]
+    return "; ".join(facts) + "."
+
+
+def headline(comparison: Comparison) -> list[str]:
+    selection, marginal = comparison.selection, comparison.runs.marginal_likelihoods
+    if marginal and not selection.loglik:
+        return [f"fastStructure's marginal likelihood is highest at K = {max(marginal, key=marginal.__getitem__)}."]
+    choice, cv = selection.delta_k, selection.picks["cv"]
+    peak = f", with ΔK = {choice.values[choice.pick]:.3f}" if choice.pick and selection.sampled else ""
+    return [delta_k_pick(selection, peak), *([f"Cross-validation picks K = {cv}."] if cv else [])]
+
+
+def diagnosis(comparison: Comparison) -> list[str]:
+    pick = comparison.selection.delta_k.pick
+    ladder = {k: modes[0].q for k, modes in comparison.modes.items()}
+    sentences = merger_sentences(pick, mergers(ladder, pick, comparison.runs.labels)) + of_replicates(comparison)
+    if pick == 2:
+        sentences.append(
+            "ΔK cannot pick 1, and it picks 2 whenever one split is much deeper than the rest. "
+            "Bring the genotypes to test for both."
+        )
+    return sentences + delta_k_meaning(comparison.selection)
+
+
+def of_replicates(comparison: Comparison) -> list[str]:
+    sentences = []
+    if k := comparison.highest_mean:
+        edge = ", the largest that was run" if k == comparison.ks[-1] else ""
+        sentences.append(f"The mean ln P(D) is highest at K = {k}{edge}.")
+    if comparison.estimators:
+        found = ", ".join(f"{name} {k}" for name, k in comparison.estimators.picks.items())
+        sentences.append(f"Puechmaille's estimators count the clusters that some group belongs to: {found}.")
+    if split := [k for k, modes in comparison.modes.items() if len(modes) > 1]:
+        sentences.append(f"The runs fall into more than one mode at K = {joined(split)}.")
+    return sentences
+
+
+def convergence(judged: Convergence) -> list[str]:
+    sentences = []
+    if judged.drifting:
+        sentences.append(
+            f"Still drifting after the burn-in, which a longer one would mend: {listed(judged.drifting, 8)}."
+        )
+    if judged.elsewhere:
+        sentences.append(f"Settled at another likelihood than most chains of their K: {listed(judged.elsewhere, 8)}.")
+    if judged.decisive:
+        without = f"it picks K = {judged.pick_without}" if judged.pick_without else "it has no pick"
+        sentences.append(f"Evanno's ΔK rests on {listed(judged.decisive)}. Without the unsettled chains {without}.")
+    if judged.unjudged:
+        sentences.append(
+            f"{counted(len(judged.unjudged), 'chain')} had too few steps to judge whether they had settled."
+        )
+    return sentences or [f"Every chain had settled. The largest R-hat is {max(judged.rhat.values()):.2f}."]

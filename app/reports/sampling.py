@@ -1,0 +1,33 @@
+"""The sampler's chains in words, tables and plots: whether they had settled, and what they estimate."""
+
+from dataclasses import dataclass
+
+from whichk.app.figures.base import Plot
+from whichk.app.figures.chains import ChainsPlot
+from whichk.app.reports import comparison
+from whichk.app.reports.base import Table
+from whichk.app.reports.markup import number
+from whichk.core.analysis.sampling import Sampling
+
+
+@dataclass(frozen=True)
+class SamplingPart:
+    plots: dict[str, Plot]
+    runs: comparison.RunsPart
+    estimates: Table
+
+
+def lay_out(sampling: Sampling) -> SamplingPart:
+    runs, judged, ks = comparison.lay_out(sampling.comparison, "modes"), sampling.convergence, sampling.comparison.ks
+    chains = {k: [chain for chain in sampling.chains if chain.k == k] for k in ks}
+
+    def row(k: int) -> list[str]:
+        unsettled = sum(chain.name in judged.unsettled for chain in chains[k])
+        alpha, f = (sampling.mean(k, name) for name in ("alpha", "f"))
+        alpha = alpha if alpha is None or sampling.model.separate_alphas else alpha[:1]
+        means = ["–" if each is None else ", ".join(number(x, 3) for x in each) for each in (alpha, f)]
+        return [str(k), number(judged.rhat.get(k), 2), f"{unsettled} of {len(chains[k])}", *means]
+
+    traces = {f"traces-K{k}": ChainsPlot(chains[k], judged.unsettled) for k in ks}
+    header = ("K", "R-hat", "chains not settled", "α", "F of each cluster")
+    return SamplingPart(runs.plots | traces, runs, (header, [row(k) for k in ks], ()))

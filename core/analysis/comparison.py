@@ -1,0 +1,58 @@
+"""What finished runs say about K."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from os import PathLike
+
+from whichk.core.choose import Replicates, Selection, choose_k, gains, second_differences
+from whichk.core.modes import Mode, find_modes
+from whichk.core.runs import UNLABELLED, Puechmaille, Runs, puechmaille
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    runs: Runs
+    selection: Selection = field(repr=False)
+    replicates: Mapping[int, Replicates] = field(repr=False)
+    modes: Mapping[int, tuple[Mode, ...]] = field(repr=False)
+    estimators: Puechmaille | None = field(repr=False)
+
+    @property
+    def name(self) -> str:
+        return self.runs.source.name
+
+    @property
+    def ks(self) -> list[int]:
+        return sorted({*self.replicates, *(run.k for run in self.runs.runs)})
+
+    @property
+    def highest_mean(self) -> int | None:
+        """Of a sampler's runs, the K with the highest mean ln P(D): Pritchard's own rule."""
+        means = self.selection.loglik
+        return max(means, key=means.__getitem__) if self.selection.sampled and len(means) > 1 else None
+
+    def evanno_table(self) -> list[dict[str, float | None]]:
+        """Structure Harvester's columns."""
+        means = {k: each.mean for k, each in self.replicates.items()}
+        columns = {
+            "slope": gains(means),
+            "bend": second_differences(means),
+            "evanno": self.selection.choices["evanno"].values,
+        }
+        return [
+            {"k": k, **each._asdict(), **{name: values.get(k) for name, values in columns.items()}}
+            for k, each in self.replicates.items()
+        ]
+
+    def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
+        from whichk.core.analysis.store import save
+
+        save(self, folder, overwrite=overwrite)
+
+
+def compare(runs: Runs) -> Comparison:
+    """What `whichk compare` does with the result of `read_runs`, or of `fit_structure`."""
+    evidence, modes = runs.evidence, find_modes(runs)
+    labelled = bool(modes and set(runs.labels or ()) - {UNLABELLED})
+    runs = Runs(**{each.name: getattr(runs, each.name) for each in fields(Runs)})  # a sampler's hold the genotypes too
+    return Comparison(runs, choose_k(evidence), evidence.replicates, modes, puechmaille(runs) if labelled else None)

@@ -1,0 +1,103 @@
+"""Why ΔK picks what it does, as findings that a report can put into words."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whichk.core.admixture.results import Fit
+from whichk.core.choose import CRITERIA, Selection
+from whichk.core.choose.answer import Answer
+from whichk.core.choose.populations import Hierarchy
+
+Q = NDArray[np.floating]
+Theorem = Literal["explains 2", "does not explain 2", "expects 2", "expects 3"]
+
+ALIKE = 0.15  # groups whose mean ancestries differ by less than this share are not told apart
+DISTINCT = 0.4
+
+
+@dataclass(frozen=True)
+class Merger:
+    """Groups to which ΔK's pick gives one ancestry."""
+
+    groups: tuple[str, ...]
+    parted_at: int  # the first K that tells some of them apart
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    mergers: tuple[Merger, ...]
+    theorem: Theorem | None  # how ΔK's pick stands to Theorem 1, where the theorem has a bearing
+    at_kmax: tuple[str, ...]  # the criteria that pick Kmax, and might go further
+    unconverged: tuple[int, ...]
+
+
+def diagnose(
+    fits: Mapping[int, Fit],
+    selection: Selection,
+    labels: Sequence[str] | None,
+    hierarchy: Hierarchy | None,
+    answer: Answer | None,
+) -> Diagnosis:
+    pick, supported = selection.delta_k.pick, answer.k if answer else None
+    ladder = {k: fit.q for k, fit in fits.items() if k <= (supported or k)}
+    lowest = [name for name in selection.choices if CRITERIA[name].wins == "lowest"]
+    return Diagnosis(
+        mergers(ladder, pick, labels),
+        _theorem(fits, pick, hierarchy, answer) if hierarchy and answer else None,
+        tuple(name for name in lowest if selection.picks[name] == max(fits)),
+        tuple(k for k, fit in fits.items() if not fit.converged),
+    )
+
+
+def _theorem(fits: Mapping[int, Fit], pick: int | None, tree: Hierarchy, answer: Answer) -> Theorem | None:
+    """It is about three real populations, of which K = 2 merges the two closest."""
+    real = answer.shape == "clusters" and all(step.verdict == "repeats" for step in answer.ladder[:2])
+    if not real or answer.k != 3 or pick not in (2, 3):
+        return None
+    main = fits[3].q.argmax(1)
+    means = [fits[2].q[main == column].mean(0) for column in (*tree.sisters, 3 - sum(tree.sisters))]
+    if _apart(means[0], means[1]) > DISTINCT or min(_apart(means[2], sister) for sister in means[:2]) < DISTINCT:
+        return None
+    if tree.d32 < tree.d31 / 3:
+        return "explains 2" if pick == 2 else "expects 2"
+    return "does not explain 2" if pick == 2 else "expects 3"
+
+
+def mergers(ladder: Mapping[int, Q], pick: int | None, labels: Sequence[str] | None) -> tuple[Merger, ...]:
+    """The sets of groups that the pick lumps together, and that any larger K of the ladder parts."""
+    if pick is None or pick not in ladder or labels is None:
+        return ()
+    found: dict[tuple[str, ...], int] = {}
+    for k in sorted(k for k in ladder if k > pick):
+        for groups in merged_groups(ladder[pick], ladder[k], labels):
+            found.setdefault(tuple(groups), k)
+    return tuple(itertools.starmap(Merger, found.items()))
+
+
+def group_means(q: Q, labels: Sequence[str]) -> dict[str, NDArray[np.float64]]:
+    member = np.array(labels, object)
+    return {name: q[member == name].mean(0) for name in dict.fromkeys(labels)}
+
+
+def merged_groups(q: Q, finer: Q, labels: Sequence[str]) -> list[list[str]]:
+    """Sets of groups to which `q` gives the same ancestry, although `finer` tells some of them apart."""
+    coarse, fine = group_means(q, labels), group_means(finer, labels)
+    sets: list[list[str]] = []
+    for name, mean in coarse.items():
+        home = next((s for s in sets if all(_apart(mean, coarse[other]) < ALIKE for other in s)), None)
+        if home is None:
+            sets.append([name])
+        else:
+            home.append(name)
+    return [
+        names for names in sets if any(_apart(fine[a], fine[b]) > DISTINCT for a, b in itertools.combinations(names, 2))
+    ]
+
+
+def _apart(a: Q, b: Q) -> float:
+    return float(np.abs(a - b).sum() / 2)

@@ -1,0 +1,98 @@
+"""What an analysis gives. It holds no genotypes, so it can be stored whole, and labelled anew without a fit."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from os import PathLike
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whichk.core.admixture.results import Fit
+from whichk.core.analysis.diagnosis import Diagnosis, diagnose
+from whichk.core.analysis.options import Options
+from whichk.core.analysis.sampling import Sampling
+from whichk.core.checks import Checks
+from whichk.core.choose import Selection
+from whichk.core.choose.answer import Answer
+from whichk.core.choose.populations import Hierarchy
+from whichk.core.data.genotypes import Genotypes, Removed
+from whichk.core.data.loci import Loci
+from whichk.core.data.source import Source
+from whichk.core.data.spectrum import Spectrum
+from whichk.core.drift import DriftFit
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """All that is known of some genotypes, but for their calls."""
+
+    samples: tuple[str, ...] = field(repr=False)
+    labels: tuple[str, ...] | None = field(repr=False)
+    loci: Loci = field(repr=False)
+    ploidy: int
+    missing: float | None  # the share of calls
+    format: str
+    source: Source
+    notes: tuple[str, ...]
+    removed: tuple[Removed, ...] = field(repr=False)
+
+    @classmethod
+    def of(cls, data: Genotypes) -> "Cohort":
+        missing = 1 - float(data.called[data.loci.edges[:-1]].mean()) / data.n_samples
+        return cls(
+            data.samples,
+            data.labels,
+            data.loci,
+            data.ploidy,
+            missing,
+            data.format,
+            data.source,
+            data.notes,
+            data.removed,
+        )
+
+    @property
+    def n_samples(self) -> int:
+        return len(self.samples)
+
+    @property
+    def n_snps(self) -> int:
+        return len(self.loci)
+
+
+@dataclass(frozen=True, eq=False)
+class Residuals:
+    rows: NDArray[np.intp]  # M individuals: everybody, or an even sample of a large cohort
+    by_k: Mapping[int, NDArray[np.float32]]  # M × M correlations
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """A part is None where it does not apply, or where the release that stored the result did not keep it."""
+
+    cohort: Cohort
+    options: Options  # as they were used, with the model and Kmax settled
+    version: str  # of the whichk that made it
+    fits: Mapping[int, Fit] = field(repr=False)
+    selection: Selection = field(repr=False)
+    hierarchy: Hierarchy | None = field(default=None, repr=False)
+    answer: Answer | None = field(default=None, repr=False)
+    checks: Checks | None = field(default=None, repr=False)
+    fst: Mapping[int, NDArray[np.float64]] = field(default_factory=dict, repr=False)  # for each K, between clusters
+    spectrum: Spectrum | None = field(default=None, repr=False)
+    residuals: Residuals | None = field(default=None, repr=False)
+    drift: DriftFit | None = field(default=None, repr=False)
+    sampling: Sampling | None = field(default=None, repr=False)  # for STRUCTURE's model
+
+    @property
+    def name(self) -> str:
+        return self.cohort.source.name
+
+    @property
+    def diagnosis(self) -> Diagnosis:
+        return diagnose(self.fits, self.selection, self.cohort.labels, self.hierarchy, self.answer)
+
+    def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
+        from whichk.core.analysis.store import save
+
+        save(self, folder, overwrite=overwrite)

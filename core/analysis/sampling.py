@@ -1,0 +1,57 @@
+"""STRUCTURE's model in an analysis: its chains, compared as finished runs are, and one fit for each K."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whichk.core.admixture.results import Fit
+from whichk.core.analysis.comparison import Comparison, compare
+from whichk.core.structure.convergence import Convergence, judge_convergence
+from whichk.core.structure.model import Model
+from whichk.core.structure.output import Outline
+from whichk.core.structure.results import Chain, StructureRuns
+
+
+@dataclass(frozen=True, eq=False)
+class Sampling:
+    model: Model
+    chains: tuple[Chain, ...] = field(repr=False)
+    comparison: Comparison = field(repr=False)
+    convergence: Convergence = field(repr=False)
+    outline: Outline = field(repr=False)
+    rows: NDArray[np.intp] = field(
+        repr=False
+    )  # the cohort's individuals who are in the chains: all but those set aside
+
+    @classmethod
+    def of(cls, runs: StructureRuns, rows: NDArray[np.intp]) -> "Sampling":
+        return cls(runs.model, runs.chains, compare(runs), judge_convergence(runs), Outline.of(runs.data), rows)
+
+    def major(self, k: int) -> list[Chain]:
+        """The chains of a K's commonest mode, with their clusters in its order."""
+        mode = self.comparison.modes[k][0]
+        names = {run.name for run in mode.runs}
+        return [chain.aligned(mode.q) for chain in self.chains if chain.name in names]
+
+    def mean(self, k: int, estimate: str) -> NDArray[np.float64] | None:
+        """Of a `Chain`'s field, such as "q_low" or "alpha", over the commonest mode."""
+        values = [getattr(chain, estimate) for chain in self.major(k)]
+        return None if values[0] is None else np.mean(values, axis=0, dtype=np.float64)
+
+    def fits(self) -> Mapping[int, Fit]:
+        """Q and P are the commonest mode's means, and the log-likelihood is the mean ln P(D) of all chains."""
+        found = {}
+        for k, logliks in self.comparison.runs.logliks.items():
+            settled = not any(chain.k == k and chain.name in self.convergence.drifting for chain in self.chains)
+            q, p, mean = self.comparison.modes[k][0].q, self.mean(k, "p"), self.comparison.replicates[k].mean
+            assert p is not None
+            found[k] = Fit(q, p, mean, tuple(logliks), settled, self.model.burnin + self.model.steps, tuple(range(k)))
+        return found
+
+    def labelled(self, samples: tuple[str, ...], labels: tuple[str, ...] | None) -> "Sampling":
+        samples, labels = tuple(samples[row] for row in self.rows), labels and tuple(labels[row] for row in self.rows)
+        again = compare(replace(self.comparison.runs, samples=samples, labels=labels))
+        outline = replace(self.outline, samples=samples, labels=labels)
+        return replace(self, comparison=replace(again, selection=self.comparison.selection), outline=outline)

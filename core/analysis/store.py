@@ -1,0 +1,137 @@
+"""A results folder: tables for people and other programs, and one archive from which `load` brings back everything."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from whichk.core.analysis.comparison import Comparison
+from whichk.core.analysis.format_1 import load_format_1
+from whichk.core.analysis.result import Analysis
+from whichk.core.analysis.sampling import Sampling
+from whichk.core.analysis.summary import FORMAT, SUMMARY, summarise, write_summary
+from whichk.core.data.loci import TEXT
+from whichk.core.errors import InputError
+from whichk.core.io import limits, output_folder, write_csv, write_loci, write_q_and_p
+from whichk.core.io.discover import gather
+from whichk.core.runtime.scheduler import checkpoint, progress
+from whichk.core.runtime.scratch import Scratch
+from whichk.core.structure.output import write_chain_files
+from whichk.core.wording import listed
+
+Result = Analysis | Comparison
+
+ARCHIVE = "result.npz"
+KINDS = {"analysis": Analysis, "comparison": Comparison}
+
+
+def files_of_analysis(name: str, kmax: int | None) -> list[str]:
+    """What `write` may write, as names and patterns, so that a command can refuse at its start."""
+    ks = range(1, kmax + 1) if kmax else "*"
+    fits = [f"{name}.{k}.{ending}" for k in ks for ending in "QP"]
+    return [*fits, "samples.csv", "loci.csv", "snps.txt", "chains/K*_chain*_f", "intervals.csv", SUMMARY, ARCHIVE]
+
+
+def save(result: Result, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
+    """Write a results folder. `overwrite` lets it take the place of an earlier result, and of nothing else."""
+    with output_folder(folder, replaces=[SUMMARY, ARCHIVE], overwrite=overwrite) as staging:
+        write(result, staging)
+
+
+def write(result: Result, folder: Path, more: Mapping[str, Any] | None = None) -> None:
+    """Fill an empty folder. `more` are further keys for its summary."""
+    progress("Writing the results")
+    if isinstance(result, Analysis):
+        _write_tables(result, folder)
+    write_summary(folder, {**summarise(result), **(more or {})})
+    arrays: dict[int, np.ndarray] = {}
+
+    def plain(value: Any) -> Any:
+        """An array of numbers goes beside the tree, which holds its name."""
+        if isinstance(value, np.ndarray) and value.dtype != TEXT:
+            arrays[id(value)] = value
+            return f"array{list(arrays).index(id(value))}"
+        return value.tolist()
+
+    kind = "analysis" if isinstance(result, Analysis) else "comparison"
+    tree = json.dumps({kind: msgspec.to_builtins(result, enc_hook=plain, str_keys=True)})
+    members: dict[str, Any] = {f"array{place}": array for place, array in enumerate(arrays.values())}
+    np.savez(folder / ARCHIVE, tree=np.frombuffer(tree.encode(), np.uint8), **members)
+
+
+def _write_tables(analysis: Analysis, folder: Path) -> None:
+    cohort = analysis.cohort
+    for fit in analysis.fits.values():
+        checkpoint()
+        write_q_and_p(folder / analysis.name, fit.q, fit.p)
+    groups = cohort.labels or [None] * cohort.n_samples
+    write_csv(folder / "samples.csv", ("sample", "group"), zip(cohort.samples, groups, strict=True))
+    write_loci(folder / "loci.csv", cohort.loci)
+    if cohort.n_snps < cohort.loci.n_read:
+        (folder / "snps.txt").write_text("".join(f"{place}\n" for place in (cohort.loci.index + 1).tolist()), "utf-8")
+    if sampling := analysis.sampling:
+        (folder / "chains").mkdir()
+        write_chain_files(sampling.chains, sampling.model, sampling.outline, folder / "chains")
+        write_csv(folder / "intervals.csv", ("sample", "k", "cluster", "mean", "low", "high"), _intervals(sampling))
+
+
+def _intervals(sampling: Sampling) -> Iterator[tuple[object, ...]]:
+    for k in sampling.comparison.ks[1:]:
+        estimates = np.array([sampling.mean(k, name) for name in ("q", "q_low", "q_high")]).round(4).transpose(1, 2, 0)
+        for sample, clusters in zip(sampling.outline.samples, estimates.tolist(), strict=True):
+            yield from ((sample, k, number, *values) for number, values in enumerate(clusters, 1))
+
+
+def load(path: str | PathLike[str]) -> Result:
+    """Open a results folder, or its zip, of this or any earlier release."""
+    path = Path(path)
+    if (path / SUMMARY).is_file() or (path.name in (SUMMARY, ARCHIVE) and path.is_file()):
+        return _load(path if path.is_dir() else path.parent, path.name)
+    with Scratch() as scratch:
+        folders = results_among(gather(path, scratch))
+        if not folders:
+            raise InputError(f"{path.name} holds no result of whichk: it has no {SUMMARY} that whichk wrote.")
+        if len(folders) > 1:
+            raise InputError(f"{path.name} holds several results ({listed([f.name for f in folders])}). Open one.")
+        return _load(folders[0], path.name)
+
+
+def results_among(files: Iterable[Path]) -> list[Path]:
+    """The folders of those files that are a result's summary."""
+    summaries = (path for path in files if path.name == SUMMARY)
+    return [path.parent for path in summaries if all(key in path.read_bytes() for key in (b'"picks"', b'"version"'))]
+
+
+def _load(folder: Path, called: str) -> Result:
+    progress("Opening the results")
+    try:
+        summary = json.loads((folder / SUMMARY).read_bytes())
+        if "picks" not in summary:
+            raise InputError(f"{called} is no result of `whichk fit` or `whichk compare`.")
+        if (number := summary.get("format", 1)) > FORMAT:
+            raise InputError(f"{called} has format {number}, and this whichk reads up to {FORMAT}. Upgrade whichk.")
+        return load_format_1(folder, summary) if number == 1 else _read_archive(folder / ARCHIVE)
+    except InputError:
+        raise
+    except FileNotFoundError as error:
+        raise InputError(f"{called} is not whole: {Path(error.filename).name} is missing.") from None
+    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
+        raise InputError(f"The results in {called} are cut off or damaged. Copy them again.") from None
+
+
+def _read_archive(path: Path) -> Result:
+    with path.open("rb") as file, zipfile.ZipFile(file) as members, np.lib.npyio.NpzFile(file) as archive:
+        if sum(member.file_size for member in members.infolist()) > max(limits.GB, path.stat().st_size):
+            raise InputError(f"{path.name} is not as whichk wrote it: it unpacks to more than its own size.")
+        ((kind, tree),) = json.loads(archive["tree"].tobytes()).items()
+
+        def array(_: type, value: str | list[str]) -> np.ndarray:
+            return archive[value] if isinstance(value, str) else np.array(value, TEXT)
+
+        return msgspec.convert(tree, KINDS[kind], dec_hook=array, str_keys=True)

@@ -1,0 +1,118 @@
+"""summary.json: what other programs read of a result. docs/commands.md lists its keys."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from whichk.core.analysis.comparison import Comparison
+from whichk.core.analysis.result import Analysis
+from whichk.core.analysis.sampling import Sampling
+from whichk.core.checks import Checks
+from whichk.core.choose import Selection
+
+FORMAT = 2  # of a results folder; one that states none is of format 1
+SUMMARY = "summary.json"
+
+
+def write_summary(folder: Path, summary: Mapping[str, Any]) -> None:
+    whole = {"format": FORMAT, "version": version("whichk"), **summary}
+    (folder / SUMMARY).write_text(json.dumps(whole, indent=2, allow_nan=False) + "\n", encoding="utf-8")
+
+
+def summarise(result: Analysis | Comparison) -> dict[str, Any]:
+    return _of_analysis(result) if isinstance(result, Analysis) else _of_comparison(result)
+
+
+def settings_of(result: Analysis | Comparison) -> dict[str, Any]:
+    """How it was made. Files go by their names alone, since results get passed around."""
+    if isinstance(result, Comparison):
+        return dict(result.runs.source.settings)
+    options = result.options
+    unused = options.of("admixture" if options.model == "structure" else "structure")
+    return {**result.cohort.source.settings, **{k: v for k, v in asdict(options).items() if k not in unused}}
+
+
+def _of_selection(selection: Selection, ks: Sequence[int]) -> dict[str, Any]:
+    return {
+        "delta_k": {"criterion": selection.delta_k_name, "pick": selection.delta_k.pick},
+        "sampled": selection.sampled,
+        "picks": selection.picks,
+        "reasons": {name: choice.reason for name, choice in selection.choices.items() if choice.reason},
+        "ties": {name: choice.ties for name, choice in selection.choices.items() if choice.ties},
+        "table": selection.table(ks),
+    }
+
+
+def _of_analysis(analysis: Analysis) -> dict[str, Any]:
+    cohort = analysis.cohort
+    return {
+        "version": analysis.version,
+        "n_samples": cohort.n_samples,
+        "n_snps": cohort.n_snps,
+        "ploidy": cohort.ploidy,
+        "answer": analysis.answer and asdict(analysis.answer),
+        "checks": analysis.checks and _of_checks(analysis.checks, cohort.samples),
+        **_of_selection(analysis.selection, list(analysis.fits)),
+        "converged": all(fit.converged for fit in analysis.fits.values()),
+        "hierarchy": analysis.hierarchy and asdict(analysis.hierarchy),
+        **(_of_sampling(analysis.sampling) if analysis.sampling else {}),
+        "notes": cohort.notes,
+        "removed": [each._asdict() for each in cohort.removed],
+        "settings": settings_of(analysis),
+    }
+
+
+def _of_checks(checks: Checks, samples: Sequence[str]) -> dict[str, Any]:
+    """Individuals go by their IDs."""
+    return {
+        "relatives": [
+            asdict(pair) | {"first": samples[pair.first], "second": samples[pair.second]} for pair in checks.pairs
+        ],
+        "families": [[samples[row] for row in rows] for rows in checks.families],
+        "left_out_of_count": [samples[row] for row in checks.set_aside],
+        "regions": [{k: v for k, v in vars(region).items() if k != "scores"} for region in checks.regions],
+        "few_calls": [{"sample": samples[row], "missing": share} for row, share in checks.few_calls],
+        "missing_axes": [asdict(axis) for axis in checks.missing_axes],
+        "by_order": checks.by_order,
+        "skipped": dict(checks.skipped),
+    }
+
+
+def _of_runs(comparison: Comparison) -> dict[str, Any]:
+    return {
+        "evanno_table": comparison.evanno_table(),
+        "highest_mean": comparison.highest_mean,
+        "puechmaille": comparison.estimators and comparison.estimators.picks,
+        "modes": {k: [[run.name for run in mode.runs] for mode in found] for k, found in comparison.modes.items()},
+    }
+
+
+def _of_sampling(sampling: Sampling) -> dict[str, Any]:
+    chains = [
+        {name: getattr(chain, name) for name in ("name", "k", "lnp", "mean_loglik", "variance_loglik")}
+        | {"alpha": np.asarray(chain.alpha).tolist(), "f": np.asarray(chain.f).tolist()}
+        for chain in sampling.chains
+    ]
+    return _of_runs(sampling.comparison) | {
+        "model": asdict(sampling.model),
+        "chains": chains,
+        "convergence": asdict(sampling.convergence),
+    }
+
+
+def _of_comparison(comparison: Comparison) -> dict[str, Any]:
+    runs = comparison.runs
+    return {
+        "n_samples": runs.n_samples,
+        "n_snps": runs.n_snps,
+        **_of_selection(comparison.selection, comparison.ks),
+        **_of_runs(comparison),
+        "marginal_likelihood": runs.marginal_likelihoods or None,
+        "notes": runs.notes,
+        "settings": settings_of(comparison),
+    }

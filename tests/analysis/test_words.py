@@ -1,0 +1,149 @@
+"""Each sentence on data where it is true. On all the other data, it must not appear."""
+
+import re
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+from flaws import gradient, sample, tree, with_inversion, with_siblings
+
+from whichk.app.reports import answer_words, terminal
+from whichk.app.reports.results import describe, show
+from whichk.core import analyse, compare, simulate
+from whichk.core.runs import Run, Runs
+
+TWO = tree(east=("root", 0.1), west=("root", 0.1))
+LATE = tree(
+    A=("root", 0.3), B=("root", 0.3), rest=("root", 0.05), **dict.fromkeys("CDEF", ("rest", 0.02))
+)  # fmt: skip
+
+
+def sparse(data):
+    calls = data.calls.copy()
+    calls[7, 200:] = -1
+    calls[20] = calls[21]
+    return replace(data, calls=calls)
+
+
+def fit(data, **options):
+    return analyse(data, **{"cv": 0} | options)
+
+
+CASES = {
+    "nested": lambda: fit(sample(f_root=0.2)),
+    "star": lambda: fit(sample(f_root=0.005)),
+    "one": lambda: fit(simulate(scenario="one")),
+    "two": lambda: fit(sample(scenario=TWO)),
+    "late": lambda: fit(sample(scenario=LATE, n_samples=180, n_snps=3000)),
+    "late, cut short": lambda: fit(sample(scenario=LATE, n_samples=180, n_snps=3000), kmax=3),
+    "kmax at the answer": lambda: fit(sample(scenario="four"), kmax=4),
+    "small outgroup": lambda: fit(sample(f_root=0.03, sizes=(1, 12, 12), n_snps=3000)),
+    "thin sister": lambda: fit(sample(f_root=0.01, sizes=(5, 5, 1))),
+    "siblings in two": lambda: fit(with_siblings(sample(scenario=TWO, n_snps=4000), 6)),
+    "siblings": lambda: fit(with_siblings(sample(f_sub=0.015, n_snps=4000))),
+    "siblings as is": lambda: fit(with_siblings(sample(f_sub=0.015, n_snps=4000)), as_is=True),
+    "inversion": lambda: fit(with_inversion(sample(f_sub=0.015, n_snps=4000))),
+    "gradient": lambda: fit(gradient()),
+    "sparse": lambda: fit(sparse(sample(f_root=0.2))),
+    "haploid": lambda: fit(sample(f_root=0.2, ploidy=1)),
+    "too few": lambda: fit(sample(n_samples=5, n_snps=300), kmax=2),
+}
+NESTED = {"nested", "sparse", "haploid", "siblings", "inversion"}
+THREE = NESTED | {"star", "small outgroup", "thin sister", "siblings as is"}
+SIBLINGS = {"siblings", "siblings as is", "siblings in two"}
+SAID_ONLY_OF = {
+    "The data support K = 3.": THREE,
+    "The data support K = 1: no structure repeats": {"one"},
+    "The data support K = 6.": {"late", "late, cut short"},
+    "form a gradient": {"gradient"},
+    "The clusters are not populations": {"gradient"},
+    "too few to show which K": {"too few"},
+    "it can never pick 1": {"one"},
+    "ΔK picks K = 3 too": {"star"},
+    "ΔK picks K = 2 too": {"two", "siblings in two"},
+    "ΔK picks K = 3, which leaves out finer splits": {"late"},
+    "ΔK gives no pick": {"too few"},
+    "K = 3 merges C, D, E and F; K = 4 separates some of them.": {"late"},
+    "the pattern in which ΔK merges two real populations": NESTED,
+    "outside the region where ΔK must fail": {"star"},
+    "Raise Kmax to see K = 6": {"late, cut short"},
+    "With Kmax = 3, ΔK can only pick 2": {"late, cut short"},
+    "ΔK cannot pick K = 4, which is Kmax": {"kmax at the answer"},
+    "is a family. So the frequencies were fitted without": {"siblings"},
+    "follows a linked region. So the frequencies were fitted without": {"inversion"},
+    "The data were fitted as they are, and the cluster that K = 3 adds is a family": {"siblings as is"},
+    "First-degree relatives: ": SIBLINGS,
+    "Duplicates: Pop1_21, Pop1_22.": {"sparse"},
+    "Few calls, and so uncertain ancestry: Pop1_8 (90 % missing).": {"sparse"},
+    "lies at 6:": {"inversion"},
+    "Not checked for relatives": {"haploid", "too few"},
+    "linkage was judged from the order": {"one", "gradient"},
+    "Do not cite it as Evanno's": set(CASES) - {"too few"},
+}
+
+
+@cache
+def result(case):
+    return CASES[case]()
+
+
+@cache
+def said(case):
+    return " ".join(describe(result(case)))
+
+
+@pytest.mark.parametrize("sentence", SAID_ONLY_OF)
+def test_a_sentence_is_said_where_it_is_true_and_nowhere_else(sentence):
+    assert {case for case in CASES if sentence in said(case)} == SAID_ONLY_OF[sentence]
+
+
+@pytest.mark.parametrize("case", ["one", "two", "late", "siblings in two", "siblings as is", "small outgroup"])
+def test_theorem_1_needs_three_real_populations_of_which_k_2_merges_the_closest(case):
+    assert "Theorem" not in said(case)
+
+
+def test_what_was_set_aside_is_said_first():
+    assert describe(result("siblings"))[0].startswith("In a plain fit")
+    assert show(result("siblings")).html.lstrip().startswith('<p class="caveat">In a plain fit')
+
+
+def test_the_ladder_names_groups_families_regions_and_noise():
+    def rungs(case):
+        return [(rung.parts, rung.verdict) for rung in answer_words.ladder(result(case))]
+
+    assert rungs("nested")[0] == ("Pop 1 | Pop 2, Pop 3", "repeats")
+    assert rungs("nested")[2] == ("nobody in particular", "noise")
+    assert rungs("siblings in two")[1] == ("6 of east: east_1, east_2, east_3, east_4 and 2 more", "a family")
+    assert re.fullmatch(r"cluster \d \(\d+\) \| cluster \d \(\d+\)", rungs("gradient")[0][0])
+    as_is = fit(with_inversion(sample(scenario="one", n_snps=4000)))
+    assert any(re.match(r" 2  by genotype at 6:\S+ +a linked region", line) for line in terminal.lines(as_is))
+
+
+def test_each_criterion_is_told_how_it_differs():
+    assert answer_words.difference(result("nested"), "delta") == "It misses 1 step of the structure that repeats."
+    assert answer_words.difference(result("nested"), "held_out") == "It agrees with the answer."
+    assert answer_words.difference(result("siblings in two"), "eigen_gap") == "It counts a family as structure."
+    assert answer_words.difference(result("late, cut short"), "aic") == "It was given no larger K."
+    assert "It ties with K = " in answer_words.difference(fit(sample(n_samples=45, n_snps=400, f_sub=0.12), cv=5), "cv")
+
+
+def test_users_text_stays_text():
+    data = sample(f_root=0.2, n_samples=60, n_snps=900)
+    odd = replace(data, labels=tuple(f"<b>{label}</b>" for label in data.labels), notes=("<i>x</i>",))
+    html = show(fit(odd)).html
+    assert "<b>" not in html and "<i>x" not in html and "&lt;b&gt;Pop 1&lt;/b&gt; | " in html
+
+
+def runs(program, logliks):
+    found = [Run(f"r{k}.{i}", program, k, loglik=x) for k, values in logliks.items() for i, x in enumerate(values)]
+    return " ".join(describe(compare(Runs(tuple(found), (), None, None, None, ()))))
+
+
+def test_delta_k_has_one_meaning_for_each_kind_of_run():
+    logliks = {1: [-900, -901], 2: [-500, -700], 3: [-420, -421], 4: [-400, -410]}
+    assert runs("STRUCTURE", logliks).startswith("Evanno's ΔK picks K = 3, with ΔK = 231.931.")
+    assert runs("ADMIXTURE", logliks).startswith("ΔK picks K = 2.") and "Do not cite" in runs("ADMIXTURE", logliks)
+    undefined = runs("STRUCTURE", logliks | {3: [-420]})
+    assert "gives no pick. It is undefined: at K = 3 there is only one run." in undefined and "picks K" not in undefined
+    assert "every Δ(K) is 0" in runs("ADMIXTURE", {k: [np.float64(-1000) + 0.1 * k] for k in range(1, 6)})

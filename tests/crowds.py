@@ -27,7 +27,8 @@ def fitted():
     return data, fit_admixture(data, kmax=3, restarts=1), fit_drift(data)
 
 
-def write_page(path, names, dark=False):
+def write_page(path, names, dark=False, hidden=None):
+    """The plot named by `hidden` shows only once K = 2 is chosen."""
     data, fits, drift = fitted()
     lineup = line_up(data.samples, [names[i * len(names) // N] for i in range(N)])
     rows = [BarRow(f"K = {k}", fits[k].q[lineup.order], fits[k].clusters, "ΔK" * (k == 2), k) for k in (2, 3)]
@@ -43,7 +44,9 @@ def write_page(path, names, dark=False):
         plot.saveable(name).restyle(dark=dark, large=False)
     script, divs = embed({name: plot.model for name, plot in plots.items()})
     bars, pca, residuals, loadings = (
-        f'<div class="card plot" id="{name}" style="min-height: {height}rem"><div data-slot>{divs[name]}</div>'
+        f'<div class="card plot" id="{name}" style="min-height: {height}rem"'
+        + (' data-for-k="2" hidden' if name == hidden else "")
+        + f"><div data-slot>{divs[name]}</div>"
         f'<button class="save" data-save="{name}">SVG</button></div>'
         for name, height in zip(plots, (13, 24, 24, 14), strict=True)
     )

@@ -6,7 +6,6 @@ the plot's footer, so that it wraps and scrolls. assets/plots.js has the browser
 
 import json
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from bokeh import models
@@ -14,7 +13,7 @@ from bokeh.models.dom import HTML
 
 from whichk.app.figures.base import Plot, Role, source
 from whichk.app.figures.groups import Lineup
-from whichk.app.figures.names import LEADER, LINE, LONGEST, level_length, one_line, place_names, tag
+from whichk.app.figures.names import LEADER, LINE, LONGEST, level_length, one_line, placings, tag
 
 # In ems. A placing also holds on any longer axis.
 LENGTHS = [round(4 * 1.1**step, 2) for step in range(44)]
@@ -32,13 +31,13 @@ class Groups(NamedTuple):
         edges = (lineup.edges / lineup.edges[-1]).tolist()
         return cls(tuple(map(one_line, lineup.names)), tuple(edges), tuple(lineup.marks()))
 
-    def plan(self, placings: Sequence[dict[str, Any]], *, strip: bool = False) -> str:
+    def plan(self, series: Sequence[dict[str, Any]], *, strip: bool = False) -> str:
         """With `strip`, the legend refers to a strip of colours along the axis, and otherwise to points."""
         key = [
             {"name": name, "tag": tag(g), "colour": colour, "marker": "square" if strip else marker}
             for g, (name, (colour, marker)) in enumerate(zip(self.names, self.marks, strict=True))
         ]
-        return json.dumps({"key": key, "edges": self.edges, "strip": strip, "leader": LEADER, "placings": placings})
+        return json.dumps({"key": key, "edges": self.edges, "strip": strip, "leader": LEADER, "placings": series})
 
 
 def _placing(length: float, **fields: Any) -> dict[str, Any]:
@@ -47,15 +46,13 @@ def _placing(length: float, **fields: Any) -> dict[str, Any]:
     return empty | {name: fields[name] for name in empty.keys() & fields.keys()} | {"length": length}
 
 
-@lru_cache(4)
 def _along(groups: Groups, longest: float) -> str:
-    placings = []
-    for length in LENGTHS:
-        found = place_names(groups.names, groups.edges, length, longest)
-        placings.append(_placing(length, **found._asdict()))
+    series = []
+    for length, found in zip(LENGTHS, placings(groups.names, groups.edges, LENGTHS, longest), strict=True):
+        series.append(_placing(length, **found._asdict()))
         if not found.turned and not found.keyed and len(found.walls) == len(groups.names) - 1:
             break
-    return groups.plan(placings, strip=True)
+    return groups.plan(series, strip=True)
 
 
 class Captions:
@@ -72,6 +69,7 @@ class Captions:
         walls: dict[str, Any] | None = None,
     ) -> None:
         self._longest = longest
+        self._groups: Groups | None = None
         self._plan = source("json")
         texts = source("x", "y", "text", "angle", "align", "baseline")
         drawn = {"texts": texts}
@@ -90,7 +88,7 @@ class Captions:
         for renderer in renderers:  # overlays may reach out of the frame
             renderer.update(x_range_name="frame", y_range_name="frame", level="overlay")
         plot.model.update(elements=[HTML(html="<plot-footer></plot-footer>")], min_border_bottom=23)
-        self.arrange = plot.script(
+        arrange = plot.script(
             "arrange", plan=self._plan, drawn=drawn, words=words.glyph, sides=list(sides), longest=longest, axis=axis
         )
         for model, name in (
@@ -99,11 +97,13 @@ class Captions:
             (self._plan, "data"),
             (words.glyph, "text_font_size"),
         ):
-            model.js_on_change(name, self.arrange)
+            model.js_on_change(name, arrange)
 
     def along(self, lineup: Lineup) -> None:
         """The groups fill the axis."""
-        self._show(_along(Groups.of(lineup), self._longest))
+        if (groups := Groups.of(lineup)) != self._groups:
+            self._groups = groups
+            self._show(_along(groups, self._longest))
 
     def in_facets(self, lineup: Lineup, starts: Sequence[float], width: float) -> None:
         """The groups repeat in each facet. Their points have colours, so the legend serves unless all names fit."""

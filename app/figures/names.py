@@ -3,7 +3,7 @@
 Nothing here draws. Lengths are in ems of the names' font, and places are shares of the axis's length.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -61,31 +61,38 @@ def level_length(names: Sequence[str], edges: ArrayLike) -> float:
 
 def place_names(names: Sequence[str], edges: ArrayLike, length: float, longest: float = LONGEST) -> Placing:
     """`edges` are the groups' borders, from 0. Where not even turned names all fit, some are left to the legend."""
-    names, borders = [one_line(name) for name in names], _shares(edges) * length
-    spans, middles = np.diff(borders), (borders[:-1] + borders[1:]) / 2
+    return next(placings(names, edges, [length], longest))
+
+
+def placings(names: Sequence[str], edges: ArrayLike, lengths: Iterable[float], longest: float) -> Iterator[Placing]:
+    """`place_names` for each of the lengths."""
+    names, shares = [one_line(name) for name in names], _shares(edges)
     widths = np.array([text_width(name) for name in names])
-    groups = np.flatnonzero(widths)
-
-    def texts_up_to(limits: NDArray[np.float64] | float) -> dict[int, str]:
-        short = widths <= limits
-        return {g: names[g] if short[g] else tag(g) for g in groups.tolist()}
-
-    texts = texts_up_to(np.maximum(spans - GAP, longest))
-    turned = any(text_width(text) + GAP > spans[g] for g, text in texts.items())
-    at = middles[groups]
-    if turned:
-        texts = texts_up_to(longest)
-        if len(texts) * LINE <= length:
-            at = _spread(at, length)
-        else:
-            texts = {g: texts[g] for g in _thinned(groups.tolist(), middles, length)}
-            at = middles[list(texts)]
-    depth = LEADER + max(map(text_width, texts.values()), default=0) if turned else LINE * bool(texts)
-    walls = borders[1:-1][np.maximum(spans[:-1], spans[1:]) >= NARROW]
-    keyed = [g for g in groups.tolist() if texts.get(g) != names[g]]
-    return Placing(
-        list(texts), list(texts.values()), (at / length).tolist(), turned, depth, keyed, (walls / length).tolist()
-    )
+    tag_widths = np.array([text_width(tag(g)) for g in range(len(names))])
+    named = np.flatnonzero(widths)
+    for length in lengths:
+        borders = shares * length
+        spans, middles = np.diff(borders), (borders[:-1] + borders[1:]) / 2
+        whole = widths <= np.maximum(spans - GAP, longest)
+        turned = bool((np.where(whole, widths, tag_widths) + GAP > spans)[named].any())
+        groups, at, depth = named, middles[named], LINE if len(named) else 0.0
+        if turned:
+            whole = widths <= longest
+            if len(named) * LINE <= length:
+                at = _spread(at, length)
+            else:
+                groups = named[_thinned(at, length)]
+                at = middles[groups]
+            depth = LEADER + float(np.where(whole, widths, tag_widths)[groups].max(initial=0))
+        yield Placing(
+            groups=groups.tolist(),
+            texts=[names[g] if whole[g] else tag(g) for g in groups.tolist()],
+            at=(at / length).tolist(),
+            turned=turned,
+            depth=depth,
+            keyed=np.setdiff1d(named, groups[whole[groups]]).tolist(),
+            walls=shares[1:-1][np.maximum(spans[:-1], spans[1:]) >= NARROW].tolist(),
+        )
 
 
 def _shares(edges: ArrayLike) -> NDArray[np.float64]:
@@ -101,10 +108,11 @@ def _spread(wanted: NDArray[np.float64], length: float) -> NDArray[np.float64]:
     return even.clip(LINE / 2, length - LINE / 2 - steps[-1]) + steps
 
 
-def _thinned(groups: Sequence[int], middles: NDArray[np.float64], length: float) -> list[int]:
+def _thinned(wanted: NDArray[np.float64], length: float) -> list[int]:
+    """Which of the places to keep, so that they are a line apart."""
     kept, free = [], LINE / 2
-    for g in groups:
-        if free <= middles[g] <= length - LINE / 2:
-            kept.append(g)
-            free = middles[g] + LINE
+    for i, at in enumerate(wanted.tolist()):
+        if free <= at <= length - LINE / 2:
+            kept.append(i)
+            free = at + LINE
     return kept

@@ -114,3 +114,10 @@ def test_any_pair_of_components_can_be_shown(crowd):
         shown = [column(at_rest(page), "Principal", "Scatter", each) for each in "xy"]
         np.testing.assert_allclose(np.transpose(shown), vectors[:, pair], atol=1e-6)
     assert page.evaluate(f"({PLOT})('Principal').model.below[0].axis_label").startswith("PC4 (")
+
+
+def test_a_plot_that_was_hidden_has_its_names_once_its_k_is_chosen(browse, tmp_path):
+    page = browse(write_page(tmp_path / "report.html", POPS[:27], hidden="residuals"))
+    expect(page.locator("#pca .plot-key li")).to_have_count(27)
+    page.click("text=two")
+    expect(page.locator("#residuals svg text", has_text="Pop27").first).to_be_visible()

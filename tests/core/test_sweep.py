@@ -7,7 +7,7 @@ import pytest
 
 from whichk.core import InputError
 from whichk.core.choose import CRITERIA
-from whichk.core.choose.scores import observed_boundaries, scoreboard
+from whichk.core.choose.scores import observed_boundaries, scoreboard, trends
 from whichk.core.io import sweep_table
 from whichk.core.runtime.scheduler import Job, JobExecutor
 from whichk.core.sweep import Design, Row, Setting, ratio_grid, sweep
@@ -25,6 +25,10 @@ def test_the_default_sweep_reproduces_the_papers_transition():
     picks = [(row.setting.f_root / row.setting.f_sub, row.picks["delta"]) for row in rows]
     assert sum((r < 0.3 and k != 3) or (0.9 <= r <= 2.5 and k != 2) for r, k in picks) <= 1
     assert scoreboard(rows)["eigen_gap"]["right"] >= 97
+    assert scoreboard(rows)["held_out"]["right"] >= 97
+    assert [trend.kind for trend in trends(rows, "delta")] == ["turns"] * 3
+    assert [trend.kind for trend in trends(rows, "aic")] == ["no turn", "never", "never"]
+    assert [trend.kind for trend in trends(rows, "bic")] == ["always", "always", "turns"]
     assert scoreboard(rows)["cv"] == {"no pick": 99}
 
 

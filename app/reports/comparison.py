@@ -18,7 +18,7 @@ MODES_SHOWN = 3
 
 @dataclass(frozen=True)
 class RunsPart:
-    """What replicates.html shows."""
+    """What replicates.html and modes.html show."""
 
     plots: dict[str, Plot]
     curves: list[str]

@@ -110,7 +110,7 @@ def model_for(data: Genotypes, options: Options) -> str:
 
 
 def filtered(data: Genotypes, options: Options) -> Genotypes:
-    return filter_genotypes(data, **options.of("filters"))
+    return filter_genotypes(data, **{k: v for k, v in options.of("filters").items() if v != getattr(Options, k)})
 
 
 def refuse_early(options: Options) -> Callable[[int, int], None] | None:

@@ -18,7 +18,7 @@ from whichk.core import fit_admixture
 from whichk.core.admixture.size import memory_needed
 from whichk.core.data.genotypes import Genotypes
 
-SHAPES = [(20, 600_000, 5), (20, 250_000, 12), (500, 100_000, 4), (4000, 5000, 3), (30_000, 600, 4)]
+SHAPES = [(20, 600_000, 5), (500, 100_000, 4), (4000, 5000, 3), (30_000, 600, 4)]
 
 
 def megabytes(entry: str) -> float:

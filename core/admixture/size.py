@@ -8,7 +8,7 @@ from whichk.core.runtime.scheduler import CORES
 
 TRIFLE = 200 << 20  # bytes, for which the system is not even asked
 OVERHEAD = 70 << 20  # compiled kernels, blocks of calls and threads' stacks
-RETAINED = 200 << 20  # the most that the allocator was seen to keep of freed arrays
+RETAINED = 150 << 20  # about the most that the allocator keeps of the arrays that starts have freed
 
 
 def memory_needed(n_samples: int, n_columns: int, *, kmax: int, restarts: int, cv: int) -> int:
@@ -30,7 +30,7 @@ def memory_needed(n_samples: int, n_columns: int, *, kmax: int, restarts: int, c
     folds_at_once = min(cv, CORES) if k * columns < WIDE else 1
     validating = results + cv * plane + folds_at_once * (4 * plane + ascent + max(derivatives, start)) if cv else 0
     arrays = data + max(decomposing, searching, polishing, results, validating)
-    return OVERHEAD + arrays + min(arrays // 8, RETAINED)
+    return OVERHEAD + arrays + min(searching // 2, RETAINED)
 
 
 def check_fit_size(n_samples: int, n_columns: int, *, kmax: int, restarts: int, cv: int, loaded: bool = False) -> None:

@@ -1,18 +1,17 @@
 """Products and leading eigenvectors of the genotype matrix, shared by starts, criteria and plots."""
 
 import itertools
-import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
 from whichk.core.data.genotypes import Genotypes
+from whichk.core.data.once import once
 from whichk.core.errors import InputError
-from whichk.core.runtime.scheduler import checkpoint, progress, resting, spread, working
+from whichk.core.runtime.scheduler import checkpoint, progress, spread, working
 
 AXES = 40  # enough for the eigen-gap's regression at the largest Kmax
 DENSE_LIMIT = 400  # above this size, Lanczos iterations beat a dense solver
@@ -96,24 +95,6 @@ def check_sides(n_samples: int, n_columns: int) -> None:
         raise InputError(f"N and L are both above {MAX_SIDE:,}, the limit for the smaller one. Bring a subset.")
 
 
-_spectra: WeakKeyDictionary[Genotypes, Spectrum] = WeakKeyDictionary()
-_turns: WeakKeyDictionary[Genotypes, threading.Lock] = WeakKeyDictionary()
-
-
-def spectrum(data: Genotypes) -> Spectrum:
-    """Computed once for each `data`, and shared. Whoever asks meanwhile waits, and takes over if that is cancelled."""
-    turn = _turns.setdefault(data, threading.Lock())
-    while not turn.acquire(blocking=False):
-        with resting(), turn:
-            pass
-    try:
-        if data not in _spectra:
-            _spectra[data] = _decompose(data)
-        return _spectra[data]
-    finally:
-        turn.release()
-
-
 def free_frequencies(data: Genotypes) -> int:
     """The dimensions in which calls vary: at each locus, one less than the alleles that occur."""
     if data.loci.by_allele:
@@ -140,7 +121,8 @@ def _variances(data: Genotypes) -> NDArray[np.float64]:
     return np.maximum(data.ploidy * f, least * (alleles > 2))
 
 
-def _decompose(data: Genotypes) -> Spectrum:
+@once
+def spectrum(data: Genotypes) -> Spectrum:
     """Decompose the smaller of XXᵀ and XᵀX, which have the same eigenvalues."""
     check_sides(*data.calls.shape)
     variance = _variances(data)

@@ -184,8 +184,8 @@ def test_the_folds_errors_make_up_the_whole_and_reach_the_criterion():
 
 
 def test_a_spectrum_is_computed_once_whoever_asks(monkeypatch):
-    data, computed, decompose = simulate(), [], spectrum._decompose
-    monkeypatch.setattr(spectrum, "_decompose", lambda data: computed.append(1) or decompose(data))
+    data, computed, decompose = simulate(), [], spectrum.leading
+    monkeypatch.setattr(spectrum, "leading", lambda *given: computed.append(1) or decompose(*given))
     asked = scheduler.spread(spectrum.spectrum, [data] * 4)
     assert {*asked} == {fit_admixture(data, kmax=2).spectrum} and len(computed) == 1
     alive = weakref.ref(data)

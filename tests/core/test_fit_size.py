@@ -76,6 +76,8 @@ def test_a_limit_on_address_space_counts():
 def test_the_estimate_is_near_the_peak_of_wide_data(monkeypatch):
     for module in (ascent, fit, size):
         monkeypatch.setattr(module, "WIDE", 0)
+    for name in ("OVERHEAD", "RETAINED"):  # they are no arrays
+        monkeypatch.setattr(size, name, 0)
     fit_admixture(simulate(), kmax=2, cv=2)  # compiling is no part of it
     calls = simulate(n_samples=12, n_snps=60_000).calls
     tracemalloc.start()
@@ -84,4 +86,4 @@ def test_the_estimate_is_near_the_peak_of_wide_data(monkeypatch):
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert memory_needed(*calls.shape, kmax=6, **OPTIONS) - size.OVERHEAD == pytest.approx(peak, rel=0.3)
+    assert memory_needed(*calls.shape, kmax=6, **OPTIONS) == pytest.approx(peak, rel=0.3)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from whichk.core import InputError, choose_k, fit_admixture, simulate
+from whichk.core import InputError, choose_k, fit_admixture, read_genotypes, simulate
 from whichk.core.admixture import ascent
 from whichk.core.admixture.one_k import fit_k
 from whichk.core.admixture.residuals import residual_correlation
@@ -77,6 +77,16 @@ def test_the_likelihood_is_what_q_and_p_give_and_never_falls_with_k(n, widths, d
     fits = fit_admixture(data, kmax=6, restarts=2, cv=3)
     check(fits)
     assert choose_k(fits).picks["bic"] <= 3
+
+
+def test_nancycats(outside):
+    data = read_genotypes(outside / "genotypes/nancycats/nancycats.gen")
+    fits = fit_admixture(data, kmax=4, cv=5)
+    check(fits)
+    copies = data.calls.clip(0).sum(0)
+    assert fits[1].loglik == pytest.approx(copies @ np.log(data.frequency), abs=0.01)
+    assert fits.evidence.size[:2] == (237, 108 - 9)
+    assert em(data, fits[4].q, fits[4].p, 300) < fits[4].loglik + 0.02
 
 
 def test_a_locus_and_an_individual_without_calls_do_no_harm():

@@ -182,7 +182,7 @@ def _walk(folder: Path) -> Iterator[tuple[Path, bool]]:
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for name in sorted(names):
             path = Path(root, name)
-            if path.is_file() and name != RECORD:
+            if path.is_file() and not name.endswith(RECORD):
                 yield path, _is_litter(path.relative_to(folder).parts)
 
 

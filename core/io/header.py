@@ -56,7 +56,7 @@ def find_header(
             break
         elif is_header(cells, below, names, is_value, spaced=ragged and sheet.delimiter == " ", second=bool(header)):
             header, start = cells, index + 1
-        elif not ragged:
+        elif not ragged and (header or not wordy):  # words may stand above the header
             break
     body = [*rows[start:], *last]
     one_short = len(header) > 1 and 2 * sum(len(cells) == len(header) + 1 for cells in body) > len(body)

@@ -1,5 +1,6 @@
 """Labels files: a popmap, a table with a header, one label per line, or a .fam."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -62,20 +63,22 @@ def read_labels(
         )
     else:
         notes.append(f"The labels of {path.name} were matched to the individuals by order.")
-    spellings: dict[str, set[str]] = {}
-    for label in labels:
-        spellings.setdefault(label.casefold().rstrip("."), set()).add(label)
-    if twins := [" and ".join(sorted(group)) for group in spellings.values() if len(group) > 1]:
-        notes.append(f"These labels are almost the same, but count as different groups: {listed(twins)}.")
     filled, gaps = fill_gaps(labels)
     return Labels(filled, None if ids is None else tuple(ids), (*notes, *gaps))
 
 
 def fill_gaps(labels: Sequence[str]) -> tuple[tuple[str, ...], list[str]]:
-    """Put individuals without a label into a group of their own, and count them in a note."""
+    """Put individuals without a label into a group of their own. Notes count them, and name labels that look alike."""
     filled = tuple(UNLABELLED if label in ("", "-") else label for label in labels)
-    gaps = filled.count(UNLABELLED)
-    return filled, [f'{counted(gaps, "individual")} without a label: group "{UNLABELLED}".'] if gaps else []
+    spellings: dict[str, list[str]] = {}
+    for label in sorted(set(filled)):
+        spellings.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), []).append(label)
+    notes = []
+    if twins := [" and ".join(group) for group in spellings.values() if len(group) > 1]:
+        notes.append(f"These labels are almost the same, but count as different groups: {listed(twins)}.")
+    if gaps := filled.count(UNLABELLED):
+        notes.append(f'{counted(gaps, "individual")} without a label: group "{UNLABELLED}".')
+    return filled, notes
 
 
 def looks_like_labels(sheet: Sheet) -> bool:

@@ -1,5 +1,6 @@
 """Loci with many alleles, in each format that holds them."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -163,6 +164,28 @@ def test_any_damage_gives_an_input_error_or_valid_calls(write, form):
         else:
             assert data.calls.shape == (len(data.samples), len(data.loci.index)) and data.calls.max() <= 2
     assert refused > 30
+
+
+@pytest.mark.parametrize("form", [genalex, columns, slashes])
+def test_tables_as_they_are_saved(write, form):
+    sound = form(drawn())
+    for content in (
+        f"\ufeffsep=,\r\nField season,,\r\n,,\r\n{sound}".replace("\nN02", "\n\nN02"),
+        sound if form is slashes else re.sub(r"(?<=,)(\d{3})(?=,)", r"\1.0", sound),
+        sound if form is genalex else f"About,,Markers,,,,,,,\n{sound}",
+    ):
+        assert read_genotypes(write("a.csv", content)).calls.tolist() == expected(drawn())[0]
+
+
+def test_a_row_of_totals_is_no_individual(write):
+    with pytest.raises(InputError, match="'Total', is no individual"):
+        read_genotypes(write("a.csv", columns(drawn()) + "Total,,," + "2400," * 12))
+
+
+def test_partial_repeats_are_alleles_and_labels_that_look_alike_are_named(write):
+    rows = "id,pop,TH01,FGA,vWA\na,North,9.3/10,20/21,1/1\nb,north,9/9.3,20/20,1/1\n"
+    data = read_genotypes(write("a.csv", rows))
+    assert data.loci.allele[:3].tolist() == ["9", "9.3", "10"] and "North and north" in data.notes[-1]
 
 
 def test_genepop_with_mixed_widths_a_haploid_locus_and_only_the_populations_names(write):

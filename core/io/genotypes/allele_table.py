@@ -26,7 +26,7 @@ from whichk.core.io.header import find_header
 from whichk.core.io.text import Sheet, looks_numeric
 from whichk.core.wording import counted, listed, quoted
 
-ALLELE = r"(?:-?\d+|[ACGTN.?-]|NA)"
+ALLELE = r"(?:-?\d+(?:\.[1-3])?|[ACGTN.?-]|NA)"
 CALL = re.compile(rf"(?!\d\d?/\d\d?/\d{{4}}$){ALLELE}(?: ?[/|:] ?{ALLELE})+|[ACGT]{{2}}")  # but no date
 UNNAMED = re.compile(r"|X(\.\d+)?|\.\.\.\d+|Unnamed: \d+")  # as R and pandas write an empty heading
 FIRST_ENDINGS = ("", "0", "1", "a", "A")
@@ -89,7 +89,7 @@ def _find(sheet: Sheet, layout: Layout) -> tuple[Table, Columns] | None:
         found = Columns(start, 1, (top.header or [""] * width)[start : edges[-1] + 1])
     elif (paired := columns_of_loci(top.header, layout.leading_columns)) and width - paired.end <= EXTRAS:
         found = paired
-        rows = [row[found.start : found.end][:400] for row in sample]
+        rows = [[cell.removesuffix(".0") for cell in row[found.start : found.end][:400]] for row in sample]
         values = [cell for row in rows for cell in row if cell not in NO_ALLELE]
         calls = {tuple(sorted(row[at : at + 2])) for row in rows for at in range(0, len(row) - 1, 2)}
         counts = set(values) <= {"0", "1", "2", "9", "-1", "-9"} and "2" in values and calls & {("0", "1"), ("0", "2")}

@@ -96,8 +96,8 @@ def read_counts(path: Path, request: Request) -> Genotypes:
 
 def _likely_cause(cell: str) -> str:
     value = as_number(cell.replace(",", "."))
-    if value is not None and 0 < value < 2:
-        return "Dosages cannot be fitted: bring hard calls."
+    if value is not None and not value.is_integer():
+        return "Other numbers, such as dosages or coordinates, cannot be fitted."
     if value is not None and 2 < value <= 8:
         return "If it stands for a missing call, set it as the missing code. Polyploid counts cannot be fitted."
     return (

@@ -1,21 +1,32 @@
 """GenAlEx: a row of counts, a row of names, a row of headings, and then an individual in each row."""
 
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 from whichk.core.data.genotypes import Genotypes
 from whichk.core.errors import InputError
 from whichk.core.io.genotypes.allele_table import columns_of_loci
 from whichk.core.io.genotypes.format import Format, Request
-from whichk.core.io.genotypes.words import Codes, as_calls, first_odd, missing_codes, polyploid, stacked
-from whichk.core.io.text import Sheet, looks_numeric
+from whichk.core.io.genotypes.words import (
+    BASES,
+    Codes,
+    as_calls,
+    first_odd,
+    is_allele,
+    missing_codes,
+    polyploid,
+    stacked,
+)
+from whichk.core.io.header import TOP
+from whichk.core.io.text import GAPS, Sheet, looks_numeric
 from whichk.core.runtime import scheduler
 from whichk.core.wording import counted, quoted
 
 
 def read_genalex(path: Path, request: Request) -> Genotypes:
     name = path.name
-    sheet = Sheet.read(path)
+    sheet = _from_counts(Sheet.read(path))
     counts = sheet.cells(sheet.lines[0])
     n_loci, n_samples, n_groups = map(int, counts[:3])
     top = _headings(sheet)
@@ -47,7 +58,7 @@ def read_genalex(path: Path, request: Request) -> Genotypes:
     samples, labels = map(list, zip(*people, strict=True))
     sizes = [int(cell) for cell in counts[3 : 3 + n_groups] if cell.isdecimal()]
     if not all(labels) and sum(sizes) == n_samples:  # GenAlEx itself goes by the sizes
-        names = sheet.cells(sheet.lines[1])[3:] if top == 2 else []
+        names = sheet.cells(sheet.lines[1])[3:] if top > 1 else []
         labels = [
             group for n, size in enumerate(sizes) for group in ["".join(names[n : n + 1]) or f"Pop {n + 1}"] * size
         ]
@@ -58,8 +69,12 @@ def read_genalex(path: Path, request: Request) -> Genotypes:
 
 
 def _headings(sheet: Sheet) -> int:
-    """The row of names may be empty, and is then not among the lines."""
-    return 1 if sheet.lines[1][0] - sheet.lines[0][0] == 2 and all(sheet.cells(sheet.lines[1])[:3]) else 2
+    """The row that names the first locus above its first allele. The row of names above it may be empty."""
+    rows = [[*sheet.cells(line)[:12], "", ""] for line in sheet.lines[:TOP]]
+    for index, (cells, below) in enumerate(pairwise(rows)):
+        if index and not is_allele(cells[2]) and (below[2] in BASES or any(map(looks_numeric, below[2:]))):
+            return index
+    return 2
 
 
 def _loci(name: str, headings: list[str], n_loci: int, first: list[str]) -> tuple[int, list[str]]:
@@ -77,26 +92,23 @@ def _loci(name: str, headings: list[str], n_loci: int, first: list[str]) -> tupl
     return ploidy, names[:n_loci]
 
 
+def _from_counts(sheet: Sheet) -> Sheet:
+    """Without any titles above the row of counts."""
+    start = next((index for index, line in enumerate(sheet.lines[:TOP]) if sheet.cells(line)[0].isdecimal()), 0)
+    return replace(sheet, lines=sheet.lines[start:])
+
+
 def _recognised(_: Path, sheet: Sheet) -> bool:
+    sheet = _from_counts(sheet)
     if len(sheet.lines) < 3 or sheet.delimiter == " ":
         return False
     counts, headings = sheet.cells(sheet.lines[0]), sheet.cells(sheet.lines[_headings(sheet)])
-    numbers = len(counts) > 3 and all(cell.isdecimal() and len(cell) < 9 and int(cell) for cell in counts[:4])
-    return (
-        numbers
-        and len(headings) > 2
-        and bool(headings[2])
-        and not any(map(looks_numeric, headings[:2]))
-        and _named(sheet)
-    )
-
-
-def _named(sheet: Sheet) -> bool:
-    """As opposed to a table whose headings are numbers."""
-    return (
-        _headings(sheet) == 1
-        or not all(sheet.cells(sheet.lines[1])[1:3])
-        or not looks_numeric(sheet.cells(sheet.lines[2])[2])
+    if len(counts) < 4 or not all(cell.isdecimal() and len(cell) < 9 and int(cell) for cell in counts[:4]):
+        return False
+    # Under a row of numbered headings, other tables have a call where this has a locus's name or a row with gaps.
+    named = len(headings) > 2 and headings[2] not in GAPS and not any(map(looks_numeric, headings[:2]))
+    return named and not (
+        looks_numeric(headings[2]) and all(sheet.cells(sheet.lines[1])[1:3]) and _headings(sheet) == 2
     )
 
 

@@ -36,6 +36,8 @@ class Table:
 
     def rows(self) -> Iterator[tuple[int, list[str], list[str]]]:
         """The line's number, the cells beside its values, and its values."""
+        if plain(last := self.sheet.cells(self.body[-1])[0]) in SUMMARIES:
+            raise InputError(f"The last row of {self.sheet.name}, {quoted(last)}, is no individual. Delete it.")
         for index, line in enumerate(self.body):
             scheduler.progress(f"Reading {self.sheet.name}", index / len(self.body))
             scheduler.checkpoint()
@@ -95,8 +97,6 @@ def find_table(sheet: Sheet, layout: Layout) -> Table:
                 leading = c + 1
     if end - leading <= width - end:
         raise InputError(f"{sheet.name} is not a table of numbers: a row ends in {quoted(sample[0][-1])}.")
-    if plain(ends[-1][0]) in SUMMARIES:
-        raise InputError(f"The last row of {sheet.name}, {quoted(ends[-1][0])}, is no individual. Delete it.")
     return Table(sheet, header, body, leading, end, width, top.titles)
 
 

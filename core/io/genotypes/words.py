@@ -1,20 +1,24 @@
 """What the readers of written alleles share: numbering the words, and telling missing codes from alleles."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from whichk.core.data.alleles import from_alleles
-from whichk.core.data.genotypes import BLOCK, Genotypes
+from whichk.core.data.genotypes import Genotypes
 from whichk.core.data.loci import Loci, as_text
 from whichk.core.errors import InputError
-from whichk.core.io.text import GAPS
+from whichk.core.io.text import GAPS, as_number
 from whichk.core.wording import quoted
 
 BASES = frozenset("ACGT")
 NO_ALLELE = GAPS | {"N"}
 NINES = ("9", "99", "999", "9999")
+SPELT_OUT = re.compile(r"-?\d+[.,](0{1,2}|\d+[eE]\+\d\d?)")
+ALLELE = re.compile(r"\d+(\.[1-3])?|[ACGT]")  # 9.3 is nine repeats and three bases
 Coded = NDArray[np.unsignedinteger]
 
 
@@ -25,6 +29,8 @@ class Codes(dict[str, int]):
         self.name = name
 
     def __missing__(self, word: str) -> int:
+        if (plain := _whole(word)) != word:
+            return self[plain]
         if len(self) == 65_535:
             raise InputError(f"{self.name} has tens of thousands of different values, so they are no alleles.")
         self[word] = len(self)
@@ -40,6 +46,13 @@ class Codes(dict[str, int]):
         """From N × L words that each hold a call, N × L × ploidy alleles and their codes."""
         alleles = Codes(self.name)
         return np.stack([alleles.row(alleles_of(word)) for word in self])[genotypes], alleles
+
+
+@lru_cache(4096)
+def _whole(word: str) -> str:
+    """pandas writes 104 as 104.0 in a column with gaps."""
+    value = as_number(word.replace(",", ".")) if SPELT_OUT.fullmatch(word) else None
+    return str(int(value)) if value is not None and value.is_integer() else word
 
 
 def is_allele(word: str) -> bool:
@@ -60,7 +73,7 @@ def missing_codes(alleles: Coded, codes: Codes, given: str | None = None, usual:
     if given is not None:
         return missing
     missing += [word for word in codes if word[:1] == "-" and word[1:].isdecimal()]
-    block = alleles[:, : max(BLOCK // len(alleles), 64)]
+    block = _first_loci(alleles)
 
     def real(*but: str) -> list[str]:
         return [word for word in codes if word not in (*missing, *but)]
@@ -73,6 +86,8 @@ def missing_codes(alleles: Coded, codes: Codes, given: str | None = None, usual:
             missing.append(word)
     if "0" not in codes or set(real()) <= {"0", "1"}:
         return missing
+    if "0" in usual:
+        return [*missing, "0"]
     # 0 is the missing code of PLINK, Stacks and GenAlEx, but an allele for ipyrad and for some simulators.
     other = np.isin(block, [codes[word] for word in real("0")])
     calls, mixed = _mixes(block, codes["0"], [codes[word] for word in real("0")])
@@ -80,12 +95,12 @@ def missing_codes(alleles: Coded, codes: Codes, given: str | None = None, usual:
     third = varied[(block == codes["0"]).any((0, 2))]
     among_two = (alleles.shape[2] == 1 or mixed > 0) and 4 * third.sum() < len(third)
     among_many = "1" in codes and 2 * mixed > calls >= 20
-    return missing if "0" not in usual and (among_two or among_many) else [*missing, "0"]
+    return missing if among_two or among_many else [*missing, "0"]
 
 
 def check_no_hidden_code(alleles: Coded, codes: Codes, missing: Collection[str]) -> None:
     """Ask about an allele that comes at many loci but never beside another, though the others often do."""
-    block = alleles[:, : max(BLOCK // 8 // len(alleles), 64)]
+    block = _first_loci(alleles)
     real = [code for word, code in codes.items() if word not in missing]
     if len(real) < 3 or alleles.shape[2] == 1:
         return
@@ -125,7 +140,12 @@ def stacked(rows: list[Coded]) -> Coded:
 
 
 def first_odd(codes: Iterable[str], missing: Collection[str]) -> str | None:
-    return next((word for word in codes if word not in missing and not (word.isdecimal() or word in BASES)), None)
+    return next((word for word in codes if word not in missing and not ALLELE.fullmatch(word)), None)
+
+
+def _first_loci(alleles: Coded) -> Coded:
+    """Enough to see how a code behaves."""
+    return alleles[:, : max(50_000 // len(alleles), 100)]
 
 
 def _mixes(block: Coded, code: int, others: list[int]) -> tuple[int, int]:

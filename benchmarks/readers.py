@@ -1,4 +1,4 @@
-"""Time the readers: bed against bed-reader, VCF against cyvcf2, the others alone, and aligning runs.
+"""Time the readers: three against bed-reader, cyvcf2 and pandas, the others alone, and aligning runs.
 
 python benchmarks/readers.py
 """
@@ -14,11 +14,12 @@ from pathlib import Path
 import bed_reader
 import cyvcf2
 import numpy as np
+import pandas
 import pgenlib
 from numpy.typing import NDArray
 
 from whichk.core.data.genotypes import as_genotypes
-from whichk.core.io import read_genotypes, read_runs, write_plink
+from whichk.core.io import read_genotypes, read_runs, write_genepop, write_plink
 from whichk.core.modes import find_modes
 
 Calls = NDArray[np.int8]
@@ -103,9 +104,18 @@ def table(folder: Path, calls: Calls) -> Path:
     return save(folder / "a.csv", (f"i{i},{spell(row, '0|1|2|NA', ',')}" for i, row in enumerate(calls)))
 
 
+def genepop(folder: Path, calls: Calls) -> Path:
+    return write_genepop(as_genotypes(calls), folder / "a.gen")
+
+
 def with_bed_reader(path: Path) -> object:
-    """At its fastest: int8, in its own column order, on every core."""
-    return bed_reader.open_bed(path).read(dtype="int8")
+    """At its fastest: int8, in its own column order, on every core. It names the individuals and the SNPs too."""
+    bed = bed_reader.open_bed(path)
+    return bed.read(dtype="int8"), bed.iid, bed.chromosome
+
+
+def with_pandas(path: Path) -> object:
+    return pandas.read_csv(path, header=None, index_col=0).fillna(-1).to_numpy(np.int8)
 
 
 def with_cyvcf2(path: Path) -> object:
@@ -146,8 +156,8 @@ def main() -> None:
             report("VCF", vcf(folder / "a.vcf", calls), calls, with_cyvcf2)
             report("VCF.gz", vcf(folder / "a.vcf.gz", calls), calls, with_cyvcf2)
             report("VCF.gz with AD", vcf(folder / "a.vcf.gz", calls, depths=True), calls, with_cyvcf2)
-            for writer in (ped, eigenstrat, structure, table):
-                report(writer.__name__, writer(folder, calls), calls)
+            for writer in (ped, eigenstrat, structure, table, genepop):
+                report(writer.__name__, writer(folder, calls), calls, with_pandas if writer is table else None)
     for n_samples in (150, 5000):
         with tempfile.TemporaryDirectory() as name:
             time_runs(Path(name), n_samples)

@@ -71,7 +71,8 @@ def sort_files(paths: Paths, *, into: Path | None = None, want: Content | None =
         )
     if runs and want != "genotypes":
         # Nothing but the runs themselves may keep them from loading.
-        found = [path for path in _labels_among(kinds, tables, None) if labels and kinds[path] is not Kind.OTHER]
+        found = _labels_among(kinds, tables, None) if labels else []
+        found = [path for path in found if kinds[path] is not Kind.OTHER or _is_named_labels(path)]
         chosen = found[0] if len(found) == 1 else None
         return Sorted("runs", None, tuple(path for path in kinds if path != chosen), chosen, (), scratch)
     if not sets or want == "runs":
@@ -171,6 +172,10 @@ def _labels_among(kinds: dict[Path, Kind], tables: list[Path], main: Path | None
     ]
     broken = (p for p in free if kinds[p] is Kind.OTHER and suffix(p) in (".csv", ".tsv") and p.stat().st_size)
     return [path for path in likely if path in telling] or likely or telling or list(filter(_unreadable, broken))
+
+
+def _is_named_labels(path: Path) -> bool:
+    return bool(re.search(r"(?i)popmap|labels", path.name)) and not _unreadable(path)
 
 
 def _is_litter(parts: Iterable[str]) -> bool:

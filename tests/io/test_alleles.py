@@ -65,7 +65,7 @@ def columns(sizes, endings=(".1", ".2"), missing="NA", separator=","):
 
 def slashes(sizes, mark="/", missing=""):
     calls = [[mark.join(map(str, call)) if call.all() else missing for call in row] for row in sizes]
-    rows = [[IDS[i], GROUPS[i], "1/2/2020", -40.5, *row] for i, row in enumerate(calls)]
+    rows = [[IDS[i], GROUPS[i], "1/2/20", -40.5, *row] for i, row in enumerate(calls)]
     return text([["Specimen", "pop", "date", "lat", *LOCI], *rows], ",")
 
 
@@ -208,6 +208,13 @@ def test_genepop_with_mixed_widths_a_haploid_locus_and_only_the_populations_name
         0,
     ]
     assert data.notes[0] == "Skipped 1 haploid locus: mtDNA."
+
+
+@pytest.mark.parametrize("between", ["\n", ","])
+def test_genepop_under_a_long_list_of_loci(write, between):
+    names = between.join(f"locus_{j}" for j in range(9000))
+    data = read_genotypes(write("a.txt", f"# SNPs\n{names}\npop\na,{' 0102' * 9000}\nb,{' 0202' * 9000}\n"))
+    assert data.format == "Genepop" and data.calls.sum(1).tolist() == [9000, 18000]
 
 
 def test_genepop_with_haploid_males(write):

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import zipfile
 
 import pytest
@@ -27,6 +29,12 @@ def test_a_plink_set_with_labels_and_clutter(plink, write):
     found = sort_files([readme, *plink, popmap])
     assert (found.kind, found.main, found.labels) == ("genotypes", plink[0], popmap)
     assert found.notes == ("Passed over 1 other file: README.txt.",)
+
+
+def test_reading_a_bed_imports_nothing_heavy(plink):
+    script = "import sys; from whichk.core.io import read_genotypes; read_genotypes(sys.argv[1]); print(*sys.modules)"
+    modules = subprocess.run([sys.executable, "-c", script, plink[0]], capture_output=True, text=True, check=True)
+    assert {"numba", "pandas", "scipy", "numpy"} & set(modules.stdout.split()) == {"numpy"}
 
 
 def test_a_zipped_set(plink, tmp_path, calls):

@@ -143,6 +143,13 @@ def test_mainparams_that_name_the_file_must_fit_it(write, calls, values, message
         read_genotypes(write("a.str", structure(calls)))
 
 
+def test_params_as_they_are_saved(write):
+    main = write(
+        "mainparams", b"\xef\xbb\xbf#define A 1 // Andr\xe9\r// #define B 2\r  #define c x.str\r#define D //none"
+    )
+    assert read_params(main, write("extraparams", "")) == {"A": "1", "C": "x.str"}
+
+
 def test_mainparams_of_other_data_are_not_used(write, calls):
     write("mainparams", params(INFILE="other.str", NUMLOCI=39, POPDATA=0))
     data = read_genotypes(write("a.str", structure(calls)))

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import mode
 
 from whichk.core.data.genotypes import Genotypes
 from whichk.core.errors import InputError
@@ -79,12 +80,16 @@ def _find(sheet: Sheet, layout: Layout) -> tuple[Table, Columns] | None:
     if not sample:
         return None
 
-    def holds_calls(column: int) -> bool:
+    def copies(column: int) -> int:
+        """The alleles in each call, if the column holds calls."""
         cells = [row[column] for row in sample if row[column] not in (*NO_ALLELE, "0", "-9", "NN", "--")]
-        return 2 * sum(bool(CALL.fullmatch(cell)) for cell in cells) > len(cells)
+        calls = list(filter(CALL.fullmatch, cells))
+        return len(_apart(calls[0])) if 2 * len(calls) > len(cells) else 0
 
-    edges = [c for c in sorted({*range(width)[: 2 * EXTRAS], *range(width)[-2 * EXTRAS :]}) if holds_calls(c)]
-    if len(edges) >= 3 or (len(edges) == 2 and width <= 4):
+    # A date such as 1/2/20 has more parts than the calls.
+    parts = {c: n for c in sorted({*range(width)[: 2 * EXTRAS], *range(width)[-2 * EXTRAS :]}) if (n := copies(c))}
+    edges = [column for column, count in parts.items() if count == mode(parts.values())]
+    if len(edges) >= 3 or (len(edges) == 2 and width <= 4 and any("/" in row[edges[0]] for row in sample)):
         start = edges[0] if layout.leading_columns is None else layout.leading_columns
         found = Columns(start, 1, (top.header or [""] * width)[start : edges[-1] + 1])
     elif (paired := columns_of_loci(top.header, layout.leading_columns)) and width - paired.end <= EXTRAS:

@@ -17,7 +17,7 @@ from whichk.core.data.genotypes import Genotypes, numbered
 from whichk.core.errors import InputError
 from whichk.core.io.genotypes.format import Format, Request
 from whichk.core.io.genotypes.words import Coded, Codes, as_calls, polyploid, stacked
-from whichk.core.io.text import GAPS, Sheet, opened_text, read_lines, suffix, tidy
+from whichk.core.io.text import GAPS, Sheet, opened, opened_text, read_lines, suffix, tidy
 from whichk.core.runtime import scheduler
 from whichk.core.wording import counted, listed, quoted
 
@@ -183,13 +183,15 @@ def write_genepop(data: Genotypes, path: str | PathLike[str]) -> Path:
 
 
 def _recognised(path: Path, sheet: Sheet) -> bool:
-    """By its ending, which IMPUTE's genotype probabilities have too, or as a list of loci too long to see past."""
+    """By its ending, which IMPUTE's genotype probabilities have too, or under more loci than the first bytes hold."""
     lines = [line for _, line in sheet.lines]
     if suffix(path) == ".gen":
         return not all(len(line.split(maxsplit=8)) > 8 and "," not in line for line in lines[:3])
-    return "genepop" in path.name.lower() or (
-        len(lines) > 3 and bool(POP.fullmatch(lines[2])) and lines[1].count(",") > 99
-    )
+    one_a_line = len(set(lines)) > 99 and all(len(line.split()) == 1 and "," not in line for line in lines[1:])
+    if not (one_a_line or any(map(POP.fullmatch, lines[2:3]))):
+        return False
+    with opened(path) as file:
+        return bool(re.search(SIGNATURE, file.read(1 << 24)))
 
 
 FORMAT = Format("Genepop", read_genepop, (".genepop",), signature=SIGNATURE, recognised=_recognised)

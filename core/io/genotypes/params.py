@@ -5,20 +5,20 @@ from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 
-from whichk.core.errors import InputError
-from whichk.core.io.text import read_lines, stem
+from whichk.core.io.text import opened, stem
 
-DEFINE = re.compile(r"\s*#define\s+(\w+)\s+(?!//)(\S+?)(?://|\s|$)")
+DEFINE = re.compile(rb"(?m)^[^\w/#\n]*#define[ \t]+(\w+)[ \t]+(?!//)(\S+?)(?://|\s|$)")
 
 
 def read_params(*paths: str | PathLike[str]) -> dict[str, str]:
     """Each `#define NAME value` of these files, with the name in capitals. The last one counts."""
     params: dict[str, str] = {}
     for path in map(Path, paths):
-        found = {match[1].upper(): match[2] for _, line in read_lines(path) if (match := DEFINE.match(line))}
-        if not found:
-            raise InputError(f"{path.name} has no line such as `#define NUMLOCI 9`, so it is no file of STRUCTURE's.")
-        params |= found
+        if path.is_file() and not path.stat().st_size:  # as an extraparams often is
+            continue
+        with opened(path) as file:  # comments may be in any encoding
+            found = DEFINE.findall(file.read(1 << 20).replace(b"\r", b"\n"))
+            params |= {name.decode().upper(): value.decode() for name, value in found}
     return params
 
 

@@ -108,7 +108,11 @@ def is_real_table(path: str | PathLike[str]) -> bool:
     if not path.is_file() or suffix(path) in (*BY_ENDING, ".zip"):
         return False
     kind, format = identify(path)
-    if kind is Kind.COMPANION or format not in (None, counts.FORMAT):
+    if (
+        kind is Kind.COMPANION
+        or (kind is Kind.RUN and suffix(path) not in (*TABLES, ".txt"))
+        or format not in (None, counts.FORMAT)
+    ):
         return False
     return not counts.holds_only_counts(path)
 

@@ -83,6 +83,11 @@ def test_tables_name_their_loci(write):
     assert [v.tolist() for v in (turned.chromosome, turned.position, turned.id)] == [["1", "2"], [70, 80], ["r1", "r2"]]
 
 
+def test_a_traw_names_its_alleles(write):
+    rows = "CHR\tSNP\t(C)M\tPOS\tCOUNTED\tALT\tx\ty\tz\n" + lines("{c}\t{i}\t0\t{p}\t{a}\t{o}\t0\t1\t2")
+    assert table(read_genotypes(write("a.traw", rows)).loci) == SITES
+
+
 def test_a_short_line_of_a_bim_is_named(bed, write):
     write("a.bim", "1 a 0 5 A G\n1 b 0 6 A\n")
     with pytest.raises(InputError, match=r"Line 2 of a\.bim has 5 columns, but needs 6"):

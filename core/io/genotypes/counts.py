@@ -111,8 +111,11 @@ def _loci_in_rows(table: Table, leading: list[list[str]]) -> Loci:
     chromosome, position = named(header, ["chrom", "chr", "chromosome"]), named(header, ["pos", "position"])
     ids = named(header, ["snp", "snpid", "marker", "locus", "rsid", "rs", "variant", "id"])
     ids = 0 if ids is None and columns and 0 not in (chromosome, position) else ids
+    allele, other = named(header, ["counted"]), named(header, ["alt"])  # PLINK's .traw
     return replace(
         Loci.unknown(len(leading)),
+        allele=None if allele is None else as_text(columns[allele]),
+        other=None if allele is None or other is None else as_text(columns[other]),
         id=None if ids is None else as_text(columns[ids]),
         chromosome=None if chromosome is None else as_text(columns[chromosome]),
         position=None if position is None else as_positions(columns[position]),

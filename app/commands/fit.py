@@ -7,7 +7,6 @@ from contextlib import ExitStack
 from whichk.app.commands.cluster import executor_for
 from whichk.app.commands.common import conclude, given, in_view, layout_of
 from whichk.app.reports import results, terminal
-from whichk.app.reports.base import REPORT
 from whichk.core.analysis.options import SPECS, Options
 from whichk.core.analysis.run import analyse, model_for, refuse_early
 from whichk.core.analysis.store import files_of_analysis
@@ -21,7 +20,7 @@ CHAINS = ".finished-chains"  # in the output folder, from the first finished cha
 def run(args: Namespace) -> None:
     changes = given(args, SPECS)
     options, store = Options(**changes), args.out / CHAINS
-    names = [*files_of_analysis(stem(args.input.resolve()), options.kmax), REPORT]
+    names = [*files_of_analysis(stem(args.input.resolve()), options.kmax), *results.FILES]
     inputs = [*files_of(args.input), args.labels]
     with ExitStack() as stack:
         folder = stack.enter_context(output_folder(args.out, replaces=names, overwrite=args.overwrite, inputs=inputs))

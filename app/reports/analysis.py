@@ -16,6 +16,7 @@ from whichk.app.figures.residuals import ResidualPlot
 from whichk.app.reports import answer_words, check_words, sampling
 from whichk.app.reports.base import Table, View, render
 from whichk.app.reports.markup import number
+from whichk.app.reports.methods import methods
 from whichk.core import theory
 from whichk.core.analysis import Analysis
 from whichk.core.analysis.diagnosis import group_means
@@ -64,6 +65,7 @@ def show(analysis: Analysis, likeness: Likeness | None = None) -> View:
         diagnosis=answer_words.diagnosis(analysis),
         likeness=likeness,
         checks=analysis.checks and check_words.findings(analysis.checks, cohort),
+        methods=methods(analysis),
         facts=check_words.what_was_read(cohort),
         notes=cohort.notes,
         picks=[

@@ -44,14 +44,18 @@ def render(template: str, plots: Mapping[str, Plot], **context: Any) -> View:
 
 
 def write_report(folder: Path, title: str, view: View, settings: Mapping[str, object]) -> None:
-    """One file that opens offline."""
+    (folder / REPORT).write_text(report(title, view, settings), encoding="utf-8")
+
+
+def report(title: str, view: View, settings: Mapping[str, object]) -> str:
+    """One page that opens offline."""
     script, divs = embed({name: plot.model for name, plot in view.plots.items()})
     body = view.html
     for name, div in divs.items():
         body = body.replace(slot(name), f'<div data-slot="{name}">{div}</div>')
     # Only the scripts' own text: in a server, Bokeh would also link to those of every Panel model that it knows.
     bokeh = Resources(mode="inline", components=["bokeh"], log_level="warn").js_raw
-    page = templates.get_template(REPORT).render(
+    return templates.get_template(REPORT).render(
         title=title,
         styles=styles(),
         scripts=[*bokeh, asset("plots.js")],
@@ -61,4 +65,3 @@ def write_report(folder: Path, title: str, view: View, settings: Mapping[str, ob
         settings=settings,
         plots=script,
     )
-    (folder / REPORT).write_text(page, encoding="utf-8")

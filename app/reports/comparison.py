@@ -9,6 +9,7 @@ from whichk.app.figures.groups import Lineup, line_up
 from whichk.app.reports import run_words
 from whichk.app.reports.base import Table, View, render
 from whichk.app.reports.markup import number
+from whichk.app.reports.methods import methods
 from whichk.core.analysis import Comparison
 from whichk.core.choose import CRITERIA
 from whichk.core.wording import counted, joined
@@ -37,6 +38,7 @@ def show(comparison: Comparison) -> View:
         runs.plots,
         sentences=run_words.headline(comparison),
         diagnosis=run_words.diagnosis(comparison),
+        methods=methods(comparison),
         facts=run_words.what_was_read(comparison),
         notes=comparison.runs.notes,
         runs=runs,
@@ -63,7 +65,11 @@ def lay_out(comparison: Comparison, bars: str) -> RunsPart:
         if (rest := found[MODES_SHOWN:])
     ]
     title = "Evanno's table" if comparison.selection.sampled else "Log-likelihoods"
-    unshown = f"Rarer modes are not drawn: {joined(hidden)}. summary.json lists their runs." if hidden else ""
+    unshown = (
+        f"Rarer modes are not drawn: {joined(hidden)}. summary.json lists their runs, and modes/ has their Q."
+        if hidden
+        else ""
+    )
     return RunsPart(plots, curves, title, _table(comparison), bars, len(rows), unshown, _estimators(comparison))
 
 

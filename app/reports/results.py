@@ -4,10 +4,15 @@ from os import PathLike
 from pathlib import Path
 
 from whichk.app.reports import analysis, answer_words, check_words, comparison, run_words
-from whichk.app.reports.base import REPORT, View, write_report
+from whichk.app.reports.base import REPORT, View, report, write_report
+from whichk.app.reports.markup import part
+from whichk.app.reports.methods import methods
 from whichk.core.analysis import Analysis, store
-from whichk.core.analysis.summary import SUMMARY, settings_of
+from whichk.core.analysis.summary import settings_of
 from whichk.core.io import output_folder
+
+METHODS = "methods.txt"
+FILES = (*store.FILES, REPORT, METHODS)  # of every result
 
 
 def headline(result: store.Result) -> str:
@@ -29,10 +34,17 @@ def show(result: store.Result) -> View:
 def write(result: store.Result, folder: Path) -> None:
     """Fill an empty folder."""
     store.write(result, folder, {"diagnosis": describe(result)})
+    paragraph, references = methods(result)
+    (folder / METHODS).write_text("\n\n".join([paragraph, *references]) + "\n", encoding="utf-8")
     write_report(folder, result.name, show(result), settings_of(result))
 
 
 def save_with_report(result: store.Result, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
     """`result.save`, and with it report.html and the summary's sentences, as the commands write them."""
-    with output_folder(folder, replaces=[SUMMARY, store.ARCHIVE, REPORT], overwrite=overwrite) as staging:
+    with output_folder(folder, replaces=FILES, overwrite=overwrite) as staging:
         write(result, staging)
+
+
+def in_notebook(result: store.Result) -> str:
+    """The report in a frame of its own, so that its styles and scripts stay out of the notebook's."""
+    return part("frame", report(result.name, show(result), settings_of(result)))

@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from os import PathLike
 
+from whichk.core.analysis.shared import Shared
 from whichk.core.choose import Replicates, Selection, choose_k, gains, second_differences
 from whichk.core.modes import Mode, find_modes
 from whichk.core.runs import UNLABELLED, Puechmaille, Runs, puechmaille
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class Comparison(Shared):
     runs: Runs
     selection: Selection = field(repr=False)
     replicates: Mapping[int, Replicates] = field(repr=False)
@@ -43,11 +43,6 @@ class Comparison:
             {"k": k, **each._asdict(), **{name: values.get(k) for name, values in columns.items()}}
             for k, each in self.replicates.items()
         ]
-
-    def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
-        from whichk.core.analysis.store import save
-
-        save(self, folder, overwrite=overwrite)
 
 
 def compare(runs: Runs) -> Comparison:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from os import PathLike
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +10,7 @@ from whichk.core.admixture.results import Fit
 from whichk.core.analysis.diagnosis import Diagnosis, diagnose
 from whichk.core.analysis.options import Options
 from whichk.core.analysis.sampling import Sampling
+from whichk.core.analysis.shared import Shared
 from whichk.core.checks import Checks
 from whichk.core.choose import Selection
 from whichk.core.choose.answer import Answer
@@ -67,7 +67,7 @@ class Residuals:
 
 
 @dataclass(frozen=True, eq=False)
-class Analysis:
+class Analysis(Shared):
     """A part is None where it does not apply, or where the release that stored the result did not keep it."""
 
     cohort: Cohort
@@ -83,6 +83,8 @@ class Analysis:
     residuals: Residuals | None = field(default=None, repr=False)
     drift: DriftFit | None = field(default=None, repr=False)
     sampling: Sampling | None = field(default=None, repr=False)  # for STRUCTURE's model
+    # For some Ks, the ends (N × K each) of an interval around Q; NaN for an individual who has none.
+    intervals: Mapping[int, tuple[NDArray[np.float64], NDArray[np.float64]]] = field(default_factory=dict, repr=False)
 
     @property
     def name(self) -> str:
@@ -91,8 +93,3 @@ class Analysis:
     @property
     def diagnosis(self) -> Diagnosis:
         return diagnose(self.fits, self.selection, self.cohort.labels, self.hierarchy, self.answer)
-
-    def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
-        from whichk.core.analysis.store import save
-
-        save(self, folder, overwrite=overwrite)

@@ -94,6 +94,7 @@ def analyse(
             _residuals(data, fits),
             fit_drift(data),
             sampling,
+            sampling.intervals(data.n_samples) if sampling else {},
         )
 
 

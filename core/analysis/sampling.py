@@ -50,6 +50,16 @@ class Sampling:
             found[k] = Fit(q, p, mean, tuple(logliks), settled, self.model.burnin + self.model.steps, tuple(range(k)))
         return found
 
+    def intervals(self, n_samples: int) -> dict[int, tuple[NDArray[np.float64], NDArray[np.float64]]]:
+        """The commonest mode's mean credible intervals, with a row for each individual of the cohort."""
+
+        def end(k: int, name: str) -> NDArray[np.float64]:
+            values = np.full((n_samples, k), np.nan)
+            values[self.rows] = self.mean(k, name)
+            return values
+
+        return {k: (end(k, "q_low"), end(k, "q_high")) for k in self.comparison.ks if k > 1}
+
     def labelled(self, samples: tuple[str, ...], labels: tuple[str, ...] | None) -> "Sampling":
         samples, labels = tuple(samples[row] for row in self.rows), labels and tuple(labels[row] for row in self.rows)
         again = compare(replace(self.comparison.runs, samples=samples, labels=labels))

@@ -3,7 +3,7 @@
 import json
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,8 +14,8 @@ import numpy as np
 from whichk.core.analysis.comparison import Comparison
 from whichk.core.analysis.format_1 import load_format_1
 from whichk.core.analysis.result import Analysis
-from whichk.core.analysis.sampling import Sampling
 from whichk.core.analysis.summary import FORMAT, SUMMARY, summarise, write_summary
+from whichk.core.analysis.tables import tables
 from whichk.core.data.loci import TEXT
 from whichk.core.errors import InputError
 from whichk.core.io import limits, output_folder, write_csv, write_loci, write_q_and_p
@@ -28,19 +28,20 @@ from whichk.core.wording import listed
 Result = Analysis | Comparison
 
 ARCHIVE = "result.npz"
+FILES = (SUMMARY, ARCHIVE, "tables/*.csv")  # of every result
 KINDS = {"analysis": Analysis, "comparison": Comparison}
 
 
 def files_of_analysis(name: str, kmax: int | None) -> list[str]:
-    """What `write` may write, as names and patterns, so that a command can refuse at its start."""
+    """What `write` may write beside `FILES`, as names and patterns, so that a command can refuse at its start."""
     ks = range(1, kmax + 1) if kmax else "*"
     fits = [f"{name}.{k}.{ending}" for k in ks for ending in "QP"]
-    return [*fits, "samples.csv", "loci.csv", "snps.txt", "chains/K*_chain*_f", "intervals.csv", SUMMARY, ARCHIVE]
+    return [*fits, "samples.csv", "loci.csv", "snps.txt", "chains/K*_chain*_f"]
 
 
 def save(result: Result, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
     """Write a results folder. `overwrite` lets it take the place of an earlier result, and of nothing else."""
-    with output_folder(folder, replaces=[SUMMARY, ARCHIVE], overwrite=overwrite) as staging:
+    with output_folder(folder, replaces=FILES, overwrite=overwrite) as staging:
         write(result, staging)
 
 
@@ -48,7 +49,15 @@ def write(result: Result, folder: Path, more: Mapping[str, Any] | None = None) -
     """Fill an empty folder. `more` are further keys for its summary."""
     progress("Writing the results")
     if isinstance(result, Analysis):
-        _write_tables(result, folder)
+        _write_fits(result, folder)
+    elif result.modes:
+        (folder / "modes").mkdir()
+        for k, modes in result.modes.items():
+            for place, mode in enumerate(modes, 1):
+                np.savetxt(folder / "modes" / f"{result.name}.{k}.mode{place}.Q", mode.q, "%.6f")
+    (folder / "tables").mkdir()
+    for name, table in tables(result).items():
+        write_csv(folder / "tables" / f"{name}.csv", *table())
     write_summary(folder, {**summarise(result), **(more or {})})
     arrays: dict[int, np.ndarray] = {}
 
@@ -65,7 +74,7 @@ def write(result: Result, folder: Path, more: Mapping[str, Any] | None = None) -
     np.savez(folder / ARCHIVE, tree=np.frombuffer(tree.encode(), np.uint8), **members)
 
 
-def _write_tables(analysis: Analysis, folder: Path) -> None:
+def _write_fits(analysis: Analysis, folder: Path) -> None:
     cohort = analysis.cohort
     for fit in analysis.fits.values():
         checkpoint()
@@ -78,14 +87,6 @@ def _write_tables(analysis: Analysis, folder: Path) -> None:
     if sampling := analysis.sampling:
         (folder / "chains").mkdir()
         write_chain_files(sampling.chains, sampling.model, sampling.outline, folder / "chains")
-        write_csv(folder / "intervals.csv", ("sample", "k", "cluster", "mean", "low", "high"), _intervals(sampling))
-
-
-def _intervals(sampling: Sampling) -> Iterator[tuple[object, ...]]:
-    for k in sampling.comparison.ks[1:]:
-        estimates = np.array([sampling.mean(k, name) for name in ("q", "q_low", "q_high")]).round(4).transpose(1, 2, 0)
-        for sample, clusters in zip(sampling.outline.samples, estimates.tolist(), strict=True):
-            yield from ((sample, k, number, *values) for number, values in enumerate(clusters, 1))
 
 
 def load(path: str | PathLike[str]) -> Result:

@@ -15,7 +15,7 @@ def test_every_page_works(visit):
     expect(page.locator(".finding")).to_have_text(["C sits at the root.", "C is a 50:50 mixture of A and B."])
     page.click("text=Your data")
     press(page, "Try an example")
-    verdict_says(settled(page), "ΔK picks K = 2, where")
+    verdict_says(settled(page), "The data support K = 3. ΔK picks K = 2")
     press(page, "Lessons")
     expect(page.locator(".lesson h1")).to_contain_text("A bar plot shows K colours")
     verdict_says(page, "ΔK picks K = 3")

@@ -18,6 +18,7 @@ from whichk.core.io.text import GAPS, Sheet, looks_numeric
 from whichk.core.runtime import scheduler
 from whichk.core.wording import counted, quoted
 
+LEADING = NAMES | SNP_NAMES | {"cm", "counted", "ref", "alt"}  # headings of columns that hold no calls
 SUMMARIES = ("total", "totals", "grandtotal", "sum", "mean", "average")
 EXTRAS = 12  # the most columns before the first number that are found unaided
 
@@ -90,7 +91,7 @@ def find_table(sheet: Sheet, layout: Layout) -> Table:
             heading = plain(header[c]) if header else None
             if (
                 holds_text(c)
-                or (c == leading and (heading in NAMES | SNP_NAMES or heading == ""))
+                or (c == leading and (heading in LEADING or heading == ""))
                 or (c == leading and not any(column) and not heading)
                 or (c == 0 and _are_serial(column, [cells[:end][-1] for cells in sample]))
             ):

@@ -198,6 +198,7 @@ document.adoptedStyleSheets = [whichk.hidden]
       setHere(side ? plot.y_range : plot.x_range, {start, end})
       setHere(axes[side], {axis_label: table.get_column("label")[component]})
     })
+    setHere(plot.title, {text: colourings.get_column("title")[colouring]})
     const colours = colourings.get_column("colours")[colouring]
     const colour = Array.from(colourings.get_column("index")[colouring], i => colours[i])
     const columns = Object.fromEntries(people.columns().map(name => [name, people.get_column(name)]))
@@ -239,7 +240,7 @@ document.adoptedStyleSheets = [whichk.hidden]
     let bottom = origin.height
     for (const {children: [mark, words]} of key.children) {
       const box = words.getBoundingClientRect(), x = box.left - origin.left, y = box.top - origin.top + key.scrollTop
-      const lines = wrapped(words.textContent, right - box.left)
+      const lines = wrapped(words.textContent, right - box.left + 2)  // what fits on screen stays whole
       const place = `translate(${x - 1.2 * em} ${y + 0.25 * em}) scale(${0.09 * em})`
       group.append(
         makeSvg("g", {transform: place, fill: getComputedStyle(mark).fill}, mark.firstChild.cloneNode()),

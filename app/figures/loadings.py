@@ -25,8 +25,7 @@ class LoadingsPlot(Plot):
         self.captions = Captions(self)
         self.points = Points(self, 5, [("loading", "@loading{0.000}")])
 
-    def show(self, fit: DriftFit, lineup: Lineup, room: int = 120) -> None:
-        """`room` has no effect: the browser knows the room."""
+    def show(self, fit: DriftFit, lineup: Lineup) -> None:
         n, k = fit.loadings.shape
         who = np.arange(0, n, -(-n * k // MAX_POINTS), dtype=np.int32)
         loadings, (names, heights) = fit.loadings[lineup.order[who]], facets(fit, lineup.order[who])

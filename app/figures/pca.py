@@ -43,6 +43,7 @@ class PcaPlot(Plot):
         mains = {k: main_clusters(q[lineup.order], clusters) for k, (q, clusters) in (fits or {}).items()}
         colourings.data = {
             "k": [0, *mains],
+            "title": [self.title.text, *(f"{self.title.text}: clusters at K = {k}" for k in mains)],
             "index": [each.astype(np.int32) for each in (lineup.group, *(main for main, _ in mains.values()))],
             "colours": [lineup.colours, *(colours for _, colours in mains.values())],
         }

@@ -205,6 +205,7 @@ document.adoptedStyleSheets = [whichk.hidden]
     setHere(people, {data: {...columns, colour}})
     const [x, y] = pair.map(component => table.get_column("scores")[component])
     points.data = {x, y, who: points.get_column("who")}
+    points.change.emit()  // the points look their colours up only when they change, and they may not have moved
   }
 
   // A sweep's marks (figures/sweep.py). They overlap, so the tooltip and the click both take the nearest.

@@ -1,6 +1,7 @@
 """The plots that name groups, in a report that has no server."""
 
 import itertools
+import re
 from xml.etree import ElementTree
 
 import numpy as np
@@ -80,11 +81,17 @@ def column(page, title, kind, name):
     return page.evaluate(
         f"""([title, kind, name]) => {{
           const glyph = ({PLOT})(title).model.renderers.find(each => each.glyph.type === kind)
-          const table = glyph.glyph.fill_color?.transform?.args.table
-          return [...(name === "colour" ? table : glyph.data_source).get_column(name)]
+          return [...glyph.data_source.get_column(name)]
         }}""",
         [title, kind, name],
     )
+
+
+def painted(page):
+    """The colour of each point, as it is on the screen."""
+    points = at_rest(page).locator("#pca .bk-Canvas path[fill-opacity^='0.8']")
+    fills = points.evaluate_all("points => points.map(point => point.getAttribute('fill'))")
+    return ["#{:02x}{:02x}{:02x}".format(*map(int, re.findall(r"\d+", fill)[:3])) for fill in fills]
 
 
 def test_a_row_of_the_ladder_frames_and_colours_its_k(crowd):
@@ -100,9 +107,9 @@ def test_a_row_of_the_ladder_frames_and_colours_its_k(crowd):
         expect(page.locator("select[name=colour]")).to_have_value(f"main cluster at K = {k}")
         assert column(at_rest(page), "Ancestry", "Rect", "y") == [y]
         mains = [colour(fits[k].clusters[main]) for main in fits[k].q.argmax(1)]
-        assert column(page, "Principal", "Scatter", "colour") == mains
+        assert painted(page) == mains
     page.select_option("select[name=colour]", "group")
-    assert set(column(at_rest(page), "Principal", "Scatter", "colour")) == set(map(colour, range(4)))
+    assert set(painted(page)) == set(map(colour, range(4)))
     page.click("text=three")
     expect(page.locator("select[name=colour]")).to_have_value("main cluster at K = 3")
 

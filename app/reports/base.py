@@ -10,7 +10,7 @@ from bokeh.resources import Resources
 
 from whichk.app.figures.base import Plot
 from whichk.app.figures.embed import embed
-from whichk.app.reports.markup import asset, plot_card, prose, slot, styles, templates
+from whichk.app.reports.markup import asset, slot, styles, templates
 
 REPORT = "report.html"
 
@@ -21,21 +21,6 @@ Table = tuple[Sequence[str], Sequence[Sequence[str]], Sequence[tuple[int, int]]]
 class View:
     html: str = ""
     plots: dict[str, Plot] = field(default_factory=dict)  # by the names of their slots in it
-
-    def headline(self, text: str, lead: str = "") -> None:
-        self.html += f'<div><h1 class="verdict">{prose(text)}</h1><p class="lead">{prose(lead)}</p></div>'
-
-    def row(self, *cards: str) -> None:
-        if any(cards):
-            self.html += f'<div class="row">{"".join(cards)}</div>'
-
-    def plot(self, name: str, plot: Plot, kind: str = "", height: float = 17) -> str:
-        self.plots[name] = plot.saveable(name)
-        return plot_card(name, kind, f"min-height: {height:g}rem", save=True)
-
-
-def card(title: str, body: str, kind: str = "") -> str:
-    return body and f'<div class="card {kind}"><h2>{prose(title)}</h2>{body}</div>'
 
 
 def render(template: str, plots: Mapping[str, Plot], **context: Any) -> View:

@@ -8,11 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
+from whichk.app.figures.base import Plot
 from whichk.app.figures.phase_map import BOUNDARIES, F_SUBS, boundary_ratios
 from whichk.app.figures.scoreboard import Scoreboard
-from whichk.app.figures.sweep import PlanePlot, RatioPlot, gather
-from whichk.app.reports.base import View, card, write_report
-from whichk.app.reports.markup import number, prose, table
+from whichk.app.figures.sweep import PlanePlot, RatioPlot, gather, sizes
+from whichk.app.reports.base import render, write_report
+from whichk.app.reports.markup import number, templates
 from whichk.core.choose import CRITERIA
 from whichk.core.choose.scores import Trend, outcome, picks_of, scoreboard, trends
 from whichk.core.sweep import TRUE_K, Design, Row
@@ -74,9 +75,8 @@ def boundaries_html(design: Design, size: tuple[int, int], criterion: str, seen:
         f"Where half of {title}'s picks turn too low, with a 90 % interval, if a turn explains them better than "
         "a flat rate."
     )
-    words = "".join(f"<li><b>{name}</b> — {prose(meaning)}</li>" for name, meaning in meanings.items())
     header = ["F_sub", *BOUNDARIES, "observed" if criterion == "delta" else f"observed: {title}"]
-    return f'{table(header, lines)}<ul class="small plain">{words}</ul>'
+    return templates.get_template("boundaries.html").render(header=header, lines=lines, meanings=meanings)
 
 
 def scores_note(design: Design) -> str:
@@ -89,19 +89,17 @@ def lead(design: Design, rows: Sequence[Row], criterion: str) -> str:
 
 
 def write(design: Design, rows: Sequence[Row], criterion: str, folder: Path) -> None:
-    view = View()
-    view.headline(headline(rows, criterion), lead(design, rows, criterion))
-    board = Scoreboard()
+    board, panels = Scoreboard(), []
     board.show(scoreboard(rows), scores_note(design))
-    scores = view.plot("scoreboard", board)
+    plots: dict[str, Plot] = {"scoreboard": board}
     for size in dict.fromkeys(itertools.product(design.n_samples, design.n_snps)):
         own = [row for row in rows if row.setting[2:4] == size]
         points, seen = gather(own, criterion), trends(own, criterion)
         ratio, plane, tag = RatioPlot(), PlanePlot(), "N{}-L{}".format(*size)
         ratio.show(design, size, criterion, points, seen)
         plane.show(design, size, criterion, points)
-        view.row(view.plot(f"picks-{tag}", ratio, height=27), view.plot(f"plane-{tag}", plane, height=27))
-        title = "ΔK's boundaries as F_root/F_sub, at N = {:,} and L = {:,}".format(*size)
-        view.row(card(title, boundaries_html(design, size, criterion, seen)), scores)
-        scores = ""
+        plots |= {f"picks-{tag}": ratio, f"plane-{tag}": plane}
+        panels.append({"tag": tag, "sizes": sizes(size), "boundaries": boundaries_html(design, size, criterion, seen)})
+    words = {"summary": headline(rows, criterion), "lead": lead(design, rows, criterion)}
+    view = render("sweep.html", plots, panels=panels, **words)
     write_report(folder, "sweep", view, asdict(design))

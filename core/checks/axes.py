@@ -83,16 +83,19 @@ def find_axes(alike: Similarity) -> Axes:
         np.fill_diagonal(test, diagonal)
         trained, found = top_axes(train, count, constant)
         strength = _strengths(test, np.column_stack([constant, found]))[1:]
-        train, test = _residual(train, known), _residual(test, known)
-        slope = np.array(np.vdot(train, test) / (np.vdot(train, train) + 1e-20), float)
         share = alike.counts[part].sum() / counts.sum()
+        moved = (test - train) @ vectors.astype(np.float32)
+        scatter = share * (1 - share) * (moved - known @ (known.T @ moved)) ** 2 / unexplained
+
+        train, test = _residual(train, known), _residual(test, known)
+        bulk = float(np.vdot(train, train)) + 1e-20
+        background = np.vdot(train, test) / bulk * np.clip(trained, 0, 2 * np.sqrt(bulk / n))
         squares = np.square(np.subtract(test, train, out=test), out=test)
-        own = (np.hstack([found, vectors]) ** 2 / unexplained).astype(np.float32)
-        product = (1 - share) * (squares @ own)
-        return strength, 2 * (own * product).sum(0)[:count], trained, slope, share * product[:, count:] / unexplained
+        own = (found**2 / unexplained).astype(np.float32)
+        return strength, 2 * (1 - share) * (own * (squares @ own)).sum(0), background, scatter
 
     held = spread(hold_out, range(len(alike.sums)))
-    strengths, variances, trained, slopes, scatters = map(np.array, zip(*held, strict=True))
+    strengths, variances, backgrounds, scatters = map(np.array, zip(*held, strict=True))
     parts = len(strengths)
     error = np.sqrt(SHARED * variances.mean(0) / parts) + 1e-9
     error *= 1 + (CRITICAL - 1 / CRITICAL) / 3 * np.minimum(error / private, 0.5)  # a χ²'s long tail (Cornish–Fisher)
@@ -102,7 +105,7 @@ def find_axes(alike: Similarity) -> Axes:
     return Axes(
         strength=strengths.mean(0),
         error=error,
-        background=np.clip(slopes.mean(), 0, 0.75) * np.maximum(trained.mean(0), 0),
+        background=np.maximum(backgrounds.mean(0), 0),
         local=(weaker < stronger / 10) & (weaker < 2 * error),
         rests_on=1 / (vectors**4).sum(0),
         scores=vectors * roots / scale[:, None],

@@ -16,7 +16,7 @@ Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
 
 FEWEST_COPIES = 3  # singletons and doubletons say nothing of groups
-RAREST = 0.05  # rarer alleles are scaled as if they had this frequency, so that no single call weighs too much
+RAREST = 0.03  # rarer alleles are scaled as if they had this frequency, so that no single call weighs too much
 WINDOW = 100  # neighbours among which a SNP's near copies are sought
 LINKAGE_ROWS = 512  # individuals enough to see an r² of 0.2
 

@@ -1,83 +1,107 @@
 """Filters for individuals and SNPs. The defaults keep everything."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from whichk.core.analysis.options import SPECS, Options
+from whichk.core.checks import check
+from whichk.core.checks.bits import Indices
+from whichk.core.checks.missing import missing_shares
+from whichk.core.checks.thinning import one_of_each_locus, unlinked
 from whichk.core.data.genotypes import Genotypes
-from whichk.core.errors import InputError, whole
+from whichk.core.errors import InputError
 from whichk.core.wording import counted, listed
 
 SLACK = 1e-12  # so that rounding does not remove a SNP that lies exactly on a threshold
 
 
-def filter_genotypes(
-    data: Genotypes,
-    *,
-    min_maf: float = 0,
-    max_snp_missing: float = 1,
-    max_sample_missing: float = 1,
-    thin: int = 1,
-) -> Genotypes:
+def filter_genotypes(data: Genotypes, **filters: Any) -> Genotypes:
     """`filter_with_index` without the index."""
-    return filter_with_index(
-        data,
-        min_maf=min_maf,
-        max_snp_missing=max_snp_missing,
-        max_sample_missing=max_sample_missing,
-        thin=thin,
-    )[0]
+    return filter_with_index(data, **filters)[0]
 
 
 def filter_with_index(
     data: Genotypes,
     *,
-    min_maf: float = 0,
-    max_snp_missing: float = 1,
-    max_sample_missing: float = 1,
-    thin: int = 1,
-) -> tuple[Genotypes, NDArray[np.intp]]:
-    """The filtered data, and for each of their SNPs its index in `data`.
+    max_sample_missing: float = Options.max_sample_missing,
+    drop_relatives: bool = Options.drop_relatives,
+    max_snp_missing: float = Options.max_snp_missing,
+    min_maf: float = Options.min_maf,
+    min_count: int = Options.min_count,
+    one_per_locus: bool = Options.one_per_locus,
+    prune: float | None = Options.prune,
+    thin: int = Options.thin,
+) -> tuple[Genotypes, Indices]:
+    """The filtered data, and for each of their loci its index in `data`.
 
-    As in PLINK, individuals go first, and the SNPs' shares are taken over those that stay. Of the SNPs that
-    pass, every `thin`-th is kept.
+    The filters apply in this order. As in PLINK, individuals go first, and the loci are judged on those that stay.
+    A locus with many alleles has all but its commonest one as its minor allele.
     """
-    for name, value, high in (
-        ("min_maf", min_maf, 0.5),
-        ("max_snp_missing", max_snp_missing, 1),
-        ("max_sample_missing", max_sample_missing, 1),
-    ):
-        if not 0 <= value <= high:
-            raise InputError(f"{name} must be from 0 to {high}, not {value!r}.")
-    thin = whole("thin", thin, 1)
+    for name, value in dict(locals()).items():
+        if name != "data":
+            SPECS[name].checked(name, value)
+    if data.loci.by_allele and (one_per_locus or prune is not None):
+        name = "one_per_locus" if one_per_locus else "prune"
+        raise InputError(f"{name} needs SNPs with two alleles, and these loci have more.")
 
     if max_sample_missing < 1:
-        few = _missing_shares(data) <= max_sample_missing + SLACK
+        few = missing_shares(data) <= max_sample_missing + SLACK
         data = _keep_samples(data, few, f"with more than {100 * max_sample_missing:g} % missing calls")
-    snps = np.arange(data.n_snps)
-    notes = []
+    if drop_relatives:
+        data = _without_relatives(data)
+
+    snps, sentences = np.arange(data.n_snps), []
+    noun, plural = ("locus", "loci") if data.loci.by_allele else ("SNP", "SNPs")
+
+    def keep(kept: Indices, why: str) -> None:
+        nonlocal snps
+        gone = len(snps) - len(kept)
+        sentences.append(f"Removed {counted(gone, noun, plural)} {why}.")
+        if not len(snps := kept):
+            raise InputError(" ".join([f"The filters leave no {noun}.", *sentences]))
+
+    if max_snp_missing < 1 or min_maf > 0 or min_count > 0 or one_per_locus:
+        called, minor = _called_and_minor(data)
     if max_snp_missing < 1:
-        snps = snps[1 - data.called / data.n_samples <= max_snp_missing + SLACK]
-        notes.append((data.n_snps - len(snps), f"with more than {100 * max_snp_missing:g} % missing calls"))
+        full = 1 - called[snps] / data.n_samples <= max_snp_missing + SLACK
+        keep(snps[full], f"with more than {100 * max_snp_missing:g} % missing calls")
     if min_maf > 0:
-        common = np.minimum(data.frequency, 1 - data.frequency)[snps] >= min_maf - SLACK
-        snps = snps[common]
-        notes.append((int((~common).sum()), f"with a minor allele frequency below {min_maf:g}"))
+        keep(snps[minor[snps] >= min_maf - SLACK], f"with a minor allele frequency below {min_maf:g}")
+    if min_count > 0:
+        copies = np.rint(minor * called * data.ploidy)
+        keep(snps[copies[snps] >= min_count], f"with a minor allele count below {min_count:,}")
+    if one_per_locus:
+        keep(one_of_each_locus(data.loci, snps, (minor > 0) * (called + minor)), "by keeping one of each locus")
+    if prune is not None:
+        order = ", taking neighbours in the file to be linked" if data.loci.chromosome is None else ""
+        keep(unlinked(data, snps, prune), f"by pruning at an r² of {prune:g}{order}")
     if thin > 1:
-        notes.append((len(snps) - len(snps[::thin]), f"by keeping one in {thin}"))
-        snps = snps[::thin]
-    sentences = tuple(f"Removed {counted(count, 'SNP')} {why}." for count, why in notes)
-    if not len(snps):
-        raise InputError(" ".join(["The filters leave no SNP.", *sentences]))
+        keep(snps[::thin], f"by keeping one in {thin}")
     if len(snps) == data.n_snps:
-        return (replace(data, notes=data.notes + sentences) if sentences else data), snps
-    data = replace(data.take(loci=snps), notes=data.notes + sentences)
-    return _keep_samples(data, data.calls.max(1) >= 0, "with no calls at the SNPs that were kept"), snps
+        return (replace(data, notes=(*data.notes, *sentences)) if sentences else data), snps
+    data = replace(data.take(loci=snps), notes=(*data.notes, *sentences))
+    return _keep_samples(data, data.calls.max(1) >= 0, f"with no calls at the {plural} that were kept"), snps
 
 
-def _missing_shares(data: Genotypes) -> NDArray[np.float64]:
-    return np.array([np.count_nonzero(row < 0) for row in data.calls]) / data.n_snps
+def _called_and_minor(data: Genotypes) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """For each locus, the number of individuals with a call, and the minor allele's frequency."""
+    if not data.loci.by_allele:
+        return data.called, np.minimum(data.frequency, 1 - data.frequency)
+    starts = data.loci.edges[:-1]
+    return data.called[starts], (1 - np.maximum.reduceat(data.frequency, starts)) * (data.called[starts] > 0)
+
+
+def _without_relatives(data: Genotypes) -> Genotypes:
+    checks, kept = check(data), np.ones(data.n_samples, bool)
+    kept[list(checks.set_aside)] = False
+    for pair in checks.pairs:  # the checks keep a few of a family that is all there is of its population
+        kept[pair.second] &= not kept[pair.first]
+    if doubt := dict(checks.skipped).get("relatives"):
+        data = replace(data, notes=(*data.notes, f"Some relatives may be left. {doubt}"))
+    return _keep_samples(data, kept, "with a relative or a duplicate in the sample")
 
 
 def _keep_samples(data: Genotypes, kept: NDArray[np.bool_], why: str) -> Genotypes:

@@ -18,6 +18,8 @@ from whichk.core.runtime.scheduler import spread
 Planes = NDArray[np.uint64]
 Indices = NDArray[np.intp]
 CALLED, HOMOZYGOUS, COUNTED = range(3)
+# Pruning looks back over this many SNPs that it has kept, and over more while they are within this many bases.
+PRUNE_FEWEST, PRUNE_MOST, PRUNE_BASES = 200, 2000, 1_000_000
 
 
 def pieces(count: int, size: int) -> list[slice]:
@@ -105,11 +107,24 @@ def near_copies(planes: Planes, snps: Indices, starts: Indices, others: Indices,
 
 
 @kernel
-def is_unlinked(planes: Planes, snp: int, others: Indices, limit: float) -> bool:
-    for j in range(len(others) - 1, -1, -1):  # noqa: SIM110  (numba has no generators)
-        if _r_squared(planes, snp, others[j])[0] > limit:
-            return False
-    return True
+def keep_unlinked(
+    planes: Planes, snps: Indices, places: NDArray[np.int64], kept: Indices, count: int, start: int, limit: float
+) -> int:
+    """Add to the first `count` of `kept` each index from `start` on whose SNP has no r² above `limit` with those of
+    the last ones kept. `places` is 2 × SNPs: chromosomes and positions. Returns the new count."""
+    for i in range(start, len(snps)):
+        linked = False
+        for back in range(1, min(count, PRUNE_MOST) + 1):
+            j = kept[count - back]
+            if places[0, j] != places[0, i] or (back > PRUNE_FEWEST and places[1, i] - places[1, j] > PRUNE_BASES):
+                break
+            if _r_squared(planes, snps[i], snps[j])[0] > limit:
+                linked = True
+                break
+        if not linked:
+            kept[count] = i
+            count += 1
+    return count
 
 
 @kernel

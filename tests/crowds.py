@@ -5,7 +5,6 @@ from functools import cache
 from bokeh.resources import Resources
 
 from whichk.app.figures.bars import BarRow, BarsPlot
-from whichk.app.figures.content import shrink
 from whichk.app.figures.embed import embed
 from whichk.app.figures.groups import line_up
 from whichk.app.figures.loadings import LoadingsPlot
@@ -35,7 +34,7 @@ def write_page(path, names, dark=False, hidden=None):
     plots = {
         "bars": BarsPlot(),
         "pca": PcaPlot(fits.spectrum, lineup, {k: (fits[k].q, fits[k].clusters) for k in (2, 3)}),
-        "residuals": ResidualPlot(2, shrink(residual_correlation(data, fits[2].q), lineup), 0.15, lineup),
+        "residuals": ResidualPlot(2, residual_correlation(data, fits[2].q), 0.15, lineup),
         "loadings": LoadingsPlot(),
     }
     plots["bars"].show([*rows, rows[1]._replace(name="K = 12, minor 2 (3/20)", k=None)], lineup, 3)

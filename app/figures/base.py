@@ -9,7 +9,6 @@ from bokeh import models
 from numpy.typing import ArrayLike
 
 from whichk.app.figures.palette import GREY as GREY
-from whichk.app.figures.palette import PALETTE as PALETTE
 from whichk.app.figures.palette import colour as colour
 
 FONT = "Helvetica, Arial, sans-serif"

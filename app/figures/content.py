@@ -12,26 +12,13 @@ from whichk.core.data.spectrum import Spectrum
 from whichk.core.drift import DriftFit
 
 MAX_BARS = 1500  # past this, neighbours are averaged: no screen has a pixel for each
-MAX_CELLS = 330  # likewise, along a side of the residual map
 MAX_COMPONENTS = 10
-
-
-def _bins(count: int, most: int) -> NDArray[np.intp]:
-    """The edges of at most `most` runs of neighbours."""
-    return np.append(np.unique(np.linspace(0, count, most, endpoint=False).astype(np.intp)), count)
 
 
 def stacked(q: NDArray[np.floating], most: int = MAX_BARS) -> tuple[NDArray[np.float64], NDArray[np.floating]]:
     """The bars' edges from 0 to 1, and the top of each cluster in each bar (bars × K)."""
-    edges = _bins(len(q), most)
+    edges = np.append(np.unique(np.linspace(0, len(q), most, endpoint=False).astype(np.intp)), len(q))
     return edges / len(q), np.add.reduceat(q, edges[:-1]).cumsum(1) / np.diff(edges)[:, None]
-
-
-def shrink(correlation: NDArray[np.float32], lineup: Lineup) -> NDArray[np.float32]:
-    """In the lineup's order, with about one cell for each pixel."""
-    edges = _bins(len(correlation), MAX_CELLS)
-    rows = np.array([correlation[members].mean(0) for members in np.split(lineup.order, edges[1:-1])])
-    return (np.add.reduceat(rows[:, lineup.order], edges[:-1], axis=1) / np.diff(edges)).astype(np.float32)
 
 
 class Component(NamedTuple):

@@ -6,7 +6,6 @@ from numpy.typing import NDArray
 
 from whichk.app.figures.base import FONT, GREY, Plot, Role, source
 from whichk.app.figures.captions import Captions
-from whichk.app.figures.content import shrink as shrink
 from whichk.app.figures.covariance import BLUE_WHITE_RED
 from whichk.app.figures.groups import Lineup
 

@@ -1,0 +1,109 @@
+"""How a result is to be drawn for print. The choices travel with the result, in its folder's figure.json.
+
+It imports no NumPy, so that `whichk --help` is instant.
+"""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from whichk.core.analysis.options import MAX_K, Checked, option, specs
+from whichk.core.errors import InputError, whole
+
+FIGURE = "figure.json"
+KEY = "whichk_figure"  # tells the file from another program's of the same name
+
+
+# fmt: off
+@dataclass(frozen=True, kw_only=True)
+class FigureChoices(Checked):
+    k: tuple[int, ...] = option((), tuple, "K", "the Ks to draw, such as 2-4 or 3 5", unset="all from 2")
+    order: tuple[str, ...] = option(
+        (), tuple, "Order of groups", "groups from left to right", "lists", unset="alike groups together"
+    )
+    colours: tuple[tuple[str, str], ...] = option(
+        (), tuple, "Colours", "a colour for each cluster, alone or after its number or a group's name", "lists",
+        unset="as on screen",
+    )
+    regions: tuple[tuple[str, str], ...] = option(
+        (), tuple, "Regions", "a second level of labels: a group and its region on each line", "lists", unset="none"
+    )
+    sort: str = option(
+        "ancestry", str, "Sort within groups", "the order of individuals within a group",
+        choices={"ancestry": "By ancestry", "name": "By name", "input": "As in the data"},
+    )
+    names: bool = option(False, bool, "Individuals' names", "write each individual's name")
+    group_names: bool = option(True, bool, "Groups' names", "write each group's name")
+    intervals: bool = option(True, bool, "Intervals", "draw pale what a result's intervals leave in doubt")
+    modes: int = option(3, int, "Modes per K", "the most modes of compared runs to draw at one K", bounds=(1, 20))
+
+    width: float | None = option(
+        None, float, "Width in mm", "the width in millimetres", bounds=(40, 1000), unset="180, or 88 for small plots"
+    )
+    row_height: float | None = option(
+        None, float, "Row height in mm", "each row of bars, in millimetres", bounds=(2, 200), unset="to fit a page"
+    )
+    font_size: float = option(7.0, float, "Type size in pt", "the size of the type, in points", bounds=(5, 36))
+    dpi: int = option(300, int, "Dots per inch", "the resolution of a PNG", bounds=(72, 1200))
+
+    pc_x: int = option(1, int, "Component along x", "the component along x", "pca", bounds=(1, None))
+    pc_y: int = option(2, int, "Component along y", "the component along y", "pca", bounds=(1, None))
+    pc_k: int | None = option(
+        None, int, "Colour by cluster", "colour by the main cluster at this K", "pca", bounds=(2, MAX_K),
+        unset="by group",
+    )
+    # fmt: on
+
+    def __post_init__(self) -> None:
+        """From Python, `k` may be one number, `colours` a list or a dict, and `regions` a dict."""
+        ks = self.k if isinstance(self.k, Iterable) else [] if self.k is None else [self.k]
+        plain = {
+            "k": tuple(sorted({whole("k", k, 1, MAX_K) for k in ks})),
+            "order": tuple(map(str, _items("order", self.order))),
+            "colours": tuple(
+                (str(place), each) if isinstance(each, str) else _pair("colours", each)
+                for place, each in enumerate(_items("colours", self.colours), 1)
+            ),
+            "regions": tuple(_pair("regions", each) for each in _items("regions", self.regions)),
+        }
+        for name, value in plain.items():
+            object.__setattr__(self, name, value)
+        super().__post_init__()
+
+
+FIGURE_SPECS = specs(FigureChoices)
+
+
+def _items(name: str, value: Any) -> Iterable[Any]:
+    if isinstance(value, str) or not isinstance(value, Iterable | None):
+        raise InputError(f"{name} must be a list, not {value!r}.")
+    return value.items() if isinstance(value, Mapping) else () if value is None else value
+
+
+def _pair(name: str, value: Any) -> tuple[str, str]:
+    if not (isinstance(value, tuple | list) and len(value) == 2):
+        raise InputError(f"{name} must hold pairs of names, not {value!r}.")
+    return str(value[0]), str(value[1])
+
+
+def is_figure_file(path: Path) -> bool:
+    return path.is_file() and f'"{KEY}"'.encode() in path.read_bytes()
+
+
+def write_figure(folder: Path, choices: FigureChoices) -> None:
+    """Only what was chosen is written, so that the rest follows the defaults of whichever release reads it."""
+    chosen = {name: value for name, value in asdict(choices).items() if value != FIGURE_SPECS[name].default}
+    (folder / FIGURE).write_text(json.dumps({KEY: chosen}, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def read_figure(folder: Path) -> FigureChoices:
+    """The defaults, where the folder has no choices."""
+    if not is_figure_file(folder / FIGURE):
+        return FigureChoices()
+    try:
+        chosen = json.loads((folder / FIGURE).read_bytes())[KEY]
+        return FigureChoices(**{name: value for name, value in chosen.items() if name in FIGURE_SPECS})
+    except (ValueError, TypeError, KeyError, AttributeError) as error:
+        raise InputError(f"{FIGURE} is damaged ({str(error).rstrip('.')}). Mend or delete it.") from None

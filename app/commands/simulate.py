@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from whichk.app.commands.common import in_view
 from whichk.core.errors import InputError
-from whichk.core.io import PLINK_ENDINGS, output_folder, write_plink
+from whichk.core.io import PLINK_ENDINGS, output_folder, write_genepop, write_plink
 from whichk.core.simulation.draws import simulate
 
 
@@ -12,15 +12,19 @@ def run(args: Namespace) -> None:
     prefix = args.out
     if prefix.is_dir():
         raise InputError(f"{prefix} is a folder. Give the files' common beginning, such as {prefix / 'sim'}.")
-    names = [prefix.name + ending for ending in PLINK_ENDINGS]
-    options = ("scenario", "f_root", "f_sub", "n_samples", "n_snps", "ploidy", "mix", "seed")
+    snps = args.markers == "snps"
+    names = [prefix.name + ending for ending in (PLINK_ENDINGS if snps else (".gen",))]
+    options = ("scenario", "f_root", "f_sub", "n_samples", "n_snps", "ploidy", "mix", "seed", "markers")
     with (
         output_folder(prefix.parent, replaces=names, overwrite=args.overwrite, result=prefix.name) as folder,
         in_view(),
     ):
         data = simulate(sizes=args.sizes or (), **{name: getattr(args, name) for name in options})
-        write_plink(data, folder / prefix.name)
+        if snps:
+            write_plink(data, folder / prefix.name)
+        else:
+            write_genepop(data, folder / names[0])
     print(
-        f"Wrote {data.n_samples:,} individuals × {data.n_snps:,} SNPs to",
+        f"Wrote {data.n_samples:,} individuals × {data.n_snps:,} {'SNPs' if snps else args.markers} to",
         *(prefix.parent / name for name in names),
     )

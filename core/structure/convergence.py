@@ -30,7 +30,7 @@ class Convergence:
     unjudged: tuple[str, ...]  # with too few kept steps to tell
     pick: int | None  # Evanno's, from all chains
     pick_without: int | None  # and without the drifting ones and those elsewhere
-    decisive: tuple[str, ...]  # of these, the ones without which the pick changes or vanishes
+    decisive: tuple[str, ...]  # where the two differ: the fewest of these without which the pick changes or vanishes
 
     @property
     def unsettled(self) -> tuple[str, ...]:
@@ -58,7 +58,7 @@ def judge_convergence(runs: StructureRuns) -> Convergence:
     suspects = drifting + elsewhere
     with_all, without_any = pick(()), pick(suspects)
     decisive = []
-    if with_all is not None:
+    if with_all not in (None, without_any):
         # The fewest that are enough: single chains, or else all of one K's, or else all.
         singles = [[name] for name in suspects]
         by_k = list(runs.by_k(lambda run: run.name if run.name in suspects else None).values())

@@ -68,8 +68,8 @@ def _shares(values: Iterable[float], gap: str = " ") -> str:
 
 
 def _word(text: str) -> str:
-    """Readers split at white space, and find their place in a line by its colon and brackets."""
-    return "_".join(text.translate(dict.fromkeys(map(ord, ":()"), " ")).split()) or "_"
+    """Readers split at white space, find their place in a line by its colon and brackets, and pair quotes."""
+    return "_".join(text.translate(dict.fromkeys(map(ord, ':()"'), " ")).split()) or "_"
 
 
 def _populations(data: Outline) -> NDArray[np.intp] | None:
@@ -83,9 +83,9 @@ def _populations(data: Outline) -> NDArray[np.intp] | None:
 
 
 def _heading(data: Outline, model: Model, chain: Chain) -> Iterator[str]:
-    yield from ("", "", RULE, "Sampled by whichk, from the model of")
-    yield "STRUCTURE by Pritchard, Stephens and Donnelly (2000)"
-    yield from ("     and Falush, Stephens and Pritchard (2003)", RULE, "", "", "Run parameters:")
+    """pophelper knows the format by the fourth line."""
+    yield from ("", "", RULE, "The model of STRUCTURE by Pritchard, Stephens and Donnelly (2000)")
+    yield from ("and Falush, Stephens and Pritchard (2003), as sampled by whichk", RULE, "", "", "Run parameters:")
     yield f"   {len(data.samples)} individuals"
     yield f"   {len(data.loci)} loci"
     yield f"   {chain.k} populations assumed"

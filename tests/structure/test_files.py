@@ -31,6 +31,7 @@ def test_written_chains_read_back_with_their_model(tmp_path, markers, labelled, 
     assert choose_k(read).delta_k.values == pytest.approx(choose_k(runs).delta_k.values, rel=1e-4)
 
     text = paths[-1].read_text("utf-8")
+    assert "STRUCTURE by Pritchard" in text.splitlines()[3]
     for locus in text.split("Values of")[0].split("Locus ")[1:]:
         table = [line.split()[-4:] for line in locus.strip().splitlines()[3:]]
         np.testing.assert_allclose(np.array(table, float).sum(0), 1, atol=0.01)

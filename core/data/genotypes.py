@@ -12,30 +12,11 @@ from whichk.core.data.loci import Loci
 from whichk.core.data.source import Roster, Source
 from whichk.core.errors import InputError
 from whichk.core.runtime.remember import remembered
-from whichk.core.simulation.scenario import Scenario
+from whichk.core.simulation.truth import Truth
 
 MISSING = -1
 MAX_CALLS = 4_000_000_000
 BLOCK = 1 << 21  # calls handled at a time, so that no temporary is as large as the data
-
-
-@dataclass(frozen=True, eq=False)
-class Truth:
-    """What a simulation knows."""
-
-    scenario: Scenario
-    group: NDArray[np.intp]  # N indices into scenario.groups
-    p: NDArray[np.float64]  # leaves × columns allele frequencies
-
-    @property
-    def q(self) -> NDArray[np.float64]:
-        """N × leaves."""
-        return self.scenario.group_q[self.group]
-
-    @property
-    def loadings(self) -> NDArray[np.float64]:
-        """N × branches."""
-        return self.scenario.group_loadings[self.group]
 
 
 class Removed(NamedTuple):
@@ -94,7 +75,7 @@ class Genotypes:
                 calls=data.calls[rows],
                 samples=tuple(self.samples[row] for row in rows),
                 labels=self.labels and tuple(self.labels[row] for row in rows),
-                truth=self.truth and replace(self.truth, group=self.truth.group[rows]),
+                truth=self.truth and self.truth.take(rows),
                 removed=(*self.removed, *(Removed(self.samples[row], why) for row in gone)),
                 roster=replace(self.roster, rows=tuple(self.roster.rows[row] for row in rows)),
             )

@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whichk.core.data.loci import TEXT, Loci
+from whichk.core.runtime.scheduler import checkpoint
 from whichk.core.simulation.beta import beta_quantile
+from whichk.core.simulation.people import People
 from whichk.core.simulation.scenario import Scenario
 
 Floats = NDArray[np.float64]
@@ -23,8 +25,11 @@ def leaf_frequencies(scenario: Scenario, uniforms: Floats) -> Floats:
         if branch.parent is None:
             # The last allele takes what is left, so its uniform is free to set their number.
             shapes = 1.0 * (np.arange(MOST) < FEWEST + (u[:, -1:] * (MOST - FEWEST + 1)).astype(int))
-        else:
+        elif branch.drift:
             shapes = nodes[branch.parent] * (1 - branch.drift) / branch.drift
+        else:
+            nodes[branch.name] = nodes[branch.parent]
+            continue
         nodes[branch.name] = _dirichlet(shapes, u)
     return np.array([nodes[leaf] for leaf in scenario.leaves])
 
@@ -40,11 +45,28 @@ def _dirichlet(shapes: Floats, u: Floats) -> Floats:
     return shares
 
 
-def draw_copies(frequencies: Floats, uniforms: Floats) -> NDArray[np.int8]:
-    """L × MOST counts of one individual's alleles, from L × MOST frequencies and L × ploidy uniforms."""
-    bounds = np.cumsum(frequencies, axis=1)
-    alleles = (bounds[:, None, :] <= uniforms[:, :, None] * bounds[:, None, -1:]).sum(2)
-    return np.sum(alleles[:, :, None] == np.arange(MOST), axis=1, dtype=np.int8)
+def draw_calls(p: Floats, people: People, ploidy: int) -> NDArray[np.int8]:
+    """N × L × MOST counts of alleles, from leaves × L × MOST frequencies."""
+    bounds, count = np.cumsum(np.tensordot(people.ancestries, p, 1), axis=2), p.shape[1]
+
+    def uniforms(key: np.uint64) -> Floats:
+        return np.random.default_rng(key).random((count, ploidy))
+
+    def unrelated(key: np.uint64, edges: Floats) -> NDArray[np.intp]:
+        return np.sum(edges[:, None, :] <= uniforms(key)[:, :, None] * edges[:, None, -1:], axis=2)
+
+    calls, loci = np.empty((len(people.keys), count, MOST), np.int8), np.arange(count)[:, None]
+    for i, (key, family) in enumerate(zip(people.keys, people.family, strict=True)):
+        checkpoint()
+        if family < 0:
+            alleles = unrelated(key, bounds[people.ancestry[i]])
+        else:
+            if i == 0 or family != people.family[i - 1]:
+                parents = np.hstack([unrelated(each, bounds[people.ancestry[i]]) for each in people.parents[family]])
+            # A diploid has one of each parent's two copies, and a haploid the copy of one parent or the other.
+            alleles = parents[loci, 2 * np.arange(ploidy) + (uniforms(key) < 0.5)]
+        calls[i] = np.sum(alleles[:, :, None] == np.arange(MOST), axis=1, dtype=np.int8)
+    return calls
 
 
 def loci_of(seen: NDArray[np.bool_]) -> Loci:

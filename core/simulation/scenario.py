@@ -7,6 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whichk.core.errors import InputError
+from whichk.core.simulation.settings import SCENARIOS as SCENARIOS
+
+STEPS, ZONES, SPOTS = 6, 6, 120  # of a gradient: steps from its middle to each end, named groups, and places to live
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,12 @@ class Group:
 class Scenario:
     branches: tuple[Branch, ...]  # parents come before their children
     groups: tuple[Group, ...]
+    continuous: bool = False  # whether the leaves are points on a line, which the groups cut into equal zones
+
+    @property
+    def true_k(self) -> int | None:
+        """The number of ancestral populations, or None where no K is true."""
+        return None if self.continuous else len(self.leaves)
 
     @property
     def leaves(self) -> tuple[str, ...]:
@@ -41,12 +50,24 @@ class Scenario:
         return np.array([[group.mix.get(leaf, 0.0) for leaf in self.leaves] for group in self.groups])
 
     @property
-    def group_loadings(self) -> NDArray[np.float64]:
-        """Groups × branches: the share of each group's ancestry that went down each branch."""
+    def paths(self) -> NDArray[np.float64]:
+        """Leaves × branches: 1 for the branches that lead to each leaf."""
         paths: dict[str | None, NDArray[np.float64]] = {None: np.zeros(len(self.branches))}
         for branch, step in zip(self.branches, np.eye(len(self.branches)), strict=True):
             paths[branch.name] = paths[branch.parent] + step
-        return self.group_q @ np.array([paths[leaf] for leaf in self.leaves])
+        return np.array([paths[leaf] for leaf in self.leaves])
+
+    @property
+    def group_loadings(self) -> NDArray[np.float64]:
+        """Groups × branches: the share of each group's ancestry that went down each branch."""
+        return self.group_q @ self.paths
+
+    def ancestries(self, counts: NDArray[np.intp]) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+        """The ancestries that occur, as rows over the leaves, and each individual's row, given the groups' sizes."""
+        if not self.continuous:
+            return self.group_q, np.repeat(np.arange(len(counts)), counts)
+        along = np.concatenate([g + (np.arange(n) + 0.5) / n for g, n in enumerate(counts)]) / len(counts)
+        return _between(len(self.leaves), SPOTS), (along * SPOTS).astype(np.intp)
 
     def sizes(self, n_samples: int) -> NDArray[np.intp]:
         """Share out the individuals by weight, at least one each. No group shrinks as `n_samples` grows."""
@@ -58,18 +79,32 @@ class Scenario:
         return np.bincount(seats, minlength=len(weights))
 
 
-SCENARIOS = {
-    "nested": "Three nested populations",
-    "admixed": "Three plus an admixed group",
-    "four": "Four-population tree",
-    "star": "Star of three populations",
-    "one": "One population (control)",
-}
-
-
 def f_out(f_root: float, f_sub: float) -> float:
     """The paper's equation 9: the drift that leaves the outgroup as far from the root as the sisters."""
     return f_root + f_sub * (1 - f_root)
+
+
+def _between(points: int, spots: int) -> NDArray[np.float64]:
+    """Spots × points: evenly spread spots on a line, each a mixture of the two points beside it."""
+    along = (np.arange(spots) + 0.5) / spots * (points - 1)
+    return np.maximum(1 - np.abs(along[:, None] - np.arange(points)), 0)
+
+
+def _gradient(to_end: float) -> Scenario:
+    """Isolation by distance: frequencies drift step by step from the middle of a line, by `to_end` in all."""
+    step = 1 - (1 - to_end) ** (1 / STEPS)
+    nodes = {0: "root"} | {side * i: f"{side * i:+d}" for i in range(1, STEPS + 1) for side in (-1, 1)}
+    walk = [Branch(name, nodes[i - 1 if i > 0 else i + 1], step) for i, name in nodes.items() if i]
+    points = [Branch(str(i + STEPS + 1), nodes[i], 0.0) for i in sorted(nodes)]
+    mixes = _between(len(points), SPOTS).reshape(ZONES, -1, len(points)).mean(1).tolist()
+    names = [point.name for point in points]
+    zones = (Group(f"Zone {g + 1}", dict(zip(names, mix, strict=True))) for g, mix in enumerate(mixes))
+    return Scenario((Branch("root", None, 0.0), *walk, *points), tuple(zones), continuous=True)
+
+
+def _weighted(scenario: Scenario, sizes: Sequence[float]) -> Scenario:
+    given = [replace(group, weight=size) for group, size in zip(scenario.groups, sizes, strict=False)]
+    return replace(scenario, groups=(*given, *scenario.groups[len(given) :]))
 
 
 def make_scenario(name: str, *, f_root: float, f_sub: float, sizes: Sequence[float] = (), mix: float = 0.5) -> Scenario:
@@ -89,6 +124,8 @@ def make_scenario(name: str, *, f_root: float, f_sub: float, sizes: Sequence[flo
         raise InputError(f"Relative group sizes must be positive numbers, not {tuple(sizes)!r}.")
 
     out = f_out(f_root, f_sub)
+    if name == "gradient":
+        return _weighted(_gradient(out), sizes)
     nested = [("1", "root", out), ("23", "root", f_root), ("2", "23", f_sub), ("3", "23", f_sub)]
     edges = {
         "nested": nested,
@@ -102,5 +139,4 @@ def make_scenario(name: str, *, f_root: float, f_sub: float, sizes: Sequence[flo
     groups = [Group(f"Pop {leaf}", {leaf: 1.0}) for leaf in tree.leaves]
     if name == "admixed":
         groups.append(Group("Admixed", {"1": mix, "2": 1 - mix}))
-    groups[: len(sizes)] = [replace(group, weight=size) for group, size in zip(groups, sizes, strict=False)]
-    return replace(tree, groups=tuple(groups))
+    return _weighted(replace(tree, groups=tuple(groups)), sizes)

@@ -1,0 +1,61 @@
+"""Missing calls as RADseq has them.
+
+A call is missing where there is no read. The number of reads is geometric, and its mean is the individual's depth times
+the locus's yield in the individual's library. Both are log-normal. The calls that remain are right.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit, ndtri
+
+from whichk.core.data.genotypes import MISSING
+from whichk.core.runtime.jit import kernel
+from whichk.core.simulation.bits import bits32, stream
+
+LIBRARIES = 2
+DEPTH, LOCUS, LIBRARY = 1.0, 0.7, 1.5  # sd of ln(reads): of individuals, of loci, and of a locus between libraries
+
+_LEVELS = np.linspace(25, -5, 121)  # means of ln(reads), and the share of calls that each loses
+_SPREAD = ndtri((np.arange(200) + 0.5) / 200) * np.linalg.norm([DEPTH, LOCUS, LIBRARY])
+_LOG_LOST = np.log(expit(_SPREAD - _LEVELS[:, None]).mean(1))
+
+
+class Reads(NamedTuple):
+    keys: NDArray[np.uint64]  # N
+    library: NDArray[np.intp]  # N
+    depths: NDArray[np.float32]  # N
+    yields: NDArray[np.float32]  # libraries × L
+
+
+def libraries(keys: NDArray[np.uint64]) -> NDArray[np.intp]:
+    """They cut across the groups."""
+    return (keys % LIBRARIES).astype(np.intp)
+
+
+def expected_reads(keys: NDArray[np.uint64], count: int, missing: float, seed: int) -> Reads:
+    """At these the share `missing` of the calls is lost on average."""
+    level = np.interp(np.log(missing), _LOG_LOST, _LEVELS)
+    depths = np.exp(level + DEPTH * ndtri(((keys >> 40) + 0.5) / 2**24))
+    normals = stream(seed, 4).standard_normal((count, 1 + LIBRARIES), np.float32).T
+    yields = np.exp(LOCUS * normals[0] + LIBRARY * normals[1:], order="C")
+    return Reads(keys, libraries(keys), depths.astype(np.float32), yields)
+
+
+@kernel
+def lose_calls(
+    calls: NDArray[np.int8],
+    start: int,
+    stop: int,
+    keys: NDArray[np.uint64],
+    library: NDArray[np.intp],
+    depths: NDArray[np.float32],
+    yields: NDArray[np.float32],
+) -> None:
+    for i in range(len(calls)):
+        row, reads, depth = calls[i, start:stop], yields[library[i], start:stop], depths[i]
+        key = np.uint32(keys[i] * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32))
+        for j in range(len(row)):
+            u = np.float32(np.int32(bits32(key, start + j) >> 8 | 1))
+            row[j] |= np.int8(MISSING * (u + u * depth * reads[j] < np.float32(2**24)))

@@ -1,0 +1,193 @@
+"""SNPs: Balding–Nichols drift along each branch, then calls, which may be linked and inherited.
+
+A gene copy carries the counted allele where its uniform is below the allele's frequency. Under linkage it keeps its
+uniform from one SNP to the next until a break, so frequencies stay as they are. Each copy breaks at a rate of its own,
+ρz²/4 for a standard normal z. Then r² falls as 1 / (1 + ρ/2), as it does in the coalescent with recombination.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtri
+
+from whichk.core.data.loci import Loci
+from whichk.core.runtime.jit import inline, kernel
+from whichk.core.simulation.beta import beta_quantile
+from whichk.core.simulation.bits import bits32, bits64
+from whichk.core.simulation.people import People
+from whichk.core.simulation.scenario import Scenario
+
+Floats = NDArray[np.float64]
+Pairs = NDArray[np.uint32]  # a value for each of two gene copies, in the low and the high 16 bits
+
+ROOT_RANGE = (0.1, 0.9)
+RUN = 100  # SNPs; every gene copy breaks between one run and the next
+CHROMOSOMES = 20
+SPACING = 5000  # base pairs
+ONE = 1 << 15  # a gene copy's uniform is a whole number below this
+_SQUARES = ndtri(0.5 + (np.arange(256) + 0.5) / 512) ** 2  # quantiles of z²
+
+
+def leaf_frequencies(scenario: Scenario, uniforms: Floats) -> Floats:
+    """Leaves × L allele frequencies, from branches × L uniforms."""
+    low, high = ROOT_RANGE
+    nodes: dict[str, Floats] = {}
+    for branch, u in zip(scenario.branches, uniforms, strict=True):
+        if branch.parent is None:
+            nodes[branch.name] = low + (high - low) * u
+        else:
+            nodes[branch.name] = drifted(nodes[branch.parent], branch.drift, u)
+    return np.array([nodes[leaf] for leaf in scenario.leaves])
+
+
+def drifted(p: Floats, f: float, u: Floats) -> Floats:
+    """The `u` quantiles of the Balding–Nichols distribution around `p`. A lost allele stays lost."""
+    if not f:
+        return p
+    fixed = np.minimum(p, 1 - p) < 1e-12
+    inner = np.where(fixed, 0.5, p)
+    scale = (1 - f) / f
+    return np.where(fixed, p.round(), beta_quantile(scale * inner, scale * (1 - inner), u))
+
+
+def recombination(linkage: float) -> float:
+    """ρ = 4Nr between neighbouring SNPs, at which a gene copy breaks with the chance (1 − linkage)²."""
+    return 2 / max(linkage * (2 - linkage), 1e-9) ** 2 - 2
+
+
+def mapped(count: int) -> Loci:
+    """Linked SNPs' places. Whole runs are shared out among the chromosomes."""
+    run = np.arange(count) // RUN
+    chromosome = run * CHROMOSOMES // max(run[-1] + 1, CHROMOSOMES)
+    position = (np.arange(count) - np.searchsorted(chromosome, np.arange(CHROMOSOMES))[chromosome] + 1) * SPACING
+    return Loci.of(chromosome=np.arange(1, CHROMOSOMES + 1).astype("U2")[chromosome], position=position)
+
+
+def draw_calls(calls: NDArray[np.int8], start: int, p: Floats, people: People, ploidy: int, linkage: float) -> None:
+    """Fill the SNPs from `start` on, which begins a run, given their leaves × SNPs frequencies."""
+    frequency = people.ancestries @ p
+    if not linkage:
+        _draw_unlinked(calls, start, frequency, people.ancestry, people.keys, ploidy)
+    if linkage or len(people.parents):
+        holds = (np.exp(-recombination(linkage) / 4 * _SQUARES) * ONE).astype(np.int32)
+        # Crossovers in one meiosis are far rarer than the breaks of a population's whole past.
+        crosses = round((1 - linkage) ** 8 * ONE)
+        _draw_copies(calls, start, frequency, *people[2:], ploidy, linkage > 0, holds, crosses)
+
+
+@inline
+def _call(z: np.uint64, h: float, ploidy: int) -> int | np.bool_:
+    u = np.int32(z >> np.uint64(33)) * 2.0**-31
+    return (u < h) if ploidy == 1 else (u < h * (2 - h)) + (u < h * h)
+
+
+@kernel
+def _draw_unlinked(
+    calls: NDArray[np.int8],
+    start: int,
+    frequency: Floats,
+    ancestry: NDArray[np.intp],
+    keys: NDArray[np.uint64],
+    ploidy: int,
+) -> None:
+    for i in range(len(calls)):
+        h, row = frequency[ancestry[i]], calls[i, start:]
+        for j in range(len(h)):
+            row[j] = _call(bits64(keys[i], start + j), h[j], ploidy)
+
+
+@kernel
+def _draw_copies(
+    calls: NDArray[np.int8],
+    start: int,
+    frequency: Floats,
+    ancestry: NDArray[np.intp],
+    keys: NDArray[np.uint64],
+    family: NDArray[np.intp],
+    parents: NDArray[np.uint64],
+    ploidy: int,
+    linked: bool,
+    holds: NDArray[np.int32],
+    crosses: int,
+) -> None:
+    """Children, and under linkage everybody else too."""
+    width = frequency.shape[1]
+    work = np.empty((5, width), np.uint32)
+    mother, father, own, kept, limit = work[0], work[1], work[2], work[3], work[4]
+    for i in range(len(calls)):
+        h, row = frequency[ancestry[i]], calls[i, start:]
+        if family[i] < 0:
+            if linked:
+                _alleles(own, kept, limit, keys[i], start, h, ploidy, holds)
+                for j in range(width):
+                    row[j] = (own[j] & 1) + (own[j] >> 16 if ploidy == 2 else 0)
+            continue
+        if i == 0 or family[i] != family[i - 1]:
+            _alleles(mother, kept, limit, parents[family[i], 0], start, h, ploidy, holds)
+            _alleles(father, kept, limit, parents[family[i], 1], start, h, ploidy, holds)
+        _meioses(own, kept, keys[i], start, crosses)
+        for j in range(width):
+            if ploidy == 2:
+                maternal = mother[j] >> 16 if own[j] & 1 else mother[j] & 1
+                row[j] = maternal + (father[j] >> 16 if own[j] >> 16 else father[j] & 1)
+            else:
+                row[j] = (mother[j] if own[j] & 1 else father[j]) & 1
+
+
+@kernel
+def _alleles(
+    out: Pairs, kept: Pairs, limit: Pairs, key: np.uint64, start: int, h: Floats, ploidy: int, holds: NDArray[np.int32]
+) -> None:
+    """An unrelated individual's alleles. Where both copies break, the call is the one that it has without linkage."""
+    for first in range(0, len(h), RUN):
+        z = bits64(~key, start + first)
+        limit[first : first + RUN] = holds[z >> np.uint64(56)] | holds[z >> np.uint64(48) & np.uint64(255)] << 16
+        limit[first] = 0
+    for j in range(len(h)):
+        out[j] = _call(bits64(key, start + j), h[j], ploidy) * (3 - ploidy)
+    for j in range(len(h)):
+        fresh, breaks = bits32(np.uint32(key), start + j), bits32(np.uint32(key >> np.uint64(32)), start + j)
+        edge, phase = np.uint32(np.int32(h[j] * ONE)), np.uint32(fresh >> 31)
+        low = _uniform(np.uint32(out[j] + phase) > 1, np.uint32(fresh & (ONE - 1)), edge)
+        high = _uniform(out[j] > phase, np.uint32(fresh >> 16 & (ONE - 1)), edge)
+        kept[j] = _below(np.uint32(breaks & 0x7FFF7FFF), limit[j])
+        out[j] = (low | high << 16) & ~kept[j]
+        limit[j] = edge | edge << 16
+    _carry(out, kept)
+    for j in range(len(h)):
+        out[j] = _below(out[j], limit[j]) & 0x10001
+
+
+@kernel
+def _meioses(out: Pairs, kept: Pairs, key: np.uint64, start: int, crosses: int) -> None:
+    """Which of its mother's and of its father's copies a child has."""
+    limit = np.uint32((ONE - crosses) * 0x10001)
+    for j in range(len(out)):
+        z = bits32(np.uint32(key), start + j)
+        out[j] = z >> 15 & 0x10001
+        kept[j] = _below(np.uint32(z & 0x7FFF7FFF), limit)
+    kept[::RUN] = 0
+    for j in range(len(out)):
+        out[j] &= ~kept[j]
+    _carry(out, kept)
+
+
+@inline
+def _uniform(carries: bool, fresh: np.uint32, edge: np.uint32) -> np.uint32:
+    """A gene copy's uniform, given on which side of the `edge` it lies."""
+    span = edge if carries else np.uint32(ONE - edge)
+    return np.uint32(min(np.uint32((0 if carries else edge) + (np.uint32(fresh * span) >> 15)), np.uint32(ONE - 1)))
+
+
+@inline
+def _below(values: np.uint32, limits: np.uint32) -> np.uint32:
+    """For each copy, 15 ones where its value is below its limit. Values are below ONE, and limits at most ONE."""
+    flags = np.uint32(~np.uint32((values | 0x80008000) - limits) & 0x80008000)
+    return np.uint32(flags - (flags >> 15))
+
+
+@inline
+def _carry(values: Pairs, kept: Pairs) -> None:
+    """Fill in the bits that each SNP keeps from the one before."""
+    last = np.uint32(0)
+    for j in range(len(values)):
+        last = values[j] = np.uint32(last & kept[j] | values[j])

@@ -1,0 +1,33 @@
+"""What a simulation knows of its sample."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whichk.core.simulation.scenario import Scenario
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    scenario: Scenario
+    group: NDArray[np.intp]  # N indices into scenario.groups
+    p: NDArray[np.float64]  # leaves × columns allele frequencies
+    q: NDArray[np.float64]  # N × leaves
+    family: NDArray[np.intp]  # N: a number that the children of two parents share, and −1 for the unrelated
+    library: NDArray[np.intp]  # N: individuals of one library tend to lack the same loci
+
+    @property
+    def k(self) -> int | None:
+        """The true K, or None where no K is true."""
+        return self.scenario.true_k
+
+    @property
+    def loadings(self) -> NDArray[np.float64]:
+        """N × branches."""
+        return self.q @ self.scenario.paths
+
+    def take(self, rows: NDArray[np.intp]) -> "Truth":
+        return replace(
+            self, group=self.group[rows], q=self.q[rows], family=self.family[rows], library=self.library[rows]
+        )

@@ -6,11 +6,13 @@ import io
 import signal
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NoReturn
 
+from whichk.core.analysis.figure import FIGURE_SPECS
 from whichk.core.analysis.options import ALL_CHROMOSOMES, LAYOUT, SPECS, Spec
 from whichk.core.errors import InputError
 from whichk.core.runtime.scratch import remove_abandoned, stop_on_hangup
@@ -47,7 +49,7 @@ def _threads(parser: Parser) -> None:
 def _option(group: argparse._ActionsContainer, name: str, spec: Spec, **more: Any) -> None:
     """A flag that is left out of the parsed arguments unless it is typed."""
     if spec.kind is bool:
-        more["action"] = "store_true" if spec.default is False else argparse.BooleanOptionalAction
+        more.setdefault("action", "store_true" if spec.default is False else argparse.BooleanOptionalAction)
     elif spec.choices:
         more |= {"type": spec.kind, "choices": list(spec.choices)}
     else:
@@ -137,6 +139,22 @@ def build_parser() -> Parser:
     )
     compare.add("runs", "files, folders or zips", Path, nargs="+", metavar="RUNS")
     _output(compare)
+
+    plot = command(
+        "plot", "draw a result's ancestry figure, or any other of its plots", "results --k 2-4 --out figure.pdf"
+    )
+    plot.add("results", "a results folder or its zip, or the folder of a drift fit or a sweep", Path, metavar="RESULTS")
+    plot.add("--out", "the figure: a .pdf, .svg or .png file", Path, metavar="FILE")
+    plot.flag("--overwrite", "replace that file")
+    plot.add("--plot", "which plot (default: the ancestry figure)", metavar="NAME")
+    plot.flag("--list", "print the names of the result's plots")
+    plot.flag("--reset", "forget the choices that were saved with the result")
+    plot.add("--criterion", "the one that a sweep's maps show", str, "delta", metavar="NAME")
+    for name, spec in FIGURE_SPECS.items():
+        if spec.kind is tuple:  # a file's name, or the items themselves
+            _option(plot, name, replace(spec, kind=str), nargs="+", metavar="K" if name == "k" else "FILE")
+        else:
+            _option(plot, name, spec, **({"action": argparse.BooleanOptionalAction} if spec.kind is bool else {}))
 
     drift = command("drift", "fit the drift factorisation", "cohort.bed --start greedy --penalty 1 10 0 --out results")
     drift.add("input", f"a numeric table with a row for each individual, or {GENOTYPES}", Path, metavar="INPUT")

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 
+from whichk.core.analysis.figure import FigureChoices
 from whichk.core.analysis.shared import Shared
 from whichk.core.choose import Replicates, Selection, choose_k, gains, second_differences
 from whichk.core.modes import Mode, find_modes
@@ -16,6 +17,7 @@ class Comparison(Shared):
     replicates: Mapping[int, Replicates] = field(repr=False)
     modes: Mapping[int, tuple[Mode, ...]] = field(repr=False)
     estimators: Puechmaille | None = field(repr=False)
+    figure: FigureChoices = field(default_factory=FigureChoices, repr=False)
 
     @property
     def name(self) -> str:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from whichk.core.admixture.results import Fit
 from whichk.core.analysis.diagnosis import Diagnosis, diagnose
+from whichk.core.analysis.figure import FigureChoices
 from whichk.core.analysis.options import Options
 from whichk.core.analysis.sampling import Sampling
 from whichk.core.analysis.shared import Shared
@@ -85,6 +86,7 @@ class Analysis(Shared):
     sampling: Sampling | None = field(default=None, repr=False)  # for STRUCTURE's model
     # For some Ks, the ends (N × K each) of an interval around Q; NaN for an individual who has none.
     intervals: Mapping[int, tuple[NDArray[np.float64], NDArray[np.float64]]] = field(default_factory=dict, repr=False)
+    figure: FigureChoices = field(default_factory=FigureChoices, repr=False)
 
     @property
     def name(self) -> str:

@@ -4,6 +4,7 @@ import json
 import zipfile
 import zlib
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import msgspec
 import numpy as np
 
 from whichk.core.analysis.comparison import Comparison
+from whichk.core.analysis.figure import FIGURE, read_figure, write_figure
 from whichk.core.analysis.format_1 import load_format_1
 from whichk.core.analysis.result import Analysis
 from whichk.core.analysis.summary import FORMAT, SUMMARY, summarise, write_summary
@@ -28,7 +30,7 @@ from whichk.core.wording import listed
 Result = Analysis | Comparison
 
 ARCHIVE = "result.npz"
-FILES = (SUMMARY, ARCHIVE, "tables/*.csv")  # of every result
+FILES = (SUMMARY, ARCHIVE, FIGURE, "tables/*.csv")  # of every result
 KINDS = {"analysis": Analysis, "comparison": Comparison}
 
 
@@ -59,6 +61,7 @@ def write(result: Result, folder: Path, more: Mapping[str, Any] | None = None) -
     for name, table in tables(result).items():
         write_csv(folder / "tables" / f"{name}.csv", *table())
     write_summary(folder, {**summarise(result), **(more or {})})
+    write_figure(folder, result.figure)
     arrays: dict[int, np.ndarray] = {}
 
     def plain(value: Any) -> Any:
@@ -117,7 +120,8 @@ def _load(folder: Path, called: str) -> Result:
             raise InputError(f"{called} is no result of `whichk fit` or `whichk compare`.")
         if (number := summary.get("format", 1)) > FORMAT:
             raise InputError(f"{called} has format {number}, and this whichk reads up to {FORMAT}. Upgrade whichk.")
-        return load_format_1(folder, summary) if number == 1 else _read_archive(folder / ARCHIVE)
+        result = load_format_1(folder, summary) if number == 1 else _read_archive(folder / ARCHIVE)
+        return replace(result, figure=read_figure(folder))
     except InputError:
         raise
     except FileNotFoundError as error:

@@ -211,7 +211,7 @@ class Explore(Page):
         if self.pinned and alike and (k := self.pinned.ancestry.selection.delta_k.pick):
             rows.append(BarRow(f"pinned {k}", self.pinned.ancestry.q[k], self.pinned.ancestry.clusters[k]))
         self.bars.show(rows, ancestry.lineup)
-        self.main.flag(full=len(rows) > 5, crowded=len(rows) > 7)
+        self.main.flag(full=len(rows) > 5, crowded=len(rows) > 7, branched=result.drift.loadings.shape[1] > 5)
         if before is None or before.drift is not result.drift:
             self.loadings.show(result.drift, ancestry.lineup)
             self.covariance.show(result.drift)

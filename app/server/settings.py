@@ -11,12 +11,14 @@ from whichk.core.analysis.options import LEAST_KMAX, SPECS, Options
 from whichk.core.choose import CRITERIA
 from whichk.core.drift import STARTS
 from whichk.core.gaussian import GAUSSIAN_SCENARIOS
-from whichk.core.simulation.scenario import SCENARIOS
+from whichk.core.simulation.scenario import SCENARIOS, make_scenario
 from whichk.core.sweep_design import Design
 from whichk.core.theory import F_ROOT_RANGE, F_SUB_RANGE
 
 PAGES = {"explore": "Explore", "phase": "Phase boundary", "drift": "Drift", "data": "Your data"}
 CRITERION_TITLES = {name: criterion.title for name, criterion in CRITERIA.items()}
+# Explore's verdict and marks compare each pick with the true K, so it offers the scenarios that have one.
+EXPLORED = {name: title for name, title in SCENARIOS.items() if make_scenario(name, f_root=0.1, f_sub=0.1).true_k}
 
 # How the penalty is applied, as multiples of λ.
 RAMPS = {
@@ -48,7 +50,7 @@ def ramp() -> param.Selector:
 
 
 class ExploreSettings(Settings):
-    scenario = choice(SCENARIOS, "nested", "Scenario")
+    scenario = choice(EXPLORED, "nested", "Scenario")
     f_root = Log(default=0.08, bounds=F_ROOT_RANGE, label="F_root", doc="Drift that the sisters share")
     f_sub = Log(default=0.05, bounds=F_SUB_RANGE, label="F_sub", doc="Drift of each sister since they split")
     n = param.Integer(default=150, bounds=N_RANGE, step=3, label="N", doc="Individuals, in all groups together")

@@ -2,6 +2,10 @@
 
 const CHUNK = 4 << 20
 
+// These outlive the zone, which is made anew whenever its page is shown again.
+const drops = []  // the first is being sent
+let zone, count = 0
+
 async function filesIn(entry) {
   if (entry.isFile) return [[entry.fullPath, await new Promise((done, fail) => entry.file(done, fail))]]
   const reader = entry.createReader(), found = []
@@ -11,38 +15,61 @@ async function filesIn(entry) {
   return found
 }
 
+// A drop takes its place in the line at once, although its folders may take a while to list.
+function add(listing) {
+  if (drops.push({number: ++count, listing}) === 1) send()
+}
+
+// The server says from where it wants the next piece, so it can refuse early and never holds more than one.
+async function send(from) {
+  const drop = drops[0]
+  if (!drop) return
+  let message
+  try {
+    const files = await drop.listing
+    drop.bytes ??= new Blob(files.map(([, file]) => file))
+    if (from === undefined) message = {files: files.map(([path, file]) => [path, file.size])}
+    else message = {from, piece: await drop.bytes.slice(from, from + CHUNK).arrayBuffer()}
+  } catch {
+    message = {unreadable: true}
+  }
+  if (drop === drops[0]) zone.model.send_msg({number: drop.number, ...message})
+}
+
+function hear({number, from, stop}) {
+  if (stop) drops.length = 0
+  if (!drops.length || number !== drops[0].number) return
+  if (from === undefined) drops.shift()
+  else if (from === drops[0].from) return  // an answer to the zone's predecessor
+  else drops[0].from = from
+  send(from)
+}
+
+const takes = event => zone?.root.isConnected && event.dataTransfer.types.includes("Files")
+document.addEventListener("dragover", event => takes(event) && zone.root.classList.add("over"))
+document.addEventListener("dragleave", () => zone?.root.classList.remove("over"))
+document.addEventListener("drop", event => {
+  if (!takes(event)) return
+  zone.root.classList.remove("over")
+  const found = [...event.dataTransfer.items].filter(item => item.kind === "file").map(item => {
+    const entry = item.webkitGetAsEntry(), file = item.getAsFile()
+    return entry ? filesIn(entry) : [[file.name, file]]
+  })
+  add(Promise.all(found).then(lists => lists.flat()))
+})
+
 export function render({model, view}) {
   view.shadow_el.adoptedStyleSheets = [whichk.styles]
   const root = document.createElement("div")
-  root.innerHTML = `<label class="drop"><b>Drop files here</b>or click to choose them
-    <input type="file" multiple aria-label="Genotypes or finished runs, with optional labels"></label>`
-  let answer
-
-  // One piece at a time, so that the server can refuse early and never holds more than a piece in memory.
-  async function upload(files) {
-    const ask = message => new Promise(done => { answer = done; model.send_msg(message) })
-    if (!files.length || !await ask({upload: files.map(([path, file]) => [path, file.size])})) return
-    for (const [index, [, file]] of files.entries()) {
-      for (let start = 0; start < file.size; start += CHUNK) {
-        if (!await ask({index, piece: await file.slice(start, start + CHUNK).arrayBuffer()})) return
-      }
-    }
-    model.send_msg({uploaded: true})
-  }
-
+  root.innerHTML = `<label class="drop"><b>Drop files anywhere</b>or click to choose them
+    <input type="file" multiple aria-label="Genotypes, finished runs, results or labels"></label>`
   root.addEventListener("change", ({target}) => {
-    upload([...target.files].map(file => [file.name, file]))
+    if (target.files.length) add([...target.files].map(file => [file.name, file]))
     target.value = ""
   })
-  root.addEventListener("dragover", event => event.preventDefault())
-  root.addEventListener("drop", async event => {
-    event.preventDefault()
-    const found = [...event.dataTransfer.items].filter(item => item.kind === "file").map(item => {
-      const entry = item.webkitGetAsEntry(), file = item.getAsFile()
-      return entry ? filesIn(entry) : [[file.name, file]]
-    })
-    upload((await Promise.all(found)).flat())
-  })
-  model.on("msg:custom", message => answer?.(message.go))
+  model.on("msg:custom", hear)
+  zone = {model, root}
+  delete drops[0]?.from
+  send()  // an upload that a visit to another page broke off goes on
   return root
 }

@@ -1,249 +1,255 @@
-"""Your data: genotypes or finished runs in, and a diagnosis of K out."""
+"""Your data: shows a `Desk`, tells it what the user does, and runs its tasks in the background."""
 
-import io
-import tempfile
-import zipfile
-from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass, replace
-from functools import cache as once
+import time
+from collections.abc import Iterable
 from functools import partial
-from pathlib import Path
+from html import escape
 from typing import Any
 
 from whichk.app.figures.base import Plot
+from whichk.app.pages import data_words as words
 from whichk.app.pages.base import Page
 from whichk.app.pages.components import Html
-from whichk.app.pages.data_input import (
-    FILTERS,
-    FITTING,
-    LAYOUT,
-    DataSettings,
-    Input,
-    example,
-    read_upload,
-    reread,
-)
+from whichk.app.pages.data_controls import CONTROLS, READING, piece, texts, value_of
+from whichk.app.pages.data_estimates import Estimates
+from whichk.app.pages.data_state import WORK, Desk, Goal, Outcome, State, Task
 from whichk.app.pages.data_upload import DropZone
-from whichk.app.pages.form import Form
+from whichk.app.pages.data_zip import zipped
 from whichk.app.pages.likeness import likeness
 from whichk.app.reports import analysis, check_words, results
 from whichk.app.reports.base import View
-from whichk.app.reports.markup import button, part, slot
-from whichk.app.server.jobs import Runner, Step
+from whichk.app.reports.markup import slot
+from whichk.app.server.jobs import Runner, Step, explain
+from whichk.app.server.link import parse_link
 from whichk.app.server.uploads import Upload
-from whichk.app.server.visit import Visit, parse_link
-from whichk.core.analysis import Options, compare, run
-from whichk.core.analysis.result import Cohort
+from whichk.app.server.visit import Visit
+from whichk.core.analysis import Analysis, Comparison
+from whichk.core.analysis.store import Result
 from whichk.core.errors import InputError
-from whichk.core.io import Layout
-from whichk.core.runs import Runs
-from whichk.core.runtime.scheduler import BATCH, REFINING
+from whichk.core.runtime.scheduler import BATCH, REFINING, Cancelled
+from whichk.core.structure.fit import STAGE as SAMPLING
 
-FITTED_AT_ONCE = 20_000_000  # calls; larger data wait for the Fit button
-REST = 0.4
-
-SIDEBAR = f"""{slot("drop")}{slot("buttons")}<div class="for-genotypes">{{max_k}}{{starts}}{{folds}}
-<details open><summary>Filters</summary>{{min_maf}}{{max_snp_missing}}{{max_sample_missing}}{{thin}}</details>
-<details><summary>Override the layout</summary>{"".join(f"{{{name}}}" for name in LAYOUT)}</details>
-<details><summary>More</summary>{{fit_seed}}</details></div>"""
-WELCOME = """<div class="stack"><div><h1>Is my K = 2 real?</h1>
-<p class="lead">Drop genotypes or finished runs on the left, all files at once. Labels are optional.</p></div>
-<div class="row"><div class="card"><h2>Genotypes</h2><p>PLINK (bed, bim and fam; pgen; ped), VCF, EIGENSTRAT,
-STRUCTURE input, or a table of counts.</p><p class="small">whichk fits every K, applies seven criteria, and checks
-for the pattern that misleads ΔK.</p></div>
-<div class="card"><h2>Finished runs</h2><p>STRUCTURE output, or the Q files and logs of ADMIXTURE, fastmixture or
-fastStructure: loose, in a folder or zipped.</p><p class="small">You get Evanno's table, aligned bars and their
-modes.</p></div>
-<div class="card"><h2>Labels</h2><p>A popmap with an individual and its group on each line, or a table with a
-header.</p><p class="small">Your files go only to the computer that runs whichk, belong to this tab, and are
-deleted when it closes.</p></div></div></div>"""
-
-
-@dataclass(frozen=True, eq=False)
-class Result:
-    name: str
-    view: View
-    write: Callable[[Path], None] | None  # None while no fit belongs to the present settings
+REST = 0.4  # seconds for which the controls must have rested before work starts
+GLANCE = 1.0  # seconds between two provisional estimates, at least
 
 
 class Data(Page):
     def __init__(self, visit: Visit) -> None:
         super().__init__(visit)
-        self.settings = DataSettings()
-        self.input: Input | None = None
-        self.arriving: Upload | None = None
-        self.refused: Upload | None = None  # kept, since another layout may make sense of it
-        self.result: Result | None = None
-        # Reading has a runner of its own, so that a refused upload does not stop a fit.
-        self.reader = Runner(visit.loop, visit.paint, self.busy, self.refuse)
-        self._steering = False
+        self.desk = Desk(_lay_out, self.watch)
+        # Each kind of work has a runner of its own, so that a drop or a download never stops a fit.
+        self.runners = {
+            state: Runner(visit.loop, visit.paint, partial(self.progressed, state), visit.notify) for state in WORK
+        }
+        self.running: dict[State, Task | None] = {}
+        self.stages: dict[State, tuple[str, float]] = {}
+        self.shown: Outcome | None = None
+        self.estimates: Estimates | None = None
+        self._lost, self._zipping = visit.lost_data, False
+        self._drop = 0  # the number of the latest
+        self._sampling: tuple[float, float] | None = None  # the time and the progress when the chains were first seen
+        self._next_glance = 0.0
 
-        self.body = Html(WELCOME, listener=lambda message: visit.follow(parse_link(message["link"]), afresh=True))
-        self.drop = DropZone(self.receive)
-        self.buttons = Html(listener=lambda message: self.act(message["action"]))
-        self.sidebar = Form(self.settings, SIDEBAR, visit.notify, parts={"drop": self.drop, "buttons": self.buttons})
-        self.main = Html(slot("status", "pinned") + slot("body", "fades"), {"status": self.status, "body": self.body})
-        self.settings.param.watch(lambda *_: self.analyse(delay=REST), [*FITTING, *FILTERS])
-        self.settings.param.watch(self.lay_out, list(LAYOUT))
-        self.show_buttons()
+        self.drop, self.buttons, self.messages = (
+            DropZone(self.receive),
+            Html(listener=self.hear),
+            Html(listener=self.hear),
+        )
+        self.upcoming, self.live, self.earlier, self.body = Html(), Html(), Html(), Html(listener=self.hear)
+        self.sidebar = Html(piece("sidebar", READING), {"drop": self.drop, "buttons": self.buttons}, self.hear)
+        top = {"status": self.status, "messages": self.messages}
+        rest = {"upcoming": self.upcoming, "live": self.live, "earlier": self.earlier, "body": self.body}
+        self.status.flag(**{"desk-top": True})
+        self.main = Html(f'<div class="pinned">{"".join(map(slot, top))}</div>{"".join(map(slot, rest))}', top | rest)
+        self.refresh()
 
     def plots(self) -> Iterable[Plot]:
-        return self.result.view.plots.values() if self.result else ()
-
-    def receive(self, message: dict[str, Any]) -> None:
-        try:
-            if "upload" in message:
-                self.arriving = Upload(message["upload"])
-            elif self.arriving and "piece" in message:
-                self.arriving.append(message["index"], message["piece"])
-                self.busy("Uploading", self.arriving.received / self.arriving.size)
-            elif self.arriving:
-                if self.input or self.refused:  # the overrides were meant for those files
-                    self.set_layout(Layout())
-                self.refused, self.arriving = self.arriving, None
-                self.read(partial(read_upload, self.refused, self.settings.layout(), self.input))
-        except (InputError, OSError) as error:
-            self.arriving = None
-            self.refuse(
-                f"The files could not be stored: {error.strerror}." if isinstance(error, OSError) else str(error)
-            )
-        self.drop.tell(go=self.arriving is not None)
-
-    def set_layout(self, layout: Layout) -> None:
-        """Bring the controls in line with what is on show, without reading anything again."""
-        self._steering = True
-        self.settings.param.update(**asdict(layout) | {"missing": layout.missing or ""})
-        self._steering = False
-
-    def lay_out(self, *_: object) -> None:
-        if self._steering:
-            return
-        if self.refused:
-            self.read(partial(read_upload, self.refused, self.settings.layout(), self.input))
-        elif self.input and self.input.files:
-            self.read(partial(reread, self.input, self.settings.layout()))
-
-    def read(self, reading: Callable[[], Input]) -> None:
-        def accept(found: Input) -> None:
-            self.input = found
-            self.sidebar.flag(runs=isinstance(found.content, Runs))
-            self.analyse(fresh=True)
-
-        self.busy("Reading", 0)
-        self.reader.request(Step(reading, accept, REFINING))
-
-    def analyse(self, *, fresh: bool = False, asked: bool = False, delay: float = 0) -> None:
-        """Show what was understood, then fit if that is quick or was asked for."""
-        if self.input is None:
-            return
-        self.refused = None
-        self.set_layout(self.input.layout)
-        name, content = self.input.name, self.input.content
-        if isinstance(content, Runs):
-            if fresh:
-                self.runner.request(Step(partial(_compare, name, content), self.show, REFINING))
-            return
-        filters, fitting = self.settings.filters(), self.settings.fitting()
-        options = Options(**filters, **fitting)
-        filtered = once(partial(run.filtered, content, options))
-
-        def fit() -> Result:
-            found = run.analyse(content, options)
-            return Result(name, analysis.show(found, likeness(found)), partial(results.write, found))
-
-        def preview(understood: str) -> None:
-            if fresh or not go or not (self.result and self.result.view.plots):
-                self.show(Result(name, View(understood), None))
-            self.outdate()
-            if go:
-                self.busy("Fitting", 0)
-            else:
-                self.say("Check what was read, set any filters, and press Fit.", "quick")
-                self.show_buttons()
-
-        go = asked or content.calls.size <= FITTED_AT_ONCE
-        steps = [
-            Step(
-                lambda: part("understood", check_words.what_was_read(Cohort.of(filtered())), filtered().notes),
-                preview,
-                REFINING,
-                delay,
-            )
+        return [
+            plot for part in (self.shown and self.shown.view, self.estimates) if part for plot in part.plots.values()
         ]
-        self.runner.request(*steps, *[Step(fit, self.show, BATCH)] * go)
-
-    def act(self, action: str) -> None:
-        if action == "example":
-            self.read(example)
-        elif action == "fit":
-            self.analyse(asked=True, fresh=isinstance(self.input and self.input.content, Runs))
-        elif action == "stop":
-            self.runner.stop()
-            self.reader.stop()
-            self.say("Stopped. Press Fit to start again.", "quick")
-            self.show_buttons()
-        elif action == "zip" and self.result and self.result.write:
-            name = f"{self.result.name.replace(' ', '-')}-whichk.zip"
-
-            def deliver(data: bytes) -> None:
-                self.visit.browser.download(name, data)
-                self.say(f"Downloaded {name}", "final")
-                self.show_buttons()
-
-            self.reader.request(Step(partial(_zipped, self.result.write), deliver, REFINING))
-
-    def busy(self, stage: str, fraction: float) -> None:
-        super().busy(stage, fraction)
-        self.show_buttons(working=True)
-
-    def failed(self, message: str) -> None:
-        """The present settings have no result, so the one on show is out of date."""
-        super().failed(message)
-        self.outdate()
-
-    def refuse(self, message: str) -> None:
-        kept = f" What is shown below is still for {self.result.name}." if self.result else ""
-        super().failed(message + kept)
-        self.show_buttons()
-
-    def outdate(self) -> None:
-        if self.result and self.result.write:
-            self.result = replace(self.result, write=None)
-            self.main.flag(stale=True)
-        self.show_buttons()
-
-    def show(self, result: Result) -> None:
-        self.result = result
-        self.restyle()
-        self.body.fill(f'<div class="stack">{result.view.html}</div>', result.view.plots)
-        self.main.flag(stale=False)
-        self.say(f"Results for {result.name}", "final" if result.write else "quick")
-        self.show_buttons()
-
-    def show_buttons(self, working: bool = False) -> None:
-        run = button("Stop", "stop") if working else button("Fit", "fit", "primary") * bool(self.input)
-        zipped = button("Download zip", "zip") * bool(self.result and self.result.write)
-        self.buttons.content = f'<div class="buttons">{run}{zipped}{button("Try an example", "example")}</div>'
 
     def close(self) -> None:
         super().close()
-        self.reader.stop()
-        for upload in (self.arriving, self.refused, *(self.input.uploads if self.input else ())):
-            if upload:
-                upload.delete()
-        self.input = self.result = None
+        self.desk.close()
+        self.run_tasks()
+        self.shown = self.estimates = None
+
+    # From the browser
+
+    def hear(self, message: dict[str, Any]) -> None:
+        if "link" in message:
+            self.visit.follow(parse_link(message["link"]), afresh=True)
+        elif "action" in message:
+            self.act(*message["action"].split(":", 1))
+        elif message.get("name") in CONTROLS:
+            try:
+                self.desk.set(message["name"], value_of(message["name"], message["text"]))
+            except InputError as error:
+                self.visit.notify(str(error))
+            self.refresh(REST)
+            self.sidebar.heard = message["count"]
+
+    def act(self, action: str, subject: str = "") -> None:
+        desk, arriving = self.desk, self.desk.arriving
+        if action == "zip":
+            self.download()
+        elif action == "fit":
+            desk.fit()
+        elif action == "stop":
+            desk.stop()
+        elif action == "dismiss":
+            desk.dismiss(subject)
+        elif action in ("yes", "no"):
+            desk.answer(yes=action == "yes")
+        elif action in ("example", "clear"):
+            desk.ask_for(action)
+        if arriving and not desk.arriving:
+            self.drop.tell(stop=True)
+        self.refresh()
+
+    def receive(self, message: dict[str, Any]) -> None:
+        desk, number = self.desk, message["number"]
+        is_new, self._drop, self._lost = number > self._drop, max(number, self._drop), False
+        try:
+            if "unreadable" in message:
+                raise InputError("The browser could not read those files. Were they moved or changed? Drop them again.")
+            if is_new:
+                desk.begin(Upload(message["files"]))
+            elif desk.arriving and message.get("from") == desk.arriving.received:
+                desk.arriving.append(message["piece"])
+        except InputError as error:
+            desk.broke_off(str(error))
+        except OSError as error:
+            desk.broke_off(f"The files could not be stored: {error.strerror}.")
+        if desk.arriving and desk.arriving.received == desk.arriving.size:
+            desk.arrived()
+        self.drop.tell(number=number, **{"from": desk.arriving.received} if desk.arriving else {})
+        self.refresh()
+
+    def download(self) -> None:
+        if self.shown and not self._zipping:
+            name, self._zipping = f"{self.shown.name.replace(' ', '-')}-whichk.zip", True
+            self.runner.request(Step(partial(zipped, self.shown.result), partial(self.deliver, name), REFINING))
+
+    def deliver(self, name: str, data: bytes) -> None:
+        self._zipping = False
+        self.visit.browser.download(name, data)
+        self.refresh()
+
+    def failed(self, message: str) -> None:
+        self._zipping = False
+        self.visit.notify(f"The zip could not be made. {message}")
+        self.refresh()
+
+    def busy(self, stage: str, fraction: float) -> None:
+        """The status line stays with the desk; the button says that its zip is on the way."""
+
+    # The desk's work
+
+    def run_tasks(self, delay: float = 0) -> None:
+        for state, runner in self.runners.items():
+            task = self.desk.tasks.get(state)
+            if task is not self.running.get(state):
+                self.running[state] = task
+                self.stages.pop(state, None)
+                if state is State.FITTING:
+                    self._sampling = None
+                rank = BATCH if state is State.FITTING else REFINING
+                runner.request(
+                    *[Step(partial(_attempt, task), partial(self.report, task), rank, delay)] if task else []
+                )
+
+    def report(self, task: Task, outcome: tuple[Any, str]) -> None:
+        value, why = outcome
+        if why:
+            self.desk.fail(task, why)
+        else:
+            self.desk.finish(task, value)
+        self.refresh()
+
+    def progressed(self, state: State, stage: str, fraction: float) -> None:
+        if stage == SAMPLING:
+            now = time.monotonic()
+            began, start = self._sampling = self._sampling or (now, fraction)
+            if now - began > 2 and fraction > start:
+                stage += f", {words.time_left((now - began) * (1 - fraction) / (fraction - start))}"
+        self.stages[state] = stage, fraction
+        self.show_status()
+
+    def watch(self, goal: Goal, so_far: Comparison) -> None:
+        """On a worker. Estimates are passed over until the last ones have been painted, and seen for a moment."""
+
+        def paint() -> None:
+            self._next_glance = time.monotonic() + GLANCE
+            self.desk.estimated(goal, so_far)
+            self.refresh()
+
+        if time.monotonic() > self._next_glance:
+            self._next_glance = float("inf")
+            self.visit.paint(paint)
+
+    # To the browser. Only what has changed is sent.
+
+    def refresh(self, delay: float = 0) -> None:
+        desk = self.desk
+        self.run_tasks(delay)
+        self.show_status()
+        self.messages.content = piece("messages", desk.problems, *words.QUESTIONS[desk.question])
+        self.buttons.content = piece("buttons", words.actions(desk, zipping=self._zipping), *words.files(desk))
+        self.sidebar.values = texts(desk.values())
+        unfitted = bool(desk.data and not desk.genotypes)
+        flags = {"no-fits": unfitted, "no-reading": bool(desk.data and not desk.to_read_again())}
+        self.sidebar.flag(structure=desk.options.model == "structure", **flags)
+        self.show_upcoming()
+        self.show_result()
+
+    def show_status(self) -> None:
+        upload, state = self.desk.arriving, self.desk.state
+        stage, fraction = ("", upload.received / upload.size) if upload else self.stages.get(state, ("", 0))
+        text, kind = words.status(self.desk, stage)
+        self.say(text, kind, fraction if kind == "working" else None)
+
+    def show_upcoming(self) -> None:
+        """Above any earlier result: what was read, and a sampler's estimates."""
+        desk, cohort = self.desk, self.desk.cohort
+        if cohort and words.previews(desk):
+            title = f"What was read of {cohort.source.name}"
+            kind = "upcoming" if desk.outcome else "upcoming understood"
+            self.upcoming.content = piece("upcoming", title, check_words.what_was_read(cohort), cohort.notes, kind)
+        elif desk.state is not State.CHECKING:  # it stays for that moment, so that nothing jumps
+            self.upcoming.content = ""
+        if desk.estimates:
+            if self.estimates is None:
+                self.estimates = Estimates()
+                self.restyle()
+                self.live.fill(slot("estimates"), {"estimates": self.estimates.html})
+            self.estimates.show(desk.estimates[1])
+        elif self.estimates:
+            self.estimates = None
+            self.live.fill("", {})
+        said = words.earlier(desk) if self.upcoming.content or desk.estimates or desk.state is State.FAILED else ""
+        self.earlier.content = said and f'<p class="earlier">{escape(said)}</p>'
+
+    def show_result(self) -> None:
+        outcome, before = self.desk.outcome, self.shown
+        self.shown = outcome
+        if outcome is None:
+            if (content := "" if self.desk.data else piece("welcome", self._lost)) != self.body.content:
+                self.body.fill(content, {})
+        elif outcome is not before:
+            self.restyle()
+            self.body.fill(f'<div class="stack">{outcome.view.html}</div>', outcome.view.plots)
 
 
-def _compare(name: str, found: Runs) -> Result:
-    comparison = compare(found)
-    return Result(name, results.show(comparison), partial(results.write, comparison))
+def _lay_out(result: Result) -> View:
+    return analysis.show(result, likeness(result)) if isinstance(result, Analysis) else results.show(result)
 
 
-def _zipped(write: Callable[[Path], None]) -> bytes:
-    buffer = io.BytesIO()
-    with tempfile.TemporaryDirectory(prefix="whichk-") as folder:
-        write(Path(folder))
-        with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-            for path in sorted(Path(folder).iterdir()):
-                archive.write(path, path.name)
-    return buffer.getvalue()
+def _attempt(task: Task) -> tuple[Any, str]:
+    """The value, or why there is none. A runner's own report of an error would not say whose it is."""
+    try:
+        return task.compute(), ""
+    except Cancelled:
+        raise
+    except Exception as error:
+        return None, explain(error)

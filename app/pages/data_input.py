@@ -1,94 +1,316 @@
-"""What the Your data page works on: the visitor's files, as read, and the settings that stay out of the link."""
+"""How drops add up to the data that the Your data page works on. All of it runs on a worker, and changes nothing."""
 
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
-import param
+import numpy as np
 
-from whichk.app.server.link import Settings
-from whichk.app.server.settings import choice
+from whichk.app.pages.data_files import Dropped, is_narrow_table, latest, of_kind, pooled, side_by_side, unpack
 from whichk.app.server.uploads import Upload
-from whichk.core.data.genotypes import MAX_K, Genotypes
+from whichk.core.analysis import Analysis, Comparison, compare
+from whichk.core.analysis.result import Cohort
+from whichk.core.analysis.run import relabel
+from whichk.core.analysis.store import Result, load, results_among
+from whichk.core.data.genotypes import Genotypes
+from whichk.core.data.source import Source
 from whichk.core.errors import InputError
-from whichk.core.io import Layout, Sorted, read_genotypes, read_runs, sort_files
-from whichk.core.io.detect import Kind, kind_of
-from whichk.core.io.text import stem
-from whichk.core.runs import Runs
+from whichk.core.io import Layout, limits, read_genotypes, read_runs, sort_files, with_labels
+from whichk.core.io.detect import Kind
+from whichk.core.io.discover import nothing_found
+from whichk.core.io.genotypes.params import is_params
+from whichk.core.io.genotypes.registry import BY_ENDING, member_ending, set_of
+from whichk.core.io.runs.read import with_run_labels
+from whichk.core.io.text import stem, suffix
+from whichk.core.runs import UNLABELLED, Runs
+from whichk.core.runtime.available import available_memory
 from whichk.core.simulation.draws import simulate
+from whichk.core.wording import listed
 
-FITTING = ("max_k", "starts", "folds", "fit_seed")
-FILTERS = ("min_maf", "max_snp_missing", "max_sample_missing", "thin")
-LAYOUT = ("ploidy", "header", "leading_columns", "missing", "rows_per_individual", "snps_in_rows")
+Content = Genotypes | Runs | Result
+
+DATA, LABELS = "data", "labels"  # what a problem is about, and so what outdates it
+KEPT = "The file is kept, in case it belongs to data that are still to come."
+SPARES = 20  # the most companions that wait for their main file
 
 
-def _override(label: str, titles: dict[object, str]) -> param.Selector:
-    return choice({None: "Work it out"} | titles, None, label)
+@dataclass(frozen=True)
+class Reading:
+    """How genotypes are to be read."""
 
-
-class DataSettings(Settings):
-    max_k = param.Integer(default=5, bounds=(3, MAX_K), softbounds=(3, 12), label="Kmax")
-    starts = param.Integer(default=3, bounds=(1, 20), label="Restarts")
-    folds = param.Boolean(default=True, label="Cross-validate")
-    fit_seed = param.Integer(default=0, bounds=(0, None), label="Seed")
-    min_maf = param.Number(default=0.0, bounds=(0, 0.5), softbounds=(0, 0.2), step=0.01, label="Least MAF")
-    max_snp_missing = param.Number(default=1.0, bounds=(0, 1), step=0.05, label="Most missing per SNP")
-    max_sample_missing = param.Number(default=1.0, bounds=(0, 1), step=0.05, label="Most missing per individual")
-    thin = param.Integer(default=1, bounds=(1, 10_000), softbounds=(1, 20), label="Keep one SNP in")
-    ploidy = _override("Ploidy", {1: "Haploid", 2: "Diploid"})
-    header = _override("First row", {True: "Holds names", False: "Holds data"})
-    leading_columns = _override("Columns before the first SNP", {n: str(n) for n in range(11)})
-    missing = param.String(default="", label="Missing code")
-    rows_per_individual = _override("Rows per individual", {1: "One", 2: "Two"})
-    snps_in_rows = _override("A table's SNPs are its", {False: "Columns", True: "Rows"})
-
-    def layout(self) -> Layout:
-        return replace(Layout(**{name: getattr(self, name) for name in LAYOUT}), missing=self.missing or None)
-
-    def filters(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in FILTERS}
-
-    def fitting(self) -> dict[str, Any]:
-        return {"kmax": self.max_k, "restarts": self.starts, "cv": 5 * self.folds, "seed": self.fit_seed}
+    layout: Layout = field(default_factory=Layout)
+    all_chromosomes: bool = False
 
 
 @dataclass(frozen=True, eq=False)
-class Input:
+class FileSet:
+    """Genotypes before they are read. The main file comes first."""
+
+    files: tuple[Dropped, ...]
+    reading: Reading
+    notes: tuple[str, ...] = ()
+
+    def lacks_members(self) -> bool:
+        format = BY_ENDING.get(suffix(self.files[0].path))
+        return bool(format and not {member_ending(file.path) for file in self.files}.issuperset(format.members))
+
+    def is_joined_by(self, file: Dropped) -> bool:
+        return is_params(file.path) or file.name.startswith(f"{stem(self.files[0].path)}.")
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
     name: str
-    content: Genotypes | Runs
-    files: Sorted | None = None
-    layout: Layout = field(default_factory=Layout)
-    uploads: tuple[Upload, ...] = ()  # which hold the files
-
-    def recorded(self) -> dict[str, object]:
-        """For the settings in the report and the summary."""
-        main, labels = (self.files.main, self.files.labels) if self.files else (None, None)
-        overrides = {name: value for name, value in asdict(self.layout).items() if value is not None}
-        return {"input": main.name if main else self.name, "labels": labels and labels.name} | overrides
+    content: Content
+    files: tuple[Dropped, ...] = ()  # none for the example
+    source: FileSet | None = None  # to read genotypes again
+    labels: Dropped | None = None
+    key: object = field(default_factory=object)  # other labels leave it as it is
 
 
-def example() -> Input:
+@dataclass(frozen=True, eq=False)
+class Held:
+    """The data, and the files that wait for others."""
+
+    data: Dataset | None = None
+    incomplete: FileSet | None = None  # such as a bed without its bim
+    refused: FileSet | None = None  # another layout, or a corrected companion, may yet make sense of it
+    spares: tuple[Dropped, ...] = ()  # companions without a main file
+    labels: Dropped | None = None  # for the next data
+    labels_used: bool = False  # they fitted the present data, so the next may be other people
+
+    def waiting(self) -> list[Dropped]:
+        files = (*(self.incomplete.files if self.incomplete else ()), *self.spares, self.labels)
+        return list(latest(*(file for file in files if file and not (self.data and file is self.data.labels))))
+
+
+@dataclass(frozen=True, eq=False)
+class Taken:
+    held: Held
+    problems: Mapping[str, str] = field(default_factory=dict)  # an empty sentence outdates the last on its subject
+
+
+def example(held: Held) -> Taken:
     data = simulate(scenario="admixed", f_root=0.08, f_sub=0.03, n_samples=200, n_snps=5000, sizes=(3, 3, 3, 1))
     note = "These data are simulated: three populations, of which 2 and 3 are sisters, and a mixture of 1 and 2."
-    return Input("example", replace(data, notes=(note,)))
+    found = Dataset("example", replace(data, notes=(note,), source=Source("example")))
+    return Taken(replace(held, data=found), {DATA: "", LABELS: ""})
 
 
-def read_upload(upload: Upload, layout: Layout, earlier: Input | None) -> Input:
-    """A labels file on its own joins the data that are already there."""
-    alone = upload.paths[0] if len(upload.paths) == 1 else None
-    if alone and kind_of(alone) is Kind.LABELS:
-        if not (earlier and earlier.files):
-            raise InputError(f"{alone.name} holds labels. Drop genotypes or runs first, or together with it.")
-        return _read(replace(earlier.files, labels=alone), earlier.layout, (earlier.uploads[0], upload))
-    return _read(sort_files(upload.folder, into=upload.folder), layout, (upload,))
+def take(held: Held, upload: Upload, reading: Reading) -> Taken:
+    """What is held after one more drop. `reading` is for genotypes that it brings."""
+    files = unpack(upload)
+    results = results_among(file.path for file in files)
+    outside = [file for file in files if not any(file.path.is_relative_to(folder) for folder in results)]
+    if results and not of_kind(outside, Kind.GENOTYPES):
+        return _reopen(held, files, results)
+    if len(outside) == 1 and outside[0].kind is Kind.GENOTYPES and is_narrow_table(outside[0].path):
+        taken = _take_data(held, outside, reading)  # or else it may be samples with their coordinates
+        labelled = _take_labels(held, outside[0]) if taken.problems[DATA] else taken
+        return taken if labelled.problems.get(LABELS) else labelled
+    if of_kind(outside, Kind.GENOTYPES, Kind.RUN):
+        return _take_data(held, outside, reading)
+    return _take_rest(held, outside, reading)
 
 
-def reread(earlier: Input, layout: Layout) -> Input:
-    assert earlier.files
-    return _read(earlier.files, layout, earlier.uploads)
+def read_again(held: Held, source: FileSet, reading: Reading) -> Taken:
+    """The refused genotypes or the present ones, in another way."""
+    if source is held.refused:
+        return _read_set(held, replace(source, reading=reading))
+    assert held.data
+    return _labelled_as(held.data.labels, held, _genotypes(replace(source, reading=reading)))
 
 
-def _read(files: Sorted, layout: Layout, uploads: tuple[Upload, ...]) -> Input:
-    if files.main is None:
-        return Input("finished runs", read_runs(files.files, labels=files.labels), files, Layout(), uploads)
-    data = read_genotypes(files.main, labels=files.labels, layout=layout)
-    return Input(stem(files.main), replace(data, notes=data.notes + files.notes), files, layout, uploads)
+def _take_data(held: Held, files: Sequence[Dropped], reading: Reading) -> Taken:
+    by_path, problems = {file.path: file for file in files}, {}
+    try:
+        found = sort_files(by_path)
+    except InputError as error:  # if only the labels are in doubt, the data need not be sent again
+        found, problems = sort_files(by_path, labels=False), {LABELS: str(error)}
+    if found.main and found.main not in by_path:
+        raise InputError(f"{found.main.name} lies in a zip inside a zip. Unpack it first.")
+    labels = by_path.get(found.labels) if found.labels else None
+    brought = replace(held, labels=labels, labels_used=False) if labels else held
+    if found.main is None:
+        taken = _take_runs(brought, [file for file in files if file is not labels])
+    else:
+        own = (by_path[path].flat() for path in dict.fromkeys([found.main, *found.files]))
+        taken = _read_set(brought, FileSet(tuple(own), reading, found.notes))
+    return Taken(taken.held, {**taken.problems, **problems})
+
+
+def _take_rest(held: Held, files: Sequence[Dropped], reading: Reading) -> Taken:
+    """A drop without data of its own: companions, labels, or nothing of use."""
+    companions, labels = [file.flat() for file in of_kind(files, Kind.COMPANION)], of_kind(files, Kind.LABELS)
+    unusable = nothing_found({file.path: file.kind for file in files if file.kind is not Kind.COMPANION}, None)
+    if len(labels) > 1:
+        raise InputError(f"More than one file could hold the labels ({listed([f.name for f in labels])}). Bring one.")
+    if not (companions or labels):
+        if len(files) != 1 or files[0].kind is not Kind.OTHER:
+            raise unusable
+        taken = _take_labels(held, files[0])
+        if held.data and not taken.problems[LABELS]:
+            return taken
+        # With a layout, what looks like nothing may be genotypes.
+        unknown = FileSet((files[0].flat(),), reading)
+        return Taken(replace(held, refused=unknown), {DATA: str(unusable)})
+
+    taken = _take_companions(held, companions, reading, alone=len(files) == 1) if companions else Taken(held)
+    if labels:
+        labelled = _take_labels(taken.held, labels[0])
+        return Taken(labelled.held, {**taken.problems, **labelled.problems})
+    return taken
+
+
+def _take_companions(held: Held, companions: Sequence[Dropped], reading: Reading, *, alone: bool) -> Taken:
+    held, data = replace(held, spares=latest(*held.spares, *companions)[-SPARES:]), held.data
+    for source in filter(None, (held.incomplete, held.refused)):
+        if joining := list(filter(source.is_joined_by, companions)):
+            reading = reading if source is held.incomplete else source.reading
+            return _read_set(held, FileSet(latest(*source.files, *joining), reading, source.notes))
+    if data and data.source and any(is_params(file.path) for file in companions):
+        source = replace(data.source, files=latest(*data.source.files, *companions))
+        return _labelled_as(data.labels, held, _genotypes(source))
+    if data and alone and suffix(companions[0].path) in (".fam", ".ind"):
+        try:
+            return Taken(replace(held, data=_labelled(data, companions[0])), {LABELS: ""})
+        except InputError as error:
+            return Taken(held, {LABELS: f"{error} {KEPT}"})
+    names = listed([file.name for file in companions])
+    return Taken(held, {DATA: f"Genotypes are still missing for {names}. Drop them too."})
+
+
+def _take_labels(held: Held, labels: Dropped) -> Taken:
+    held = replace(held, labels=labels, labels_used=False)
+    try:
+        data = held.data and _labelled(held.data, labels)
+    except InputError as error:
+        return Taken(held, {LABELS: f"{error} {KEPT}"})
+    return Taken(replace(held, data=data, labels_used=bool(data and not held.incomplete)), {LABELS: ""})
+
+
+def _read_set(held: Held, source: FileSet) -> Taken:
+    main = source.files[0]
+    source = replace(source, files=latest(main, *filter(source.is_joined_by, held.spares), *source.files))
+    try:
+        return _replaced(held, _genotypes(source))
+    except InputError as error:
+        if source.lacks_members():
+            return Taken(replace(held, incomplete=source, refused=None), {DATA: str(error)})
+        incomplete = None if held.incomplete and main in held.incomplete.files else held.incomplete
+        spares = tuple(file for file in held.spares if file not in source.files)
+        return Taken(replace(held, incomplete=incomplete, refused=source, spares=spares), {DATA: str(error)})
+
+
+def _genotypes(source: FileSet) -> Dataset:
+    main, reading = source.files[0], source.reading
+    with side_by_side(source.files) as folder:
+        members = {path.name for path in set_of(folder / main.name)}
+        data = read_genotypes(
+            folder / main.name, layout=reading.layout, all_chromosomes=reading.all_chromosomes, check=_check_memory
+        )
+    files = tuple(file for file in source.files if file.name in members)
+    data = replace(data, notes=(*data.notes, *source.notes))
+    return Dataset(data.source.name, data, files, replace(source, files=files))
+
+
+def _check_memory(n_samples: int, n_snps: int) -> None:
+    """Whatever can be held at all is read, since a filter may yet make it small enough to fit."""
+    if n_samples * n_snps > limits.GB / 8 and n_samples * n_snps > (available := available_memory()):
+        raise InputError(
+            f"{n_samples:,} × {n_snps:,} calls do not fit in the {limits.size(available)} of memory that is available. "
+            "Bring a subset."
+        )
+
+
+def _take_runs(held: Held, files: Sequence[Dropped]) -> Taken:
+    """Runs join those that are there, unless they are of other data."""
+    data, new = held.data, _runs((*(file for file in held.spares if suffix(file.path) == ".fam"), *files))
+    assert isinstance(new.content, Runs)
+    if not any(run.q is not None or run.loglik or run.cv_error or run.marginal_likelihood for run in new.content.runs):
+        names = listed([run.name for run in new.content.runs])
+        raise InputError(f"There is neither a likelihood nor any ancestry in {names}. Did the run finish?")
+    if data and isinstance(data.content, Runs) and _may_be_the_same_people(data.content, new.content):
+        with suppress(InputError):
+            both = _runs(pooled(data.files, files))
+            fresh = held.labels and not held.labels_used
+            return _replaced(held, both) if fresh else _labelled_as(data.labels, held, both)
+    return _replaced(held, new)
+
+
+def _may_be_the_same_people(first: Runs, second: Runs) -> bool:
+    return first.by_order or second.by_order or set(first.samples) == set(second.samples)
+
+
+def _runs(files: Sequence[Dropped]) -> Dataset:
+    with side_by_side(files) as folder:
+        runs = read_runs(sorted(folder.iterdir()))
+    return Dataset(runs.source.name, runs, tuple(files))
+
+
+def _reopen(held: Held, files: Sequence[Dropped], folders: Sequence[Path]) -> Taken:
+    if len(folders) > 1:
+        raise InputError(f"These files hold several results ({listed([each.name for each in folders])}). Bring one.")
+    result = load(folders[0])
+    own = ("samples.csv", "loci.csv", "intervals.csv", "snps.txt")
+    if labels := [file for file in of_kind(files, Kind.LABELS) if file.name not in own]:
+        held = replace(held, labels=labels[0], labels_used=False)
+    summary = [file for file in files if file.path.parent == folders[0] and file.name.endswith(".json")]
+    return _replaced(held, Dataset(result.name, result, tuple(summary)))
+
+
+def _replaced(held: Held, data: Dataset) -> Taken:
+    """New data take the labels that wait. Those that served earlier data must name every individual."""
+    fresh = Held(spares=held.spares)
+    if not (held.labels and held.labels_used):
+        return _labelled_as(held.labels, fresh, data)
+    with suppress(InputError):
+        labelled = _labelled(data, held.labels)
+        people = _people(labelled.content)
+        if UNLABELLED not in (people.labels or ()) and not any("by order" in note for note in people.notes):
+            data = labelled
+    return _labelled_as(None, fresh, data)
+
+
+def _labelled_as(labels: Dropped | None, held: Held, data: Dataset) -> Taken:
+    """Data are not refused for their labels' sake."""
+    held = replace(held, spares=tuple(file for file in held.spares if file not in data.files))
+    try:
+        return Taken(replace(held, data=_labelled(data, labels) if labels else data), {DATA: "", LABELS: ""})
+    except InputError as error:
+        return Taken(replace(held, data=data), {DATA: "", LABELS: str(error)})
+
+
+def _people(content: Content) -> Genotypes | Runs | Cohort:
+    if isinstance(content, Analysis):
+        return content.cohort
+    return content.runs if isinstance(content, Comparison) else content
+
+
+def _labelled(data: Dataset, labels: Dropped) -> Dataset:
+    content, path = data.content, labels.path
+    if isinstance(content, Genotypes):
+        content = with_labels(content, path)
+    elif isinstance(content, Runs):
+        content = with_run_labels(content, path)
+    elif isinstance(content, Analysis):
+        content = _labelled_analysis(content, path)
+    elif content.modes:
+        content = compare(with_run_labels(content.runs, path))
+    else:
+        raise InputError(f"{labels.name} cannot be used, since the results of {data.name} hold no ancestry.")
+    return replace(data, content=content, labels=labels)
+
+
+def _labelled_analysis(analysis: Analysis, path: Path) -> Analysis:
+    """A stored result does not mark the notes that are about its labels, so they are known by their words."""
+    cohort = analysis.cohort
+    words = ("label", str(cohort.source.settings.get("labels") or "label").lower())
+    notes = tuple(note for note in cohort.notes if not any(word in note.lower() for word in words))
+    nobody = Genotypes(np.empty((cohort.n_samples, 0), np.int8), cohort.ploidy, cohort.samples, source=cohort.source)
+    found = with_labels(nobody, path)
+    notes += found.notes
+    return relabel(
+        analysis, replace(cohort, samples=found.samples, labels=found.labels, source=found.source, notes=notes)
+    )

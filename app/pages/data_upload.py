@@ -5,9 +5,9 @@ from whichk.app.reports.markup import asset
 
 
 class DropZone(Component):
-    """Its listener hears `upload` (names and sizes), each `piece` with its file's `index`, and `uploaded`.
+    """Its listener hears of one drop at a time, by its `number`: its `files` (names and sizes), then each `piece`.
 
-    The browser sends the next piece only after `tell(go=True)`.
+    Each is answered with the `number`, and with `from` if bytes are still wanted. `stop` forgets all drops.
     """
 
     _esm = asset("upload.js")

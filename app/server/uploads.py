@@ -1,7 +1,9 @@
 """Files that a visitor drops. They arrive in pieces, go straight to a private folder, and are deleted with it."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Sequence
+from itertools import accumulate
 from pathlib import Path
 
 from whichk.app.server.limits import upload_bytes
@@ -11,11 +13,12 @@ from whichk.core.runtime.scratch import Scratch
 
 
 class Upload:
-    """The folder also goes when the last reference to this object does."""
+    """The files of one drop. The folder also goes when the last reference to this object does."""
 
     def __init__(self, announced: Sequence[tuple[str, int]]) -> None:
         """`announced` holds each file's name and size. No more than that is accepted."""
-        self.size = sum(max(size, 0) for _, size in announced)
+        self._ends = list(accumulate(max(size, 0) for _, size in announced))
+        self.size = max(self._ends, default=0)
         if len(announced) > limits.FILES:
             raise InputError(f"There are more than {limits.FILES:,} files. Bring only the runs or the genotypes.")
         if self.size > upload_bytes():
@@ -38,12 +41,16 @@ class Upload:
             raise InputError(f"Two of the files are called {path.name}. Drop their folders, or a zip.") from None
         return path
 
-    def append(self, index: int, piece: bytes) -> None:
-        self.received += len(piece)
-        if self.received > self.size:
+    def append(self, piece: bytes) -> None:
+        """The next bytes of all the files, laid end to end, so that many small files need few pieces."""
+        if self.received + len(piece) > self.size:
             raise InputError("A file grew while it was being sent. Drop it again.")
-        with self.paths[index].open("ab") as file:
-            file.write(piece)
+        rest = memoryview(piece)
+        while rest:
+            index = bisect_right(self._ends, self.received)
+            with self.paths[index].open("ab") as file:
+                written = file.write(rest[: self._ends[index] - self.received])
+            self.received, rest = self.received + written, rest[written:]
 
     def delete(self) -> None:
         self._folder.delete()

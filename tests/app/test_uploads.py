@@ -6,9 +6,9 @@ from whichk.core import InputError
 
 
 def test_every_name_lands_inside_the_folder_which_goes_with_the_upload():
-    upload = Upload([("/runs/k2/out_f", 2), ("../../up.txt", 0), ("C:\\data\\a.bed", 0), ("..", 0)])
-    upload.append(0, b"a")
-    upload.append(0, b"b")
+    upload = Upload([("/runs/k2/out_f", 2), ("../../up.txt", 0), ("C:\\data\\a.bed", 3), ("..", 0)])
+    for piece in (b"a", b"bcd", b"e"):
+        upload.append(piece)
     folder = upload.folder
     assert [path.relative_to(folder).as_posix() for path in upload.paths] == [
         "runs/k2/out_f",
@@ -16,7 +16,7 @@ def test_every_name_lands_inside_the_folder_which_goes_with_the_upload():
         "C_/data/a.bed",
         "unnamed",
     ]
-    assert upload.paths[0].read_bytes() == b"ab"
+    assert [path.read_bytes() for path in upload.paths] == [b"ab", b"", b"cde", b""]
     upload.delete()
     assert not folder.exists()
 
@@ -26,6 +26,6 @@ def test_too_much_is_refused_before_any_of_it_is_sent(monkeypatch):
     with pytest.raises(InputError, match="take 2 MB, and the page accepts 1 MB"):
         Upload([("a.bed", 1 << 20), ("a.bim", 1 << 20)])
     with pytest.raises(InputError, match="grew"):
-        Upload([("a.bed", 1)]).append(0, b"ab")
+        Upload([("a.bed", 1)]).append(b"ab")
     with pytest.raises(InputError, match="Two of the files"):
         Upload([("log", 1), ("log", 1)])

@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 import time
 import zipfile
 
@@ -30,7 +31,7 @@ def test_hapmap3(visit, outside):
     page = visit("page=data")
     drop(page, (outside / "hapmap3" / name for name in ("hapmap3.bed", "hapmap3.bim", "hapmap3.fam", "popmap.txt")))
     expect(page.locator(".understood")).to_contain_text("324 individuals × 13,928 SNPs, diploid")
-    verdict_says(page, "ΔK picks K = 2, where cross-validation and the eigen-gap pick K = 3")
+    verdict_says(page, "The data support K = 3. ΔK picks K = 2")
     page.click("text=Simulate data like mine")
     expect(page.locator("#n")).to_have_value("324")
     verdict_says(page, "True K = 3. ΔK picks K = 2")
@@ -39,7 +40,7 @@ def test_hapmap3(visit, outside):
 def test_structure_runs(visit, outside):
     page = visit("page=data")
     drop(page, (outside / "structure-runs/harvester").iterdir())
-    verdict_says(page, "ΔK = 1597.095 at K = 3")
+    verdict_says(page, "K = 3, with ΔK = 1597.095")
 
 
 def test_odd_labels_stay_text_on_the_page_and_in_the_offline_report(visit, browse, files, tmp_path):
@@ -47,7 +48,7 @@ def test_odd_labels_stay_text_on_the_page_and_in_the_offline_report(visit, brows
     drop(page, files[:3])
     verdict_says(page, "ΔK picks K = 2")
     drop(page, files[3:])
-    expect(page.locator(".card.double").first).to_contain_text(f"K = 2 merges {ODD[1]} and {ODD[2]}")
+    expect(page.locator(".ladder")).to_contain_text(ODD[2])
     with zipfile.ZipFile(download(page, "text=Download zip")) as archive:
         archive.extractall(tmp_path / "out")
     assert json.loads((tmp_path / "out/summary.json").read_text())["picks"]["eigen_gap"] == 3
@@ -59,25 +60,122 @@ def test_odd_labels_stay_text_on_the_page_and_in_the_offline_report(visit, brows
         assert "$$x$$" in download(each, "[data-save=ancestry]").read_text(encoding="utf-8")
 
 
-def test_a_refused_upload_leaves_the_earlier_result(visit, files):
+def test_a_bad_file_and_the_example_leave_the_result_and_the_message_stays(visit, files, tmp_path):
     page = visit("page=data")
     drop(page, files)
-    verdict_says(page, "ΔK picks K = 2")
-    drop(page, files[:1])
-    expect(page.locator(".status.failed")).to_contain_text("mine.bed cannot be read without")
-    verdict_says(page, "ΔK picks K = 2")
+    headline = settled(page).locator(".verdict").text_content()
+    (tmp_path / "bad.vcf").write_text("nonsense")
+    drop(page, [tmp_path / "bad.vcf"])
+    expect(page.locator(".problem")).to_contain_text("bad.vcf")
+    press(page, "Try an example")
+    press(page, "Keep mine")
+    verdict_says(page, headline)
+    page.click("summary:text-is('Filters')")
     type_in(page, "thin", 3)
     expect(page.locator(".understood")).to_contain_text("× 300 SNPs")
+    expect(page.locator(".problem")).to_contain_text("bad.vcf")
+    press(page, "Dismiss")
+    expect(page.locator(".problem")).to_have_count(0)
 
 
-def test_a_result_that_no_longer_fits_the_settings_fades_and_cannot_be_downloaded(visit, tmp_path):
+def test_a_result_outlasts_settings_that_fail_and_its_zip_reopens(visit, tmp_path):
     page = visit("page=data")
     drop(page, write_plink(simulate(n_samples=9, n_snps=200), tmp_path / "few"))
-    settled(page)
-    type_in(page, "max_k", 12)
+    headline = settled(page).locator(".verdict").text_content()
+    type_in(page, "kmax", 12)
     expect(page.locator(".status.failed")).to_contain_text("only 9 individuals")
-    expect(page.locator("[data-slot=body]")).to_have_css("opacity", "0.35")
-    expect(page.locator("text=Download zip")).to_have_count(0)
+    expect(page.locator(".earlier")).to_have_text("Earlier results for few, with other settings")
+    shutil.copy(download(page, "text=Download zip"), tmp_path / "few.zip")
+    press(page, "Clear")
+    press(page, "Clear all")
+    expect(page.locator("h1")).to_have_text("Is my K = 2 real?")
+    drop(page, [tmp_path / "few.zip"])
+    expect(page.locator(".status")).to_have_text("Results for few, reopened")
+    verdict_says(page, headline)
+    expect(page.locator("#kmax")).to_be_hidden()
+
+
+def test_a_drop_on_the_main_area_is_taken(visit, files):
+    page = visit("page=data")
+    carried = page.evaluate_handle(
+        """files => {
+          const carried = new DataTransfer()
+          for (const [name, bytes] of files) carried.items.add(new File([new Uint8Array(bytes)], name))
+          return carried
+        }""",
+        [[path.name, list(path.read_bytes())] for path in files],
+    )
+    page.dispatch_event("h1", "drop", {"dataTransfer": carried})
+    expect(page.locator(".understood")).to_contain_text(f"{ODD[0]} (20)")
+
+
+def hold_the_next_piece(page):
+    """Until `release()` is called in the page."""
+    page.wait_for_selector(".drop")
+    page.evaluate(
+        """() => {
+          const {arrayBuffer} = Blob.prototype, released = new Promise(done => { window.release = done })
+          Blob.prototype.arrayBuffer = async function () { await released; return arrayBuffer.call(this) }
+        }"""
+    )
+
+
+def test_drops_add_up_during_an_upload_which_outlasts_a_visit_to_another_page(visit, files, tmp_path):
+    (tmp_path / "ballast.bin").write_bytes(bytes(9 << 20))
+    page = visit("page=data")
+    hold_the_next_piece(page)
+    drop(page, [tmp_path / "ballast.bin", files[0]])
+    expect(page.locator(".status")).to_contain_text("Uploading ballast.bin, mine.bed")
+    for path in reversed(files[1:]):
+        drop(page, [path])
+    page.click("a:text-is('Phase boundary')")
+    expect(page.locator(".drop")).to_have_count(0)
+    page.evaluate("release()")
+    page.click("a:text-is('Your data')")
+    expect(settled(page).locator(".understood")).to_contain_text(f"{ODD[0]} (20)")
+    expect(page.locator(".problem")).to_have_count(0)
+
+
+def test_stop_stops_an_upload(visit, files, tmp_path):
+    page = visit("page=data")
+    hold_the_next_piece(page)
+    drop(page, files[:3])
+    drop(page, files[3:])
+    press(page, "Stop")
+    expect(page.locator(".problem")).to_contain_text("Stopped before mine.bed")
+    page.evaluate("release()")
+    drop(page, write_plink(simulate(n_samples=9, n_snps=200), tmp_path / "few")[:3])
+    expect(page.locator(".status.final")).to_have_text("Results for few")
+    expect(page.locator(".files")).not_to_contain_text("mine")
+
+
+def test_a_long_run_waits_then_streams_estimates_above_the_earlier_result(visit, files):
+    page = visit("page=data")
+    drop(page, files)
+    headline = settled(page).locator(".verdict").text_content()
+    page.click("summary:text-is('The fit')")
+    expect(page.locator("#burnin")).to_be_hidden()
+    page.select_option("#model", "structure")
+    expect(page.locator("#restarts")).to_be_hidden()
+    type_in(page, "steps", "10,000,000")
+    expect(page.locator(".status")).to_contain_text("press Fit")
+    press(page, "Fit")
+    expect(page.locator(".provisional")).to_contain_text("Provisional")
+    expect(page.locator(".status")).to_contain_text("min left")
+    place(page, "Ancestry so far", 0.5, 0.5)
+    press(page, "Stop")
+    expect(page.locator(".status")).to_contain_text("finished chains are kept")
+    verdict_says(page, headline)
+    page.select_option("#model", "admixture")
+    expect(settled(page).locator(".provisional")).to_have_count(0)
+
+
+def test_a_tab_that_lost_its_connection_says_what_is_gone_until_the_next_drop(visit, files):
+    page = visit("page=data&lost=data")
+    expect(page.locator("main .caveat")).to_contain_text("files, settings and results")
+    drop(page, files[3:])
+    expect(page.locator(".status")).to_contain_text("will be used when the rest comes")
+    expect(page.locator("main .caveat")).to_have_count(0)
 
 
 def test_a_layout_override_belongs_to_one_upload(visit, tmp_path, files):
@@ -90,7 +188,7 @@ def test_a_layout_override_belongs_to_one_upload(visit, tmp_path, files):
     expect(page.locator(".understood")).to_contain_text("haploid,")
     drop(page, files)
     expect(page.locator(".understood")).to_contain_text("900 SNPs, diploid")
-    expect(page.locator("#ploidy")).to_have_value("None")
+    expect(page.locator("#ploidy")).to_have_value("")
 
 
 def test_large_data_wait_for_the_fit_button_and_a_fit_can_be_stopped(visit, tmp_path):

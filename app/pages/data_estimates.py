@@ -1,0 +1,30 @@
+"""A sampler's estimates while its chains run: two plots of a fixed size, which are fed and never rebuilt."""
+
+from whichk.app.figures.bars import BarRow, BarsPlot
+from whichk.app.figures.base import Plot
+from whichk.app.figures.curve import CurvePlot
+from whichk.app.figures.groups import Lineup, line_up
+from whichk.app.pages.components import Html
+from whichk.app.pages.data_controls import piece
+from whichk.core.analysis import Comparison
+
+
+class Estimates:
+    def __init__(self) -> None:
+        self.bars, self.curve = BarsPlot("Ancestry so far"), CurvePlot("Mean ln P(D) so far", "ln P(D)")
+        self.plots: dict[str, Plot] = {"bars": self.bars, "curve": self.curve}
+        self.html = Html(piece("estimates"), self.plots)
+        self._shown: Comparison | None = None
+        self._lineup: tuple[object, Lineup] | None = None
+
+    def show(self, so_far: Comparison) -> None:
+        if so_far is self._shown:
+            return
+        self._shown, runs, modes = so_far, so_far.runs, so_far.modes
+        people = (runs.samples, runs.labels, list(modes))
+        if self._lineup is None or self._lineup[0] != people:  # individuals keep their places as the estimates move
+            self._lineup = people, line_up(runs.samples, runs.labels, modes[min(modes, key=lambda k: abs(k - 3))][0].q)
+        lineup = self._lineup[1]
+        ks = [k for k in modes if k > 1] or list(modes)
+        self.bars.show([BarRow(f"K = {k}", modes[k][0].q[lineup.order], range(k)) for k in ks], lineup)
+        self.curve.show(so_far.selection.loglik, ks=(1, so_far.ks[-1]), replicates=runs.logliks, from_zero=False)

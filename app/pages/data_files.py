@@ -1,0 +1,91 @@
+"""Dropped files, one by one: what each is, and how those of several drops are laid side by side."""
+
+import filecmp
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import Path
+
+from whichk.app.server.uploads import Upload
+from whichk.core.errors import InputError
+from whichk.core.io.detect import Kind, first_rows, identify, kind_of
+from whichk.core.io.discover import LABELS_ENDINGS, LABELS_NAME, UNPACKED, gather
+from whichk.core.io.genotypes import counts
+from whichk.core.io.text import suffix
+from whichk.core.runtime.scratch import Scratch
+
+LABELS_COLUMNS = 20  # a plain table with more is one of genotypes, whatever it is called
+
+
+@dataclass(frozen=True, eq=False)
+class Dropped:
+    path: Path
+    place: Path  # within its drop, in which a zip counts as a folder
+    kind: Kind
+    upload: Upload  # which keeps it on the disk
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    def flat(self) -> "Dropped":
+        return replace(self, place=Path(self.name))
+
+
+def unpack(upload: Upload) -> list[Dropped]:
+    """Without litter, and without a zip's copies of the files beside it."""
+    found = []
+    for path, kind in gather(upload.folder, upload.folder).items():
+        if kind is not Kind.ASIDE or kind_of(path) is Kind.ASIDE:
+            place = Path(*(part for part in path.relative_to(upload.folder).parts if not part.startswith(UNPACKED)))
+            found.append(Dropped(path, place, Kind.LABELS if _holds_labels(path, kind) else kind, upload))
+    return found
+
+
+def _holds_labels(path: Path, kind: Kind) -> bool:
+    """As beside genotypes, a telling name makes labels of a file that does not look like them."""
+    if suffix(path) not in LABELS_ENDINGS or not LABELS_NAME.search(path.name):
+        return False
+    return kind is Kind.OTHER or (kind is Kind.GENOTYPES and is_narrow_table(path))
+
+
+def is_narrow_table(path: Path) -> bool:
+    with suppress(InputError):
+        if identify(path)[1] is counts.FORMAT:
+            sheet = first_rows(path)
+            return len(sheet.cells(sheet.lines[-1])) <= LABELS_COLUMNS
+    return False
+
+
+def of_kind(files: Iterable[Dropped], *kinds: Kind) -> list[Dropped]:
+    return [file for file in files if file.kind in kinds]
+
+
+def latest(*files: Dropped) -> tuple[Dropped, ...]:
+    """Of those with one place, the last."""
+    return tuple({file.place: file for file in files}.values())
+
+
+def pooled(earlier: Sequence[Dropped], later: Sequence[Dropped]) -> tuple[Dropped, ...]:
+    """A file that comes twice counts once. Where one differs from its namesake, its drop gets a folder of its own."""
+    namesakes: dict[str, list[Dropped]] = {}
+    for file in earlier:
+        namesakes.setdefault(file.name, []).append(file)
+    new = [f for f in later if not any(filecmp.cmp(f.path, twin.path, False) for twin in namesakes.get(f.name, ()))]
+    places = {file.place for file in earlier}
+    if places.isdisjoint(file.place for file in new):
+        return (*earlier, *new)
+    tops = {place.parts[0] for place in places}
+    folder = next(name for number in count(2) if (name := f"drop {number}") not in tops)
+    return (*earlier, *(replace(file, place=folder / file.place) for file in new))
+
+
+@contextmanager
+def side_by_side(files: Iterable[Dropped]) -> Iterator[Path]:
+    """A folder with each file at its place, since readers look for a file's companions beside it."""
+    with Scratch() as folder:
+        for file in latest(*files):
+            (folder / file.place).parent.mkdir(parents=True, exist_ok=True)
+            (folder / file.place).hardlink_to(file.path)
+        yield folder

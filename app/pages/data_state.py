@@ -1,0 +1,414 @@
+"""The states of the Your data page, apart from how they look and from what runs their work.
+
+A `Desk` hears events, and says in `tasks` what it wants done. Whoever runs a task hands its value to `finish`, or its
+error to `fail`. A task that is no longer wanted changes nothing.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from functools import partial
+from typing import Any
+from weakref import WeakSet
+
+from whichk.app.pages.data_input import DATA, LABELS, Dataset, FileSet, Held, Reading, Taken, example, read_again, take
+from whichk.app.server.uploads import Upload
+from whichk.core.analysis import Analysis, Comparison, Options, analyse, compare
+from whichk.core.analysis.options import LAYOUT, LEAST_KMAX, SPECS
+from whichk.core.analysis.result import Cohort
+from whichk.core.analysis.run import filtered, model_for, options_for, relabel
+from whichk.core.analysis.store import Result
+from whichk.core.data.genotypes import Genotypes
+from whichk.core.errors import InputError
+from whichk.core.io import Layout
+from whichk.core.runs import Runs
+from whichk.core.runtime.scratch import Scratch
+from whichk.core.structure.lanes import LANES
+from whichk.core.wording import listed
+
+UPLOAD, FIT = "upload", "fit"  # further subjects of problems
+FITTED_AT_ONCE = 20_000_000  # calls; larger data wait for the Fit button
+SAMPLED_AT_ONCE = 2_000_000_000  # allele copies × steps × batches of chains; longer runs wait for it too
+
+
+class State(Enum):
+    """The first of these that holds."""
+
+    UPLOADING = auto()
+    READING = auto()
+    FITTING = auto()
+    CHECKING = auto()  # what the filters leave
+    LABELLING = auto()  # a finished result gets new labels
+    EMPTY = auto()
+    DONE = auto()  # the result is that of the present data and settings
+    FAILED = auto()  # these data and settings cannot be fitted
+    STOPPED = auto()
+    READY = auto()  # the fit is long, and waits for its button
+
+
+WORK = (State.READING, State.FITTING, State.CHECKING, State.LABELLING)  # each has at most one task
+
+
+@dataclass(frozen=True)
+class Goal:
+    """What makes one fit differ from another. Labels do not."""
+
+    key: object
+    options: Options | None  # None for runs and stored results
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    compute: Callable[[], Any]  # for a worker
+    accept: Callable[[Any], None]
+    about: object = None  # it is wanted for as long as this is
+    long: bool = False  # it was waited for, so a change of settings lets it finish
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    result: Result
+    view: Any
+    goal: Goal
+    name: str
+    labels: object
+    own: bool  # not the example's
+
+
+class Desk:
+    def __init__(
+        self,
+        lay_out: Callable[[Result], Any] = lambda result: None,
+        watch: Callable[[Goal, Comparison], object] | None = None,
+    ) -> None:
+        """Both are called on a worker: `lay_out` with each result, and `watch` with a sampler's estimates so far."""
+        self._lay_out, self._watch = lay_out, watch
+        self._uploads: WeakSet[Upload] = WeakSet()
+        self._chains: Scratch | None = None
+        self._forget()
+
+    def _forget(self) -> None:
+        self.arriving: Upload | None = None
+        self.queue: list[Upload | None] = []  # drops that are yet to be read; None is the example
+        self.held = Held()
+        self.reading = Reading()
+        self.outcome: Outcome | None = None  # stays until its successor is ready
+        self.estimates: tuple[Goal, Comparison] | None = None
+        self.problems: dict[str, str] = {}  # by subject; each stays until it is dismissed or outdated
+        self.question = ""  # "example" or "clear", while it waits for a yes
+        self.tasks: dict[State, Task] = {}
+        self._chosen: dict[str, Any] = {}  # the options that the user set, as a command's flags do
+        self._checked: tuple[object, Cohort] | None = None
+        self._asked: Goal | None = None
+        self._halted: tuple[Goal, State, str] | None = None
+        self._reread = False
+        self._ahead = 0  # drops in the queue that are older than the last failed upload, and so cannot outdate it
+
+    # What is so
+
+    @property
+    def data(self) -> Dataset | None:
+        return self.held.data
+
+    @property
+    def genotypes(self) -> Genotypes | None:
+        return self.data.content if self.data and isinstance(self.data.content, Genotypes) else None
+
+    @property
+    def options(self) -> Options:
+        """With the model settled, once there are genotypes."""
+        options = Options(**self._chosen)
+        if data := self.genotypes:
+            with suppress(InputError):  # parameter files that are refused say why at the fit
+                options = options_for(data, **self._chosen)
+            return replace(options, model=model_for(data, options))
+        return options
+
+    @property
+    def goal(self) -> Goal | None:
+        return Goal(self.data.key, self.options if self.genotypes else None) if self.data else None
+
+    @property
+    def cohort(self) -> Cohort | None:
+        """What the present filters leave of the present genotypes, once that is known."""
+        return self._checked[1] if self._checked and self._checked[0] == self._to_check() else None
+
+    @property
+    def state(self) -> State:
+        if self.arriving:
+            return State.UPLOADING
+        if working := next((state for state in WORK if state in self.tasks), None):
+            return working
+        if not self.data:
+            return State.EMPTY
+        if self.is_current():
+            return State.DONE
+        return self._halted[1] if self._halted else State.READY
+
+    @property
+    def failure(self) -> str:
+        return self._halted[2] if self._halted else ""
+
+    def is_current(self) -> bool:
+        return bool(self.outcome and self.outcome.goal == self.goal)
+
+    def can_fit(self) -> bool:
+        fitting = self.tasks.get(State.FITTING)
+        return bool(self.data and not self.is_current() and not (fitting and fitting.about == self.goal))
+
+    def to_read_again(self) -> FileSet | None:
+        """What the layout's controls are about: refused genotypes while their message shows, or else the data."""
+        if self.held.refused and DATA in self.problems:
+            return self.held.refused
+        return self.data.source if self.data else None
+
+    def values(self) -> dict[str, Any]:
+        """Of every control."""
+        reading = vars(self.reading.layout) | {"all_chromosomes": self.reading.all_chromosomes}
+        return vars(self.options) | reading
+
+    # What the user does
+
+    def begin(self, upload: Upload) -> None:
+        self._uploads.add(upload)
+        self.arriving, self.question = upload, ""
+
+    def arrived(self) -> None:
+        assert self.arriving
+        self.queue.append(self.arriving)
+        self.arriving = None
+        self._advance()
+
+    def broke_off(self, why: str) -> None:
+        self.arriving, self._ahead = None, len(self.queue)
+        self.problems[UPLOAD] = why
+
+    def set(self, name: str, value: Any) -> None:
+        """Raises InputError for a value out of range."""
+        if name in SPECS:
+            self._chosen[name] = SPECS[name].checked(SPECS[name].label, value)
+        else:
+            changes = {"layout": replace(self.reading.layout, **{name: value})} if name in LAYOUT else {name: value}
+            self.reading, self._reread = replace(self.reading, **changes), True
+            if not self.queue:
+                self.tasks.pop(State.READING, None)
+        self._advance()
+
+    def fit(self) -> None:
+        if self.can_fit():
+            self._asked, self._halted = self.goal, None
+            self.tasks.pop(State.FITTING, None)
+            self._advance()
+
+    def stop(self) -> None:
+        """Files on their way, if there are any, and otherwise the fit."""
+        if self.state in (State.UPLOADING, State.READING):
+            names = [path.name for each in (*self.queue, self.arriving) if each for path in each.paths]
+            self.queue = []
+            if names:
+                self.broke_off(f"Stopped before {listed(names)} had been read.")
+            self.arriving = None
+            self.tasks.pop(State.READING, None)
+            self._show_reading()
+        elif self.goal and self.state in (State.FITTING, State.CHECKING):
+            self._asked, self._halted = None, (self.goal, State.STOPPED, "")
+            self.tasks.pop(State.FITTING, None)
+        self._advance()
+
+    def ask_for(self, wish: str) -> None:
+        """The "example", or to "clear" the page. Either needs a yes if it would cost anything of the user's."""
+        own = (self.data and self.data.files) or (self.outcome and self.outcome.own)
+        self.question = wish
+        if not (own or self.arriving or any(self.queue)):
+            self.answer(yes=True)
+
+    def answer(self, *, yes: bool) -> None:
+        wish, self.question = self.question, ""
+        if yes and wish == "clear":
+            self._forget()
+        elif yes and wish == "example":
+            self.queue.append(None)
+        self._advance()
+
+    def dismiss(self, subject: str) -> None:
+        self.problems.pop(subject, None)
+        if subject == DATA and State.READING not in self.tasks:
+            self._show_reading()
+
+    def close(self) -> None:
+        self._forget()
+        for folder in filter(None, (*self._uploads, self._chains)):
+            folder.delete()
+
+    # What the workers report
+
+    def finish(self, task: Task, value: Any) -> None:
+        if self._retire(task):
+            task.accept(value)
+            self._advance()
+
+    def fail(self, task: Task, why: str) -> None:
+        state = self._retire(task)
+        if state is State.READING:
+            self._drop_read(task.about)
+            self.problems[DATA] = why
+        elif state is State.LABELLING and self.outcome:
+            self.problems[LABELS], self.outcome = why, replace(self.outcome, labels=self.data and self.data.labels)
+        elif state is State.FITTING and task.about != self.goal:
+            self.problems[FIT] = f"The fit with the earlier settings failed. {why}"
+        elif state and self.goal:
+            self._asked, self._halted = None, (self.goal, State.FAILED, why)
+        self._advance()
+
+    def estimated(self, goal: Goal, so_far: Comparison) -> None:
+        if (fitting := self.tasks.get(State.FITTING)) and fitting.about == goal:
+            self.estimates = goal, so_far
+
+    # What follows from it
+
+    def _retire(self, task: Task) -> State | None:
+        state = next((state for state, wanted in self.tasks.items() if wanted is task), None)
+        if state:
+            del self.tasks[state]
+        return state
+
+    def _advance(self) -> None:
+        goal = self.goal
+        if self._halted and self._halted[0] != goal:
+            self._halted = None
+        if self.cohort is None:
+            self._checked = None  # or it would keep earlier data in memory
+        if self._asked != goal:
+            self._asked = None
+        if State.READING not in self.tasks:
+            self._want(State.READING, self._next_reading())
+        self._want(State.CHECKING, self._next_check())
+        fitting = self.tasks.get(State.FITTING)
+        if not (
+            fitting and fitting.long and goal and isinstance(fitting.about, Goal) and fitting.about.key is goal.key
+        ):
+            self._want(State.FITTING, self._next_fit())
+        self._want(State.LABELLING, self._next_labelling())
+        fitting = self.tasks.get(State.FITTING)
+        if self.estimates and self.estimates[0] != (fitting.about if fitting else goal):
+            self.estimates = None
+
+    def _want(self, state: State, task: Task | None) -> None:
+        if task is None:
+            self.tasks.pop(state, None)
+        elif state not in self.tasks or self.tasks[state].about != task.about:
+            self.tasks[state] = task
+
+    def _next_reading(self) -> Task | None:
+        source = self.to_read_again()
+        if self._reread and source and source.reading != self.reading:
+            compute, about = partial(read_again, self.held, source, self.reading), self.reading
+            return Task(compute, partial(self._taken, about), about)
+        self._reread = False
+        if not self.queue:
+            return None
+        if (upload := self.queue[0]) is None:
+            return Task(partial(example, self.held), partial(self._taken, None))
+        # A layout belongs to the files that it was set for.
+        reading = replace(self.reading, layout=Layout()) if source else self.reading
+        return Task(partial(take, self.held, upload, reading), partial(self._taken, upload), upload)
+
+    def _drop_read(self, about: object) -> None:
+        if isinstance(about, Reading):
+            self._reread = self.reading != about
+        else:
+            self.queue, self._ahead = self.queue[1:], max(self._ahead - 1, 0)
+
+    def _taken(self, about: object, taken: Taken) -> None:
+        before, self.held = self.data, taken.held
+        is_new = self.data and not (before and before.key is self.data.key)
+        outdated = {UPLOAD: "", FIT: ""} if is_new and not (self._ahead or isinstance(about, Reading)) else {}
+        self._drop_read(about)
+        self.problems = {
+            subject: why for subject, why in (self.problems | outdated | {**taken.problems}).items() if why
+        }
+        if not self._reread:
+            self._show_reading()
+        data, earlier = self.genotypes, before and before.content
+        if data and not (isinstance(earlier, Genotypes) and earlier.source.params == data.source.params):
+            with suppress(InputError):  # parameter files overrule what was set before they came
+                given = vars(options_for(data, model="structure")).items() - vars(Options(model="structure")).items()
+                self._chosen = {name: value for name, value in self._chosen.items() if name not in dict(given)}
+
+    def _show_reading(self) -> None:
+        """Bring the layout's controls in line with the files that they are about."""
+        self._reread = False
+        if source := self.to_read_again():
+            self.reading = source.reading
+
+    def _to_check(self) -> object:
+        return self.data, self.options.of("filters")
+
+    def _next_check(self) -> Task | None:
+        data, options, about = self.genotypes, self.options, self._to_check()
+        if data is None or self.cohort or self._halted or self.is_current():
+            return None
+
+        def accept(cohort: Cohort) -> None:
+            self._checked = about, cohort
+
+        return Task(lambda: Cohort.of(filtered(data, options)), accept, about)
+
+    def _next_fit(self) -> Task | None:
+        data, goal, cohort, running = self.data, self.goal, self.cohort, self.tasks.get(State.FITTING)
+        if not (data and goal) or self._halted or self.is_current():
+            return None
+        if running and running.about == goal:
+            return running
+        if goal.options and cohort is None:
+            return None
+        long = bool(goal.options and cohort and is_long(cohort, goal.options))
+        if long and not self._asked:
+            return None
+        if goal.options and goal.options.model == "structure":
+            self._chains = self._chains or Scratch()
+        store, watch = self._chains.path if self._chains else None, self._watch and partial(self._watch, goal)
+
+        def compute() -> Result:
+            if isinstance(data.content, Genotypes):
+                return analyse(data.content, goal.options, store=store, watch=watch)
+            return _as_it_stands(data)
+
+        def accept(outcome: Outcome) -> None:
+            self.outcome, self.estimates, self._asked = outcome, None, None
+            if self.goal and self.goal != goal:  # what was waited for is not replaced as it appears
+                self._halted = self._halted or (self.goal, State.READY, "")
+
+        return Task(partial(self._outcome, compute, data, goal), accept, goal, long)
+
+    def _next_labelling(self) -> Task | None:
+        data, outcome = self.data, self.outcome
+        if not (data and outcome and outcome.goal.key is data.key and outcome.labels is not data.labels):
+            return None
+
+        def compute() -> Result:
+            if isinstance(data.content, Genotypes) and isinstance(outcome.result, Analysis):
+                return relabel(outcome.result, Cohort.of(filtered(data.content, outcome.result.options)))
+            return _as_it_stands(data)
+
+        accept = partial(setattr, self, "outcome")
+        return Task(partial(self._outcome, compute, data, outcome.goal), accept, (data, outcome))
+
+    def _outcome(self, compute: Callable[[], Result], data: Dataset, goal: Goal) -> Outcome:
+        result = compute()
+        return Outcome(result, self._lay_out(result), goal, data.name, data.labels, bool(data.files))
+
+
+def _as_it_stands(data: Dataset) -> Result:
+    assert not isinstance(data.content, Genotypes)
+    return compare(data.content) if isinstance(data.content, Runs) else data.content
+
+
+def is_long(cohort: Cohort, options: Options) -> bool:
+    if options.model != "structure":
+        return cohort.n_samples * len(cohort.loci.index) > FITTED_AT_ONCE
+    batches = (options.kmax or LEAST_KMAX) * -(-options.replicates // LANES)
+    return (
+        cohort.n_samples * cohort.n_snps * cohort.ploidy * (options.burnin + options.steps) * batches > SAMPLED_AT_ONCE
+    )

@@ -1,0 +1,92 @@
+"""What the Your data page says and offers in each state."""
+
+from typing import NamedTuple
+
+from whichk.app.pages.data_state import Desk, State
+from whichk.core.analysis import Analysis, Comparison
+from whichk.core.wording import listed
+
+QUESTIONS = {
+    "example": ("The example would take the place of your data and their results.", "Show the example"),
+    "clear": ("This would forget your files, settings and results.", "Clear all"),
+    "": ("", ""),
+}
+
+
+class Status(NamedTuple):
+    text: str
+    kind: str  # as in `Page.say`
+
+
+def status(desk: Desk, stage: str = "") -> Status:
+    """`stage` is what the work of this state last said of itself."""
+    state, name = desk.state, desk.data.name if desk.data else ""
+    if state is State.EMPTY:
+        waiting = listed([file.name for file in desk.held.waiting()])
+        return Status(waiting and f"{waiting} will be used when the rest comes.", "quick")
+    if state is State.DONE:
+        reopened = desk.data and isinstance(desk.data.content, Analysis | Comparison)
+        return Status(f"Results for {name}{', reopened' * bool(reopened)}", "final")
+    if state is State.FAILED:
+        return Status(desk.failure, "failed")
+    if state is State.STOPPED:
+        sampled = desk.genotypes and desk.options.model == "structure"
+        advice = "go on: finished chains are kept" if sampled else "start again"
+        return Status(f"Stopped. Press Fit to {advice}.", "quick")
+    if state is State.READY:
+        if desk.outcome and desk.data and desk.outcome.goal.key is desk.data.key:
+            return Status("These results are for earlier settings. For the new ones, press Fit.", "quick")
+        return Status("Check what was read, set any filters, and press Fit.", "quick")
+    doing = {
+        State.UPLOADING: f"Uploading {listed([path.name for path in desk.arriving.paths], 3) if desk.arriving else ''}",
+        State.READING: "Reading",
+        State.CHECKING: f"Filtering {name}",
+        State.FITTING: f"{'Fitting' if desk.genotypes else 'Comparing'} {name}",
+        State.LABELLING: f"Labelling {name}",
+    }[state]
+    if state is State.FITTING and desk.can_fit():
+        doing += " with the earlier settings"
+    said = f"{doing}: {stage[0].lower()}{stage[1:]}" if stage else doing
+    return Status(f"{said}…{' The results below are the earlier ones.' * bool(earlier(desk))}", "working")
+
+
+def earlier(desk: Desk) -> str:
+    """What the result on show is of, if that is not the present data and settings."""
+    outcome, goal = desk.outcome, desk.goal
+    if outcome is None or desk.is_current():
+        return ""
+    same = goal is not None and outcome.goal.key is goal.key
+    return f"Earlier results for {outcome.name}{', with other settings' * same}"
+
+
+def previews(desk: Desk) -> bool:
+    """Whether what was read stands above the result. A quick refit simply takes the last one's place."""
+    if desk.outcome is None or desk.data is None:
+        return True
+    fitting = desk.tasks.get(State.FITTING)
+    quick = fitting and not fitting.long and desk.outcome.goal.key is desk.data.key
+    return not (quick or desk.is_current())
+
+
+def actions(desk: Desk, *, zipping: bool = False) -> list[tuple[str, str, str]]:
+    """Each button's label, action and kind."""
+    state = desk.state
+    offered = {
+        ("Stop", "stop", ""): state in (State.UPLOADING, State.READING, State.CHECKING, State.FITTING),
+        ("Fit", "fit", "primary"): desk.can_fit() and state not in (State.UPLOADING, State.READING, State.CHECKING),
+        ("Zipping…" if zipping else "Download zip", "zip", "primary" * (state is State.DONE)): desk.outcome,
+        ("Try an example", "example", ""): True,
+    }
+    return [action for action, wanted in offered.items() if wanted]
+
+
+def files(desk: Desk) -> tuple[str, str]:
+    """Those in use, and those that wait."""
+    data = desk.data
+    used = listed([file.name for file in data.files], 3) if data else ""
+    labels = f"{used and '; '}labels from {data.labels.name}" if data and data.labels else ""
+    return used + labels, listed([file.name for file in desk.held.waiting()], 4)
+
+
+def time_left(seconds: float) -> str:
+    return f"about {seconds:.0f} s left" if seconds < 90 else f"about {seconds / 60:,.0f} min left"

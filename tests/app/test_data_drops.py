@@ -1,0 +1,215 @@
+"""Drops add up, and give what the command and Python give."""
+
+import io
+import json
+import zipfile
+from itertools import permutations
+from pathlib import Path
+
+import numpy as np
+import pytest
+import run_files
+from desk import drop, settle
+
+from whichk.app.cli import main
+from whichk.app.pages.data_controls import CONTROLS, piece, texts, value_of
+from whichk.app.pages.data_state import Desk, State
+from whichk.app.pages.data_zip import zipped
+from whichk.app.server.link import parse_link
+from whichk.core import InputError, read_genotypes, simulate
+from whichk.core.analysis import Options, analyse
+from whichk.core.analysis.summary import summarise
+from whichk.core.io import write_plink
+from whichk.core.structure.batch import Batch
+
+RELEASE = Path(__file__).parents[1] / "release-0.1"
+BED, BIM, FAM, LABELS = (RELEASE / f"cohort.{ending}" for ending in ("bed", "bim", "fam", "labels.txt"))
+ROWS = [line.split() for line in FAM.read_text().splitlines()]
+GROUPS = tuple(f"Site{'ABC'[row % 3]}" for row in range(len(ROWS)))
+PAIRS = [(row[1], group) for row, group in zip(ROWS, GROUPS, strict=True)]
+
+
+def read(*drops, desk=None):
+    """Each drop is read before the next, and nothing is fitted."""
+    desk = desk or Desk()
+    for paths in drops:
+        settle(drop(desk, *paths), but=State.FITTING)
+    return desk
+
+
+def written(folder, name, text):
+    folder.mkdir(exist_ok=True)
+    (folder / name).write_text(text)
+    return folder / name
+
+
+@pytest.fixture
+def popmap(tmp_path):
+    return written(tmp_path, "popmap.txt", "".join(f"{name}\t{group}\n" for name, group in PAIRS))
+
+
+@pytest.mark.parametrize("after_other_data", [False, True])
+def test_a_set_and_its_labels_add_up_in_any_order(popmap, after_other_data):
+    for order in permutations([BED, BIM, FAM, popmap]):
+        desk = read(RELEASE.glob("haploid.*")) if after_other_data else Desk()
+        for path in order:
+            drop(desk, path)
+        settle(desk, but=State.FITTING)
+        assert (desk.data.name, desk.genotypes.labels, desk.problems, desk.held.waiting()) == ("cohort", GROUPS, {}, [])
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("popmap.txt", "".join(f"{name}\t{group}\n" for name, group in [*PAIRS, PAIRS[0]])),
+        ("where.csv", "id,pop,lat,lon\n" + "".join(f"{n},{g},5{i}.5,-{i}.25\n" for i, (n, g) in enumerate(PAIRS))),
+        ("samples.tsv", "".join(f"{n}\t{g}\t5{i}.5\t-{i}.25\n" for i, (n, g) in enumerate(PAIRS))),
+        ("pops.csv", "id,pop\n" + "".join(f"{n},{'ABC'.index(g[-1])}\n" for n, g in PAIRS)),
+        ("groups.fam", "".join(f"{group} {name} 0 0 0 -9\n" for name, group in PAIRS)),
+        ("cohort.ind", "".join(f"{name} U {group}\n" for name, group in PAIRS)),
+        ("list.txt", "".join(f"{group}\n" for group in GROUPS)),
+    ],
+    ids=lambda value: value[:12].split()[0],
+)
+def test_labels_that_the_command_takes_work_afterwards(tmp_path, name, text):
+    labels = written(tmp_path, name, text)
+    expected = read_genotypes(BED, labels=labels)
+    desk = read([BED, BIM, FAM], [labels])
+    assert len(set(expected.labels)) == 3
+    assert (desk.genotypes.labels, desk.genotypes.notes, desk.problems) == (expected.labels, expected.notes, {})
+
+
+def test_a_bad_file_neither_displaces_files_that_wait_nor_is_said_to_wait(tmp_path):
+    desk = read([BED], [written(tmp_path, "bad.vcf", "nonsense")], [BIM])
+    assert [file.name for file in desk.held.waiting()] == ["cohort.bed", "cohort.bim"]
+    assert read([FAM], desk=desk).data.name == "cohort"
+
+
+def test_data_are_not_refused_for_their_labels(tmp_path, popmap):
+    desk = read([BED, BIM, FAM, written(tmp_path, "labels.txt", "x\tA\ny\tA\nz\tB\n")])
+    assert desk.data.name == "cohort" and "No ID in labels.txt" in desk.problems["labels"]
+    assert not read([popmap], desk=desk).problems
+
+
+def test_labels_that_served_by_order_do_not_pass_to_other_data(tmp_path):
+    others = write_plink(simulate(n_samples=len(ROWS), n_snps=100, seed=5), tmp_path / "others")[:3]
+    desk = read([BED, BIM, FAM], [written(tmp_path, "pops.txt", "\n".join(GROUPS))])
+    assert desk.genotypes.labels == GROUPS
+    read(others, desk=desk)
+    assert desk.data.name == "others" and desk.genotypes.labels != GROUPS
+
+
+def test_runs_add_up_and_a_run_that_comes_twice_counts_once(tmp_path):
+    first = [written(tmp_path / "a", f"k2_{i}_f", run_files.structure(lnp=f"-12{i}.5")) for i in (1, 2)]
+    namesake = written(tmp_path / "b", "k2_1_f", run_files.structure(lnp="-130.5"))
+    labels = written(tmp_path, "popmap.txt", "a\tX\nb\tX\nc\tY\n")
+    runs = read(first[:1], [labels], first, [namesake], [namesake]).data.content
+    assert (sorted(runs.logliks[2]), runs.labels) == ([-130.5, -122.5, -121.5], ("X", "X", "Y"))
+    other = written(tmp_path, "other_f", run_files.structure(loci=20))
+    assert read(first, [other]).data.content.logliks == {2: [-120.5]}
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("cut_f", run_files.structure()[:90]),
+        ("log2.out", run_files.admixture()[:80]),
+        ("empty.vcf", ""),
+        ("a.md", "Hi."),
+    ],
+    ids=["structure", "admixture", "vcf", "prose"],
+)
+def test_files_with_nothing_usable_replace_nothing(tmp_path, name, text):
+    desk = read([BED, BIM, FAM])
+    data = desk.data
+    read([written(tmp_path, name, text)], desk=desk)
+    assert desk.data is data and name in desk.problems["data"]
+
+
+def test_a_layout_belongs_to_the_files_that_it_was_set_for(popmap):
+    desk = read([BED, BIM, FAM, popmap])
+    desk.set("ploidy", 1)
+    assert "heterozygous" in settle(desk, but=State.FITTING).problems["data"]
+    desk.set("ploidy", 2)
+    settle(desk, but=State.FITTING)
+    assert (desk.genotypes.source.settings["ploidy"], desk.genotypes.labels, desk.problems) == (2, GROUPS, {})
+    read(RELEASE.glob("haploid.*"), desk=desk)
+    assert (desk.genotypes.ploidy, desk.values()["ploidy"]) == (1, None)
+
+
+def test_page_command_and_python_agree_although_the_labels_came_during_the_fit(tmp_path, popmap):
+    desk = Desk()
+    desk.set("min_maf", 0.05)
+    fitting = read([BED, BIM, FAM], desk=desk).tasks[State.FITTING]
+    assert read([popmap], desk=desk).tasks[State.FITTING] is fitting
+    result = settle(desk).outcome.result
+    assert summarise(result) == summarise(analyse(read_genotypes(BED, labels=popmap), min_maf=0.05))
+
+    out = tmp_path / "out"
+    assert main(["fit", str(BED), "--labels", str(popmap), "--min-maf", "0.05", "--out", str(out)]) == 0
+    with zipfile.ZipFile(io.BytesIO(zipped(result))) as archive:
+        assert set(archive.namelist()) == {path.name for path in out.iterdir()} >= {".whichk.json", "report.html"}
+        for name in set(archive.namelist()) - {".whichk.json", "report.html"}:  # plots get new IDs each time
+            assert archive.read(name) == (out / name).read_bytes(), name
+
+
+def test_results_reopen_without_a_fit_and_take_labels(tmp_path, popmap, monkeypatch):
+    first = settle(read([BED, BIM, FAM, LABELS])).outcome.result
+    (tmp_path / "mine.zip").write_bytes(zipped(first))
+    monkeypatch.setattr("whichk.app.pages.data_state.analyse", None)
+    desk = settle(read([tmp_path / "mine.zip"]))
+    assert summarise(desk.outcome.result) == summarise(first)
+    assert settle(read([popmap], desk=desk)).outcome.result.cohort.labels == GROUPS
+
+    old = settle(read([RELEASE / "fit"], [popmap])).outcome.result
+    assert (old.cohort.labels, old.selection.delta_k.pick) == (GROUPS, 2)
+    assert np.array_equal(old.fits[2].q, np.loadtxt(RELEASE / "fit/cohort.2.Q"))
+    compared = settle(read([RELEASE / "compare"], [popmap]))
+    assert compared.outcome.result.selection.picks == json.loads(zipped_summary(compared))["picks"]
+    assert "hold no ancestry" in compared.problems["labels"]
+
+
+def zipped_summary(desk):
+    with zipfile.ZipFile(io.BytesIO(zipped(desk.outcome.result))) as archive:
+        return archive.read("summary.json")
+
+
+@pytest.fixture
+def microsatellites(tmp_path):
+    alleles = np.random.default_rng(1).integers(100, 105, (24, 6))
+    rows = "".join(f"cat{row // 2} {' '.join(map(str, cells))}\n" for row, cells in enumerate(alleles))
+    params = "#define BURNIN 100\n#define NUMREPS 300\n#define MAXPOPS 3\n"
+    return written(tmp_path, "cats.str", rows), written(tmp_path, "mainparams", params)
+
+
+def test_mainparams_set_the_controls_whenever_they_come(microsatellites):
+    for order in permutations(microsatellites):
+        desk = Desk()
+        desk.set("steps", 77)
+        options = read(*([path] for path in order), desk=desk).options
+        assert (options.model, options.burnin, options.steps, desk.problems) == ("structure", 100, 300, {})
+
+
+def test_a_stopped_sampler_goes_on_from_its_finished_chains(microsatellites, monkeypatch):
+    seen, started, begin = [], [], Batch.__init__
+    desk = read(microsatellites, desk=Desk(watch=lambda goal, so_far: seen.append(so_far)))
+    stopped = desk.tasks[State.FITTING]
+    desk.stop()
+    whole = stopped.compute()
+    desk.finish(stopped, whole)
+    assert seen and (desk.state, desk.outcome) == (State.STOPPED, None)
+
+    monkeypatch.setattr(Batch, "__init__", lambda *given: (started.append(given), begin(*given))[1])
+    desk.fit()
+    assert summarise(settle(desk).outcome.result) == summarise(whole.result) and not started
+    assert any(name.startswith("chains/") for name in zipfile.ZipFile(io.BytesIO(zipped(whole.result))).namelist())
+
+
+def test_every_option_has_a_control_that_gives_back_its_default():
+    values, sidebar = Desk().values(), piece("sidebar", [name for name in CONTROLS if not hasattr(Options, name)])
+    assert values.keys() == CONTROLS.keys() and values.items() >= vars(Options()).items()
+    for name, text in parse_link(f"?{texts(values)}").items():
+        assert f'id="{name}"' in sidebar and value_of(name, text) == values[name]
+    assert [value_of(*each) for each in [("cv", "0"), ("burnin", "20,000"), ("header", "0")]] == [0, 20_000, False]
+    with pytest.raises(InputError, match="Kmax must be a whole number from 1 to 30"):
+        value_of("kmax", "31")

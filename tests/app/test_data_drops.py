@@ -20,6 +20,7 @@ from whichk.core import InputError, read_genotypes, simulate
 from whichk.core.analysis import Options, analyse
 from whichk.core.analysis.summary import summarise
 from whichk.core.io import write_plink
+from whichk.core.io.ownership import files_under
 from whichk.core.structure.batch import Batch
 
 RELEASE = Path(__file__).parents[1] / "release-0.1"
@@ -148,7 +149,7 @@ def test_page_command_and_python_agree_although_the_labels_came_during_the_fit(t
     out = tmp_path / "out"
     assert main(["fit", str(BED), "--labels", str(popmap), "--min-maf", "0.05", "--out", str(out)]) == 0
     with zipfile.ZipFile(io.BytesIO(zipped(result))) as archive:
-        assert set(archive.namelist()) == {path.name for path in out.iterdir()} >= {".whichk.json", "report.html"}
+        assert set(archive.namelist()) == {".whichk.json", *files_under(out)} >= {".whichk.json", "report.html"}
         for name in set(archive.namelist()) - {".whichk.json", "report.html"}:  # plots get new IDs each time
             assert archive.read(name) == (out / name).read_bytes(), name
 

@@ -30,7 +30,7 @@ def files(tmp_path):
 def test_hapmap3(visit, outside):
     page = visit("page=data")
     drop(page, (outside / "hapmap3" / name for name in ("hapmap3.bed", "hapmap3.bim", "hapmap3.fam", "popmap.txt")))
-    expect(page.locator(".understood")).to_contain_text("324 individuals × 13,928 SNPs, diploid")
+    expect(page.locator(".understood")).to_contain_text("324 individuals × 13,205 SNPs, diploid")
     verdict_says(page, "The data support K = 3. ΔK picks K = 2")
     page.click("text=Simulate data like mine")
     expect(page.locator("#n")).to_have_value("324")

@@ -1,5 +1,6 @@
 """A value for each K: the gain in log-likelihood, Δ(K), or any other criterion."""
 
+import math
 from collections.abc import Mapping
 
 from bokeh import models
@@ -53,8 +54,9 @@ class CurvePlot(Plot):
         true_k: int | None = None,
         replicates: Mapping[int, list[float]] | None = None,
         from_zero: bool = True,
+        ceiling: float = math.inf,
     ) -> None:
-        """`ks` are the first and last K on the axis."""
+        """`ks` are the first and last K on the axis. Values above `ceiling` run off the top."""
         left, right = ks[0] - 0.4, ks[1] + 0.4
         curves = {self.fitted: values, self.theory: theory or {}, self.pinned: pinned or {}}
         points: dict[models.ColumnDataSource, list[tuple[float, float]]]
@@ -69,7 +71,7 @@ class CurvePlot(Plot):
             item.visible = bool(points[data])
 
         heights = [y for pairs in points.values() for _, y in pairs] + [0.0] * from_zero or [0.0]
-        low, high = min(heights), max(heights)
+        low, high = min(heights), min(max(heights), ceiling)
         room = (high - low) or abs(high) or 1.0
         bottom = low - 0.14 * room
         self.span((left, right), (bottom, high + 0.38 * room))
@@ -90,14 +92,16 @@ class CurvePlot(Plot):
     ) -> None:
         """`ks` are the first and last K fitted."""
         criterion = CRITERIA[name]
-        lowest = criterion.wins == "lowest"
-        rule = ": last above the line" if criterion.threshold else f": {criterion.wins} wins"
+        lowest, ceiling = criterion.wins == "lowest", math.inf
+        rule = ": last to pass" if criterion.threshold else f": {criterion.wins} wins"
         self.title.text = (criterion.curve or criterion.title) + rule
         self.measure.axis_label = criterion.measure
         if criterion.interior:
             ks = (ks[0] + 1, max(ks[1] - 1, ks[0] + 1))
         elif criterion.threshold is not None:
             ks = (2, max(ks[1], (choice.pick or 0) + 1))
+            # One huge value would press those that decide the pick onto the threshold.
+            ceiling = 8 * max(criterion.threshold, choice.values.get(choice.pick or 0, math.inf))
         self.show(
             choice.values,
             ks=ks,
@@ -107,6 +111,7 @@ class CurvePlot(Plot):
             pick=choice.pick,
             true_k=true_k,
             from_zero=not lowest,
+            ceiling=ceiling,
         )
         if criterion.threshold is not None and choice.pick == 1:  # the axis begins at 2, so no point can be ringed
             self.note.data = dict(self.note.data) | {"text": ["none passes: K = 1"]}

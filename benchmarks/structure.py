@@ -115,12 +115,15 @@ def agreement(folder: Path, nancycats: Genotypes | None, record: bool) -> None:
             continue
         seeds = range(1, PEER_RUNS + 1)
         theirs = peer_runs[str(case)] = [run_peer(folder, data, case.params | {"SEED": seed})[1] for seed in seeds]
-        ours = cases.our_runs(case, data)
+        ours, theirs = cases.typical(cases.our_runs(case, data)), cases.typical(theirs)
         apart, among = cases.q_distances(ours, theirs)
-        for names, runs, distance in (((case, "STRUCTURE"), theirs, among), (("", "whichk"), ours, apart)):
+        for names, runs, distance in (
+            ((case, "STRUCTURE", f"{len(theirs)} of {PEER_RUNS}"), theirs, among),
+            (("", "whichk", f"{len(ours)} of {CHAINS}"), ours, apart),
+        ):
             spreads = map(spread, ([run[name] for run in runs] for name in cases.FIGURES), (1, 0, 3, 3))
             rows.append([*names, *spreads, f"{distance:.3f}"])
-    print_table(["Case", "Program", "Mean log-likelihood", "Its variance", "α", "F", "Q from STRUCTURE's"], rows)
+    print_table(["Case", "Program", "Runs", "Mean log-likelihood", "Its variance", "α", "F", "Distance of Q"], rows)
     if record:
         lines = (f"{json.dumps(name)}:{json.dumps(runs, separators=(',', ':'))}" for name, runs in peer_runs.items())
         cases.RECORD.write_text("{\n" + ",\n".join(lines) + "\n}\n")

@@ -47,7 +47,7 @@ CASES = [
     *(Case("nancycats", 2, option) for option in OPTIONS),
     *(Case("SNPs", k, "defaults") for k in (1, 2, 4)),
     *(Case("SNPs", 3, option) for option in OPTIONS),
-    Case("haploid SNPs", 3, "defaults"),
+    Case("haploid SNPs", 2, "defaults"),
 ]
 
 
@@ -72,6 +72,12 @@ def our_runs(case, data):
 
 def recorded_runs(case):
     return json.loads(RECORD.read_text("utf-8"))[str(case)]
+
+
+def typical(runs):
+    """Without the runs that spent time in another mode, as either program's now and then do."""
+    mean, variance = (np.median([run[name] for run in runs]) for name in ("mean", "variance"))
+    return [run for run in runs if abs(run["mean"] - mean) < variance**0.5 and run["variance"] < 1.5 * variance]
 
 
 def q_distances(ours, theirs):

@@ -53,7 +53,6 @@ class Batch:
             bounds=rows(k * 2),
             shapes=rows(max(block, n * k)),
             logs=rows(block),
-            terms=rows(block),
             todo=np.zeros(max(block, n * k), np.int64),
         )
         marks = trace_marks(model.burnin, model.steps)

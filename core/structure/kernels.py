@@ -1,7 +1,7 @@
 """The steps of the chains (Pritchard, Stephens and Donnelly 2000; Falush, Stephens and Pritchard 2003).
 
 A step goes through the loci a block at a time. It draws the origins Z of the block's allele copies given P and Q,
-then the block's P given Z, then its ancestral frequencies ε given P. After the last block come Q, α and F.
+then the block's ancestral frequencies ε given Z, then its P given both. After the last block come Q, α and F.
 Z is never kept, only counted. Every array has a column for each chain, and "A·K" rows means row a·K + k.
 """
 
@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whichk.core.structure.copies import Copies
-from whichk.core.structure.functions import LN2, gamma_excess, log, split
+from whichk.core.structure.functions import LN2, gamma_excess, log, log_rising, split
 from whichk.core.structure.lanes import (
     LANES,
     add_to,
@@ -22,7 +22,6 @@ from whichk.core.structure.lanes import (
     load,
     sqrt,
     store,
-    traced,
     where,
 )
 from whichk.core.structure.variates import log_gammas, normal, normalise, uniform
@@ -30,6 +29,7 @@ from whichk.core.structure.variates import log_gammas, normal, normalise, unifor
 Singles = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 
+ANCESTRAL_PERIOD = 4  # steps between moves of ε, which cost as much as the rest of P's update
 LEAST = 1e-6  # α and F stay above this,
 LEAST_ANCESTRAL = 1e-20  # and ε above this, for float32's sake
 # In the update of α a smaller share counts as this. Without admixture α would otherwise sink toward 0, where chains
@@ -79,7 +79,6 @@ class Work(NamedTuple):
     bounds: Singles  # K·2
     shapes: Singles
     logs: Singles
-    terms: Singles
     todo: NDArray[np.int64]
 
 
@@ -105,6 +104,10 @@ def take_part(copies: Copies, rules: Rules, state: State, work: Work, step: int,
     stream = _draw_origins(
         stream, k, copies.carriers, starts, state.q, p, work.tally, work.shapes, work.bounds, state.loglik
     )
+    if rules.correlated and step % ANCESTRAL_PERIOD == 0:
+        stream = _move_ancestral(
+            stream, rules, step // ANCESTRAL_PERIOD, edges, starts, ancestral, work.shapes, work.precision
+        )
     for a in range(len(ancestral)):
         for c in range(k):
             prior = (
@@ -116,9 +119,7 @@ def take_part(copies: Copies, rules: Rules, state: State, work: Work, step: int,
         for c in range(k):
             normalise(work.logs, (edges[locus] - edges[0]) * k + c, edges[locus + 1] - edges[locus], k, p)
     if rules.correlated:
-        stream = _move_ancestral(
-            stream, rules, step, edges, ancestral, work.logs, work.precision, work.terms, work.shapes, work.f_gain
-        )
+        _weigh_f(k, ancestral, work.logs, work.precision, work.f_gain)
     if from_prior:
         _weigh_q(k, copies.carriers, starts, state.q, work.new_q, p, work.odds)
 
@@ -256,81 +257,69 @@ def _move_alpha(stream: Any, rules: Rules, log_q: Any, alpha: Any, sums: Any, no
     return stream
 
 
-@traced
-def _term(precision: Any, log_precision: Any, ancestral: Any, log_ancestral: Any, log_p: Any) -> Any:
-    """With θ = (1 − F)/F, log Dirichlet(p | θε) is gamma_excess(θ) plus this for each allele, and a constant."""
-    shape = precision * ancestral
-    return shape * (log_p - log_ancestral) - gamma_excess(shape, log_precision + log_ancestral)
-
-
 @exact
 def _move_ancestral(
-    stream: Any,
-    rules: Rules,
-    step: int,
-    edges: Any,
-    ancestral: Any,
-    log_p: Any,
-    precision: Any,
-    terms: Any,
-    new_terms: Any,
-    f_gain: Any,
+    stream: Any, rules: Rules, turn: int, edges: Any, starts: Any, ancestral: Any, counts: Any, precision: Any
 ) -> Any:
-    """Pair off each locus's alleles, differently at each step, and propose a shift of ε within each pair.
+    """Pair off each locus's alleles, differently at each turn, and propose a shift of ε within each pair.
 
-    Then add the block's part to the gain of the proposed F.
+    P is integrated out, and must be drawn next. Given P, a small F would leave ε and P tied to each other.
     """
-    k, weight = rules.k, everywhere(2.0)
-    for c in range(k):
-        weight = weight + load(precision, 4 * c)
+    k = rules.k
     for locus in range(len(edges) - 1):
         first, count = edges[locus] - edges[0], edges[locus + 1] - edges[locus]
-        total = everywhere(0.0)
+        total, weight = everywhere(0.0), everywhere(2.0)  # the weight is about the number of copies that tell of ε
         for a in range(first, first + count):
             total = total + load(ancestral, a)
         for a in range(first, first + count):
-            e = load(ancestral, a) / total  # or rounding errors would add up
-            store(ancestral, a, e)
-            log_e = log(e)
-            for c in range(k):
-                term = _term(load(precision, 4 * c), load(precision, 4 * c + 1), e, log_e, load(log_p, a * k + c))
-                store(terms, a * k + c, term)
-    for locus in range(len(edges) - 1):
-        first, count = edges[locus] - edges[0], edges[locus + 1] - edges[locus]
-        turn = step % count if count > 2 else 1
+            store(ancestral, a, load(ancestral, a) / total)  # or rounding errors would add up
+        size = (starts[first + count] - starts[first]) / k
+        for c in range(k):
+            weight = weight + load(precision, 4 * c) * size / (load(precision, 4 * c) + size)
+        mirror = turn % count if count > 2 else 1
         for j in range(count):
-            a, b = first + j, first + (turn - j if j <= turn else turn - j + count)
+            a, b = first + j, first + (mirror - j if j <= mirror else mirror - j + count)
             if a >= b:
                 continue
             stream, v = uniform(stream)
             stream, u = uniform(stream)
             old_a, old_b, v = load(ancestral, a), load(ancestral, b), v * 2.0 - 1.0
             # A pair's sum does not change, so the proposal is symmetric. Its many small shifts suit rare alleles.
-            shift = v * v * v * sqrt((old_a + old_b) * 9.0 / weight)
+            shift = v * larger(v, 0.0 - v) * sqrt((old_a + old_b) * 6.0 / weight)
             inside = (old_a + shift > LEAST_ANCESTRAL) & (old_b - shift > LEAST_ANCESTRAL)
             new_a, new_b = where(inside, old_a + shift, old_a), where(inside, old_b - shift, old_b)
-            log_a, log_b = log(new_a), log(new_b)
-            gain = log(new_a / old_a * (new_b / old_b)) * (rules.allele_prior - 1)
-            for c in range(k):
-                theta, log_theta = load(precision, 4 * c), load(precision, 4 * c + 1)
-                term_a = _term(theta, log_theta, new_a, log_a, load(log_p, a * k + c))
-                term_b = _term(theta, log_theta, new_b, log_b, load(log_p, b * k + c))
-                store(new_terms, a * k + c, term_a)
-                store(new_terms, b * k + c, term_b)
-                gain = gain + (term_a - load(terms, a * k + c)) + (term_b - load(terms, b * k + c))
+            gain = everywhere(0.0)
+            for allele, old, new in ((a, old_a, new_a), (b, old_b, new_b)):
+                log_old, log_new = log(old), log(new)
+                gain = gain + (log_new - log_old) * (rules.allele_prior - 1)
+                for c in range(k):
+                    theta, log_theta, n = (
+                        load(precision, 4 * c),
+                        load(precision, 4 * c + 1),
+                        load(counts, allele * k + c),
+                    )
+                    after = log_rising(theta * new, log_theta + log_new, n)
+                    gain = gain + (after - log_rising(theta * old, log_theta + log_old, n))
             taken = log(u) < gain
             store(ancestral, a, where(taken, new_a, old_a))
             store(ancestral, b, where(taken, new_b, old_b))
-            for c in range(k):
-                store(terms, a * k + c, where(taken, load(new_terms, a * k + c), load(terms, a * k + c)))
-                store(terms, b * k + c, where(taken, load(new_terms, b * k + c), load(terms, b * k + c)))
+    return stream
+
+
+@exact
+def _weigh_f(k: int, ancestral: Any, log_p: Any, precision: Any, f_gain: Any) -> None:
+    """With θ = (1 − F)/F, log Dirichlet(p | θε) is, but for a constant, gamma_excess(θ) and a term for each allele:
+
+    θε (log p − log ε) − gamma_excess(θε). Add up what the proposed F changes in these.
+    """
     for a in range(len(ancestral)):
         e = load(ancestral, a)
         log_e = log(e)
         for c in range(k):
-            term = _term(load(precision, 4 * c + 2), load(precision, 4 * c + 3), e, log_e, load(log_p, a * k + c))
-            add_to(f_gain, c, term - load(terms, a * k + c))
-    return stream
+            old, new = e * load(precision, 4 * c), e * load(precision, 4 * c + 2)
+            excess = gamma_excess(new, load(precision, 4 * c + 3) + log_e)
+            excess = excess - gamma_excess(old, load(precision, 4 * c + 1) + log_e)
+            add_to(f_gain, c, (new - old) * (load(log_p, a * k + c) - log_e) - excess)
 
 
 @exact

@@ -8,7 +8,7 @@ from typing import Any
 
 from whichk.app.figures.base import Plot
 from whichk.app.pages import data_words as words
-from whichk.app.pages.base import Page
+from whichk.app.pages.base import Page, time_left
 from whichk.app.pages.components import Html
 from whichk.app.pages.data_controls import CONTROLS, READING, piece, texts, value_of
 from whichk.app.pages.data_estimates import Estimates
@@ -172,7 +172,7 @@ class Data(Page):
             now = time.monotonic()
             began, start = self._sampling = self._sampling or (now, fraction)
             if now - began > 2 and fraction > start:
-                stage += f", {words.time_left((now - began) * (1 - fraction) / (fraction - start))}"
+                stage += f", {time_left((now - began) * (1 - fraction) / (fraction - start))}"
         self.stages[state] = stage, fraction
         self.show_status()
 
@@ -223,7 +223,7 @@ class Data(Page):
                 self.estimates = Estimates()
                 self.restyle()
                 self.live.fill(slot("estimates"), {"estimates": self.estimates.html})
-            self.estimates.show(desk.estimates[1])
+            self.estimates.show(desk.estimates[1], desk.genotypes)
         elif self.estimates:
             self.estimates = None
             self.live.fill("", {})

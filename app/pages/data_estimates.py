@@ -7,6 +7,7 @@ from whichk.app.figures.groups import Lineup, line_up
 from whichk.app.pages.components import Html
 from whichk.app.pages.data_controls import piece
 from whichk.core.analysis import Comparison
+from whichk.core.data.genotypes import Genotypes
 
 
 class Estimates:
@@ -14,16 +15,19 @@ class Estimates:
         self.bars, self.curve = BarsPlot("Ancestry so far"), CurvePlot("Mean ln P(D) so far", "ln P(D)")
         self.plots: dict[str, Plot] = {"bars": self.bars, "curve": self.curve}
         self.html = Html(piece("estimates"), self.plots)
-        self._shown: Comparison | None = None
+        self._shown: tuple[Comparison, Genotypes | None] | None = None
         self._lineup: tuple[object, Lineup] | None = None
 
-    def show(self, so_far: Comparison) -> None:
-        if so_far is self._shown:
+    def show(self, so_far: Comparison, data: Genotypes | None) -> None:
+        """The groups are those of `data`, whose labels may have come since the chains started."""
+        if self._shown == (so_far, data):
             return
-        self._shown, runs, modes = so_far, so_far.runs, so_far.modes
-        people = (runs.samples, runs.labels, list(modes))
+        self._shown, runs, modes = (so_far, data), so_far.runs, so_far.modes
+        groups = dict(zip(data.samples, data.labels, strict=True)) if data and data.labels else {}
+        labels = [groups[name] for name in runs.samples] if groups.keys() >= set(runs.samples) else runs.labels
+        people = (runs.samples, labels, list(modes))
         if self._lineup is None or self._lineup[0] != people:  # individuals keep their places as the estimates move
-            self._lineup = people, line_up(runs.samples, runs.labels, modes[min(modes, key=lambda k: abs(k - 3))][0].q)
+            self._lineup = people, line_up(runs.samples, labels, modes[min(modes, key=lambda k: abs(k - 3))][0].q)
         lineup = self._lineup[1]
         ks = [k for k in modes if k > 1] or list(modes)
         self.bars.show([BarRow(f"K = {k}", modes[k][0].q[lineup.order], range(k)) for k in ks], lineup)

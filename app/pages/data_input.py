@@ -22,7 +22,7 @@ from whichk.core.io.discover import nothing_found
 from whichk.core.io.genotypes.params import is_params
 from whichk.core.io.genotypes.registry import BY_ENDING, member_ending, set_of
 from whichk.core.io.runs.read import with_run_labels
-from whichk.core.io.text import stem, suffix
+from whichk.core.io.text import MissingCompanion, stem, suffix
 from whichk.core.runs import UNLABELLED, Runs
 from whichk.core.runtime.available import available_memory
 from whichk.core.simulation.draws import simulate
@@ -51,9 +51,11 @@ class FileSet:
     reading: Reading
     notes: tuple[str, ...] = ()
 
-    def lacks_members(self) -> bool:
+    def is_completed_by(self, file: Dropped) -> bool:
+        """For a set that could be read without it: a .geno without its .ind, or STRUCTURE input without mainparams."""
         format = BY_ENDING.get(suffix(self.files[0].path))
-        return bool(format and not {member_ending(file.path) for file in self.files}.issuperset(format.members))
+        lacking = {*format.members} - {member_ending(own.path) for own in self.files} if format else set()
+        return is_params(file.path) or (self.is_joined_by(file) and member_ending(file.path) in lacking)
 
     def is_joined_by(self, file: Dropped) -> bool:
         return is_params(file.path) or file.name.startswith(f"{stem(self.files[0].path)}.")
@@ -167,10 +169,15 @@ def _take_companions(held: Held, companions: Sequence[Dropped], reading: Reading
     held, data = replace(held, spares=latest(*held.spares, *companions)[-SPARES:]), held.data
     for source in filter(None, (held.incomplete, held.refused)):
         if joining := list(filter(source.is_joined_by, companions)):
-            reading = reading if source is held.incomplete else source.reading
-            return _read_set(held, FileSet(latest(*source.files, *joining), reading, source.notes))
-    if data and data.source and any(is_params(file.path) for file in companions):
-        source = replace(data.source, files=latest(*data.source.files, *companions))
+            waited = source is held.incomplete
+            taken = _read_set(
+                held, FileSet(latest(*source.files, *joining), reading if waited else source.reading, source.notes)
+            )
+            for_the_data = data and data.source and any(map(data.source.is_completed_by, joining))
+            if waited or not (for_the_data and taken.problems[DATA]):
+                return taken
+    if data and data.source and (joining := list(filter(data.source.is_completed_by, companions))):
+        source = replace(data.source, files=latest(*data.source.files, *joining))
         return _labelled_as(data.labels, held, _genotypes(source))
     if data and alone and suffix(companions[0].path) in (".fam", ".ind"):
         try:
@@ -195,11 +202,11 @@ def _read_set(held: Held, source: FileSet) -> Taken:
     source = replace(source, files=latest(main, *filter(source.is_joined_by, held.spares), *source.files))
     try:
         return _replaced(held, _genotypes(source))
+    except MissingCompanion as error:
+        return Taken(replace(held, incomplete=source, refused=None), {DATA: str(error)})
     except InputError as error:
-        if source.lacks_members():
-            return Taken(replace(held, incomplete=source, refused=None), {DATA: str(error)})
         incomplete = None if held.incomplete and main in held.incomplete.files else held.incomplete
-        spares = tuple(file for file in held.spares if file not in source.files)
+        spares = tuple(file for file in held.spares if file not in source.files or is_params(file.path))
         return Taken(replace(held, incomplete=incomplete, refused=source, spares=spares), {DATA: str(error)})
 
 
@@ -240,7 +247,9 @@ def _take_runs(held: Held, files: Sequence[Dropped]) -> Taken:
 
 
 def _may_be_the_same_people(first: Runs, second: Runs) -> bool:
-    return first.by_order or second.by_order or set(first.samples) == set(second.samples)
+    """Where both count their loci, `read_runs` judges by the sizes, as it does when they come together."""
+    unnamed = first.by_order or second.by_order
+    return unnamed or None not in (first.n_snps, second.n_snps) or set(first.samples) == set(second.samples)
 
 
 def _runs(files: Sequence[Dropped]) -> Dataset:
@@ -254,8 +263,9 @@ def _reopen(held: Held, files: Sequence[Dropped], folders: Sequence[Path]) -> Ta
         raise InputError(f"These files hold several results ({listed([each.name for each in folders])}). Bring one.")
     result = load(folders[0])
     own = ("samples.csv", "loci.csv", "intervals.csv", "snps.txt")
-    if labels := [file for file in of_kind(files, Kind.LABELS) if file.name not in own]:
-        held = replace(held, labels=labels[0], labels_used=False)
+    waiting = None if held.labels_used else held.labels  # a result opens as it was, unless labels came for it
+    labels = next((file for file in of_kind(files, Kind.LABELS) if file.name not in own), waiting)
+    held = replace(held, labels=labels, labels_used=False)
     summary = [file for file in files if file.path.parent == folders[0] and file.name.endswith(".json")]
     return _replaced(held, Dataset(result.name, result, tuple(summary)))
 
@@ -268,7 +278,8 @@ def _replaced(held: Held, data: Dataset) -> Taken:
     with suppress(InputError):
         labelled = _labelled(data, held.labels)
         people = _people(labelled.content)
-        if UNLABELLED not in (people.labels or ()) and not any("by order" in note for note in people.notes):
+        by_place = all(map(str.isdigit, people.samples)) or any("by order" in note for note in people.notes)
+        if not by_place and UNLABELLED not in (people.labels or ()):
             data = labelled
     return _labelled_as(None, fresh, data)
 

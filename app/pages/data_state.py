@@ -44,7 +44,7 @@ class State(Enum):
     DONE = auto()  # the result is that of the present data and settings
     FAILED = auto()  # these data and settings cannot be fitted
     STOPPED = auto()
-    READY = auto()  # the fit is long, and waits for its button
+    READY = auto()  # the fit is long, or would replace one that was, and waits for its button
 
 
 WORK = (State.READING, State.FITTING, State.CHECKING, State.LABELLING)  # each has at most one task
@@ -74,6 +74,7 @@ class Outcome:
     name: str
     labels: object
     own: bool  # not the example's
+    long: bool  # it was waited for, so only the Fit button replaces it with another of the same data
 
 
 class Desk:
@@ -364,7 +365,8 @@ class Desk:
         if goal.options and cohort is None:
             return None
         long = bool(goal.options and cohort and is_long(cohort, goal.options))
-        if long and not self._asked:
+        precious = self.outcome and self.outcome.long and self.outcome.goal.key is goal.key
+        if (long or precious) and not self._asked:
             return None
         if goal.options and goal.options.model == "structure":
             self._chains = self._chains or Scratch()
@@ -377,10 +379,8 @@ class Desk:
 
         def accept(outcome: Outcome) -> None:
             self.outcome, self.estimates, self._asked = outcome, None, None
-            if self.goal and self.goal != goal:  # what was waited for is not replaced as it appears
-                self._halted = self._halted or (self.goal, State.READY, "")
 
-        return Task(partial(self._outcome, compute, data, goal), accept, goal, long)
+        return Task(partial(self._outcome, compute, data, goal, long), accept, goal, long)
 
     def _next_labelling(self) -> Task | None:
         data, outcome = self.data, self.outcome
@@ -393,11 +393,11 @@ class Desk:
             return _as_it_stands(data)
 
         accept = partial(setattr, self, "outcome")
-        return Task(partial(self._outcome, compute, data, outcome.goal), accept, (data, outcome))
+        return Task(partial(self._outcome, compute, data, outcome.goal, outcome.long), accept, (data, outcome))
 
-    def _outcome(self, compute: Callable[[], Result], data: Dataset, goal: Goal) -> Outcome:
+    def _outcome(self, compute: Callable[[], Result], data: Dataset, goal: Goal, long: bool) -> Outcome:
         result = compute()
-        return Outcome(result, self._lay_out(result), goal, data.name, data.labels, bool(data.files))
+        return Outcome(result, self._lay_out(result), goal, data.name, data.labels, bool(data.files), long)
 
 
 def _as_it_stands(data: Dataset) -> Result:

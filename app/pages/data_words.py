@@ -86,7 +86,3 @@ def files(desk: Desk) -> tuple[str, str]:
     used = listed([file.name for file in data.files], 3) if data else ""
     labels = f"{used and '; '}labels from {data.labels.name}" if data and data.labels else ""
     return used + labels, listed([file.name for file in desk.held.waiting()], 4)
-
-
-def time_left(seconds: float) -> str:
-    return f"about {seconds:.0f} s left" if seconds < 90 else f"about {seconds / 60:,.0f} min left"

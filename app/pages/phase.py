@@ -7,7 +7,7 @@ from functools import partial
 from whichk.app.figures.base import Plot
 from whichk.app.figures.scoreboard import Scoreboard
 from whichk.app.figures.sweep import PlanePlot, RatioPlot, gather
-from whichk.app.pages.base import Page
+from whichk.app.pages.base import Page, time_left
 from whichk.app.pages.components import Html
 from whichk.app.pages.form import Form
 from whichk.app.reports.markup import button, plot_card, prose, slot
@@ -103,7 +103,7 @@ class Phase(Page):
         text = stage if stage.startswith("Compiling") else text
         if done > self._known:
             left = (now - self._began) / (done - self._known) * (self.total - done)
-            text += f", about {left:.0f} s left" if left < 90 else f", about {left / 60:,.0f} min left"
+            text += f", {time_left(left)}"
         self.say(text, "working", done / self.total)
 
     def failed(self, message: str) -> None:

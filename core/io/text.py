@@ -86,10 +86,16 @@ def beside(path: Path, endings: Sequence[str], own: str = "") -> Path | None:
     return next((path.with_name(name) for name in names if path.with_name(name).is_file()), None)
 
 
+class MissingCompanion(InputError):
+    """A file of a set is not there, which a later drop on the page may yet bring."""
+
+
 def companion(path: Path, *endings: str, own: str = "") -> Path:
     found = beside(path, endings, own)
     if found is None:
-        raise InputError(f"{path.name} cannot be read without {_prefix(path, own)}{endings[0]}, which is missing.")
+        raise MissingCompanion(
+            f"{path.name} cannot be read without {_prefix(path, own)}{endings[0]}, which is missing."
+        )
     return found
 
 

@@ -80,6 +80,21 @@ def test_labels_that_the_command_takes_work_afterwards(tmp_path, name, text):
     assert (desk.genotypes.labels, desk.genotypes.notes, desk.problems) == (expected.labels, expected.notes, {})
 
 
+def test_companions_that_are_not_needed_join_the_data_that_were_read_without_them(tmp_path):
+    geno = written(tmp_path, "few.geno", "0120\n1102\n2011\n")
+    ind = written(tmp_path, "few.ind", "a U X\nb U X\nc U Y\nd U Y\n")
+    snp = written(tmp_path, "few.snp", "".join(f"rs{i} 1 0.0 {i}00 A C\n" for i in (1, 2, 3)))
+    for order in permutations([geno, ind, snp]):
+        desk = read(*([path] for path in order))
+        assert (desk.genotypes.samples, len(desk.data.files), desk.problems) == (tuple("abcd"), 3, {})
+
+
+def test_a_damaged_member_of_a_set_can_be_sent_again_alone(tmp_path):
+    desk = read([BED, FAM, written(tmp_path, "cohort.bim", BIM.read_text().splitlines()[0])])
+    assert desk.problems and not desk.held.waiting()
+    assert read([BIM], desk=desk).data.name == "cohort"
+
+
 def test_a_bad_file_neither_displaces_files_that_wait_nor_is_said_to_wait(tmp_path):
     desk = read([BED], [written(tmp_path, "bad.vcf", "nonsense")], [BIM])
     assert [file.name for file in desk.held.waiting()] == ["cohort.bed", "cohort.bim"]
@@ -162,6 +177,9 @@ def test_results_reopen_without_a_fit_and_take_labels(tmp_path, popmap, monkeypa
     assert summarise(desk.outcome.result) == summarise(first)
     assert settle(read([popmap], desk=desk)).outcome.result.cohort.labels == GROUPS
 
+    again = settle(read([BED, BIM, FAM], [popmap], [tmp_path / "mine.zip"]))
+    assert again.outcome.result.cohort.labels == first.cohort.labels != GROUPS
+
     old = settle(read([RELEASE / "fit"], [popmap])).outcome.result
     assert (old.cohort.labels, old.selection.delta_k.pick) == (GROUPS, 2)
     assert np.array_equal(old.fits[2].q, np.loadtxt(RELEASE / "fit/cohort.2.Q"))
@@ -183,11 +201,11 @@ def microsatellites(tmp_path):
     return written(tmp_path, "cats.str", rows), written(tmp_path, "mainparams", params)
 
 
-def test_mainparams_set_the_controls_whenever_they_come(microsatellites):
+def test_mainparams_set_the_controls_whenever_they_come(microsatellites, tmp_path):
     for order in permutations(microsatellites):
         desk = Desk()
         desk.set("steps", 77)
-        options = read(*([path] for path in order), desk=desk).options
+        options = read(order[:1], [written(tmp_path, "bad.vcf", "nonsense")], order[1:], desk=desk).options
         assert (options.model, options.burnin, options.steps, desk.problems) == ("structure", 100, 300, {})
 
 

@@ -139,7 +139,7 @@ def test_in_any_order_of_events_nothing_is_lost_unasked_and_the_status_is_true(f
         desk.dismiss("data")
 
     events = [upload] * 4 + [work] * 8 + [stop, example, set_option, set_option, dismiss, desk.fit, desk.fit]
-    for event in chance.choices(events, k=80):
+    for event in chance.choices(events, k=200):
         outcome, data, problem, fitting = (
             desk.outcome,
             desk.data,
@@ -147,6 +147,7 @@ def test_in_any_order_of_events_nothing_is_lost_unasked_and_the_status_is_true(f
             desk.tasks.get(State.FITTING),
         )
         event()
+        asked = event == desk.fit or desk._asked
         begun += [task for task in desk.tasks.values() if task not in begun]
         while len(queued) > len(desk.queue):
             read = queued.pop(0)
@@ -161,6 +162,8 @@ def test_in_any_order_of_events_nothing_is_lost_unasked_and_the_status_is_true(f
         renewed = desk.data and not (data and data.key is desk.data.key)
         assert (desk.data and desk.data.name) == name and len(queued) == len(desk.queue)
         assert desk.outcome is outcome or (desk.outcome and event is work)
+        if outcome and outcome.long and desk.tasks.get(State.FITTING) not in (None, fitting):
+            assert asked or desk.data.key is not outcome.goal.key
         assert not problem or "data" in desk.problems or event is dismiss or renewed
         if fitting and fitting.long and fitting in begun and desk.tasks.get(State.FITTING) is not fitting:
             assert event in (stop, desk.fit) or renewed

@@ -128,7 +128,7 @@ def test_drops_add_up_during_an_upload_which_outlasts_a_visit_to_another_page(vi
     expect(page.locator(".status")).to_contain_text("Uploading ballast.bin, mine.bed")
     for path in reversed(files[1:]):
         drop(page, [path])
-    page.click("a:text-is('Phase boundary')")
+    page.click("a:text-is('Explore')")
     expect(page.locator(".drop")).to_have_count(0)
     page.evaluate("release()")
     page.click("a:text-is('Your data')")

@@ -15,7 +15,7 @@ from whichk.core.io.columns import are_groups
 from whichk.core.io.genotypes.format import Format, Request
 from whichk.core.io.genotypes.packed import block_width, unpack
 from whichk.core.io.genotypes.sites import read_sites
-from whichk.core.io.text import beside, companion, opened, read_words, stem
+from whichk.core.io.text import MissingCompanion, beside, companion, opened, read_words, stem
 from whichk.core.runtime import scheduler
 
 MAGIC = b"\x6c\x1b\x01"
@@ -28,7 +28,7 @@ HAPLOID = "haploid_"
 
 def read_bed(path: Path, request: Request) -> Genotypes:
     if not beside(path, FAM) and not beside(path, BIM):
-        raise InputError(f"{path.name} cannot be read without {stem(path)}.bim and .fam, which are missing.")
+        raise MissingCompanion(f"{path.name} cannot be read without {stem(path)}.bim and .fam, which are missing.")
     fam, bim = companion(path, *FAM), companion(path, *BIM)
     samples, labels = read_fam(fam)
     n_samples, stride = len(samples), (len(samples) + 3) // 4

@@ -28,6 +28,7 @@ class Axes:
 
     strength: Floats  # in held-out parts: about 2 × F_ST × a group's size, between two equal groups
     error: Floats
+    lesser: Floats  # the least strength of any direction in the plane of an axis and the one before it
     background: Floats  # the part of that strength which the noise's own axes have, as from distant relatives
     local: NDArray[np.bool_]  # whether half of the genome has next to none of that strength
     rests_on: Floats  # the effective number of individuals
@@ -35,6 +36,8 @@ class Axes:
     scatter: Floats  # n × axes: the variance that the choice of markers gives each score
     weights: Floats  # n × axes: a newcomer's scores are its similarities times these, less `offset`
     offset: Floats
+    scale: Floats  # n factors that even out the individuals' noise
+    diagonal: Floats  # n scaled similarities with themselves, less their own noise
 
     @property
     def threshold(self) -> Floats:
@@ -42,8 +45,18 @@ class Axes:
 
     @property
     def repeats(self) -> NDArray[np.bool_]:
-        """Axes come in the order of their strength in training, so none repeats after the first that fails."""
-        return np.logical_and.accumulate(self.strength > self.threshold)
+        """Axes come in the order of their strength in training, so none repeats after the first that fails.
+
+        One direction that training spreads over two axes makes both strong, but leaves their plane a weak direction.
+        """
+        return np.logical_and.accumulate((self.strength > self.threshold) & (self.lesser > 2 * self.error))
+
+    def strength_in(self, similarities: Singles) -> Floats:
+        """Of each axis, in other n × n similarities of the same individuals."""
+        matrix = similarities * np.outer(self.scale, self.scale).astype(np.float32)
+        np.fill_diagonal(matrix, self.diagonal)
+        vectors = np.column_stack([self.scale, self.weights / self.scale[:, None]])
+        return _strengths(matrix, vectors / np.linalg.norm(vectors, axis=0))[1:]
 
 
 def find_axes(alike: Similarity) -> Axes:
@@ -83,6 +96,8 @@ def find_axes(alike: Similarity) -> Axes:
         np.fill_diagonal(test, diagonal)
         trained, found = top_axes(train, count, constant)
         strength = _strengths(test, np.column_stack([constant, found]))[1:]
+        mixed = (found[:, :-1] * (test @ found[:, 1:].astype(np.float32))).sum(0)
+        lesser = np.append(strength[0], (strength[:-1] + strength[1:]) / 2 - np.hypot(np.diff(strength) / 2, mixed))
         share = alike.counts[part].sum() / counts.sum()
         moved = (test - train) @ vectors.astype(np.float32)
         scatter = share * (1 - share) * (moved - known @ (known.T @ moved)) ** 2 / unexplained
@@ -92,10 +107,10 @@ def find_axes(alike: Similarity) -> Axes:
         background = np.vdot(train, test) / bulk * np.clip(trained, 0, 2 * np.sqrt(bulk / n))
         squares = np.square(np.subtract(test, train, out=test), out=test)
         own = (found**2 / unexplained).astype(np.float32)
-        return strength, 2 * (1 - share) * (own * (squares @ own)).sum(0), background, scatter
+        return strength, 2 * (1 - share) * (own * (squares @ own)).sum(0), background, scatter, lesser
 
     held = spread(hold_out, range(len(alike.sums)))
-    strengths, variances, backgrounds, scatters = map(np.array, zip(*held, strict=True))
+    strengths, variances, backgrounds, scatters, lessers = map(np.array, zip(*held, strict=True))
     parts = len(strengths)
     error = np.sqrt(SHARED * variances.mean(0) / parts) + 1e-9
     error *= 1 + (CRITICAL - 1 / CRITICAL) / 3 * np.minimum(error / private, 0.5)  # a χ²'s long tail (Cornish–Fisher)
@@ -105,6 +120,9 @@ def find_axes(alike: Similarity) -> Axes:
     return Axes(
         strength=strengths.mean(0),
         error=error,
+        lesser=lessers.mean(0),
+        scale=scale,
+        diagonal=diagonal,
         background=np.maximum(backgrounds.mean(0), 0),
         local=(weaker < stronger / 10) & (weaker < 2 * error),
         rests_on=1 / (vectors**4).sum(0),

@@ -51,7 +51,7 @@ class Checks:
     pairs: tuple[Pair, ...] = ()  # closest first
     families: tuple[tuple[int, ...], ...] = ()  # the connected sets of `pairs`, largest first
     set_aside: tuple[int, ...] = ()  # relatives whom the count of axes leaves out; some of each family stay
-    regions: tuple[Region, ...] = ()  # strongest first; the count of axes leaves them out
+    regions: tuple[Region, ...] = ()  # strongest first; the count of axes discounts them
     few_calls: tuple[tuple[int, float], ...] = ()  # (row, its share of missing calls), worst first
     missing_axes: tuple[MissingAxis, ...] = ()
     by_order: bool = False  # whether, for lack of chromosomes, neighbours in the file were taken to be linked

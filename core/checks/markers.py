@@ -1,6 +1,5 @@
 """The columns that say something of groups: in the genome's order, standardised, and weighted against linkage."""
 
-import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,8 +15,9 @@ Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
 
 FEWEST_COPIES = 3  # singletons and doubletons say nothing of groups
-RAREST = 0.03  # rarer alleles are scaled as if they had this frequency, so that no single call weighs too much
+RAREST = 0.01  # rarer alleles are scaled as if they had this frequency, so that no single call weighs too much
 WINDOW = 100  # neighbours among which a SNP's near copies are sought
+MARGIN = 0.25  # of a part, left out beside a cut through linked SNPs
 LINKAGE_ROWS = 512  # individuals enough to see an r² of 0.2
 
 
@@ -61,6 +61,10 @@ class Markers:
     def n_loci(self) -> int:
         return int(np.count_nonzero(np.diff(self.locus, prepend=-1)))
 
+    def take(self, kept: Indices) -> "Markers":
+        arrays = self.columns, self.chromosome, self.locus, self.weight, self.collapsed
+        return Markers(self.data, *(each[kept] for each in arrays))
+
     def standardised(self, rows: Indices, part: slice, *, weighted: bool = True) -> tuple[Singles, Singles]:
         """Two rows × markers arrays: calls with mean 0 and variance 1, and ones. Both hold 0 for a missing call.
 
@@ -79,17 +83,25 @@ class Markers:
         return [slice(start + s.start, start + s.stop) for s in pieces(stop - start, max(BLOCK // height, 512))]
 
     def cut(self, count: int) -> list[slice]:
-        """Up to `count` runs of about equal weight. Each ends with a chromosome if one is near, else with a locus."""
+        """Up to `count` runs of about equal weight, with as little linkage between them as can be.
+
+        Each ends with a chromosome if one is near, and otherwise with a locus and a margin.
+        """
         total = np.cumsum(self.weight)
-        goals = total[-1] * np.arange(1, count) / count
-        cuts = np.zeros(count - 1, np.intp)
-        for units, reach in ((self.locus, np.inf), (self.chromosome, total[-1] / count / 3)):
-            ends = np.flatnonzero(np.diff(units))
-            if len(ends):
-                away = np.abs(total[ends] - goals[:, None])
-                cuts = np.where(away.min(1) <= reach, ends[away.argmin(1)] + 1, cuts)
-        edges = np.unique([0, *cuts, len(self)]).tolist()
-        return [slice(a, b) for a, b in itertools.pairwise(edges) if self.weight[a:b].any()]
+        size, linked = total[-1] / count, self.weight[self.weight > 0].mean() < 0.5
+        loci, chromosomes = (np.flatnonzero(np.diff(units)) for units in (self.locus, self.chromosome))
+
+        def nearest(ends: Indices, goal: float) -> int:
+            return int(ends[np.abs(total[ends] - goal).argmin()]) + 1
+
+        edges = [0]
+        for goal in size * np.arange(1, count):
+            if len(chromosomes) and abs(total[(end := nearest(chromosomes, goal)) - 1] - goal) < size / 2:
+                edges += [end, end]
+            else:
+                edges += [nearest(loci, goal + side * MARGIN * size * linked) for side in (-1, 1)]
+        edges = np.maximum.accumulate([*edges, len(self)]).tolist()
+        return [slice(a, b) for a, b in zip(edges[::2], edges[1::2], strict=True) if self.weight[a:b].any()]
 
 
 @kernel

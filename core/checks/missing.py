@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from whichk.core.checks.axes import Axes
 from whichk.core.checks.bits import pieces
 from whichk.core.checks.findings import MissingAxis
-from whichk.core.checks.markers import Floats
-from whichk.core.checks.similarity import Similarity, top_axes
+from whichk.core.checks.markers import Floats, Markers
+from whichk.core.checks.similarity import Similarity, similarity, top_axes
 from whichk.core.data.genotypes import BLOCK, Genotypes
 
 FOLLOWS = 0.7  # the correlation from which half of an axis is explained
@@ -26,29 +27,69 @@ def few_calls(missing: Floats) -> tuple[tuple[int, float], ...]:
     return tuple((int(row), float(missing[row])) for row in rows[np.argsort(-missing[rows], kind="stable")])
 
 
-def missing_axes(scores: Floats, alike: Similarity, missing: Floats) -> tuple[MissingAxis, ...]:
-    """Of the n × axes scores of `alike`'s rows."""
-    share = missing[alike.rows]
-    if not scores.size or share.max() < 0.01:
+def missing_axes(markers: Markers, alike: Similarity, axes: Axes, missing: Floats) -> tuple[MissingAxis, ...]:
+    """Among the axes that repeat."""
+    scores, share = axes.scores[:, axes.repeats], missing[alike.rows]
+    if not scores.size or share.max() < 0.02:
         return ()
     shared = sum(alike.counts[1:], alike.counts[0])
-    if len(shared) == 1:
-        return ()
     own = np.maximum(shared.diagonal(), 1e-3)
     together = shared / own / own[:, None]
     np.fill_diagonal(together, np.median(together))
-    pattern = top_axes(together / together.mean(), 1, np.full(len(own), len(own) ** -0.5))[1][:, 0]
+    pattern = top_axes(together / max(together.mean(), 1e-30), 1, np.full(len(own), len(own) ** -0.5))[1][:, 0]
+    fades = _fades(markers, alike, axes) if scores.shape[1] > 1 and share.mean() > 0.03 else np.zeros(scores.shape[1])
     found = []
     for axis, score in enumerate(scores.T):
-        by_share, by_pattern = _correlation(score, share), abs(_correlation(score, pattern))
-        if _is_clear(abs(by_share), len(score)):
-            # A population with poorer samples differs from the rest; poor calls move each individual by their number.
-            inside = [_correlation(score[side], share[side]) * np.sign(by_share) for side in _sides(score)]
-            graded = all(_is_clear(r, len(score) // 2, 0.3) for r in inside)
-            found.append(MissingAxis(axis, "share", abs(by_share), graded))
-        elif _is_clear(by_pattern, len(score)):
-            found.append(MissingAxis(axis, "pattern", by_pattern, False))
+        by_share, by_pattern = _correlation(score, share), _correlation(score, pattern)
+        if _is_clear(abs(by_share), len(score)) and _is_graded(score, share * np.sign(by_share)):
+            found.append(MissingAxis(axis, "share", abs(by_share), True))
+        elif axis and fades[axis] and _is_clear(r := _within_groups(score, pattern, scores[:, :axis]), len(score), 0.5):
+            found.append(MissingAxis(axis, "pattern", r, True))
+        elif _is_clear(abs(by_pattern), len(score)):
+            crosses = axis > 0 and _crosses(score, pattern * np.sign(by_pattern), scores[:, 0])
+            found.append(MissingAxis(axis, "pattern", abs(by_pattern), crosses))
+        elif _is_clear(abs(by_share), len(score)):
+            found.append(MissingAxis(axis, "share", abs(by_share), False))
     return tuple(found)
+
+
+def _is_graded(score: Floats, share: Floats) -> bool:
+    """A population with poorer samples just differs from the rest. Poor calls move each individual by their number."""
+    if sum(len(side) * share[side].var() for side in _sides(share)) < 0.12 * len(share) * share.var():
+        return False  # two levels of missing calls, where an even spread would leave a quarter of the variance
+    return all(_is_clear(_correlation(score[side], share[side]), len(score), 0.25) for side in _sides(score))
+
+
+def _crosses(score: Floats, pattern: Floats, main: Floats) -> bool:
+    """Whether the axis parts both sides of the main one in the same way, as a batch does and no ancestry would."""
+    return all(
+        _is_clear(_correlation(score[side], pattern[side]), len(side), 0.6) and score[side].var() > score.var() / 2
+        for side in _sides(main)
+    )
+
+
+def _fades(markers: Markers, alike: Similarity, axes: Axes) -> np.ndarray:
+    """For each axis, whether the best-called markers lack it.
+
+    A marker is centred on those who have it. Where libraries hold different populations, that centre differs with the
+    library, and each population seems to fall in two.
+    """
+    called = markers.data.called[markers.columns]
+    best = markers.take(np.flatnonzero(called >= np.quantile(called, 0.75)))
+    if best.weight.sum() < 50:
+        return np.zeros(len(axes.strength), bool)
+    halves = [slice(0, len(best) // 2), slice(len(best) // 2, len(best))]
+    lost = axes.strength_in(alike.mean) - axes.strength_in(similarity(best, alike.rows, halves).mean)
+    return lost > np.maximum(2 / 3 * axes.strength, 3 * axes.error)
+
+
+def _within_groups(score: Floats, pattern: Floats, stronger: Floats) -> float:
+    """The correlation with the pattern, if each group on the stronger axes may follow it in its own way."""
+    groups = np.column_stack([np.ones(len(score)), stronger])
+    terms = np.hstack([groups, groups * pattern[:, None]])
+    if 2 * terms.shape[1] > len(score):
+        return 0.0
+    return _correlation(score, terms @ np.linalg.lstsq(terms, score)[0])
 
 
 def _correlation(x: Floats, y: Floats) -> float:

@@ -54,13 +54,15 @@ class _King:
     columns: Indices
     lost: Floats  # for each individual, the share of its heterozygotes that low depth seems to have cost
     unit: float  # a pair's variance times its number of heterozygotes
+    inbreeding: float = 0.0  # what is usual in the sample, which pulls every kinship down
+    inbreeding_sd: float = 0.0
 
     def of(self, first: Indices, second: Indices, words: int | None = None) -> tuple[Floats, Floats, Floats]:
         """Kinship and its error, and a cautious kinship that one contaminated sample cannot raise."""
         distance, a, b = pair_counts(self.planes, first, second, 0, words or self.planes.shape[2])
         mixed, lost = np.maximum(a + b, 1), (self.lost[first] + self.lost[second]) / 2
         plain, cautious = 0.5 - distance / (2 * mixed), 0.5 - distance / np.maximum(4 * np.minimum(a, b), 1e-3)
-        return plain + lost * (1 - plain), np.sqrt(self.unit / mixed), cautious + lost * (1 - plain)
+        return plain + lost * (1 - plain), np.hypot(np.sqrt(self.unit / mixed), lost / 5), cautious + lost * (1 - plain)
 
 
 def find_relatives(markers: Markers, alike: Similarity, missing: Floats) -> Relatives:
@@ -68,7 +70,7 @@ def find_relatives(markers: Markers, alike: Similarity, missing: Floats) -> Rela
     king = _prepare(markers, alike, missing)
     links = _clones(king, alike)
     if data.ploidy == 2:
-        links = _close_pairs(king) | links
+        links = _alike_too(_close_pairs(king), alike) | links
     groups, lookalikes = _tight_groups(markers, king, alike)
     links = groups | links
     families = _connected(links)
@@ -103,24 +105,30 @@ def _prepare(markers: Markers, alike: Similarity, missing: Floats) -> _King:
         # Pairs from different populations, and inbred ones, differ more, and the variance grows with that.
         unit = max(unit / 2, float(np.median(squares / sums / np.maximum(distance.sum(0) / sums, 1) ** 2)))
 
-    king = _King(planes, columns, np.zeros(len(missing)), unit)
-    depth = np.maximum(missing - np.quantile(missing, 0.05), 0)
-    if depth.max() < 0.02:
-        return king
-    # Both heterozygosity and kinship must fall with depth. Comparing each individual with the one most like it keeps
-    # the populations' own diversity out of that.
     others = alike.mean.copy()
     np.fill_diagonal(others, -np.inf)
     second = alike.rows[others.argmax(1)]
-    _, a, b = pair_counts(planes, first, second, 0, planes.shape[2])
+    king = _King(planes, columns, np.zeros(len(missing)), unit)
+    king = replace(king, lost=_lost(king, first, second, missing))
+    value = np.minimum(king.of(first, second)[0], 0.25)
+    low, usual, high = np.quantile(value / (value - 1), [0.16, 0.5, 0.84])
+    return replace(king, inbreeding=usual, inbreeding_sd=(high - low) / np.sqrt(2)) if usual > THIRD_DEGREE else king
+
+
+def _lost(king: _King, first: Indices, second: Indices, missing: Floats) -> Floats:
+    """Both heterozygosity and kinship must fall with depth. Comparing each individual with the one most like it, in
+    `second`, keeps the populations' own diversity out of that."""
+    depth = np.maximum(missing - np.quantile(missing, 0.05), 0)
+    if depth.max() < 0.02:
+        return king.lost
+    _, a, b = pair_counts(king.planes, first, second, 0, king.planes.shape[2])
     x, y = depth[first] - depth[second], np.log((a + 1) / (b + 1))
     slope = -(x @ y) / max(x @ x, 1e-9)
     if slope <= 3 * np.sqrt(2 * np.mean((y + slope * x) ** 2) / max(x @ x, 1e-9)):
-        return king
+        return king.lost
     x, y = (depth[first] + depth[second]) / 2, king.of(first, second)[0]
     (low_x, low_y), (high_x, high_y) = (np.median([x[half], y[half]], 1) for half in np.array_split(np.argsort(x), 2))
-    slope = np.clip((low_y - high_y) / max(high_x - low_x, 1e-9), 0, slope)
-    return replace(king, lost=np.minimum(slope * depth, 0.4))
+    return np.minimum(np.clip((low_y - high_y) / max(high_x - low_x, 1e-9), 0, slope) * depth, 0.4)
 
 
 Links = dict[tuple[int, int], float]  # (lower row, higher row) → kinship
@@ -147,6 +155,25 @@ def _close_pairs(king: _King) -> Links:
         return _links(first[close], second[close], value[close])
 
     return {pair: value for found in spread(search, pieces(n, 100_000 // n)) for pair, value in found.items()}
+
+
+def _alike_too(links: Links, alike: Similarity) -> Links:
+    """Hybrids and contaminated samples owe their kinship to heterozygotes alone, and are no more alike for it."""
+    pairs = np.array(list(links), np.intp).reshape(-1, 2)
+    inside = np.isin(pairs, alike.rows).all(1)
+    first, second = np.searchsorted(alike.rows, pairs[inside]).T
+    unlinked = ~np.eye(len(alike.rows), dtype=bool)
+    unlinked[first, second] = unlinked[second, first] = False
+    usual = np.zeros(len(alike.rows))
+    for row in np.union1d(first, second):
+        others = np.sort(alike.mean[row, unlinked[row]])
+        usual[row] = others[3 * len(others) // 4] if len(others) else -np.inf
+    own = alike.mean.diagonal()
+    base = np.maximum(np.maximum(usual[first], usual[second]), alike.mean.min())
+    values, kept = np.array(list(links.values())), ~inside
+    needed = values[inside] / 2 * (np.minimum(own[first], own[second]) - base)  # a quarter of what relatives have
+    kept[inside] = (alike.mean[first, second] - base > np.maximum(needed, 0)) | (values[inside] > DEGREES[0])
+    return _links(pairs[kept, 0], pairs[kept, 1], values[kept])
 
 
 def _clones(king: _King, alike: Similarity) -> Links:
@@ -198,7 +225,11 @@ def _tight_groups(markers: Markers, king: _King, alike: Similarity) -> tuple[Lin
         rows = np.sort(alike.rows[group])
         value, error = _pooled_kinship(markers.data, king, rows)
         # If the group were a family, this would be its kinship.
-        expected = gap / 2 / max(alike.mean.diagonal()[group].mean() - above[n + node], gap)
+        expected = (1 + king.inbreeding) * gap / 2 / max(alike.mean.diagonal()[group].mean() - above[n + node], gap)
+        # In an inbred sample, a family has more than the usual kinship by about that much. An outbred group has more.
+        adjusted = value + king.inbreeding * (1 - value)
+        if king.inbreeding and adjusted < 1.5 * expected:
+            value, error = adjusted, np.hypot(error * (1 - king.inbreeding), king.inbreeding_sd / np.sqrt(len(group)))
         if value > max(THIRD_DEGREE if len(group) <= MOST_COUSINS else DEGREES[2], expected / 2, 3 * error):
             links = dict.fromkeys(itertools.combinations(rows.tolist(), 2), value) | links
             members[-1] = group[:1]
@@ -267,6 +298,8 @@ def _stands_alone(family: tuple[int, ...], king: _King, alike: Similarity) -> bo
     nearest = alike.rows[np.argsort(-closeness)[: min(6, int((~inside).sum()))]]
     first, second = (each.ravel() for each in np.meshgrid(some(np.array(family), 32), nearest))
     value, error, _ = king.of(first, second)
+    value += king.inbreeding * (1 - value)
+    error += king.inbreeding_sd
     return bool(value.mean() < -THIRD_DEGREE - error.mean() and np.median(value.reshape(len(nearest), -1), 1).max() < 0)
 
 

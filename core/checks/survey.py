@@ -54,7 +54,10 @@ def survey(data: Genotypes) -> Survey:
         skips["regions"] = f"There are fewer than {FEWEST_MARKERS} loci that vary enough."
     else:
         for run, region in find_regions(markers, usable):
-            markers.weight[run] = 0
+            # A region on a chromosome that is held out whole cannot repeat, and only has to be kept from leading.
+            whole = np.isin(markers.chromosome, markers.chromosome[run])
+            alone = markers.chromosome[run.start] == markers.chromosome[run.stop - 1] and whole.mean() < 1 / PARTS
+            markers.weight[run] *= alone / region.strength**2
             ends += ((int(markers.columns[run.start]), int(markers.columns[run.stop - 1])),)
             checks = replace(checks, regions=(*checks.regions, region))
 
@@ -71,7 +74,7 @@ def survey(data: Genotypes) -> Survey:
         return Survey(replace(checks, skipped=(*skips.items(), ("missing_axes", FEW_UNRELATED))), ends, FEW_UNRELATED)
     alike = alike.among(kept)
     axes = find_axes(alike)
-    following = missing_axes(axes.scores[:, axes.repeats], alike, missing)
+    following = missing_axes(markers, alike, axes, missing)
     checks = replace(checks, missing_axes=following, skipped=tuple(skips.items()))
     return Survey(checks, ends, "", axes, alike.rows, _everybody(markers, alike, axes))
 

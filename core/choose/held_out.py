@@ -61,14 +61,15 @@ def count_axes(data: Genotypes) -> HeldOut:
     artefacts = [each.axis for each in found.checks.missing_axes if each.artefact]
 
     members = (np.flatnonzero(np.isin(found.rows, family)) for family in found.checks.families if len(family) > 3)
-    families = [family for family in members if 1 < len(family) < len(axes.scores) / 2]
+    families = [family for family in members if len(family) > 1]
 
     def verdict(i: int) -> Verdict:
         if i >= repeating:
             return "weak" if CRITICAL * axes.error[i] < axes.strength[i] <= axes.threshold[i] else "noise"
         if axes.rests_on[i] < FEWEST:
             return "few"
-        if any(axes.scores[family, i].var() * len(family) > (axes.scores[:, i] ** 2).sum() / 2 for family in families):
+        score = axes.scores[:, i]
+        if any(score[rows].var() > score.var() * max(3, len(score) / len(rows) / 3) for rows in families):
             return "family"
         return "local" if axes.local[i] else "missing" if i in artefacts else "repeats"
 

@@ -24,8 +24,9 @@ class Task(NamedTuple):
 
 def step_cost(copies: Copies, model: Model, k: int) -> float:
     """Of one step of a batch, in units of about a nanosecond."""
-    alleles = len(copies.columns) * k * (60 if model.correlated else 30)
-    return 2000 + alleles + (k > 1) * (len(copies.carriers) * (2 + 1.1 * k) + 35 * copies.n_samples * k)
+    alleles = len(copies.columns) * k * (50 if model.correlated else 30)
+    origins = (k > 1) * (2 + 1.1 * k) + model.correlated * (0.7 + 0.1 * k)
+    return 2000 + alleles + len(copies.carriers) * origins + (k > 1) * 35 * copies.n_samples * k
 
 
 def memory(copies: Copies, k: int) -> int:
@@ -53,6 +54,7 @@ class Batch:
             bounds=rows(k * 2),
             shapes=rows(max(block, n * k)),
             logs=rows(block),
+            founders=rows(block // k),
             todo=np.zeros(max(block, n * k), np.int64),
         )
         marks = trace_marks(model.burnin, model.steps)

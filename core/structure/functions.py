@@ -56,13 +56,3 @@ def gamma_excess(x: Any, log_x: Any) -> Any:
     stirling = over * polynomial(over * over, (1 / 12, -1 / 360, 1 / 1260)) - 0.5 * log_y
     shift = y * log_y - 3 - (x + 1) * log_x - log((x + 1) * (x + 2))
     return stirling + where(small, shift, 0)
-
-
-@traced
-def log_rising(x: Any, log_x: Any, n: Any) -> Any:
-    """log Γ(x + n) − log Γ(x), without the cancellation that a large x would bring."""
-    share = n / x
-    ratio = share + 1
-    log_ratio = log(ratio) + (share - (ratio - 1)) / ratio  # puts back what the sum lost
-    log_sum = log_x + log_ratio
-    return x * log_ratio + n * (log_sum - 1) + (gamma_excess(x + n, log_sum) - gamma_excess(x, log_x))

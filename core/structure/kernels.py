@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whichk.core.structure.copies import Copies
-from whichk.core.structure.functions import LN2, gamma_excess, log, log_rising, split
+from whichk.core.structure.functions import LN2, gamma_excess, log, split
 from whichk.core.structure.lanes import (
     LANES,
     add_to,
@@ -20,7 +20,6 @@ from whichk.core.structure.lanes import (
     exact,
     larger,
     load,
-    sqrt,
     store,
     where,
 )
@@ -29,9 +28,8 @@ from whichk.core.structure.variates import log_gammas, normal, normalise, unifor
 Singles = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 
-ANCESTRAL_PERIOD = 4  # steps between moves of ε, which cost as much as the rest of P's update
-LEAST = 1e-6  # α and F stay above this,
-LEAST_ANCESTRAL = 1e-20  # and ε above this, for float32's sake
+ANCESTRAL_PERIOD = 4  # steps between draws of ε, which take another pass through the copies
+LEAST = 1e-6  # α and F stay above this, for float32's sake
 # In the update of α a smaller share counts as this. Without admixture α would otherwise sink toward 0, where chains
 # stick. With it α levels off near 0.03, just as in STRUCTURE's runs; well above that, it changes nothing.
 LEAST_LOG_Q = math.log(1e-50)
@@ -79,6 +77,7 @@ class Work(NamedTuple):
     bounds: Singles  # K·2
     shapes: Singles
     logs: Singles
+    founders: Singles
     todo: NDArray[np.int64]
 
 
@@ -105,9 +104,12 @@ def take_part(copies: Copies, rules: Rules, state: State, work: Work, step: int,
         stream, k, copies.carriers, starts, state.q, p, work.tally, work.shapes, work.bounds, state.loglik
     )
     if rules.correlated and step % ANCESTRAL_PERIOD == 0:
-        stream = _move_ancestral(
-            stream, rules, step // ANCESTRAL_PERIOD, edges, starts, ancestral, work.shapes, work.precision
+        stream = _count_founders(
+            stream, rules, starts, ancestral, work.shapes, work.precision, work.bounds, work.founders
         )
+        stream = log_gammas(stream, work.founders, len(ancestral), work.logs, ancestral, work.todo)
+        for locus in range(len(edges) - 1):
+            normalise(work.logs, edges[locus] - edges[0], edges[locus + 1] - edges[locus], 1, ancestral)
     for a in range(len(ancestral)):
         for c in range(k):
             prior = (
@@ -258,51 +260,31 @@ def _move_alpha(stream: Any, rules: Rules, log_q: Any, alpha: Any, sums: Any, no
 
 
 @exact
-def _move_ancestral(
-    stream: Any, rules: Rules, turn: int, edges: Any, starts: Any, ancestral: Any, counts: Any, precision: Any
+def _count_founders(
+    stream: Any, rules: Rules, starts: Any, ancestral: Any, counts: Any, precision: Any, bounds: Any, founders: Any
 ) -> Any:
-    """Pair off each locus's alleles, differently at each turn, and propose a shift of ε within each pair.
+    """The shapes of ε's Dirichlet distribution with P integrated out. Given P, a small F would hold ε in place.
 
-    P is integrated out, and must be drawn next. Given P, a small F would leave ε and P tied to each other.
+    Without P, a cluster's copies come from a Pólya urn. With θ = (1 − F)/F, the copy of an allele that follows j
+    others was drawn afresh from ε with probability θε/(θε + j), and only such founders tell of ε.
     """
     k = rules.k
-    for locus in range(len(edges) - 1):
-        first, count = edges[locus] - edges[0], edges[locus + 1] - edges[locus]
-        total, weight = everywhere(0.0), everywhere(2.0)  # the weight is about the number of copies that tell of ε
-        for a in range(first, first + count):
-            total = total + load(ancestral, a)
-        for a in range(first, first + count):
-            store(ancestral, a, load(ancestral, a) / total)  # or rounding errors would add up
-        size = (starts[first + count] - starts[first]) / k
+    for a in range(len(ancestral)):
+        before = everywhere(0.0)
         for c in range(k):
-            weight = weight + load(precision, 4 * c) * size / (load(precision, 4 * c) + size)
-        mirror = turn % count if count > 2 else 1
-        for j in range(count):
-            a, b = first + j, first + (mirror - j if j <= mirror else mirror - j + count)
-            if a >= b:
-                continue
-            stream, v = uniform(stream)
+            store(bounds, 2 * c, before)
+            store(bounds, 2 * c + 1, load(ancestral, a) * load(precision, 4 * c))
+            before = before + load(counts, a * k + c)
+        found = place = everywhere(0.0)
+        for _ in range(starts[a + 1] - starts[a]):  # in order of origin, which changes at other places in each lane
+            first, shape = load(bounds, 0), load(bounds, 1)
+            for c in range(1, k):
+                later = load(bounds, 2 * c), load(bounds, 2 * c + 1)
+                first, shape = where(later[0] <= place, later, (first, shape))
             stream, u = uniform(stream)
-            old_a, old_b, v = load(ancestral, a), load(ancestral, b), v * 2.0 - 1.0
-            # A pair's sum does not change, so the proposal is symmetric. Its many small shifts suit rare alleles.
-            shift = v * larger(v, 0.0 - v) * sqrt((old_a + old_b) * 6.0 / weight)
-            inside = (old_a + shift > LEAST_ANCESTRAL) & (old_b - shift > LEAST_ANCESTRAL)
-            new_a, new_b = where(inside, old_a + shift, old_a), where(inside, old_b - shift, old_b)
-            gain = everywhere(0.0)
-            for allele, old, new in ((a, old_a, new_a), (b, old_b, new_b)):
-                log_old, log_new = log(old), log(new)
-                gain = gain + (log_new - log_old) * (rules.allele_prior - 1)
-                for c in range(k):
-                    theta, log_theta, n = (
-                        load(precision, 4 * c),
-                        load(precision, 4 * c + 1),
-                        load(counts, allele * k + c),
-                    )
-                    after = log_rising(theta * new, log_theta + log_new, n)
-                    gain = gain + (after - log_rising(theta * old, log_theta + log_old, n))
-            taken = log(u) < gain
-            store(ancestral, a, where(taken, new_a, old_a))
-            store(ancestral, b, where(taken, new_b, old_b))
+            found = found + where(u * (place - first + shape) <= shape, everywhere(1.0), 0.0)
+            place = place + 1.0
+        store(founders, a, found + rules.allele_prior)
     return stream
 
 

@@ -15,7 +15,7 @@ from whichk.core.structure.copies import Copies, digest
 from whichk.core.structure.model import Model
 from whichk.core.structure.results import Chain
 
-VERSION = 3  # raise it when the same seed gives another chain, or when `Chain` changes
+VERSION = 4  # raise it when the same seed gives another chain, or when `Chain` changes
 
 
 class Store:

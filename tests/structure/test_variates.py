@@ -3,7 +3,7 @@ import pytest
 from numba import njit
 from scipy import special, stats
 
-from whichk.core.structure.functions import exp, gamma_excess, log, log_rising
+from whichk.core.structure.functions import exp, gamma_excess, log
 from whichk.core.structure.lanes import LANES, load, rows, store
 from whichk.core.structure.variates import log_gammas, uniform
 
@@ -15,8 +15,6 @@ def evaluate(x, out):
         store(out[0], row, log(value))
         store(out[1], row, exp(0.0 - value))
         store(out[2], row, gamma_excess(value, log(value)))
-        store(out[3], row, log_rising(value, log(value), 0.0))
-        store(out[4], row, log_rising(value, log(value), 40.0))
 
 
 @njit
@@ -30,14 +28,12 @@ def draw(seeds, shapes, logs, uniforms, todo):
 
 def test_the_functions_are_scipys():
     singles = np.geomspace(1e-26, 1e6, 1000 * LANES, dtype=np.float32)
-    out, x = np.empty((5, len(singles)), np.float32), singles.astype(float)
-    evaluate(singles.reshape(-1, LANES), out.reshape(5, -1, LANES))
+    out, x = np.empty((3, len(singles)), np.float32), singles.astype(float)
+    evaluate(singles.reshape(-1, LANES), out.reshape(3, -1, LANES))
     np.testing.assert_allclose(out[0], np.log(x), rtol=3e-7, atol=1e-7)
     np.testing.assert_allclose(out[1], np.exp(-x.clip(0, 36)), rtol=3e-6)
     excess = special.gammaln(x) - x * np.log(x) + x - np.log(2 * np.pi) / 2
     np.testing.assert_allclose(out[2], excess, rtol=3e-7, atol=3e-6)
-    np.testing.assert_allclose(out[3], 0, atol=1e-6)
-    np.testing.assert_allclose(out[4], special.gammaln(x + 40) - special.gammaln(x), atol=1e-3)
 
 
 @pytest.fixture(scope="module")

@@ -1,34 +1,26 @@
 """Ancestry bars: one row for each fit, one bar for each individual."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from bokeh import models
-from numpy.typing import NDArray
 
 from whichk.app.figures.base import Plot, Role, floats, source
 from whichk.app.figures.captions import Captions
-from whichk.app.figures.content import stacked
+from whichk.app.figures.content import DOUBT, VEIL, doubts, stacked
+from whichk.app.figures.content import BarRow as BarRow
 from whichk.app.figures.groups import Lineup
 from whichk.app.figures.palette import colour
 
 HEIGHT = 0.86
 
 ANCESTRY_UNDER_POINTER = """
-const row = rows.data.q[Math.floor(special_vars.y)]
+const [row, low, high] = ["q", "low", "high"].map(name => rows.data[name][Math.floor(special_vars.y)])
 if (!row?.length) return "–"
 const k = row.length / people.get_length()
-return Array.from(row.slice(value * k, value * k + k), share => `${Math.round(share * 100)} %`).join(" · ")
+const ends = at => low[at] >= 0 ? ` (${Math.round(low[at] * 100)}–${Math.round(high[at] * 100)})` : ""
+return Array.from({length: k}, (_, i) => `${Math.round(row[value * k + i] * 100)} %${ends(value * k + i)}`).join(" · ")
 """
-
-
-class BarRow(NamedTuple):
-    name: str
-    q: NDArray[np.floating]  # N × K, in the lineup's order
-    clusters: Sequence[int]  # each column's colour
-    mark: str = ""  # such as "ΔK"; marked rows are framed until a K is chosen
-    k: int | None = None  # the K whose choice frames this row
 
 
 class BarsPlot(Plot):
@@ -42,8 +34,13 @@ class BarsPlot(Plot):
             major_label_text_font_size=Role.TEXT,
         )
         self.areas, self.frames = source("xs", "ys", "colour"), source("y")
-        self.people, self.rows = source("x0", "x1", "i", "sample", "group"), source("q", "k")
+        self.people, self.rows = source("x0", "x1", "i", "sample", "group"), source("q", "low", "high", "k")
         self.draw(models.Patches, self.areas, fill_color="colour", line_color=None)
+        self.veils, self.note = source("xs", "ys"), self.subtitle()
+        self.note.update(text=DOUBT, visible=False)
+        self.title.standoff = 6
+        self.draw(models.Patches, self.veils, fill_color=Role.PAPER, fill_alpha=VEIL, line_color=None)
+        self.shown: Sequence[BarRow] = ()
         self.captions = Captions(self, size=Role.TEXT, walls={"line_color": Role.PAPER, "line_width": 1.5})
         self.draw(
             models.Rect, self.frames, x=0.5, width=1, height=HEIGHT,
@@ -64,6 +61,7 @@ class BarsPlot(Plot):
         """`chosen` is the K to frame, until the reader chooses another in the browser."""
         n = len(lineup.order)
         areas: dict[str, list[object]] = {"xs": [], "ys": [], "colour": []}
+        veils: dict[str, list[object]] = {"xs": [], "ys": []}
         for place, row in enumerate(rows):
             edges, tops = stacked(row.q)
             xs, floor = floats(np.repeat(edges, 2)), place + (1 + HEIGHT) / 2
@@ -72,9 +70,17 @@ class BarsPlot(Plot):
                 areas["xs"].append(xs)
                 areas["ys"].append(floats(floor - HEIGHT * np.concatenate([[0], np.repeat(tops[:, column], 2), [0]])))
                 areas["colour"].append(colour(row.clusters[column]))
-        self.areas.data = areas
+            if row.interval:
+                for low, high in zip(*(ends.T for ends in doubts(row.q, row.interval[0])), strict=True):
+                    veils["xs"].append(np.concatenate([xs[1:-1], xs[-2:0:-1]]))
+                    veils["ys"].append(floats(floor - HEIGHT * np.repeat(np.concatenate([high, low[::-1]]), 2)))
+        self.areas.data, self.shown = areas, rows
+        if veils["xs"] or self.note.visible:
+            self.veils.data, self.note.visible = veils, bool(veils["xs"])
         self.rows.data = {
             "q": [floats(row.q.ravel() if len(row.q) == n else []) for row in rows],
+            "low": [floats(row.interval[0].ravel() if row.interval else []) for row in rows],
+            "high": [floats(row.interval[1].ravel() if row.interval else []) for row in rows],
             "k": [row.k or 0 for row in rows],
         }
         self.frames.data = {

@@ -78,6 +78,7 @@ class Plot:
             min_border_right=10,
         )
         self.look = {"dark": False, "large": False}
+        self.captions: Any = None  # its `Captions`, if it names groups
         self._legend: models.Legend | None = None
 
     def make(self, kind: type, **properties: Any) -> Any:
@@ -93,6 +94,10 @@ class Plot:
         self.look = {"dark": dark, "large": large}
         for model, name, role in self._themed:
             setattr(model, name, role.value[large if name.endswith("size") else dark])
+
+    def usual(self) -> dict[tuple[str, str], str]:
+        """Each themed property's value in the light theme and at the normal size, by its model's ID and its name."""
+        return {(model.id, name): role.value[0] for model, name, role in self._themed}
 
     def subtitle(self) -> models.Title:
         """A line under the title, for the settings that a downloaded plot must name."""
@@ -193,6 +198,6 @@ class Plot:
         self.y.update(start=float(y[0]), end=float(y[1]))
 
     def saveable(self, name: str) -> Self:
-        """Draw as SVG, so that the button on the plot's card can download it as `name`.svg."""
+        """Name its downloads. It is drawn as SVG, which is what an offline report's button saves."""
         self.model.update(output_backend="svg", name=name)
         return self

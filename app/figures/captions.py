@@ -68,7 +68,9 @@ class Captions:
         axis: float = 0,
         walls: dict[str, Any] | None = None,
     ) -> None:
-        self._longest = longest
+        plot.captions, self.sides, self._longest = self, sides, longest
+        self.lineup: Lineup | None = None  # these two are for print, which places the names itself
+        self.facets: tuple[Sequence[float], float] | None = None
         self._groups: Groups | None = None
         self._plan = source("json")
         texts = source("x", "y", "text", "angle", "align", "baseline")
@@ -101,13 +103,14 @@ class Captions:
 
     def along(self, lineup: Lineup) -> None:
         """The groups fill the axis."""
+        self.lineup = lineup
         if (groups := Groups.of(lineup)) != self._groups:
             self._groups = groups
             self._show(_along(groups, self._longest))
 
     def in_facets(self, lineup: Lineup, starts: Sequence[float], width: float) -> None:
         """The groups repeat in each facet. Their points have colours, so the legend serves unless all names fit."""
-        groups = Groups.of(lineup)
+        groups, self.lineup, self.facets = Groups.of(lineup), lineup, (starts, width)
         middles = [(left + right) / 2 for left, right in zip(groups.edges, groups.edges[1:], strict=False)]
         level = _placing(
             level_length(groups.names, groups.edges) / width,
@@ -119,6 +122,7 @@ class Captions:
         self._show(groups.plan([_placing(0), level]))
 
     def in_legend(self, lineup: Lineup) -> None:
+        self.lineup = lineup
         self._show(Groups.of(lineup).plan([_placing(0)]))
 
     def _show(self, plan: str) -> None:

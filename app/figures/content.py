@@ -13,12 +13,42 @@ from whichk.core.drift import DriftFit
 
 MAX_BARS = 1500  # past this, neighbours are averaged: no screen has a pixel for each
 MAX_COMPONENTS = 10
+VEIL = 0.6  # how much of the ground's colour covers what is in doubt
+DOUBT = "Pale: in doubt. The solid part of each colour is the lower end of its interval."
+
+Interval = tuple[NDArray[np.floating], NDArray[np.floating]]
+
+
+class BarRow(NamedTuple):
+    name: str
+    q: NDArray[np.floating]  # N × K, in the lineup's order
+    clusters: Sequence[int]  # each column's colour
+    mark: str = ""  # such as "ΔK"; marked rows are framed until a K is chosen
+    k: int | None = None  # the K whose choice frames this row
+    interval: Interval | None = None  # the lower and upper ends around `q`; NaN for an individual who has none
 
 
 def stacked(q: NDArray[np.floating], most: int = MAX_BARS) -> tuple[NDArray[np.float64], NDArray[np.floating]]:
     """The bars' edges from 0 to 1, and the top of each cluster in each bar (bars × K)."""
-    edges = np.append(np.unique(np.linspace(0, len(q), most, endpoint=False).astype(np.intp)), len(q))
-    return edges / len(q), np.add.reduceat(q, edges[:-1]).cumsum(1) / np.diff(edges)[:, None]
+    return _averaged(q.cumsum(1), most)
+
+
+def _averaged(rows: NDArray[np.floating], most: int) -> tuple[NDArray[np.float64], NDArray[np.floating]]:
+    edges = np.append(np.unique(np.linspace(0, len(rows), most, endpoint=False).astype(np.intp)), len(rows))
+    return edges / len(rows), np.add.reduceat(rows, edges[:-1]) / np.diff(edges)[:, None]
+
+
+def doubts(q: NDArray[np.floating], least: NDArray[np.floating], most: int = MAX_BARS) -> Interval:
+    """Where the pale band around each border between two clusters begins and ends (bars × K − 1).
+
+    Of each share, as much stays solid as the lower end of its interval, `least`. The rest lies toward the other
+    clusters, so that with two clusters the band is the interval itself.
+    """
+    doubt, tops = (q - np.nan_to_num(least)).clip(0, q), q.cumsum(1)
+    downward = (tops - q + 1e-6) / (tops[:, -1:] - q + 2e-6)
+    downward[:, 0], downward[:, -1] = 0, 1
+    starts, ends = (tops - doubt * (1 - downward))[:, :-1], (tops - q + doubt * downward)[:, 1:]
+    return _averaged(starts, most)[1], _averaged(ends, most)[1]
 
 
 class Component(NamedTuple):

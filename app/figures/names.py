@@ -79,7 +79,7 @@ def placings(names: Sequence[str], edges: ArrayLike, lengths: Iterable[float], l
         if turned:
             whole = widths <= longest
             if len(named) * LINE <= length:
-                at = _spread(at, length)
+                at = spread(at, length, np.full(len(at), LINE))
             else:
                 groups = named[_thinned(at, length)]
                 at = middles[groups]
@@ -100,12 +100,12 @@ def _shares(edges: ArrayLike) -> NDArray[np.float64]:
     return borders / borders[-1]
 
 
-def _spread(wanted: NDArray[np.float64], length: float) -> NDArray[np.float64]:
-    """Places near the wanted ones and a line apart: midway between pushing right and pushing left."""
-    steps = LINE * np.arange(len(wanted))
+def spread(wanted: NDArray[np.float64], length: float, widths: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Middles near the wanted ones, for things of these widths: midway between pushing right and pushing left."""
+    steps = widths.cumsum() - widths / 2
     slack = wanted - steps
     even = (np.maximum.accumulate(slack) + np.minimum.accumulate(slack[::-1])[::-1]) / 2
-    return even.clip(LINE / 2, length - LINE / 2 - steps[-1]) + steps
+    return even.clip(0, length - widths.sum()) + steps
 
 
 def _thinned(wanted: NDArray[np.float64], length: float) -> list[int]:

@@ -54,3 +54,4 @@ class PcaPlot(Plot):
         for name in ("inner_width", "tags"):
             self.model.js_on_change(name, choose)
         Captions(self, (), axis=AXIS).in_legend(lineup)
+        self.components, self.colourings = found, colourings

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from whichk.app.figures.base import Plot
 from whichk.app.figures.covariance import CovariancePlot
 from whichk.app.figures.elbo import ElboPlot
-from whichk.app.figures.groups import line_up
+from whichk.app.figures.groups import Lineup, line_up
 from whichk.app.figures.loadings import LoadingsPlot
 from whichk.app.figures.tree import implied_svg
 from whichk.app.reports.base import REPORT, render, write_report
@@ -17,6 +18,17 @@ from whichk.core.io import write_csv
 from whichk.core.wording import counted
 
 FILES = ("loadings.csv", "factors.csv", SUMMARY, REPORT)
+ASCENT = ("trace", "penalties", "stage_starts", "tolerance")
+
+
+def plots(fit: DriftFit, lineup: Lineup) -> dict[str, Plot]:
+    loadings, covariance, elbo = LoadingsPlot(), CovariancePlot(), ElboPlot()
+    loadings.show(fit, lineup)
+    covariance.show(fit)
+    if not len(fit.trace):  # 0.1.0 did not store it
+        return {"loadings": loadings, "covariance": covariance}
+    elbo.show(fit)
+    return {"loadings": loadings, "covariance": covariance, "elbo": elbo}
 
 
 def write(
@@ -42,6 +54,8 @@ def write(
         "prior_variances": fit.prior_variances.tolist(),
         "noise_variance": fit.noise_variance,
         "covariance": fit.covariance.tolist(),
+        "empty": fit.empty.tolist(),
+        "ascent": {name: np.asarray(getattr(fit, name)).tolist() for name in ASCENT},
         "description": sentences,
         "notes": notes,
         "settings": settings,
@@ -49,13 +63,9 @@ def write(
     write_summary(folder, summary)
 
     lineup = line_up(samples, labels, None if labels else fit.loadings)
-    loadings, covariance, elbo = LoadingsPlot(), CovariancePlot(), ElboPlot()
-    loadings.show(fit, lineup)
-    covariance.show(fit)
-    elbo.show(fit)
     view = render(
         "drift.html",
-        {"loadings": loadings, "covariance": covariance, "elbo": elbo},
+        plots(fit, lineup),
         summary=f"{counted(k, 'drift factor')}, with an ELBO of {fit.elbo:,.1f}.",
         sentences=sentences,
         facts=f"{n:,} rows × {n_features:,} columns.",

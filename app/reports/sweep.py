@@ -12,7 +12,7 @@ from whichk.app.figures.base import Plot
 from whichk.app.figures.phase_map import BOUNDARIES, F_SUBS, boundary_ratios
 from whichk.app.figures.scoreboard import Scoreboard
 from whichk.app.figures.sweep import PlanePlot, RatioPlot, gather, sizes
-from whichk.app.reports.base import render, write_report
+from whichk.app.reports.base import View, render, write_report
 from whichk.app.reports.markup import number, templates
 from whichk.core.choose import CRITERIA
 from whichk.core.choose.scores import Trend, outcome, picks_of, scoreboard, trends
@@ -89,6 +89,10 @@ def lead(design: Design, rows: Sequence[Row], criterion: str) -> str:
 
 
 def write(design: Design, rows: Sequence[Row], criterion: str, folder: Path) -> None:
+    write_report(folder, "sweep", show(design, rows, criterion), asdict(design))
+
+
+def show(design: Design, rows: Sequence[Row], criterion: str) -> View:
     board, panels = Scoreboard(), []
     board.show(scoreboard(rows), scores_note(design))
     plots: dict[str, Plot] = {"scoreboard": board}
@@ -101,5 +105,4 @@ def write(design: Design, rows: Sequence[Row], criterion: str, folder: Path) -> 
         plots |= {f"picks-{tag}": ratio, f"plane-{tag}": plane}
         panels.append({"tag": tag, "sizes": sizes(size), "boundaries": boundaries_html(design, size, criterion, seen)})
     words = {"summary": headline(rows, criterion), "lead": lead(design, rows, criterion)}
-    view = render("sweep.html", plots, panels=panels, **words)
-    write_report(folder, "sweep", view, asdict(design))
+    return render("sweep.html", plots, panels=panels, **words)

@@ -88,7 +88,7 @@ def _pair(name: str, value: Any) -> tuple[str, str]:
     return str(value[0]), str(value[1])
 
 
-def is_figure_file(path: Path) -> bool:
+def _is_figure_file(path: Path) -> bool:
     return path.is_file() and f'"{KEY}"'.encode() in path.read_bytes()
 
 
@@ -98,9 +98,21 @@ def write_figure(folder: Path, choices: FigureChoices) -> None:
     (folder / FIGURE).write_text(json.dumps({KEY: chosen}, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
+def update_figure(folder: Path, choices: FigureChoices) -> None:
+    """Keep the choices in a finished result's folder, which stays whichk's own to replace."""
+    from whichk.core.io.ownership import own_files, record_change
+
+    path = folder / FIGURE
+    if path.is_symlink() or (path.exists() and not _is_figure_file(path)):
+        raise InputError(f"{path} is not whichk's, and is left as it is.")
+    earlier = own_files(folder)
+    write_figure(folder, choices)
+    record_change(folder, FIGURE, earlier)
+
+
 def read_figure(folder: Path) -> FigureChoices:
     """The defaults, where the folder has no choices."""
-    if not is_figure_file(folder / FIGURE):
+    if not _is_figure_file(folder / FIGURE):
         return FigureChoices()
     try:
         chosen = json.loads((folder / FIGURE).read_bytes())[KEY]

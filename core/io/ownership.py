@@ -43,6 +43,11 @@ def record_result(folder: Path) -> None:
     write_record(folder / record_name(), describe(folder, files_under(folder)))
 
 
+def record_change(folder: Path, name: str, earlier: Iterable[Entry]) -> None:
+    """One file of a result was added or written anew. `earlier` are the result's own files from before that."""
+    write_record(folder / record_name(), [*(e for e in earlier if e.name != name), *describe(folder, [name])])
+
+
 def own_files(folder: Path, result: str = "") -> list[Entry]:
     """What is left of an earlier result. A record that is damaged claims nothing."""
     record = folder / record_name(result)

@@ -1,0 +1,71 @@
+"""whichk plot"""
+
+import re
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from whichk.app.commands.common import given
+from whichk.app.figures.paper import arrangement, lists, results
+from whichk.app.figures.paper.sheet import FORMATS, MM
+from whichk.core.analysis.figure import FIGURE, FIGURE_SPECS, FigureChoices, update_figure
+from whichk.core.analysis.summary import SUMMARY
+from whichk.core.errors import InputError
+from whichk.core.runtime.scratch import Scratch
+
+FILE_NAME = re.compile(r"(?i)[/\\]|\.(txt|csv|tsv|tab|list|perm|xlsx?|ods)$")
+
+
+def run(args: Namespace) -> None:
+    if args.list:
+        print(*results.plots_of(results.opened(args.results, args.criterion)), sep="\n")
+        return
+    kind = _format_of(args.out, overwrite=args.overwrite)
+    notes: list[str] = []
+    source = results.opened(args.results, args.criterion)
+    choices = results.settle(source, _changes(args, source, notes), notes, afresh=args.reset)
+    name = args.plot or (next(iter(source)) if isinstance(source, dict) else results.ANCESTRY)
+    paper = results.draw(source, name, choices, notes)
+    drawn = paper.file(kind)
+    args.out.parent.mkdir(parents=True, exist_ok=True)
+    with Scratch(args.out.parent) as staging:
+        (staging / args.out.name).write_bytes(drawn)
+        _format_of(args.out, overwrite=args.overwrite)
+        (staging / args.out.name).replace(args.out)
+
+    said = list(paper.remarks(kind))
+    if name == results.ANCESTRY and not isinstance(source, dict) and choices != source.figure:
+        said.append(_keep(choices, args.results))
+    width, height = paper.get_size_inches() * 72 / MM
+    print(*said, f"Wrote {args.out} ({width:g} × {height:.0f} mm)", sep="\n")
+
+
+def _format_of(out: Path | None, *, overwrite: bool) -> str:
+    if out is None or (kind := out.suffix[1:].lower()) not in FORMATS:
+        raise InputError("--out must name a file that ends in .pdf, .svg or .png.")
+    if out.is_dir():
+        raise InputError(f"{out} is a folder, not a file.")
+    if (out.exists() or out.is_symlink()) and not overwrite:
+        raise InputError(f"{out} already exists. Choose another name, or pass --overwrite.")
+    return kind
+
+
+def _changes(args: Namespace, source: results.Source, notes: list[str]) -> dict[str, Any]:
+    """A list is the name of a file, or else its items themselves."""
+    changes = given(args, FIGURE_SPECS)
+    groups = lists.Groups(None if isinstance(source, dict) else arrangement.people(source)[1])
+    for name in changes.keys() & arrangement.READERS.keys():
+        first, *rest = words = changes[name]
+        is_file = not rest and not groups.find(first) and (FILE_NAME.search(first) or Path(first[:200]).is_file())
+        changes[name] = first if is_file else arrangement.READERS[name](words, groups, f"--{name}", notes)
+    return changes | ({"k": " ".join(args.k)} if "k" in changes else {})
+
+
+def _keep(choices: FigureChoices, folder: Path) -> str:
+    if not (folder / SUMMARY).is_file():
+        return "These choices are not saved: that takes the results folder itself."
+    try:
+        update_figure(folder, choices)
+    except (InputError, OSError) as error:
+        return f"These choices are not saved: {error if isinstance(error, InputError) else f'{error.strerror}.'}"
+    return f"These choices are saved in {folder / FIGURE}. The next figure starts from them, unless you pass --reset."

@@ -1,0 +1,212 @@
+"""The ancestry figure: a row of bars for each fit. Where the names do not fit one line, the rows go on below."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import groupby, pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
+from matplotlib.image import AxesImage
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
+from numpy.typing import NDArray
+
+from whichk.app.figures.content import DOUBT, VEIL, BarRow, doubts, stacked
+from whichk.app.figures.groups import Lineup
+from whichk.app.figures.paper.fonts import width, wrapped
+from whichk.app.figures.paper.labels import PAD, SMALLEST, Names, fit_names, most_names
+from whichk.app.figures.paper.sheet import LEADING, MARGIN, MM, RULE, Paper
+from whichk.core.analysis.figure import FigureChoices
+from whichk.core.errors import InputError
+
+WIDTH = 180  # mm: two columns of a journal
+PAGE = 225 * MM  # the height that rows shrink to fit
+ROWS = (5 * MM, 22 * MM)  # the least and the greatest height that a row takes unasked
+TALLEST = 1500 * MM
+MOST_STEPS = 50_000  # with more, outlines would weigh megabytes, so the bars become images
+MOST_COLUMNS = 8000  # past this many individuals on a line, neighbours are averaged
+LEVELS = 200  # an image's rows of pixels
+
+
+class Line(NamedTuple):
+    """The individuals from `start` to `stop`, and their names."""
+
+    start: int
+    stop: int
+    walls: NDArray[np.float64]  # between groups, in points, as are the regions' `brackets`
+    below: list[Names]  # individuals, then groups
+    regions: Names
+    brackets: list[tuple[float, float]]
+
+    @property
+    def above(self) -> float:
+        return self.regions.depth + self.regions.size * PAD * bool(self.brackets)
+
+
+def ancestry(rows: Sequence[BarRow], lineup: Lineup, choices: FigureChoices, tints: Mapping[int, str]) -> Paper:
+    """`tints` has the colour of each cluster."""
+    paper = Paper(choices, WIDTH)
+    size = paper.size
+    left = MARGIN + max(width(row.name, size) for row in rows) + PAD * size + RULE
+    length = paper.width - MARGIN - left
+    if length < paper.width / 3:
+        raise InputError(f"Type of {size:g} pt leaves the bars no room. Make the figure wider, or its type smaller.")
+    cuts = _cuts(lineup, choices, most_names(length, size))
+    if (len(cuts) - 1) * (len(rows) * (choices.row_height or 0) * MM + 3 * size) > TALLEST:
+        raise _too_tall(choices, len(cuts) - 1)
+    step = length / max(np.diff(cuts))
+    lines = [_line(lineup, choices, start, stop, step, length) for start, stop in pairwise(cuts)]
+
+    doubted = choices.intervals and any(row.interval for row in rows)
+    note = wrapped(DOUBT, max(size - 1, SMALLEST), length) * doubted
+    between, count = 1.6 * size, len(rows) * len(lines)
+    words = sum(line.above + sum(names.depth for names in line.below) + between for line in lines)
+    tallest_name = max(row.name.count("\n") + 1 for row in rows) * LEADING * size
+    usual = min(ROWS[1], length / 7.5) * max(len(rows), 1) ** -0.3
+    high = max(min(usual, (PAGE - words) / count / 1.1), ROWS[0]) if not choices.row_height else choices.row_height * MM
+    gap = max(min(0.1 * high, 1.2 * MM), tallest_name - high)
+    if words + count * (high + gap) > TALLEST:
+        raise _too_tall(choices, len(lines))
+
+    layers = sum(len(row.clusters) * (3 if doubted and row.interval else 1) - 1 for row in rows)
+    paint = _outlines if layers * len(lineup.order) <= MOST_STEPS else _image
+    y = MARGIN - between + max(tallest_name - high, 0) / 2
+    for line in lines:
+        y += between + line.above
+        wide = step * (line.stop - line.start)
+        line.regions.draw(paper, "above", (left, y - PAD * size))
+        paper.rule([[(left + a, y - PAD * size), (left + b, y - PAD * size)] for a, b in line.brackets], 1.5 * RULE)
+        for row in rows:
+            axes, part = paper.frame(left, y, wide, high), slice(line.start, line.stop)
+            axes.set(xlim=(0, 1), ylim=(0, 1), label=row.name)
+            axes.set_axis_off()
+            veils = row.interval and doubted and doubts(row.q[part], row.interval[0][part], MOST_COLUMNS)
+            paint(axes, *stacked(row.q[part], MOST_COLUMNS), [tints[each] for each in row.clusters], veils or None)
+            paper.write(left - PAD * size, y + high / 2, row.name, ha="right", va="center_baseline")
+            paper.rule([[(left + x, y), (left + x, y + high)] for x in line.walls], RULE * _thinning(line, wide))
+            paper.box(left, y, wide, high)
+            y += high + gap
+        y -= gap
+        for level, names in enumerate(line.below):
+            if level and line.below[0].texts and names.texts:  # a rule gathers each group's individuals
+                y += PAD * size
+                spans = _inset(pairwise([0, *line.walls, wide]))
+                paper.rule([[(left + a, y), (left + b, y)] for a, b in spans])
+            names.draw(paper, "below", (left, y))
+            y += names.depth
+    if note:
+        paper.write(left, y + 0.6 * size, note, max(size - 1, SMALLEST), va="top")
+        y += 0.6 * size + (note.count("\n") + 1) * LEADING * size
+    paper.end_at(y + max(tallest_name - high, 0) / 2)
+    if len(lines) > 1:
+        paper.notes.append(f"The bars run over {len(lines)} lines, so that every name fits. A wider figure has fewer.")
+    return paper
+
+
+def _too_tall(choices: FigureChoices, lines: int) -> InputError:
+    names = "the individuals' names" if choices.names else "the groups' names"
+    remedy = f"Leave out {names}, which take {lines:,} lines, or draw" if lines > 1 else "Lower its rows, or draw"
+    return InputError(f"This figure would be over {TALLEST / MM:,.0f} mm tall. {remedy} fewer Ks.")
+
+
+def _cuts(lineup: Lineup, choices: FigureChoices, most: int) -> list[int]:
+    """Where lines begin and end: as few as hold `most` names each, and as even as they can be."""
+    n, edges = len(lineup.order), lineup.edges
+    if choices.names:
+        return np.linspace(0, n, -(-n // most) + 1).round().astype(int).tolist()
+
+    def filled(capacity: int) -> list[int]:
+        groups = [0]
+        while groups[-1] < len(edges) - 1:
+            reach = int(np.searchsorted(edges, edges[groups[-1]] + capacity, "right")) - 1
+            groups.append(min(reach, groups[-1] + most))
+        return edges[groups].tolist()
+
+    if not choices.group_names:
+        return [0, n]
+    fewest, capacities = len(filled(n)), range(np.diff(edges).max(), n + 1)
+    return filled(capacities[bisect_left(capacities, True, key=lambda each: len(filled(each)) <= fewest)])
+
+
+def _line(lineup: Lineup, choices: FigureChoices, start: int, stop: int, step: float, length: float) -> Line:
+    size, region = choices.font_size, dict(choices.regions)
+
+    def runs(name_of: Callable[[str], str]) -> tuple[list[str], list[float]]:
+        found = [(name, len(list(run))) for name, run in groupby(name_of(lineup.names[g]) for g in group)]
+        return [name for name, _ in found], [0, *(step * np.cumsum([count for _, count in found]))]
+
+    group = lineup.group[start:stop].tolist()
+    (groups, edges), (regions, borders) = runs(str), runs(lambda name: region.get(name, ""))
+    people = lineup.samples[start:stop] * choices.names
+    below = [
+        fit_names(people, list(step * np.arange(len(people) + 1)), length, max(size - 1, SMALLEST), turn=True),
+        fit_names(groups * choices.group_names, edges, length, size),
+    ]
+    if len(regions) > most_names(length, size):
+        raise InputError(f"The names of {len(regions):,} regions do not fit. Make the figure wider, or use fewer.")
+    brackets = _inset(span for span, name in zip(pairwise(borders), regions, strict=True) if name)
+    return Line(start, stop, np.array(edges[1:-1]), below, fit_names(regions, borders, length, size), brackets)
+
+
+def _inset(spans: Iterable[tuple[float, float]]) -> list[tuple[float, float]]:
+    return [(a + min(1, (b - a) / 5), b - min(1, (b - a) / 5)) for a, b in spans]
+
+
+def _thinning(line: Line, wide: float) -> float:
+    """Walls between narrow groups are thinner, and go where they would hide the bars."""
+    typical = wide / (len(line.walls) + 1)
+    return 1.0 if typical > 10 else 0.6 if typical > 2.5 else 0.0
+
+
+Veils = tuple[NDArray[np.floating], NDArray[np.floating]] | None
+
+
+def _outlines(axes: Axes, edges: NDArray[Any], tops: NDArray[Any], colours: Sequence[str], veils: Veils) -> None:
+    """Each cluster is one shape that reaches down to the floor, and the next covers it, so no seam can show."""
+
+    def steps(first: int, heights: NDArray[Any]) -> NDArray[Any]:
+        heights = heights.round(3)
+        changes = np.flatnonzero(np.diff(heights, prepend=-1))
+        xs = np.repeat(edges[first + np.append(changes, len(heights))], 2)[1:-1]
+        return np.column_stack([xs, np.repeat(heights[changes], 2)])
+
+    def fill(low: NDArray[Any], high: NDArray[Any], shown: NDArray[np.bool_], **style: Any) -> None:
+        """Where it has no height, a shape is left out: viewers would draw a hairline."""
+        ends = np.flatnonzero(np.diff(shown, prepend=False, append=False)).reshape(-1, 2)
+        rings = [np.concatenate([steps(a, high[a:b]), steps(a, low[a:b])[::-1], [(0, 0)]]) for a, b in ends]
+        if rings:
+            path = Path.make_compound_path(*(Path(ring, closed=True) for ring in rings))
+            axes.add_artist(PathPatch(path, linewidth=0, edgecolor="none", snap=False, clip_on=False, **style))
+
+    floor = np.zeros(len(tops))
+    fill(floor, floor + 1, floor == 0, facecolor=colours[-1])
+    for column in reversed(range(len(colours) - 1)):
+        fill(floor, tops[:, column], tops[:, column] > 1e-3, facecolor=colours[column])
+    for low, high in zip(*(each.T for each in veils or ()), strict=True):
+        fill(low, high, high - low > 2e-3, facecolor="white", alpha=VEIL)
+
+
+class _Bars(AxesImage):
+    def draw(self, renderer: Any) -> None:
+        """PDF and SVG get a column for each individual. A PNG has too few, and must average them."""
+        self.set_interpolation("none" if renderer.option_scale_image() else "auto")
+        super().draw(renderer)
+
+
+def _image(axes: Axes, edges: NDArray[Any], tops: NDArray[Any], colours: Sequence[str], veils: Veils) -> None:
+    def passed(borders: NDArray[Any]) -> NDArray[np.uint8]:
+        """For each pixel, how many of its column's borders lie below it."""
+        marks = np.zeros((LEVELS + 1, len(tops)), np.uint8)
+        for border in (borders.clip(0, 1) * LEVELS).round().astype(int).T:
+            marks[border, np.arange(len(tops))] += 1
+        return marks[:-1].cumsum(0, dtype=np.uint8)
+
+    index, solid = passed(tops[:, :-1]), to_rgba_array(colours)
+    if veils:
+        index[passed(veils[0]) > passed(veils[1])] += len(colours)
+    palette = (255 * np.concatenate([solid, solid + VEIL * (1 - solid)])).round().astype(np.uint8)
+    image = _Bars(axes, origin="lower", extent=(0, 1, 0, 1), resample=True)
+    image.set_data(palette[index])
+    axes.add_image(image)

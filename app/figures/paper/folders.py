@@ -1,0 +1,66 @@
+"""The plots of what `whichk drift` and `whichk sweep` write, which `load` does not open."""
+
+import csv
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from whichk.app.figures.base import Plot
+from whichk.app.figures.groups import line_up
+from whichk.app.reports import drift
+from whichk.core.analysis.summary import SUMMARY
+from whichk.core.choose import CRITERIA
+from whichk.core.drift import DriftFit
+from whichk.core.errors import InputError
+from whichk.core.io import sweep_table
+from whichk.core.io.text import unguarded
+from whichk.core.sweep import Design
+
+
+def stored_plots(folder: Path, criterion: str) -> dict[str, Plot]:
+    try:
+        return _sweep(folder, criterion) if (folder / "sweep.csv").is_file() else _drift(folder)
+    except InputError:
+        raise
+    except FileNotFoundError as error:
+        raise InputError(f"{folder.name} is not whole: {Path(error.filename).name} is missing.") from None
+    except (ValueError, KeyError, TypeError, IndexError):
+        raise InputError(f"The results in {folder.name} are cut off or damaged. Copy them again.") from None
+
+
+def drift_plots(fit: DriftFit, samples: Sequence[str], labels: Sequence[str] | None) -> dict[str, Plot]:
+    return drift.plots(fit, line_up(samples, labels, None if labels else fit.loadings))
+
+
+def _drift(folder: Path) -> dict[str, Plot]:
+    """No plot shows the factors themselves, so they are not read."""
+    summary = json.loads((folder / SUMMARY).read_bytes())
+    with (folder / "loadings.csv").open(encoding="utf-8-sig", newline="") as file:
+        samples, groups, *columns = zip(*list(csv.reader(file))[1:], strict=True)
+    k, ascent = len(columns), summary.get("ascent", {})
+    fit = DriftFit(
+        loadings=np.array(columns, float).T,
+        factors=np.empty((0, k)),
+        trace=np.array(ascent.get("trace", ())),
+        penalties=tuple(ascent.get("penalties", ())),
+        stage_starts=tuple(ascent.get("stage_starts", ())),
+        tolerance=ascent.get("tolerance", 0),
+        empty=np.array(summary.get("empty", [False] * k)),
+        start=summary["settings"]["start"],
+        true_correlation=None,
+        **{name: summary[name] for name in ("elbo", "converged", "noise_variance")},
+        **{name: np.array(summary[name]) for name in ("prior_variances", "covariance")},  # type: ignore[arg-type]
+    )
+    return drift_plots(fit, samples, list(map(unguarded, groups)) if any(groups) else None)
+
+
+def _sweep(folder: Path, criterion: str) -> dict[str, Plot]:
+    from whichk.app.reports import sweep  # it needs HoloViews
+
+    if criterion not in CRITERIA:
+        raise InputError(f"The criterion must be one of {', '.join(CRITERIA)}, not {criterion!r}.")
+    settings = json.loads((folder / "settings.json").read_bytes())
+    design = Design(**{name: tuple(value) if isinstance(value, list) else value for name, value in settings.items()})  # type: ignore[arg-type]
+    return sweep.show(design, sweep_table.read(folder / "sweep.csv"), criterion).plots

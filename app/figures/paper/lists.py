@@ -1,0 +1,246 @@
+"""Orders, colours and regions as people type them, in a file or in a box."""
+
+import csv
+import re
+from collections.abc import Callable, Iterable, Sequence
+from difflib import get_close_matches
+
+from matplotlib import colors
+
+from whichk.core.errors import InputError
+from whichk.core.io.columns import GROUP_NAMES, plain
+from whichk.core.io.text import tidy, unguarded
+from whichk.core.wording import listed, quoted
+
+RANKS = ("order", "rank", "position")
+REGIONS = ("region", "superpop", "superpopulation", "continent")
+HEADINGS = {*GROUP_NAMES, *RANKS, *REGIONS, *("groups", "regions", "clusters", "name", "id", "sample", "x", "k", "hex")}
+HEADINGS |= {"colour", "colours", "color", "colors"}
+COMMENT = re.compile(r"#(?!\w*\d\w*([,;]|$))")  # a mistyped code of a colour is none
+CLUSTER = re.compile(r"(?i)(?:cluster|k|q|v)?[ _]?(\d+)[.)]?")
+RGB = re.compile(r"(?i)(?:rgb\s*\()?\b(\d{1,3})[,; \t]+(\d{1,3})[,; \t]+(\d{1,3})\)?[,;\s]*$")
+
+Pairs = list[tuple[str, str]]
+
+
+class Groups:
+    """The groups of a result. Capitals and underscores do not count, unless they tell two groups apart."""
+
+    def __init__(self, labels: Iterable[str] | None) -> None:
+        self.names = list(dict.fromkeys(labels or ()))
+        alike: dict[str, list[str]] = {}
+        for name in self.names:
+            alike.setdefault(_loose(name), []).append(name)
+        self._exact = {tidy(name): name for name in self.names}
+        self._loose = {key: names[0] for key, names in alike.items() if len(names) == 1}
+
+    def find(self, text: str) -> str | None:
+        spellings = (tidy(text), unguarded(tidy(text)), tidy(text).strip("\"'“”‘’"))
+        return next(filter(None, (self._exact.get(s) or self._loose.get(_loose(s)) for s in spellings)), None)
+
+    def guess(self, text: str) -> str | None:
+        return next((self._loose[key] for key in get_close_matches(_loose(text), self._loose, 1, 0.65)), None)
+
+    def known(self, texts: Sequence[str], where: str) -> list[str]:
+        """Each text's group, or an InputError that names those without one."""
+        if unknown := list(dict.fromkeys(text for text in texts if not self.find(text))):
+            if not self.names:
+                raise InputError(f"{where} names {quoted(unknown[0])}, but this result has no labels.")
+            named = [
+                quoted(text) + (f" (did you mean {guess}?)" if (guess := self.guess(text)) else "")
+                for text in unknown[:5]
+            ]
+            verb = "is no group" if len(unknown) == 1 else "are no groups"
+            raise InputError(
+                f"{where} names {listed(named + unknown[5:])}, which {verb} of this result. "
+                f"Its groups are {listed(self.names, 12)}."
+            )
+        return [self.find(text) or "" for text in texts]
+
+    def split(self, text: str) -> list[str]:
+        """At spaces, but for those within a group's name."""
+        words, found = text.split(), []
+        while words:
+            count = next((n for n in range(min(len(words), 20), 1, -1) if self.find(" ".join(words[:n]))), 1)
+            found.append(" ".join(words[:count]))
+            words = words[count:]
+        return found
+
+
+def _loose(name: str) -> str:
+    return tidy(name.replace("_", " ")).casefold()
+
+
+def as_colour(text: str) -> str | None:
+    """A hex code, or a name of CSS, of Matplotlib or of the xkcd survey, which has most of DISTRUCT's."""
+    text = _loose(text).strip("\"'“”‘’")
+    if re.fullmatch(r"#[0-9a-f]{3}|#?[0-9a-f]{6}(ff)?", text):
+        return colors.to_hex("#" + text.lstrip("#"))
+    names = colors.get_named_colors_mapping()
+    spellings = (text.replace(" ", ""), f"xkcd:{text}")
+    return next((colors.to_hex(names[each]) for each in spellings if len(text) > 1 and each in names), None)
+
+
+def _rows(
+    lines: Iterable[str], groups: Groups, means: Callable[[str], object], where: str, notes: list[str]
+) -> tuple[list[str], list[list[str]]]:
+    """The header, if any, and each line's cells. `means` says whether a cell is a name or a colour."""
+    rows = []
+    for line in lines:
+        whole = line.strip(" \t,;\ufeff")
+        if not whole or (COMMENT.match(whole) and not means(re.split(r"[\s,;]", whole)[0]) and not means(whole)):
+            continue
+        if groups.find(whole):
+            rows.append([whole])
+            continue
+        whole = re.sub(r"\s+#\s.*", "", whole)
+        marks = [mark for mark in "\t;," if mark in re.sub(r'"[^"]*"', "", whole)]
+        cells = next(csv.reader([whole], delimiter=marks[0] if marks else "\t", skipinitialspace=True), [])
+        for i in reversed(range(1, len(cells))):  # a name may hold a comma
+            if name := groups.find(f"{cells[i - 1]}, {cells[i]}") or groups.find(f"{cells[i - 1]},{cells[i]}"):
+                cells[i - 1 : i + 1] = [name]
+        if cells := [tidy(cell) for cell in cells if cell.strip()]:
+            rows.append(cells)
+
+    def is_heading(cells: list[str]) -> bool:
+        words = " ".join(cells).split()
+        return all(plain(cell) in HEADINGS for cell in cells) or all(plain(word) in HEADINGS for word in words)
+
+    def is_title(cells: list[str]) -> bool:
+        words = list(map(plain, cells[0].split()))
+        return len(cells) == 1 and (len(words) > 3 or not HEADINGS.isdisjoint(words)) and not groups.guess(cells[0])
+
+    start = next((i for i, row in enumerate(rows) if any(means(w) for c in row for w in (c, *groups.split(c)))), 0)
+    top = rows[:start]
+    if any(map(is_heading, top)) or all(map(is_title, top)):
+        if titles := [quoted(" ".join(row)) for row in top if not is_heading(row)]:
+            notes.append(f"Passed over {listed(titles)} at the top of {where}.")
+        header = [word for cell in top[-1] for word in (cell.split() if len(top[-1]) == 1 else [cell])] if top else []
+        return list(map(plain, header)), rows[start:]
+    return [], rows
+
+
+def read_order(lines: Iterable[str], groups: Groups, where: str, notes: list[str]) -> list[str]:
+    """Names on one line or on many. Lines may be numbered, and may go on with other columns."""
+    header, rows = _rows(lines, groups, groups.find, where, notes)
+
+    def parts(cell: str) -> list[str]:
+        found = groups.split(cell)
+        fits = any(map(groups.find, found)) and all(groups.find(each) or _is_number(each) for each in found)
+        return found if fits else [cell]
+
+    halves = [groups.split(row[0])[:2] for row in rows if len(row) == 1]
+    if len(halves) == len(rows) > 1 and all(groups.find(each[0]) and not groups.find(each[-1]) for each in halves):
+        rows = halves  # a second column, after spaces
+    rows = [[part for cell in row for part in parts(cell)] for row in rows]
+    width = min(map(len, rows), default=0)
+    hits = [len({groups.find(row[c]) for row in rows} - {None}) for c in range(width)]
+    if len(rows) < 2 or width < 2 or sum(map(bool, hits)) == width > len(header):
+        return groups.known([cell for row in rows for cell in row], where)
+    column = max(range(width), key=lambda c: (hits[c], header[c : c + 1] not in [[rank] for rank in RANKS]))
+    for c in set(range(width)) - {column}:
+        # DISTRUCT's numbers come first, and are mere codes; others may be the groups' sizes.
+        numbers = sorted(int(row[c]) for row in rows if row[c].isdecimal())
+        ranks = header[c] in RANKS if c < len(header) else c > column and numbers == [*range(1, len(rows) + 1)]
+        if ranks and len(numbers) == len(rows):
+            rows.sort(key=lambda row: int(row[c]))
+            notes.append(f"The groups are in the order of the numbers in column {c + 1} of {where}.")
+            break
+    return list(dict.fromkeys(groups.known([row[column] for row in rows], where)))
+
+
+def _is_number(text: str) -> bool:
+    return bool(re.fullmatch(r"\d+[.):]?|[-*•]", text))
+
+
+def read_colours(lines: Iterable[str], groups: Groups, where: str, notes: list[str]) -> Pairs:
+    """Colours in the clusters' order, or each after a cluster's number or a group's name."""
+
+    def to_hex(match: re.Match[str]) -> str:
+        shades = list(map(int, match.groups()))
+        return match[0] if max(shades) > 255 else "#{:02x}{:02x}{:02x}".format(*shades)
+
+    def means(text: str) -> str | None:
+        return as_colour(text) or groups.find(text)
+
+    found: Pairs = []
+    rows = _rows((RGB.sub(to_hex, line) for line in lines), groups, means, where, notes)[1]
+    for row in rows:
+        if len(row) == 1 and not as_colour(row[0]):
+            words = [word for word in re.split(r"\s*(?<!tab)[:=]\s*|\s+", row[0]) if word]
+            cut = next((i for i in range(1, len(words)) if as_colour(" ".join(words[i:]))), len(words) - 1)
+            halves = [" ".join(words[:cut]), " ".join(words[cut:])]
+            row = words if all(map(as_colour, words)) else list(filter(None, halves))
+        if len(row) > 1 and not as_colour(row[-1]) and (as_colour(row[0]) and groups.find(row[-1])):
+            row = row[::-1]
+        if len(row) > 1 and (groups.find(row[0]) or not as_colour(row[0])):
+            number = None if groups.find(row[0]) else CLUSTER.fullmatch(row[0])
+            found.append((number[1] if number else row[0], next(filter(as_colour, row[1:]), row[-1])))
+        else:
+            found += [(str(place), cell) for place, cell in enumerate(row, len(found) + 1)]
+    return checked_colours(found, groups, where)
+
+
+def checked_colours(pairs: Sequence[tuple[str, str]], groups: Groups, where: str) -> Pairs:
+    if unknown := [quoted(text) for _, text in pairs if not as_colour(text)]:
+        raise InputError(
+            f"{where} has {listed(unknown)} where a colour must be: a name such as steelblue, or a code like #4682b4."
+        )
+    groups.known([key for key, _ in pairs if not key.isdecimal()], where)
+    if any(key.isdecimal() and not int(key) for key, _ in pairs):
+        raise InputError(f"{where} colours cluster 0, but clusters are numbered from 1.")
+    found = [(key if key.isdecimal() else groups.find(key) or "", as_colour(text) or "") for key, text in pairs]
+    return _unambiguous(found, where, "colours")
+
+
+def read_regions(lines: Iterable[str], groups: Groups, where: str, notes: list[str]) -> Pairs:
+    """A group and its region on each line, perhaps among other columns; or "Region: group, group"."""
+    header, rows = _rows(lines, groups, groups.find, where, notes)
+    found: Pairs = []
+    for row in rows:
+        head, colon, rest = row[0].partition(":")
+        if colon and not groups.find(row[0]) and groups.find(rest) and not groups.find(head):
+            found += [(name, head.strip()) for name in (rest.strip(), *row[1:])]
+            continue
+        if len(row) == 1 and not groups.find(row[0]):
+            parts = [head, rest.strip()] if colon and groups.find(head) else groups.split(row[0])
+            cut = next((i for i, part in enumerate(parts) if groups.find(part)), 0)
+            row = list(filter(None, [" ".join(parts[:cut]), parts[cut], " ".join(parts[cut + 1 :])]))
+        headed = next((c for c, name in enumerate(header) if name in REGIONS and len(header) == len(row)), None)
+        own = next((c for c, cell in enumerate(row) if groups.find(cell) and c != headed), max(len(row) - 2, 0))
+        region = row[headed if headed is not None else own + 1 if own + 1 < len(row) else 0]
+        found.append((row[own], unguarded(region).strip('"') if len(row) > 1 else ""))
+    return checked_regions(found, groups, where)
+
+
+def checked_regions(pairs: Sequence[tuple[str, str]], groups: Groups, where: str) -> Pairs:
+    names = groups.known([name for name, _ in pairs], where)
+    found = [(name, region) for name, (_, region) in zip(names, pairs, strict=True) if region]
+    if pairs and not found:
+        raise InputError(f"{where} holds no regions. Put each group's region after its name.")
+    return _unambiguous(found, where, "regions")
+
+
+def _unambiguous(pairs: Pairs, where: str, what: str) -> Pairs:
+    found: dict[str, str] = {}
+    for key, value in pairs:
+        if found.setdefault(key, value) != value:
+            raise InputError(f"{where} gives {key} two {what}: {quoted(found[key])} and {quoted(value)}.")
+    return list(found.items())
+
+
+def read_ks(text: str) -> list[int]:
+    """Such as "2-4, 7"."""
+    found: list[int] = []
+    for word in filter(None, re.split(r"[\s,;]+", re.sub(r"\s*(-|–|:|\.\.+|to)\s*", "-", text.lower()))):
+        span = re.fullmatch(r"(\d{1,3})(?:-(\d{1,3}))?", word)
+        if span and int(span[1]) <= int(span[2] or span[1]):
+            found += range(int(span[1]), int(span[2] or span[1]) + 1)
+        elif word != "all":
+            raise InputError(f"K must be numbers or ranges, such as 3 or 2-4, not {quoted(word)}.")
+    return found
+
+
+def natural(name: str) -> list[str | int]:
+    """A key by which ind2 comes before ind10."""
+    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d{1,99})", name.casefold()))]

@@ -1,0 +1,158 @@
+"""Each kind of Bokeh glyph, drawn by Matplotlib. Lengths on screen are pixels, and here they follow the type's size."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.colors import ListedColormap, to_rgba
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.transforms import offset_copy
+from numpy.typing import NDArray
+
+from whichk.app.figures.paper.labels import MARKERS, SMALLEST
+from whichk.app.figures.paper.sheet import Paper
+from whichk.app.figures.snapshot import Marks
+
+TEXT_PIXELS = 12  # the size on screen that the type's size stands for
+LINES = 0.8  # on paper, lines want less weight than on screen
+BASELINES = {"middle": "center_baseline", "alphabetic": "baseline", "hanging": "top"}
+
+
+def subscripted(text: str) -> tuple[str, bool]:
+    """whichk's own F_sub and its like with subscripts, and whether that takes Matplotlib's mathematics."""
+    found = re.sub(r"\bF_(root|sub|out|ST)\b", r"F$\\mathregular{_{\1}}$", text).replace("₁₀", r"$\mathregular{_{10}}$")
+    return (text, False) if found == text or "$" in text else (found, True)
+
+
+class Drawing:
+    def __init__(self, paper: Paper, axes: Axes, marks: Marks, recolour: Mapping[str, str]) -> None:
+        self.paper, self.axes, self.marks, self.recolour = paper, axes, marks, recolour
+        self.pixel = paper.size / TEXT_PIXELS
+
+    def column(self, name: str) -> list[Any]:
+        value = self.marks.values.get(name)
+        return list(value) if isinstance(value, list | tuple | np.ndarray) else [value] * max(self.marks.number, 1)
+
+    def numbers(self, *names: str) -> list[NDArray[np.float64]]:
+        return [np.array(self.column(name), float) for name in names]
+
+    def colours(self, part: str) -> list[tuple[float, float, float, float]]:
+        pairs = list(zip(self.column(f"{part}_color"), self.column(f"{part}_alpha"), strict=False))
+        found = {(c, a): to_rgba(self.recolour.get(c, c), a) if c else (0, 0, 0, 0) for c, a in set(pairs)}
+        return [found[pair] for pair in pairs] or [(0, 0, 0, 0)]
+
+    @property
+    def weight(self) -> float:
+        return LINES * self.pixel * float(self.column("line_width")[0] or 0)
+
+    @property
+    def dashes(self) -> Any:
+        pattern = self.marks.values.get("line_dash")
+        pattern = {"solid": [], "dashed": [6], "dotted": [2, 4]}[pattern] if isinstance(pattern, str) else pattern
+        return (0, [self.pixel * each / self.weight * LINES for each in pattern * 2]) if pattern else "solid"
+
+    def draw(self, order: float) -> None:
+        for artist in self._artists():
+            artist.set(zorder=order + 100 * self.marks.overlay, clip_on=artist.get_clip_on() and not self.marks.overlay)
+
+    def sample(self) -> Artist:
+        """For a legend."""
+        if self.marks.kind == "Scatter":
+            fills = self.column("fill_color")
+            return Line2D([], [], **self._marker(self.column("marker")[0], fills[0] or "none", most=8))
+        if "fill_color" in self.marks.values:
+            return Patch(facecolor=self.colours("fill")[0], linewidth=0)
+        return Line2D([], [], color=self.colours("line")[0], linewidth=self.weight, linestyle=self.dashes)
+
+    def _marker(self, marker: str, fill: Any, most: float) -> dict[str, Any]:
+        shape, scale = MARKERS[marker]
+        size = scale * self.pixel * min(self.column("size")[0], most)
+        edge = {"markeredgecolor": self.colours("line")[0], "markeredgewidth": self.weight}
+        return {"marker": shape, "markersize": size, "markerfacecolor": fill, "linestyle": "none", **edge}
+
+    def _artists(self) -> list[Any]:
+        (left, right), (bottom, top) = sorted(self.axes.get_xlim()), sorted(self.axes.get_ylim())
+        match self.marks.kind:
+            case "Line":
+                return self._lines([np.column_stack(self.numbers("x", "y"))])
+            case "MultiLine":
+                return self._lines(self._ragged())
+            case "Segment":
+                return self._lines(np.column_stack(self.numbers("x0", "y0", "x1", "y1")).reshape(-1, 2, 2))
+            case "VSpan":
+                return self._lines([[(x, bottom), (x, top)] for x in self.column("x")])
+            case "HSpan":
+                return self._lines([[(left, y), (right, y)] for y in self.column("y")])
+            case "Quad":
+                return self._boxes(*self.numbers("left", "right", "bottom", "top"))
+            case "Rect":
+                x, y, wide, high = self.numbers("x", "y", "width", "height")
+                return self._boxes(x - wide / 2, x + wide / 2, y - high / 2, y + high / 2)
+            case "VBar":
+                x, wide, low, high = self.numbers("x", "width", "bottom", "top")
+                return self._boxes(x - wide / 2, x + wide / 2, low.clip(bottom, top), high.clip(bottom, top))
+            case "HBar":
+                y, high, start, end = self.numbers("y", "height", "left", "right")
+                return self._boxes(start, end, y - high / 2, y + high / 2)
+            case "VArea":
+                x, one, other = self.numbers("x", "y1", "y2")
+                return self._areas([np.column_stack([np.append(x, x[::-1]), np.append(one, other[::-1])])])
+            case "Patches":
+                return self._areas(self._ragged())
+            case "Scatter":
+                return self._points()
+            case "Text":
+                return self._texts()
+            case "Image":
+                return self._images()
+        raise NotImplementedError(f"A {self.marks.kind} glyph cannot be printed.")
+
+    def _ragged(self) -> list[NDArray[np.float64]]:
+        return [np.column_stack(pair) for pair in zip(self.column("xs"), self.column("ys"), strict=True)]
+
+    def _lines(self, paths: Any) -> list[Any]:
+        style = {"colors": self.colours("line"), "linewidths": self.weight, "linestyles": [self.dashes]}
+        return [self.axes.add_collection(LineCollection(paths, joinstyle="round", **style), autolim=False)]  # type: ignore[arg-type]
+
+    def _boxes(self, left: Any, right: Any, bottom: Any, top: Any) -> list[Any]:
+        return self._areas(np.column_stack([left, bottom, right, bottom, right, top, left, top]).reshape(-1, 4, 2))
+
+    def _areas(self, outlines: Any) -> list[Any]:
+        style = {"facecolors": self.colours("fill"), "edgecolors": self.colours("line"), "linewidths": self.weight}
+        return [self.axes.add_collection(PolyCollection(outlines, **style), autolim=False)]  # type: ignore[arg-type]
+
+    def _points(self) -> list[Any]:
+        """One artist for each look, so that a file holds that shape once."""
+        looks: dict[tuple[str, Any], list[int]] = {}
+        for i, look in enumerate(zip(self.column("marker"), self.colours("fill"), strict=True)):
+            if look[1][3] or self.marks.values.get("line_color"):  # others are there only for the pointer
+                looks.setdefault(look, []).append(i)
+        x, y = self.numbers("x", "y")
+        return [self.axes.add_line(Line2D(x[own], y[own], **self._marker(*look, 99))) for look, own in looks.items()]
+
+    def _texts(self) -> list[Any]:
+        names = ("x", "y", "text", "x_offset", "y_offset", "angle", "text_align", "text_baseline", "text_font_size")
+        size_of = lambda css: max(self.pixel * float(css.removesuffix("px")), SMALLEST)  # noqa: E731
+        bold, found = self.column("text_font_style")[0] == "bold", []
+        for *row, tint in zip(*map(self.column, names), self.colours("text"), strict=True):
+            x, y, text, right, down, angle, align, baseline, size = row
+            if text and np.isfinite([x, y]).all():
+                words, mathematical = subscripted(str(text))
+                moved = offset_copy(self.axes.transData, self.paper, self.pixel * right, -self.pixel * down, "points")
+                style = {"ha": align, "va": BASELINES.get(baseline, baseline), "rotation": np.degrees(angle)}
+                style |= {"transform": moved, "color": tint, "parse_math": mathematical, "rotation_mode": "anchor"}
+                found.append(self.paper.write(x, y, words, size_of(size), bold=bold, **style))
+        return found
+
+    def _images(self) -> list[Any]:
+        palette, low, high = self.marks.values["color_mapper"]
+        style = {"vmin": low, "vmax": high, "origin": "lower", "aspect": "auto", "interpolation": "none"}
+        return [
+            self.axes.imshow(cells, ListedColormap(palette), extent=(x, x + wide, y, y + high_), **style)
+            for cells, x, y, wide, high_ in zip(*map(self.column, ("image", "x", "y", "dw", "dh")), strict=True)
+        ]

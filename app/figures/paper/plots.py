@@ -1,0 +1,227 @@
+"""Any live plot on paper: its snapshot's marks, between axes and names that are measured to fit."""
+
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
+from matplotlib.ticker import LogLocator, MaxNLocator
+
+from whichk.app.figures.palette import colour
+from whichk.app.figures.paper import fonts
+from whichk.app.figures.paper.ancestry import WIDTH, ancestry
+from whichk.app.figures.paper.labels import PAD, SMALLEST, Names, fit_names, legend, most_names
+from whichk.app.figures.paper.marks import Drawing, subscripted
+from whichk.app.figures.paper.sheet import INK, LEADING, MARGIN, MM, RULE, Paper
+from whichk.app.figures.snapshot import Scale, Snapshot
+from whichk.core.analysis.figure import FigureChoices
+from whichk.core.errors import InputError
+
+COLUMN = 88  # mm: one column of a journal
+TICK = 2.5
+GRID = "#e3e3e3"
+STRIP = 4.0  # the thickness of a strip of the groups' colours
+
+Ticks = dict[float, str]
+
+
+def on_paper(shot: Snapshot, choices: FigureChoices, tints: Mapping[int, str] | None = None) -> Paper:
+    """`tints` are the clusters' colours, where they are not those of the screen."""
+    if shot.rows and shot.lineup:
+        screen = {number: colour(number) for row in shot.rows for number in row.clusters}
+        return ancestry(shot.rows, shot.lineup, choices, screen | {**(tints or {})})
+    groups = [name for name in shot.lineup.names if name] if shot.lineup else []
+    wide = shot.facets or shot.x.side == "above" or sum(len(name) + 4 for name in groups) > 250
+    paper = Paper(choices, WIDTH if wide else COLUMN)
+    _Layout(paper, shot, {colour(number): tint for number, tint in (tints or {}).items()}).draw()
+    return paper
+
+
+def ticks_of(scale: Scale, most: int) -> Ticks:
+    low, high = sorted(scale.limits)
+    places = list(scale.ticks or ())
+    if scale.ticks is None and scale.log:
+        steps = (1,) if high / low > 100 else (1, 2, 5)
+        places = list(LogLocator(subs=steps, numticks=most + 2).tick_values(low, high))
+    elif scale.ticks is None:
+        bins = 2 * most if scale.whole and high <= 31 else most
+        places = list(MaxNLocator(bins, steps=[1, 2, 5, 10], integer=scale.whole, min_n_ticks=1).tick_values(low, high))
+    places = [at for at in places if low - 1e-9 * abs(low) <= at <= high + 1e-9 * abs(high)]
+    if scale.log and scale.ticks is None and not 1e-4 <= low <= high <= 1e5:
+        powers = {at: f"{at:.0e}".split("e") for at in places}
+        return {at: rf"$\mathregular{{{f'{m}×' * (m != '1')}10^{{{int(e)}}}}}$" for at, (m, e) in powers.items()}
+    plain = [np.format_float_positional(round(at, 10) + 0.0, 10, fractional=False, trim="-") for at in places]
+    if not scale.log:
+        digits = max((len(text.partition(".")[2]) for text in plain), default=0)
+        plain = [f"{at:z,.{digits}f}" for at in places]
+    words = scale.ticks or {}
+    return {at: words.get(at) or text.replace("-", "−") for at, text in zip(places, plain, strict=True)}
+
+
+class _Layout:
+    def __init__(self, paper: Paper, shot: Snapshot, recolour: Mapping[str, str]) -> None:
+        self.paper, self.shot, self.recolour = paper, shot, recolour
+        self.size, self.small = paper.size, max(paper.size - 0.5, SMALLEST)
+        self.line = LEADING * self.size
+        self.taken = (STRIP + 2) * ("left" in shot.sides)  # by the groups, left of the frame
+
+    def words(self, x: float, y: float, text: str, size: float = 0, **style: Any) -> None:
+        text, mathematical = subscripted(text)
+        self.paper.write(x, y, text, size, parse_math=mathematical, **style)
+
+    def reach(self, ticks: Ticks) -> float:
+        """Of the widest of the ticks' texts. A power of ten is about as wide as four digits."""
+        return max((fonts.width("10−0" if text[0] == "$" else text, self.small) for text in ticks.values()), default=0)
+
+    def draw(self) -> None:
+        paper, shot, size = self.paper, self.shot, self.size
+        up, bar = ticks_of(shot.y, 5), shot.bar and ticks_of(Scale(shot.bar[1:], log=False), 5)
+        left = MARGIN + (self.reach(up) + TICK + 2 + 1.4 * self.line * bool(shot.y.label)) * bool(shot.y.side)
+        right = paper.width - MARGIN - (self.reach(bar) + 2.2 * size + TICK if bar else size)
+        names = self.names(right - left)
+        left += self.taken
+        wide = right - left
+        if wide < paper.width / 4:
+            raise InputError(f"Type of {size:g} pt leaves the plot no room. Make it wider, or its type smaller.")
+        square = shot.bar or (shot.x.limits == shot.y.limits[::-1]) or (shot.lineup and not shot.sides)
+        high = wide * (0.3 if shot.facets or shot.x.side == "above" else 1.0 if square else 0.66)
+        high = max(min(high, wide if shot.sides else 120 * MM), 1.7 * self.line * len(up))
+        along = ticks_of(shot.x, 6)
+        if shot.x.ticks is None and len(along) * (self.reach(along) + size) > wide:
+            along = ticks_of(shot.x, 3)
+
+        top = self.heading(left if wide > 0.7 * paper.width else MARGIN)
+        key = self.key_rows(wide)
+        top += len(key) * 1.25 * self.line + (TICK + self.line) * (shot.x.side == "above") + 0.3 * size
+        axes = paper.frame(left, top, wide, high)
+        self.dress(axes, along, up)
+        for order, marks in enumerate(shot.marks):
+            Drawing(paper, axes, marks, self.recolour).draw(2 + order / 100)
+        axes.set(xlim=shot.x.limits, ylim=shot.y.limits)
+        self.key(axes, key, left, top - 0.3 * size)
+
+        bottom = top + high + (TICK + 2 + self.line) * (shot.x.side == "below") + 0.5 * size * (not shot.x.side)
+        if shot.y.label:
+            self.words(MARGIN, top + high / 2, shot.y.label, rotation=90, rotation_mode="anchor", ha="center", va="top")
+        if shot.x.label:
+            self.words(left + wide / 2, bottom + 0.2 * size, shot.x.label, ha="center", va="top")
+            bottom += 0.4 * size + self.line
+        if bar:
+            self.colour_bar(bar, right + 0.8 * size, top + high / 4, high / 2)
+        paper.end_at(max(bottom, self.groups(names, left, top, wide, high, bottom)))
+
+    def heading(self, left: float) -> float:
+        y = MARGIN
+        for place, title in enumerate(self.shot.titles):
+            text = fonts.wrapped(title, 1.1 * self.size, self.paper.width - MARGIN - left)
+            self.words(left, y, text, self.small if place else self.size, bold=not place, va="top")
+            y += (text.count("\n") + 1.25) * self.line
+        return y
+
+    def dress(self, axes: Axes, along: Ticks, up: Ticks) -> None:
+        shot = self.shot
+        axes.set(xscale="log" if shot.x.log else "linear", yscale="log" if shot.y.log else "linear")
+        for axis, scale, ticks in ((axes.xaxis, shot.x, along), (axes.yaxis, shot.y, up)):
+            face = fonts.font("".join(ticks.values()), self.small)
+            shown = ticks if scale.side else {}
+            axis.set_ticks(list(shown), list(shown.values()), fontproperties=face, usetex=False)
+            axis.set_ticks([], minor=True)
+            axis.grid(
+                **{"color": GRID, "linewidth": 0.7 * RULE, "linestyle": "-"} if scale.grid else {"visible": False}
+            )
+        above, table = shot.x.side == "above", shot.x.side == "above" or shot.x.limits == shot.y.limits[::-1]
+        style: dict[str, Any] = {
+            "direction": "out",
+            "length": TICK * (not table),
+            "width": RULE,
+            "pad": 2 + TICK * table,
+        }
+        axes.tick_params(colors=INK, top=False, right=False, labeltop=above, labelbottom=not above, **style)
+        for name, spine in axes.spines.items():
+            spine.set(visible=bool(shot.bar) or (name in ("left", "bottom") and not table), linewidth=RULE, color=INK)
+            spine.set_zorder(5)
+        axes.set(xlim=shot.x.limits, ylim=shot.y.limits, axisbelow=True)
+
+    def key_rows(self, room: float) -> list[list[int]]:
+        rows: list[list[int]] = []
+        used = np.inf
+        for place, (label, _) in enumerate(self.shot.key):
+            wide = fonts.width(label, self.small) + 3.6 * self.small
+            if (used := used + wide) > room:
+                rows.append([])
+                used = wide
+            rows[-1].append(place)
+        return rows
+
+    def key(self, axes: Axes, rows: list[list[int]], left: float, bottom: float) -> None:
+        """Above the frame, where it can hide nothing."""
+        for place, row in enumerate(reversed(rows)):
+            entries = [self.shot.key[i] for i in row]
+            samples: Any = [
+                tuple(Drawing(self.paper, axes, each, self.recolour).sample() for each in m) for _, m in entries
+            ]
+            labels = [subscripted(label)[0] for label, _ in entries]
+            self.paper.legend(
+                samples, labels, loc="lower left", bbox_to_anchor=(left, bottom - place * 1.25 * self.line),
+                bbox_transform=self.paper.points, ncols=len(row), prop=fonts.font("".join(labels), self.small),
+                labelcolor=INK, frameon=False, borderpad=0, borderaxespad=0, handlelength=2, handletextpad=0.4,
+                columnspacing=1.2,
+            )  # fmt: skip
+
+    def colour_bar(self, ticks: Ticks, left: float, top: float, high: float) -> None:
+        assert self.shot.bar
+        (palette, low, most), wide = self.shot.bar, 0.8 * self.size
+        axes = self.paper.frame(left, top, wide, high)
+        shades = np.arange(len(palette))[:, None]
+        axes.imshow(shades, ListedColormap(list(palette)), aspect="auto", origin="lower", interpolation="none")
+        axes.set_axis_off()
+        right = left + wide
+        self.paper.box(left, top, wide, high)
+        for at, text in ticks.items():
+            y = top + high * (most - at) / (most - low)
+            self.paper.rule([[(right, y), (right + TICK, y)]])
+            self.paper.write(right + TICK + 2, y, text, self.small, va="center_baseline")
+
+    def names(self, room: float) -> list[Names]:
+        """The groups' names along each facet, or none where only a legend can hold them all."""
+        lineup, (starts, share) = self.shot.lineup, self.shot.facets or ([0.0], 1.0)
+        if not (lineup and self.shot.sides):
+            return []
+        taken = 0.0  # by the same names on the left, which may need more as their axis shortens
+        while taken < 0.35 * room and len(lineup.names) <= most_names(length := share * (room - taken), self.small):
+            found = fit_names(lineup.names, list(length * lineup.edges / lineup.edges[-1]), length, self.small)
+            if "left" not in self.shot.sides:
+                return [] if found.turned else [found] * len(starts)
+            if found.depth <= taken:
+                self.taken = taken
+                return [found]
+            taken = found.depth + 1
+        return []
+
+    def groups(self, names: list[Names], left: float, top: float, wide: float, high: float, bottom: float) -> float:
+        """Name them, and return where that ends."""
+        paper, shot, lineup = self.paper, self.shot, self.shot.lineup
+        if not (lineup and any(lineup.names)):
+            return bottom
+        shares, is_map = lineup.edges / lineup.edges[-1], "left" in shot.sides
+        marks = [(self.recolour.get(tint, tint), "square" if is_map else marker) for tint, marker in lineup.marks()]
+        if is_map and len(shares) < wide / 4:
+            walls = [[(left + wide * at, top), (left + wide * at, top + high)] for at in shares[1:-1]]
+            walls += [[(left, top + high * at), (left + wide, top + high * at)] for at in shares[1:-1]]
+            paper.rule(walls, 0.6 * RULE, "#555555")
+        if names:
+            for each, start in zip(names, shot.facets[0] if shot.facets else [0], strict=True):
+                each.draw(paper, "below", (left + wide * start, top + high))
+            if is_map:
+                names[0].draw(paper, "left", (left, top))
+            return top + high + names[0].depth
+        if is_map:
+            x, y, spans = left - 1 - STRIP / 2, top + high + 1 + STRIP / 2, list(pairwise(shares))
+            strips = [[(left + wide * a, y), (left + wide * b, y)] for a, b in spans]
+            strips += [[(x, top + high * a), (x, top + high * b)] for a, b in spans]
+            paper.rule(strips, STRIP, [tint for tint, _ in marks], capstyle="butt")
+            bottom = y + STRIP
+        entries = [(name, *mark) for name, mark in zip(lineup.names, marks, strict=True) if name]
+        return legend(paper, entries, left, bottom + PAD * self.size, paper.width - MARGIN - left)

@@ -1,0 +1,88 @@
+"""The figures of a result. Bokeh is imported only for those that are translated from a live plot."""
+
+import warnings
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from whichk.app.figures.paper import arrangement
+from whichk.app.figures.paper.ancestry import ancestry
+from whichk.app.figures.paper.sheet import Paper
+from whichk.core.analysis.figure import FigureChoices
+from whichk.core.analysis.shared import Shared
+from whichk.core.analysis.store import Result, load
+from whichk.core.drift import DriftFit
+from whichk.core.errors import InputError
+from whichk.core.wording import joined
+
+if TYPE_CHECKING:
+    from whichk.app.figures.base import Plot
+
+ANCESTRY = "ancestry"
+SWEEP, FACTORS = "sweep.csv", "factors.csv"  # what tells a sweep's folder, and a drift fit's
+
+Source = Result | dict[str, "Plot"]
+
+
+def figure(result: Result | DriftFit | str | PathLike[str], name: str = ANCESTRY, **choices: Any) -> Paper:
+    """One of a result's plots as a Matplotlib figure. `result` may also be the path of its folder or zip.
+
+    `choices` are the fields of `FigureChoices`, and overrule those that are saved with the result. The figure's
+    `choices` are all that it was drawn with, and its `notes` say what was passed over.
+    """
+    notes: list[str] = []
+    source = opened(result)
+    paper = draw(source, name, settle(source, choices, notes), notes)
+    if paper.unset:
+        warnings.warn(paper.remarks()[-1], stacklevel=2)
+    return paper
+
+
+def plot_names(result: Result | DriftFit | str | PathLike[str]) -> list[str]:
+    """The names that `figure` takes for this result."""
+    return list(plots_of(opened(result)))
+
+
+def opened(result: Result | DriftFit | str | PathLike[str], criterion: str = "delta") -> Source:
+    """A result, or the plots of a drift fit or a sweep. `criterion` is the one that a sweep's maps show."""
+    if isinstance(result, Shared):
+        return result
+    if not isinstance(result, DriftFit | str | PathLike):
+        raise InputError(f"A figure needs the result of analyse, compare or fit_drift, not a {type(result).__name__}.")
+    if not isinstance(result, DriftFit) and not any((Path(result) / name).is_file() for name in (SWEEP, FACTORS)):
+        return load(result)
+    from whichk.app.figures.paper import folders
+
+    if isinstance(result, DriftFit):
+        return folders.drift_plots(result, [""] * len(result.loadings), None)
+    return folders.stored_plots(Path(result), criterion)
+
+
+def plots_of(source: Source) -> dict[str, "Plot"]:
+    from whichk.app.reports.results import show
+
+    return source if isinstance(source, dict) else show(source).plots
+
+
+def settle(source: Source, changes: dict[str, Any], notes: list[str], *, afresh: bool = False) -> FigureChoices:
+    """The saved choices with these changes."""
+    result = None if isinstance(source, dict) else source
+    start = arrangement.saved_choices(result, notes) if result and not afresh else FigureChoices()
+    return arrangement.chosen(result, start, changes, notes)
+
+
+def draw(source: Source, name: str, choices: FigureChoices, notes: list[str]) -> Paper:
+    result = None if isinstance(source, dict) else source
+    tints = arrangement.cluster_colours(result, choices, notes) if result else {}
+    if result and name == ANCESTRY:
+        paper = ancestry(*arrangement.arrange(result, choices, notes), choices, tints)
+    else:
+        from whichk.app.figures.paper.plots import on_paper
+        from whichk.app.figures.snapshot import snapshot
+
+        plots = plots_of(source)
+        if name not in plots:
+            raise InputError(f"This result has no plot called {name!r}. It has {joined(plots or ['none'])}.")
+        paper = on_paper(snapshot(plots[name], (choices.pc_x, choices.pc_y, choices.pc_k)), choices, tints)
+    paper.notes[:0] = notes
+    return paper

@@ -1,0 +1,160 @@
+"""A white Matplotlib figure of an exact size, whose text stays text in PDF and SVG."""
+
+import io
+import math
+import sys
+import threading
+from collections import ChainMap
+from collections.abc import Iterable, Sequence
+from functools import cache, partial
+from importlib.abc import InspectLoader
+from importlib.util import find_spec
+from types import ModuleType
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+from matplotlib.transforms import Affine2D
+
+from whichk.app.figures.paper import fonts
+from whichk.core.analysis.figure import FigureChoices
+from whichk.core.errors import InputError
+from whichk.core.wording import listed
+
+FORMATS = ("pdf", "svg", "png")
+MM = 72 / 25.4  # in points, as all lengths here are
+MARGIN = 1 * MM
+RULE = 0.5  # the weight of frames and ticks; journals print nothing under 0.25
+LEADING = 1.15
+INK = "#000000"
+MOST_PIXELS = 150_000_000
+WRITING: dict[Any, Any] = {
+    "pdf.fonttype": 42,
+    "ps.fonttype": 42,
+    "svg.fonttype": "none",
+    "svg.image_inline": True,
+    "svg.hashsalt": "",
+}
+PASSED_ON = {"metadata", "bbox_inches_restore"}
+
+Point = tuple[float, float]
+
+_drawing = threading.RLock()  # Matplotlib's parser of subscripts is shared by all threads
+
+
+@cache
+def _writer(kind: str) -> ModuleType:
+    """A copy of Matplotlib's module for that format, which sees `WRITING` among the settings.
+
+    They can be given in no other way than by rcParams, and those belong to the program that imports whichk.
+    """
+    spec = find_spec(f"matplotlib.backends.backend_{kind}")
+    assert spec and isinstance(spec.loader, InspectLoader)
+    module, view = ModuleType(f"{spec.name}_for_whichk"), ModuleType("matplotlib")
+    module.__package__, sys.modules[module.__name__] = spec.parent, module
+    exec(spec.loader.get_code(spec.name) or "", vars(module))
+    vars(view).update(rcParams=ChainMap(WRITING, matplotlib.rcParams), __getattr__=partial(getattr, matplotlib))
+    vars(module)["mpl"] = view
+    return module
+
+
+class _Canvas(FigureCanvasAgg):
+    def _print(self, kind: str, target: Any, metadata: dict[str, Any], options: dict[str, Any]) -> None:
+        given = {"metadata": metadata} | {key: options[key] for key in options.keys() & PASSED_ON}
+        try:
+            getattr(_writer(kind).FigureCanvas(self.figure), f"print_{kind}")(target, **given)
+        finally:
+            self.figure.set_canvas(self)
+
+    # With no date, the same figure gives the same file.
+    def print_pdf(self, target: Any, **options: Any) -> None:
+        self._print("pdf", target, {"CreationDate": None}, options)
+
+    def print_svg(self, target: Any, **options: Any) -> None:
+        self._print("svg", target, {"Date": None}, options)
+
+
+class Paper(Figure):
+    """Places are in points from the top left corner, so that the height can be settled last."""
+
+    def __init__(self, choices: FigureChoices, usual_width: float) -> None:
+        self.choices, self.width, self.size = choices, (choices.width or usual_width) * MM, choices.font_size
+        inches = self.width / 72
+        dpi = (math.ceil(inches * choices.dpi - 1e-6) + 1e-6) / inches  # a hair more, for a whole number of pixels
+        super().__init__((inches, 1), dpi, facecolor="white", edgecolor="white", frameon=True)
+        self.set_layout_engine("none")
+        _Canvas(self)
+        self.notes: list[str] = []  # what its maker should know
+        self.unset: list[str] = []  # texts with characters that no installed font has
+        self._down = Affine2D()
+        self.points = self._down + self.transFigure
+        self._frames: list[tuple[Axes, tuple[float, float, float, float]]] = []
+
+    def frame(self, left: float, top: float, width: float, height: float) -> Axes:
+        axes = self.add_axes((0, 0, 1, 1), facecolor="none")
+        self._frames.append((axes, (left, top, width, height)))
+        return axes
+
+    def end_at(self, bottom: float) -> None:
+        height = bottom + MARGIN
+        self.set_size_inches(self.width / 72, height / 72)
+        self._down.clear().scale(1 / self.width, -1 / height).translate(0, 1)
+        for axes, (left, top, wide, high) in self._frames:
+            axes.set_position((left / self.width, 1 - (top + high) / height, wide / self.width, high / height))
+
+    def write(self, x: float, y: float, text: str, size: float = 0, *, bold: bool = False, **style: Any) -> Text:
+        """Text as it is typed: `$x$` is no formula."""
+        face = fonts.font(text, size or self.size, bold=bold)
+        if fonts.BOXES in face.get_family():
+            self.unset.append(" ".join(text.split()))
+        style = {"transform": self.points, "color": INK, "parse_math": False, "linespacing": LEADING} | style
+        return self.text(x, y, text, fontproperties=face, usetex=False, **style)
+
+    def rule(self, lines: Iterable[Sequence[Point]], weight: float = RULE, colour: Any = INK, **style: Any) -> None:
+        found = LineCollection(list(lines), linewidths=weight, colors=colour, transform=self.points, **style)
+        found.set(snap=False, joinstyle="miter", zorder=3)
+        self.add_artist(found)
+
+    def box(self, left: float, top: float, width: float, height: float) -> None:
+        corners = [(left, top), (left + width, top), (left + width, top + height), (left, top + height)]
+        self.rule([[*corners, *corners[:2]]])
+
+    def remarks(self, kind: str = "") -> list[str]:
+        """The notes, and what a file of this kind cannot show. An SVG is set by whoever opens it."""
+        if not self.unset or kind == "svg":
+            return self.notes
+        boxes = (
+            f"No font on this computer has all the characters of {listed(list(dict.fromkeys(self.unset)))}, so PDF "
+            "and PNG show boxes for them. Install one that has, such as Noto Sans for that script, or save as SVG."
+        )
+        return [*self.notes, boxes]
+
+    def draw(self, renderer: Any) -> None:
+        with _drawing:
+            super().draw(renderer)
+
+    def savefig(self, fname: Any, **options: Any) -> None:
+        """As Matplotlib's, but its settings do not change the size or the white ground unless you ask here."""
+        usual = {"dpi": "figure", "transparent": False, "bbox_inches": self.bbox_inches.frozen()}
+        if not matplotlib.rcParams["savefig.bbox"]:
+            del usual["bbox_inches"]
+        if not options.get("transparent"):
+            usual["facecolor"] = "white"
+        with _drawing:
+            super().savefig(fname, **usual | options)  # type: ignore[arg-type]
+
+    def file(self, kind: str, dpi: float | None = None) -> bytes:
+        """`kind` is one of `FORMATS`."""
+        dpi, buffer = dpi or self.dpi, io.BytesIO()
+        if kind == "png" and self.get_size_inches().prod() * dpi**2 > MOST_PIXELS:
+            raise InputError(f"This PNG would have over {MOST_PIXELS:,} pixels. Lower its dpi, or save as PDF or SVG.")
+        self.savefig(buffer, format=kind, dpi=dpi)
+        return buffer.getvalue()
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        """For notebooks, which show no figure of themselves until pyplot is imported."""
+        return self.file("png", 200), {"width": round(self.width * 1.6)}

@@ -1,0 +1,186 @@
+"""The ancestry figure: what it shows, and what its files hold."""
+
+import io
+import itertools
+import re
+import shutil
+import subprocess
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import matplotlib
+import numpy as np
+import pytest
+from figures import assert_legible, fitted, made_up, texts
+from matplotlib.colors import to_rgb
+from PIL import Image
+
+from whichk.app.figures.bars import BarsPlot
+from whichk.app.figures.content import VEIL, BarRow, doubts
+from whichk.app.figures.groups import line_up
+from whichk.app.figures.palette import colour
+from whichk.app.figures.paper import ancestry, figure, fonts
+from whichk.core import InputError, compare
+from whichk.core.runs import Run, Runs
+
+ODD = ["$x$", "<b>&amp;", r"50% \alpha_1", "Ελλάδα Россия"]
+
+
+def pixels(paper, row):
+    """Those of one row of bars, from the floor up."""
+    image = np.asarray(Image.open(io.BytesIO(paper.file("png"))).convert("RGB"))[::-1] / 255
+    (left, low), (right, high) = paper.axes[row].bbox.get_points().round().astype(int)
+    return image[low:high, left:right]
+
+
+def left_to_right(paper, names):
+    return [text.get_text() for text in sorted(paper.texts, key=lambda t: t.get_position()) if text.get_text() in names]
+
+
+@pytest.mark.parametrize("most_steps", [10**6, 0], ids=["outlines", "image"])
+def test_each_bar_shows_its_individuals_shares_and_doubts(monkeypatch, most_steps):
+    monkeypatch.setattr(ancestry, "MOST_STEPS", most_steps)
+    result = made_up(["A"], 12, kmax=3, intervals=True)
+    q, least = result.fits[3].q, result.intervals[3][0]
+    image = pixels(figure(result, k=3, sort="input", row_height=60), 0)
+    solid = np.array([to_rgb(colour(i)) for i in range(3)])
+    tints = np.concatenate([solid, solid + VEIL * (1 - solid)])
+    for i in range(12):
+        column = image[:, int((i + 0.5) / 12 * image.shape[1])]
+        found = (np.abs(column[:, None] - tints).max(2) < 0.02).mean(0)
+        np.testing.assert_allclose(found, [*least[i], *(q[i] - least[i])], atol=0.016)
+
+
+def test_with_two_clusters_the_pale_band_is_the_interval_and_without_one_all_is_pale():
+    q, least = np.array([[0.7, 0.3], [1, 0], [0.4, 0.6]]), np.array([[0.6, 0.25], [0.8, 0], [np.nan, np.nan]])
+    np.testing.assert_allclose(np.hstack(doubts(q, least)), [[0.6, 0.75], [0.8, 1], [0, 1]], atol=1e-5)
+    plot, lineup = BarsPlot(), line_up("abc", None)
+    plot.show([BarRow("K = 2", q, (0, 1), interval=(least, least + 0.2))], lineup)
+    assert plot.note.visible and len(plot.veils.data["xs"][0]) == len(plot.veils.data["ys"][0]) == 12
+    plot.show([BarRow("K = 2", q, (0, 1))], lineup)
+    assert not plot.note.visible and not plot.veils.data["xs"]
+
+
+def test_no_seam_shows_between_alike_neighbours():
+    result = made_up(["A"], 97, kmax=2)
+    even = replace(result, fits={2: replace(result.fits[2], q=np.tile([0.6, 0.4], (97, 1)))})
+    image = pixels(figure(even), 0)[3:-3, 3:-3]
+    assert (image == image[:, :1]).all()
+
+
+@pytest.mark.parametrize("width", [57, 88.9, 183])
+def test_the_width_is_exact_in_every_format_whatever_the_users_settings(width):
+    theirs = {"savefig.bbox": "tight", "figure.facecolor": "k", "savefig.transparent": True, "figure.autolayout": True}
+    with matplotlib.rc_context(theirs):
+        paper = figure(fitted(), width=width)
+        pdf, svg, png = map(paper.file, ("pdf", "svg", "png"))
+    assert float(re.search(rb"MediaBox \[ 0 0 (\S+)", pdf)[1]) * 25.4 / 72 == pytest.approx(width)
+    assert float(ElementTree.fromstring(svg).get("width")[:-2]) * 25.4 / 72 == pytest.approx(width)
+    image = Image.open(io.BytesIO(png))
+    assert image.width / image.info["dpi"][0] * 25.4 == pytest.approx(width, abs=0.02) and image.info["dpi"][0] > 299.9
+    assert image.getpixel((0, 0)) == (255, 255, 255, 255)
+
+
+def test_users_text_stays_text(tmp_path):
+    paper = figure(made_up(ODD, 20), regions={"$x$": "$$y$$"})
+    assert {*ODD, "$$y$$", "K = 2"} <= set(ElementTree.fromstring(paper.file("svg")).itertext())
+    paper.savefig(tmp_path / "a.pdf")
+    assert b"/Type3" not in (pdf := (tmp_path / "a.pdf").read_bytes()) and b"/CIDFontType2" in pdf
+    if shutil.which("pdftotext"):
+        words = subprocess.check_output(["pdftotext", tmp_path / "a.pdf", "-"], encoding="utf-8")
+        assert all(name in words for name in ODD)
+
+
+def test_a_name_that_no_font_can_set_is_named():
+    name = "Pop \U00030edd\U0010fffd"
+    with pytest.warns(UserWarning, match=f"No font on this computer has all the characters of {name}") as caught:
+        paper = figure(made_up([name, "B"], 10))
+        paper.file("png")
+    assert len(caught) == 1 and name in paper.remarks("pdf")[0] and not paper.remarks("svg")
+    assert name in paper.file("svg").decode()
+
+
+def test_a_font_is_found_for_a_script_that_the_usual_ones_lack():
+    letter = "\U0001d49c"  # in the STIX fonts, which come with Matplotlib
+    assert len(fonts.families(letter)) == len(fonts.families()) + 1
+    with warnings.catch_warnings(action="error"):
+        figure(made_up([letter, "B"], 10)).file("pdf")
+
+
+def test_two_threads_draw_the_same_files_and_change_no_setting(monkeypatch):
+    def drawn(name):
+        return [figure(fitted(), name).file(kind) for kind in ("pdf", "svg", "png")]
+
+    alone, changed = list(map(drawn, ["ancestry", "gain"])), []
+    monkeypatch.setattr(matplotlib.RcParams, "_set", lambda self, *change: changed.append(change))
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(drawn, ["ancestry", "gain"] * 2)) == alone * 2
+    assert changed == []
+
+
+@pytest.mark.parametrize(("groups", "tail"), itertools.product([4, 27, 200], ["", " from the upper Magdalena valley"]))
+def test_every_name_is_whole_and_clear_of_the_others(groups, tail):
+    names = [f"Pop{i}{tail * (i % 2)}" for i in range(groups)]
+    paper = figure(made_up(names, 600, kmax=3), regions={name: f"Region {i % 3}" for i, name in enumerate(names)})
+    assert {*names, "Region 1"} <= set(texts(paper))
+    assert_legible(paper)
+
+
+def test_individuals_names_run_over_lines_and_too_many_are_refused():
+    paper = figure(made_up("ABC", 150, kmax=2), names=True, sort="name", order=["A", "B", "C"])
+    assert [text for text in texts(paper) if text.startswith("ind")] == [f"ind{i}" for i in range(150)]
+    assert len(paper.axes) == 2 and "2 lines" in paper.notes[0]
+    assert_legible(paper)
+    with pytest.raises(InputError, match="Leave out the individuals' names"):
+        figure(made_up("ABC", 5000), names=True)
+
+
+def test_alike_groups_stand_together_unless_an_order_is_given():
+    names = ["unlabelled", "a1", "b1", "a2", "c", "b2"]
+    result = made_up(names, 60, kmax=3)
+    q = np.array([np.eye(3)["abc".find(label[0])] for label in result.cohort.labels])
+    result = replace(result, fits={3: replace(result.fits[3], q=q)})
+    found = left_to_right(figure(result), names)
+    assert found[-1] == "unlabelled" and len(list(itertools.groupby(name[0] for name in found))) == 4
+    paper = figure(result, order=["C", "a2"])
+    assert left_to_right(paper, names)[:2] == ["c", "a2"] and "leaves out" in paper.notes[0]
+    found = left_to_right(figure(result, regions={"a1": "N", "c": "N", "a2": "S", "b1": "S"}), names)
+    assert abs(found.index("a1") - found.index("c")) == abs(found.index("a2") - found.index("b1")) == 1
+
+
+def test_a_groups_colour_goes_to_its_cluster():
+    paper = figure(fitted(), k=3, order=["Pop 3", "Pop 2", "Pop 1"], colours={"Pop 3": "black", "Pop 1": "#f00"})
+    image = pixels(paper, 0)
+    left, right = (image[len(image) // 2, int(at * image.shape[1])].tolist() for at in (0.1, 0.8))
+    assert (left, right) == ([0, 0, 0], [1, 0, 0])
+
+
+def test_compared_runs_show_their_modes():
+    one, other = (np.eye(2)[[0, 0, 1, 1]], np.eye(2)[[0, 1, 0, 1]])
+    runs = tuple(Run(str(i), "STRUCTURE", 2, q, -1.0) for i, q in enumerate([one, one[:, ::-1], other]))
+    result = compare(Runs(runs, tuple("abcd"), None, 4, None, ()))
+    assert texts(figure(result)) == ["K = 2 2/3 runs", "K = 2 1/3 runs"]
+    assert figure(result, modes=1).notes == ["Rarer modes are not drawn: 1 mode at K = 2."]
+
+
+def test_five_thousand_individuals_at_nine_ks_weigh_under_three_megabytes():
+    paper = figure(made_up([f"Pop {i}" for i in range(27)], 5000, kmax=10, intervals=True))
+    assert all(len(paper.file(kind)) < 3e6 for kind in ("pdf", "svg"))
+
+
+@pytest.mark.parametrize(
+    ("choices", "said"),
+    [
+        ({"k": "2-9"}, "has no K = 5, 6, 7, 8 and 9"),
+        ({"order": ["Pop 4"]}, "names 'Pop 4'"),
+        ({"colours": ["redd"]}, "has 'redd' where a colour must be"),
+        ({"colors": []}, "no choice called colors"),
+        ({"width": 5}, "from 40 to 1000"),
+        ({"width": 40, "font_size": 36}, "no room"),
+    ],
+)
+def test_a_wrong_choice_is_named(choices, said):
+    with pytest.raises(InputError, match=said):
+        figure(fitted(), **choices)

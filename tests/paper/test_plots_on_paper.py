@@ -1,0 +1,71 @@
+"""Every other plot, translated from its live self."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from figures import assert_legible, fitted, texts
+
+from whichk.app.figures.paper import figure, plot_names, results
+from whichk.app.figures.paper.plots import on_paper
+from whichk.app.figures.snapshot import snapshot
+from whichk.core import InputError, analyse, simulate
+from whichk.core.analysis.figure import FigureChoices
+
+RELEASED = Path(__file__).parents[1] / "release-0.1"
+
+
+def sampled():
+    data = simulate(n_samples=30, n_snps=60, f_root=0.2, f_sub=0.2)
+    return analyse(data, model="structure", kmax=3, replicates=2, burnin=50, steps=100)
+
+
+@pytest.mark.parametrize(
+    "result",
+    [fitted, sampled, lambda: fitted().drift, *(lambda n=name: RELEASED / n for name in ("fit", "compare", "sweep"))],
+    ids=["fit", "sampler", "drift", "0.1 fit", "0.1 compare", "0.1 sweep"],
+)
+def test_every_plot_of_every_result_is_legible(result):
+    plots = results.plots_of(results.opened(result()))
+    assert plots
+    for plot in plots.values():
+        assert_legible(on_paper(snapshot(plot), FigureChoices()))
+
+
+def test_a_curve_has_the_results_values_and_is_light_whatever_the_theme():
+    result = fitted()
+    plot = results.plots_of(result)["cv"]
+    light = on_paper(snapshot(plot), FigureChoices())
+    dots = max(light.axes[0].lines, key=lambda line: len(line.get_xdata()))
+    assert dict(dots.get_xydata().tolist()) == pytest.approx(result.selection.choices["cv"].values)
+    plot.restyle(dark=True, large=True)
+    assert on_paper(snapshot(plot), FigureChoices()).file("svg") == light.file("svg")
+
+
+def test_components_can_be_chosen_and_take_the_clusters_colours():
+    result = fitted()
+    paper = figure(result, "pca", pc_x=3, pc_k=2, colours=["red", "blue"])
+    lines = paper.axes[0].lines
+    np.testing.assert_allclose(
+        np.sort(np.concatenate([line.get_xdata() for line in lines])), np.sort(result.spectrum.vectors[:, 2])
+    )
+    assert {line.get_markerfacecolor()[:3] for line in lines} == {(1, 0, 0), (0, 0, 1)}
+    assert any(text.startswith("PC3") for text in texts(paper))
+    with pytest.raises(InputError, match="components 1 to"):
+        figure(result, "pca", pc_x=99)
+
+
+@pytest.mark.parametrize("groups", [4, 27, 60])
+@pytest.mark.parametrize("name", ["pca", "residuals-K2", "loadings"])
+def test_every_group_is_named_in_full(name, groups):
+    labels = tuple(f"$p{(g := i * groups // 60)}$" + " of the upper valley" * (g % 3 == 0) for i in range(60))
+    paper = figure(replace(fitted(), cohort=replace(fitted().cohort, labels=labels)), name)
+    assert set(labels) <= set(texts(paper)) and "$p1$" in paper.file("svg").decode()
+    assert_legible(paper)
+
+
+def test_the_names_are_listed_and_a_wrong_one_is_refused():
+    assert {"ancestry", "pca", "cv", "residuals-K2", "loadings", "covariance"} <= set(plot_names(fitted()))
+    with pytest.raises(InputError, match=r"no plot called 'pie'\. It has ancestry, "):
+        figure(fitted(), "pie")

@@ -13,14 +13,20 @@ from types import ModuleType
 from typing import Any, NoReturn
 
 from whichk.core.analysis.figure import FIGURE_SPECS
-from whichk.core.analysis.options import ALL_CHROMOSOMES, LAYOUT, SPECS, Spec
+from whichk.core.analysis.options import ALL_CHROMOSOMES, LAYOUT, REPLICATES, SPECS, Spec
 from whichk.core.errors import InputError
 from whichk.core.runtime.scratch import remove_abandoned, stop_on_hangup
+from whichk.core.simulation.settings import SETTINGS
 from whichk.core.sweep_design import Design
 
 GENOTYPES = (
     "genotypes: PLINK (bed, pgen or ped), VCF, EIGENSTRAT, STRUCTURE input, Genepop, FSTAT, GenAlEx, DArT, or a table"
 )
+
+ALONE: dict[str, dict[str, Any]] = {  # flags that may come without their number
+    "cv": {"nargs": "?", "const": SPECS["cv"].default},
+    "bootstrap": {"nargs": "?", "const": REPLICATES},
+}
 
 
 class Parser(argparse.ArgumentParser):
@@ -56,7 +62,7 @@ def _option(group: argparse._ActionsContainer, name: str, spec: Spec, **more: An
         more = {"type": spec.kind, "metavar": {int: "N", float: "X", str: "TEXT"}[spec.kind]} | more
     shown = spec.unset or ("on" if spec.default is True else None if spec.default is False else spec.default)
     text = spec.help if shown is None else f"{spec.help} (default: {shown})"
-    group.add_argument(f"--{name.replace('_', '-')}", default=argparse.SUPPRESS, help=text, **more)
+    group.add_argument(f"--{name.replace('_', '-')}", default=argparse.SUPPRESS, help=text.replace("%", "%%"), **more)
 
 
 def _reading(parser: Parser) -> None:
@@ -100,21 +106,9 @@ def build_parser() -> Parser:
     simulate = command("simulate", "write simulated genotypes as PLINK files, with labels", "--f-root 0.2 --out sim")
     simulate.add("--out", "the files' common beginning", Path, required=True, metavar="PREFIX")
     simulate.flag("--overwrite", "replace earlier files")
-    simulate.add("--scenario", "the tree", str, "nested", choices=("nested", "admixed", "four", "star", "one"))
-    simulate.add("--f-root", "the drift that the sisters share", float, 0.08, metavar="F")
-    simulate.add("--f-sub", "each sister's own drift", float, 0.05, metavar="F")
-    simulate.add("--n-samples", "individuals", int, 150, metavar="N")
-    simulate.add("--n-snps", "loci (default: 2,000 SNPs or 20 microsatellites)", int, metavar="L")
-    simulate.add("--ploidy", "copies of each SNP", int, 2, choices=(1, 2))
-    simulate.add(
-        "--markers",
-        "the kind of loci; microsatellites are written as Genepop",
-        str,
-        "snps",
-        choices=("snps", "microsatellites"),
-    )
+    for name, spec in SETTINGS.items():
+        _option(simulate, name, spec)
     simulate.add("--sizes", "the groups' relative sizes (default: equal)", float, nargs="+", metavar="W")
-    simulate.add("--mix", "the admixed group's share from population 1", float, 0.5)
     simulate.add("--seed", "the random seed", int, 0)
 
     fit = command(
@@ -129,8 +123,31 @@ def build_parser() -> Parser:
     titles = {"admixture": "ADMIXTURE's model", "structure": "STRUCTURE's model", "filters": "filters"}
     groups = {"": fit} | {name: fit.add_argument_group(title) for name, title in titles.items()}
     for name, spec in SPECS.items():
-        _option(groups[spec.group], name, spec, **({"nargs": "?", "const": spec.default} if name == "cv" else {}))
+        _option(groups[spec.group], name, spec, **ALONE.get(name, {}))
+    fit.add(
+        "--keep",
+        "fit only these: groups, individuals, files that list them, or a cluster of an earlier result, such as "
+        "results:K3_1",
+        nargs="+",
+        action="extend",
+        metavar="NAME",
+    )
+    fit.add(
+        "--supervised",
+        "make each of these groups a cluster, and estimate everybody else; alone, all labelled groups",
+        nargs="*",
+        metavar="GROUP",
+    )
     _reading(fit)
+
+    project = command("project", "place new individuals on a finished fit", "results new.vcf.gz --out placed")
+    project.add("results", "the folder or zip that whichk fit wrote", Path, metavar="RESULTS")
+    project.add("input", GENOTYPES, Path, metavar="INPUT")
+    _output(project)
+    _threads(project)
+    for name in ("bootstrap", "seed"):
+        _option(project, name, SPECS[name], **ALONE.get(name, {}))
+    _reading(project)
 
     compare = command(
         "compare",

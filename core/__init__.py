@@ -8,7 +8,7 @@ from whichk.core.runtime.lazy import on_first_use
 if TYPE_CHECKING:
     from whichk.core.admixture.fit import fit_admixture
     from whichk.core.admixture.one_k import fit_k
-    from whichk.core.analysis import Options, analyse, compare, load
+    from whichk.core.analysis import Options, analyse, compare, load, project, supervise
     from whichk.core.choose import choose_k
     from whichk.core.drift import fit_drift
     from whichk.core.io import read_genotypes, read_runs
@@ -26,13 +26,15 @@ __all__ = [
     "fit_k",
     "fit_structure",
     "load",
+    "project",
     "read_genotypes",
     "read_runs",
     "simulate",
+    "supervise",
 ]
 __getattr__ = on_first_use(
     __name__,
-    dict.fromkeys(("Options", "analyse", "compare", "load"), "analysis")
+    dict.fromkeys(("Options", "analyse", "compare", "load", "project", "supervise"), "analysis")
     | dict.fromkeys(("read_genotypes", "read_runs"), "io")
     | {"choose_k": "choose", "fit_admixture": "admixture.fit", "fit_drift": "drift", "simulate": "simulation.draws"}
     | {"fit_k": "admixture.one_k", "fit_structure": "structure.fit"},

@@ -3,14 +3,15 @@
 import threading
 import time
 from argparse import Namespace
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from tqdm import tqdm
 
 from whichk.core.analysis.options import LAYOUT
-from whichk.core.io import Layout
+from whichk.core.data.genotypes import Genotypes
+from whichk.core.io import Layout, read_genotypes
 from whichk.core.runtime.scheduler import working
 
 PATIENT = 2  # seconds into a stage before its end is foretold
@@ -52,6 +53,11 @@ def given(args: Namespace, names: Iterable[str]) -> dict[str, Any]:
 
 def layout_of(args: Namespace) -> Layout:
     return Layout(**given(args, LAYOUT))
+
+
+def read_input(args: Namespace, check: Callable[[int, int], None] | None = None) -> Genotypes:
+    layout, everywhere = layout_of(args), args.all_chromosomes
+    return read_genotypes(args.input, labels=args.labels, layout=layout, all_chromosomes=everywhere, check=check)
 
 
 def conclude(args: Namespace, *sentences: str) -> None:

@@ -1,42 +1,61 @@
 """whichk fit"""
 
+import re
 import shutil
 from argparse import Namespace
 from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
 
 from whichk.app.commands.cluster import executor_for
-from whichk.app.commands.common import conclude, given, in_view, layout_of
+from whichk.app.commands.common import conclude, given, in_view, read_input
 from whichk.app.reports import results, terminal
 from whichk.core.analysis.options import SPECS, Options
+from whichk.core.analysis.projection import supervise
+from whichk.core.analysis.result import Analysis
 from whichk.core.analysis.run import analyse, model_for, refuse_early
-from whichk.core.analysis.store import files_of_analysis
+from whichk.core.analysis.store import SUMMARY, Result, files_of_analysis, load
 from whichk.core.errors import InputError
-from whichk.core.io import files_of, output_folder, read_genotypes
+from whichk.core.io import files_of, output_folder
 from whichk.core.io.text import stem
 
 CHAINS = ".finished-chains"  # in the output folder, from the first finished chain until the results are written
+CLUSTER = re.compile(r"(.+):[Kk](\d+)_(\d+)")  # a result, and the heading of a column of its ancestry table
 
 
 def run(args: Namespace) -> None:
-    changes = given(args, SPECS)
-    options, store = Options(**changes), args.out / CHAINS
+    keep, lists = _kept(args.keep or [])
+    changes = given(args, SPECS) | keep
+    options, store, supervised = Options(**changes), args.out / CHAINS, args.supervised is not None
     names = [*files_of_analysis(stem(args.input.resolve()), options.kmax), *results.FILES]
-    inputs = [*files_of(args.input), args.labels]
+    inputs = [*files_of(args.input), args.labels, *lists]
+    result: Result
     with ExitStack() as stack:
         folder = stack.enter_context(output_folder(args.out, replaces=names, overwrite=args.overwrite, inputs=inputs))
         executor = stack.enter_context(executor_for(args.scheduler))[0] if args.scheduler else None
         stack.enter_context(in_view(args.threads))
-        data = read_genotypes(
-            args.input,
-            labels=args.labels,
-            layout=layout_of(args),
-            all_chromosomes=args.all_chromosomes,
-            check=refuse_early(options),
-        )
-        if executor and model_for(data, options) != "structure":
+        data = read_input(args, None if supervised else refuse_early(options))
+        if executor and (supervised or model_for(data, options) != "structure"):
             raise InputError("--scheduler spreads STRUCTURE's chains. Add --model structure, or leave it out.")
-        result = analyse(data, executor=executor, store=store, **changes)
+        if supervised:
+            result = supervise(data, options, references=args.supervised)
+        else:
+            result = analyse(data, executor=executor, store=store, **changes)
         results.write(result, folder)
-    if result.sampling:
+    if isinstance(result, Analysis) and result.sampling:
         shutil.rmtree(store)
     conclude(args, *terminal.lines(result))
+
+
+def _kept(words: list[str]) -> tuple[dict[str, Any], list[Path]]:
+    """The options that --keep stands for, and the files that it reads."""
+    clusters = [found for word in words if (found := CLUSTER.fullmatch(word)) and Path(found[1]).exists()]
+    if not clusters:
+        items = [Path(word) if Path(word).is_file() else word for word in words]
+        return {"keep": items}, [item for item in items if isinstance(item, Path)]
+    if words[1:]:
+        raise InputError("--keep takes one cluster of an earlier result, or else names and files.")
+    path, k, cluster = Path(clusters[0][1]), int(clusters[0][2]), int(clusters[0][3])
+    if not isinstance(earlier := load(path), Analysis):
+        raise InputError(f"{path.name} is no unsupervised fit, so its clusters cannot be kept. Name groups instead.")
+    return earlier.within(k, cluster), [path, path / SUMMARY]

@@ -2,29 +2,30 @@
 
 from argparse import Namespace
 
-from whichk.app.commands.common import in_view
+from whichk.app.commands.common import given, in_view
 from whichk.core.errors import InputError
 from whichk.core.io import PLINK_ENDINGS, output_folder, write_genepop, write_plink
 from whichk.core.simulation.draws import simulate
+from whichk.core.simulation.settings import SETTINGS
 
 
 def run(args: Namespace) -> None:
     prefix = args.out
     if prefix.is_dir():
         raise InputError(f"{prefix} is a folder. Give the files' common beginning, such as {prefix / 'sim'}.")
-    snps = args.markers == "snps"
+    settings = given(args, SETTINGS)
+    snps = settings.get("markers", "snps") == "snps"
     names = [prefix.name + ending for ending in (PLINK_ENDINGS if snps else (".gen",))]
-    options = ("scenario", "f_root", "f_sub", "n_samples", "n_snps", "ploidy", "mix", "seed", "markers")
     with (
         output_folder(prefix.parent, replaces=names, overwrite=args.overwrite, result=prefix.name) as folder,
         in_view(),
     ):
-        data = simulate(sizes=args.sizes or (), **{name: getattr(args, name) for name in options})
+        data = simulate(sizes=args.sizes or (), seed=args.seed, **settings)
         if snps:
             write_plink(data, folder / prefix.name)
         else:
             write_genepop(data, folder / names[0])
     print(
-        f"Wrote {data.n_samples:,} individuals × {data.n_snps:,} {'SNPs' if snps else args.markers} to",
+        f"Wrote {data.n_samples:,} individuals × {data.n_snps:,} {'SNPs' if snps else settings['markers']} to",
         *(prefix.parent / name for name in names),
     )

@@ -13,7 +13,7 @@ from whichk.app.figures.loadings import LoadingsPlot
 from whichk.app.figures.palette import colour
 from whichk.app.figures.pca import PcaPlot
 from whichk.app.figures.residuals import ResidualPlot
-from whichk.app.reports import answer_words, check_words, sampling
+from whichk.app.reports import answer_words, check_words, placing_words, sampling
 from whichk.app.reports.base import Table, View, render
 from whichk.app.reports.markup import number
 from whichk.app.reports.methods import methods
@@ -32,7 +32,7 @@ class Likeness(NamedTuple):
 
 
 def show(analysis: Analysis, likeness: Likeness | None = None) -> View:
-    cohort, fits, selection, chosen = analysis.cohort, analysis.fits, analysis.selection, first_shown(analysis)
+    cohort, fits, selection, chosen = analysis.cohort, analysis.fits, analysis.selection, analysis.k
     sorted_by = max(chosen, min(2, max(fits)))
     colours = _cluster_colours(analysis, sorted_by)
     lineup = line_up(cohort.samples, cohort.labels, fits[sorted_by].q, colours)
@@ -54,6 +54,8 @@ def show(analysis: Analysis, likeness: Likeness | None = None) -> View:
     return render(
         "analysis.html",
         plots,
+        nesting=placing_words.nesting(analysis),
+        on_intervals=placing_words.on_intervals(analysis),
         caveat=answer_words.caveat(analysis),
         sentences=answer_words.headline(analysis),
         ladder=[answer_words.Rung(1, "nobody: one population", None, None, ""), *ladder] if ladder else [],
@@ -80,11 +82,6 @@ def show(analysis: Analysis, likeness: Likeness | None = None) -> View:
     )
 
 
-def first_shown(analysis: Analysis) -> int:
-    answer, kmax = analysis.answer, max(analysis.fits)
-    return min((answer and (answer.main_k or answer.k)) or analysis.selection.delta_k.pick or 2, kmax)
-
-
 def marks(analysis: Analysis) -> dict[int, list[str]]:
     """What stands beside each K, on the ladder and on the bars."""
     answer, named = analysis.answer, {}
@@ -101,7 +98,7 @@ def bar_rows(analysis: Analysis, lineup: Lineup) -> list[BarRow]:
     return [
         BarRow(f"K = {k}", fit.q[lineup.order], fit.clusters, ", ".join(marked.get(k, ())), k)
         for k, fit in analysis.fits.items()
-        if k > 1 or first_shown(analysis) == 1
+        if k > 1 or analysis.k == 1
     ]
 
 
@@ -138,7 +135,7 @@ def _residuals(analysis: Analysis, sorted_by: int, colours: dict[str, str]) -> d
     labels = cohort.labels and [cohort.labels[row] for row in rows]
     lineup = line_up([cohort.samples[row] for row in rows], labels, analysis.fits[sorted_by].q[rows], colours)
     limits = {k: float(np.quantile(np.abs(cells), 0.98)) for k, cells in maps.items()}
-    least = limits[max(first_shown(analysis) - 1, 1)]
+    least = limits[max(analysis.k - 1, 1)]
     return {
         f"residuals-K{k}": ResidualPlot(
             k, cells[np.ix_(lineup.order, lineup.order)], max(limits[k], least) or 1, lineup

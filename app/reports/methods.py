@@ -4,7 +4,8 @@ from collections import Counter
 from importlib.metadata import version
 from typing import NamedTuple
 
-from whichk.core.analysis import Analysis, Comparison, Options
+from whichk.core.admixture.bootstrap import BLOCKS
+from whichk.core.analysis import Analysis, Comparison, Options, Placement
 from whichk.core.choose import Selection
 from whichk.core.wording import counted, joined
 
@@ -42,29 +43,78 @@ class Methods(NamedTuple):
     references: list[str]
 
 
-def methods(result: Analysis | Comparison) -> Methods:
-    paragraph = " ".join(filter(None, _of_analysis(result) if isinstance(result, Analysis) else _of_runs(result)))
+def methods(result: Analysis | Comparison | Placement) -> Methods:
+    if isinstance(result, Comparison):
+        sentences = _of_runs(result)
+    else:
+        fitting = _of_analysis(result) if isinstance(result, Analysis) else [_of_placement(result)]
+        sentences = [*_data(result), *fitting, _bootstrap(result)]
+    paragraph = " ".join(filter(None, sentences))
     return Methods(paragraph, [work for cited, work in WORKS.items() if cited in paragraph])
 
 
-def _of_analysis(analysis: Analysis) -> list[str]:
+def _data(analysis: Analysis | Placement) -> list[str]:
     cohort, options = analysis.cohort, analysis.options
     loci = counted(cohort.n_snps, *(("locus", "loci") if cohort.loci.by_allele else ("SNP",)))
     groups = f" from {len(set(cohort.labels))} groups" if len(set(cohort.labels or ())) > 1 else ""
     filters = [FILTERS[name].format(v) for name, v in options.of("filters").items() if v != getattr(Options, name)]
-    skipped = cohort.loci.n_read > cohort.n_snps and not filters
+    skipped = (
+        cohort.loci.n_read > cohort.n_snps
+        and not filters
+        and not (isinstance(analysis, Placement) and analysis.reference)
+    )
+    nest = analysis.nested
     return [
         f"We analysed population structure with whichk {analysis.version}.",
+        f"Of {nest.n_whole:,} individuals, we kept the {nest.n_samples:,} of {nest.part}." if nest else "",
         f"We {joined(filters)}." if filters else "",
         f"The analysis used {cohort.n_samples:,} {'diploid' if cohort.ploidy == 2 else 'haploid'} individuals{groups} "
         f"at {loci}" + (f", of {cohort.loci.n_read:,} that were read" if skipped and cohort.missing is not None else "")
         + ("." if cohort.missing is None else f", with {100 * cohort.missing:.1f} % of the calls missing."),
+    ]  # fmt: skip
+
+
+def _of_analysis(analysis: Analysis) -> list[str]:
+    return [
         _checks(analysis),
         _model(analysis),
         _answer(analysis),
         _delta_k(analysis.selection),
-        _cross_validation(analysis.selection, options.cv),
-    ]  # fmt: skip
+        _cross_validation(analysis.selection, analysis.options.cv),
+    ]
+
+
+def _of_placement(placement: Placement) -> str:
+    if not (reference := placement.reference):
+        return (
+            f"We fitted the supervised ADMIXTURE model (Alexander and Lange 2011) at K = {placement.k}, holding "
+            f"{int(placement.fixed.sum()):,} references from {joined(placement.names)} wholly in their own clusters, "
+            f"and estimating the ancestry of {counted(int((~placement.fixed).sum()), 'other individual')}."
+        )
+    counts, ks = reference.matching, list(placement.fits)
+    done = {
+        "recoded {:,} with swapped alleles": counts.swapped,
+        "turned {:,} to the other strand": counts.flipped,
+        "dropped {:,} whose strand was ambiguous": counts.ambiguous,
+        "dropped {:,} that were duplicated": counts.duplicated,
+        "dropped {:,} with other alleles": counts.different,
+    }
+    mended = [text.format(count) for text, count in done.items() if count]
+    return (
+        f"We matched loci by {counts.by} and alleles to the {counts.n_fitted:,} of a fit of "
+        f"{len(reference.samples):,} references. {f'We {joined(mended)}. ' if mended else ''}"
+        "Ancestry was estimated by maximum likelihood in the ADMIXTURE model (Alexander et al. 2009) for "
+        f"K = {ks[0]}{f' to {ks[-1]}' if ks[1:] else ''}, with the references' allele frequencies held fixed."
+    )
+
+
+def _bootstrap(result: Analysis | Placement) -> str:
+    if not result.intervals or (isinstance(result, Analysis) and result.sampling):
+        return ""
+    return (
+        f"The 95 % intervals are from {result.options.bootstrap:,} one-step bootstrap replicates over up to {BLOCKS} "
+        "blocks of the genome, corrected for noise in the allele frequencies and for the position of the clusters."
+    )
 
 
 def _checks(analysis: Analysis) -> str:

@@ -3,11 +3,11 @@
 from os import PathLike
 from pathlib import Path
 
-from whichk.app.reports import analysis, answer_words, check_words, comparison, run_words
+from whichk.app.reports import analysis, answer_words, check_words, comparison, placing_words, projection, run_words
 from whichk.app.reports.base import REPORT, View, report, write_report
 from whichk.app.reports.markup import part
 from whichk.app.reports.methods import methods
-from whichk.core.analysis import Analysis, store
+from whichk.core.analysis import Analysis, Placement, store
 from whichk.core.analysis.summary import settings_of
 from whichk.core.io import output_folder
 
@@ -16,18 +16,25 @@ FILES = (*store.FILES, REPORT, METHODS)  # of every result
 
 
 def headline(result: store.Result) -> str:
+    if isinstance(result, Placement):
+        return " ".join(placing_words.headline(result))
     return " ".join(answer_words.headline(result) if isinstance(result, Analysis) else run_words.headline(result))
 
 
 def describe(result: store.Result) -> list[str]:
     """The report's sentences: any caveat, the headline, the diagnosis, and what the checks found."""
+    if isinstance(result, Placement):
+        return [*filter(None, [placing_words.nesting(result)]), headline(result), *placing_words.findings(result)]
     if not isinstance(result, Analysis):
         return [headline(result), *run_words.diagnosis(result)]
     checks = check_words.findings(result.checks, result.cohort) if result.checks else []
-    return [*filter(None, [answer_words.caveat(result)]), headline(result), *answer_words.diagnosis(result), *checks]
+    first = [placing_words.nesting(result), answer_words.caveat(result)]
+    return [*filter(None, first), headline(result), *answer_words.diagnosis(result), *checks]
 
 
 def show(result: store.Result) -> View:
+    if isinstance(result, Placement):
+        return projection.show(result)
     return analysis.show(result) if isinstance(result, Analysis) else comparison.show(result)
 
 

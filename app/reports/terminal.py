@@ -5,14 +5,14 @@ import textwrap
 from whichk.app.reports import answer_words
 from whichk.app.reports.markup import number, percent
 from whichk.app.reports.results import describe, headline
-from whichk.core.analysis import Analysis
+from whichk.core.analysis import Analysis, Comparison
 from whichk.core.analysis.store import Result
 
 PARTS = 56  # characters in a line of the ladder's second column
 
 
 def lines(result: Result) -> list[str]:
-    notes = result.cohort.notes if isinstance(result, Analysis) else result.runs.notes
+    notes = result.runs.notes if isinstance(result, Comparison) else result.cohort.notes
     sentences = describe(result)
     after = sentences.index(headline(result)) + 1
     ladder = _ladder(result) if isinstance(result, Analysis) else []

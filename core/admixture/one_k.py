@@ -1,6 +1,6 @@
 """One K on its own, with rows of Q or all of P held fixed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +16,7 @@ from whichk.core.admixture.starts import Matrix
 from whichk.core.analysis.options import MAX_K, Options
 from whichk.core.data.genotypes import Genotypes, as_genotypes
 from whichk.core.errors import InputError, whole
-from whichk.core.runtime.scheduler import progress, working
+from whichk.core.runtime.scheduler import progress, spread, working
 
 ROUNDING = 0.01  # by which given shares may miss a sum of 1, as they do when read from a file
 
@@ -73,6 +73,20 @@ def fit_k(
     if held_q is not None:
         fit = replace(fit, q=np.where(np.isnan(held_q), fit.q, held_q))
     return fit if held_p is None else replace(fit, p=held_p)
+
+
+def place(data: Genotypes, ps: Mapping[int, Matrix]) -> dict[int, Fit]:
+    """`fit_k(data, k, p=p)` for several Ks, whose frequencies are known to be sound, with the calls packed once."""
+    packed, tolerance = pack(data), checked_tolerance(None, data)
+
+    def placed(k: int) -> Fit:
+        run = Ascent(packed, np.ones((data.n_samples, k)), packed.flip(ps[k]), tolerance, hold_p=True)
+        if k > 1:
+            run.climb()
+        loglik = (run.loglik if k > 1 else run.loglik_of(packed)) * data.ploidy / 2
+        return Fit(run.q, ps[k], loglik, (loglik,), k == 1 or run.converged, run.iterations, tuple(range(k)))
+
+    return dict(zip(ps, spread(placed, ps, stage="Placing the individuals"), strict=True))
 
 
 def pool(packed: Packed, restarts: int) -> Fit:

@@ -3,9 +3,11 @@
 It imports no NumPy, so that `whichk --help` is instant.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from numbers import Real
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from whichk.core.errors import InputError, whole
@@ -13,6 +15,7 @@ from whichk.core.errors import InputError, whole
 MAX_K = 30  # clusters, whether fitted or read
 LEAST_KMAX = 5  # where none is given
 BEYOND = 2  # Ks that are fitted past the answer, where no Kmax is given
+REPLICATES = 1000  # of a bootstrap, where no number is given
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ def option(default: Any, kind: type, label: str, help: str, group: str = "", **r
 
 
 def specs(options: type) -> dict[str, Spec]:
-    return {each.name: each.metadata["spec"] for each in fields(options)}
+    return {each.name: each.metadata["spec"] for each in fields(options) if each.metadata}
 
 
 class Checked:
@@ -77,6 +80,13 @@ class Options(Checked):
     )
     seed: int = option(0, int, "Seed", "the random seed", bounds=(0, None))
     as_is: bool = option(False, bool, "Fit as is", "let relatives and linked regions take clusters")
+    bootstrap: int = option(
+        0, int, "Bootstrap", f"resamples of the genome for 95 % intervals, such as {REPLICATES}",
+        bounds=(20, 100_000), off=0
+    )
+    # Groups and individuals to fit by themselves: their names, or `Path`s of files that list them. All, if empty.
+    keep: tuple[str, ...] = field(default=(), repr=False)
+    kept_as: str = ""  # what those are, such as a cluster of another result. `keep` then holds plain IDs
 
     restarts: int = option(
         3, int, "Restarts", "starts per K that are run to the end", "admixture", bounds=(1, 100), slider=(1, 10)
@@ -112,12 +122,29 @@ class Options(Checked):
         1, int, "Keep one SNP in", "keep one SNP in this many", "filters", bounds=(1, None), slider=(1, 20)
     )
 
+    def __post_init__(self) -> None:
+        if self.bootstrap is True:
+            object.__setattr__(self, "bootstrap", REPLICATES)
+        object.__setattr__(self, "keep", _lines(self.keep))
+        super().__post_init__()
+
     def of(self, group: str) -> dict[str, Any]:
         """The values of one group: "admixture", "structure" or "filters"."""
         return {name: getattr(self, name) for name, spec in SPECS.items() if spec.group == group}
 
 
 SPECS = specs(Options)
+
+
+def _lines(names: Any) -> tuple[str, ...]:
+    if isinstance(names, PathLike):
+        from whichk.core.io.text import read_lines
+
+        return tuple(line for _, line in read_lines(Path(names)))
+    if isinstance(names, Iterable) and not isinstance(names, str):
+        return tuple(line for each in names for line in _lines(each))
+    return () if names is None else (str(names),)
+
 
 WORKED_OUT = "worked out"
 LAYOUT = {  # the fields of `whichk.core.io.Layout`

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from whichk.core.admixture.results import Fit
 from whichk.core.analysis.diagnosis import Diagnosis, diagnose
 from whichk.core.analysis.figure import FigureChoices
+from whichk.core.analysis.nesting import Nest
 from whichk.core.analysis.options import Options
 from whichk.core.analysis.sampling import Sampling
 from whichk.core.analysis.shared import Shared
@@ -21,6 +23,7 @@ from whichk.core.data.loci import Loci
 from whichk.core.data.source import Source
 from whichk.core.data.spectrum import Spectrum
 from whichk.core.drift import DriftFit
+from whichk.core.errors import InputError, whole
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,10 +90,30 @@ class Analysis(Shared):
     # For some Ks, the ends (N × K each) of an interval around Q; NaN for an individual who has none.
     intervals: Mapping[int, tuple[NDArray[np.float64], NDArray[np.float64]]] = field(default_factory=dict, repr=False)
     figure: FigureChoices = field(default_factory=FigureChoices, repr=False)
+    nested: Nest | None = None  # where only some of the data's individuals were kept
+    fitted_loci: NDArray[np.bool_] | None = field(default=None, repr=False)  # those that Q rests on, if not all
 
     @property
     def name(self) -> str:
         return self.cohort.source.name
+
+    @property
+    def k(self) -> int:
+        """The K to look at first."""
+        answer = self.answer
+        return min((answer and (answer.main_k or answer.k)) or self.selection.delta_k.pick or 2, max(self.fits))
+
+    def members(self, k: int, cluster: int) -> tuple[str, ...]:
+        """Those who have more than half of their ancestry from a cluster, which is counted from 1."""
+        shares = self.fits[whole("K", k, 1, max(self.fits))].q[:, whole(f"A cluster of K = {k}", cluster, 1, k) - 1]
+        return tuple(self.cohort.samples[row] for row in np.flatnonzero(shares > 0.5))
+
+    def within(self, k: int, cluster: int) -> dict[str, Any]:
+        """The options that refit a cluster's members: `analyse(data, **result.within(3, 1))`."""
+        part = f"cluster {cluster} of K = {k}" + (f" within {self.nested.part}" if self.nested else "")
+        if not (members := self.members(k, cluster)):
+            raise InputError(f"Nobody has more than half of their ancestry from {part}.")
+        return {"keep": members, "kept_as": part}
 
     @property
     def diagnosis(self) -> Diagnosis:

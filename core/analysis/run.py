@@ -9,7 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from whichk.core.admixture.bootstrap import Intervals, bootstrap
 from whichk.core.admixture.fit import fit_admixture
+from whichk.core.admixture.one_k import place
 from whichk.core.admixture.residuals import residual_correlation
 from whichk.core.admixture.results import Fit
 from whichk.core.admixture.size import check_fit_size
@@ -17,9 +19,10 @@ from whichk.core.analysis.comparison import Comparison, compare
 from whichk.core.analysis.options import BEYOND, LEAST_KMAX, MAX_K, SPECS, Options
 from whichk.core.analysis.result import Analysis, Cohort, Residuals
 from whichk.core.analysis.sampling import Sampling
-from whichk.core.analysis.set_aside import trim
+from whichk.core.analysis.selected import selected
+from whichk.core.analysis.set_aside import Trimmed, trim
 from whichk.core.checks import check
-from whichk.core.choose import choose_k
+from whichk.core.choose import CRITERIA, choose_k
 from whichk.core.choose.answer import find_answer
 from whichk.core.choose.held_out import count_axes
 from whichk.core.choose.populations import fst, hierarchy
@@ -27,11 +30,12 @@ from whichk.core.data.genotypes import Genotypes, as_genotypes
 from whichk.core.data.spectrum import spectrum
 from whichk.core.drift import fit_drift
 from whichk.core.errors import InputError
-from whichk.core.filters import filter_genotypes
 from whichk.core.runtime.scheduler import spread, working
 from whichk.core.structure.fit import fit_structure
 from whichk.core.structure.model import model_settings
 
+LOOSE = 10_000  # loci, beyond which a fit's tolerance leaves Q within UNSEEN of the best
+UNSEEN = 0.0007
 RESIDUAL_ROWS = 330  # about as many as a map has pixels
 
 
@@ -56,7 +60,7 @@ def analyse(
     model = model_for(data, options)
     params = model_settings(data.source.params) if model == "structure" else {}
     with working(threads=threads):
-        data = filtered(data, options)
+        data, nest = selected(data, options)
         if not ((data.frequency > 0) & (data.frequency < 1)).any():
             raise InputError("No locus varies among these individuals, so there is no structure to fit.")
         _check_size(data.n_samples, data.n_columns, options, loaded=True)
@@ -74,9 +78,13 @@ def analyse(
             sampling = Sampling.of(runs, np.flatnonzero(trimmed.rows) if trimmed else np.arange(data.n_samples))
             own, evidence = sampling.fits(), runs.evidence
         else:
-            own = found = fit_admixture(fitted, **settings)
-            evidence = found.evidence
+            found = fit_admixture(fitted, **settings)
+            own, evidence = _settled(fitted, found), found.evidence
 
+        selection = choose_k(evidence)
+        if trimmed:  # the count of the whole sample is the answer
+            held_out = CRITERIA["held_out"].rule(replace(evidence, data=data))
+            selection = replace(selection, choices={**selection.choices, "held_out": held_out})
         apart = {k: fst(fitted, fit.q, fit.p) for k, fit in own.items()}
         fits = trimmed.complete(own) if trimmed else dict(own)
         answer = find_answer(fits, apart, axes, checks, data.samples, data.labels)
@@ -85,7 +93,7 @@ def analyse(
             options,
             version("whichk"),
             fits,
-            choose_k(replace(evidence, data=data)),
+            selection,
             hierarchy(fitted, own[3].q, own[3].p) if kmax >= 3 else None,
             replace(answer, set_aside=trimmed.record if trimmed else None),
             checks,
@@ -94,7 +102,9 @@ def analyse(
             _residuals(data, fits),
             fit_drift(data),
             sampling,
-            sampling.intervals(data.n_samples) if sampling else {},
+            sampling.intervals(data.n_samples) if sampling else _intervals(data, fits, options, trimmed),
+            nested=nest,
+            fitted_loci=trimmed.loci if trimmed and not trimmed.loci.all() else None,
         )
 
 
@@ -111,7 +121,7 @@ def model_for(data: Genotypes, options: Options) -> str:
 
 
 def filtered(data: Genotypes, options: Options) -> Genotypes:
-    return filter_genotypes(data, **{k: v for k, v in options.of("filters").items() if v != getattr(Options, k)})
+    return selected(data, options)[0]
 
 
 def refuse_early(options: Options) -> Callable[[int, int], None] | None:
@@ -119,7 +129,7 @@ def refuse_early(options: Options) -> Callable[[int, int], None] | None:
 
     There is none where only the calls can tell how much the filters will leave.
     """
-    if replace(options, thin=1).of("filters") != Options().of("filters"):
+    if options.keep or replace(options, thin=1).of("filters") != Options().of("filters"):
         return None
     return lambda n_samples, n_snps: _check_size(n_samples, -(-n_snps // options.thin), options)
 
@@ -134,6 +144,21 @@ def relabel(analysis: Analysis, cohort: Cohort) -> Analysis:
     answer = analysis.answer and analysis.answer.labelled(analysis.fits, cohort.samples, cohort.labels)
     sampling = analysis.sampling and analysis.sampling.labelled(cohort.samples, cohort.labels)
     return replace(analysis, cohort=cohort, answer=answer, sampling=sampling)
+
+
+def _settled(data: Genotypes, fits: Mapping[int, Fit]) -> Mapping[int, Fit]:
+    """Few loci pin Q down so loosely that a fit may stop visibly short of the best Q for its P. That is then taken."""
+    if data.n_snps > LOOSE:
+        return fits
+    best = place(data, {k: fit.p for k, fit in fits.items()})
+    return {k: fit if np.abs(best[k].q - fit.q).max() < UNSEEN else replace(fit, q=best[k].q) for k, fit in fits.items()}
+
+
+def _intervals(data: Genotypes, fits: Mapping[int, Fit], options: Options, trimmed: Trimmed | None) -> Intervals:
+    if options.bootstrap and trimmed and not trimmed.loci.all():
+        columns = data.loci.columns_of(np.flatnonzero(trimmed.loci))
+        data, fits = data.take(loci=trimmed.loci), {k: replace(fit, p=fit.p[:, columns]) for k, fit in fits.items()}
+    return bootstrap(data, fits, options.bootstrap, options.seed)
 
 
 def _residuals(data: Genotypes, fits: Mapping[int, Fit]) -> Residuals | None:

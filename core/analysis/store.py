@@ -15,6 +15,7 @@ import numpy as np
 from whichk.core.analysis.comparison import Comparison
 from whichk.core.analysis.figure import FIGURE, read_figure, write_figure
 from whichk.core.analysis.format_1 import load_format_1
+from whichk.core.analysis.placement import Placement
 from whichk.core.analysis.result import Analysis
 from whichk.core.analysis.summary import FORMAT, SUMMARY, summarise, write_summary
 from whichk.core.analysis.tables import tables
@@ -27,11 +28,12 @@ from whichk.core.runtime.scratch import Scratch
 from whichk.core.structure.output import write_chain_files
 from whichk.core.wording import listed
 
-Result = Analysis | Comparison
+Result = Analysis | Comparison | Placement
 
 ARCHIVE = "result.npz"
 FILES = (SUMMARY, ARCHIVE, FIGURE, "tables/*.csv")  # of every result
-KINDS = {"analysis": Analysis, "comparison": Comparison}
+MARKS = ("picks", "placed")  # keys, of which a result's summary has one
+KINDS = {"analysis": Analysis, "comparison": Comparison, "placement": Placement}
 
 
 def files_of_analysis(name: str, kmax: int | None) -> list[str]:
@@ -50,7 +52,7 @@ def save(result: Result, folder: str | PathLike[str], *, overwrite: bool = False
 def write(result: Result, folder: Path, more: Mapping[str, Any] | None = None) -> None:
     """Fill an empty folder. `more` are further keys for its summary."""
     progress("Writing the results")
-    if isinstance(result, Analysis):
+    if not isinstance(result, Comparison):
         _write_fits(result, folder)
     elif result.modes:
         (folder / "modes").mkdir()
@@ -71,23 +73,24 @@ def write(result: Result, folder: Path, more: Mapping[str, Any] | None = None) -
             return f"array{list(arrays).index(id(value))}"
         return value.tolist()
 
-    kind = "analysis" if isinstance(result, Analysis) else "comparison"
+    kind = next(name for name, kind in KINDS.items() if isinstance(result, kind))
     tree = json.dumps({kind: msgspec.to_builtins(result, enc_hook=plain, str_keys=True)})
     members: dict[str, Any] = {f"array{place}": array for place, array in enumerate(arrays.values())}
     np.savez(folder / ARCHIVE, tree=np.frombuffer(tree.encode(), np.uint8), **members)
 
 
-def _write_fits(analysis: Analysis, folder: Path) -> None:
-    cohort = analysis.cohort
+def _write_fits(analysis: Analysis | Placement, folder: Path) -> None:
+    """A projection has no frequencies of its own."""
+    cohort, projected = analysis.cohort, isinstance(analysis, Placement) and analysis.reference
     for fit in analysis.fits.values():
         checkpoint()
-        write_q_and_p(folder / analysis.name, fit.q, fit.p)
+        write_q_and_p(folder / analysis.name, fit.q, None if projected else fit.p)
     groups = cohort.labels or [None] * cohort.n_samples
     write_csv(folder / "samples.csv", ("sample", "group"), zip(cohort.samples, groups, strict=True))
     write_loci(folder / "loci.csv", cohort.loci)
-    if cohort.n_snps < cohort.loci.n_read:
+    if cohort.n_snps < cohort.loci.n_read and not projected:
         (folder / "snps.txt").write_text("".join(f"{place}\n" for place in (cohort.loci.index + 1).tolist()), "utf-8")
-    if sampling := analysis.sampling:
+    if isinstance(analysis, Analysis) and (sampling := analysis.sampling):
         (folder / "chains").mkdir()
         write_chain_files(sampling.chains, sampling.model, sampling.outline, folder / "chains")
 
@@ -109,15 +112,18 @@ def load(path: str | PathLike[str]) -> Result:
 def results_among(files: Iterable[Path]) -> list[Path]:
     """The folders of those files that are a result's summary."""
     summaries = (path for path in files if path.name == SUMMARY)
-    return [path.parent for path in summaries if all(key in path.read_bytes() for key in (b'"picks"', b'"version"'))]
+    texts = ((path, path.read_bytes()) for path in summaries)
+    return [
+        path.parent for path, text in texts if b'"version"' in text and any(f'"{k}"'.encode() in text for k in MARKS)
+    ]
 
 
 def _load(folder: Path, called: str) -> Result:
     progress("Opening the results")
     try:
         summary = json.loads((folder / SUMMARY).read_bytes())
-        if "picks" not in summary:
-            raise InputError(f"{called} is no result of `whichk fit` or `whichk compare`.")
+        if not any(key in summary for key in MARKS):
+            raise InputError(f"{called} is no result of `whichk fit`, `whichk compare` or `whichk project`.")
         if (number := summary.get("format", 1)) > FORMAT:
             raise InputError(f"{called} has format {number}, and this whichk reads up to {FORMAT}. Upgrade whichk.")
         result = load_format_1(folder, summary) if number == 1 else _read_archive(folder / ARCHIVE)

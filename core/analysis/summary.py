@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from whichk.core.analysis.comparison import Comparison
+from whichk.core.analysis.options import SPECS
+from whichk.core.analysis.placement import Placement
 from whichk.core.analysis.result import Analysis
 from whichk.core.analysis.sampling import Sampling
 from whichk.core.checks import Checks
@@ -24,17 +26,26 @@ def write_summary(folder: Path, summary: Mapping[str, Any]) -> None:
     (folder / SUMMARY).write_text(json.dumps(whole, indent=2, allow_nan=False) + "\n", encoding="utf-8")
 
 
-def summarise(result: Analysis | Comparison) -> dict[str, Any]:
+def summarise(result: Analysis | Comparison | Placement) -> dict[str, Any]:
+    if isinstance(result, Placement):
+        return _of_placement(result)
     return _of_analysis(result) if isinstance(result, Analysis) else _of_comparison(result)
 
 
-def settings_of(result: Analysis | Comparison) -> dict[str, Any]:
+def settings_of(result: Analysis | Comparison | Placement) -> dict[str, Any]:
     """How it was made. Files go by their names alone, since results get passed around."""
     if isinstance(result, Comparison):
         return dict(result.runs.source.settings)
-    options = result.options
-    unused = options.of("admixture" if options.model == "structure" else "structure")
-    return {**result.cohort.source.settings, **{k: v for k, v in asdict(options).items() if k not in unused}}
+    options, given = result.options, dict(result.cohort.source.settings)
+    if isinstance(result, Placement):
+        given |= {"bootstrap": options.bootstrap, "seed": options.seed}
+        if result.reference:
+            return given | {"reference": result.reference.name}
+        given |= {"supervised": list(result.names), **options.of("filters")}
+    else:
+        unused = options.of("admixture" if options.model == "structure" else "structure")
+        given |= {name: getattr(options, name) for name in SPECS if name not in unused}
+    return given | {"keep": result.nested and result.nested.part}
 
 
 def _of_selection(selection: Selection, ks: Sequence[int]) -> dict[str, Any]:
@@ -55,6 +66,7 @@ def _of_analysis(analysis: Analysis) -> dict[str, Any]:
         "n_samples": cohort.n_samples,
         "n_snps": cohort.n_snps,
         "ploidy": cohort.ploidy,
+        "nested": analysis.nested and asdict(analysis.nested),
         "answer": analysis.answer and asdict(analysis.answer),
         "checks": analysis.checks and _of_checks(analysis.checks, cohort.samples),
         **_of_selection(analysis.selection, list(analysis.fits)),
@@ -64,6 +76,26 @@ def _of_analysis(analysis: Analysis) -> dict[str, Any]:
         "notes": cohort.notes,
         "removed": [each._asdict() for each in cohort.removed],
         "settings": settings_of(analysis),
+    }
+
+
+def _of_placement(placement: Placement) -> dict[str, Any]:
+    cohort, reference = placement.cohort, placement.reference
+    return {
+        "version": placement.version,
+        "n_samples": cohort.n_samples,
+        "n_snps": cohort.n_snps,
+        "ploidy": cohort.ploidy,
+        "placed": int((~placement.fixed).sum()),
+        "k": placement.k,
+        "clusters": placement.names or None,
+        "matching": reference and asdict(reference.matching) | {"absent": reference.matching.absent},
+        "nested": placement.nested and asdict(placement.nested),
+        "table": [{"k": k, "loglik": fit.loglik} for k, fit in placement.fits.items()],
+        "converged": all(fit.converged for fit in placement.fits.values()),
+        "notes": cohort.notes,
+        "removed": [each._asdict() for each in cohort.removed],
+        "settings": settings_of(placement),
     }
 
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from whichk.core.analysis.comparison import Comparison
 from whichk.core.analysis.diagnosis import group_means
+from whichk.core.analysis.placement import Placement
 from whichk.core.analysis.result import Analysis
 from whichk.core.choose.ladder import Side
 from whichk.core.errors import InputError
@@ -29,12 +30,14 @@ Tables = dict[str, Callable[[], Table]]
 Floats = NDArray[np.float64]
 
 
-def tables(result: Analysis | Comparison) -> Tables:
+def tables(result: Analysis | Comparison | Placement) -> Tables:
     """Those that this result has, by name, each made when it is called."""
+    if isinstance(result, Placement):
+        return _of_placement(result)
     return _of_analysis(result) if isinstance(result, Analysis) else _of_comparison(result)
 
 
-def data_frame(result: Analysis | Comparison, name: str) -> "pd.DataFrame":
+def data_frame(result: Analysis | Comparison | Placement, name: str) -> "pd.DataFrame":
     import pandas as pd
 
     if name not in (found := tables(result)):
@@ -71,9 +74,21 @@ def _of_analysis(analysis: Analysis) -> Tables:
         )
     if sampling := analysis.sampling:
         found["evanno"] = lambda: _of_records(sampling.comparison.evanno_table())
-    if analysis.intervals:
-        found["intervals"] = lambda: Table(("sample", "k", "cluster", "estimate", "low", "high"), _intervals(analysis))
-    return found
+    return found | _intervals(analysis)
+
+
+def _of_placement(placement: Placement) -> Tables:
+    cohort, qs = placement.cohort, {k: fit.q for k, fit in placement.fits.items()}
+    found = _ancestry(qs, cohort.samples, cohort.labels, placement.names)
+
+    def placed() -> Iterable[Sequence[object]]:
+        for row in np.flatnonzero(~placement.fixed):
+            q, group = qs[placement.k][row], cohort.labels and cohort.labels[row]
+            main = placement.names[q.argmax()] if placement.names else int(q.argmax()) + 1
+            yield cohort.samples[row], group, int(placement.n_calls[row]), placement.k, main, round(q.max(), DECIMALS)
+
+    found["placed"] = lambda: Table(("sample", "group", "calls", "k", "main_cluster", "share"), placed())
+    return found | _intervals(placement, placement.names)
 
 
 def _of_comparison(comparison: Comparison) -> Tables:
@@ -88,8 +103,10 @@ def _of_records(records: Sequence[dict[str, float | None]]) -> Table:
     return Table(list(records[0]), [list(record.values()) for record in records])
 
 
-def _ancestry(qs: dict[int, Floats], samples: Sequence[str], labels: Sequence[str] | None) -> Tables:
-    names, q = [f"K{k}_{cluster + 1}" for k in qs for cluster in range(k)], np.hstack(list(qs.values()))
+def _ancestry(
+    qs: dict[int, Floats], samples: Sequence[str], labels: Sequence[str] | None, named: Sequence[str] = ()
+) -> Tables:
+    names, q = named or [f"K{k}_{cluster + 1}" for k in qs for cluster in range(k)], np.hstack(list(qs.values()))
     found: Tables = {"ancestry": lambda: _by_individual(names, q, samples, labels)}
     if labels:
         found["group_means"] = lambda: Table(
@@ -109,8 +126,13 @@ def _side(side: Side) -> str:
     return f"cluster {side.column + 1}: {groups or side.size}"
 
 
-def _intervals(analysis: Analysis) -> Iterable[Sequence[object]]:
-    for k, (low, high) in analysis.intervals.items():
-        estimates = np.stack([analysis.fits[k].q, low, high], axis=2).round(DECIMALS).tolist()
-        for sample, clusters in zip(analysis.cohort.samples, estimates, strict=True):
-            yield from ((sample, k, n, *values) for n, values in enumerate(clusters, 1) if not np.isnan(values[1]))
+def _intervals(result: Analysis | Placement, names: Sequence[str] = ()) -> Tables:
+    def rows() -> Iterable[Sequence[object]]:
+        for k, (low, high) in result.intervals.items():
+            estimates = np.stack([result.fits[k].q, low, high], axis=2).round(DECIMALS).tolist()
+            for sample, clusters in zip(result.cohort.samples, estimates, strict=True):
+                each = zip(names or range(1, k + 1), clusters, strict=True)
+                yield from ((sample, k, name, *values) for name, values in each if not np.isnan(values[1]))
+
+    header = ("sample", "k", "cluster", "estimate", "low", "high")
+    return {"intervals": lambda: Table(header, rows())} if result.intervals else {}

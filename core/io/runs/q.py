@@ -92,9 +92,9 @@ def _are_shares(column: tuple[str, ...]) -> bool:
     return 2 * sum(looks_numeric(cell) and 0 <= float(cell.replace(",", ".")) <= 1 for cell in cells) > len(cells)
 
 
-def write_q_and_p(prefix: str | PathLike[str], q: NDArray[np.floating], p: NDArray[np.floating]) -> None:
-    """Write PREFIX.K.Q and PREFIX.K.P as ADMIXTURE does, from `q` (N × K) and `p` (K × L)."""
-    for ending, values in ((".Q", q), (".P", p.T)):
+def write_q_and_p(prefix: str | PathLike[str], q: NDArray[np.floating], p: NDArray[np.floating] | None) -> None:
+    """Write PREFIX.K.Q and PREFIX.K.P as ADMIXTURE does, from `q` (N × K) and `p` (K × L), if there is one."""
+    for ending, values in [(".Q", q)] + ([] if p is None else [(".P", p.T)]):
         with Path(f"{prefix}.{q.shape[1]}{ending}").open("wb") as file:
             for start in range(0, len(values), 1 << 15):
                 file.write(_six_decimals(values[start : start + (1 << 15)]))

@@ -1,0 +1,23 @@
+"""whichk project"""
+
+from argparse import Namespace
+
+from whichk.app.commands.common import conclude, given, in_view, read_input
+from whichk.app.reports import results, terminal
+from whichk.core.analysis.projection import project, projectable
+from whichk.core.analysis.store import SUMMARY, files_of_analysis, load
+from whichk.core.io import files_of, output_folder
+from whichk.core.io.text import stem
+
+
+def run(args: Namespace) -> None:
+    names = [*files_of_analysis(stem(args.input.resolve()), None), *results.FILES]
+    inputs = [*files_of(args.input), args.labels, args.results, args.results / SUMMARY]
+    with (
+        output_folder(args.out, replaces=names, overwrite=args.overwrite, inputs=inputs) as folder,
+        in_view(args.threads),
+    ):
+        fitted = projectable(load(args.results))
+        result = project(fitted, read_input(args), **given(args, ("bootstrap", "seed")))
+        results.write(result, folder)
+    conclude(args, *terminal.lines(result))

@@ -1,0 +1,107 @@
+"""Projections, supervised fits, nested fits and intervals, in plain sentences."""
+
+from collections import Counter
+
+import numpy as np
+
+from whichk.core.analysis import Analysis, Placement
+from whichk.core.analysis.diagnosis import group_means
+from whichk.core.analysis.matching import Matching
+from whichk.core.runs import UNLABELLED
+from whichk.core.wording import counted, joined, listed
+
+MAINLY = 0.8  # of one cluster
+FEW_CALLS = 1000  # SNPs, below which an individual is named if the best-called has four times as many
+NAMED = 4  # clusters in a headline
+
+
+def nesting(result: Analysis | Placement) -> str:
+    if not (nest := result.nested):
+        return ""
+    return (
+        f"Nested in {result.name}: this is a fit of {nest.part} alone, {nest.n_samples:,} of its "
+        f"{nest.n_whole:,} individuals."
+    )
+
+
+def on_intervals(result: Analysis | Placement) -> str:
+    if not result.intervals:
+        return ""
+    if isinstance(result, Analysis) and result.sampling:
+        unused = " They take the place of a bootstrap." if result.options.bootstrap else ""
+        return f"Pale parts of the bars are what the chains' credible intervals leave in doubt.{unused}"
+    return (
+        f"Pale parts of the bars are what 95 % intervals leave in doubt, from {result.options.bootstrap:,} resamples "
+        "of blocks of the genome. They take each K as given."
+    )
+
+
+def cluster_names(placement: Placement, k: int) -> list[str]:
+    """A projection's clusters go by their numbers, and by the reference groups that are mainly of them."""
+    if placement.names or not (reference := placement.reference):
+        return list(placement.names)
+    means = group_means(reference.q[k], reference.labels) if reference.labels else {}
+    groups = ([name for name, q in means.items() if q[c] >= MAINLY and name != UNLABELLED] for c in range(k))
+    return [f"cluster {c}" + (f" ({listed(names, 2)})" if names else "") for c, names in enumerate(groups, 1)]
+
+
+def headline(placement: Placement) -> list[str]:
+    k, reference, free = placement.k, placement.reference, ~placement.fixed
+    q, names, people = placement.fits[k].q[free], cluster_names(placement, k), counted(int(free.sum()), "individual")
+    if reference:
+        first = f"Placed {people} on the fit of {reference.name}."
+    else:
+        first = f"Placed {people} among {int(placement.fixed.sum()):,} references from {k} groups."
+    if k == 1:
+        return [first, "That fit supports only one population, so there is nothing to tell apart."]
+    mainly = Counter(q.argmax(1)[q.max(1) >= MAINLY].tolist()).most_common()
+    parts = [f"{count:,} mainly of {names[cluster]}" for cluster, count in mainly[:NAMED]]
+    if others := sum(count for _, count in mainly[NAMED:]):
+        parts.append(f"{others:,} mainly of {'another cluster' if len(mainly) == NAMED + 1 else 'other clusters'}")
+    if mixed := int((q.max(1) < MAINLY).sum()):
+        parts.append(f"{mixed:,} with less than {100 * MAINLY:.0f} % from any one cluster")
+    return [first, f"At K = {k}: {joined(parts)}."]
+
+
+def findings(placement: Placement) -> list[str]:
+    reference, cohort, calls = placement.reference, placement.cohort, placement.n_calls
+    sentences = matching(reference.matching, cohort.loci.by_allele) if reference else []
+    few = np.flatnonzero(~placement.fixed & (calls < FEW_CALLS) & (4 * calls < calls.max()))
+    if len(few):
+        worst = [f"{cohort.samples[row]} ({calls[row]:,})" for row in few[np.argsort(calls[few], kind="stable")]]
+        sentences.append(f"Few calls, and so uncertain ancestry: {listed(worst)}.")
+    if reference and reference.model == "structure":
+        sentences.append(
+            "These are maximum-likelihood estimates on the chains' mean frequencies. The references' bars are "
+            "posterior means, which a prior also shapes."
+        )
+    if not all(fit.converged for fit in placement.fits.values()):
+        sentences.append("The estimates had not settled when the iterations ran out.")
+    return [
+        *sentences,
+        "Everybody is described as a mixture of the references' clusters. Somebody from a population that they lack "
+        "also comes out as a mixture.",
+    ]
+
+
+def matching(counts: Matching, by_allele: bool) -> list[str]:
+    how = "their order, as they have no names," if counts.by == "order" else counts.by
+    mended = {"with swapped alleles": counts.swapped, "on the other strand": counts.flipped}
+    lost = {
+        "absent from the new data": counts.absent,
+        "A/T or C/G, whose strand cannot be told": counts.ambiguous,
+        "duplicated": counts.duplicated,
+        "with other alleles": counts.different,
+    }
+    sentences = [
+        f"Matched {counts.used:,} of the fit's {counts.n_fitted:,} {'loci' if by_allele else 'SNPs'} by {how} and by "
+        "alleles."
+    ]
+    for verb, kinds in (("Mended", mended), ("Left out", lost)):
+        if parts := [f"{count:,} {kind}" for kind, count in kinds.items() if count]:
+            sentences.append(f"{verb}: {'; '.join(parts)}.")
+    if counts.foreign_calls:
+        sentences.append(
+            f"Taken as missing: {counted(counts.foreign_calls, 'call')} with an allele that the fit lacks."
+        )
+    return sentences

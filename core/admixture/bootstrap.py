@@ -96,7 +96,7 @@ def _interval(
     def variances(back: Floats) -> Floats:
         return np.maximum(*(((each @ back) * back).sum(1) for each in (resampled, unlinked)))
 
-    variance = variances(np.eye(k))
+    variance = variances(np.identity(k, np.float64))
     if reference is not None:
         usual = variance.min(0) * data.ploidy / 2
         corners, doubt = _corners(reference, np.broadcast_to(np.sqrt(usual), reference.shape))

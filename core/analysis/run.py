@@ -151,7 +151,9 @@ def _settled(data: Genotypes, fits: Mapping[int, Fit]) -> Mapping[int, Fit]:
     if data.n_snps > LOOSE:
         return fits
     best = place(data, {k: fit.p for k, fit in fits.items()})
-    return {k: fit if np.abs(best[k].q - fit.q).max() < UNSEEN else replace(fit, q=best[k].q) for k, fit in fits.items()}
+    return {
+        k: fit if np.abs(best[k].q - fit.q).max() < UNSEEN else replace(fit, q=best[k].q) for k, fit in fits.items()
+    }
 
 
 def _intervals(data: Genotypes, fits: Mapping[int, Fit], options: Options, trimmed: Trimmed | None) -> Intervals:

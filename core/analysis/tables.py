@@ -83,7 +83,7 @@ def _of_placement(placement: Placement) -> Tables:
 
     def placed() -> Iterable[Sequence[object]]:
         for row in np.flatnonzero(~placement.fixed):
-            q, group = qs[placement.k][row], cohort.labels and cohort.labels[row]
+            q, group = qs[placement.k][row], cohort.labels[row] if cohort.labels else None
             main = placement.names[q.argmax()] if placement.names else int(q.argmax()) + 1
             yield cohort.samples[row], group, int(placement.n_calls[row]), placement.k, main, round(q.max(), DECIMALS)
 

@@ -119,6 +119,8 @@ def _who(side: Side, other: Side) -> str:
     shared = {part.group for part in other.parts if part.count >= SLIVER * other.size}
     whole = [part.group for part in side.parts if part.count >= WHOLE * part.size and part.group not in shared]
     some = [part for part in side.parts if part.group not in whole and part.count >= SLIVER * side.size]
+    if whole[1:] and all(map(str.isdecimal, whole)):  # bare numbers would read as counts
+        return f"groups {listed(sorted(whole, key=int), 10)}"
     names = [*map(_group, whole), *(f"{part.count:,} of {_group(part.group)}" for part in some)]
     return listed(names, 4) if names else f"{side.size:,} individuals of {len(side.parts):,} groups"
 

@@ -191,7 +191,7 @@ document.adoptedStyleSheets = [whichk.hidden]
     footer.controls.querySelectorAll("select").forEach((select, i) => select.selectedIndex = state[i])
     footer.key.classList.toggle("shapes-only", colouring > 0)
     if (footer.state === String(state)) return
-    footer.state = String(state)
+    Object.assign(footer, {state: String(state), k: ks[colouring]})
 
     pair.forEach((component, side) => {
       const [start, end] = table.get_column("limits")[component]
@@ -222,7 +222,7 @@ document.adoptedStyleSheets = [whichk.hidden]
     tool.tags = [marks.get_column("key")[nearest(plot, marks, geometries)]]
   }
 
-  // A card's SVG button downloads the plot beside it, with its legend written out.
+  // A card's buttons download the plot beside them. A report has no server to draw it, and writes out its own SVG.
 
   function wrapped(text, width) {
     const lines = [""]
@@ -256,8 +256,14 @@ document.adoptedStyleSheets = [whichk.hidden]
 
   document.addEventListener("click", async event => {
     const button = event.composedPath()[0]
-    if (!button.dataset?.save) return
-    const [view] = plotsIn(button.parentElement), drawing = await (await view.export().to_blob()).text()
+    if (!button.matches?.("[data-save], [data-print]")) return
+    const [view] = plotsIn(button.closest(".card")), pair = pairs.get(view.model)
+    if (whichk.print) {
+      const components = pair ? [pair[0] + 1, pair[1] + 1, footerOf(view).k] : null
+      const {save: name} = button.parentElement.querySelector("[data-save]").dataset
+      return whichk.print({plot: view.model.id, name, kind: button.dataset.print ?? "svg", components})
+    }
+    const drawing = await (await view.export().to_blob()).text()
     const svg = new DOMParser().parseFromString(drawing, "image/svg+xml").documentElement, key = footerOf(view)?.key
     if (key?.children.length) addKey(svg, view, key)
     const file = new Blob([new XMLSerializer().serializeToString(svg)], {type: "image/svg+xml"})

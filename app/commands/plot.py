@@ -7,8 +7,7 @@ from typing import Any
 
 from whichk.app.commands.common import given
 from whichk.app.figures.paper import arrangement, lists, results
-from whichk.app.figures.paper.sheet import FORMATS, MM
-from whichk.core.analysis.figure import FIGURE, FIGURE_SPECS, FigureChoices, update_figure
+from whichk.core.analysis.figure import FIGURE, FIGURE_SPECS, FORMATS, FigureChoices, update_figure
 from whichk.core.analysis.summary import SUMMARY
 from whichk.core.errors import InputError
 from whichk.core.runtime.scratch import Scratch
@@ -33,10 +32,10 @@ def run(args: Namespace) -> None:
         _format_of(args.out, overwrite=args.overwrite)
         (staging / args.out.name).replace(args.out)
 
-    said = list(paper.remarks(kind))
+    said = paper.remarks(kind)
     if name == results.ANCESTRY and not isinstance(source, dict) and choices != source.figure:
         said.append(_keep(choices, args.results))
-    width, height = paper.get_size_inches() * 72 / MM
+    width, height = paper.millimetres
     print(*said, f"Wrote {args.out} ({width:g} × {height:.0f} mm)", sep="\n")
 
 

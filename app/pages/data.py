@@ -15,6 +15,7 @@ from whichk.app.pages.data_estimates import Estimates
 from whichk.app.pages.data_state import WORK, Desk, Goal, Outcome, State, Task
 from whichk.app.pages.data_upload import DropZone
 from whichk.app.pages.data_zip import zipped
+from whichk.app.pages.figure_panel import FigurePanel
 from whichk.app.pages.likeness import likeness
 from whichk.app.reports import analysis, check_words, results
 from whichk.app.reports.base import View
@@ -59,6 +60,8 @@ class Data(Page):
         self.sidebar = Html(piece("sidebar", READING), {"drop": self.drop, "buttons": self.buttons}, self.hear)
         top = {"status": self.status, "messages": self.messages}
         rest = {"upcoming": self.upcoming, "live": self.live, "earlier": self.earlier, "body": self.body}
+        self.figure = FigurePanel(visit)
+        rest["figure"] = self.figure.html
         self.status.flag(**{"desk-top": True})
         self.main = Html(f'<div class="pinned">{"".join(map(slot, top))}</div>{"".join(map(slot, rest))}', top | rest)
         self.refresh()
@@ -71,6 +74,7 @@ class Data(Page):
     def close(self) -> None:
         super().close()
         self.desk.close()
+        self.figure.close()
         self.run_tasks()
         self.shown = self.estimates = None
 
@@ -129,7 +133,8 @@ class Data(Page):
     def download(self) -> None:
         if self.shown and not self._zipping:
             name, self._zipping = f"{self.shown.name.replace(' ', '-')}-whichk.zip", True
-            self.runner.request(Step(partial(zipped, self.shown.result), partial(self.deliver, name), REFINING))
+            chosen = partial(self.figure.with_choices, self.shown.result)
+            self.runner.request(Step(lambda: zipped(chosen()), partial(self.deliver, name), REFINING))
 
     def deliver(self, name: str, data: bytes) -> None:
         self._zipping = False
@@ -233,6 +238,8 @@ class Data(Page):
     def show_result(self) -> None:
         outcome, before = self.desk.outcome, self.shown
         self.shown = outcome
+        if outcome is not before:
+            self.figure.show(outcome.result if outcome else None, outcome and outcome.goal.key)
         if outcome is None:
             if (content := "" if self.desk.data else piece("welcome", self._lost)) != self.body.content:
                 self.body.fill(content, {})

@@ -16,7 +16,7 @@ CONTROLS = SPECS | READING
 
 def piece(macro: str, *arguments: Any) -> str:
     """One of data.html."""
-    module = templates.get_template("data.html", globals={"controls": CONTROLS, "choices": _choices}).module
+    module = templates.get_template("data.html", globals={"controls": CONTROLS, "choices": choices_of}).module
     return str(getattr(module, macro)(*arguments))
 
 
@@ -24,9 +24,9 @@ def texts(values: Mapping[str, Any]) -> str:
     return urlencode({name: "" if value is None else to_text(value) for name, value in values.items()})
 
 
-def value_of(name: str, text: str) -> Any:
+def value_of(name: str, text: str, controls: Mapping[str, Spec] = CONTROLS) -> Any:
     """Raises an InputError that names the control as the screen does."""
-    spec, text = CONTROLS[name], text.strip()
+    spec, text = controls[name], text.strip()
     if spec.unset and not text:
         return None
     if spec.off is not None and text == to_text(spec.off):
@@ -39,7 +39,7 @@ def value_of(name: str, text: str) -> Any:
     return from_text(param.Boolean() if spec.kind is bool else param.String(), text, spec.label)
 
 
-def _choices(spec: Spec) -> dict[str, str]:
+def choices_of(spec: Spec) -> dict[str, str]:
     titles = spec.choices or ({True: "Yes", False: "No"} if spec.kind is bool and spec.unset else {})
     unset = {"": "Work it out"} if titles and spec.unset else {}
     return unset | {to_text(value): title for value, title in titles.items()}

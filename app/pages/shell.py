@@ -11,6 +11,7 @@ from whichk.app.pages import data_upload, form  # noqa: F401  (a tab knows only 
 from whichk.app.pages.base import Page
 from whichk.app.pages.components import Html
 from whichk.app.pages.lessons import lesson_html, load_lessons
+from whichk.app.pages.printer import Printer
 from whichk.app.reports.markup import asset, button, slot, styles
 from whichk.app.server import memory
 from whichk.app.server.link import parse_link
@@ -29,6 +30,7 @@ class Shell:
         self.pages: dict[str, Page] = {}
         self.header, self.lesson = Html(listener=self.hear), Html(listener=self.hear_lesson)
         self.sidebar, self.main = Html(), Html()
+        self.printer = Printer(self.visit, lambda: self.pages[self.view.page].plots())
         self.view.param.watch(self.show_page, "page")
         self.view.param.watch(self.show_frame, ["page", "lesson", "theme", "present"])
         self.view.param.watch(self.restyle, ["theme", "present"])
@@ -38,7 +40,7 @@ class Shell:
 
     def serve(self) -> None:
         template = pn.Template(asset("page.html"))
-        for name in ("header", "sidebar", "main", "lesson"):
+        for name in ("header", "sidebar", "main", "lesson", "printer"):
             template.add_panel(name, getattr(self, name))
         template.add_panel("browser", self.visit.browser)
         template.add_variable("styles", styles())

@@ -13,13 +13,14 @@ from whichk.core.analysis.options import MAX_K, Checked, option, specs
 from whichk.core.errors import InputError, whole
 
 FIGURE = "figure.json"
+FORMATS = ("pdf", "svg", "png")
 KEY = "whichk_figure"  # tells the file from another program's of the same name
 
 
 # fmt: off
 @dataclass(frozen=True, kw_only=True)
 class FigureChoices(Checked):
-    k: tuple[int, ...] = option((), tuple, "K", "the Ks to draw, such as 2-4 or 3 5", unset="all from 2")
+    k: tuple[int, ...] = option((), tuple, "Values of K", "the Ks to draw, such as 2-4 or 3 5", unset="all from 2")
     order: tuple[str, ...] = option(
         (), tuple, "Order of groups", "groups from left to right", "lists", unset="alike groups together"
     )

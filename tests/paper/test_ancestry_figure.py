@@ -120,7 +120,9 @@ def test_two_threads_draw_the_same_files_and_change_no_setting(monkeypatch):
     assert changed == []
 
 
-@pytest.mark.parametrize(("groups", "tail"), itertools.product([4, 27, 200], ["", " from the upper Magdalena valley"]))
+@pytest.mark.parametrize(
+    ("groups", "tail"), list(itertools.product([4, 27, 200], ["", " from the upper Magdalena valley"]))
+)
 def test_every_name_is_whole_and_clear_of_the_others(groups, tail):
     names = [f"Pop{i}{tail * (i % 2)}" for i in range(groups)]
     paper = figure(made_up(names, 600, kmax=3), regions={name: f"Region {i % 3}" for i, name in enumerate(names)})

@@ -104,7 +104,7 @@ def _rows(
 
     def is_heading(cells: list[str]) -> bool:
         words = " ".join(cells).split()
-        return all(plain(cell) in HEADINGS for cell in cells) or all(plain(word) in HEADINGS for word in words)
+        return any(plain(cell) in HEADINGS for cell in cells) or all(plain(word) in HEADINGS for word in words)
 
     def is_title(cells: list[str]) -> bool:
         words = list(map(plain, cells[0].split()))

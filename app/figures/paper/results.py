@@ -34,7 +34,7 @@ def figure(result: Result | DriftFit | str | PathLike[str], name: str = ANCESTRY
     source = opened(result)
     paper = draw(source, name, settle(source, choices, notes), notes)
     if paper.unset:
-        warnings.warn(paper.remarks()[-1], stacklevel=2)
+        warnings.warn(paper.boxes(), stacklevel=2)
     return paper
 
 

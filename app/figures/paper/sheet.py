@@ -25,7 +25,6 @@ from whichk.core.analysis.figure import FigureChoices
 from whichk.core.errors import InputError
 from whichk.core.wording import listed
 
-FORMATS = ("pdf", "svg", "png")
 MM = 72 / 25.4  # in points, as all lengths here are
 MARGIN = 1 * MM
 RULE = 0.5  # the weight of frames and ticks; journals print nothing under 0.25
@@ -123,15 +122,21 @@ class Paper(Figure):
         corners = [(left, top), (left + width, top), (left + width, top + height), (left, top + height)]
         self.rule([[*corners, *corners[:2]]])
 
-    def remarks(self, kind: str = "") -> list[str]:
-        """The notes, and what a file of this kind cannot show. An SVG is set by whoever opens it."""
+    @property
+    def millimetres(self) -> tuple[float, float]:
+        return self.width / MM, self.get_figheight() * 72 / MM
+
+    def boxes(self, kind: str = "") -> str:
+        """A sentence, if a file of this kind cannot show some texts. An SVG is set by whoever opens it."""
         if not self.unset or kind == "svg":
-            return self.notes
-        boxes = (
+            return ""
+        return (
             f"No font on this computer has all the characters of {listed(list(dict.fromkeys(self.unset)))}, so PDF "
             "and PNG show boxes for them. Install one that has, such as Noto Sans for that script, or save as SVG."
         )
-        return [*self.notes, boxes]
+
+    def remarks(self, kind: str = "") -> list[str]:
+        return list(filter(None, [*self.notes, self.boxes(kind)]))
 
     def draw(self, renderer: Any) -> None:
         with _drawing:

@@ -1,0 +1,161 @@
+"""The ancestry figure on a page: its controls, a preview that follows them, and its downloads.
+
+The controls' texts are read on a worker, with the result at hand. Nothing is drawn until the fold is first opened.
+"""
+
+import re
+from base64 import b64encode
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+from urllib.parse import urlencode
+
+from whichk.app.pages.components import Html
+from whichk.app.pages.data_controls import choices_of, value_of
+from whichk.app.pages.printer import download
+from whichk.app.reports.markup import templates
+from whichk.app.server.jobs import Runner, Step
+from whichk.app.server.link import to_text
+from whichk.app.server.visit import Visit
+from whichk.core.analysis import Comparison
+from whichk.core.analysis.figure import FIGURE_SPECS, FORMATS, FigureChoices
+from whichk.core.analysis.store import Result
+from whichk.core.errors import InputError
+from whichk.core.runtime.scheduler import REFINING
+
+if TYPE_CHECKING:
+    from whichk.app.figures.paper.sheet import Paper
+
+REST = 0.3  # seconds for which the controls must have rested
+PIXELS = (1800, 8_000_000)  # the preview's most: across, and in all
+CONTROLS = {name: spec for name, spec in FIGURE_SPECS.items() if spec.group != "pca"}
+
+
+class Preview(NamedTuple):
+    choices: FigureChoices
+    image: str
+    size: tuple[float, float]  # in millimetres
+    notes: list[str]
+    lists: dict[str, str]  # the order and the colours that were drawn, as texts to edit
+
+
+def _piece(macro: str, *arguments: Any) -> str:
+    known = {"controls": CONTROLS, "choices": choices_of, "formats": FORMATS}
+    return str(getattr(templates.get_template("figure.html", globals=known).module, macro)(*arguments))
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, tuple) and not all(isinstance(each, int) for each in value):
+        return "\n".join(each if isinstance(each, str) else "\t".join(each) for each in value)
+    return "" if value is None else to_text(value)
+
+
+def _texts(choices: FigureChoices) -> dict[str, str]:
+    return {name: _text(getattr(choices, name)) for name in CONTROLS}
+
+
+class FigurePanel:
+    def __init__(self, visit: Visit) -> None:
+        self.visit = visit
+        self.runner = Runner(visit.loop, visit.paint, lambda *_: None, self.failed)
+        self.picture, self.said = Html(), Html()
+        self.html = Html(_piece("panel"), {"picture": self.picture, "said": self.said}, self.hear, classes="no-figure")
+        self.result: Result | None = None
+        self.preview: Preview | None = None
+        self.texts = _texts(FigureChoices())
+        self._key: object = None
+        self._opened = False
+
+    def show(self, result: Result | None, key: object = None) -> None:
+        """What was typed stays for as long as `key` does, which stands for the data."""
+        if result is not None and (key is None or key is not self._key):
+            self.texts, self.preview = _texts(result.figure), None
+            self.picture.content = ""
+        self.result, self._key = result, key
+        compared = isinstance(result, Comparison)
+        self.html.flag(
+            **{"no-figure": result is None or (isinstance(result, Comparison) and not result.modes)},
+            **{"no-modes": not compared, "no-intervals": not getattr(result, "intervals", None)},
+        )
+        self.update()
+
+    def with_choices(self, result: Result) -> Result:
+        """On a worker: for saving. While the controls hold a mistake, the choices are those of the preview."""
+        try:
+            return replace(result, figure=_chosen(result, self.texts, []))
+        except InputError:
+            return replace(result, figure=self.preview.choices) if self.preview else result
+
+    def close(self) -> None:
+        self.runner.stop()
+        self.result = self.preview = self._key = None
+
+    def hear(self, message: dict[str, Any]) -> None:
+        action = message.get("action")
+        if message.get("name") in CONTROLS:
+            self.texts = self.texts | {message["name"]: message["text"]}
+            self.update(REST)
+            self.html.heard = message["count"]
+        elif action in FORMATS and self.result:
+            name = re.sub(r"\s+", "-", f"{self.result.name} ancestry")
+            download(self.visit, name, action, partial(_draw, self.result, self.texts))
+        elif action == "list" and self.preview:
+            self.texts = self.texts | self.preview.lists
+            self.update()
+        elif action == "reset":
+            self.texts = _texts(FigureChoices())
+            self.update()
+        elif action == "open" and not self._opened:
+            self._opened = True
+            self.update()
+
+    def update(self, delay: float = 0) -> None:
+        self.html.values = urlencode(self.texts)
+        if self._opened and self.result:
+            self.picture.flag(outdated=True)
+            if not self.picture.content:
+                self.said.content = _piece("said", "Drawing…", [])
+            self.runner.request(Step(partial(_preview, self.result, self.texts), self.drawn, REFINING, delay))
+        else:
+            self.runner.stop()
+
+    def drawn(self, preview: Preview) -> None:
+        self.preview = preview
+        self.picture.content = _piece("picture", preview.image, preview.size[0])
+        self.picture.flag(outdated=False)
+        self.said.content = _piece("said", "{:g} × {:.0f} mm".format(*preview.size), preview.notes)
+
+    def failed(self, message: str) -> None:
+        self.said.content = _piece("mistake", message)
+
+
+def _chosen(result: Result, texts: Mapping[str, str], notes: list[str]) -> FigureChoices:
+    from whichk.app.figures.paper import arrangement, lists
+
+    groups, changes = lists.Groups(arrangement.people(result)[1]), dict[str, Any](k=texts["k"])
+    for name, spec in CONTROLS.items():
+        if reader := arrangement.READERS.get(name):
+            changes[name] = reader(texts[name].splitlines(), groups, f"“{spec.label}”", notes)
+        elif name != "k":
+            changes[name] = value_of(name, texts[name], CONTROLS)
+    return arrangement.chosen(result, result.figure, changes, notes)
+
+
+def _draw(result: Result, texts: Mapping[str, str]) -> "Paper":
+    from whichk.app.figures.paper.results import ANCESTRY, draw
+
+    notes: list[str] = []
+    return draw(result, ANCESTRY, _chosen(result, texts, notes), notes)
+
+
+def _preview(result: Result, texts: Mapping[str, str]) -> Preview:
+    from whichk.app.figures.paper.arrangement import arrange, cluster_colours
+
+    paper = _draw(result, texts)
+    wide, high = paper.get_size_inches()
+    png = paper.file("png", min(PIXELS[0] / wide, (PIXELS[1] / wide / high) ** 0.5))
+    (rows, lineup), tints = arrange(result, paper.choices, []), cluster_colours(result, paper.choices, [])
+    drawn = sorted({number for row in rows for number in row.clusters})
+    lists = {"order": "\n".join(lineup.names), "colours": "\n".join(f"{i + 1} {tints[i]}" for i in drawn)}
+    return Preview(paper.choices, b64encode(png).decode(), paper.millimetres, paper.remarks(), lists)

@@ -1,0 +1,62 @@
+"""Plots as PDF, SVG and PNG downloads. Matplotlib is imported with the first, and never on the server's thread."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from whichk.app.figures.base import Plot
+from whichk.app.figures.snapshot import Snapshot, snapshot
+from whichk.app.pages.components import Component
+from whichk.app.reports.markup import asset
+from whichk.app.server.jobs import explain
+from whichk.app.server.visit import Visit
+from whichk.core.analysis.figure import FORMATS, FigureChoices
+from whichk.core.runtime.scheduler import REFINING, Job, JobExecutor
+
+if TYPE_CHECKING:
+    from whichk.app.figures.paper.sheet import Paper
+
+
+def download(visit: Visit, name: str, kind: str, draw: Callable[[], "Paper"]) -> None:
+    """Each request is a job of its own, so that a second click does not call off the first."""
+
+    def make() -> tuple[bytes, str]:
+        paper = draw()
+        return paper.file(kind), paper.boxes(kind)
+
+    def deliver(made: Future[tuple[bytes, str]]) -> None:
+        if error := made.exception():
+            visit.notify(explain(error))
+            return
+        data, boxes = made.result()
+        visit.browser.download(f"{name}.{kind}", data)
+        if boxes:
+            visit.notify(boxes)
+
+    if kind in FORMATS:
+        JobExecutor(Job(REFINING)).submit(make).add_done_callback(lambda made: visit.paint(partial(deliver, made)))
+
+
+class Printer(Component):
+    """Serves the buttons on every plot's card."""
+
+    _esm = asset("printer.js")
+
+    def __init__(self, visit: Visit, plots: Callable[[], Iterable[Plot]]) -> None:
+        super().__init__(self._hear)
+        self._visit, self._plots = visit, plots
+
+    def _hear(self, message: dict[str, Any]) -> None:
+        for plot in self._plots():
+            if plot.model.id == message["plot"]:
+                shot = snapshot(plot, message.get("components"))
+                download(
+                    self._visit, plot.model.name or str(message["name"]), message["kind"], partial(_on_paper, shot)
+                )
+
+
+def _on_paper(shot: Snapshot) -> "Paper":
+    from whichk.app.figures.paper.plots import on_paper
+
+    return on_paper(shot, FigureChoices())

@@ -32,7 +32,7 @@ def output_folder(
     lose an input, or if a file that is not the earlier result's is in the way.
 
     replaces: names, or patterns with `*`, of what will be written. Without them, any file needs `overwrite`.
-    inputs: the files that are read. A folder stands for the fits in it.
+    inputs: the files that are read. A folder stands for the fits in it, or for a result that is all it holds.
     result: a name that tells apart several results in one folder.
     continues: files that the caller has checked to be its own, writes again, and may add rows to afterwards.
         With these, the earlier result is brought up to date, and keeps its other files.
@@ -82,7 +82,7 @@ class _Place:
         earlier = own_files(self.folder, self.result)
         own = {entry.name for entry in earlier}
         taken = {obstacle for name in names for obstacle in self._obstacles(name)}
-        if read := self._read(taken | own, holds_fits=any(name.endswith(".Q") for name in own)):
+        if read := self._read(taken | own, own):
             raise self._refusal(read, ", which this command reads and would replace. Choose another place.")
         if foreign := taken - own - set(self.continues):
             raise self._refusal(
@@ -105,10 +105,16 @@ class _Place:
         above = {parent.as_posix(): self.folder / parent for parent in Path(name).parents[:-1]}
         return [name for name, path in above.items() if path.is_symlink() or path.is_file()]
 
-    def _read(self, names: set[str], holds_fits: bool) -> set[str]:
+    def _read(self, names: set[str], own: set[str]) -> set[str]:
         inputs = [path for path in self.inputs if path.exists()]
         paths = {name: path for name in names if (path := self.folder / name).exists()}
-        folders = [path.resolve() for path in inputs if holds_fits and path.is_dir()]
+        holds_fits = any(name.endswith(".Q") and "/" not in name for name in own)
+        mine = {(self.folder / name).resolve() for name in (*own, record_name(self.result))}
+        folders = [
+            folder
+            for folder in (path.resolve() for path in inputs if path.is_dir())
+            if holds_fits or all(file in mine or file.is_dir() for file in folder.rglob("*"))
+        ]
         return {
             name
             for name, path in paths.items()

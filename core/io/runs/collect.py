@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from whichk.core.errors import InputError
+from whichk.core.io.archive import ARCHIVE
 from whichk.core.io.runs.loglik_table import HARVESTER, looks_like_logliks, read_harvester, read_loglik_table
 from whichk.core.io.runs.logs import read_log
 from whichk.core.io.runs.pairing import pair
@@ -51,7 +52,7 @@ def collect(paths: Sequence[Path]) -> Collection:
     found = Collection()
     structure = [run for run in read[Format.STRUCTURE] if run.program != SCREEN]
     screens = _distinct((run for run in read[Format.STRUCTURE] if run.program == SCREEN), _screen_identity)
-    fits = [run for run in read[Format.SUMMARY] if run.program in FITS]
+    fits = [run for run in read[Format.SUMMARY] if run.program in FITS and not run.name]
     qs = _real_qs(read, guessed, bool(structure), fits)
     qs, fits = _own_results(fits, structure, qs, found)
 
@@ -63,9 +64,11 @@ def collect(paths: Sequence[Path]) -> Collection:
         if lost := [run.path.name + run.part for run in screens if (run.k, run.loglik) not in known]:
             found.notes.append(f"Left out {counted(len(lost), 'run')} with no results file: {listed(lost)}.")
     elif not logs:
-        comparisons = [run for run in read[Format.SUMMARY] if run.program not in FITS]
+        comparisons = [run for run in read[Format.SUMMARY] if run.program not in FITS or run.name]
         logs = screens or _one_table(read[Format.HARVESTER]) or _tables(read[Format.TABLE])
         logs = logs or ([] if qs else _one_table(comparisons))
+        if logs and logs[0].name:  # its runs are whole, and paired already
+            return Collection(logs, {logs[0].path, logs[0].path.with_name(ARCHIVE)})
     if not qs and not any(run.q is not None for run in structure):
         qs = _clumpp_runs(read[Format.CLUMPP])
 

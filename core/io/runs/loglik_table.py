@@ -21,6 +21,7 @@ HEADINGS = {
     "sd": r"(sd|std|stdev|stddev|standarddeviation)((est|ln|log|lk).*)?|(elpd|ln.*|log.*)(sd|stdev)",
     "count": r"n|n?(reps|runs|replicates)",
     "name": r"filename",
+    "evanno": r"evanno",
 }
 CV_LINE = re.compile(rb"CV error \(K=(\d{1,9})\):\s*(\S+)")
 VALUE = re.compile(r"(?i).*\d[.,]\d|[-+−]?([.,]?\d|inf(inity)?$|nan$)|#[A-Z/0]+[!?]")
@@ -49,7 +50,9 @@ def read_loglik_table(path: Path) -> list[RunRecord]:
     top = " ".join(line for _, line in sheet.lines[: start or 1])
     if start and "mean" in plain(sheet.lines[start - 1][1]) and "sd" not in columns:
         runs[0].notes.append(f"Each row of {path.name} counts as one run, even if it holds a mean of runs.")
-    if "cv" in columns:
+    if "sd" not in columns and "evanno" in columns and _has_values(sheet, start, columns["evanno"]):
+        raise NoRun(f"{path.name} has each K's mean, but not the spread of its runs. Bring the whole results folder.")
+    if any(run.cv_error is not None for run in runs):
         return assume(runs, False, "it has a CV error")
     if program := re.search(r"ADMIXTURE|STRUCTURE|(?i:ngsadmix|fastmixture)", top):
         return assume(runs, program[0] == "STRUCTURE", f"it names {program[0]}")
@@ -140,6 +143,10 @@ def _rows(path: Path, sheet: Sheet, start: int, columns: dict[str, int]) -> list
     elif "sd" in columns and "count" not in columns:
         runs[0].notes.append(f"{path.name} does not say how many runs each mean is of. They are shown as 2.")
     return runs
+
+
+def _has_values(sheet: Sheet, start: int, column: int) -> bool:
+    return any(any(sheet.cells(line)[column : column + 1]) for line in sheet.lines[start:])
 
 
 def _k(cell: str) -> str:

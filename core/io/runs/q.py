@@ -1,6 +1,7 @@
 """Q files, bare as ADMIXTURE writes them or with IDs and a header, and the P files that go with them."""
 
 import re
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -12,8 +13,10 @@ from whichk.core.io import limits
 from whichk.core.io.columns import NAMES, ids_and_groups, plain
 from whichk.core.io.header import TOP, find_header
 from whichk.core.io.runs.run_record import SUM_TOLERANCE, RunRecord, check_k, proportions
-from whichk.core.io.text import Sheet, looks_numeric, suffix
+from whichk.core.io.text import GAPS, Sheet, looks_numeric, suffix
 from whichk.core.wording import counted
+
+ABSENT = GAPS - {"", "-"}
 
 
 def looks_like_q(rows: list[list[str]]) -> bool:
@@ -39,6 +42,8 @@ def read_q(path: Path) -> RunRecord:
     titles = _count_titles(sheet)
     sheet = Sheet(sheet.name, sheet.lines[titles:], sheet.delimiter)
     top = find_header(sheet)
+    if top.header and any(_are_units(sheet.cells(line)) for line in sheet.lines[top.start : top.start + 1]):
+        top = replace(top, start=top.start + 1)
     if top.start == len(sheet.lines):
         raise InputError(f"{sheet.name} has a header but no rows.")
     rows = [(line[0], sheet.cells(line)) for line in sheet.lines[top.start :]]
@@ -84,6 +89,11 @@ def _count_titles(sheet: Sheet) -> int:
         if fits or any(re.fullmatch(r"[01][.,]\d.*", cell) for cell in [*filter(None, cells)][-1:]):
             return count
     return 0
+
+
+def _are_units(cells: list[str]) -> bool:
+    """Dashes under a header say that proportions have no unit. After an ID they would be missing values."""
+    return plain(cells[0]) in ("", "unit", "units") and not any(looks_numeric(c) or c in ABSENT for c in cells)
 
 
 def _are_shares(column: tuple[str, ...]) -> bool:

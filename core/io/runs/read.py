@@ -51,13 +51,14 @@ def read_runs(paths: Paths, *, labels: str | PathLike[str] | None = None) -> Run
                     samples, groups = people[0], groups or people[1]
                     notes.append(f"The rows of Q were named after {fams[0].name}.")
                     used.add(fams[0])
+        others = passed_over([path for path in kinds if path not in used])
 
     runs = [
         Run(name, r.program, r.k or 0, r.q, r.loglik, r.cv_error, r.marginal_likelihood, r.count, r.sd)
         for r, name in zip(found, names, strict=True)
     ]
     runs.sort(key=lambda run: (run.k, re.sub(r"\d+", lambda digits: digits[0].zfill(12), run.name)))
-    notes += _shortcomings(runs) + collected.notes + passed_over([path for path in kinds if path not in used])
+    notes += _shortcomings(runs) + collected.notes + others
     ids = samples or numbered(n_samples or 0)
     result = Runs(
         tuple(runs), ids, None, n_samples, n_snps, tuple(notes), by_order=samples is None, source=_source(given)
@@ -108,7 +109,7 @@ def _names(found: list[RunRecord]) -> list[str]:
         depths = range(2, max(map(len, twins.values())) + 1)
         depth = next((d for d in depths if len({tuple(p[-d:]) for p in twins.values()}) == len(twins)), 2)
         names |= {path: "/".join(parts[-depth:]) for path, parts in twins.items()}
-    return [names[run.path] + run.part for run in found]
+    return [run.name or names[run.path] + run.part for run in found]
 
 
 def _one_data_set(found: list[RunRecord], names: list[str]) -> tuple[int | None, int | None]:

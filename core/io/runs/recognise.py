@@ -39,11 +39,14 @@ BY_CONTENT = (
 )
 CLUMPAK_FOLDER = re.compile(r"(CLUMPP|MCL|aligned)\.files|MajorCluster|MinorCluster\d+")
 CLUMPAK_FILES = ("detectedModesSummery.log", "images_to_display.dat")
-BESIDE_A_SUMMARY = ("loci.csv", "snps.txt", "loadings.csv", "factors.csv")
+BESIDE_A_SUMMARY = ("loci.csv", "snps.txt", "loadings.csv", "factors.csv", "methods.txt")
+UNDER_A_SUMMARY = ("tables/*.csv", "modes/*.mode*.Q")  # they sum up runs, and are none
 
 
 def run_format(path: Path, head: bytes) -> Format | None:
     """By a file's name and first bytes."""
+    if any(map(path.match, UNDER_A_SUMMARY)) and (path.parent.parent / "summary.json").exists():
+        return Format.ASIDE
     if by_ending := BY_ENDING.get(suffix(path)):
         return by_ending
     if path.name.endswith("summary.json"):

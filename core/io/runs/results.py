@@ -3,20 +3,22 @@
 import json
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from whichk.core.errors import InputError
+from whichk.core.io.archive import ARCHIVE, DAMAGE, read_archive
 from whichk.core.io.runs.loglik_table import assume, judge_replicates
 from whichk.core.io.runs.run_record import NoRun, RunRecord, check_k, read_output
 from whichk.core.io.text import Sheet, as_number, stem, unguarded
-from whichk.core.runs import OPTIMISERS_TABLE, OWN_SAMPLER, SAMPLERS_TABLE
+from whichk.core.runs import OPTIMISERS_TABLE, OWN_SAMPLER, SAMPLERS_TABLE, Runs
 
 FITS = ("whichk", OWN_SAMPLER)  # as opposed to a comparison of other programs' runs
 
 
 def read_summary(path: Path) -> list[RunRecord]:
-    """One run for each K."""
+    """One run for each K, or all the runs of a comparison whose archive is there."""
     try:
         summary = json.loads(read_output(path))
     except (ValueError, RecursionError):
@@ -24,6 +26,8 @@ def read_summary(path: Path) -> list[RunRecord]:
     rows, settings = _by_k(path, _get(summary, "table")), _get(summary, "settings")
     if not rows:
         raise NoRun(f"{path.name} has no table of K.")
+    if _get(settings, "runs") and path.with_name(ARCHIVE).is_file():
+        return _compared(path)
     program = OWN_SAMPLER if _get(settings, "model") == "structure" else "whichk"
     source = _get(settings, "input")
     runs = [
@@ -51,6 +55,22 @@ def read_summary(path: Path) -> list[RunRecord]:
         for run, loglik in zip(runs, best, strict=True):
             run.loglik, run.sd, run.count = loglik, None, 1
     return runs
+
+
+@dataclass
+class _Comparison:
+    runs: Runs
+
+
+def _compared(path: Path) -> list[RunRecord]:
+    try:
+        runs = read_archive(path.with_name(ARCHIVE), {"comparison": _Comparison}).runs
+    except DAMAGE:
+        raise InputError(f"The {ARCHIVE} beside {path.name} is cut off or damaged. Copy it again.") from None
+    samples = None if runs.by_order and not runs.labels else runs.samples or None
+    shared = {"n_samples": runs.n_samples, "n_snps": runs.n_snps, "samples": samples, "labels": runs.labels}
+    notes = ["These are the runs of an earlier comparison."]
+    return [RunRecord(path, **vars(run), **shared, notes=notes) for run in runs.runs]
 
 
 def _settle_comparison(summary: dict[str, Any], runs: list[RunRecord]) -> None:

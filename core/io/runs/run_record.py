@@ -33,6 +33,7 @@ class RunRecord:
     sd: float | None = None
     q_name: bytes | None = None  # the Q file that a log says it wrote
     echo: bytes = b""  # the command line and results file that screen output names
+    name: str = ""  # if an earlier comparison gave it one
     part: str = ""  # which of its file's runs this is
     notes: list[str] = field(default_factory=list)
 

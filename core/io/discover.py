@@ -15,11 +15,11 @@ from typing import Literal
 
 from whichk.core.errors import InputError
 from whichk.core.io import limits
-from whichk.core.io.detect import Kind, first_rows, identify, kind_of
+from whichk.core.io.detect import HEAD, Kind, first_rows, identify, kind_of
 from whichk.core.io.genotypes import counts
 from whichk.core.io.genotypes.refused import REFUSED
 from whichk.core.io.genotypes.registry import main_of, set_of
-from whichk.core.io.text import SPREADSHEETS, opened, stem, suffix
+from whichk.core.io.text import SPREADSHEETS, holds_nul, opened, stem, suffix
 from whichk.core.runtime import scheduler
 from whichk.core.runtime.scratch import Scratch
 from whichk.core.wording import counted, listed
@@ -143,12 +143,13 @@ def nothing_found(kinds: dict[Path, Kind], want: Content | None) -> InputError:
 
 
 def _unreadable(path: Path) -> InputError | None:
-    """Why a file cannot be opened, or is text in another encoding."""
+    """Why a file cannot be opened, or is not the UTF-8 text that it should be."""
     try:
         with opened(path) as file:
-            binary = b"\0" in file.read(1 << 12)
-        if not binary:
-            first_rows(path)
+            binary = b"\0" in file.read(HEAD)
+        if binary:
+            return holds_nul(path.name) if suffix(path) in LABELS_ENDINGS[1:] else None
+        first_rows(path)
     except InputError as error:
         return error
     return None

@@ -117,11 +117,17 @@ def read_lines(path: Path) -> Iterator[tuple[int, str]]:
                     raise InputError(f"{path.name} has more than {2 * limits.SNPS:,} lines.")
                 if len(line) > 10_000 or not number % 10_000:
                     scheduler.checkpoint()
+                if "\0" in line:
+                    raise holds_nul(path.name)
                 if not BLANK.fullmatch(line):
                     found += 1
                     yield number, line.rstrip("\n")
         if not found:
             raise InputError(f"{path.name} is empty.")
+
+
+def holds_nul(name: str) -> InputError:
+    return InputError(f"{name} has NUL bytes, so it is no text, or a crash or a failed copy damaged it. Copy it again.")
 
 
 def words_of(line: str) -> list[str]:

@@ -30,7 +30,7 @@ from whichk.core.wording import counted, listed, quoted
 ALLELE = r"(?:-?\d+(?:\.[1-3])?|[ACGTN.?-]|NA)"
 CALL = re.compile(rf"(?!\d\d?/\d\d?/\d{{4}}$){ALLELE}(?: ?[/|:] ?{ALLELE})+|[ACGT]{{2}}")  # but no date
 UNNAMED = re.compile(r"|X(\.\d+)?|\.\.\.\d+|Unnamed: \d+")  # as R and pandas write an empty heading
-FIRST_ENDINGS = ("", "0", "1", "a", "A")
+FIRST_ENDINGS = {"", "0", "1", "a", "A"}
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Columns:
 
 
 def columns_of_loci(header: Sequence[str], start: int | None = None) -> Columns | None:
-    """The longest run of headings that come in like groups, such as Loc1.1, Loc1.2, Loc2.1, Loc2.2."""
+    """The longest run of headings that come in like groups, such as Loc1.1, Loc1.2, Loc2.1, Loc2.2, or backwards."""
 
     def run(start: int, ploidy: int) -> Columns:
         names: list[str] = []
@@ -57,7 +57,7 @@ def columns_of_loci(header: Sequence[str], start: int | None = None) -> Columns 
             group = [first, *(first if UNNAMED.fullmatch(heading) else heading for heading in rest)]
             stem = os.path.commonprefix(group)  # noqa: RUF071 (no paths)
             own = [heading[len(stem) :] for heading in group]
-            alike = len(set(own)) in (1, ploidy) and own[0] in FIRST_ENDINGS and max(map(len, own)) < 4
+            alike = len(set(own)) in (1, ploidy) and {own[0], own[-1]} & FIRST_ENDINGS and max(map(len, own)) < 4
             name = stem.rstrip("._- ") if any(own) else stem
             if not (name and alike) or UNNAMED.fullmatch(first) or own != (endings or own) or name in names[-1:]:
                 break

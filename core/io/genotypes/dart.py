@@ -19,6 +19,7 @@ from whichk.core.runtime import scheduler
 from whichk.core.wording import counted, quoted
 
 CHANGE = re.compile(r"([ACGT])>([ACGT])")
+IDS = ("alleleid", "cloneid")
 LAST_METRICS = ("repavg", "reproducibility")
 VALUES = {"0": 0, "1": 1, "2": 2, **dict.fromkeys(GAPS, 3)}
 ONE_ROW = np.array([0, 2, 1, MISSING], np.int8)
@@ -31,6 +32,8 @@ def read_dart(path: Path, request: Request) -> Genotypes:
     sheet = Sheet.read(path)
     top = _headings(sheet) or 0
     header, body = sheet.cells(sheet.lines[top]), sheet.lines[top + 1 :]
+    if named(header[:3], IDS) is None:
+        raise InputError(f"{name} is a DArT report whose columns were moved. AlleleID and the like must come first.")
     while not header[-1]:
         header.pop()
     if named(header, ["snp", "snpposition"]) is None:
@@ -38,7 +41,7 @@ def read_dart(path: Path, request: Request) -> Genotypes:
     leading = request.layout.leading_columns or _leading(sheet, top, header)
     if not body or leading >= len(header):
         raise InputError(f"{name} holds no calls.")
-    ids, change = named(header, ["alleleid", "cloneid"]), named(header, ["snp"])
+    ids, change = named(header, IDS), named(header, ["snp"])
     chromosome, position = (_starting(header[:leading], start) for start in ("chrom_", "chrompos"))
     paired = len(body) > 1 and _are_one_snp(sheet.cells(body[0]), sheet.cells(body[1]), ids, change)
     if len(body) % (1 + paired):
@@ -87,8 +90,9 @@ def read_dart(path: Path, request: Request) -> Genotypes:
 def _headings(sheet: Sheet) -> int | None:
     """The row of headings, under those that give each sample's plate and well."""
     for index, line in enumerate(sheet.lines[:12]):
-        cells = sheet.cells(line)[:40]
-        if named(cells[:3], ["alleleid", "cloneid"]) is not None and named(cells, ["snp", "callrate"]) is not None:
+        cells = sheet.cells(line)
+        ends = [*cells[:40], *cells[-40:]]
+        if named(ends, IDS) is not None and named(ends, ["snp", "callrate"]) is not None:
             return index
     return None
 

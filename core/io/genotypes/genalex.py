@@ -6,6 +6,7 @@ from pathlib import Path
 
 from whichk.core.data.genotypes import Genotypes
 from whichk.core.errors import InputError
+from whichk.core.io.columns import GROUP_NAMES, ID_NAMES, plain
 from whichk.core.io.genotypes.allele_table import columns_of_loci
 from whichk.core.io.genotypes.format import Format, Request
 from whichk.core.io.genotypes.words import (
@@ -26,11 +27,16 @@ from whichk.core.wording import counted, quoted
 
 def read_genalex(path: Path, request: Request) -> Genotypes:
     name = path.name
-    sheet = _from_counts(Sheet.read(path))
+    whole = Sheet.read(path)
+    if not _is_genalex(whole) and _is_genalex(_backwards(whole)):
+        raise InputError(f"{name} is a GenAlEx sheet with its columns backwards. Sample and population come first.")
+    sheet = _from_counts(whole)
     counts = sheet.cells(sheet.lines[0])
     n_loci, n_samples, n_groups = map(int, counts[:3])
     top = _headings(sheet)
     headings, body = sheet.cells(sheet.lines[top])[2:], sheet.lines[top + 1 :]
+    if n_loci == len(body) != n_samples:
+        raise InputError(f"The first row of {name} must give the number of loci first, and then that of individuals.")
     if len(body) != n_samples:
         raise InputError(
             f"The first row of {name} gives {counted(n_samples, 'individual')}, but {len(body):,} follow. "
@@ -56,6 +62,9 @@ def read_genalex(path: Path, request: Request) -> Genotypes:
         raise InputError(f"Line {number:,} of {name} has {quoted(word)}, which is neither an allele nor 0.")
 
     samples, labels = map(list, zip(*people, strict=True))
+    first, second = map(plain, sheet.cells(sheet.lines[top])[:2])
+    if first in GROUP_NAMES and second in ID_NAMES:
+        samples, labels = labels, samples
     sizes = [int(cell) for cell in counts[3 : 3 + n_groups] if cell.isdecimal()]
     if not all(labels) and sum(sizes) == n_samples:  # GenAlEx itself goes by the sizes
         names = sheet.cells(sheet.lines[1])[3:] if top > 1 else []
@@ -98,7 +107,19 @@ def _from_counts(sheet: Sheet) -> Sheet:
     return replace(sheet, lines=sheet.lines[start:])
 
 
+def _backwards(sheet: Sheet) -> Sheet:
+    """The first rows, each read from its end."""
+    lines = [(line[0], "\t".join(sheet.cells(line)[:-41:-1])) for line in sheet.lines[: 2 * TOP]]
+    return Sheet(sheet.name, lines, " " if sheet.delimiter == " " else "\t")
+
+
 def _recognised(_: Path, sheet: Sheet) -> bool:
+    """A spreadsheet fills up the row of counts with empty cells, which come first if the columns are backwards."""
+    starts_empty = not any(sheet.cells(sheet.lines[0])[:2])
+    return _is_genalex(sheet) or (starts_empty and _is_genalex(_backwards(sheet)))
+
+
+def _is_genalex(sheet: Sheet) -> bool:
     sheet = _from_counts(sheet)
     if len(sheet.lines) < 3 or sheet.delimiter == " ":
         return False

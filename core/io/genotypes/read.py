@@ -192,7 +192,7 @@ def _only_autosomes(data: Genotypes, name: str) -> Genotypes:
         return data
     skipped = on(data.loci.chromosome, chromosomes)
     what = f"{'chromosome' if len(chromosomes) == 1 else 'chromosomes'} {joined(chromosomes)}"
-    advice = "To keep them, ask for all chromosomes (--all-chromosomes)."
+    advice = "To keep them, choose “All chromosomes” on the page, or --all-chromosomes."
     if skipped.all():
         raise InputError(f"Every site of {name} lies on {what}, and only autosomes are fitted. {advice}")
     count = counted(len(data.loci.take(np.flatnonzero(skipped))), "site")

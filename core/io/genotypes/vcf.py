@@ -22,7 +22,7 @@ from whichk.core.io.genotypes.chromosomes import Suspect, names_in, on, suspects
 from whichk.core.io.genotypes.format import Format, Request
 from whichk.core.io.genotypes.packed import unpack
 from whichk.core.io.genotypes.sites import parse_sites
-from whichk.core.io.text import GZIP, opened
+from whichk.core.io.text import GZIP, holds_nul, opened
 from whichk.core.runtime import scheduler
 from whichk.core.wording import counted, quoted
 
@@ -126,6 +126,8 @@ def _read_header(name: str, file: BinaryIO) -> tuple[tuple[str, ...], int]:
     """The individuals, and the number of the line that lists them."""
     for number, raw in enumerate(iter(lambda: file.readline(limits.LINE_BYTES), b""), 1):
         line = raw.strip()
+        if b"\0" in line and not line.startswith(b"##"):
+            raise holds_nul(name)
         if b"\r" in line:
             raise InputError(f"{name} has the line ends of old Macs. Save it with Unix or Windows line ends.")
         if b"#CHROM" in line[:9] and b"##" not in line[:5]:
@@ -147,6 +149,8 @@ def _chunks(name: str, file: BinaryIO) -> Iterator[bytes]:
     """Whole lines, with four more line ends so that the scan may look ahead."""
     while chunk := file.read(CHUNK):
         rest = file.readline(limits.LINE_BYTES)
+        if b"\0" in chunk or b"\0" in rest:
+            raise holds_nul(name)
         if len(rest) == limits.LINE_BYTES:
             raise InputError(f"{name} has a line of more than {limits.size(limits.LINE_BYTES)}.")
         if file.tell() > limits.VCF_BYTES:

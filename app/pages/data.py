@@ -1,5 +1,6 @@
 """Your data: shows a `Desk`, tells it what the user does, and runs its tasks in the background."""
 
+import re
 import time
 from collections.abc import Iterable
 from functools import partial
@@ -12,6 +13,7 @@ from whichk.app.pages.base import Page, time_left
 from whichk.app.pages.components import Html
 from whichk.app.pages.data_controls import CONTROLS, READING, piece, texts, value_of
 from whichk.app.pages.data_estimates import Estimates
+from whichk.app.pages.data_questions import questions
 from whichk.app.pages.data_state import WORK, Desk, Goal, Outcome, State, Task
 from whichk.app.pages.data_upload import DropZone
 from whichk.app.pages.data_zip import zipped
@@ -47,6 +49,7 @@ class Data(Page):
         self.shown: Outcome | None = None
         self.estimates: Estimates | None = None
         self._lost, self._zipping = visit.lost_data, False
+        self._ticked: set[int] = set()  # groups of the result on show
         self._drop = 0  # the number of the latest
         self._sampling: tuple[float, float] | None = None  # the time and the progress when the chains were first seen
         self._next_glance = 0.0
@@ -107,9 +110,30 @@ class Data(Page):
             desk.answer(yes=action == "yes")
         elif action in ("example", "clear"):
             desk.ask_for(action)
+        else:
+            try:
+                self.ask(action, subject)
+            except InputError as error:
+                self.visit.notify(str(error))
         if arriving and not desk.arriving:
             self.drop.tell(stop=True)
         self.refresh()
+
+    def ask(self, action: str, subject: str) -> None:
+        """About the result on show."""
+        desk, numbers = self.desk, [int(number) for number in re.findall(r"\d{1,6}", subject)]
+        if action == "cluster" and len(numbers) == 2:
+            desk.refit_cluster(*numbers)
+        elif action in ("groups", "ticked"):
+            desk.refit_groups(numbers or self._ticked)
+        elif action == "tick":
+            self._ticked ^= {*numbers}
+        elif action == "await":
+            desk.await_samples()
+        elif action in ("place", "unplace"):
+            desk.place(yes=action == "place")
+        elif action == "back":
+            desk.back()
 
     def receive(self, message: dict[str, Any]) -> None:
         desk, number = self.desk, message["number"]
@@ -199,12 +223,15 @@ class Data(Page):
         desk = self.desk
         self.run_tasks(delay)
         self.show_status()
-        self.messages.content = piece("messages", desk.problems, *words.QUESTIONS[desk.question])
+        messages = piece("messages", desk.problems, *words.QUESTIONS[desk.question])
+        self.messages.content = messages + piece("way", *words.way(desk))
         self.buttons.content = piece("buttons", words.actions(desk, zipping=self._zipping), *words.files(desk))
         self.sidebar.values = texts(desk.values())
         unfitted = bool(desk.data and not desk.genotypes)
         flags = {"no-fits": unfitted, "no-reading": bool(desk.data and not desk.to_read_again())}
-        self.sidebar.flag(structure=desk.options.model == "structure", **flags)
+        self.sidebar.flag(
+            structure=desk.options.model == "structure", placing=bool(desk.onto), supervised=desk.supervised, **flags
+        )
         self.show_upcoming()
         self.show_result()
 
@@ -244,12 +271,15 @@ class Data(Page):
             if (content := "" if self.desk.data else piece("welcome", self._lost)) != self.body.content:
                 self.body.fill(content, {})
         elif outcome is not before:
+            self._ticked = set()
             self.restyle()
             self.body.fill(f'<div class="stack">{outcome.view.html}</div>', outcome.view.plots)
 
 
-def _lay_out(result: Result) -> View:
-    return analysis.show(result, likeness(result)) if isinstance(result, Analysis) else results.show(result)
+def _lay_out(result: Result, goal: Goal) -> View:
+    if not isinstance(result, Analysis):
+        return results.show(result)
+    return analysis.show(result, likeness(result), questions(result, refittable=goal.options is not None))
 
 
 def _attempt(task: Task) -> tuple[Any, str]:

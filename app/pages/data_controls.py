@@ -11,7 +11,14 @@ from whichk.app.server.link import from_text, to_text
 from whichk.core.analysis.options import ALL_CHROMOSOMES, LAYOUT, SPECS, Spec
 
 READING = LAYOUT | {"all_chromosomes": ALL_CHROMOSOMES}
-CONTROLS = SPECS | READING
+QUESTIONS = {
+    "intervals": Spec(bool, "Bootstrap intervals", "draw 95 % intervals on the bars", default=False),
+    "supervised": Spec(
+        bool, "Supervised", "make each group of references a cluster, and place the rest", default=False
+    ),
+    "references": Spec(str, "References", "their groups, with commas between", unset="all labelled groups"),
+}
+CONTROLS = SPECS | QUESTIONS | READING
 
 
 def piece(macro: str, *arguments: Any) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 
 from whichk.app.pages.data_files import Dropped, is_narrow_table, latest, of_kind, pooled, side_by_side, unpack
 from whichk.app.server.uploads import Upload
-from whichk.core.analysis import Analysis, Comparison, compare
+from whichk.core.analysis import Analysis, Comparison, Placement, compare
 from whichk.core.analysis.result import Cohort
 from whichk.core.analysis.run import relabel
 from whichk.core.analysis.store import Result, load, results_among
@@ -262,9 +262,10 @@ def _reopen(held: Held, files: Sequence[Dropped], folders: Sequence[Path]) -> Ta
     if len(folders) > 1:
         raise InputError(f"These files hold several results ({listed([each.name for each in folders])}). Bring one.")
     result = load(folders[0])
-    own = ("samples.csv", "loci.csv", "intervals.csv", "snps.txt")
+    own = ("samples.csv", "loci.csv", "snps.txt", "methods.txt")
     waiting = None if held.labels_used else held.labels  # a result opens as it was, unless labels came for it
-    labels = next((file for file in of_kind(files, Kind.LABELS) if file.name not in own), waiting)
+    others = (file for file in of_kind(files, Kind.LABELS) if file.path.parent != folders[0] / "tables")
+    labels = next((file for file in others if file.name not in own), waiting)
     held = replace(held, labels=labels, labels_used=False)
     summary = [file for file in files if file.path.parent == folders[0] and file.name.endswith(".json")]
     return _replaced(held, Dataset(result.name, result, tuple(summary)))
@@ -294,7 +295,7 @@ def _labelled_as(labels: Dropped | None, held: Held, data: Dataset) -> Taken:
 
 
 def _people(content: Content) -> Genotypes | Runs | Cohort:
-    if isinstance(content, Analysis):
+    if isinstance(content, Analysis | Placement):
         return content.cohort
     return content.runs if isinstance(content, Comparison) else content
 
@@ -305,7 +306,7 @@ def _labelled(data: Dataset, labels: Dropped) -> Dataset:
         content = with_labels(content, path)
     elif isinstance(content, Runs):
         content = with_run_labels(content, path)
-    elif isinstance(content, Analysis):
+    elif isinstance(content, Analysis | Placement):
         content = _labelled_analysis(content, path)
     elif content.modes:
         content = compare(with_run_labels(content.runs, path))
@@ -314,14 +315,15 @@ def _labelled(data: Dataset, labels: Dropped) -> Dataset:
     return replace(data, content=content, labels=labels)
 
 
-def _labelled_analysis(analysis: Analysis, path: Path) -> Analysis:
+def _labelled_analysis(analysis: Analysis | Placement, path: Path) -> Analysis | Placement:
     """A stored result does not mark the notes that are about its labels, so they are known by their words."""
+    if isinstance(analysis, Placement) and not analysis.reference:
+        raise InputError(f"{path.name} cannot be used, since a supervised fit rests on the labels that it had.")
     cohort = analysis.cohort
     words = ("label", str(cohort.source.settings.get("labels") or "label").lower())
     notes = tuple(note for note in cohort.notes if not any(word in note.lower() for word in words))
     nobody = Genotypes(np.empty((cohort.n_samples, 0), np.int8), cohort.ploidy, cohort.samples, source=cohort.source)
     found = with_labels(nobody, path)
     notes += found.notes
-    return relabel(
-        analysis, replace(cohort, samples=found.samples, labels=found.labels, source=found.source, notes=notes)
-    )
+    cohort = replace(cohort, samples=found.samples, labels=found.labels, source=found.source, notes=notes)
+    return relabel(analysis, cohort) if isinstance(analysis, Analysis) else replace(analysis, cohort=cohort)

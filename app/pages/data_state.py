@@ -4,7 +4,7 @@ A `Desk` hears events, and says in `tasks` what it wants done. Whoever runs a ta
 error to `fail`. A task that is no longer wanted changes nothing.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -14,8 +14,9 @@ from weakref import WeakSet
 
 from whichk.app.pages.data_input import DATA, LABELS, Dataset, FileSet, Held, Reading, Taken, example, read_again, take
 from whichk.app.server.uploads import Upload
-from whichk.core.analysis import Analysis, Comparison, Options, analyse, compare
-from whichk.core.analysis.options import LAYOUT, LEAST_KMAX, SPECS
+from whichk.core.analysis import Analysis, Comparison, Options, Placement, analyse, compare, project, supervise
+from whichk.core.analysis.nesting import groups_as_part
+from whichk.core.analysis.options import LAYOUT, LEAST_KMAX, REPLICATES, SPECS
 from whichk.core.analysis.result import Cohort
 from whichk.core.analysis.run import filtered, model_for, options_for, relabel
 from whichk.core.analysis.store import Result
@@ -52,10 +53,13 @@ WORK = (State.READING, State.FITTING, State.CHECKING, State.LABELLING)  # each h
 
 @dataclass(frozen=True)
 class Goal:
-    """What makes one fit differ from another. Labels do not."""
+    """What makes one fit differ from another. Labels do not, unless individuals are placed."""
 
     key: object
     options: Options | None  # None for runs and stored results
+    references: str | None = None  # of a supervised fit, as typed
+    onto: "Outcome | None" = None  # the fit on which the data are projected
+    labels: object = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,10 +81,21 @@ class Outcome:
     long: bool  # it was waited for, so only the Fit button replaces it with another of the same data
 
 
+@dataclass(frozen=True, eq=False)
+class Way:
+    """All that it takes to go back to a result without a fit."""
+
+    outcome: Outcome
+    chosen: dict[str, Any]
+    supervision: dict[str, Any]
+    data: Dataset
+    reading: Reading
+
+
 class Desk:
     def __init__(
         self,
-        lay_out: Callable[[Result], Any] = lambda result: None,
+        lay_out: Callable[[Result, Goal], Any] = lambda result, goal: None,
         watch: Callable[[Goal, Comparison], object] | None = None,
     ) -> None:
         """Both are called on a worker: `lay_out` with each result, and `watch` with a sampler's estimates so far."""
@@ -100,6 +115,10 @@ class Desk:
         self.question = ""  # "example" or "clear", while it waits for a yes
         self.tasks: dict[State, Task] = {}
         self._chosen: dict[str, Any] = {}  # the options that the user set, as a command's flags do
+        self._supervision: dict[str, Any] = {"supervised": False, "references": None}
+        self.trail: list[Way] = []  # the results that the present one is nested in, or placed on
+        self.base: Outcome | None = None  # an earlier result on which other genotypes can be placed
+        self._placing = False
         self._checked: tuple[object, Cohort] | None = None
         self._asked: Goal | None = None
         self._halted: tuple[Goal, State, str] | None = None
@@ -123,12 +142,37 @@ class Desk:
         if data := self.genotypes:
             with suppress(InputError):  # parameter files that are refused say why at the fit
                 options = options_for(data, **self._chosen)
+            if self.onto:
+                return Options(model="admixture", bootstrap=options.bootstrap, seed=options.seed)
+            if self.supervised:
+                return replace(options, model="admixture", kmax=None)
             return replace(options, model=model_for(data, options))
         return options
 
     @property
     def goal(self) -> Goal | None:
-        return Goal(self.data.key, self.options if self.genotypes else None) if self.data else None
+        if not (self.data and self.genotypes):
+            return Goal(self.data.key, None) if self.data else None
+        if self.onto or self.supervised:
+            references = None if self.onto else self._supervision["references"] or ""
+            return Goal(self.data.key, self.options, references, self.onto, self.data.labels)
+        return Goal(self.data.key, self.options)
+
+    @property
+    def supervised(self) -> bool:
+        return bool(self._supervision["supervised"])
+
+    @property
+    def onto(self) -> Outcome | None:
+        """The result on which the present genotypes are to be placed."""
+        return self.base if self._placing and self.genotypes and not self.awaits_samples() else None
+
+    def awaits_samples(self) -> bool:
+        return bool(self._placing and self.base and self.data and self.base.goal.key is self.data.key)
+
+    def can_place(self) -> bool:
+        """Whether the present genotypes could be placed on the result that they followed."""
+        return bool(self.base and not self._placing and self.genotypes and self.genotypes.loci.allele is not None)
 
     @property
     def cohort(self) -> Cohort | None:
@@ -167,7 +211,8 @@ class Desk:
     def values(self) -> dict[str, Any]:
         """Of every control."""
         reading = vars(self.reading.layout) | {"all_chromosomes": self.reading.all_chromosomes}
-        return vars(self.options) | reading
+        options = {name: getattr(self.options, name) for name in SPECS}
+        return options | {"intervals": bool(options["bootstrap"])} | self._supervision | reading
 
     # What the user does
 
@@ -189,6 +234,10 @@ class Desk:
         """Raises InputError for a value out of range."""
         if name in SPECS:
             self._chosen[name] = SPECS[name].checked(SPECS[name].label, value)
+        elif name == "intervals":
+            self._chosen["bootstrap"] = REPLICATES if value else 0
+        elif name in self._supervision:
+            self._supervision = self._supervision | {name: value}
         else:
             changes = {"layout": replace(self.reading.layout, **{name: value})} if name in LAYOUT else {name: value}
             self.reading, self._reread = replace(self.reading, **changes), True
@@ -201,6 +250,70 @@ class Desk:
             self._asked, self._halted = self.goal, None
             self.tasks.pop(State.FITTING, None)
             self._advance()
+
+    def refit_cluster(self, k: int, cluster: int) -> None:
+        """Of the result on show. Raises InputError where there is no such cluster."""
+        self._nest(lambda result: result.within(k, cluster))
+
+    def refit_groups(self, places: Collection[int]) -> None:
+        """Groups go by their places among those of the result on show."""
+
+        def part(result: Analysis) -> dict[str, Any]:
+            samples, labels = result.cohort.samples, result.cohort.labels or ()
+            if not (groups := [name for place, name in enumerate(dict.fromkeys(labels)) if place in places]):
+                raise InputError("Tick some groups first.")
+            within = f" within {result.nested.part}" if result.nested else ""
+            members = [sample for sample, label in zip(samples, labels, strict=True) if label in groups]
+            return {"keep": tuple(members), "kept_as": groups_as_part(groups) + within}
+
+        self._nest(part)
+
+    def await_samples(self) -> None:
+        """The next genotypes are to be placed on the result on show."""
+        if self.outcome and _takes_samples(self.outcome.result) and not self._placing:
+            waited = self.data and self.data.key is self.outcome.goal.key
+            if waited and self.is_current():
+                self._leave_a_way_back()
+            self.base, self._placing = self.outcome, True
+            self._at_once()
+
+    def place(self, *, yes: bool = True) -> None:
+        """Place the present genotypes on the base, or else fit them by themselves after all."""
+        if self.base:
+            waiting, self._placing = self.awaits_samples(), yes
+            if waiting and not yes:
+                self.trail, self.base = [way for way in self.trail if way.outcome is not self.base], None
+            if yes:
+                self.fit()
+            self._advance()
+
+    def back(self) -> None:
+        if self.trail:
+            way, self._placing, self.base = self.trail.pop(), False, None
+            if not (self.data and self.data.key is way.data.key):
+                self.held, self.reading = Held(way.data), way.reading
+            self.outcome, self._chosen, self._supervision = way.outcome, way.chosen, way.supervision
+            self.tasks.pop(State.FITTING, None)
+            self._advance()
+
+    def _nest(self, part: Callable[[Analysis], dict[str, Any]]) -> None:
+        outcome = self.outcome
+        if not (outcome and isinstance(outcome.result, Analysis) and self.genotypes and self.is_current()):
+            raise InputError("Only the result of the present genotypes and settings can be refitted in part.")
+        changes = part(outcome.result)
+        self.place(yes=False)
+        self._leave_a_way_back()
+        self._chosen |= changes
+        self._at_once()
+
+    def _leave_a_way_back(self) -> None:
+        assert self.outcome and self.data
+        self.trail.append(Way(self.outcome, dict(self._chosen), self._supervision, self.data, self.reading))
+
+    def _at_once(self) -> None:
+        """What was asked for with a click does not wait for another."""
+        self.fit()
+        self._advance()
 
     def stop(self) -> None:
         """Files on their way, if there are any, and otherwise the fit."""
@@ -229,6 +342,7 @@ class Desk:
         if yes and wish == "clear":
             self._forget()
         elif yes and wish == "example":
+            self._placing = False
             self.queue.append(None)
         self._advance()
 
@@ -325,6 +439,12 @@ class Desk:
         before, self.held = self.data, taken.held
         is_new = self.data and not (before and before.key is self.data.key)
         outdated = {UPLOAD: "", FIT: ""} if is_new and not (self._ahead or isinstance(about, Reading)) else {}
+        if is_new:
+            self._chosen = {name: value for name, value in self._chosen.items() if name in SPECS}
+            if not (self._placing and self.genotypes):
+                self.trail, self._placing = [], False
+                if self.outcome and self.outcome.own and _takes_samples(self.outcome.result):
+                    self.base = self.base if isinstance(about, Reading) else self.outcome
         self._drop_read(about)
         self.problems = {
             subject: why for subject, why in (self.problems | outdated | {**taken.problems}).items() if why
@@ -344,7 +464,7 @@ class Desk:
             self.reading = source.reading
 
     def _to_check(self) -> object:
-        return self.data, self.options.of("filters")
+        return self.data, self.options.of("filters"), self.options.keep
 
     def _next_check(self) -> Task | None:
         data, options, about = self.genotypes, self.options, self._to_check()
@@ -364,7 +484,7 @@ class Desk:
             return running
         if goal.options and cohort is None:
             return None
-        long = bool(goal.options and cohort and is_long(cohort, goal.options))
+        long = bool(goal.options and cohort and not goal.onto and is_long(cohort, goal.options))
         precious = self.outcome and self.outcome.long and self.outcome.goal.key is goal.key
         if (long or precious) and not self._asked:
             return None
@@ -373,9 +493,13 @@ class Desk:
         store, watch = self._chains.path if self._chains else None, self._watch and partial(self._watch, goal)
 
         def compute() -> Result:
-            if isinstance(data.content, Genotypes):
-                return analyse(data.content, goal.options, store=store, watch=watch)
-            return _as_it_stands(data)
+            if not (isinstance(data.content, Genotypes) and (options := goal.options)):
+                return _as_it_stands(data)
+            if goal.onto:
+                return project(goal.onto.result, data.content, bootstrap=options.bootstrap, seed=options.seed)
+            if goal.references is not None:
+                return supervise(data.content, options, references=goal.references or ())
+            return analyse(data.content, options, store=store, watch=watch)
 
         def accept(outcome: Outcome) -> None:
             self.outcome, self.estimates, self._asked = outcome, None, None
@@ -385,6 +509,8 @@ class Desk:
     def _next_labelling(self) -> Task | None:
         data, outcome = self.data, self.outcome
         if not (data and outcome and outcome.goal.key is data.key and outcome.labels is not data.labels):
+            return None
+        if self.genotypes and isinstance(outcome.result, Placement):  # its labels are part of its goal
             return None
 
         def compute() -> Result:
@@ -397,7 +523,12 @@ class Desk:
 
     def _outcome(self, compute: Callable[[], Result], data: Dataset, goal: Goal, long: bool) -> Outcome:
         result = compute()
-        return Outcome(result, self._lay_out(result), goal, data.name, data.labels, bool(data.files), long)
+        return Outcome(result, self._lay_out(result, goal), goal, data.name, data.labels, bool(data.files), long)
+
+
+def _takes_samples(result: Result) -> bool:
+    fitted = isinstance(result, Analysis) or (isinstance(result, Placement) and not result.reference)
+    return fitted and not isinstance(result, Comparison) and result.cohort.loci.allele is not None
 
 
 def _as_it_stands(data: Dataset) -> Result:

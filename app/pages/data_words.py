@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from whichk.app.pages.data_state import Desk, State
-from whichk.core.analysis import Analysis, Comparison
+from whichk.core.analysis import Analysis, Comparison, Placement
 from whichk.core.wording import listed
 
 QUESTIONS = {
@@ -25,7 +25,7 @@ def status(desk: Desk, stage: str = "") -> Status:
         waiting = listed([file.name for file in desk.held.waiting()])
         return Status(waiting and f"{waiting} will be used when the rest comes.", "quick")
     if state is State.DONE:
-        reopened = desk.data and isinstance(desk.data.content, Analysis | Comparison)
+        reopened = desk.data and isinstance(desk.data.content, Analysis | Comparison | Placement)
         return Status(f"Results for {name}{', reopened' * bool(reopened)}", "final")
     if state is State.FAILED:
         return Status(desk.failure, "failed")
@@ -41,7 +41,7 @@ def status(desk: Desk, stage: str = "") -> Status:
         State.UPLOADING: f"Uploading {listed([path.name for path in desk.arriving.paths], 3) if desk.arriving else ''}",
         State.READING: "Reading",
         State.CHECKING: f"Filtering {name}",
-        State.FITTING: f"{'Fitting' if desk.genotypes else 'Comparing'} {name}",
+        State.FITTING: f"{'Placing' if desk.onto else 'Fitting' if desk.genotypes else 'Comparing'} {name}",
         State.LABELLING: f"Labelling {name}",
     }[state]
     if state is State.FITTING and desk.can_fit():
@@ -57,6 +57,24 @@ def earlier(desk: Desk) -> str:
         return ""
     same = goal is not None and outcome.goal.key is goal.key
     return f"Earlier results for {outcome.name}{', with other settings' * same}"
+
+
+def way(desk: Desk) -> tuple[str, list[tuple[str, str]]]:
+    """Where a nested or placed result stands, and the label and action of each button that leads elsewhere."""
+    name, back = desk.data.name if desk.data else "", []
+    if desk.trail:
+        above = desk.trail[-1].outcome
+        nest = above.result.nested if isinstance(above.result, Analysis | Placement) else None
+        back = [(f"Back to {nest.part if nest else f'all of {above.name}'}", "back")]
+    if desk.awaits_samples():
+        return f"Drop the files of the new samples, to place them on this result of {name}.", [("Cancel", "unplace")]
+    if desk.onto:
+        return f"Genotypes are being placed on the result of {desk.onto.name}.", [*back, ("Fit them alone", "unplace")]
+    if desk.trail:
+        return f"Only {desk.options.kept_as} of {name}." if desk.options.keep else f"{name} by itself.", back
+    if desk.base and desk.can_place():
+        return f"Are these new samples for the earlier result of {desk.base.name}?", [("Place them on it", "place")]
+    return "", []
 
 
 def previews(desk: Desk) -> bool:

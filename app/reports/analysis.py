@@ -31,7 +31,8 @@ class Likeness(NamedTuple):
     said: str
 
 
-def show(analysis: Analysis, likeness: Likeness | None = None) -> View:
+def show(analysis: Analysis, likeness: Likeness | None = None, questions: str = "") -> View:
+    """`questions` is a page's own HTML, for under the bars."""
     cohort, fits, selection, chosen = analysis.cohort, analysis.fits, analysis.selection, analysis.k
     sorted_by = max(chosen, min(2, max(fits)))
     colours = _cluster_colours(analysis, sorted_by)
@@ -66,6 +67,7 @@ def show(analysis: Analysis, likeness: Likeness | None = None) -> View:
         on_residuals=_on_residuals(analysis),
         diagnosis=answer_words.diagnosis(analysis),
         likeness=likeness,
+        questions=questions,
         checks=analysis.checks and check_words.findings(analysis.checks, cohort),
         methods=methods(analysis),
         facts=check_words.what_was_read(cohort),
@@ -94,9 +96,10 @@ def marks(analysis: Analysis) -> dict[int, list[str]]:
 
 
 def bar_rows(analysis: Analysis, lineup: Lineup) -> list[BarRow]:
-    marked = marks(analysis)
+    marked, order = marks(analysis), lineup.order
+    ends = {k: (low[order], high[order]) for k, (low, high) in analysis.intervals.items()}
     return [
-        BarRow(f"K = {k}", fit.q[lineup.order], fit.clusters, ", ".join(marked.get(k, ())), k)
+        BarRow(f"K = {k}", fit.q[order], fit.clusters, ", ".join(marked.get(k, ())), k, interval=ends.get(k))
         for k, fit in analysis.fits.items()
         if k > 1 or analysis.k == 1
     ]

@@ -56,7 +56,7 @@ def methods(result: Analysis | Comparison | Placement) -> Methods:
 def _data(analysis: Analysis | Placement) -> list[str]:
     cohort, options = analysis.cohort, analysis.options
     loci = counted(cohort.n_snps, *(("locus", "loci") if cohort.loci.by_allele else ("SNP",)))
-    groups = f" from {len(set(cohort.labels))} groups" if len(set(cohort.labels or ())) > 1 else ""
+    groups = f" from {len(set(cohort.labels or ()))} groups" if len(set(cohort.labels or ())) > 1 else ""
     filters = [FILTERS[name].format(v) for name, v in options.of("filters").items() if v != getattr(Options, name)]
     skipped = (
         cohort.loci.n_read > cohort.n_snps

@@ -28,11 +28,11 @@ def on_intervals(result: Analysis | Placement) -> str:
     if not result.intervals:
         return ""
     if isinstance(result, Analysis) and result.sampling:
-        unused = " They take the place of a bootstrap." if result.options.bootstrap else ""
-        return f"Pale parts of the bars are what the chains' credible intervals leave in doubt.{unused}"
+        unused = ", which take the place of a bootstrap" if result.options.bootstrap else ""
+        return f"The intervals are the chains' credible intervals{unused}."
     return (
-        f"Pale parts of the bars are what 95 % intervals leave in doubt, from {result.options.bootstrap:,} resamples "
-        "of blocks of the genome. They take each K as given."
+        f"The intervals are at 95 %, from {result.options.bootstrap:,} resamples of blocks of the genome. They take "
+        "each K as given."
     )
 
 

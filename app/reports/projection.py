@@ -33,7 +33,8 @@ def show(placement: Placement) -> View:
         names, groups = [samples[row] for row in rows], labels and [labels[row] for row in rows]
         lineup, plot = line_up(names, groups, qs[max(k, ks[0])][rows]), BarsPlot(title)
         order = rows[lineup.order]
-        shown = [BarRow(f"K = {each}", qs[each][order], placement.fits[each].clusters, k=each) for each in ks]
+        ends = {each: (low[order], high[order]) for each, (low, high) in intervals.items()}
+        shown = [BarRow(f"K = {n}", qs[n][order], placement.fits[n].clusters, k=n, interval=ends.get(n)) for n in ks]
         plot.show(shown, lineup, k if ks[1:] else None)
         return plot
 

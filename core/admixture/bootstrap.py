@@ -93,10 +93,10 @@ def _interval(
     # Resampling cannot see chance in blocks without calls, so no variance is less than unlinked loci would give.
     unlinked = step @ (scatter + FLAT * np.eye(k)) @ step
 
-    def variances(back: Floats) -> Floats:
+    def variances(back: NDArray[np.floating]) -> Floats:
         return np.maximum(*(((each @ back) * back).sum(1) for each in (resampled, unlinked)))
 
-    variance = variances(np.identity(k, np.float64))
+    variance = variances(np.eye(k))
     if reference is not None:
         usual = variance.min(0) * data.ploidy / 2
         corners, doubt = _corners(reference, np.broadcast_to(np.sqrt(usual), reference.shape))

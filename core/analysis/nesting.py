@@ -34,16 +34,16 @@ def kept(data: Genotypes, lines: Sequence[str], part: str = "") -> tuple[Genotyp
     if part and (unknown := sorted(set(people) - {*data.samples, *(each.sample for each in data.removed)})):
         raise InputError(f"The data lack {counted(len(unknown), 'individual')} of {part}: {listed(unknown)}.")
     rows = _among(data.samples, people) | _among(data.labels or [""] * data.n_samples, groups)
-    named = (
-        [f"the group{'s' if groups[1:] else ''} {joined(groups) if len(groups) < 7 else listed(groups)}"]
-        if groups
-        else []
-    )
+    named = [groups_as_part(groups)] if groups else []
     named += [counted(len(people), "named individual")] if people else []
     nest = Nest(part or " and ".join(named), int(rows.sum()), data.n_samples)
     if nest.n_samples < 2:
         raise InputError(f"Keeping {nest.part} leaves {counted(nest.n_samples, 'individual')}, too few to fit.")
     return replace(data.take(samples=rows), truth=None), nest
+
+
+def groups_as_part(groups: Sequence[str]) -> str:
+    return f"the group{'s' if groups[1:] else ''} {listed(groups) if groups[6:] else joined(groups)}"
 
 
 def groups_named(data: Genotypes, names: Iterable[str]) -> list[str]:

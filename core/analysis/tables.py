@@ -117,7 +117,8 @@ def _ancestry(
 
 
 def _by_individual(names: Sequence[str], values: Floats, samples: Sequence[str], labels: Sequence[str] | None) -> Table:
-    rows = zip(samples, labels or [None] * len(samples), values.round(DECIMALS).tolist(), strict=True)
+    groups: Sequence[str | None] = labels or [None] * len(samples)
+    rows = zip(samples, groups, values.round(DECIMALS).tolist(), strict=True)
     return Table(("sample", "group", *names), ((sample, group, *row) for sample, group, row in rows))
 
 

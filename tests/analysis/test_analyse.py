@@ -8,6 +8,7 @@ from whichk.core import InputError, Options, analyse, choose_k, fit_admixture, r
 from whichk.core.analysis.result import Cohort
 from whichk.core.analysis.run import options_for, refuse_early, relabel
 from whichk.core.data.source import Source
+from whichk.core.io import write_genepop
 
 QUICK_CHAINS = {"replicates": 4, "burnin": 300, "steps": 500, "kmax": 4}
 
@@ -116,3 +117,10 @@ def test_hapmap3_and_anolis(outside, hapmap3):
     folder = outside / "genotypes/anolis"
     data = read_genotypes(next(folder.glob("*.vcf.gz")), labels=folder / "punctatus_n46_meta.csv")
     assert analyse(data, cv=0).answer.main_k == 3
+
+
+def test_a_readers_running_count_of_individuals_is_not_held_against_kmax(tmp_path):
+    write_genepop(simulate(markers="microsatellites", n_samples=12, n_snps=5), tmp_path / "few.gen")
+    assert read_genotypes(tmp_path / "few.gen", check=refuse_early(Options(kmax=4))).n_samples == 12
+    with pytest.raises(InputError, match="only 12 individuals"):
+        analyse(read_genotypes(tmp_path / "few.gen"), kmax=13)

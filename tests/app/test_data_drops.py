@@ -18,6 +18,7 @@ from whichk.app.pages.data_zip import zipped
 from whichk.app.server.link import parse_link
 from whichk.core import InputError, read_genotypes, simulate
 from whichk.core.analysis import Options, analyse
+from whichk.core.analysis.options import SPECS
 from whichk.core.analysis.summary import summarise
 from whichk.core.io import write_plink
 from whichk.core.io.ownership import files_under
@@ -226,7 +227,7 @@ def test_a_stopped_sampler_goes_on_from_its_finished_chains(microsatellites, mon
 
 def test_every_option_has_a_control_that_gives_back_its_default():
     values, sidebar = Desk().values(), piece("sidebar", [name for name in CONTROLS if not hasattr(Options, name)])
-    assert values.keys() == CONTROLS.keys() and values.items() >= vars(Options()).items()
+    assert values.keys() == CONTROLS.keys() and values.items() >= {(n, s.default) for n, s in SPECS.items()}
     for name, text in parse_link(f"?{texts(values)}").items():
         assert f'id="{name}"' in sidebar and value_of(name, text) == values[name]
     assert [value_of(*each) for each in [("cv", "0"), ("burnin", "20,000"), ("header", "0")]] == [0, 20_000, False]

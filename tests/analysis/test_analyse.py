@@ -10,7 +10,7 @@ from whichk.core.analysis.run import options_for, refuse_early, relabel
 from whichk.core.data.source import Source
 from whichk.core.io import write_genepop
 
-QUICK_CHAINS = {"replicates": 4, "burnin": 300, "steps": 500, "kmax": 4}
+QUICK_CHAINS = {"replicates": 4, "burnin": 2000, "steps": 1000, "kmax": 4}
 
 
 def verdicts(result):

@@ -19,7 +19,7 @@ from whichk.core.simulation.scenario import Branch, Group, Scenario
 GAUSSIAN_SCENARIOS = {
     "pair": "Two populations and their mixture",
     "tree": "Four-population tree",
-    "admixed_tree": "Four-population tree with admixed E",
+    "admixed_tree": "Tree with admixed E",
 }
 MAX_ENTRIES = 250_000_000
 DRAWS = 1 << 16  # normal variates handled between checkpoints

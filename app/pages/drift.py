@@ -64,7 +64,7 @@ class Side:
             self.elbo.show(fit)
             self.tree.content = outcome.tree
             self.words.content = (
-                f'<h2 class="elbo">{"Penalised ELBO" if fit.penalty else "ELBO"} {fit.elbo:,.1f}</h2>'
+                f'<h2 class="elbo">{"Penalised ELBO" if fit.penalty else "ELBO"} {_number(fit.elbo)}</h2>'
                 f'<p class="finding">{prose(outcome.sentences[0])}</p>'
                 + (f'<p class="small lost">{LOST_TREE}</p>' if outcome.lost_tree else "")
             )
@@ -175,8 +175,8 @@ class Drift(Page):
                 (
                     STARTS[start],
                     " → ".join(f"{x:g}" for x in path),
-                    f"{elbo:,.1f}",
-                    f"{best - elbo:,.1f}",
+                    _number(elbo),
+                    _number(best - elbo),
                     finding,
                 )
                 for (start, path), (elbo, finding) in own.items()
@@ -184,6 +184,10 @@ class Drift(Page):
             name = f"ELBO at λ = {penalty:g}" if penalty else "ELBO, unpenalised"
             tables.append(table(("Start", "Path of λ", name, "below the best of these", "Finding"), rows))
         return f'<div class="history">{"".join(tables)}</div>'
+
+
+def _number(elbo: float) -> str:
+    return f"{elbo:,.1f}".replace("-", "−")
 
 
 def _compare(first: DriftFit, second: DriftFit) -> str:

@@ -1,6 +1,6 @@
 """What a drift fit shows, in plain sentences."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import compress
 
 import numpy as np
@@ -32,6 +32,12 @@ def _signed(value: float) -> str:
     return (f"{value:.2f}" if 0.1 <= abs(value) < 1000 else f"{value:.2g}").replace("-", "−")
 
 
+def _few(names: Iterable[str]) -> list[str]:
+    """All the names, or the first two and a count of the others."""
+    names = list(names)
+    return names if len(names) <= MAX_LISTED else [*names[:2], f"{len(names) - 2:,} more"]
+
+
 def _recipe(mix: Mapping[str, float]) -> str:
     """Such as "a 50:50 mixture of A and B"."""
     shares = percents(mix.values())
@@ -50,11 +56,11 @@ def _placements(tree: Scenario, groups: Groups) -> list[str]:
         return [name for child in children for name in (*residents[child], *descendants(child))]
 
     def place(node: str) -> str:
-        return "the root" if node == ROOT else f"the ancestor of {joined(descendants(node))}"
+        return "the root" if node == ROOT else f"the ancestor of {joined(_few(descendants(node)))}"
 
     def source(node: str) -> str:
         names = residents[node]
-        return f"({' or '.join(names)})" if len(names) > 1 else names[0] if names else place(node)
+        return f"({' or '.join(_few(names))})" if len(names) > 1 else names[0] if names else place(node)
 
     def seen_as(g: int, nodes: list[str]) -> list[str]:
         """What group g's fitted values are, in terms of the groups at these nodes."""
@@ -77,7 +83,7 @@ def _placements(tree: Scenario, groups: Groups) -> list[str]:
             yet = seen_as(g, sampled)
             (mixtures if yet else others).extend([f"{group.name} {where} at {place(node)}.", *yet])
         elif residents[node][0] == group.name and (alike := residents[node][1:]):
-            others.append(f"The fit does not tell {joined(alike)} from {group.name}.")
+            others.append(f"The fit does not tell {joined(_few(alike))} from {group.name}.")
     return mixtures + others
 
 
@@ -87,7 +93,7 @@ def _carriers(fit: DriftFit, groups: Groups) -> list[str]:
     strongest = np.argsort(-apart * np.sqrt(fit.prior_variances))[:MAX_LISTED]
     return [
         f"Factor {k + 1} is carried mainly by "
-        f"{joined(compress(groups.names, groups.loadings[:, k] > 0.6 * groups.loadings[:, k].max()))}."
+        f"{joined(_few(compress(groups.names, groups.loadings[:, k] > 0.6 * groups.loadings[:, k].max())))}."
         for k in sorted(strongest)
         if apart[k] > 0.4
     ]
@@ -119,7 +125,7 @@ def _shape(fit: DriftFit, tree: Scenario | None) -> str:
     def nested(node: str) -> str:
         below = [nested(branch.name) for branch in tree.branches if branch.parent == node]
         here = [group.name for group in tree.groups if list(group.mix) == [node]]
-        return f"({', '.join(below)})" if len(below) > 1 else " = ".join(below or here)
+        return f"({', '.join(below)})" if len(below) > 1 else " = ".join(below or _few(here))
 
     return f"The loadings form the tree {nested(ROOT)}."
 
@@ -128,11 +134,11 @@ def _grouping(fit: DriftFit, groups: Groups, labels: Sequence[str] | None) -> li
     if labels is None or set(groups.names) != set(map(str, labels)):
         sizes = joined(f"{size:,}" for size in np.bincount(groups.member))
         return [f"Groups were formed from the loadings; they hold {sizes} individuals."] * (len(groups.names) > 1)
-    loadings = fit.loadings * ~fit.empty
+    loadings = fit.loadings * (~fit.empty & ~groups.faint)
     uneven = [name for g, name in enumerate(groups.names) if loadings[groups.member == g].std(0).max() > MIXED_UP]
     if not uneven:
         return []
-    return [f"Individuals differ widely within {joined(uneven)}, so what is said here holds only on average."]
+    return [f"Individuals differ widely within {joined(_few(uneven))}, so what is said here holds only on average."]
 
 
 def _limits(fit: DriftFit, groups: Groups) -> list[str]:

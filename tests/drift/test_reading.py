@@ -89,6 +89,17 @@ def test_labels_that_cut_across_populations_are_flagged():
     assert "Individuals differ widely within odd and even" in text
 
 
+def test_a_factor_without_variance_does_not_make_a_group_uneven():
+    text = said(simulate_gaussian(n_features=100, seed=666))
+    assert "adds almost no variance" in text and "differ widely" not in text
+
+
+def test_many_groups_that_are_alike_are_counted():
+    text = " ".join(describe_fit(fit_drift(simulate(scenario="star")), [f"g{i // 5}" for i in range(150)]))
+    assert "does not tell g1, g2 and 7 more from g0." in text
+    assert "g0 = g1 = 8 more" in text and "g9" not in text
+
+
 def test_a_group_may_be_called_root():
     tree = implied_tree(fit_drift(simulate(scenario="star")), np.repeat(["root", "b", "c"], 50).tolist())
     np.testing.assert_array_equal(tree.group_q, np.eye(3))

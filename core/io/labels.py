@@ -128,6 +128,8 @@ def _id_column(header: list[str], columns: list[list[str]], known: set[str], cut
     headings = [plain(heading) for heading in header] or [""] * len(columns)
     free = [c for c in range(len(columns)) if headings[c] not in ("fid", "familyid")]
     unique = [c for c in free if 2 * len(set(columns[c])) > len(columns[c])]
+    # A list that was cut from STRUCTURE input has everybody twice.
+    unique += [c for c in free if c not in unique and set(columns[c]) == known]
     hits = {c: len(known.intersection(value[:cut] for value in columns[c])) for c in unique}
     if any(hits.values()):
         # In a tie: the named column, or else the second of PLINK's family ID, individual ID and group.

@@ -9,6 +9,7 @@ from whichk.core.data.genotypes import as_genotypes
 from whichk.core.data.loci import Loci, as_text
 from whichk.core.errors import InputError
 from whichk.core.io import read_genotypes, write_plink
+from whichk.core.io.genotypes.chromosomes import Suspect, suspects
 
 N = 40
 
@@ -103,3 +104,9 @@ def test_an_individual_called_only_on_x_is_dropped(tmp_path):
     data = read_genotypes(write_plink(whole, tmp_path / "a")[0])
     assert data.removed == (("3", "with no calls"),)
     np.testing.assert_array_equal(data.calls, np.delete(whole.calls[:, :120], 2, 0))
+
+
+def test_an_assemblys_pieces_go_with_their_chromosome():
+    single, paired = ["chrY_random", "chrY_KI270740v1_random"], ["chrX_KI270880v1_alt", "SUPER_Z_unloc_1"]
+    found = suspects(["chr1", "chr1_KI270706v1_random", "chrUn_random", *single, *paired])
+    assert found == dict.fromkeys(single, Suspect.SINGLE) | dict.fromkeys(paired, Suspect.NAMED)

@@ -73,3 +73,10 @@ def test_a_row_of_units_under_a_q_tables_header(write, units):
 def test_an_individual_without_proportions_is_no_row_of_units(write, first):
     with pytest.raises(InputError, match="Line 2"):
         read_runs(write("a.2.Q", f"id,c1,c2\n{first}\na,0.2,0.8\nb,0.5,0.5\n"))
+
+
+def test_labels_may_list_everybody_twice(write):
+    data, twice = write("a.csv", PAIRS), "a x\na x\nb x\nb x\nc y\nc y\nd y\nd y\n"
+    assert read_genotypes(data, labels=write("pops.txt", twice)).labels == tuple("xxyy")
+    with pytest.raises(InputError, match="gives a two labels"):
+        read_genotypes(data, labels=write("pops.txt", twice.replace("a x", "a y", 1)))

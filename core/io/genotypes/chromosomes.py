@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from whichk.core.data.genotypes import BLOCK, Genotypes
 
 PREFIX = re.compile(r"(chromosome|chrom|chr|group|linkage_?group|lg|super|scaffold)?[_.-]?")
+PIECE = re.compile(r"_(([a-z]{2}\d+(v\d+)?_)?(random|alt|fix)|unloc_\d+)$")  # of a chromosome, in an assembly
 PAIRED = re.compile(r"[xz]|nc_000023\.\d+")  # two copies in one sex
 SINGLE = re.compile(r"[yw]|m|mt|mtdna|mito\w*|pt|pltd|chloroplast|nc_0(00024|12920)\.\d+")  # never two
 ROMAN = re.compile(r"(?=[ivx])x{0,3}(ix|iv|v?i{0,3})")
@@ -29,7 +30,7 @@ class Suspect(Enum):
 
 def suspects(names: Collection[str]) -> dict[str, Suspect]:
     """The chromosomes whose names leave room for doubt."""
-    bare = {name: PREFIX.sub("", name.lower(), count=1) for name in names}
+    bare = {name: PIECE.sub("", PREFIX.sub("", name.lower(), count=1)) for name in names}
     roman = any(word != "x" and ROMAN.fullmatch(word) for word in bare.values())
     found = {name: Suspect.SINGLE for name, word in bare.items() if SINGLE.fullmatch(word)}
     for name, word in bare.items():

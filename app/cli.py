@@ -12,12 +12,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NoReturn
 
+from whichk.app.commands.sweep_flags import add_sweep_flags
 from whichk.core.analysis.figure import FIGURE_SPECS
 from whichk.core.analysis.options import ALL_CHROMOSOMES, LAYOUT, REPLICATES, SPECS, Spec
 from whichk.core.errors import InputError
 from whichk.core.runtime.scratch import remove_abandoned, stop_on_hangup
 from whichk.core.simulation.settings import SETTINGS
-from whichk.core.sweep_design import Design
 
 GENOTYPES = (
     "genotypes: PLINK (bed, pgen or ped), VCF, EIGENSTRAT, STRUCTURE input, Genepop, FSTAT, GenAlEx, DArT, or a table"
@@ -187,24 +187,7 @@ def build_parser() -> Parser:
         "map each criterion's picks over simulated data sets; run it again to resume",
         "--replicates 5 --out sweep",
     )
-    sweep.add("--out", "the folder for the results", Path, required=True, metavar="DIR")
-    sweep.add("--f-sub", "values of F_sub", float, list(Design.f_subs), nargs="+", metavar="F")
-    sweep.add(
-        "--ratios",
-        f"values of F_root/F_sub (default: {len(Design.ratios)} from {Design.ratios[0]:g} to {Design.ratios[-1]:g})",
-        float,
-        nargs="+",
-        metavar="R",
-    )
-    sweep.add("--n-samples", "values of N", int, list(Design.n_samples), nargs="+", metavar="N")
-    sweep.add("--n-snps", "values of L", int, list(Design.n_snps), nargs="+", metavar="L")
-    sweep.add("--replicates", "data sets at each point", int, Design.replicates, metavar="R")
-    sweep.add("--kmax", SPECS["kmax"].help, int, Design.kmax, metavar="K")
-    sweep.add("--restarts", SPECS["restarts"].help, int, Design.restarts, metavar="R")
-    sweep.add("--cv", SPECS["cv"].help, int, Design.cv, metavar="FOLDS")
-    sweep.add("--criterion", "the one that the report's maps show", str, "delta", metavar="NAME")
-    sweep.add("--seed", "the random seed", int, Design.seed)
-    sweep.add("--scheduler", "run on this Dask scheduler's workers", metavar="ADDRESS")
+    add_sweep_flags(sweep)
     _threads(sweep)
     return parser
 

@@ -3,36 +3,24 @@
 import itertools
 import math
 import zlib
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, NamedTuple
 
 from whichk.core.analysis.options import SPECS
 from whichk.core.errors import InputError, whole
+from whichk.core.simulation.settings import CHOICES, FLAWS, NUMBERS, SETTINGS, UNLINKED, USUAL_LOCI
+from whichk.core.sweep_axes import AXES, F_ROOT_RANGE, F_SUB_RANGE, ratio_grid, rounded, spaced, usual_span
 
 MAX_DATA_SETS = 1_000_000
-F_ROOT_RANGE, F_SUB_RANGE = (1e-4, 0.8), (1e-3, 0.5)  # the part of the plane that is mapped
+PAPER_F_SUBS, PAPER_RATIOS, PAPER_AXES = (0.01, 0.05, 0.2), ratio_grid(), ("ratio", "f_sub")
+POWER_AXES = ("n_snps", "n_samples")
+POWER: dict[str, Any] = {"axes": POWER_AXES, "replicates": 5}  # what a power analysis is, unless told otherwise
+DELTA_K = "delta_k"  # stands for the criterion that "ΔK" means under the design's model
+SAVING = 3  # an adaptive sweep takes at most one in this many of the grid's data sets
+FEWEST = 8  # but may take this many on each line
 
-
-def _even(low: float, high: float, count: int) -> list[float]:
-    return [i * ((high - low) / (count - 1)) + low for i in range(count - 1)] + [high]
-
-
-def _geometric(low: float, high: float, count: int) -> list[float]:
-    return [low, *(10**power for power in _even(math.log10(low), math.log10(high), count)[1:-1]), high]
-
-
-def ratio_grid(count: int = 33, low: float = 0.05, high: float = 4.0) -> tuple[float, ...]:
-    """Values of F_root / F_sub. Half of them lie in 0.55–1.0, around 3/4, where the range includes that."""
-    count = whole("The number of ratios", count, 2, 1000)
-    if not 0 < low < high < math.inf:
-        raise InputError(f"The ratios must rise from a positive number, not run from {low:g} to {high:g}.")
-    if count < 7 or low >= 0.55 or high <= 1:
-        ratios = _geometric(low, high, count)
-    else:
-        side = count // 4
-        below, above = _geometric(low, 0.55, side + 1)[:-1], _geometric(1, high, side + 1)[1:]
-        ratios = [*below, *_even(0.55, 1, count - 2 * side), *above]
-    return tuple(float(f"{ratio:.4g}") for ratio in ratios)
+Values = Mapping[str, float]  # by the names of `AXES`
 
 
 class Setting(NamedTuple):
@@ -43,61 +31,225 @@ class Setting(NamedTuple):
     n_samples: int
     n_snps: int
     seed: int
+    mix: float = SETTINGS["mix"].default
+    linkage: float = 0.0
+    relatives: float = 0.0
+    missing: float = 0.0
+    scenario: str = SETTINGS["scenario"].default
+    markers: str = SETTINGS["markers"].default
+    ploidy: int = SETTINGS["ploidy"].default
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is the paper's scenario, with no flaw."""
+        return self == Setting(*self[:5])
+
+    def value(self, axis: str) -> float:
+        return self.f_root / self.f_sub if axis == "ratio" else getattr(self, axis)
+
+
+class Sampler(NamedTuple):
+    replicates: int
+    burnin: int
+    steps: int
 
 
 @dataclass(frozen=True)
 class Design:
-    """A grid over the paper's scenario. The defaults are the paper's 99 settings."""
+    """A grid: every combination of the numeric settings' values. The defaults are the paper's 99 settings.
 
-    f_subs: tuple[float, ...] = (0.01, 0.05, 0.2)
-    ratios: tuple[float, ...] = ratio_grid()
-    n_samples: tuple[int, ...] = (150,)
-    n_snps: tuple[int, ...] = (2000,)
+    `axes` name the two settings that are mapped, x first. An axis without values gets its usual range, and then any
+    other setting without values gets the default of `simulate`. F_root is given by `ratios` or by `f_roots`.
+    An `adaptive` sweep seeks, on each line along x, the place where the criterion `follow` turns wrong.
+    """
+
+    f_subs: tuple[float, ...] = ()
+    ratios: tuple[float, ...] = ()
+    n_samples: tuple[int, ...] = ()
+    n_snps: tuple[int, ...] = ()
     replicates: int = 1
     seed: int = 0
     kmax: int = 5
     restarts: int = 3
     cv: int = 5  # folds, or 0 for none
+    _: KW_ONLY
+    f_roots: tuple[float, ...] = ()
+    mix: tuple[float, ...] = ()
+    linkage: tuple[float, ...] = ()
+    relatives: tuple[float, ...] = ()
+    missing: tuple[float, ...] = ()
+    scenario: str = SETTINGS["scenario"].default
+    markers: str = SETTINGS["markers"].default
+    ploidy: int = SETTINGS["ploidy"].default
+    model: str = "admixture"
+    chains: int = SPECS["replicates"].default
+    burnin: int = 1000
+    steps: int = 2000
+    axes: tuple[str, ...] = ()
+    adaptive: bool = False
+    follow: str = DELTA_K
 
     def __post_init__(self) -> None:
-        for name in ("seed", "restarts", "cv"):
+        for name in ("seed", "restarts", "cv", "model", "burnin", "steps"):
             SPECS[name].checked(name, getattr(self, name))
+        for name, spec in CHOICES.items():
+            spec.checked(name, getattr(self, name))
+        whole("chains", self.chains, 2, 200)
         whole("kmax", self.kmax, *map(int, SPECS["kmax"].slider or ()))
+        whole("replicates", self.replicates, 1)
+        self._fill()
+        self._check_values()
+        if (count := self.replicates * math.prod(len(self.values(name)) for name in self.names)) > MAX_DATA_SETS:
+            raise InputError(f"The grid has {count:,} data sets; the limit is {MAX_DATA_SETS:,}.")
+        if not any(self._drifts().values()):
+            raise InputError(f"No point of the grid has an F_root from {F_ROOT_RANGE[0]} to {F_ROOT_RANGE[1]}.")
+        if self.adaptive and self.scenario == "gradient":
+            raise InputError("On a gradient no K is right, so an adaptive sweep has no boundary to seek.")
+        if self.adaptive and len(self.values(self.axes[0])) < 2:
+            raise InputError(f"An adaptive sweep needs two or more values of {AXES[self.axes[0]].label}, its x axis.")
+
+    def _fill(self) -> None:
+        given = {name: values for name, axis in AXES.items() if (values := tuple(getattr(self, axis.field)))}
+        axes = tuple(self.axes)
+        if not axes:
+            given = {"f_sub": PAPER_F_SUBS} | ({} if "f_root" in given else {"ratio": PAPER_RATIOS}) | given
+            drifts = ["f_root" if "f_root" in given else "ratio", "f_sub"]
+            varied = [name for name in AXES if len(set(given.get(name, ()))) > 1]
+            axes = tuple(dict.fromkeys(varied * bool(given.keys() & {"f_root", "mix", *FLAWS}) + drifts))[:2]
+        if len(axes) != 2 or axes[0] == axes[1] or not set(axes) <= AXES.keys():
+            raise InputError(f"The axes must be two different ones of {', '.join(AXES)}, not {', '.join(axes)}.")
+        if {"ratio", "f_root"} <= {*given, *axes}:
+            raise InputError("F_root is set by its own values or by its ratio to F_sub, and not by both.")
+        usual = {name: (spec.default or 0.0,) for name, spec in NUMBERS.items()} | {"ratio": ()}
+        usual["n_snps"] = (USUAL_LOCI[self.markers],)
+        if "ratio" in {*given, *axes}:
+            usual["f_root"] = ()
+        for name, axis in AXES.items():
+            values = given.get(name) or (spaced(name, usual_span(name, self.markers)) if name in axes else usual[name])
+            object.__setattr__(self, axis.field, values)
+        object.__setattr__(self, "axes", axes)
+
+    def _check_values(self) -> None:
         for n in self.n_samples:
-            whole("N", n, self.kmax)
+            whole("N", n, max(self.kmax, 6 * (self.scenario == "gradient")))
         for n_snps in self.n_snps:
-            whole("L", n_snps, 10)
-        for ratio in self.ratios:
-            if not 0 < ratio < math.inf:
-                raise InputError(f"A ratio must be a positive number, not {ratio:g}.")
+            whole("L", n_snps, 10 if self.markers == "snps" else 2)
+        for name in ("ratio", "f_root"):
+            for value in self.values(name):
+                if not 0 < value < math.inf:
+                    raise InputError(
+                        f"{'A ratio' if self.ratios else 'F_root'} must be a positive number, not {value:g}."
+                    )
         for f_sub in self.f_subs:
             if not F_SUB_RANGE[0] <= f_sub <= F_SUB_RANGE[1]:
                 raise InputError(f"F_sub must be from {F_SUB_RANGE[0]} to {F_SUB_RANGE[1]}, not {f_sub:g}.")
-        count = whole("replicates", self.replicates, 1) * len(self._drifts()) * len(self.n_samples) * len(self.n_snps)
-        if not count:
-            raise InputError(f"No point of the grid has an F_root from {F_ROOT_RANGE[0]} to {F_ROOT_RANGE[1]}.")
-        if count > MAX_DATA_SETS:
-            raise InputError(f"The grid has {count:,} data sets; the limit is {MAX_DATA_SETS:,}.")
+        for name in ("mix", *FLAWS):
+            for value in self.values(name):
+                NUMBERS[name].checked(name, value)
+        if any(self.linkage) and self.markers != "snps":
+            raise InputError(UNLINKED)
+        if len(self.values("mix")) > 1 and self.scenario != "admixed":
+            raise InputError("Mix changes nothing without an admixed group. Choose the scenario “admixed”.")
 
-    def _grid(self) -> dict[tuple[float, float], bool]:
-        """Whether each (F_root, F_sub) is in range, coarse first: the ends, the middle, the quarters and so on."""
-        ratios = sorted(self.ratios)
-        ends = (0, len(ratios) - 1)
-        order = sorted(range(len(ratios)), key=lambda i: -math.inf if i in ends else -(i & -i))
-        pairs = ((float(f"{ratios[i] * f_sub:.4g}"), f_sub) for i in order for f_sub in self.f_subs)
+    @property
+    def names(self) -> list[str]:
+        """The numeric settings, with one of ratio and f_root."""
+        return [name for name, axis in AXES.items() if getattr(self, axis.field)]
+
+    def values(self, name: str) -> list[float]:
+        return sorted(set(getattr(self, AXES[name].field)))
+
+    @property
+    def sampler(self) -> Sampler | None:
+        return Sampler(self.chains, self.burnin, self.steps) if self.model == "structure" else None
+
+    @property
+    def fitting(self) -> tuple[int, int, int, Sampler | None]:
+        """All that a row depends on besides its setting."""
+        return self.kmax, self.restarts, self.cv, self.sampler
+
+    def criterion(self, name: str) -> str:
+        return name if name != DELTA_K else "evanno" if self.sampler else "delta"
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether every data set is of the paper's scenario, with no flaw."""
+        usual = Setting._field_defaults.items()
+        return all(self.values(n) == [value] if n in AXES else getattr(self, n) == value for n, value in usual)
+
+    @property
+    def is_papers(self) -> bool:
+        """Whether the paper's Figure 2 and its theory apply."""
+        return self.axes == PAPER_AXES and self.is_plain and not self.sampler
+
+    def setting(self, values: Values, copy: int = 0) -> Setting | None:
+        """None where F_root is out of range. A seed depends on the drifts and the axes, and on no other point."""
+        numbers: dict[str, Any] = {name: value if AXES[name].whole else float(value) for name, value in values.items()}
+        if "ratio" in numbers:
+            numbers["f_root"] = rounded(numbers.pop("ratio") * numbers["f_sub"])
+        if not F_ROOT_RANGE[0] <= numbers["f_root"] <= F_ROOT_RANGE[1]:
+            return None
+        apart = ["f_root", "f_sub", *(name for name in AXES if name in self.axes and name not in _DRIFTS)]
+        key = " ".join([str(self.seed), *(f"{numbers[name]:g}" for name in apart)])
+        choices = {name: getattr(self, name) for name in CHOICES}
+        return Setting(seed=zlib.crc32(key.encode()) // 8 + copy, **numbers, **choices)
+
+    def _drifts(self) -> dict[tuple[float, float], bool]:
+        """Whether each (F_root, F_sub) is in range."""
+        roots = self.ratios or self.f_roots
+        pairs = ((rounded(root * f_sub) if self.ratios else root, f_sub) for root in roots for f_sub in self.f_subs)
         return {pair: F_ROOT_RANGE[0] <= pair[0] <= F_ROOT_RANGE[1] for pair in pairs}
-
-    def _drifts(self) -> list[tuple[float, float]]:
-        return [pair for pair, in_range in self._grid().items() if in_range]
 
     def left_out(self) -> list[tuple[float, float]]:
         """The (F_root, F_sub) of the grid's points whose F_root is out of range."""
-        return [pair for pair, in_range in self._grid().items() if not in_range]
+        return [pair for pair, in_range in self._drifts().items() if not in_range]
+
+    def combinations(self, without: Collection[str]) -> list[dict[str, float]]:
+        """Of the other settings' values: without x these are the lines, and without both axes the maps."""
+        names = [name for name in self.names if name not in without]
+        return [dict(zip(names, each, strict=True)) for each in itertools.product(*map(self.values, names))]
+
+    def place(self, setting: Setting, without: Collection[str]) -> dict[str, float]:
+        """Which of `combinations` a data set belongs to. F_root was rounded, so its ratio is the nearest."""
+        found = {name: setting.value(name) for name in self.names if name not in without}
+        if "ratio" in found:
+            found["ratio"] = min(self.ratios, key=lambda ratio: abs(ratio - found["ratio"]))
+        return found
 
     def settings(self) -> list[Setting]:
-        """Each data set has a seed of its own, which does not depend on the rest of the grid."""
-        sizes = list(dict.fromkeys(itertools.product(self.n_samples, self.n_snps)))
-        return [
-            Setting(f_root, f_sub, n, n_snps, zlib.crc32(f"{self.seed} {f_root:g} {f_sub:g}".encode()) // 8 + copy)
-            for copy, (f_root, f_sub), (n, n_snps) in itertools.product(range(self.replicates), self._drifts(), sizes)
-        ]
+        """The whole grid, coarse first."""
+        x = self.axes[0]
+        points = itertools.product(range(self.replicates), coarse_first(self.values(x)), self.combinations([x]))
+        return list(dict.fromkeys(filter(None, (self.setting(line | {x: at}, copy) for copy, at, line in points))))
+
+    def has(self, settings: Collection[Setting]) -> bool:
+        """Whether the sweep could have made all of these. An adaptive one also goes between the grid's points."""
+        if not self.adaptive:
+            return set(settings) <= set(self.settings())
+        x, lines = self.axes[0], self.combinations(self.axes[:1])
+        return all(
+            (line := self.place(each, [x])) in lines
+            and (first := self.setting(line | {x: each.value(x)})) is not None
+            and 0 <= each.seed - first.seed < self.budget
+            and each._replace(seed=first.seed) == first
+            for each in settings
+        )
+
+    @property
+    def budget(self) -> int:
+        """The most data sets that an adaptive sweep takes on a line."""
+        return max(FEWEST, len(self.values(self.axes[0])) * self.replicates // SAVING)
+
+    @property
+    def most(self) -> int:
+        """The number of data sets. An adaptive sweep may need fewer."""
+        return self.budget * len(self.combinations(self.axes[:1])) if self.adaptive else len(self.settings())
+
+
+_DRIFTS = ("ratio", "f_root", "f_sub")
+
+
+def coarse_first(values: Sequence[float]) -> list[float]:
+    """The ends, the middle, the quarters and so on."""
+    ends = (0, len(values) - 1)
+    return [values[i] for i in sorted(range(len(values)), key=lambda i: -math.inf if i in ends else -(i & -i))]

@@ -1,28 +1,61 @@
 """The flags of `whichk sweep`. `whichk --help` reads them, so importing this must not load NumPy."""
 
+from argparse import Namespace
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from whichk.core.analysis.options import SPECS
-from whichk.core.sweep_design import Design
+from whichk.core.errors import InputError
+from whichk.core.simulation.settings import CHOICES, NUMBERS
+from whichk.core.sweep_axes import AXES
+from whichk.core.sweep_design import DELTA_K, PAPER_F_SUBS, PAPER_RATIOS, POWER, Design
 
 
 def add_sweep_flags(sweep: Any) -> None:
     sweep.add("--out", "the folder for the results", Path, required=True, metavar="DIR")
-    sweep.add("--f-sub", "values of F_sub", float, list(Design.f_subs), nargs="+", metavar="F")
     sweep.add(
-        "--ratios",
-        f"values of F_root/F_sub (default: {len(Design.ratios)} from {Design.ratios[0]:g} to {Design.ratios[-1]:g})",
-        float,
-        nargs="+",
-        metavar="R",
+        "--axes",
+        f"the two settings to map, x first: {', '.join(AXES)}. One without values gets its usual range, and the others "
+        "are held at the defaults of whichk simulate (default: the paper's Figure 2)",
+        lambda name: name.replace("-", "_"),
+        nargs=2,
+        metavar=("X", "Y"),
     )
-    sweep.add("--n-samples", "values of N", int, list(Design.n_samples), nargs="+", metavar="N")
-    sweep.add("--n-snps", "values of L", int, list(Design.n_snps), nargs="+", metavar="L")
-    sweep.add("--replicates", "data sets at each point", int, Design.replicates, metavar="R")
-    sweep.add("--kmax", SPECS["kmax"].help, int, Design.kmax, metavar="K")
-    sweep.add("--restarts", SPECS["restarts"].help, int, Design.restarts, metavar="R")
-    sweep.add("--cv", SPECS["cv"].help, int, Design.cv, metavar="FOLDS")
-    sweep.add("--criterion", "the one that the report's maps show", str, "delta", metavar="NAME")
-    sweep.add("--seed", "the random seed", int, Design.seed)
+    sweep.flag("--power", "find the N and L at which each criterion is right nine times in ten")
+    sweep.flag("--adaptive", "fit a third of the data sets, where the boundary along x is uncertain")
+    sweep.add("--follow", "the criterion whose boundary an adaptive sweep seeks", str, Design.follow, metavar="NAME")
+    paper = {
+        "f_sub": " ".join(map(str, PAPER_F_SUBS)),
+        "ratio": f"{len(PAPER_RATIOS)} from {PAPER_RATIOS[0]:g} to {PAPER_RATIOS[-1]:g}",
+        "f_root": "by --ratios",
+    }
+    for name, axis in AXES.items():
+        flag = "ratios" if name == "ratio" else name.replace("_", "-")
+        usual = paper.get(name) or NUMBERS[name].unset or NUMBERS[name].default
+        kind = int if axis.whole else float
+        sweep.add(
+            f"--{flag}", f"values of {axis.label} (default: {usual})", kind, nargs="+", dest=axis.field, metavar="V"
+        )
+    for name, spec in {**CHOICES, "model": SPECS["model"]}.items():
+        sweep.add(f"--{name}", spec.help, spec.kind, getattr(Design, name), choices=list(spec.choices or ()))
+    usual = f"{Design.replicates}, or {POWER['replicates']} with --power"
+    sweep.add("--replicates", f"data sets at each point (default: {usual})", int, metavar="R")
+    for name in ("kmax", "restarts", "cv", "chains", "burnin", "steps", "seed"):
+        sweep.add(
+            f"--{name}", SPECS["replicates" if name == "chains" else name].help, int, getattr(Design, name), metavar="N"
+        )
+    sweep.add(
+        "--criterion",
+        f"the one that the report's maps show (default: that of --follow; {DELTA_K} is the model's ΔK)",
+        metavar="NAME",
+    )
+    sweep.flag("--side-by-side", "add a map of every criterion to the report")
     sweep.add("--scheduler", "run on this Dask scheduler's workers", metavar="ADDRESS")
+
+
+def design_of(args: Namespace) -> Design:
+    if args.power and (args.axes or args.adaptive):
+        raise InputError("--power fits the whole grid of L and N, so it takes neither --axes nor --adaptive.")
+    given = {each.name: value for each in fields(Design) if (value := getattr(args, each.name)) is not None}
+    return Design(**(POWER if args.power else {}) | given)

@@ -1,30 +1,31 @@
 """How often each criterion is right, too low and too high. It changes slowly, so HoloViews draws it."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import holoviews as hv
 from bokeh import models
 from holoviews.plotting.bokeh import BokehRenderer
 
-from whichk.app.figures.base import FONT, GREY, Plot, Role
-from whichk.core.choose import CRITERIA
+from whichk.app.figures.base import FONT, GREY, Plot, Role, colour
 from whichk.core.choose.scores import OUTCOMES
 
-Scores = Mapping[str, Counter[str]]
+Scores = Mapping[str, Counter[str]]  # by the criteria's titles
 
 FILLS = dict(zip(OUTCOMES, ("#2a9d8f", "#d9604f", "#8f77d6", GREY), strict=True))  # legible in both themes
 LONGEST = 0.55  # of a column, which leaves room for the count
 
 
-def _bars(data: Scores) -> hv.Overlay:
+def _bars(data: tuple[Scores, Sequence[str]]) -> hv.Overlay:
+    scores, outcomes = data
+
     def label(counts: Counter[str], name: str) -> str:
         return f"{counts[name]:,}" if counts.total() else "–"  # with no data set, nothing has been counted
 
     cells = [
-        (column, row, LONGEST * counts[name] / (counts.total() or 1), label(counts, name), FILLS[name])
-        for row, counts in enumerate(data.values())
-        for column, name in enumerate(OUTCOMES)
+        (column, row, LONGEST * counts[name] / (counts.total() or 1), label(counts, name), FILLS.get(name, colour(0)))
+        for row, counts in enumerate(scores.values())
+        for column, name in enumerate(outcomes)
     ]
     bars = hv.Rectangles([(x, y - 0.34, x + w, y + 0.34, fill) for x, y, w, _, fill in cells], vdims="fill")
     counts = hv.Labels([(x + w + 0.03, y, text) for x, y, w, text, _ in cells])
@@ -34,24 +35,27 @@ def _bars(data: Scores) -> hv.Overlay:
 class Scoreboard(Plot):
     def __init__(self) -> None:
         super().__init__("Scoreboard, in data sets")
-        self._pipe = hv.streams.Pipe({name: Counter() for name in CRITERIA})
+        self._pipe = hv.streams.Pipe(({"": Counter()}, OUTCOMES))
         renderer = BokehRenderer.instance(theme=None)  # its own would restyle the whole page
         self._drawn = renderer.get_plot(hv.DynamicMap(_bars, streams=[self._pipe]))
         for glyphs in self._drawn.state.renderers:
             self.model.renderers.append(glyphs)
             if isinstance(glyphs.glyph, models.Text):
                 self.style(glyphs.glyph, text_color=Role.INK, text_font={"value": FONT}, text_font_size=Role.SMALL)
-        self.span((-0.02, len(OUTCOMES)), (len(CRITERIA) - 0.5, -0.5))
-        for side, names in (("left", [each.title for each in CRITERIA.values()]), ("above", OUTCOMES)):
-            ticks = {place + 0.18 * (side == "above"): name for place, name in enumerate(names)}
+        self._axes = [
             self.axis(
-                side, "", ticker=models.FixedTicker(ticks=list(ticks)), major_label_overrides=ticks,
-                major_label_text_color=Role.INK, major_label_text_font_size=Role.TEXT,
-                axis_line_color=None, major_tick_out=0,
-            )  # fmt: skip
+                side, "", ticker=models.FixedTicker(), major_label_text_color=Role.INK,
+                major_label_text_font_size=Role.TEXT, axis_line_color=None, major_tick_out=0,
+            )
+            for side in ("left", "above")
+        ]  # fmt: skip
         self.note = self.subtitle()
 
-    def show(self, scores: Scores, note: str = "") -> None:
+    def show(self, scores: Scores, outcomes: Sequence[str] = OUTCOMES, note: str = "") -> None:
         self.note.text = note
-        self._pipe.send(scores)
+        self.span((-0.02, len(outcomes)), (len(scores) - 0.5, -0.5))
+        for axis, names, shift in zip(self._axes, (scores, outcomes), (0, 0.18), strict=True):
+            ticks = {place + shift: name for place, name in enumerate(names)}
+            axis.ticker.ticks, axis.major_label_overrides = list(ticks), ticks
+        self._pipe.send((scores, outcomes))
         self.restyle(**self.look)  # HoloViews resets its glyphs on every update

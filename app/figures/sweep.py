@@ -52,6 +52,40 @@ def sizes(size: tuple[int, int]) -> str:
     return "N = {:,}, L = {:,}".format(*size)
 
 
+def tally(picks: Counter[int | None]) -> str:
+    return ", ".join(f"K = {k or '–'} (×{n})" for k, n in picks.most_common())
+
+
+class Opener:
+    """A click sends the nearest mark's key, not its index: more marks may have come since the browser drew."""
+
+    def __init__(
+        self,
+        plot: Plot,
+        marks: models.ColumnDataSource,
+        reach: models.GlyphRenderer,
+        opened: Callable[[Setting], None] | None,
+    ) -> None:
+        self._settings: dict[str, Setting] = {}
+        if opened:
+            self._opened, self._tap = opened, models.TapTool(renderers=[reach], behavior="inspect")
+            self._tap.callback = plot.script("openNearest", marks=marks)
+            self._tap.on_change("tags", self._tapped)
+            plot.model.add_tools(self._tap)
+
+    def keys(self, settings: Sequence[Setting]) -> list[str]:
+        """For the marks' column `key`. From now on, only these settings open."""
+        keys = [" ".join(map(str, setting[:9])) for setting in settings]
+        self._settings = dict(zip(keys, settings, strict=True))
+        return keys
+
+    def _tapped(self, attr: str, old: object, keys: Sequence[str]) -> None:
+        if keys:
+            self._tap.tags = []
+            if setting := self._settings.get(str(keys[0])):
+                self._opened(setting)
+
+
 class Marks:
     """One marker for each point, shaped and coloured by its outcome. Tooltips and clicks take the nearest."""
 
@@ -66,19 +100,7 @@ class Marks:
         self.all = source("x", "y", "key")
         reach = plot.draw(models.Scatter, self.all, size=2 * REACH, fill_color=None, line_color=None)
         plot.tips(reach, TIPS, filters={"@key": plot.script("isNearest", marks=self.all)})
-        # A click sends its mark's key, not its index: more marks may have come since the browser drew.
-        self._settings: dict[str, Setting] = {}
-        if opened:
-            self._opened, self._tap = opened, models.TapTool(renderers=[reach], behavior="inspect")
-            self._tap.callback = plot.script("openNearest", marks=self.all)
-            self._tap.on_change("tags", self._tapped)
-            plot.model.add_tools(self._tap)
-
-    def _tapped(self, attr: str, old: object, keys: Sequence[str]) -> None:
-        if keys:
-            self._tap.tags = []
-            if setting := self._settings.get(str(keys[0])):
-                self._opened(setting)
+        self.opener = Opener(plot, self.all, reach, opened)
 
     def show(self, points: Sequence[Point], place: Callable[[Point], tuple[float, float]]) -> None:
         def places(points: Sequence[Point]) -> dict[str, Any]:
@@ -88,12 +110,11 @@ class Marks:
             own = [point for point in points if point.outcome == name]
             # A mark is the paler, the more its replicates disagree.
             data.data = places(own) | {"alpha": floats([0.1 + 0.8 * (2 * point.share - 1) ** 2 for point in own])}
-        self._settings = {" ".join(map(str, point.setting)): point.setting for point in points}
         self.all.data = places(points) | {
-            "key": list(self._settings),
+            "key": self.opener.keys([point.setting for point in points]),
             "drifts": [f"{point.setting.f_root:g}, {point.setting.f_sub:g}" for point in points],
             "ratio": [f"{point.setting.f_root / point.setting.f_sub:.3g}" for point in points],
-            "picks": [", ".join(f"K = {k or '–'} (×{n})" for k, n in p.picks.most_common()) for p in points],
+            "picks": [tally(point.picks) for point in points],
             "seed": [str(point.setting.seed) for point in points],
         }
 
@@ -129,7 +150,7 @@ class RatioPlot(Plot):
     ) -> None:
         f_subs = sorted(set(design.f_subs), reverse=True)
         self.note.text = sizes(size)
-        if design.replicates > 1:
+        if design.replicates > 1 or design.adaptive:
             self.title.text = f"A. How often {CRITERIA[criterion].title} picks the true K"
             self.side.axis_label = "share of replicates"
             levels, height = {0.0: "0", 0.5: "½", 1.0: "1"}, lambda point: point.share
@@ -158,13 +179,13 @@ class RatioPlot(Plot):
         for data, ratios in zip(self.lines, boundary_ratios(*size), strict=True):
             x = np.log10(np.interp(np.log(f_subs), np.log(F_SUBS), ratios))
             data.data = {"x": x, "y0": rows, "y1": [row + 1 for row in rows]}
-        seen = [trend.boundary for trend in trends if trend.boundary]
+        seen = {trend.line["f_sub"]: trend.boundary for trend in trends if trend.boundary}
         self.band.visible = bool(seen)
         self.observed.data = {
-            "left": [math.log10(each.low) for each in seen],
-            "right": [math.log10(each.high) for each in seen],
-            "bottom": [f_subs.index(each.f_sub) for each in seen],
-            "top": [f_subs.index(each.f_sub) + 1 for each in seen],
+            "left": [math.log10(each.low) for each in seen.values()],
+            "right": [math.log10(each.high) for each in seen.values()],
+            "bottom": [f_subs.index(f_sub) for f_sub in seen],
+            "top": [f_subs.index(f_sub) + 1 for f_sub in seen],
         }
         self.marks.show(
             points, lambda p: (math.log10(p.setting.f_root / p.setting.f_sub), y(p.setting.f_sub, height(p)))

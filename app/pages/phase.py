@@ -1,38 +1,43 @@
-"""Phase boundary: the paper's Figure 2, computed as you watch, for any criterion."""
+"""Phase boundary: the paper's Figure 2, or a map over any two settings, computed as you watch."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future
 from functools import partial
+from typing import Any
 
 from whichk.app.figures.base import Plot
 from whichk.app.figures.scoreboard import Scoreboard
-from whichk.app.figures.sweep import PlanePlot, RatioPlot, gather
+from whichk.app.figures.share_map import ShareMap
 from whichk.app.pages.base import Page, time_left
 from whichk.app.pages.components import Html
 from whichk.app.pages.form import Form
 from whichk.app.reports.markup import button, plot_card, prose, slot
-from whichk.app.reports.sweep import boundaries_html, headline, lead, scores_note
+from whichk.app.reports.sweep import Panels, PowerPanels, panels_for, picking, show_scores
+from whichk.app.reports.sweep_words import lead
 from whichk.app.server.jobs import Cache, Step
 from whichk.app.server.link import to_text
-from whichk.app.server.settings import PhaseSettings
 from whichk.app.server.visit import Visit
-from whichk.core.choose.scores import scoreboard, trends
+from whichk.core.choose import CRITERIA
 from whichk.core.errors import InputError
 from whichk.core.io.sweep_table import to_csv
 from whichk.core.runtime.scheduler import BATCH, CORES, JobExecutor, working
-from whichk.core.sweep import Design, Row, Setting, ratio_grid, sweep
+from whichk.core.sweep import Design, Row, Setting, sweep
+from whichk.core.sweep_rows import titles, true_k
 
 REST = 0.5  # seconds that the controls must rest before a sweep starts
 REDRAW = 0.8  # seconds between drawings while it runs
 SHARE = 0.02  # the most of the server's thread that those drawings may take
 
-SIDEBAR = f"""{{criterion}}{slot("buttons", "part-buttons")}{{sweep_n}}{{sweep_l}}{{replicates}}{{f_subs}}{{ratios}}
-<details class="part-more"><summary>More</summary>{{ratio_min}}{{ratio_max}}{{sweep_cv}}{{sweep_seed}}</details>"""
-MAIN = f"""<div class="phase">
-<div class="top">{slot("verdict")}{slot("status")}</div>
-<div class="panels">{plot_card("ratio", save=True)}{plot_card("plane", "part-plane", save=True)}
-<div class="card part-boundaries"><h2>ΔK's boundaries, as {prose("F_root/F_sub")}</h2>{slot("table")}</div>
-{plot_card("board", "board", save=True)}</div></div>"""
+SIDEBAR = f"""{{view}}{{criterion}}{slot("buttons", "part-buttons")}{{x_axis}}{{y_axis}}
+{{sweep_f_root}}{{sweep_f_sub}}{{sweep_n}}{{sweep_l}}{{sweep_loci}}{{replicates}}{{per_cell}}{{f_subs}}{{ratios}}
+{{side_by_side}}{{adaptive}}
+<details class="part-sample"><summary>Sample and model</summary>{{sweep_scenario}}{{sweep_mix}}{{sweep_markers}}
+{{sweep_model}}{{sweep_linkage}}{{sweep_relatives}}{{sweep_missing}}{{sweep_ploidy}}</details>
+<details class="part-more"><summary>More</summary>{{ratio_min}}{{ratio_max}}{{x_range}}{{y_range}}{{points}}
+{{sweep_kmax}}{{sweep_restarts}}{{sweep_cv}}{{sweep_chains}}{{sweep_burnin}}{{sweep_steps}}{{sweep_seed}}</details>"""
+SLOTS = {"picks": "ratio"}  # where a plot's slot has another name than its file
+IN_EXPLORE = {"n_samples": "n", "n_snps": "l"}
 
 finished = Cache(20_000)  # rows, of about 600 bytes each
 
@@ -48,31 +53,44 @@ class Phase(Page):
         self._redraw_at = self._began = 0.0
         self._known = 0
 
-        self.ratio = RatioPlot(self.open).saveable("picks")
-        self.plane = PlanePlot(self.open).saveable("plane")
-        self.board = Scoreboard().saveable("scoreboard")
-        self.verdict, self.table = Html(), Html()
+        self._layout: object = None
+        self.panels: Panels
+        self.board: Scoreboard
+        self.small: dict[str, ShareMap] = {}
+        self.main, self.verdict, self.table, self.maps = Html(), Html(), Html(), Html()
         self.buttons = Html(listener=lambda message: self.act(message["action"]))
         self.sidebar = Form(self.settings, SIDEBAR, visit.notify, parts={"buttons": self.buttons})
-        names = ("verdict", "status", "ratio", "plane", "table", "board")
-        self.main = Html(MAIN, {name: getattr(self, name) for name in names})
-        self.settings.param.watch(self.start, [name for name in self.settings.names() if name != "criterion"])
-        self.settings.param.watch(self.draw, "criterion")
+        self.settings.param.watch(self.changed, self.settings.names())
         self.start()
 
     def plots(self) -> Iterable[Plot]:
-        return self.ratio, self.plane, self.board
+        return *self.panels.plots.values(), self.board, *self.small.values()
 
-    def start(self, *_: object) -> None:
+    @property
+    def criterion(self) -> str:
+        """Without STRUCTURE, its further forms of ΔK are the plain one."""
+        name = self.design.criterion(self.settings.criterion)
+        return name if name in titles(self.design) else "delta"
+
+    def changed(self, *events: Any) -> None:
+        drawn_only = {"side_by_side"} if self.design.adaptive else {"side_by_side", "criterion"}
+        if {event.name for event in events} <= drawn_only:
+            self.draw()
+        else:
+            self.start()
+
+    def start(self) -> None:
+        used = self.settings.in_use()
+        self.sidebar.classes = " ".join(f"no-{name}" for name in self.settings.names() if name not in used)
         try:
-            design = design_of(self.settings)
+            design = self.settings.design()
         except InputError as error:
             self.runner.stop()
             self.failed(str(error))
             return
-        keys = [(setting, design.cv) for setting in design.settings()]
-        self.design, self.total = design, len(keys)
-        self._arrived = [row for row in map(finished.find, keys) if row]
+        self.design, self.total = design, design.most
+        known = [] if design.adaptive else [finished.find((each, *design.fitting)) for each in design.settings()]
+        self._arrived = list(filter(None, known))
         self._known, self._began = len(self._arrived), time.monotonic() + REST
         self.catch_up()
         self.show_buttons(running=True)
@@ -86,20 +104,30 @@ class Phase(Page):
             self.start()
         elif action == "stop":
             self.runner.stop()
-            self.end(None)
+            self.end(False)
         elif action == "csv":
-            self.visit.browser.download("sweep.csv", to_csv(self.rows).encode())
+            self.visit.browser.download("sweep.csv", to_csv(self.rows, self.design).encode())
 
     def open(self, setting: Setting) -> None:
-        values = dict(zip(("f_root", "f_sub", "n", "l", "seed"), map(to_text, setting), strict=True))
-        self.visit.follow({"page": "explore", "curve": self.settings.criterion, **values}, afresh=True)
+        design, values = self.design, {"page": "explore"}
+        fitting = {"model": design.model, "kmax": design.kmax, "restarts": design.restarts}
+        usual = Setting._field_defaults | {name: getattr(Design, name) for name in fitting}
+        for name, value in (setting._asdict() | fitting).items():
+            if value != usual.get(name):
+                values[IN_EXPLORE.get(name, name)] = to_text(value)
+        curve = self.criterion if self.criterion in CRITERIA else design.criterion(Design.follow)
+        self.visit.follow(values | {"curve": curve}, afresh=True)
+
+    @property
+    def counted(self) -> str:
+        return f"{'at most ' * self.design.adaptive}{self.total:,} data sets"
 
     def busy(self, stage: str, fraction: float) -> None:
         now = time.monotonic()
         if now < self._redraw_at or self.visit.view.page != "phase":
             return
         done = self.catch_up()
-        text = f"{done:,} of {self.total:,} data sets" if done else f"Fitting {self.total:,} data sets…"
+        text = f"{done:,} of {self.counted}" if done else f"Fitting {self.counted}…"
         text = stage if stage.startswith("Compiling") else text
         if done > self._known:
             left = (now - self._began) / (done - self._known) * (self.total - done)
@@ -111,11 +139,12 @@ class Phase(Page):
         self.catch_up()
         self.show_buttons(running=False)
 
-    def end(self, _: object) -> None:
+    def end(self, whole: bool) -> None:
         done = self.catch_up()
+        self.total = done if whole else self.total
         self.show_buttons(running=False)
         if done < self.total:
-            self.say(f"Stopped at {done:,} of {self.total:,} data sets", "quick")
+            self.say(f"Stopped at {done:,} of {self.counted}", "quick")
         else:
             self.say(f"All {done:,} data sets are fitted", "final")
 
@@ -131,30 +160,65 @@ class Phase(Page):
         self.draw()
         return len(self.rows)
 
-    def draw(self, *_: object) -> None:
-        began = time.monotonic()
-        design, rows, criterion = self.design, self.rows, self.settings.criterion
-        size = (design.n_samples[0], design.n_snps[0])
-        points, seen = gather(rows, criterion), trends(rows, criterion)
-        self.ratio.show(design, size, criterion, points, seen)
-        self.plane.show(design, size, criterion, points)
-        self.board.show(scoreboard(rows), scores_note(design))
-        self.table.content = boundaries_html(design, size, criterion, seen)
-        words = f"{lead(design, rows, criterion)} Click a point to open it in Explore."
-        if design.replicates > 1:
-            words += " Pale points' replicates disagree."
-        self.verdict.content = (
-            f'<h1 class="verdict">{prose(headline(rows, criterion))}</h1><p class="lead">{prose(words)}</p>'
+    def lay_out(self) -> None:
+        """Build the plots of another kind of sweep."""
+        kind = panels_for(self.design)
+        if self._layout == (kind, self.design.model):
+            return
+        self._layout, self.panels, self.board = (kind, self.design.model), kind(self.design, self.open), Scoreboard()
+        plots = {SLOTS.get(name, name): plot.saveable(name) for name, plot in self.panels.plots.items()}
+        cards = [plot_card(name, "part-plane" * (name == "plane"), save=True) for name in plots]
+        cards.append(f'<div class="card part-boundaries {"wide" * (kind is PowerPanels)}">{slot("table")}</div>')
+        cards.append(plot_card("board", "board", save=True))
+        self.restyle()
+        self.main.fill(
+            f"""<div class="phase"><div class="top">{slot("verdict")}{slot("status")}</div>{slot("maps")}
+            <div class="panels">{"".join(cards)}</div></div>""",
+            {name: getattr(self, name) for name in ("verdict", "status", "maps", "table")}
+            | plots
+            | {"board": self.board.saveable("scoreboard")},
         )
+
+    def lay_out_maps(self, names: list[str]) -> None:
+        if names != list(self.small):
+            self.small = {name: ShareMap(self.open, small=True).saveable(f"map-{name}") for name in names}
+            self.restyle()
+            cards = "".join(plot_card(name, save=True) for name in names)
+            self.maps.fill(cards and f'<div class="side-by-side">{cards}</div>', self.small)
+
+    def draw(self) -> None:
+        self.lay_out()
+        design, rows, criterion = self.design, self.rows, self.criterion
+        self.lay_out_maps(picking(design, rows) * self.settings.side_by_side)
+        began = time.monotonic()
+        (held,) = design.combinations(design.axes)
+        headline, title, table = self.panels.show(design, held, rows, criterion)
+        for name, plot in self.small.items():
+            plot.show(design, held, rows, name)
+        show_scores(self.board, design, rows)
+        self.table.content = f"<h2>{prose(title)}</h2>{table}"
+        words = lead(design, rows, criterion)
+        if design.is_papers:
+            words += " Click a point to open it in Explore." + " Pale points' replicates disagree." * (
+                design.replicates > 1
+            )
+        else:
+            words += (
+                " The map's line is at 50 %." * bool(true_k(design.scenario)) + " Click a cell to open it in Explore."
+            )
+        self.verdict.content = f'<h1 class="verdict">{prose(headline)}</h1><p class="lead">{prose(words)}</p>'
         self._redraw_at = began + max(REDRAW, (time.monotonic() - began) / SHARE)
 
 
-def design_of(s: PhaseSettings) -> Design:
-    ratios = ratio_grid(s.ratios, s.ratio_min, s.ratio_max)
-    return Design(s.f_subs, ratios, (s.sweep_n,), (s.sweep_l,), s.replicates, s.sweep_seed, cv=Design.cv * s.sweep_cv)
+class _Remembering(JobExecutor):
+    """Fits no data set that any visitor has had fitted in the same way."""
+
+    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        return super().submit(finished.get, args, partial(fn, *args))
 
 
-def _run(design: Design, rows: list[Row]) -> None:
+def _run(design: Design, rows: list[Row]) -> bool:
     with working() as job:
-        for row in sweep(design, JobExecutor(job), skip=[row.setting for row in rows], ahead=CORES):
-            rows.append(finished.keep((row.setting, design.cv), row))
+        for row in sweep(design, _Remembering(job), known=list(rows), ahead=CORES):
+            rows.append(row)
+    return True

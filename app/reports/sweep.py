@@ -1,108 +1,105 @@
-"""A sweep as words, a table and a report."""
+"""A sweep's panels, for the page and for the report."""
 
-import itertools
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-import numpy as np
-
 from whichk.app.figures.base import Plot
-from whichk.app.figures.phase_map import BOUNDARIES, F_SUBS, boundary_ratios
 from whichk.app.figures.scoreboard import Scoreboard
-from whichk.app.figures.sweep import PlanePlot, RatioPlot, gather, sizes
+from whichk.app.figures.share_map import PowerPlot, ShareMap
+from whichk.app.figures.sweep import PlanePlot, RatioPlot, gather
+from whichk.app.reports import sweep_words as words
 from whichk.app.reports.base import View, render, write_report
-from whichk.app.reports.markup import number, templates
-from whichk.core.choose import CRITERIA
-from whichk.core.choose.scores import Trend, outcome, picks_of, scoreboard, trends
-from whichk.core.sweep import TRUE_K, Design, Row
-from whichk.core.sweep_design import F_ROOT_RANGE
-from whichk.core.wording import counted, joined
+from whichk.core.choose.scores import grouped, needs, outcomes, scoreboard, trends
+from whichk.core.sweep import Design, Row, Setting
+from whichk.core.sweep_axes import AXES
+from whichk.core.sweep_design import POWER_AXES, Values
+from whichk.core.sweep_rows import checked_criterion, titles, true_k
+
+Opened = Callable[[Setting], None] | None
 
 
-def headline(rows: Sequence[Row], criterion: str) -> str:
-    title, counts = CRITERIA[criterion].title, Counter(outcome(pick) for _, pick in picks_of(rows, criterion))
-    applied, silent = counts.total(), counts["no pick"]
-    if not rows:
-        return f"How often does {title} find the true K = {TRUE_K}?"
-    if not applied:
-        return f"{title} is absent: it was applied to no data set of this sweep."
-    absent = f" It was not applied to {len(rows) - applied:,} more." if applied < len(rows) else ""
-    if silent == applied:
-        return f"{title} gives no pick in {counted(applied, 'data set')}.{absent}"
-    rest = f", and gives no pick in {silent:,}" if silent else ""
-    return (
-        f"{title} finds the true K = {TRUE_K} in {counts['right']:,} of {counted(applied, 'data set')}{rest}.{absent}"
-    )
+class Panels:
+    """One map's plots and its table. They are built once, and shown any rows of designs of their kind."""
+
+    def __init__(self, design: Design, opened: Opened = None) -> None:
+        self.map = ShareMap(opened)
+        self.plots: dict[str, Plot] = {"map": self.map}
+
+    def show(self, design: Design, held: Values, rows: Sequence[Row], criterion: str) -> tuple[str, str, str]:
+        """Returns the headline, and the table's title and markup."""
+        self.map.show(design, held, rows, criterion, words.held_note(design, held))
+        title = f"The boundary, as {AXES[design.axes[0]].label}"
+        return words.headline(rows, criterion, design), title, words.turns_html(design, rows, criterion)
 
 
-def why_no_pick(rows: Sequence[Row], criterion: str) -> str:
-    """The criterion's own reason, where it never has a pick and the reason is always the same."""
-    reasons = {row.reasons[criterion] for row in rows if criterion in row.reasons}
-    return reasons.pop() if len(reasons) == 1 and not any(pick for _, pick in picks_of(rows, criterion)) else ""
+class PaperPanels(Panels):
+    def __init__(self, design: Design, opened: Opened = None) -> None:
+        self.ratio, self.plane = RatioPlot(opened), PlanePlot(opened)
+        self.plots = {"picks": self.ratio, "plane": self.plane}
+
+    def show(self, design: Design, held: Values, rows: Sequence[Row], criterion: str) -> tuple[str, str, str]:
+        size = int(held["n_samples"]), int(held["n_snps"])
+        points, seen = gather(rows, criterion), trends(rows, criterion)
+        self.ratio.show(design, size, criterion, points, seen)
+        self.plane.show(design, size, criterion, points)
+        table = words.boundaries_html(design, size, criterion, seen)
+        return words.headline(rows, criterion, design), "ΔK's boundaries, as F_root/F_sub", table
 
 
-def left_out(design: Design) -> str:
-    if not (points := design.left_out()):
-        return ""
-    f_subs = joined([f"{f_sub:g}" for f_sub in sorted({f_sub for _, f_sub in points})])
-    verb = "is" if len(points) == 1 else "are"
-    return (
-        f"{counted(len(points), 'point')} of the grid, at F_sub = {f_subs}, {verb} left out: "
-        f"F_root would lie outside {F_ROOT_RANGE[0]:g}–{F_ROOT_RANGE[1]:g}."
-    )
+class PowerPanels(Panels):
+    def __init__(self, design: Design, opened: Opened = None) -> None:
+        self.power, self.map = PowerPlot(titles(design)), ShareMap(opened)
+        self.plots = {"power": self.power, "map": self.map}
+
+    def show(self, design: Design, held: Values, rows: Sequence[Row], criterion: str) -> tuple[str, str, str]:
+        found, note = {name: needs(rows, name) for name in picking(design, rows)}, words.held_note(design, held)
+        self.map.show(design, held, rows, criterion, note)
+        self.power.show(design, found, criterion, note)
+        own = found.get(criterion, ())
+        headline = (
+            words.power_headline(design, criterion, own) if own or not rows else words.headline(rows, criterion, design)
+        )
+        return headline, "The L that each criterion needs", words.power_html(design, found)
 
 
-def observed(trend: Trend | None) -> str:
-    if trend is None:
-        return "–"
-    if found := trend.boundary:
-        return f"{found.ratio:.2f} ({found.low:.2f}–{found.high:.2f})"
-    if trend.kind == "no turn":
-        return f"no clear turn ({trend.too_low:,} of {trend.picks:,} too low)"
-    return f"{trend.kind} too low"
+def panels_for(design: Design) -> type[Panels]:
+    power = design.axes == POWER_AXES and true_k(design.scenario) and not design.adaptive
+    return PaperPanels if design.is_papers else PowerPanels if power else Panels
 
 
-def boundaries_html(design: Design, size: tuple[int, int], criterion: str, seen: Sequence[Trend]) -> str:
-    title, by_f_sub = CRITERIA[criterion].title, {trend.f_sub: trend for trend in seen}
-    lines = []
-    for f_sub in sorted(set(design.f_subs)):
-        ratios = [float(np.interp(np.log(f_sub), np.log(F_SUBS), curve)) for curve in boundary_ratios(*size)]
-        lines.append([f"{f_sub:g}", *(number(r if r > 0 else None, 2) for r in ratios), observed(by_f_sub.get(f_sub))])
-    meanings = {name: meaning for name, (_, meaning) in BOUNDARIES.items()}
-    meanings["observed"] = (
-        f"Where half of {title}'s picks turn too low, with a 90 % interval, if a turn explains them better than "
-        "a flat rate."
-    )
-    header = ["F_sub", *BOUNDARIES, "observed" if criterion == "delta" else f"observed: {title}"]
-    return templates.get_template("boundaries.html").render(header=header, lines=lines, meanings=meanings)
+def picking(design: Design, rows: Sequence[Row]) -> list[str]:
+    """The criteria that have a pick somewhere."""
+    return [name for name in titles(design) if any(row.picks.get(name) for row in rows)]
 
 
-def scores_note(design: Design) -> str:
-    n, n_snps = (" / ".join(f"{each:,}" for each in dict.fromkeys(of)) for of in (design.n_samples, design.n_snps))
-    return f"N = {n}, L = {n_snps}"
+def show_scores(board: Scoreboard, design: Design, rows: Sequence[Row]) -> None:
+    scores = {titles(design)[name]: counts for name, counts in scoreboard(rows, titles(design)).items()}
+    board.show(scores, outcomes(true_k(design.scenario)), words.scores_note(design))
 
 
-def lead(design: Design, rows: Sequence[Row], criterion: str) -> str:
-    return " ".join(filter(None, [why_no_pick(rows, criterion) or CRITERIA[criterion].assumes, left_out(design)]))
+def write(design: Design, rows: Sequence[Row], criterion: str, folder: Path, side_by_side: bool = False) -> None:
+    write_report(folder, "sweep", show(design, rows, criterion, side_by_side), asdict(design))
 
 
-def write(design: Design, rows: Sequence[Row], criterion: str, folder: Path) -> None:
-    write_report(folder, "sweep", show(design, rows, criterion), asdict(design))
-
-
-def show(design: Design, rows: Sequence[Row], criterion: str) -> View:
-    board, panels = Scoreboard(), []
-    board.show(scoreboard(rows), scores_note(design))
+def show(design: Design, rows: Sequence[Row], criterion: str, side_by_side: bool = False) -> View:
+    """Panels for each combination of the settings that are no axes."""
+    criterion, board, sections = checked_criterion(design, criterion), Scoreboard(), []
+    show_scores(board, design, rows)
     plots: dict[str, Plot] = {"scoreboard": board}
-    for size in dict.fromkeys(itertools.product(design.n_samples, design.n_snps)):
-        own = [row for row in rows if row.setting[2:4] == size]
-        points, seen = gather(own, criterion), trends(own, criterion)
-        ratio, plane, tag = RatioPlot(), PlanePlot(), "N{}-L{}".format(*size)
-        ratio.show(design, size, criterion, points, seen)
-        plane.show(design, size, criterion, points)
-        plots |= {f"picks-{tag}": ratio, f"plane-{tag}": plane}
-        panels.append({"tag": tag, "sizes": sizes(size), "boundaries": boundaries_html(design, size, criterion, seen)})
-    words = {"summary": headline(rows, criterion), "lead": lead(design, rows, criterion)}
-    return render("sweep.html", plots, panels=panels, **words)
+    maps = grouped(design, rows, design.axes)
+    for held, own in maps:
+        panels = panels_for(design)(design)
+        headline, title, table = panels.show(design, held, own, criterion)
+        apart = [name for name in held if len(design.values(name)) > 1 or (design.is_papers and AXES[name].whole)]
+        tag = "".join(f"-{AXES[name].label if AXES[name].whole else name}{held[name]:.10g}" for name in apart)
+        large, small = {name + tag: plot for name, plot in panels.plots.items()}, {}
+        for name in picking(design, own) * side_by_side:
+            small[f"map-{name}{tag}"] = plot = ShareMap(small=True)
+            plot.show(design, held, own, name)
+        plots |= large | small
+        sections.append(
+            {"large": large, "small": small, "title": f"{title}, at {words.held_note(design, held)}", "table": table}
+        )
+    summary = headline if len(maps) == 1 else words.headline(rows, criterion, design)
+    return render("sweep.html", plots, sections=sections, summary=summary, lead=words.lead(design, rows, criterion))

@@ -7,12 +7,12 @@ import param
 
 from whichk.app.server.limits import L_RANGE, N_RANGE
 from whichk.app.server.link import Log, LogInteger, Numbers, Settings, Words
+from whichk.app.server.phase_settings import PhaseSettings as PhaseSettings
 from whichk.core.analysis.options import LEAST_KMAX, SPECS, Options
 from whichk.core.choose import CRITERIA
 from whichk.core.drift import STARTS
 from whichk.core.gaussian import GAUSSIAN_SCENARIOS
 from whichk.core.simulation.scenario import SCENARIOS, make_scenario
-from whichk.core.sweep_design import Design
 from whichk.core.theory import F_ROOT_RANGE, F_SUB_RANGE
 
 PAGES = {"explore": "Explore", "phase": "Phase boundary", "drift": "Drift", "data": "Your data"}
@@ -64,25 +64,6 @@ class ExploreSettings(Settings):
     start = choice(STARTS, "tree", "Drift start")
     penalty = penalty("Pushes the drift factors to be orthogonal")
     curve = choice(CRITERION_TITLES, "delta", "Curve")
-
-
-class PhaseSettings(Settings):
-    criterion = choice(CRITERION_TITLES, "delta", "Criterion")
-    f_subs = Numbers(Design.f_subs, bounds=F_SUB_RANGE, most=6, label="F_sub values", doc="Up to six")
-    ratios = param.Integer(
-        default=len(Design.ratios), bounds=(5, 65), label="Ratios", doc="For each F_sub; half lie near 3/4"
-    )
-    ratio_min = Log(default=Design.ratios[0], bounds=(0.01, 0.5), label="Lowest ratio")
-    ratio_max = Log(default=Design.ratios[-1], bounds=(1, 20), label="Highest ratio")
-    sweep_n = param.Integer(
-        default=Design.n_samples[0], bounds=N_RANGE, step=3, label="N", doc="Individuals in each data set"
-    )
-    sweep_l = LogInteger(default=Design.n_snps[0], bounds=L_RANGE, label="L", doc="SNPs in each data set")
-    replicates = param.Integer(
-        default=Design.replicates, bounds=(1, 20), label="Replicates", doc="Data sets at each point"
-    )
-    sweep_cv = param.Boolean(default=bool(Design.cv), label="Cross-validate")
-    sweep_seed = param.Integer(default=Design.seed, bounds=(0, None), label="Seed")
 
 
 class DriftSettings(Settings):

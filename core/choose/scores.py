@@ -1,18 +1,26 @@
 """What a sweep's rows add up to: how often each criterion is right, and where it turns wrong."""
 
+import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import betaln
 
 from whichk.core.choose import CRITERIA
-from whichk.core.sweep import TRUE_K, Row, Setting
+from whichk.core.choose.turns import Interval, reached, turn
+from whichk.core.sweep import TRUE_K, Design, Row, Setting
+from whichk.core.sweep_axes import AXES
+from whichk.core.sweep_design import Values
+from whichk.core.sweep_plan import missed
+from whichk.core.sweep_rows import true_k
 
 OUTCOMES = ("right", "too low", "too high", "no pick")
-ODDS = 10.0  # how much better than a flat rate a turn must explain the picks
+UNJUDGED = ("K = 1", "K = 2", "K > 2", "no pick")  # where no K is true
+POWER = 0.9
+
+Picks = list[tuple[Setting, int | None]]
 
 
 class Boundary(NamedTuple):
@@ -27,70 +35,119 @@ class Boundary(NamedTuple):
 
 
 class Trend(NamedTuple):
-    """How a criterion's low picks follow the ratio, at one F_sub, N and L."""
+    """How a criterion's misses follow the x axis, on one line. Along the ratio, only a low pick is a miss."""
 
-    f_sub: float
-    n_samples: int
-    n_snps: int
-    too_low: int
+    line: Values
+    misses: int
     picks: int
-    boundary: Boundary | None
+    boundary: Interval | None = None
+    rises: bool = True  # whether the misses lie above the boundary
 
     @property
     def kind(self) -> Literal["turns", "never", "always", "no turn"]:
         if self.boundary:
             return "turns"
-        return "never" if not self.too_low else "always" if self.too_low == self.picks else "no turn"
+        return "never" if not self.misses else "always" if self.misses == self.picks else "no turn"
 
 
-def outcome(pick: int | None) -> str:
-    return "no pick" if pick is None else "right" if pick == TRUE_K else "too low" if pick < TRUE_K else "too high"
+class Need(NamedTuple):
+    """The L from which a criterion picks the true K nine times in ten, at one N."""
+
+    n_samples: int
+    kind: Literal["found", "fewest", "not reached"]  # "fewest": the least L that was tried is enough
+    loci: Interval
 
 
-def picks_of(rows: Iterable[Row], criterion: str) -> list[tuple[Setting, int | None]]:
+def outcomes(k: int | None) -> tuple[str, ...]:
+    return OUTCOMES if k else UNJUDGED
+
+
+def outcome(pick: int | None, k: int | None = TRUE_K) -> str:
+    if pick is None:
+        return "no pick"
+    if k is None:
+        return UNJUDGED[min(pick, 3) - 1]
+    return "right" if pick == k else "too low" if pick < k else "too high"
+
+
+def picks_of(rows: Iterable[Row], criterion: str) -> Picks:
     """From the rows to which the criterion was applied. The others say nothing of it."""
     return [(row.setting, row.picks[criterion]) for row in rows if criterion in row.picks]
 
 
-def scoreboard(rows: Sequence[Row]) -> dict[str, Counter[str]]:
-    return {name: Counter(outcome(pick) for _, pick in picks_of(rows, name)) for name in CRITERIA}
+def scoreboard(rows: Sequence[Row], criteria: Iterable[str] | None = None) -> dict[str, Counter[str]]:
+    return {
+        name: Counter(outcome(pick, true_k(setting.scenario)) for setting, pick in picks_of(rows, name))
+        for name in (CRITERIA if criteria is None else criteria)
+    }
 
 
-def trends(rows: Sequence[Row], criterion: str) -> list[Trend]:
-    """One for each F_sub, N and L at which the criterion has a pick."""
-    series = defaultdict(list)
+def grouped(design: Design, rows: Iterable[Row], without: Collection[str]) -> list[tuple[Values, list[Row]]]:
+    """Each of `design.combinations(without)`, with its rows."""
+    found = defaultdict(list)
+    for row in rows:
+        found[tuple(design.place(row.setting, without).values())].append(row)
+    return [(each, found[tuple(each.values())]) for each in design.combinations(without)]
+
+
+def trends(rows: Sequence[Row], criterion: str, design: Design | None = None) -> list[Trend]:
+    """One for each line on which the criterion has a pick. Without a design, lines run along the ratio."""
+    x, lines = design.axes[0] if design else "ratio", defaultdict(list)
     for setting, pick in picks_of(rows, criterion):
-        if pick is not None:
-            series[setting[1:4]].append((np.log(setting.f_root / setting.f_sub), pick < TRUE_K))
+        if pick is not None and (k := true_k(setting.scenario)):
+            line = design.place(setting, [x]) if design else dict(zip(Setting._fields[1:4], setting[1:4], strict=True))
+            lines[tuple(line.items())].append((AXES[x].scaled(setting.value(x)), missed(x, pick, k)))
     found = []
-    for key, points in sorted(series.items()):
-        x, where = np.unique([x for x, _ in points], return_inverse=True)
-        total, low = np.bincount(where), np.bincount(where, [is_low for _, is_low in points])
-        turn = _turn(x, low, total)
-        found.append(Trend(*key, int(low.sum()), len(points), Boundary(*key, *turn) if turn else None))
+    for key, points in sorted(lines.items()):
+        places, misses = zip(*points, strict=True)
+        trend = Trend(dict(key), sum(misses), len(misses))
+        if turned := turn(places, misses, either_way=x != "ratio"):
+            trend = trend._replace(boundary=Interval(*map(AXES[x].unscaled, turned[0])), rises=turned[1])
+        found.append(trend)
     return found
 
 
 def observed_boundaries(rows: Sequence[Row], criterion: str) -> list[Boundary]:
     """One for each F_sub, N and L at which the picks turn too low as the ratio rises."""
-    return [trend.boundary for trend in trends(rows, criterion) if trend.boundary]
+    return [Boundary(*each.line.values(), *each.boundary) for each in trends(rows, criterion) if each.boundary]  # type: ignore[arg-type, call-arg]
 
 
-def _turn(x: NDArray[np.float64], low: NDArray[np.number], total: NDArray[np.intp]) -> list[float] | None:
-    """The ratio of the turn and its interval, if a turn beats a flat rate. `low` of `total` picks are at log ratio `x`.
+def cells(design: Design, rows: Sequence[Row], criterion: str) -> dict[tuple[int, int], Picks]:
+    """The picks of one map, by the column and the row of the grid's nearest point."""
+    found, grids = (
+        defaultdict(list),
+        [(name, list(map(AXES[name].scaled, design.values(name)))) for name in design.axes],
+    )
+    for setting, pick in sorted(picks_of(rows, criterion), key=lambda each: each[0]):
+        i, j = (round(np.interp(AXES[name].scaled(setting.value(name)), at, range(len(at)))) for name, at in grids)
+        found[i, j].append((setting, pick))
+    return dict(found)
 
-    In a turn, the chance of a low pick is logistic in `x`. Its midpoint and width have flat priors on a grid, which
-    keeps the interval honest when the picks separate perfectly. The flat rate has a flat prior too, and the two are
-    compared by their Bayes factor.
-    """
-    lows, others = low.sum(), total.sum() - low.sum()
-    if not lows or not others:
-        return None
-    middles = np.linspace(x[0], x[-1], 400)
-    z = (x - middles[:, None, None]) / np.geomspace(0.01, 1, 12)[:, None]
-    loglik = z @ low - np.logaddexp(0, z) @ total
-    weights = np.exp(loglik - loglik.max())
-    if loglik.max() + np.log(weights.mean()) - betaln(lows + 1, others + 1) < np.log(ODDS):
-        return None
-    mass = np.cumsum(weights.sum(1))
-    return list(map(float, np.exp(np.interp([0.5, 0.05, 0.95], mass / mass[-1], middles))))
+
+def shares(design: Design, found: dict[tuple[int, int], Picks]) -> NDArray[np.float64]:
+    """y × x: each cell's share of right picks. Between a line's fitted cells it is interpolated; elsewhere NaN."""
+    width, height = (len(design.values(name)) for name in design.axes)
+    share = np.full((height, width), np.nan)
+    for (i, j), picks in found.items():
+        share[j, i] = sum(outcome(pick, true_k(design.scenario)) == "right" for _, pick in picks) / len(picks)
+    for line in share:
+        if len(fitted := np.flatnonzero(line >= 0)):
+            line[:] = np.interp(range(width), fitted, line[fitted], np.nan, np.nan)
+    return share
+
+
+def needs(rows: Sequence[Row], criterion: str) -> list[Need]:
+    """One for each N that has two or more values of L. The chance of a right pick is logistic in log L."""
+    lines = defaultdict(list)
+    for setting, pick in picks_of(rows, criterion):
+        lines[setting.n_samples].append((math.log(setting.n_snps), outcome(pick, true_k(setting.scenario)) == "right"))
+    found = []
+    for n, points in sorted(lines.items()):
+        places, right = zip(*points, strict=True)
+        if len(set(places)) > 1:
+            loci = reached(places, right, POWER)
+            kind: Literal["found", "fewest", "not reached"] = (
+                "fewest" if loci.at <= min(places) else "found" if loci.at <= max(places) else "not reached"
+            )
+            found.append(Need(n, kind, Interval(*map(math.exp, loci))))
+    return found

@@ -5,34 +5,47 @@ Its columns are found by name, so a table outlives any change to the set of crit
 
 import csv
 import io
+import itertools
+import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TextIO
+from typing import NamedTuple, TextIO, get_type_hints
 
-from whichk.core.choose import CRITERIA
 from whichk.core.errors import InputError
-from whichk.core.sweep import Row, Setting, merged
+from whichk.core.sweep import Design, Row, Setting, merged
+from whichk.core.sweep_rows import titles
 
+SETTINGS, TABLE = "settings.json", "sweep.csv"
+KINDS = get_type_hints(Setting)
+PLAIN = Setting._fields[:5]
 PICK = "pick_"
 ABSENT = "absent"  # the criterion was never applied to this row; an empty cell says that it had no pick
 
 
-def criteria_of(rows: Iterable[Row]) -> list[str]:
-    """The table's columns of picks: every registered criterion, then any other that a row holds."""
-    return list(dict.fromkeys([*CRITERIA, *(name for row in rows for name in row.picks)]))
+class Columns(NamedTuple):
+    settings: Sequence[str]
+    picks: Sequence[str]
 
 
-def append(file: TextIO, rows: Iterable[Row], criteria: Sequence[str]) -> None:
-    cells = ([*row.setting, *(row.picks.get(name, ABSENT) for name in criteria)] for row in rows)
+def columns_of(rows: Sequence[Row], design: Design | None = None) -> Columns:
+    """The paper's scenario needs only the first five settings. Picks are the design's, then any that a row holds."""
+    plain = design.is_plain if design else all(row.setting.is_plain for row in rows)
+    picks = dict.fromkeys([*titles(design), *(name for row in rows for name in row.picks)])
+    return Columns(PLAIN if plain else Setting._fields, list(picks))
+
+
+def append(file: TextIO, rows: Iterable[Row], columns: Columns) -> None:
+    width = len(columns.settings)
+    cells = ([*row.setting[:width], *(row.picks.get(name, ABSENT) for name in columns.picks)] for row in rows)
     csv.writer(file, lineterminator="\n").writerows(cells)
 
 
-def to_csv(rows: Iterable[Row]) -> str:
+def to_csv(rows: Iterable[Row], design: Design | None = None) -> str:
     """In one order, whatever the order in which they finished."""
-    ordered = sorted(rows, key=lambda row: (*row.setting[1:4], row.setting))
-    criteria, text = criteria_of(ordered), io.StringIO()
-    csv.writer(text, lineterminator="\n").writerow([*Setting._fields, *(PICK + name for name in criteria)])
-    append(text, ordered, criteria)
+    ordered = sorted(rows, key=lambda row: (*row.setting[1:4], *row.setting[5:], row.setting))
+    columns, text = columns_of(ordered, design), io.StringIO()
+    csv.writer(text, lineterminator="\n").writerow([*columns.settings, *(PICK + name for name in columns.picks)])
+    append(text, ordered, columns)
     return text.getvalue()
 
 
@@ -40,21 +53,24 @@ def from_csv(text: str) -> list[Row]:
     """A last line without its newline may have been cut off, and is left out."""
     lines = csv.reader(text.split("\n")[:-1])
     try:
-        header, width = next(lines, list(Setting._fields)), len(Setting._fields)
-        if tuple(header[:width]) != Setting._fields or not all(name.startswith(PICK) for name in header[width:]):
+        header = next(lines, list(PLAIN))
+        settings = tuple(itertools.takewhile(lambda name: not name.startswith(PICK), header))
+        picks = header[len(settings) :]
+        if settings not in (PLAIN, Setting._fields) or not all(name.startswith(PICK) for name in picks):
             raise InputError("sweep.csv does not begin with the header that whichk writes. Choose another folder.")
-        criteria = [name.removeprefix(PICK) for name in header[width:]]
-        return merged(_row(cells, criteria) for cells in lines if cells)
+        columns = Columns(settings, [name.removeprefix(PICK) for name in picks])
+        return merged(_row(cells, columns) for cells in lines if cells)
     except InputError:
         raise
     except (ValueError, csv.Error):
         raise InputError(f"Line {lines.line_num} of sweep.csv is damaged. Delete it to have it made again.") from None
 
 
-def _row(cells: Sequence[str], criteria: Sequence[str]) -> Row:
-    f_root, f_sub, n_samples, n_snps, seed, *picks = cells
-    setting = Setting(float(f_root), float(f_sub), int(n_samples), int(n_snps), int(seed))
-    return Row(setting, {name: int(k) if k else None for name, k in zip(criteria, picks, strict=True) if k != ABSENT})
+def _row(cells: Sequence[str], columns: Columns) -> Row:
+    width = len(columns.settings)
+    values = {name: KINDS[name](cell) for name, cell in zip(columns.settings, cells[:width], strict=True)}
+    picks = zip(columns.picks, cells[width:], strict=True)
+    return Row(Setting(**values), {name: int(k) if k else None for name, k in picks if k != ABSENT})
 
 
 def read(path: Path) -> list[Row]:
@@ -62,3 +78,18 @@ def read(path: Path) -> list[Row]:
         return from_csv(path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8, or choose another folder.") from None
+
+
+def read_design(folder: Path) -> Design:
+    """A setting that the file lacks, as do those of an earlier release, has its default."""
+    try:
+        stored = dict(json.loads((folder / SETTINGS).read_bytes()))
+        if not stored.keys() >= {"f_subs", "ratios"}:
+            raise ValueError
+        return Design(**stored)
+    except (ValueError, TypeError):
+        raise InputError(f"{folder / SETTINGS} is not a sweep's settings. Choose another folder.") from None
+
+
+def load(folder: Path) -> tuple[Design, list[Row]]:
+    return read_design(folder), read(folder / TABLE)

@@ -8,7 +8,6 @@ import pytest
 from whichk.app.pages.drift_result import outcomes, wanted
 from whichk.app.pages.explore_result import Question, answer
 from whichk.app.pages.lessons import FOLDER_VARIABLE, LINK, lesson_html, load_lessons
-from whichk.app.pages.phase import design_of
 from whichk.app.server.link import parse_link
 from whichk.app.server.settings import DriftSettings, ExploreSettings, PhaseSettings, ViewSettings
 from whichk.core import theory
@@ -94,7 +93,7 @@ def check_unequal_sampling(name):
 
 
 def check_criteria(name):
-    rows = list(sweep(design_of(next(states(name, PhaseSettings))), JobExecutor(Job())))
+    rows = list(sweep(next(states(name, PhaseSettings)).design(), JobExecutor(Job())))
     scores = scoreboard(rows)
     assert len(rows) == 99
     assert min(scores[name]["right"] for name in ("held_out", "eigen_gap")) >= 97 and scores["delta"]["right"] < 50

@@ -7,8 +7,11 @@ from pathlib import Path
 import pytest
 
 from whichk.app.cli import main
+from whichk.app.server.link import parse_link
+from whichk.app.server.phase_settings import PhaseSettings
 from whichk.core.choose import CRITERIA, Choice
 from whichk.core.choose.criteria import Criterion
+from whichk.core.io import sweep_table
 
 STORED = Path(__file__).parents[1] / "release-0.1/sweep"
 WORDS = ["--f-sub", "0.05", "--ratios", "0.1", "0.3", "1", "2", "--n-samples", "60", "--n-snps", "500"]
@@ -86,3 +89,25 @@ def test_points_out_of_range_are_named_by_the_command_and_the_report(tmp_path, c
     assert said in capsys.readouterr().out
     assert "3 points of the grid" in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert len(table(tmp_path)) == 3
+
+
+def test_a_map_over_two_flaws_resumes_and_is_the_pages_design(tmp_path, capsys):
+    words = ["sweep", "--out", str(tmp_path), "--axes", "relatives", "missing", "--scenario", "four", "--cv", "0"]
+    words += ["--relatives", "0", "0.4", "0.8", "--missing", "0", "0.3", "0.6", "--n-samples", "30", "--n-snps", "100"]
+    assert main([*words, "--side-by-side"]) == 0
+    assert "finds the true K = 4" in capsys.readouterr().out
+    whole = (tmp_path / "sweep.csv").read_text()
+    (tmp_path / "sweep.csv").write_text("".join(whole.splitlines(keepends=True)[:5]))
+    assert main(words) == 0
+    assert (tmp_path / "sweep.csv").read_text() == whole
+    page = PhaseSettings()
+    link = "?view=map&x_axis=relatives&y_axis=missing&x_range=0,0.8&points=3&per_cell=1&sweep_scenario=four"
+    assert not page.load(parse_link(link + "&sweep_n=30&sweep_l=100&sweep_cv=0"))
+    assert page.design() == sweep_table.read_design(tmp_path)
+
+
+def test_the_power_sweep_says_what_each_criterion_needs(tmp_path, capsys):
+    grid = ["--f-root", "0.02", "--f-sub", "0.2", "--n-samples", "30", "--n-snps", "200", "400", "--replicates", "8"]
+    assert main(["sweep", "--power", *grid, "--cv", "0", "--restarts", "1", "--out", str(tmp_path)]) == 0
+    assert "ΔK finds the third population nine times in ten with N = 30 and L = 200." in capsys.readouterr().out
+    assert "The L that each criterion needs" in (tmp_path / "report.html").read_text(encoding="utf-8")

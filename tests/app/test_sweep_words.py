@@ -1,6 +1,6 @@
 import pytest
 
-from whichk.app.reports.sweep import headline, observed, why_no_pick
+from whichk.app.reports.sweep_words import headline, observed, why_no_pick
 from whichk.core.choose.scores import trends
 from whichk.core.sweep import Row, Setting, fit_setting, ratio_grid
 

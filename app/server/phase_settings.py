@@ -1,0 +1,125 @@
+"""What a link can set on the Phase boundary page, and the sweep that it stands for."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import param
+
+from whichk.app.server.limits import L_RANGE, N_RANGE
+from whichk.app.server.link import Log, LogInteger, Numbers, Settings
+from whichk.core.analysis.options import SPECS
+from whichk.core.errors import InputError
+from whichk.core.simulation.settings import CHOICES, FLAWS, MICROSATELLITE_SLIDER, NUMBERS, USUAL_LOCI
+from whichk.core.sweep_axes import AXES, F_SUB_RANGE, POINTS, ratio_grid, spaced, usual_span
+from whichk.core.sweep_design import DELTA_K, PAPER_F_SUBS, PAPER_RATIOS, POWER, POWER_AXES, Design
+from whichk.core.sweep_rows import SAMPLER_PICKS, titles
+
+VIEWS = {"paper": "The paper's Figure 2", "map": "Any two settings", "power": "Power: the N and L it takes"}
+SHOWN = {DELTA_K: "ΔK"} | titles() | {"delta": "Unnormalised Δ(K)"} | SAMPLER_PICKS
+AXIS_TITLES = {name: axis.label for name, axis in AXES.items()}
+HELD = {name: f"sweep_{name}" for name in AXES} | {"n_samples": "sweep_n", "n_snps": "sweep_l"}
+RANGE_HELP = "From, to; empty is the usual range"
+
+
+def _one_of(label: str, options: Mapping[Any, str] | None, default: object, doc: str = "") -> param.Selector:
+    objects = {title: value for value, title in (options or {}).items()}
+    return param.Selector(default=default, objects=objects, label=label, doc=doc)
+
+
+def _held(name: str) -> param.Parameter:
+    if spec := CHOICES.get(name):
+        return _one_of(spec.label, spec.choices, spec.default)
+    spec = NUMBERS[name]
+    common = {"default": spec.default, "bounds": spec.slider, "label": spec.label, "doc": ""}
+    return Log(**common) if AXES[name].log else param.Number(step=0.05, **common)
+
+
+class PhaseSettings(Settings):
+    view = _one_of("View", VIEWS, "paper")
+    criterion = _one_of("Criterion", SHOWN, DELTA_K)
+    side_by_side = param.Boolean(default=False, label="All criteria side by side", doc="")
+    adaptive = param.Boolean(default=False, label="Adaptive", doc="A third of the fits, spent near the boundary")
+
+    f_subs = Numbers(PAPER_F_SUBS, bounds=F_SUB_RANGE, most=6, label="F_sub values", doc="Up to six")
+    ratios = param.Integer(
+        default=len(PAPER_RATIOS), bounds=(5, 65), label="Ratios", doc="For each F_sub; half lie near 3/4"
+    )
+    ratio_min = Log(default=PAPER_RATIOS[0], bounds=(0.01, 0.5), label="Lowest ratio")
+    ratio_max = Log(default=PAPER_RATIOS[-1], bounds=(1, 20), label="Highest ratio")
+    replicates = param.Integer(
+        default=Design.replicates, bounds=(1, 20), label="Replicates", doc="Data sets at each point"
+    )
+
+    x_axis = _one_of("Across", AXIS_TITLES, "ratio")
+    y_axis = _one_of("Up", AXIS_TITLES, "f_sub")
+    x_range = Numbers((), bounds=(0, L_RANGE[1]), most=2, label="Range across", doc=RANGE_HELP)
+    y_range = Numbers((), bounds=(0, L_RANGE[1]), most=2, label="Range up", doc=RANGE_HELP)
+    points = param.Integer(default=POINTS, bounds=(3, 15), label="Points", doc="Along each axis")
+    per_cell = param.Integer(default=POWER["replicates"], bounds=(1, 20), label="Data sets per cell", doc="")
+
+    sweep_n = param.Integer(
+        default=NUMBERS["n_samples"].default, bounds=N_RANGE, step=3, label="N", doc="Individuals in each data set"
+    )
+    sweep_l = LogInteger(default=USUAL_LOCI["snps"], bounds=L_RANGE, label="L", doc="SNPs in each data set")
+    sweep_loci = LogInteger(
+        default=USUAL_LOCI["microsatellites"], bounds=MICROSATELLITE_SLIDER, label="Loci", doc="In each data set"
+    )
+    sweep_f_root, sweep_f_sub, sweep_mix = _held("f_root"), _held("f_sub"), _held("mix")
+    sweep_linkage, sweep_relatives, sweep_missing = map(_held, FLAWS)
+    sweep_scenario, sweep_markers, sweep_ploidy = _held("scenario"), _held("markers"), _held("ploidy")
+    sweep_model = _one_of("Model", SPECS["model"].choices, Design.model)
+    sweep_kmax = param.Integer(default=Design.kmax, bounds=SPECS["kmax"].slider, label="Kmax")
+    sweep_restarts = param.Integer(default=Design.restarts, bounds=SPECS["restarts"].slider, label="Restarts")
+    sweep_chains = param.Integer(default=Design.chains, bounds=SPECS["replicates"].slider, label="Chains")
+    sweep_burnin = LogInteger(default=Design.burnin, bounds=(100, 100_000), label="Burn-in")
+    sweep_steps = LogInteger(default=Design.steps, bounds=(100, 100_000), label="Steps")
+    sweep_cv = param.Boolean(default=bool(Design.cv), label="Cross-validate")
+    sweep_seed = param.Integer(default=Design.seed, bounds=(0, None), label="Seed")
+
+    def axes(self) -> tuple[str, ...]:
+        return POWER_AXES if self.view == "power" else (self.x_axis, self.y_axis)
+
+    def held(self) -> dict[str, str]:
+        """The control of each numeric setting that applies to a map and is no axis of it."""
+        snps, axes = self.sweep_markers == "snps", self.axes()
+        idle = {"ratio": True, "f_root": "ratio" in axes, "mix": self.sweep_scenario != "admixed", "linkage": not snps}
+        controls = HELD if snps else HELD | {"n_snps": "sweep_loci"}
+        return {name: control for name, control in controls.items() if name not in axes and not idle.get(name)}
+
+    def in_use(self) -> set[str]:
+        """The settings that bear on the view. The page shows only these."""
+        used = {"view", "criterion", "side_by_side", "sweep_seed", "sweep_kmax"}
+        used |= {"adaptive"} if self.view != "power" else set()
+        if self.view == "paper":
+            used |= {"f_subs", "ratios", "ratio_min", "ratio_max", "replicates", "sweep_n", "sweep_l"}
+        else:
+            used |= {"x_range", "y_range", "points", "per_cell", "sweep_model", *self.held().values()}
+            used |= {f"sweep_{name}" for name in CHOICES} | ({"x_axis", "y_axis"} if self.view == "map" else set())
+        sampled = self.view != "paper" and self.sweep_model == "structure"
+        return used | ({"sweep_chains", "sweep_burnin", "sweep_steps"} if sampled else {"sweep_cv", "sweep_restarts"})
+
+    def design(self) -> Design:
+        used = self.in_use()
+        direct = (*CHOICES, "model", "seed", "kmax", "restarts", "chains", "burnin", "steps")
+        fields = {name: getattr(self, f"sweep_{name}") for name in direct if f"sweep_{name}" in used}
+        fields["cv"] = Design.cv * self.sweep_cv
+        if self.adaptive and "adaptive" in used:
+            unsampled = self.criterion in SAMPLER_PICKS and "sweep_chains" not in used
+            fields |= {"adaptive": True, "follow": DELTA_K if unsampled else self.criterion}
+        if self.view == "paper":
+            ratios = ratio_grid(self.ratios, self.ratio_min, self.ratio_max)
+            return Design(self.f_subs, ratios, (self.sweep_n,), (self.sweep_l,), self.replicates, **fields)
+        fields |= {AXES[name].field: (getattr(self, control),) for name, control in self.held().items()}
+        for name, span in zip(self.axes(), (self.x_range, self.y_range), strict=True):
+            fields[AXES[name].field] = spaced(name, self._span(name, span), self.points)
+        return Design(axes=self.axes(), replicates=self.per_cell, **fields)
+
+    def _span(self, name: str, span: tuple[float, ...]) -> tuple[float, float]:
+        """Within what Explore can open."""
+        if not span:
+            return usual_span(name, self.sweep_markers)
+        loci = (name, self.sweep_markers) == ("n_snps", "microsatellites")
+        low, high = (0.01, 20) if name == "ratio" else type(self).param["sweep_loci" if loci else HELD[name]].bounds
+        if len(span) < 2 or not low <= span[0] < span[1] <= high:
+            raise InputError(f"The range of {AXES[name].label} must be two rising numbers from {low:g} to {high:g}.")
+        return span[0], span[1]

@@ -1,0 +1,99 @@
+"""Which data sets a sweep fits. An adaptive line's next ones depend only on its own earlier picks, in their order."""
+
+import itertools
+from collections import Counter, deque
+from collections.abc import Generator, Iterator, Mapping
+from functools import lru_cache
+
+import numpy as np
+
+from whichk.core.choose.turns import Seeker
+from whichk.core.sweep_axes import AXES, spaced
+from whichk.core.sweep_design import FEWEST, Design, Setting, Values, coarse_first
+from whichk.core.sweep_rows import Row, checked_criterion, true_k
+
+PLACES = 128  # that an adaptive line chooses among, roughly
+GROWTH = 12  # a line asks for one more data set at a time for each this many that it has, to keep a cluster busy
+
+Line = Generator[list[Setting], None, None]
+
+
+def missed(axis: str, pick: int | None, k: int) -> bool:
+    """Along the ratio a boundary is where picks turn too low, as in the paper. Elsewhere any wrong pick counts."""
+    return pick is None or (pick < k if axis == "ratio" else pick != k)
+
+
+class Plan:
+    """Hands out settings. Give it each finished row with `learn`."""
+
+    def __init__(self, design: Design, known: Mapping[Setting, Row]) -> None:
+        self.rows: dict[Setting, Row] = {}  # those of the known and the learnt that the plan has come to
+        self._known = dict(known)
+        self._waiting: dict[Setting, tuple[Line, set[Setting]]] = {}
+        self._ready: deque[Setting] = deque()
+        if design.adaptive:
+            criterion = checked_criterion(design, design.follow)
+            lines = [_seek(design, line, criterion, self.rows) for line in design.combinations(design.axes[:1])]
+        else:
+            lines = [(each for each in [design.settings()])]
+        for line in lines:
+            self._advance(line)
+
+    @property
+    def is_done(self) -> bool:
+        return not self._waiting
+
+    def take(self, count: int) -> Iterator[Setting]:
+        while self._ready and (count := count - 1) >= 0:
+            yield self._ready.popleft()
+
+    def learn(self, row: Row) -> None:
+        self.rows[row.setting] = row
+        line, batch = self._waiting.pop(row.setting)
+        batch.remove(row.setting)
+        if not batch:
+            self._advance(line)
+
+    def _advance(self, line: Line) -> None:
+        for settings in line:
+            self.rows |= {setting: self._known[setting] for setting in settings if setting in self._known}
+            if todo := [setting for setting in settings if setting not in self.rows]:
+                self._waiting |= dict.fromkeys(todo, (line, set(todo)))
+                self._ready += todo
+                return
+
+
+def _seek(design: Design, line: Values, criterion: str, rows: Mapping[Setting, Row]) -> Line:
+    """Coarse points come first, until picks differ. A line on which they never do ends early."""
+    x, k = design.axes[0], true_k(design.scenario) or 0
+    grid = design.values(x)
+    between = [spaced(x, pair, max(2, PLACES // (len(grid) - 1) + 1)) for pair in itertools.pairwise(grid)]
+    # Ratios that round to one F_root are one place.
+    firsts = {design.setting({**line, x: at}): at for at in sorted({*grid, *itertools.chain(*between)})}
+    if not (places := [at for setting, at in firsts.items() if setting]):
+        return
+    seeker = _seeker(tuple(map(AXES[x].scaled, places)), x != "ratio")
+    belief, copies, seen = seeker.start(), Counter[int](), set()
+    coarse = itertools.cycle(map(int, coarse_first(np.linspace(0, len(places) - 1, 33).round().tolist())))
+    while (left := design.budget - copies.total()) > 0:
+        if len(seen) == 2:
+            count = min(left, 1 + copies.total() // GROWTH)
+            chosen = np.argsort(-seeker.worth(belief).round(9), kind="stable")[:count].tolist()
+        elif copies.total() < max(FEWEST - 3, design.budget // 3):
+            chosen = list(itertools.islice(coarse, 1 if copies else 2))
+        else:
+            return
+        batch = {}
+        for place in chosen:
+            if setting := design.setting({**line, x: places[place]}, copies[place]):
+                batch[setting] = place
+            copies[place] += 1
+        yield list(batch)
+        for setting, place in batch.items():
+            seen.add(event := missed(x, rows[setting].picks.get(criterion), k))
+            belief = seeker.after(belief, place, event)
+
+
+@lru_cache(4)
+def _seeker(places: tuple[float, ...], either_way: bool) -> Seeker:
+    return Seeker(places, either_way=either_way)

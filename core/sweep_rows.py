@@ -1,0 +1,75 @@
+"""What a sweep keeps of a data set: each criterion's pick."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+
+from whichk.core.admixture.fit import fit_admixture
+from whichk.core.choose import CRITERIA, Evidence, choose_k
+from whichk.core.choose.likelihood import delta, evanno
+from whichk.core.errors import InputError
+from whichk.core.runtime.scheduler import working
+from whichk.core.simulation.draws import simulate
+from whichk.core.simulation.scenario import make_scenario
+from whichk.core.structure.convergence import judge_convergence
+from whichk.core.sweep_design import DELTA_K, Design, Sampler, Setting
+
+# With STRUCTURE's model a row also has these, which show what the sd, the chains and the sampler do to ΔK.
+SAMPLER_PICKS = {"evanno_settled": "Evanno's, settled chains", "delta_ml": "Maximum-likelihood ΔK"}
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """One data set's picks. None is "no pick"; a criterion that was never applied to it has no entry."""
+
+    setting: Setting
+    picks: Mapping[str, int | None]
+    reasons: Mapping[str, str] = field(default_factory=dict, compare=False)  # for each None; sweep.csv keeps none
+
+    @property
+    def is_whole(self) -> bool:
+        return CRITERIA.keys() <= self.picks.keys()
+
+
+@cache
+def true_k(scenario: str) -> int | None:
+    return make_scenario(scenario, f_root=0.1, f_sub=0.1).true_k
+
+
+def titles(design: Design | None = None) -> dict[str, str]:
+    """The picks that the design's rows have."""
+    found = {name: each.title for name, each in CRITERIA.items()}
+    return found | {"delta": "Unnormalised Δ(K)"} | SAMPLER_PICKS if design and design.sampler else found
+
+
+def checked_criterion(design: Design, name: str) -> str:
+    if (found := design.criterion(name)) not in titles(design):
+        raise InputError(f"The criterion must be one of {', '.join([DELTA_K, *titles(design)])}, not {name!r}.")
+    return found
+
+
+def merged(rows: Iterable[Row]) -> list[Row]:
+    """One row for each setting. A later row fills in what an earlier one lacks, and changes none of its picks."""
+    found: dict[Setting, Row] = {}
+    for row in rows:
+        first = found.setdefault(row.setting, row)
+        if first is not row:
+            found[row.setting] = Row(row.setting, {**row.picks, **first.picks}, {**row.reasons, **first.reasons})
+    return list(found.values())
+
+
+def fit_setting(setting: Setting, kmax: int, restarts: int, cv: int, sampler: Sampler | None = None) -> Row:
+    with working(threads=1):
+        data = simulate(**setting._asdict())
+        fits = fit_admixture(data, kmax=kmax, restarts=restarts, seed=setting.seed, cv=0 if sampler else cv)
+        if sampler:
+            from whichk.core.structure.fit import fit_structure
+
+            runs = fit_structure(data, kmax=kmax, seed=setting.seed, **sampler._asdict())
+            unsettled = judge_convergence(runs).unsettled
+            settled = Evidence(runs.by_k(lambda run: None if run.name in unsettled else run.loglik), sampled=True)
+            choices = {**choose_k(runs).choices, "evanno_settled": evanno(settled), "delta_ml": delta(fits.evidence)}
+        else:
+            choices = dict(choose_k(fits).choices)
+    reasons = {name: choice.reason for name, choice in choices.items() if choice.pick is None}
+    return Row(setting, {name: choice.pick for name, choice in choices.items()}, reasons)

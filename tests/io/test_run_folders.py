@@ -270,3 +270,11 @@ def test_labels_given_later_are_as_labels_given_at_once(write, run):
     assert later.source == at_once.source and later.source.settings == {"runs": [run[0]], "labels": "q.txt"}
     assert later.labels == {"a_f": tuple("uuv"), "a.Q": tuple("uvu"), "t.csv": None}[run[0]]
     assert run[0] == "t.csv" or np.allclose(later.runs[0].q, Q)
+
+
+def test_the_likelihoods_of_placed_individuals_choose_no_k(write):
+    summary = write("out/summary.json", json.dumps({"n_samples": 3, "placed": 3, "table": [{"k": 2, "loglik": -9.5}]}))
+    write("out/a.2.Q", Q_TEXT)
+    runs = read_runs(summary.parent)
+    assert (len(runs.runs), runs.logliks) == (1, {})
+    assert any("say nothing about K" in note for note in runs.notes)

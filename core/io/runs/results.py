@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,8 @@ def read_summary(path: Path) -> list[RunRecord]:
     rows, settings = _by_k(path, _get(summary, "table")), _get(summary, "settings")
     if not rows:
         raise NoRun(f"{path.name} has no table of K.")
+    if _get(summary, "placed") is not None:
+        raise NoRun(f"{path.name} is of individuals placed on given clusters, so its likelihoods say nothing about K.")
     if _get(settings, "runs") and path.with_name(ARCHIVE).is_file():
         return _compared(path)
     program = OWN_SAMPLER if _get(settings, "model") == "structure" else "whichk"
@@ -68,9 +70,9 @@ def _compared(path: Path) -> list[RunRecord]:
     except DAMAGE:
         raise InputError(f"The {ARCHIVE} beside {path.name} is cut off or damaged. Copy it again.") from None
     samples = None if runs.by_order and not runs.labels else runs.samples or None
-    shared = {"n_samples": runs.n_samples, "n_snps": runs.n_snps, "samples": samples, "labels": runs.labels}
-    notes = ["These are the runs of an earlier comparison."]
-    return [RunRecord(path, **vars(run), **shared, notes=notes) for run in runs.runs]
+    shared = RunRecord(path, "", None, n_samples=runs.n_samples, n_snps=runs.n_snps, labels=runs.labels)
+    shared.notes.append("These are the runs of an earlier comparison.")
+    return [replace(shared, **vars(run), samples=samples) for run in runs.runs]
 
 
 def _settle_comparison(summary: dict[str, Any], runs: list[RunRecord]) -> None:

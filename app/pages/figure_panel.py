@@ -18,7 +18,7 @@ from whichk.app.reports.markup import templates
 from whichk.app.server.jobs import Runner, Step
 from whichk.app.server.link import to_text
 from whichk.app.server.visit import Visit
-from whichk.core.analysis import Comparison
+from whichk.core.analysis import Comparison, Placement
 from whichk.core.analysis.figure import FIGURE_SPECS, FORMATS, FigureChoices
 from whichk.core.analysis.store import Result
 from whichk.core.errors import InputError
@@ -73,11 +73,13 @@ class FigurePanel:
             self.texts, self.preview = _texts(result.figure), None
             self.picture.content = ""
         self.result, self._key = result, key
-        compared = isinstance(result, Comparison)
-        self.html.flag(
-            **{"no-figure": result is None or (isinstance(result, Comparison) and not result.modes)},
-            **{"no-modes": not compared, "no-intervals": not getattr(result, "intervals", None)},
-        )
+        has = {
+            "figure": result.modes if isinstance(result, Comparison) else result,
+            "modes": isinstance(result, Comparison),
+            "intervals": getattr(result, "intervals", None),
+            "references": isinstance(result, Placement),
+        }
+        self.html.flag(**{f"no-{name}": not found for name, found in has.items()})
         self.update()
 
     def with_choices(self, result: Result) -> Result:

@@ -38,6 +38,7 @@ class FigureChoices(Checked):
     names: bool = option(False, bool, "Individuals' names", "write each individual's name")
     group_names: bool = option(True, bool, "Groups' names", "write each group's name")
     intervals: bool = option(True, bool, "Intervals", "draw pale what a result's intervals leave in doubt")
+    references: bool = option(True, bool, "References", "draw the references beside those who were placed")
     modes: int = option(3, int, "Modes per K", "the most modes of compared runs to draw at one K", bounds=(1, 20))
 
     width: float | None = option(

@@ -4,7 +4,7 @@ import zipfile
 from xml.etree import ElementTree
 
 from driving import download, press, settled, type_in, verdict_says
-from figures import fitted
+from made_up import fitted
 from playwright.sync_api import expect
 
 from whichk.app.notebook import explore

@@ -13,7 +13,7 @@ from xml.etree import ElementTree
 import matplotlib
 import numpy as np
 import pytest
-from figures import assert_legible, fitted, made_up, texts
+from made_up import assert_legible, fitted, made_up, texts
 from matplotlib.colors import to_rgb
 from PIL import Image
 
@@ -22,7 +22,8 @@ from whichk.app.figures.content import VEIL, BarRow, doubts
 from whichk.app.figures.groups import line_up
 from whichk.app.figures.palette import colour
 from whichk.app.figures.paper import ancestry, figure, fonts
-from whichk.core import InputError, compare
+from whichk.core import InputError, analyse, compare, project, read_genotypes, simulate, supervise
+from whichk.core.io import write_plink
 from whichk.core.runs import Run, Runs
 
 ODD = ["$x$", "<b>&amp;", r"50% \alpha_1", "Ελλάδα Россия"]
@@ -130,6 +131,11 @@ def test_every_name_is_whole_and_clear_of_the_others(groups, tail):
     assert_legible(paper)
 
 
+def test_level_names_share_a_baseline():
+    svg = ElementTree.fromstring(figure(made_up(["ace", "Upper", "Lower", "gy"], 80), k=2).file("svg"))
+    assert len({text.get("y") for text in svg.findall(".//{*}text") if text.text != "K = 2"} - {None}) == 1
+
+
 def test_individuals_names_run_over_lines_and_too_many_are_refused():
     paper = figure(made_up("ABC", 150, kmax=2), names=True, sort="name", order=["A", "B", "C"])
     assert [text for text in texts(paper) if text.startswith("ind")] == [f"ind{i}" for i in range(150)]
@@ -165,6 +171,17 @@ def test_compared_runs_show_their_modes():
     result = compare(Runs(runs, tuple("abcd"), None, 4, None, ()))
     assert texts(figure(result)) == ["K = 2 2/3 runs", "K = 2 1/3 runs"]
     assert figure(result, modes=1).notes == ["Rarer modes are not drawn: 1 mode at K = 2."]
+
+
+def test_those_who_were_placed_stand_apart_from_their_references(tmp_path):
+    bed, *_, labels = write_plink(simulate(n_samples=60, n_snps=600, f_root=0.2, f_sub=0.1), tmp_path / "a")
+    data = read_genotypes(bed, labels=labels)
+    placed = project(analyse(data, kmax=3, cv=0), data.take(samples=np.arange(60) < 10))
+    names = ["Pop 1", "Pop 2", "Pop 3", "Pop 1 (placed)"]
+    paper = figure(placed)
+    assert left_to_right(paper, names)[-1] == "Pop 1 (placed)" and {*names, "References", "Placed"} <= set(texts(paper))
+    assert texts(figure(placed, k=3, references=False)) == ["K = 3", "Pop 1 (placed)"]
+    assert left_to_right(figure(supervise(data, references=["Pop 1", "Pop 3"])), names)[-1] == "Pop 2"
 
 
 def test_five_thousand_individuals_at_nine_ks_weigh_under_three_megabytes():

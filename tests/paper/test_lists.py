@@ -28,6 +28,7 @@ def read(reader, text, groups=GROUPS):
         "- CEU\n- Cape Verde\n- Han",
         "7 CEU\n3 Cape Verde\n5 Han",
         "pop,order\nHan,3\nCEU,1\nCape Verde,2",
+        "pop;order\nHan;3,0\nCEU;1.0\nCape Verde;2e0",
         "rank\tpop\n3\tHan\n1\tCEU\n2\tCape Verde",
         "pop,n\nCEU,30\nCape Verde,12\nHan,20",
         "CEU,30\nCape Verde,12\nHan,20",
@@ -88,6 +89,8 @@ def test_regions(text):
     [
         (read_order, "CEU\nCape Verd", r"my.txt names 'Cape Verd' \(did you mean Cape Verde\?\), which is no group"),
         (read_order, "Atlantis\nCEU", "'Atlantis'"),
+        (read_order, "pop\nAtlantis\nCEU", "'Atlantis'"),
+        (read_order, "pop,order\nHan,\nCEU,1", "gives Han no number"),
         (read_order, "Cape Verd\nCEU", "'Cape Verd'"),
         (read_order, "CEU Atlantis Han", "Atlantis"),
         (read_order, "CEU,Han\nTan,Atlantis", "'Atlantis'"),

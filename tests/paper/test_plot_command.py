@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from figures import fitted
+from made_up import fitted
 
 from whichk.app.cli import main
 from whichk.app.figures.paper import figure

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from figures import assert_legible, fitted, texts
+from made_up import assert_legible, fitted, texts
 
 from whichk.app.figures.paper import figure, plot_names, results
 from whichk.app.figures.paper.plots import on_paper

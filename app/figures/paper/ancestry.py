@@ -45,8 +45,10 @@ class Line(NamedTuple):
         return self.regions.depth + self.regions.size * PAD * bool(self.brackets)
 
 
-def ancestry(rows: Sequence[BarRow], lineup: Lineup, choices: FigureChoices, tints: Mapping[int, str]) -> Paper:
-    """`tints` has the colour of each cluster."""
+def ancestry(
+    rows: Sequence[BarRow], lineup: Lineup, choices: FigureChoices, tints: Mapping[int, str], regions: Mapping[str, str]
+) -> Paper:
+    """`tints` has the colour of each cluster, and `regions` any groups' second labels."""
     paper = Paper(choices, WIDTH)
     size = paper.size
     left = MARGIN + max(width(row.name, size) for row in rows) + PAD * size + RULE
@@ -57,7 +59,7 @@ def ancestry(rows: Sequence[BarRow], lineup: Lineup, choices: FigureChoices, tin
     if (len(cuts) - 1) * (len(rows) * (choices.row_height or 0) * MM + 3 * size) > TALLEST:
         raise _too_tall(choices, len(cuts) - 1)
     step = length / max(np.diff(cuts))
-    lines = [_line(lineup, choices, start, stop, step, length) for start, stop in pairwise(cuts)]
+    lines = [_line(lineup, choices, regions, start, stop, step, length) for start, stop in pairwise(cuts)]
 
     doubted = choices.intervals and any(row.interval for row in rows)
     note = wrapped(DOUBT, max(size - 1, SMALLEST), length) * doubted
@@ -130,8 +132,10 @@ def _cuts(lineup: Lineup, choices: FigureChoices, most: int) -> list[int]:
     return filled(capacities[bisect_left(capacities, True, key=lambda each: len(filled(each)) <= fewest)])
 
 
-def _line(lineup: Lineup, choices: FigureChoices, start: int, stop: int, step: float, length: float) -> Line:
-    size, region = choices.font_size, dict(choices.regions)
+def _line(
+    lineup: Lineup, choices: FigureChoices, region: Mapping[str, str], start: int, stop: int, step: float, length: float
+) -> Line:
+    size = choices.font_size
 
     def runs(name_of: Callable[[str], str]) -> tuple[list[str], list[float]]:
         found = [(name, len(list(run))) for name, run in groupby(name_of(lineup.names[g]) for g in group)]

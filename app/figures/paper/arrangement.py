@@ -18,22 +18,44 @@ from whichk.app.figures.paper import lists
 from whichk.core.analysis.comparison import Comparison
 from whichk.core.analysis.diagnosis import group_means
 from whichk.core.analysis.figure import FIGURE_SPECS, FigureChoices
+from whichk.core.analysis.placement import Placement
 from whichk.core.analysis.result import Analysis
+from whichk.core.analysis.store import Result
 from whichk.core.errors import InputError
 from whichk.core.io.text import read_lines
 from whichk.core.runs import UNLABELLED
 from whichk.core.wording import counted, joined, listed
 
-Result = Analysis | Comparison
-
+REFERENCES = "References"
 READERS = {"order": lists.read_order, "colours": lists.read_colours, "regions": lists.read_regions}
 MOST_TO_POLISH = 400  # groups; finding the best order of a tree's leaves takes cubic time
 
 
 def people(result: Result) -> tuple[Sequence[str], Sequence[str] | None]:
-    """The individuals' IDs and groups."""
-    found = result.cohort if isinstance(result, Analysis) else result.runs
-    return found.samples, found.labels
+    """The individuals' IDs and groups. Placed individuals never share a group with references."""
+    if isinstance(result, Comparison):
+        return result.runs.samples, result.runs.labels
+    samples, labels = result.cohort.samples, result.cohort.labels
+    if isinstance(result, Analysis):
+        return samples, labels
+    labels = labels or (UNLABELLED,) * len(samples)
+    if known := result.reference:
+        samples, labels = known.samples + samples, (known.labels or ("references",) * len(known.samples)) + labels
+    pairs = list(zip(labels, _are_references(result), strict=True))
+    taken = {label for label, fixed in pairs if fixed}
+    return samples, [label if fixed or label not in taken else f"{label} (placed)" for label, fixed in pairs]
+
+
+def _are_references(result: Placement) -> NDArray[np.bool_]:
+    return np.append(np.ones(len(result.reference.samples) if result.reference else 0, bool), result.fixed)
+
+
+def sides(result: Result) -> dict[str, str]:
+    """Where some were placed among references: each group's side, as a second level of labels."""
+    if not isinstance(result, Placement):
+        return {}
+    pairs = zip(people(result)[1] or (), _are_references(result), strict=True)
+    return {label: REFERENCES if fixed else "Placed" for label, fixed in pairs}
 
 
 def chosen(result: Result | None, start: FigureChoices, changes: Mapping[str, Any], notes: list[str]) -> FigureChoices:
@@ -76,12 +98,18 @@ def saved_choices(result: Result, notes: list[str]) -> FigureChoices:
 
 def all_rows(result: Result) -> dict[int, list[BarRow]]:
     """For each K, its fit or its modes, in the order of the data."""
-    if isinstance(result, Analysis):
-        return {
-            k: [BarRow(f"K = {k}", fit.q, fit.clusters, k=k, interval=result.intervals.get(k))]
-            for k, fit in result.fits.items()
-        }
     rows = {}
+    if not isinstance(result, Comparison):
+        known = result.reference if isinstance(result, Placement) else None
+        for k, fit in result.fits.items():
+            q, ends = fit.q, result.intervals.get(k)
+            if known:  # a projection takes its references as given
+                q, ends = (
+                    np.vstack([known.q[k], q]),
+                    ends and (np.vstack([known.q[k], ends[0]]), np.vstack([known.q[k], ends[1]])),
+                )
+            rows[k] = [BarRow(f"K = {k}", q, fit.clusters, k=k, interval=ends)]
+        return rows
     for k, modes in result.modes.items():
         total = sum(len(mode.runs) for mode in modes)
         shares = [f"\n{len(mode.runs)}/{total} runs" * (total > 1) for mode in modes]
@@ -100,11 +128,14 @@ def arrange(result: Result, choices: FigureChoices, notes: list[str]) -> tuple[l
     if rare := [f"{counted(len(rest), 'mode')} at K = {k}" for k in ks if (rest := found[k][choices.modes :])]:
         notes.append(f"Rarer modes are not drawn: {joined(rare)}.")
 
-    first = list(range(len(samples)))
+    side = sides(result)
+    first = [i for i in range(len(samples)) if choices.references or not labels or side.get(labels[i]) != REFERENCES]
     if choices.sort == "name":
         first.sort(key=lambda i: lists.natural(samples[i]))
     if labels:
         names = group_order(np.hstack([_by_number(found[k][0]) for k in telling]), labels, choices, notes)
+        if not choices.order:
+            names.sort(key=lambda name: side.get(name) != REFERENCES)
         place = {name: i for i, name in enumerate(names)}
         first.sort(key=lambda i: place[labels[i]])
     q = found[telling[-1]][0].q[first] if choices.sort == "ancestry" else None
@@ -117,6 +148,8 @@ def _ks(result: Result, choices: FigureChoices) -> tuple[Sequence[int], Sequence
     """Those that are drawn, and those of them to sort by: past what the data support, clusters are noise."""
     ks = choices.k or [k for k in all_rows(result) if k > 1] or [1]
     answer = (isinstance(result, Analysis) and result.answer and result.answer.k) or max(ks)
+    if isinstance(result, Placement):
+        answer = result.k
     return ks, [k for k in ks if k <= answer] or ks[:1]
 
 

@@ -9,7 +9,7 @@ from matplotlib import colors
 
 from whichk.core.errors import InputError
 from whichk.core.io.columns import GROUP_NAMES, plain
-from whichk.core.io.text import tidy, unguarded
+from whichk.core.io.text import as_number, tidy, unguarded
 from whichk.core.wording import listed, quoted
 
 RANKS = ("order", "rank", "position")
@@ -111,13 +111,12 @@ def _rows(
         return len(cells) == 1 and (len(words) > 3 or not HEADINGS.isdisjoint(words)) and not groups.guess(cells[0])
 
     start = next((i for i, row in enumerate(rows) if any(means(w) for c in row for w in (c, *groups.split(c)))), 0)
-    top = rows[:start]
-    if any(map(is_heading, top)) or all(map(is_title, top)):
-        if titles := [quoted(" ".join(row)) for row in top if not is_heading(row)]:
-            notes.append(f"Passed over {listed(titles)} at the top of {where}.")
-        header = [word for cell in top[-1] for word in (cell.split() if len(top[-1]) == 1 else [cell])] if top else []
-        return list(map(plain, header)), rows[start:]
-    return [], rows
+    headed = max((i + 1 for i in range(start) if is_heading(rows[i])), default=0)
+    top = rows[: headed or start * all(map(is_title, rows[:start]))]
+    if titles := [quoted(" ".join(row)) for row in (top[:-1] if headed else top)]:
+        notes.append(f"Passed over {listed(titles)} at the top of {where}.")
+    header = [] if not headed else top[-1] if len(top[-1]) > 1 else top[-1][0].split()
+    return list(map(plain, header)), rows[len(top) :]
 
 
 def read_order(lines: Iterable[str], groups: Groups, where: str, notes: list[str]) -> list[str]:
@@ -133,20 +132,24 @@ def read_order(lines: Iterable[str], groups: Groups, where: str, notes: list[str
     if len(halves) == len(rows) > 1 and all(groups.find(each[0]) and not groups.find(each[-1]) for each in halves):
         rows = halves  # a second column, after spaces
     rows = [[part for cell in row for part in parts(cell)] for row in rows]
+    if len(header) > 1 and max(map(len, rows), default=0) == len(header):
+        rows = [row + [""] * (len(header) - len(row)) for row in rows]
     width = min(map(len, rows), default=0)
     hits = [len({groups.find(row[c]) for row in rows} - {None}) for c in range(width)]
     if len(rows) < 2 or width < 2 or sum(map(bool, hits)) == width > len(header):
         return groups.known([cell for row in rows for cell in row], where)
-    column = max(range(width), key=lambda c: (hits[c], header[c : c + 1] not in [[rank] for rank in RANKS]))
-    for c in set(range(width)) - {column}:
-        # DISTRUCT's numbers come first, and are mere codes; others may be the groups' sizes.
-        numbers = sorted(int(row[c]) for row in rows if row[c].isdecimal())
-        ranks = header[c] in RANKS if c < len(header) else c > column and numbers == [*range(1, len(rows) + 1)]
-        if ranks and len(numbers) == len(rows):
-            rows.sort(key=lambda row: int(row[c]))
+    ranked = [c for c in range(width) if c < len(header) and header[c] in RANKS]
+    column = max(range(width), key=lambda c: (c not in ranked, hits[c]))
+    names = groups.known([row[column] or row[0] for row in rows], where)
+    # Unheaded, DISTRUCT's numbers come first and are mere codes, and others may be the groups' sizes.
+    for c in ranked or range(column + 1, width * (not header)):
+        ranks = [as_number(row[c].replace(",", ".")) for row in rows]
+        if ranked and None in ranks:
+            raise InputError(f"{where} gives {names[ranks.index(None)]} no number in its column {header[c]!r}.")
+        if ranked or set(ranks) == set(range(1, len(rows) + 1)):
             notes.append(f"The groups are in the order of the numbers in column {c + 1} of {where}.")
-            break
-    return list(dict.fromkeys(groups.known([row[column] for row in rows], where)))
+            return [names[i] for i in sorted(range(len(rows)), key=lambda i: ranks[i] or 0)]
+    return list(dict.fromkeys(names))
 
 
 def _is_number(text: str) -> bool:

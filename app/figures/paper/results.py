@@ -9,7 +9,6 @@ from whichk.app.figures.paper import arrangement
 from whichk.app.figures.paper.ancestry import ancestry
 from whichk.app.figures.paper.sheet import Paper
 from whichk.core.analysis.figure import FigureChoices
-from whichk.core.analysis.shared import Shared
 from whichk.core.analysis.store import Result, load
 from whichk.core.drift import DriftFit
 from whichk.core.errors import InputError
@@ -45,10 +44,10 @@ def plot_names(result: Result | DriftFit | str | PathLike[str]) -> list[str]:
 
 def opened(result: Result | DriftFit | str | PathLike[str], criterion: str = "delta") -> Source:
     """A result, or the plots of a drift fit or a sweep. `criterion` is the one that a sweep's maps show."""
-    if isinstance(result, Shared):
+    if isinstance(result, Result):
         return result
     if not isinstance(result, DriftFit | str | PathLike):
-        raise InputError(f"A figure needs the result of analyse, compare or fit_drift, not a {type(result).__name__}.")
+        raise InputError(f"A figure needs a result, such as that of analyse, and not a {type(result).__name__}.")
     if not isinstance(result, DriftFit) and not any((Path(result) / name).is_file() for name in (SWEEP, FACTORS)):
         return load(result)
     from whichk.app.figures.paper import folders
@@ -75,7 +74,8 @@ def draw(source: Source, name: str, choices: FigureChoices, notes: list[str]) ->
     result = None if isinstance(source, dict) else source
     tints = arrangement.cluster_colours(result, choices, notes) if result else {}
     if result and name == ANCESTRY:
-        paper = ancestry(*arrangement.arrange(result, choices, notes), choices, tints)
+        regions = dict(choices.regions) or (arrangement.sides(result) if choices.references else {})
+        paper = ancestry(*arrangement.arrange(result, choices, notes), choices, tints, regions)
     else:
         from whichk.app.figures.paper.plots import on_paper
         from whichk.app.figures.snapshot import snapshot

@@ -28,7 +28,7 @@ from whichk.core.wording import listed
 MM = 72 / 25.4  # in points, as all lengths here are
 MARGIN = 1 * MM
 RULE = 0.5  # the weight of frames and ticks; journals print nothing under 0.25
-LEADING = 1.15
+LEADING = 1.15  # as Arial sets its own lines
 INK = "#000000"
 MOST_PIXELS = 150_000_000
 WRITING: dict[Any, Any] = {
@@ -110,7 +110,7 @@ class Paper(Figure):
         face = fonts.font(text, size or self.size, bold=bold)
         if fonts.BOXES in face.get_family():
             self.unset.append(" ".join(text.split()))
-        style = {"transform": self.points, "color": INK, "parse_math": False, "linespacing": LEADING} | style
+        style = {"transform": self.points, "color": INK, "parse_math": False, "linespacing": "normal"} | style
         return self.text(x, y, text, fontproperties=face, usetex=False, **style)
 
     def rule(self, lines: Iterable[Sequence[Point]], weight: float = RULE, colour: Any = INK, **style: Any) -> None:

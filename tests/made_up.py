@@ -8,6 +8,7 @@ from matplotlib.text import Text
 
 from whichk.core import analyse, simulate
 from whichk.core.admixture.results import Fit
+from whichk.core.analysis import Analysis
 
 
 @cache
@@ -31,7 +32,8 @@ def made_up(names, n=300, kmax=5, intervals=False, seed=0):
             q[:, (k - 1) // 2] += last
     cohort = replace(fitted().cohort, samples=tuple(f"ind{i}" for i in range(n)), labels=tuple(names[g] for g in group))
     fits = dict(sorted(fits.items()))
-    return replace(fitted(), cohort=cohort, fits=fits, answer=None, intervals=ends if intervals else {})
+    like = fitted()
+    return Analysis(cohort, like.options, like.version, fits, like.selection, intervals=ends if intervals else {})
 
 
 def _shown(paper):

@@ -48,7 +48,7 @@ def _port() -> int:
             port = probe.getsockname()[1]
         pages = {"app": str(files("whichk.app") / "main.py")}
         place = {"address": HOST, "port": port, "websocket_origin": [f"{HOST}:{port}"], "loop": IOLoop.current()}
-        pn.serve(pages, start=False, show=False, verbose=False, **place).start()  # type: ignore[arg-type]
+        pn.serve(pages, start=False, show=False, verbose=False, **place).start()
         started.set_result(port)
         await asyncio.Event().wait()
 

@@ -87,7 +87,7 @@ def _rows(
     """The header, if any, and each line's cells. `means` says whether a cell is a name or a colour."""
     rows = []
     for line in lines:
-        whole = line.strip(" \t,;\ufeff")
+        whole = line.strip(" \t,;")
         if not whole or (COMMENT.match(whole) and not means(re.split(r"[\s,;]", whole)[0]) and not means(whole)):
             continue
         if groups.find(whole):

@@ -110,8 +110,8 @@ class Paper(Figure):
         face = fonts.font(text, size or self.size, bold=bold)
         if fonts.BOXES in face.get_family():
             self.unset.append(" ".join(text.split()))
-        style = {"transform": self.points, "color": INK, "parse_math": False, "linespacing": "normal"} | style
-        return self.text(x, y, text, fontproperties=face, usetex=False, **style)
+        usual: dict[str, Any] = {"transform": self.points, "color": INK, "parse_math": False, "linespacing": "normal"}
+        return self.text(x, y, text, fontproperties=face, usetex=False, **usual | style)
 
     def rule(self, lines: Iterable[Sequence[Point]], weight: float = RULE, colour: Any = INK, **style: Any) -> None:
         found = LineCollection(list(lines), linewidths=weight, colors=colour, transform=self.points, **style)

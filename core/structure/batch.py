@@ -1,7 +1,7 @@
 """Up to LANES chains of one K, which advance together."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,9 +34,13 @@ def memory(copies: Copies, k: int) -> int:
     return LANES * (8 * len(copies.columns) * (k + 1) + (2 * BINS + 40) * copies.n_samples * k)
 
 
+def steps_in(copies: Copies, parts: NDArray[np.int64]) -> int:
+    return int(parts[0]) // (len(copies.blocks) - 1)
+
+
 class Batch:
     def __init__(self, copies: Copies, model: Model, task: Task) -> None:
-        self.copies, self.model, self.task, self.done = copies, model, task, 0
+        self.copies, self.model, self.task = copies, model, task
         k, n, alleles = task.k, copies.n_samples, len(copies.columns)
         self.rules = Rules(k, *(getattr(model, name) for name in Rules._fields[1:]))
         self.state = _start(copies, model, task)
@@ -70,22 +74,35 @@ class Batch:
             p=rows(alleles * k),
             ancestral=rows(alleles),
             histograms=np.zeros((n * k, len(task.numbers), BINS), np.uint16),
+            parts=np.zeros(1, np.int64),
         )
+
+    @property
+    def done(self) -> int:
+        """Whole steps so far."""
+        return steps_in(self.copies, self.records.parts)
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        """All that changes as it runs. Copied into a new batch of the same task, they make it go on alike."""
+        groups = {"state": self.state, "work": self.work, "records": self.records}
+        return {
+            f"{group}.{name}": value
+            for group, values in groups.items()
+            for name, value in values._asdict().items()
+            if isinstance(value, np.ndarray)
+        }
 
     def run(self, until: int, tell: Callable[[float, bool], None] = lambda steps, whole: None) -> None:
         """Go on up to a step. After each slice `tell` hears of the steps so far, and whether the last is whole."""
         blocks = len(self.copies.blocks) - 1
         parts = max(int(SLICE * blocks / step_cost(self.copies, self.model, self.task.k)), 1)
-        part = self.done * blocks
-        while part < until * blocks:
+        while (part := int(self.records.parts[0])) < until * blocks:
             checkpoint()
             stop = min(part + parts, until * blocks)
             if stop // blocks > self.done:
                 stop -= stop % blocks
-            advance(self.copies, self.rules, self.state, self.work, self.records, part, stop)
-            self.done = stop // blocks
+            advance(self.copies, self.rules, self.state, self.work, self.records, stop)
             tell(stop / blocks, stop % blocks == 0)
-            part = stop
 
     def chains(self) -> list[Chain]:
         return [self._chain(lane, number) for lane, number in enumerate(self.task.numbers)]

@@ -13,7 +13,7 @@ from whichk.core.analysis.options import LEAST_KMAX, SPECS, Options
 from whichk.core.data.genotypes import Genotypes, as_genotypes
 from whichk.core.data.spectrum import spectrum
 from whichk.core.errors import InputError, whole
-from whichk.core.runtime.scheduler import checkpoint, progress, resting, spread, working
+from whichk.core.runtime.scheduler import Cancelled, checkpoint, progress, resting, spread, working
 from whichk.core.structure.batch import Batch, Task, memory, run_task, step_cost
 from whichk.core.structure.copies import Copies, copies_of
 from whichk.core.structure.lanes import LANES
@@ -26,6 +26,7 @@ MAX_MEMORY = 4e9  # bytes, for the results and for the largest batch
 PREVIEW_MEMORY = 5e8  # for the batches that wait after a preview
 PREVIEWS = 50, 300, 2000  # steps that every K takes, for whoever watches, before any goes further
 PAUSE = 0.5  # seconds between calls of `watch`, at least
+UNSAVED = 30.0  # seconds between copies of a running batch in the store: what a killed process loses
 
 Watch = Callable[[StructureRuns], object]
 
@@ -53,7 +54,8 @@ def fit_structure(
 
     settings: further fields of `Model`, such as `alpha` and `f_mean`.
     executor: runs the chains, up to 16 of one K in each call. Without one, they run on this machine's cores.
-    store: a folder in which finished chains are kept, and from which a later call takes them.
+    store: a folder in which the chains are kept, so that a later call goes on where this one was stopped. Of the
+        chains on an executor it keeps only those that have finished.
     watch: is called now and then with the chains so far, by one thread at a time. Of the chains on an executor it
         sees only those that have finished.
     """
@@ -102,6 +104,7 @@ class _Sampling:
         self.length = model.burnin + model.steps
         self.chains: dict[tuple[int, int], Chain] = {}
         self.spent: dict[Task, float] = {}
+        self.begun: dict[Task, int] = {}  # steps that an earlier call took
         self.total = 0.0
         self.showing = threading.Lock()
         self.quiet_until = 0.0
@@ -118,29 +121,44 @@ class _Sampling:
                 else:
                     todo.append(number)
             tasks += [Task(k, tuple(todo[first : first + LANES])) for first in range(0, len(todo), LANES)]
-        self.spent, self.total = dict.fromkeys(tasks, 0.0), sum(map(self.cost, tasks))
         return tasks
 
-    def cost(self, task: Task) -> float:
-        return step_cost(self.copies, self.model, task.k) * self.length
+    def begin(self, begun: dict[Task, int]) -> None:
+        self.begun, self.spent = begun, dict.fromkeys(begun, 0.0)
+        self.total = max(sum(self.cost(task, self.length) for task in begun), 1.0)
+
+    def cost(self, task: Task, steps: float) -> float:
+        """Of this call's work up to a step. Progress counts no other, so that it tells the time left."""
+        return step_cost(self.copies, self.model, task.k) * max(steps - self.begun[task], 0)
 
     def run_here(self, tasks: list[Task]) -> None:
-        waiting: dict[Task, Batch] = {}
+        store, waiting = self.store, dict[Task, Batch]()
+        self.begin({task: store.steps_done(task) if store else 0 for task in tasks})
 
         def run(task: Task, until: int, keep: bool) -> None:
-            batch = waiting.pop(task, None) or Batch(self.copies, self.model, task)
-            due = time.monotonic() + PAUSE
+            batch = waiting.pop(task, None) or (store.resume(task) if store else Batch(self.copies, self.model, task))
+            due, save = time.monotonic() + PAUSE, time.monotonic() + UNSAVED
 
             def tell(steps: float, whole_step: bool) -> None:
-                nonlocal due
+                nonlocal due, save
                 self.reach(task, steps)
+                if store and (now := time.monotonic()) > save:
+                    store.keep(batch)
+                    save = max(now + UNSAVED, _after(now))
                 if self.watch and whole_step and (now := time.monotonic()) > due:
                     self.note(batch.chains())
                     due = _after(now)
                     self.show()
 
-            batch.run(until, tell)
-            self.finish(batch.chains())
+            try:
+                batch.run(until, tell)
+            except (Cancelled, KeyboardInterrupt):
+                if store:
+                    store.keep(batch)
+                raise
+            if store and batch.done < self.length and keep:
+                store.keep(batch)
+            self.finish(task, batch.chains())
             if keep:
                 waiting[task] = batch
 
@@ -154,6 +172,7 @@ class _Sampling:
         spread(lambda task: run(task, self.length, False), tasks)
 
     def run_on(self, executor: Executor, tasks: list[Task]) -> None:
+        self.begin(dict.fromkeys(tasks, 0))
         pending = {executor.submit(run_task, self.copies, self.model, task): task for task in tasks}
         try:
             while pending:
@@ -161,7 +180,7 @@ class _Sampling:
                     done, _ = wait(pending, 0.05, FIRST_COMPLETED)
                 for future in sorted(done, key=lambda future: future.exception() is not None):  # keep before failing
                     task = pending.pop(future)
-                    self.finish(future.result())
+                    self.finish(task, future.result())
                     self.reach(task, self.length)
                 checkpoint()
         finally:
@@ -169,16 +188,17 @@ class _Sampling:
                 future.cancel()
 
     def reach(self, task: Task, steps: float) -> None:
-        self.spent[task] = max(self.spent[task], self.cost(task) * steps / self.length)  # a preview may be run again
+        self.spent[task] = max(self.spent[task], self.cost(task, steps))  # a preview may be run again
         progress(STAGE, min(sum(self.spent.values()) / self.total, 1.0))
 
     def note(self, chains: list[Chain]) -> None:
         self.chains.update({(chain.k, chain.number): chain for chain in chains})
 
-    def finish(self, chains: list[Chain]) -> None:
-        for chain in chains:
-            if self.store and chain.finished:
+    def finish(self, task: Task, chains: list[Chain]) -> None:
+        if self.store and chains[0].finished:
+            for chain in chains:
                 self.store.put(chain)
+            self.store.forget(task)
         self.note(chains)
         self.show()
 

@@ -26,6 +26,7 @@ class Records(NamedTuple):
     p: Singles
     ancestral: Singles
     histograms: NDArray[np.uint16]  # N·K × chains × BINS
+    parts: NDArray[np.int64]  # 1: how many were taken. Counted in compiled code, where Ctrl-C cannot come between
 
 
 def trace_marks(burnin: int, steps: int) -> NDArray[np.int64]:
@@ -34,13 +35,14 @@ def trace_marks(burnin: int, steps: int) -> NDArray[np.int64]:
 
 
 @exact
-def advance(copies: Copies, rules: Rules, state: State, work: Work, records: Records, start: int, stop: int) -> None:
-    """Go on from one part to another. A step has a part for each block of loci."""
+def advance(copies: Copies, rules: Rules, state: State, work: Work, records: Records, stop: int) -> None:
+    """Go on up to a part. A step has a part for each block of loci."""
     k, blocks = rules.k, len(copies.blocks) - 1
     mark = 0
-    for part in range(start, stop):
+    for part in range(records.parts[0], stop):
         step, block = divmod(part, blocks)
         take_part(copies, rules, state, work, step, block)
+        records.parts[0] = part + 1
         if block < blocks - 1:
             continue
         while mark < len(records.marks) - 1 and records.marks[mark] < step:

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,7 +16,8 @@ from whichk.core import InputError, choose_k, simulate
 from whichk.core.modes import find_modes
 from whichk.core.runs import puechmaille
 from whichk.core.runtime.scheduler import Cancelled, Job, working
-from whichk.core.structure import batch, fit
+from whichk.core.structure import batch, fit, store
+from whichk.core.structure.copies import copies_of
 from whichk.core.structure.fit import fit_structure
 
 SHORT = {"kmax": 3, "replicates": 3, "burnin": 60, "steps": 60}
@@ -105,7 +107,7 @@ def test_a_stopped_run_goes_on_from_its_finished_chains(data, plain, tmp_path, m
             job.cancel()
         return batch.Batch(copies, model, task)
 
-    monkeypatch.setattr(fit, "Batch", counted)
+    monkeypatch.setattr(store, "Batch", counted)
     with pytest.raises(Cancelled), working(job):
         fit_structure(data, store=tmp_path, **SHORT)
     (damaged,) = tmp_path.glob("*/K3-2.npz")
@@ -114,6 +116,66 @@ def test_a_stopped_run_goes_on_from_its_finished_chains(data, plain, tmp_path, m
         before = len(started)
         assert_same(fit_structure(data, store=tmp_path, **SHORT), plain)
         assert sorted(started[before:]) == expected
+
+
+class Killed(BaseException):
+    """An end with no chance to save."""
+
+
+@pytest.fixture
+def taken(monkeypatch):
+    """The parts taken so far. Where `taken.end` says, the next slice ends the run."""
+    taken, advance = SimpleNamespace(parts=0, end=None), batch.advance
+
+    def counted(*arguments):
+        *_, records, stop = arguments
+        taken.parts += stop - records.parts[0]
+        advance(*arguments)
+        if taken.end and taken.parts == taken.end[0]:
+            raise taken.end[1]
+
+    monkeypatch.setattr(batch, "advance", counted)
+    monkeypatch.setattr(batch, "SLICE", 1)
+    return taken
+
+
+@pytest.mark.parametrize("watch", [None, lambda runs: None])
+@pytest.mark.parametrize("end", [Cancelled, KeyboardInterrupt, Killed])
+@pytest.mark.parametrize("share", [0.02, 0.27, 0.6, 1])
+def test_a_run_goes_on_from_the_very_part_of_a_step_where_it_ended(taken, tmp_path, monkeypatch, end, share, watch):
+    data, settings = simulate(n_samples=12, n_snps=700), SHORT | {"threads": 1, "watch": watch}
+    expected = fit_structure(data, **settings)
+    parts, taken.parts = taken.parts, 0
+    assert parts > 3 * 120  # a step has several
+    taken.end = min(int(share * parts) | 1, parts), end
+    if end is Killed:
+        monkeypatch.setattr(fit, "UNSAVED", 0)
+        monkeypatch.setattr(fit, "_after", lambda began: 0)
+        taken.end = min(taken.end[0], 41), end
+    with pytest.raises(end):
+        fit_structure(data, store=tmp_path, **settings)
+    monkeypatch.setattr(fit, "UNSAVED", 1e9)
+    taken.end = None
+    assert_same(fit_structure(data, store=tmp_path, **settings), expected)
+    assert taken.parts == parts + (end is Killed)
+    assert not list(tmp_path.glob("*/*unfinished*"))
+
+
+def test_progress_counts_only_what_is_left_and_a_damaged_batch_starts_again(data, plain, taken, tmp_path, monkeypatch):
+    settings, shares = SHORT | {"kmin": 3, "threads": 1, "store": tmp_path}, []
+    monkeypatch.setattr(fit, "progress", lambda stage, share=0: shares.append(share))
+    for steps in (100, 110):
+        shares.clear()
+        taken.end = steps * (len(copies_of(data).blocks) - 1), Cancelled
+        with pytest.raises(Cancelled):
+            fit_structure(data, **settings)
+    assert shares[-1] == pytest.approx(0.5, abs=0.051)
+    (damaged,) = tmp_path.glob("*/*unfinished*")
+    content = bytearray(damaged.read_bytes())
+    content[len(content) // 2] ^= 1
+    damaged.write_bytes(content)
+    taken.end = None
+    assert_same(plain, fit_structure(data, **settings))
 
 
 def test_other_data_or_settings_do_not_take_stored_chains(data, tmp_path):

@@ -29,6 +29,8 @@ def similarity(q: NDArray[np.float64], other: NDArray[np.float64]) -> float:
 def find_modes(runs: Runs, threshold: float = SIMILAR) -> dict[int, tuple[Mode, ...]]:
     """For each K with a Q, its modes: the major one, which has the most runs, and then the minor ones.
 
+    Of modes with as many runs, that with fewer drifting chains comes first, and then that with the most likely run.
+
     A column keeps its meaning throughout: each major mode is matched to that of the K before, and each
     minor mode to its major one.
     """
@@ -36,7 +38,7 @@ def find_modes(runs: Runs, threshold: float = SIMILAR) -> dict[int, tuple[Mode, 
     reference = None
     for k, replicates in runs.by_k(lambda run: None if run.q is None else run).items():
         found = []
-        for members in sorted(_gather(replicates, threshold), key=len, reverse=True):
+        for members in sorted(_gather(replicates, threshold), key=_support, reverse=True):
             mean = np.mean([q for _, q in members], axis=0)
             order = np.argsort(-mean.sum(0), kind="stable") if reference is None else match(mean, reference)
             aligned = tuple(replace(run, q=q[:, order]) for run, q in members)
@@ -64,6 +66,10 @@ def _gather(runs: list[Run], threshold: float) -> list[list[tuple[Run, NDArray[n
             modes.append([(run, run.q)])
             means.append(run.q)
     return modes
+
+
+def _support(members: list[tuple[Run, NDArray[np.float64]]]) -> tuple[int, int]:
+    return len(members), sum(not run.drifting for run, _ in members)
 
 
 def _likelihood(run: Run) -> float:

@@ -34,6 +34,7 @@ class Run:
     marginal_likelihood: float | None = None  # fastStructure's bound per call, which is no log-likelihood
     count: int = 1  # above 1 for a table's row that sums up several runs; `loglik` is then their mean
     sd: float | None = None
+    drifting: bool = False  # a chain that is known not to have settled
 
 
 @dataclass(frozen=True, eq=False)

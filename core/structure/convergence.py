@@ -12,11 +12,8 @@ from numpy.typing import NDArray
 
 from whichk.core.choose import Evidence
 from whichk.core.choose.likelihood import evanno
-from whichk.core.structure.results import Chain, StructureRuns
+from whichk.core.structure.results import FEWEST, Chain, StructureRuns
 
-SEGMENTS = 10
-FEWEST = 5 * SEGMENTS  # points of a trace that can be judged
-INFLATED = 1.5  # a drifting chain's variance is more than this many times that within a segment
 APART = 1.0  # standard deviations of the log-likelihood, between the levels of two modes
 
 
@@ -42,9 +39,9 @@ class Convergence:
 
 
 def judge_convergence(runs: StructureRuns) -> Convergence:
-    traces = {chain.name: chain.trace_loglik[chain.trace_steps >= chain.burnin] for chain in runs.chains}
+    traces = {chain.name: chain.kept_loglik for chain in runs.chains}
     judged = [chain for chain in runs.chains if len(traces[chain.name]) >= FEWEST]
-    drifting = [chain.name for chain in judged if _drifts(chain, traces[chain.name])]
+    drifting = [chain.name for chain in judged if chain.drifting]
     rhat, elsewhere = {}, []
     for k in dict.fromkeys(chain.k for chain in judged):
         own = [chain for chain in judged if chain.k == k]
@@ -75,12 +72,6 @@ def split_rhat(traces: Sequence[NDArray[np.float64]]) -> float:
     halves = np.concatenate([trace[: 2 * n].reshape(2, n) for trace in traces])
     within, between = halves.var(1, ddof=1).mean(), halves.mean(1).var(ddof=1)
     return math.sqrt((n - 1) / n + between / within) if within else 1.0
-
-
-def _drifts(chain: Chain, trace: NDArray[np.float64]) -> bool:
-    """A trend, a jump or a late end of the burn-in all add to the variance, but not to a typical segment's."""
-    within = np.median([segment.var(ddof=1) for segment in np.array_split(trace, SEGMENTS)])
-    return bool(chain.variance_loglik > within * max(INFLATED, 1 + 11 / math.sqrt(len(trace))))
 
 
 def _elsewhere(steady: Sequence[Chain]) -> list[str]:

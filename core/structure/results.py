@@ -1,5 +1,6 @@
 """What the sampler gives: chains, and the set of them, which is also a `Runs`."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
@@ -14,6 +15,9 @@ from whichk.core.runs import Run, Runs
 from whichk.core.structure.model import Model
 
 PROGRAM = "STRUCTURE"
+SEGMENTS = 10
+FEWEST = 5 * SEGMENTS  # points of a trace that can be judged
+INFLATED = 1.5  # a drifting chain's variance is more than this many times that within a segment
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +52,19 @@ class Chain:
         """Pritchard, Stephens and Donnelly's estimate of ln P(D)."""
         return self.mean_loglik - self.variance_loglik / 2
 
+    @property
+    def kept_loglik(self) -> NDArray[np.float64]:
+        """The trace after the burn-in."""
+        return self.trace_loglik[self.trace_steps >= self.burnin]
+
+    @property
+    def drifting(self) -> bool:
+        """A trend, a jump or a late end of the burn-in all add to the variance, but not to a typical segment's."""
+        if len(trace := self.kept_loglik) < FEWEST:
+            return False
+        within = np.median([segment.var(ddof=1) for segment in np.array_split(trace, SEGMENTS)])
+        return bool(self.variance_loglik > within * max(INFLATED, 1 + 11 / math.sqrt(len(trace))))
+
     def aligned(self, reference: NDArray[np.floating]) -> "Chain":
         """With its clusters in the order that best matches another Q, such as its mode's."""
         order = match(self.q, reference)
@@ -71,7 +88,9 @@ class StructureRuns(Runs):
         cls, chains: Iterable[Chain], model: Model, data: Genotypes, spectrum: Spectrum, *, finished: bool
     ) -> "StructureRuns":
         ordered = tuple(sorted(chains, key=lambda chain: (chain.k, chain.number)))
-        runs = tuple(Run(chain.name, PROGRAM, chain.k, chain.q, chain.lnp) for chain in ordered)
+        runs = tuple(
+            Run(chain.name, PROGRAM, chain.k, chain.q, chain.lnp, drifting=chain.drifting) for chain in ordered
+        )
         about = data.samples, data.labels, data.n_samples, data.n_snps, ()
         return cls(runs, *about, chains=ordered, model=model, data=data, spectrum=spectrum, finished=finished)
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from whichk.core import simulate
+from whichk.core.analysis.sampling import Sampling
 from whichk.core.structure.convergence import judge_convergence, split_rhat
 from whichk.core.structure.fit import fit_structure
 from whichk.core.structure.results import StructureRuns
@@ -24,6 +25,22 @@ def judged(runs, **shifts):
         moments = {"mean_loglik": trace.mean(), "variance_loglik": trace.var()}
         chains.append(replace(chain, trace_steps=np.arange(500), trace_loglik=trace, **moments))
     return judge_convergence(StructureRuns.of(chains, runs.model, runs.data, runs.spectrum, finished=True))
+
+
+def test_among_equally_common_modes_the_likeliest_settled_chain_is_shown(short):
+    rng, chains = np.random.default_rng(0), []
+    for chain, shift in zip(short.chains[6:9], (-20, np.linspace(100, 160, 500), 0), strict=True):
+        trace = rng.normal(-8000, 5, 500) + shift
+        moments = {"mean_loglik": trace.mean(), "variance_loglik": trace.var()}
+        q = rng.dirichlet([0.1, 0.1], 9)
+        chains.append(replace(chain, q=q, trace_steps=np.arange(500), trace_loglik=trace, **moments))
+    chains[1] = replace(chains[1], mean_loglik=-7000)
+    runs = StructureRuns.of(chains, short.model, short.data, short.spectrum, finished=True)
+    assert max(runs.runs, key=lambda run: run.loglik).name == "K2_chain2"
+    sampling = Sampling.of(runs, np.arange(9))
+    for each in (sampling, sampling.labelled(runs.samples, None)):
+        assert [mode.runs[0].name for mode in each.comparison.modes[2]] == ["K2_chain3", "K2_chain1", "K2_chain2"]
+        assert np.allclose(np.sort(each.fits()[2].q), np.sort(chains[2].q))
 
 
 def test_steady_chains_pass(short):

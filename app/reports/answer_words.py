@@ -26,8 +26,8 @@ def headline(analysis: Analysis) -> list[str]:
     if answer is None:
         return [delta_k_pick(selection)]
     sentences = [_supported(answer), delta_k_pick(selection, _why(answer, selection.delta_k.pick))]
-    if analysis.sampling and analysis.sampling.convergence.decisive and selection.delta_k.pick:
-        sentences.append("That pick rests on a chain that had not settled.")
+    if analysis.sampling and (decisive := analysis.sampling.convergence.decisive):
+        sentences.append(f"That pick rests on {counted(len(decisive), 'chain')} that had not settled.")
     return sentences
 
 
@@ -51,7 +51,8 @@ def _why(answer: Answer, pick: int | None) -> str:
         return ""
     if answer.k == 1:
         return ", but it can never pick 1"
-    if (verdict := answer.ladder[pick - 2].verdict) != "repeats":
+    verdict = answer.ladder[pick - 2].verdict
+    if verdict != "repeats" and (pick, verdict) != (answer.k, "noise"):  # the diagnosis tells of that one
         return f", whose new cluster {CLUSTER_IS[verdict]}"
     if answer.shape == "gradient":
         return ", which cuts the gradient into parts"
@@ -108,7 +109,8 @@ def _rung(analysis: Analysis, step: Step) -> Rung:
     elif step.verdict == "noise" and not any(part.count >= WHOLE * part.size for part in small.parts):
         return Rung(step.k, "nobody in particular", None, None, "noise")
     verdict = {"family": "a family", "linked region": "a linked region", "unknown": "cannot be told"}
-    fst = step.fst if step.verdict in ("repeats", "unknown") else None
+    # Where Q is nearly flat, its sides are no populations, and their F_ST is lost in the correction for sampling.
+    fst = step.fst if step.verdict in ("repeats", "unknown") and step.fst > 0 else None
     return Rung(step.k, parts, step.share, fst, verdict.get(step.verdict, step.verdict))
 
 

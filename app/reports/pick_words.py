@@ -25,9 +25,12 @@ def delta_k_meaning(selection: Selection) -> list[str]:
 
 
 def merger_sentences(pick: int | None, mergers: Iterable[Merger]) -> list[str]:
+    """No more sets than the pick has clusters, the first to be parted first: more would read as more clusters."""
     sentences = []
-    for merger in sorted(mergers, key=lambda each: each.parted_at)[:MERGERS_TOLD]:
-        names = joined(merger.groups) if len(merger.groups) <= 8 else listed(merger.groups, 6)
-        kind, some = "groups " if merger.groups[0].isdigit() else "", "some of " if merger.groups[2:] else ""
+    for merger in sorted(mergers, key=lambda each: (each.parted_at, -len(each.groups)))[: min(pick or 0, MERGERS_TOLD)]:
+        numbered = all(map(str.isdecimal, merger.groups))
+        groups = sorted(merger.groups, key=int) if numbered else merger.groups
+        names, some = joined(groups) if len(groups) <= 8 else listed(groups, 6), "some of " if groups[2:] else ""
+        kind = "groups " if numbered else ""
         sentences.append(f"K = {pick} merges {kind}{names}; K = {merger.parted_at} separates {some}them.")
     return sentences

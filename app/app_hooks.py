@@ -7,7 +7,8 @@ from importlib import import_module
 from bokeh.settings import settings
 from tornado.websocket import WebSocketClosedError
 
-from whichk.app.pages.explore_result import Question, answer
+from whichk.app.pages.explore_question import Question
+from whichk.app.pages.explore_result import answer
 from whichk.app.server import memory
 from whichk.app.server.settings import PAGES, ExploreSettings
 from whichk.core.runtime.scheduler import Job, JobExecutor, cancel_all
@@ -37,4 +38,7 @@ def _warm_up() -> None:
     answer(Question.of(ExploreSettings()), final=True)
     for page in PAGES:  # on the server's thread, these imports would stall every visitor for a second
         import_module(f"whichk.app.pages.{page}")
+    smallest = ExploreSettings(markers="microsatellites", model="structure", n=15, loci=5, kmax=4)
+    for final in (False, True):  # loads their kernels
+        answer(Question.of(smallest), final)
     gc.freeze()  # or each full collection would walk the libraries' objects, for a tenth of a second

@@ -75,6 +75,14 @@ export function render({model, view}) {
     for (const input of all("[data-name]")) {
       if (!input.dataset.typing) setText(input, values.get(input.dataset.name))
     }
+    // A link or a lesson that changes what is folded away unfolds it, once.
+    for (const details of all("details[data-unfolds]")) {
+      const inputs = [...details.querySelectorAll("[data-name]")].map(input => input.dataset)
+      const changed = inputs.filter(({name, usual}) => +values.get(name) !== +usual && values.get(name) !== usual)
+      const names = changed.map(({name}) => name).join()
+      if (names && names !== details.dataset.unfolds) details.open = true
+      details.dataset.unfolds = names
+    }
   }
 
   function draw() {

@@ -7,18 +7,21 @@ from itertools import accumulate
 import numpy as np
 from bokeh.events import Tap
 
-from whichk.app.figures.bars import BarRow, BarsPlot
+from whichk.app.figures.bars import BarRow
 from whichk.app.figures.base import Plot
 from whichk.app.figures.covariance import CovariancePlot
-from whichk.app.figures.curve import GAIN, CurvePlot
-from whichk.app.figures.loadings import LoadingsPlot
-from whichk.app.figures.phase_map import HereMap
+from whichk.app.figures.curve import CurvePlot
+from whichk.app.figures.flaws import MarkedBars, MarkedLoadings
+from whichk.app.figures.here import SampleMap
+from whichk.app.figures.spread import GainOrSpread
 from whichk.app.figures.trace import TracePlot
+from whichk.app.figures.transect import transect_svg
 from whichk.app.figures.tree import group_colours, tree_svg
 from whichk.app.pages.base import Page
 from whichk.app.pages.components import Html
-from whichk.app.pages.explore_criteria import chips, mark
-from whichk.app.pages.explore_result import FOLDS, Answer, Question, answer, ready_answer
+from whichk.app.pages.explore_criteria import chips, criterion_of, mark
+from whichk.app.pages.explore_question import CHAINS, FOLDS, Question
+from whichk.app.pages.explore_result import Answer, answer, ready_answer
 from whichk.app.pages.explore_verdict import explanation, headline
 from whichk.app.pages.form import Form
 from whichk.app.reports.markup import button, plot_card, prose, slot
@@ -27,13 +30,21 @@ from whichk.app.server.visit import Visit
 from whichk.core import theory
 from whichk.core.choose import Selection, gains, second_differences
 from whichk.core.runtime.scheduler import REFINING
+from whichk.core.simulation.scenario import f_out
+from whichk.core.simulation.settings import UNLINKED
+from whichk.core.wording import counted
 
 REST = 0.3  # seconds that a slider must rest before the final pass starts
 PLAY_RATIOS = np.geomspace(0.1, 3, 36)
 PLAY_PAUSE = 0.12
 
 SIDEBAR = f"""
-{{scenario}}{slot("tree")}{{f_root}}{{f_sub}}{{n}}{{l}}{{kmax}}{slot("buttons", "part-buttons")}
+{{scenario}}{slot("tree")}{{f_root}}{{f_sub}}{{n}}
+<div class="for-snps part-l">{{l}}</div><div class="for-microsatellites part-l">{{loci}}</div>
+{{kmax}}{slot("buttons", "part-buttons")}
+<details class="part-flaws" data-unfolds><summary>Flaws, markers and model</summary>
+<div class="for-snps">{{linkage}}</div><p class="for-microsatellites small part-linkage">{UNLINKED}</p>
+{{relatives}}{{missing}}{{markers}}{{model}}</details>
 <details class="part-more"><summary>More</summary>
 {{seed}}{{ploidy}}{{restarts}}{{sizes}}{{mix}}{{start}}{{penalty}}</details>
 """
@@ -58,8 +69,8 @@ class Explore(Page):
         self.playing = False
         self._played: Question | None = None
 
-        self.gain, self.curve, self.map = CurvePlot(*GAIN, "noise"), CurvePlot(), HereMap()
-        self.bars, self.loadings, self.covariance = BarsPlot(), LoadingsPlot(), CovariancePlot()
+        self.gain, self.curve, self.map = GainOrSpread(), CurvePlot(), SampleMap()
+        self.bars, self.loadings, self.covariance = MarkedBars(), MarkedLoadings(), CovariancePlot()
         self.trace = TracePlot()
         self.tree, self.buttons = Html(), Html(listener=lambda message: self.act(message["action"]))
         self.verdict = Html()
@@ -81,7 +92,9 @@ class Explore(Page):
 
         self.map.model.on_event(Tap, self.move_to)
         self.settings.param.watch(self.changed, [name for name in self.settings.names() if name != "curve"])
-        self.settings.param.watch(lambda _: self.show_curves(self.shown) if self.shown else None, "curve")
+        self.settings.param.watch(self.choose_curve, "curve")
+        self.settings.param.watch(self.show_markers, "markers")
+        self.show_markers()
         self.show_buttons()
         if ready := ready_answer(Question.of(self.settings)):
             self.show(ready)
@@ -100,11 +113,26 @@ class Explore(Page):
             self.trail = None
         self.playing = False
         self.show_buttons()
-        final = Step(partial(answer, question, True), self.show, REFINING, REST)
+        final = Step(partial(answer, question, True, self.watch), self.show, REFINING, REST)
         if ready_answer(question):
             self.runner.request(Step(final.compute, self.show))
         else:
             self.runner.request(Step(partial(answer, question, False), self.show), final)
+
+    def watch(self, so_far: Answer) -> None:
+        """From the thread that samples."""
+
+        def show_if_wanted() -> None:
+            if so_far.question == Question.of(self.settings) and not self.playing:
+                self.draw(so_far)
+                self.main.flag(stale=False)
+
+        self.visit.paint(show_if_wanted)
+
+    def choose_curve(self, _: object) -> None:
+        if self.shown:
+            self.show_curves(self.shown)
+            self.show_verdict()
 
     def move_to(self, tap: Tap) -> None:
         (f_sub, f_root), ranges = (tap.x, tap.y), (theory.F_SUB_RANGE, theory.F_ROOT_RANGE)
@@ -145,7 +173,7 @@ class Explore(Page):
             self._played = result.question
             self.settings.f_root = sample.f_root
             self.trail[sample.f_root / sample.f_sub] = bends
-            self.trace.show(self.trail, span, result.ancestry.true_k)
+            self.trace.show(self.trail, span, result.ancestry.true_k or 1)
             self.show(result)
             if result.question == frames[-1]:
                 self.act("stop")
@@ -153,6 +181,9 @@ class Explore(Page):
         span = PLAY_RATIOS[0], PLAY_RATIOS[-1]
         self.trace.show({}, span, 1)
         self.runner.request(*(Step(partial(answer, frame, False), show_frame, delay=PLAY_PAUSE) for frame in frames))
+
+    def show_markers(self, *_: object) -> None:
+        self.sidebar.flag(microsatellites=self.settings.markers != "snps")
 
     def show_buttons(self) -> None:
         if self.playing:
@@ -171,7 +202,11 @@ class Explore(Page):
 
     def busy(self, stage: str, fraction: float) -> None:
         current = self.shown is not None and self.shown.question == Question.of(self.settings)
-        super().busy(f"Quick pass shown. {stage}" if current else stage, fraction)
+        if current and self.shown and self.shown.ancestry.selection.sampled:
+            stage = f"Sampling {_chains(self.shown.question)}"
+        elif current:
+            stage = f"Quick pass shown. {stage}"
+        super().busy(stage, fraction)
         if not current:
             self.show_settings()
             self.show_verdict()
@@ -185,24 +220,31 @@ class Explore(Page):
     def show(self, result: Answer) -> None:
         self.draw(result)
         self.main.flag(stale=False)  # in a drag each result is a moment behind, and fading would only flicker
-        restarts = result.question.restarts
+        question, ancestry = result.question, result.ancestry
         if not result.final:
-            self.say("Quick pass: one start per K", "quick")
-        elif result.question == Question.of(self.settings):
-            settled = "" if result.ancestry.converged else "; not converged"
-            self.say(f"Final: {restarts} start{'s' * (restarts > 1)} per K, {FOLDS}-fold CV{settled}", "final")
+            self.say(f"Quick pass{' by ADMIXTURE' * (question.model != 'admixture')}: one start per K", "quick")
+        elif question != Question.of(self.settings):
+            return
+        elif question.is_sampled:
+            unsettled = f"; {ancestry.unsettled} not settled" * (ancestry.unsettled > 0)
+            self.say(f"Final: {_chains(question)}{unsettled}", "final")
+        elif question.model == "structure":
+            self.say("ADMIXTURE is shown: STRUCTURE would take too long. Lower N, L or Kmax.", "final refused")
+        else:
+            starts, settled = counted(question.restarts, "start"), "" if ancestry.converged else "; not converged"
+            self.say(f"Final: {starts} per K, {FOLDS}-fold CV{settled}", "final")
 
     def draw(self, result: Answer) -> None:
         before, self.shown = self.shown, result
         ancestry, sample = result.ancestry, result.question.sample
         if result.final:
             self.last_final = ancestry.selection
-        self.map.show_boundaries(sample.n_samples, sample.n_snps, sample.ploidy)
+        self.map.show_sample(sample.n_samples, sample.n_snps, sample.ploidy, sample.markers)
         self.show_settings()
         self.show_verdict()
         self.show_curves(result)
         pick = ancestry.selection.delta_k.pick
-        rows = [BarRow("truth", ancestry.true_q, range(ancestry.true_q.shape[1]))]
+        rows = [BarRow("truth", ancestry.true_q, range(ancestry.true_k))] if ancestry.true_k else []
         rows += [
             BarRow(f"K = {k}", q, ancestry.clusters[k], "ΔK" * (k == pick)) for k, q in ancestry.q.items() if k > 1
         ]
@@ -210,18 +252,25 @@ class Explore(Page):
         alike = self.pinned and self.pinned.question.sample.tree().groups == sample.tree().groups
         if self.pinned and alike and (k := self.pinned.ancestry.selection.delta_k.pick):
             rows.append(BarRow(f"pinned {k}", self.pinned.ancestry.q[k], self.pinned.ancestry.clusters[k]))
-        self.bars.show(rows, ancestry.lineup)
+        self.bars.show_marked(rows, ancestry.lineup, ancestry.family, ancestry.missing)
+        self.main.flag(marked=bool(sample.relatives or sample.missing))
         self.main.flag(full=len(rows) > 5, crowded=len(rows) > 7, branched=result.drift.loadings.shape[1] > 5)
         if before is None or before.drift is not result.drift:
             self.loadings.show(result.drift, ancestry.lineup)
+            self.loadings.mark(ancestry.family)
             self.covariance.show(result.drift)
 
     def show_settings(self) -> None:
         sample = Question.of(self.settings).sample
         tree = sample.tree()
-        self.tree.content = tree_svg(tree, group_colours(tree), rows=4)
+        if tree.continuous:
+            self.tree.content = transect_svg(tree, f_out(sample.f_root, sample.f_sub))
+        else:
+            self.tree.content = tree_svg(tree, group_colours(tree), rows=4)
         pinned = (self.pinned.question.sample.f_sub, self.pinned.question.sample.f_root) if self.pinned else None
-        self.map.show((sample.f_sub, sample.f_root), pinned, sample.is_the_papers)
+        self.map.show(
+            (sample.f_sub, sample.f_root), pinned, sample.is_the_papers and self.settings.model == "admixture"
+        )
 
     def show_verdict(self) -> None:
         if self.shown is None:
@@ -229,34 +278,38 @@ class Explore(Page):
             return
         stale = self.shown.question != Question.of(self.settings)
         tone = mark(self.shown.ancestry.selection.delta_k.pick, self.shown.ancestry.true_k)
+        chosen = criterion_of(self.settings.curve, self.shown.ancestry.selection)
         self.verdict.content = (
             f'<h1 class="verdict {tone}{" stale" * stale}">{prose(headline(self.shown))}</h1>'
-            f'<p class="lead">{prose(explanation(self.shown))}</p>'
+            f'<p class="lead">{prose(explanation(self.shown, "" if self.settings.curve == "delta" else chosen))}</p>'
         )
 
     def show_curves(self, result: Answer) -> None:
         ancestry, sample, kmax = result.ancestry, result.question.sample, result.question.kmax
-        selection, name = ancestry.selection, self.settings.curve
-        is_delta_k = name == selection.delta_k_name
+        selection, name = ancestry.selection, criterion_of(self.settings.curve, ancestry.selection)
+        is_bend = name == "delta"
         old_gains = old_values = bends = None
-        if self.pinned:
+        if self.pinned and (old := self.pinned.ancestry.selection).sampled == selection.sampled:
             # Beside twenty times the data the pinned curve would lie flat, so it is drawn to the same scale.
-            old, times = self.pinned.ancestry.selection, sample.copies / self.pinned.question.sample.copies
+            then = self.pinned.question.sample
+            times = sample.copies / then.copies if sample.markers == then.markers else 1
             old_gains = _ghost(self.gain, gains(old.loglik), times)
-            old_values = _ghost(self.curve, old.choices[name].values, times if is_delta_k else 1)
-        self.gain.show(
-            gains(selection.loglik),
-            ks=(2, kmax),
-            theory=ancestry.predicted,
-            pinned=old_gains,
-            level=theory.noise_floor(sample.n_samples, sample.n_snps),
-            true_k=ancestry.true_k,
-        )
-        if ancestry.predicted and is_delta_k:
+            old_values = _ghost(self.curve, old.choices[name].values, times if is_bend else 1)
+        if selection.sampled:
+            self.gain.show_spread(ancestry.chains, ancestry.true_k)
+        else:
+            marks = {"theory": ancestry.predicted, "level": ancestry.noise_floor, "true_k": ancestry.true_k}
+            self.gain.show_gains(gains(selection.loglik), ks=(2, kmax), pinned=old_gains, **marks)
+        if ancestry.predicted and is_bend:
             bends = second_differences(dict(enumerate(accumulate(ancestry.predicted.values(), initial=0.0), start=1)))
         choice = selection.choices[name]
         self.curve.show_criterion(name, choice, (1, kmax), theory=bends, pinned=old_values, true_k=ancestry.true_k)
         self.criteria.content = chips(result, name, self.last_final)
+
+
+def _chains(question: Question) -> str:
+    burnin, steps = question.chain_length or (0, 0)
+    return f"{CHAINS} short chains per K, {burnin:,} + {steps:,} steps"
 
 
 def _ghost(plot: CurvePlot, values: Mapping[int, float], times: float) -> dict[int, float]:

@@ -4,12 +4,18 @@ from html import escape
 
 from whichk.app.pages.explore_result import Answer
 from whichk.app.reports.markup import prose
+from whichk.app.server.settings import BEND
 from whichk.core.choose import CRITERIA, Selection
 
 
-def mark(pick: int | None, true_k: int) -> str:
+def mark(pick: int | None, true_k: int | None) -> str:
     """The CSS class that colours a pick."""
-    return "none" if pick is None else "right" if pick == true_k else "wrong"
+    return "none" if pick is None or true_k is None else "right" if pick == true_k else "wrong"
+
+
+def criterion_of(curve: str, selection: Selection) -> str:
+    """The criterion that the setting `curve` stands for."""
+    return {"delta": selection.delta_k_name, BEND: "delta"}.get(curve, curve)
 
 
 def chips(answer: Answer, chosen: str, last_final: Selection | None) -> str:
@@ -17,10 +23,11 @@ def chips(answer: Answer, chosen: str, last_final: Selection | None) -> str:
     selection, buttons, note = answer.ancestry.selection, [], ""
     for name, choice in selection.choices.items():
         hopeless = last_final is not None and last_final.choices[name] == choice
-        waiting = choice.pick is None and not answer.final and not hopeless
+        waiting = choice.pick is None and not (answer.final or selection.sampled or hopeless)
         reason = "It waits for the final pass." if waiting else choice.reason
+        action = BEND if name == "delta" and selection.sampled else name
         buttons.append(
-            f'<button class="chip {mark(choice.pick, answer.ancestry.true_k)}" data-action="{name}" '
+            f'<button class="chip {mark(choice.pick, answer.ancestry.true_k)}" data-action="{action}" '
             f'aria-pressed="{str(name == chosen).lower()}" title="{escape(reason or CRITERIA[name].assumes)}">'
             f"{escape(selection.title(name))} <b>{'…' if waiting else choice.pick or '–'}</b></button>"
         )

@@ -1,98 +1,53 @@
 """What Explore computes: a pure function of its settings, cached for all visitors."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache as once
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from whichk.app.figures.groups import Lineup, line_up
 from whichk.app.figures.phase_map import boundary_ratios
+from whichk.app.figures.transect import zone_colours
 from whichk.app.figures.tree import group_colours
+from whichk.app.pages.explore_causes import Causes, find_causes
+from whichk.app.pages.explore_question import CHAINS, Question
 from whichk.app.server.jobs import cache
-from whichk.app.server.settings import ExploreSettings
 from whichk.core import theory
+from whichk.core.admixture.align import number_clusters
 from whichk.core.admixture.fit import fit_admixture
-from whichk.core.analysis.options import Options
-from whichk.core.choose import Selection, choose_k
+from whichk.core.admixture.results import Fit
+from whichk.core.analysis.sampling import Sampling
+from whichk.core.checks.missing import missing_shares
+from whichk.core.choose import Evidence, Selection, choose_k
 from whichk.core.data.genotypes import Genotypes
 from whichk.core.drift import DriftFit, fit_drift
 from whichk.core.runtime.scheduler import together
 from whichk.core.simulation.draws import simulate
-from whichk.core.simulation.scenario import Scenario, make_scenario
-
-FOLDS = Options.cv
-
-
-class Sample(NamedTuple):
-    """The arguments of `simulate`."""
-
-    scenario: str
-    f_root: float
-    f_sub: float
-    n_samples: int
-    n_snps: int
-    seed: int
-    ploidy: int
-    sizes: tuple[float, ...]
-    mix: float
-
-    def tree(self) -> Scenario:
-        return make_scenario(self.scenario, f_root=self.f_root, f_sub=self.f_sub, sizes=self.sizes, mix=self.mix)
-
-    @property
-    def copies(self) -> int:
-        """How many alleles are observed. Every real gain in log-likelihood grows in proportion."""
-        return self.ploidy * self.n_samples * self.n_snps
-
-    @property
-    def equal_sizes(self) -> bool:
-        return len({group.weight for group in self.tree().groups}) == 1
-
-    @property
-    def is_the_papers(self) -> bool:
-        return self.scenario == "nested" and self.equal_sizes
-
-
-class Question(NamedTuple):
-    sample: Sample
-    kmax: int
-    restarts: int
-    start: str
-    penalty: float
-
-    @classmethod
-    def of(cls, s: ExploreSettings) -> "Question":
-        sample = Sample(s.scenario, s.f_root, s.f_sub, s.n, s.l, s.seed, s.ploidy, s.sizes, s.mix)
-        return cls(sample, s.kmax, s.restarts, s.start, s.penalty)
-
-    @property
-    def drift_key(self) -> tuple[Sample, str, float]:
-        return self.sample, self.start, self.penalty
-
-    def key(self, final: bool) -> tuple[Sample, int, int, int]:
-        """The sample, Kmax, restarts and folds. The quick pass has one start per K and no cross-validation."""
-        return (self.sample, self.kmax, self.restarts, FOLDS) if final else (self.sample, self.kmax, 1, 0)
+from whichk.core.structure.fit import fit_structure
+from whichk.core.structure.results import StructureRuns
 
 
 @dataclass(frozen=True, eq=False)
 class Ancestry:
-    """The ADMIXTURE fits without their data and frequencies, which would fill the cache."""
+    """The fits without their data and frequencies, which would fill the cache."""
 
     lineup: Lineup
     labels: tuple[str, ...]
     true_q: NDArray[np.float64]
+    true_k: int | None  # None for a gradient
+    family: NDArray[np.intp]  # as `Truth` has it
+    missing: NDArray[np.float64]  # each individual's share of missing calls
     q: Mapping[int, NDArray[np.float64]]
     clusters: Mapping[int, tuple[int, ...]]
     selection: Selection
-    predicted: Mapping[int, float] | None  # gains, where theory has them
+    noise_floor: float
     converged: bool
-
-    @property
-    def true_k(self) -> int:
-        return int(self.true_q.any(0).sum())
+    predicted: Mapping[int, float] | None = None  # gains, where theory has them
+    causes: Causes | None = None  # in the final pass
+    chains: Mapping[int, Sequence[float]] = field(default_factory=dict)  # STRUCTURE's: each one's ln P(D)
+    unsettled: int = 0  # of the chains
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,33 +64,84 @@ def ready_answer(question: Question) -> Answer | None:
     return ancestry and drift and Answer(question, True, ancestry, drift)
 
 
-def answer(question: Question, final: bool) -> Answer:
-    sample, kmax, restarts, folds = key = question.key(final)
+def answer(question: Question, final: bool, watch: Callable[[Answer], object] | None = None) -> Answer:
+    """`watch` is shown what STRUCTURE's chains say so far."""
+    sample, key, drift_key = question.sample, question.key(final), question.drift_key
     data = once(lambda: simulate(**sample._asdict()))
-    drift_key = question.drift_key
     if not (cache.find(key) and cache.find(drift_key)):
         _ = data().frequency  # once, before two threads both ask for it
-    ancestry, drift = together(
-        lambda: cache.get(key, lambda: _fit_ancestry(data(), kmax, restarts, sample.seed, folds)),
-        lambda: cache.get(drift_key, lambda: fit_drift(data(), start=question.start, penalty=question.penalty)),
-    )
-    boundary_ratios(sample.n_samples, sample.n_snps, sample.ploidy)  # the first call is too slow for the page's thread
+
+    def drifted() -> DriftFit:
+        return cache.get(drift_key, lambda: fit_drift(data(), start=question.start, penalty=question.penalty))
+
+    if final and question.is_sampled:
+        drift = drifted()
+        shown = (lambda so_far: watch(Answer(question, False, so_far, drift))) if watch else None
+        ancestry = cache.get(key, lambda: _sample(data(), question, shown))
+    else:
+        ancestry, drift = together(lambda: cache.get(key, lambda: _optimise(data(), question, final)), drifted)
+    if sample.markers == "snps":
+        boundary_ratios(sample.n_samples, sample.n_snps, sample.ploidy)  # the first call is too slow for the page
     return Answer(question, final, ancestry, drift)
 
 
-def _fit_ancestry(data: Genotypes, kmax: int, restarts: int, seed: int, folds: int) -> Ancestry:
-    assert data.truth and data.labels
+def _optimise(data: Genotypes, question: Question, final: bool) -> Ancestry:
+    sample, kmax, restarts, folds = question.key(final)
     # The quick pass stops once what is left to gain would not show beside the smallest gain on the plots.
-    tolerance = None if folds else 1e-3 * theory.noise_floor(data.n_samples, data.n_snps)
-    fits = fit_admixture(data, kmax=kmax, restarts=restarts, seed=seed, cv=folds, tolerance=tolerance)
-    ideal = theory.ideal_gains(data)
+    tolerance = None if final else 1e-3 * theory.noise_floor(data.n_samples, data.n_snps)
+    fits = fit_admixture(data, kmax=kmax, restarts=restarts, seed=sample.seed, cv=folds, tolerance=tolerance)
+    evidence = fits.evidence if final else replace(fits.evidence, data=None)  # criteria that read the calls can wait
+    found = _ancestry(data, fits, evidence)
+    if not sample.flaws and (ideal := theory.ideal_gains(data)) is not None:
+        found = replace(found, predicted=theory.predicted_gains(ideal, kmax, data.n_samples, data.n_snps))
+    if not final:
+        return found
+    flawless = found
+    if sample.flaws:  # the same for every value of the flaws, so it is mostly in the cache
+        twin = question._replace(sample=sample.flawless)
+        flawless = cache.get(twin.key(True), lambda: _optimise(simulate(**twin.sample._asdict()), twin, True))
+    return replace(found, causes=find_causes(data, fits, flawless.selection.picks))
+
+
+def _sample(data: Genotypes, question: Question, watch: Callable[[Ancestry], object] | None) -> Ancestry:
+    assert data.truth and question.chain_length
+    truth, (burnin, steps) = data.truth.q if data.truth.k else None, question.chain_length
+
+    def summed_up(runs: StructureRuns) -> Ancestry:
+        sampling = Sampling.of(runs, np.arange(data.n_samples))
+        fits = sampling.fits()
+        numbers = number_clusters({k: fit.q for k, fit in fits.items()}, truth)
+        fits = {k: replace(fit, clusters=tuple(numbers[k].tolist())) for k, fit in fits.items()}
+        return replace(
+            _ancestry(data, fits, runs.evidence),
+            causes=find_causes(data, fits, {}) if runs.finished else None,
+            chains={k: fit.logliks for k, fit in fits.items()},
+            unsettled=len(sampling.convergence.unsettled),
+        )
+
+    def shown(runs: StructureRuns) -> None:
+        if watch and len(runs.chains) == question.kmax * CHAINS:
+            watch(summed_up(runs))
+
+    seed = question.sample.seed
+    return summed_up(
+        fit_structure(data, kmax=question.kmax, replicates=CHAINS, burnin=burnin, steps=steps, seed=seed, watch=shown)
+    )
+
+
+def _ancestry(data: Genotypes, fits: Mapping[int, Fit], evidence: Evidence) -> Ancestry:
+    assert data.truth and data.labels and evidence.size
+    scenario = data.truth.scenario
     return Ancestry(
-        line_up(data.samples, data.labels, colours=group_colours(data.truth.scenario)),
+        line_up(data.samples, data.labels, colours=(zone_colours if scenario.continuous else group_colours)(scenario)),
         data.labels,
         data.truth.q,
+        data.truth.k,
+        data.truth.family,
+        missing_shares(data),
         {k: fit.q for k, fit in fits.items()},
         {k: fit.clusters for k, fit in fits.items()},
-        choose_k(fits if folds else replace(fits.evidence, data=None)),  # criteria that read the calls can wait
-        None if ideal is None else theory.predicted_gains(ideal, kmax, data.n_samples, data.n_snps),
+        choose_k(evidence),
+        theory.noise_floor(*evidence.size[:2]),
         all(fit.converged for fit in fits.values()),
     )

@@ -1,24 +1,38 @@
 """Explore's verdict in plain words. Every clause is read off the fit or the settings.
 
-Only the last sentence, the second opinion, waits for the final pass; the words before it do not depend on it.
+Without flaws only the last sentence, the second opinion, waits for the final pass. What the flaws do is known only
+then, and STRUCTURE's chains speak for themselves as they come.
 """
 
 import math
+import statistics
 
-from whichk.app.pages.explore_result import Ancestry, Answer, Sample
+from whichk.app.figures.spread import sd_text
+from whichk.app.pages.explore_question import Sample
+from whichk.app.pages.explore_result import Ancestry, Answer
 from whichk.core import theory
 from whichk.core.analysis.diagnosis import group_means, merged_groups
 from whichk.core.wording import joined
 
 SECOND_OPINION = "held_out"
+SUSPECTS = ("cv", "delta", "tracy_widom", "aic", "eigen_gap", "bic", SECOND_OPINION)  # in the order of their telling
+FITTED = ("cv", "delta", "evanno", "aic", "bic")  # the criteria whose pick is one of the fits on show
+FLAW_WORDS = {"linkage": "linkage", "relatives": "relatives", "missing": "missing calls"}
+COUNTS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 
 
 def headline(answer: Answer) -> str:
     ancestry = answer.ancestry
     true_k, pick = ancestry.true_k, ancestry.selection.delta_k.pick
+    truth = "No K is true" if true_k is None else f"True K = {true_k}"
+    name = ancestry.selection.title(ancestry.selection.delta_k_name)
     if pick is None:
-        return f"True K = {true_k}. ΔK has no pick{'' if answer.final else ' yet'}."
-    opening = f"True K = {true_k}. ΔK picks K = {pick}"
+        return f"{truth}. {name} has no pick{'' if answer.final else ' yet'}."
+    opening = f"{truth}. {name} picks K = {pick}"
+    if ancestry.selection.sampled and not answer.final:
+        return f"{opening} so far."
+    if true_k is None:
+        return f"{opening}: it cuts a continuum."
     if true_k == 1:
         return f"{opening}: it can never say 1."
     if pick > true_k:
@@ -33,8 +47,48 @@ def headline(answer: Answer) -> str:
     return f"{opening}: too few."
 
 
-def explanation(answer: Answer) -> str:
-    return f"{_cause(answer)} {_second_opinion(answer)}".strip()
+def explanation(answer: Answer, chosen: str = "") -> str:
+    """If the flaws mislead several criteria, it speaks of the `chosen` one."""
+    misled = _misled(answer, chosen)
+    if misled == SECOND_OPINION:
+        return _blame(answer, misled)
+    return f"{_blame(answer, misled) if misled else _cause(answer)} {_second_opinion(answer)}".strip()
+
+
+def _misled(answer: Answer, chosen: str) -> str | None:
+    """A criterion whose pick is wrong because of the flaws."""
+    ancestry = answer.ancestry
+    causes, picks, true_k = ancestry.causes, ancestry.selection.picks, ancestry.true_k
+    if not (causes and true_k and answer.question.sample.flaws):
+        return None
+    if ancestry.selection.sampled:
+        return "evanno" if picks["evanno"] != true_k and _clusters_are(ancestry, "evanno") else None
+    wrong = [name for name in SUSPECTS if picks[name] not in (None, true_k, causes.flawless[name])]
+    if true_k == 1 and "delta" in wrong:  # it is wrong without the flaws too, and where it lands is chance
+        wrong.remove("delta")
+    return chosen if chosen in wrong else next(iter(wrong), None)
+
+
+def _blame(answer: Answer, name: str) -> str:
+    ancestry, flaws = answer.ancestry, joined(FLAW_WORDS[flaw] for flaw in answer.question.sample.flaws)
+    assert ancestry.causes
+    it, picks = ("they", "pick") if name == SECOND_OPINION else ("it", "picks")
+    opening = f"{ancestry.selection.title(name)} {picks} {ancestry.selection.picks[name]}"
+    if clusters := _clusters_are(ancestry, name):
+        return f"{opening}: {clusters}."
+    flawless = ancestry.causes.flawless[name]
+    return f"{opening}: without the {flaws} {it} would {f'pick {flawless}' if flawless else 'have no pick'}."
+
+
+def _clusters_are(ancestry: Ancestry, name: str) -> str:
+    """What has taken clusters of a criterion's pick, if anything has."""
+    pick, causes = ancestry.selection.picks[name], ancestry.causes
+    if name not in FITTED or not (pick and causes):
+        return ""
+    if count := causes.families[pick]:
+        return f"{COUNTS[count - 1]} of its clusters {'is a family' if count == 1 else 'are families'}"
+    k = min((k for k in causes.linked if k <= pick), default=None)
+    return f"its split at K = {k} follows linked SNPs on chromosome {causes.linked[k]}" if k else ""
 
 
 def _merged(ancestry: Ancestry, k: int) -> list[list[str]]:
@@ -53,15 +107,28 @@ def _second_opinion(answer: Answer) -> str:
     selection = answer.ancestry.selection
     if not answer.final or (second := selection.picks[SECOND_OPINION]) is None:
         return ""
-    return f"{selection.title(SECOND_OPINION)} {'also ' * (second == selection.delta_k.pick)}pick {second}."
+    causes, shape = answer.ancestry.causes, ""
+    if answer.ancestry.true_k is None and causes and second > 1:
+        shape = ", and see a gradient" if causes.shape == "gradient" else ", and take it for clusters"
+    return f"{selection.title(SECOND_OPINION)} {'also ' * (second == selection.delta_k.pick)}pick {second}{shape}."
 
 
 def _cause(answer: Answer) -> str:
-    sample, pick = answer.question.sample, answer.ancestry.selection.delta_k.pick
+    sample, selection = answer.question.sample, answer.ancestry.selection
+    pick = selection.delta_k.pick
+    if pick is None and selection.sampled:
+        return selection.delta_k.reason
     if pick is None:
         return f"Every Δ(K) is too near 0 for {'the fits' if answer.final else 'the quick pass'} to tell them apart."
+    if answer.ancestry.true_k is None:
+        return "Frequencies change little by little along a line, so any border between clusters is arbitrary."
+    if selection.sampled and answer.ancestry.true_k != answer.question.kmax:
+        return _spread(answer.ancestry, pick)
     if answer.ancestry.true_k == answer.question.kmax:
         return "ΔK never picks Kmax, so raise Kmax to give it a chance."
+    if sample.flaws:
+        flaws = joined(FLAW_WORDS[flaw] for flaw in sample.flaws)
+        return f"No wrong pick here is due to the {flaws}." if answer.final else f"This sample has {flaws}."
     if sample.scenario == "one":
         return "With one population there is only noise to fit."
     if not sample.equal_sizes:
@@ -69,6 +136,9 @@ def _cause(answer: Answer) -> str:
         return f"The groups hold {sizes} individuals; the paper's boundary assumes equal sizes."
     if sample.is_the_papers:
         return _boundary(sample, pick)
+    if sample.scenario == "nested":
+        ratio, exact = sample.f_root / sample.f_sub, float(theory.exact_boundary(sample.f_sub)[0])
+        return f"F_root/F_sub is {_shown(ratio)}. The paper's boundary, {_shown(exact)}, is for SNPs."
     if sample.scenario == "star":
         ending = "stay at 3" if pick == 3 else "pick 3"
         return f"A star has no split deeper than the others, so with more data ΔK would {ending}."
@@ -76,6 +146,15 @@ def _cause(answer: Answer) -> str:
         "admixed": "The admixed group needs no cluster of its own; the paper's boundary assumes no admixture.",
         "four": "Two pairs of sisters; the paper's boundary is for three populations.",
     }[sample.scenario]
+
+
+def _spread(ancestry: Ancestry, pick: int) -> str:
+    """Whether Evanno's pick comes from the bend, or from the sd by which it is divided."""
+    bend = ancestry.selection.picks["delta"] or pick
+    here, there = (sd_text(statistics.stdev(ancestry.chains[k])) for k in (pick, bend))
+    if bend == pick:
+        return f"The mean ln P(D) also bends most at K = {pick}, where the chains' sd is {here}."
+    return f"The sd decides: ln P(D) bends most at K = {bend}, but its sd is {there} there and {here} at K = {pick}."
 
 
 def _boundary(sample: Sample, pick: int) -> str:

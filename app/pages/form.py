@@ -20,7 +20,7 @@ LOG_STEPS = 120
 def control(settings: Settings, name: str) -> str:
     parameter: Any = type(settings).param[name]
     label, doc = prose(parameter.label), prose(parameter.doc or "")
-    common = f'data-name="{name}" aria-describedby="{name}-help"'
+    common = f'data-name="{name}" data-usual="{escape(to_text(parameter.default))}" aria-describedby="{name}-help"'
     slider = ""
     if isinstance(parameter, param.Boolean):
         field = f'<input id="{name}" type="checkbox" {common}>'

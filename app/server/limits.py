@@ -1,10 +1,13 @@
 """How much one visitor may ask of the server."""
 
 import os
+from typing import Any
 
 from whichk.core.io import limits
+from whichk.core.simulation.settings import NUMBERS
 
-N_RANGE, L_RANGE = (15, 1500), (100, 50_000)  # of the sliders
+N_RANGE: Any = NUMBERS["n_samples"].slider
+L_RANGE: Any = NUMBERS["n_snps"].slider
 UPLOAD_VARIABLE = "WHICHK_MAX_UPLOAD_MB"
 
 

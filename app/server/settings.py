@@ -5,20 +5,17 @@ from typing import Any
 
 import param
 
-from whichk.app.server.limits import L_RANGE, N_RANGE
-from whichk.app.server.link import Log, LogInteger, Numbers, Settings, Words
+from whichk.app.server.link import Log, LogInteger, Numbers, Settings, Words, plain
 from whichk.app.server.phase_settings import PhaseSettings as PhaseSettings
 from whichk.core.analysis.options import LEAST_KMAX, SPECS, Options
 from whichk.core.choose import CRITERIA
 from whichk.core.drift import STARTS
 from whichk.core.gaussian import GAUSSIAN_SCENARIOS
-from whichk.core.simulation.scenario import SCENARIOS, make_scenario
-from whichk.core.theory import F_ROOT_RANGE, F_SUB_RANGE
+from whichk.core.simulation.settings import MICROSATELLITE_SLIDER, SETTINGS, USUAL_LOCI
 
 PAGES = {"explore": "Explore", "phase": "Phase boundary", "drift": "Drift", "data": "Your data"}
 CRITERION_TITLES = {name: criterion.title for name, criterion in CRITERIA.items()}
-# Explore's verdict and marks compare each pick with the true K, so it offers the scenarios that have one.
-EXPLORED = {name: title for name, title in SCENARIOS.items() if make_scenario(name, f_root=0.1, f_sub=0.1).true_k}
+BEND = "bend"  # the criterion "delta" whatever the model, since as a curve "delta" means the model's own ΔK
 
 # How the penalty is applied, as multiples of λ.
 RAMPS = {
@@ -49,21 +46,47 @@ def ramp() -> param.Selector:
     return choice({name: title for name, (title, _) in RAMPS.items()}, "direct", "Path of λ")
 
 
+def simulated(name: str, doc: str = "", kind: Any = param.Number, **changes: Any) -> Any:
+    """A setting of the simulation, as a list or as a slider."""
+    spec = SETTINGS[name]
+    if spec.choices:
+        return choice(spec.choices, spec.default, spec.label, doc)
+    return kind(**{"default": spec.default, "bounds": spec.slider, "label": spec.label, "doc": doc} | changes)
+
+
 class ExploreSettings(Settings):
-    scenario = choice(EXPLORED, "nested", "Scenario")
-    f_root = Log(default=0.08, bounds=F_ROOT_RANGE, label="F_root", doc="Drift that the sisters share")
-    f_sub = Log(default=0.05, bounds=F_SUB_RANGE, label="F_sub", doc="Drift of each sister since they split")
-    n = param.Integer(default=150, bounds=N_RANGE, step=3, label="N", doc="Individuals, in all groups together")
-    l = LogInteger(default=2000, bounds=L_RANGE, label="L", doc="Unlinked SNPs")  # noqa: E741
+    scenario = simulated("scenario")
+    f_root = simulated("f_root", "Drift that the sisters share", Log)
+    f_sub = simulated("f_sub", "Drift of each sister since they split", Log)
+    n = simulated("n_samples", "Individuals, in all groups together", param.Integer, step=3)
+    l = simulated("n_snps", "SNPs", LogInteger, default=USUAL_LOCI["snps"])  # noqa: E741
+    loci = simulated(
+        "n_snps", "Microsatellites", param.Integer, default=USUAL_LOCI["microsatellites"], bounds=MICROSATELLITE_SLIDER
+    )
+    linkage = simulated("linkage", "At 1, runs of 100 SNPs never recombine", step=0.01)
+    relatives = simulated("relatives", "Share of the sample with siblings in it", step=0.02)
+    missing = simulated("missing", "Share of calls lost, by depth and library", step=0.01)
+    markers = simulated("markers")
+    model = choice(SPECS["model"].choices or {}, "admixture", "Model", "Only STRUCTURE's chains give Evanno's ΔK")
     kmax = shared("kmax", LEAST_KMAX, "Most clusters fitted; ΔK cannot pick it")
     seed = shared("seed", Options.seed, "The same seed gives the same sample")
-    ploidy = choice({2: "Diploid", 1: "Haploid"}, 2, "Ploidy")
+    ploidy = simulated("ploidy")
     restarts = shared("restarts", Options.restarts, "Starts per K that are run to the end")
     sizes = Numbers((), bounds=(0.01, 1000), most=4, label="Group sizes", doc="Relative, such as 4,1,1; empty is equal")
-    mix = param.Number(default=0.5, bounds=(0, 1), step=0.05, label="Mix", doc="The admixed group's share from Pop 1")
+    mix = simulated("mix", "The admixed group's share from Pop 1", step=0.05)
     start = choice(STARTS, "tree", "Drift start")
     penalty = penalty("Pushes the drift factors to be orthogonal")
-    curve = choice(CRITERION_TITLES, "delta", "Curve")
+    curve = choice(CRITERION_TITLES | {BEND: "Unnormalised Δ(K)"}, "delta", "Curve")
+
+    def query(self) -> dict[str, str]:
+        """Each kind of marker has a slider of its own for L. In a link, `l` is that of the kind in use."""
+        unused = "loci" if self.markers == "snps" else "l"
+        return {"l" if name == "loci" else name: text for name, text in super().query().items() if name != unused}
+
+    def load(self, query: Mapping[str, str], *, reset: bool = False) -> list[str]:
+        if plain(query.get("markers", "" if reset else self.markers)) == "microsatellites":
+            query = {"loci" if name == "l" else name: text for name, text in query.items()}
+        return super().load(query, reset=reset)
 
 
 class DriftSettings(Settings):
@@ -87,6 +110,7 @@ PARTS = (
     "tabs",
     "sidebar",
     "more",
+    "flaws",
     "buttons",
     "criteria",
     "curves",

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from whichk.app.pages.drift_result import outcomes, wanted
-from whichk.app.pages.explore_result import Question, answer
+from whichk.app.pages.explore_question import Question
+from whichk.app.pages.explore_result import answer
 from whichk.app.pages.lessons import FOLDER_VARIABLE, LINK, lesson_html, load_lessons
 from whichk.app.server.link import parse_link
 from whichk.app.server.settings import DriftSettings, ExploreSettings, PhaseSettings, ViewSettings

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 from whichk.app.pages.explore_criteria import chips
-from whichk.app.pages.explore_result import Question, answer
+from whichk.app.pages.explore_question import Question
+from whichk.app.pages.explore_result import answer
 from whichk.app.pages.explore_verdict import SECOND_OPINION, explanation, headline
-from whichk.app.server.settings import EXPLORED, ExploreSettings
+from whichk.app.server.settings import ExploreSettings
 from whichk.core import simulate, theory
 from whichk.core.choose import CRITERIA, Evidence, choose_k
 
@@ -33,7 +34,7 @@ def drawn(seed):
 
     n, f_sub = int(log(15, 1500)), log(*theory.F_SUB_RANGE)
     return {
-        "scenario": [*EXPLORED, "nested", "nested"][seed % (len(EXPLORED) + 2)],
+        "scenario": [*SCENARIOS, "nested", "nested"][seed % (len(SCENARIOS) + 2)],
         "f_root": log(*theory.F_ROOT_RANGE) if seed % 3 else f_sub * rng.uniform(0.4, 0.8),
         "f_sub": f_sub,
         "n": n,

@@ -4,7 +4,8 @@ import pytest
 from driving import place, settled, type_in, verdict_says
 from playwright.sync_api import expect
 
-from whichk.app.pages.explore_result import Question, answer
+from whichk.app.pages.explore_question import Question
+from whichk.app.pages.explore_result import answer
 from whichk.app.server.settings import ExploreSettings
 from whichk.core.choose import CRITERIA
 

@@ -1,0 +1,68 @@
+"""Explore's plots of individuals, with the relatives and the missing calls marked."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from bokeh import models
+from numpy.typing import NDArray
+
+from whichk.app.figures.bars import BarRow, BarsPlot
+from whichk.app.figures.base import GREY, Role, floats, source
+from whichk.app.figures.groups import Lineup
+from whichk.app.figures.loadings import LoadingsPlot
+
+STRIP = 0.7  # of a row of bars
+
+
+def _feed(data: models.ColumnDataSource, **columns: Any) -> None:
+    """Marks that stay as they are, or stay away, are not sent again."""
+    if not all(np.array_equal(values, data.data[name]) for name, values in columns.items()):
+        data.data = columns
+
+
+class MarkedBars(BarsPlot):
+    """Above the bars, a rule spans each family, and each individual's gaps stand as high as their share."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.top = 0.0
+        self.families, self.gaps, self.names = source("x0", "x1", "y"), source("xs", "ys"), source("y", "text")
+        self.write(self.names, x=0, x_offset=-5, text_align="right").level = "overlay"
+        self.draw(models.Segment, self.families, x0="x0", x1="x1", y0="y", y1="y", line_color=Role.INK, line_width=4)
+        self.draw(models.Patches, self.gaps, fill_color=GREY, line_color=None)
+
+    def span(self, x: tuple[float, float], y: tuple[float, float]) -> None:
+        super().span(x, (y[0], self.top))
+
+    def show_marked(
+        self, rows: Sequence[BarRow], lineup: Lineup, family: NDArray[np.intp], missing: NDArray[np.float64]
+    ) -> None:
+        """A family's members are neighbours in the lineup."""
+        n, (numbers, firsts, sizes) = len(family), np.unique(family, return_index=True, return_counts=True)
+        firsts, sizes = firsts[numbers >= 0], sizes[numbers >= 0]
+        strips = ["missing"] * bool(missing.any()) + ["families"] * bool(len(sizes))
+        self.top = -STRIP * len(strips)
+        self.show(rows, lineup)
+        _feed(self.names, y=[-STRIP * (place + 0.5) for place in range(len(strips))], text=strips)
+        heights = floats([self.top + STRIP / 2] * len(sizes))
+        _feed(self.families, x0=floats((firsts + 0.4) / n), x1=floats((firsts + sizes - 0.4) / n), y=heights)
+        outline = np.repeat(np.arange(n + 1) / n, 2), -STRIP * np.concatenate([[0], np.repeat(missing, 2), [0]])
+        xs, ys = ([floats(each)] * bool(missing.any()) for each in outline)
+        _feed(self.gaps, xs=xs, ys=ys)
+
+
+class MarkedLoadings(LoadingsPlot):
+    """Relatives are ringed."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.plain_title, self.rings = self.title.text, source("x", "y")
+        self.draw(models.Scatter, self.rings, size=6, fill_color=None, line_color=Role.INK, line_width=0.75)
+
+    def mark(self, family: NDArray[np.intp]) -> None:
+        """After `show`."""
+        points = self.points.data.data
+        related = family[points["who"]] >= 0
+        _feed(self.rings, x=np.asarray(points["x"])[related], y=np.asarray(points["y"])[related])
+        self.title.text = self.plain_title + " (relatives ringed)" * bool(related.any())

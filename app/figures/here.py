@@ -1,0 +1,19 @@
+"""Explore's phase map, for either kind of marker."""
+
+from typing import Any
+
+from whichk.app.figures.phase_map import HereMap
+from whichk.core.simulation.settings import NUMBERS, USUAL_LOCI
+
+
+class SampleMap(HereMap):
+    def show_sample(self, n_samples: int, n_snps: int, ploidy: int, markers: str) -> None:
+        """The boundary for a finite sample describes only SNPs, and is hidden for other markers."""
+        snps = markers == "snps"
+        if snps:
+            self.show_boundaries(n_samples, n_snps, ploidy)
+        else:
+            self.show_boundaries(NUMBERS["n_samples"].default, USUAL_LOCI["snps"])
+        assert self._legend
+        finite: Any = self._legend.items[-1]
+        finite.visible = finite.renderers[0].visible = snps

@@ -1,0 +1,97 @@
+"""What Explore is asked: its settings, as keys for the cache."""
+
+from typing import NamedTuple
+
+from whichk.app.server.settings import ExploreSettings
+from whichk.core.analysis.options import Options
+from whichk.core.simulation.scenario import Scenario, make_scenario
+from whichk.core.simulation.settings import FLAWS
+
+FOLDS, CHAINS = Options.cv, Options.replicates
+LENGTHS = (5000, 5000), (2500, 2500), (1000, 1000), (600, 400)  # of the chains: steps thrown away, and steps kept
+USUAL_WORK, MOST_WORK = 1e10, 4e10  # of all chains together, in units of about a nanosecond
+
+
+class Sample(NamedTuple):
+    """The arguments of `simulate`."""
+
+    scenario: str
+    f_root: float
+    f_sub: float
+    n_samples: int
+    n_snps: int
+    seed: int
+    ploidy: int
+    sizes: tuple[float, ...]
+    mix: float
+    markers: str
+    linkage: float
+    relatives: float
+    missing: float
+
+    def tree(self) -> Scenario:
+        return make_scenario(self.scenario, f_root=self.f_root, f_sub=self.f_sub, sizes=self.sizes, mix=self.mix)
+
+    @property
+    def copies(self) -> int:
+        """How many alleles are drawn. Every real gain in log-likelihood grows in proportion."""
+        return self.ploidy * self.n_samples * self.n_snps
+
+    @property
+    def equal_sizes(self) -> bool:
+        return len({group.weight for group in self.tree().groups}) == 1
+
+    @property
+    def flaws(self) -> tuple[str, ...]:
+        return tuple(name for name in FLAWS if getattr(self, name))
+
+    @property
+    def flawless(self) -> "Sample":
+        return self._replace(linkage=0.0, relatives=0.0, missing=0.0)
+
+    @property
+    def is_the_papers(self) -> bool:
+        return self.scenario == "nested" and self.equal_sizes and self.markers == "snps" and not self.flaws
+
+
+class Question(NamedTuple):
+    sample: Sample
+    kmax: int
+    restarts: int
+    start: str
+    penalty: float
+    model: str
+
+    @classmethod
+    def of(cls, s: ExploreSettings) -> "Question":
+        n_loci, linkage = (s.l, s.linkage) if s.markers == "snps" else (s.loci, 0.0)
+        tree = s.scenario, s.f_root, s.f_sub
+        sample = Sample(
+            *tree, s.n, n_loci, s.seed, s.ploidy, s.sizes, s.mix, s.markers, linkage, s.relatives, s.missing
+        )
+        return cls(sample, s.kmax, s.restarts, s.start, s.penalty, s.model)
+
+    @property
+    def drift_key(self) -> tuple[Sample, str, float]:
+        return self.sample, self.start, self.penalty
+
+    @property
+    def chain_length(self) -> tuple[int, int] | None:
+        """The longest of `LENGTHS` that a class can wait for, or None if even the shortest is too long."""
+        sample = self.sample
+        frequencies = 80 if sample.markers == "snps" else 400  # a locus's take as long to draw as this many copies
+        step = (sample.copies + frequencies * sample.n_snps) * self.kmax**2
+        if step * sum(LENGTHS[-1]) > MOST_WORK:
+            return None
+        return next((length for length in LENGTHS if step * sum(length) <= USUAL_WORK), LENGTHS[-1])
+
+    @property
+    def is_sampled(self) -> bool:
+        """Whether the final pass runs STRUCTURE's chains."""
+        return self.model == "structure" and self.chain_length is not None
+
+    def key(self, final: bool) -> tuple[Sample, int, int, int]:
+        """The sample, Kmax, restarts and folds. The quick pass has one start and no folds, and the chains neither."""
+        if not final:
+            return self.sample, self.kmax, 1, 0
+        return (self.sample, self.kmax, 0, 0) if self.is_sampled else (self.sample, self.kmax, self.restarts, FOLDS)

@@ -27,6 +27,7 @@ class MarkedBars(BarsPlot):
     def __init__(self) -> None:
         super().__init__()
         self.top = 0.0
+        self.model.min_border_left = 64  # for the names, which take no room of their own
         self.families, self.gaps, self.names = source("x0", "x1", "y"), source("xs", "ys"), source("y", "text")
         self.write(self.names, x=0, x_offset=-5, text_align="right").level = "overlay"
         self.draw(models.Segment, self.families, x0="x0", x1="x1", y0="y", y1="y", line_color=Role.INK, line_width=4)

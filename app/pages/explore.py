@@ -226,7 +226,7 @@ class Explore(Page):
         elif question != Question.of(self.settings):
             return
         elif question.is_sampled:
-            unsettled = f"; {ancestry.unsettled} not settled" * (ancestry.unsettled > 0)
+            unsettled = f"; {ancestry.unsettled} of {CHAINS * question.kmax} had not settled" * (ancestry.unsettled > 0)
             self.say(f"Final: {_chains(question)}{unsettled}", "final")
         elif question.model == "structure":
             self.say("ADMIXTURE is shown: STRUCTURE would take too long. Lower N, L or Kmax.", "final refused")

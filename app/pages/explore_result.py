@@ -28,6 +28,8 @@ from whichk.core.simulation.draws import simulate
 from whichk.core.structure.fit import fit_structure
 from whichk.core.structure.results import StructureRuns
 
+FLAWED_LEAVES = 4  # of the drift fit, which would otherwise give each family a branch, more than can be read
+
 
 @dataclass(frozen=True, eq=False)
 class Ancestry:
@@ -72,7 +74,8 @@ def answer(question: Question, final: bool, watch: Callable[[Answer], object] | 
         _ = data().frequency  # once, before two threads both ask for it
 
     def drifted() -> DriftFit:
-        return cache.get(drift_key, lambda: fit_drift(data(), start=question.start, penalty=question.penalty))
+        most = {"max_leaves": FLAWED_LEAVES} if sample.flaws else {}
+        return cache.get(drift_key, lambda: fit_drift(data(), start=question.start, penalty=question.penalty, **most))
 
     if final and question.is_sampled:
         drift = drifted()
@@ -105,7 +108,7 @@ def _optimise(data: Genotypes, question: Question, final: bool) -> Ancestry:
 
 def _sample(data: Genotypes, question: Question, watch: Callable[[Ancestry], object] | None) -> Ancestry:
     assert data.truth and question.chain_length
-    truth, (burnin, steps) = data.truth.q if data.truth.k else None, question.chain_length
+    truth, (burnin, steps) = data.truth.landmarks, question.chain_length
 
     def summed_up(runs: StructureRuns) -> Ancestry:
         sampling = Sampling.of(runs, np.arange(data.n_samples))

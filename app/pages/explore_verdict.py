@@ -121,7 +121,7 @@ def _cause(answer: Answer) -> str:
     if pick is None:
         return f"Every Δ(K) is too near 0 for {'the fits' if answer.final else 'the quick pass'} to tell them apart."
     if answer.ancestry.true_k is None:
-        return "Frequencies change little by little along a line, so any border between clusters is arbitrary."
+        return "Frequencies change gradually along a line, so any border is arbitrary."
     if selection.sampled and answer.ancestry.true_k != answer.question.kmax:
         return _spread(answer.ancestry, pick)
     if answer.ancestry.true_k == answer.question.kmax:

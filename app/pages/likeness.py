@@ -1,24 +1,77 @@
 """The link from an analysis to Explore, at settings like its data's."""
 
+from typing import Any
 from urllib.parse import urlencode
 
 import numpy as np
 
 from whichk.app.reports.analysis import Likeness
-from whichk.app.server.limits import L_RANGE, N_RANGE
-from whichk.core import theory
+from whichk.app.reports.markup import percent
 from whichk.core.analysis import Analysis
+from whichk.core.simulation.settings import MICROSATELLITE_SLIDER, NUMBERS
+from whichk.core.wording import counted, joined
+
+LINKED = 0.8  # stands for any linked regions: at this linkage the checks find some in a simulation too
+CLOSE = 2  # the most distant degree of relatives for which siblings stand
+LARGEST = 1000  # of the relative sizes that a link takes
 
 
 def likeness(analysis: Analysis) -> Likeness | None:
-    """The estimated drifts, N and L, each brought within its slider's range. None without three real clusters."""
-    cohort, tree, answer = analysis.cohort, analysis.hierarchy, analysis.answer
-    if tree is None or (answer and any(step.verdict != "repeats" for step in answer.ladder[:2])):
+    """The drifts, sizes, markers and flaws, each within its slider's range. None without three real clusters."""
+    cohort, answer, many = analysis.cohort, analysis.answer, analysis.cohort.loci.by_allele
+    if (tree := _tree(analysis)) is None or (answer and any(step.verdict != "repeats" for step in answer.ladder[:2])):
         return None
-    estimates = (tree.f_root, tree.f_sub, cohort.n_samples, cohort.n_snps)
-    ranges = (theory.F_ROOT_RANGE, theory.F_SUB_RANGE, N_RANGE, L_RANGE)
-    f_root, f_sub, n, n_snps = reached = tuple(np.clip(x, *span) for x, span in zip(estimates, ranges, strict=True))
-    values = {"f_root": f"{f_root:.3g}", "f_sub": f"{f_sub:.3g}", "n": n, "l": n_snps, "ploidy": cohort.ploidy}
-    said = f"F_root = {f_root:.3g}, F_sub = {f_sub:.3g}, N = {n:,}, L = {n_snps:,}"
-    nearest = "" if reached == estimates else " (the nearest that the sliders reach)"
-    return Likeness(f"?{urlencode({'page': 'explore'} | values)}", f"{said}{nearest}, in three equal groups")
+    sisters, f_root, f_sub = tree
+    counts = np.bincount(analysis.fits[3].q.argmax(1), minlength=3)[[3 - sum(sisters), *sisters]].tolist()
+    if not all(counts):
+        return None
+    found = {"f_root": f_root, "f_sub": f_sub, "n_samples": cohort.n_samples, "n_snps": cohort.n_snps}
+    found |= _flaws(analysis)
+    sliders: dict[str, Any] = {name: spec.slider for name, spec in NUMBERS.items()}
+    sliders |= {"n_snps": MICROSATELLITE_SLIDER} if many else {}
+    reached = {name: min(max(value, sliders[name][0]), sliders[name][1]) for name, value in found.items()}
+
+    n, n_loci = reached["n_samples"], reached["n_snps"]
+    link = {"page": "explore", "f_root": f"{reached['f_root']:.3g}", "f_sub": f"{reached['f_sub']:.3g}"}
+    link |= {"n": str(n), "l": str(n_loci), "ploidy": str(cohort.ploidy)}
+    if len(set(counts)) > 1:
+        link["sizes"] = ",".join(f"{max(count * min(1, LARGEST / max(counts)), 0.01):.4g}" for count in counts)
+    link |= {name: f"{reached[name]:g}" for name in ("linkage", "relatives", "missing") if reached[name]}
+    link |= {"markers": "microsatellites"} if many else {}
+    link |= {"model": "structure"} if analysis.sampling else {}
+
+    said = f"F_root = {link['f_root']}, F_sub = {link['f_sub']}, N = {n:,}, L = {n_loci:,}{' microsatellites' * many}"
+    groups = f"groups of {' : '.join(f'{count:,}' for count in counts)}" if "sizes" in link else "three equal groups"
+    regions = len(analysis.checks.regions) if analysis.checks else 0
+    words = {
+        "linkage": f"linkage in place of {counted(regions, 'linked region')}",
+        "relatives": f"{percent(reached['relatives'])} relatives",
+        "missing": f"{percent(reached['missing'])} of the calls missing",
+    }
+    flaws = joined(named) if (named := [text for name, text in words.items() if name in link]) else ""
+    nearest = "" if reached == found else " (the nearest that the sliders reach)"
+    return Likeness(f"?{urlencode(link, safe=',')}", f"{said}, in {groups}{flaws and ', with '}{flaws}{nearest}")
+
+
+def _tree(analysis: Analysis) -> tuple[tuple[int, int], float, float] | None:
+    """The sisters' columns at K = 3, F_root and F_sub."""
+    if tree := analysis.hierarchy:
+        return tree.sisters, tree.f_root, tree.f_sub
+    if not analysis.cohort.loci.by_allele or 3 not in analysis.fst:
+        return None
+    apart = analysis.fst[3]
+    a, b = min(((0, 1), (0, 2), (1, 2)), key=apart.__getitem__)
+    f_sub, f_out = float(apart[a, b]), float(apart[3 - a - b, [a, b]].mean())
+    return (a, b), (f_out - f_sub) / (1 - f_sub), f_sub
+
+
+def _flaws(analysis: Analysis) -> dict[str, float]:
+    cohort, checks = analysis.cohort, analysis.checks
+    close = (
+        {row for pair in checks.pairs if pair.degree <= CLOSE for row in (pair.first, pair.second)} if checks else ()
+    )
+    return {
+        "linkage": LINKED if checks and checks.regions and not cohort.loci.by_allele else 0.0,
+        "relatives": round(len(close) / cohort.n_samples, 2),
+        "missing": round(cohort.missing or 0.0, 2),
+    }

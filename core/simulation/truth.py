@@ -23,6 +23,14 @@ class Truth:
         return self.scenario.true_k
 
     @property
+    def landmarks(self) -> NDArray[np.float64]:
+        """What clusters take their numbers from: `q`, or each individual's nearness to a gradient's two ends."""
+        if self.k:
+            return self.q
+        along = self.q @ np.linspace(0, 1, self.q.shape[1])
+        return np.column_stack([1 - along, along])
+
+    @property
     def loadings(self) -> NDArray[np.float64]:
         """N × branches."""
         return self.q @ self.scenario.paths

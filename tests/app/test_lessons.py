@@ -1,6 +1,7 @@
 """Each lesson's links are followed in order, as a student would, and its claim is checked on the results."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -111,6 +112,63 @@ def check_root(name):
         assert freed.fit.loadings[-60:, 1:].mean(0) == pytest.approx([0.5, 0.5], abs=0.05)
     assert released.fit.elbo > stuck.fit.elbo
     assert abs(released.fit.correlation[1, 2]) > 0.3
+
+
+def check_impostors(name):
+    _, linked, related = results = explored(name)
+    assert picks(results, "cv")[0] == 1 and min(picks(results, "cv")[1:]) > 1
+    assert picks(results, "held_out") == [1, 1, 1]
+    assert linked.causes.linked and related.causes.families[related.selection.picks["cv"]]
+
+
+def check_gradient(name):
+    results = explored(name)
+    assert picks(results) == [2, 2, 2]
+    counts = picks(results, "held_out")
+    assert counts == sorted(set(counts))
+    for result in results:
+        assert result.true_k is None and result.causes.shape == "gradient"
+        assert abs(np.corrcoef(result.q[2][:, 0], np.arange(150))[0, 1]) > 0.9
+
+
+def check_evanno(name):
+    questions = dict.fromkeys(map(Question.of, states(name, ExploreSettings)))
+    first, other = results = [answer(question, True).ancestry for question in questions]
+    assert picks(results) == [3, 3] and picks(results, "evanno") == [2, 3]
+    assert np.std(first.chains[2]) < np.std(first.chains[3]) and np.std(other.chains[2]) > np.std(other.chains[3])
+    assert len(first.chains[2]) == 16
+
+
+def check_repeats(name):
+    ideal, flawed, faint = explored(name)
+    classical = ("delta", "cv", "aic", "bic", "tracy_widom", "eigen_gap")
+    assert sum(ideal.selection.picks[each] == 3 for each in classical) > len(classical) / 2
+    assert 3 not in [flawed.selection.picks[each] for each in ("delta", "cv", "aic", "bic", "tracy_widom")]
+    assert picks([ideal, flawed, faint], "held_out") == [3, 3, 2]
+    assert faint.causes.flawless["held_out"] == 3
+
+
+FLAWED = re.findall(
+    r"^\| (\w[\w ]*) \| `(\?\S+)` \| [^|]* (\d+) \| (\d+) \|$",
+    (Path(__file__).parents[2] / "docs" / "teaching.md").read_text("utf-8"),
+    re.MULTILINE,
+)
+
+
+@pytest.mark.parametrize("flaw", ["Linkage", "Relatives", "Missing calls"])
+def test_the_guide_has_links_at_which_held_out_axes_hold_and_fail(flaw):
+    holds = set()
+    for _, link, classical, held_out in (row for row in FLAWED if row[0] == flaw):
+        settings = ExploreSettings()
+        assert settings.load(parse_link(link)) == []
+        question = Question.of(settings)
+        result, names = answer(question, True).ancestry, (settings.curve, "held_out")
+        assert question.sample.flaws == (flaw.split()[0].lower(),)
+        assert [result.selection.picks[each] for each in names] == [int(classical), int(held_out)]
+        assert [result.causes.flawless[each] for each in names] == [result.true_k] * 2
+        assert int(classical) != result.true_k
+        holds.add(int(held_out) == result.true_k)
+    assert holds == {True, False}
 
 
 @pytest.mark.parametrize("name", LESSONS)

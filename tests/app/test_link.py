@@ -61,3 +61,14 @@ def test_any_text_gives_a_value_that_survives_a_link_or_a_complaint(text):
         settings.load(dict.fromkeys(kind.names(), text))
         assert again.load(settings.query()) == []
         assert again.query() == settings.query()
+
+
+def test_l_counts_the_markers_in_use():
+    settings = ExploreSettings(l=5000)
+    assert settings.load({"markers": "Microsatellites", "l": "15"}) == []
+    assert (settings.l, settings.loci) == (5000, 15)
+    assert settings.query() == {"markers": "microsatellites", "l": "15"}
+    assert settings.load({"l": "30"}) == [] and settings.loci == 30
+    assert "from 5 to 200" in settings.load({"l": "2000"})[0]
+    settings.load({"markers": "snps"})
+    assert settings.query() == {"l": "5000"}

@@ -8,11 +8,12 @@ import pytest
 
 from whichk.app.pages.explore_criteria import chips
 from whichk.app.pages.explore_question import Question
-from whichk.app.pages.explore_result import answer
-from whichk.app.pages.explore_verdict import SECOND_OPINION, explanation, headline
+from whichk.app.pages.explore_result import answer, ready_answer
+from whichk.app.pages.explore_verdict import COUNTS, SECOND_OPINION, explanation, headline
 from whichk.app.server.settings import ExploreSettings
 from whichk.core import simulate, theory
 from whichk.core.choose import CRITERIA, Evidence, choose_k
+from whichk.core.simulation.settings import FLAWS, SCENARIOS
 
 LEAST = {"f_root": 0.0001, "f_sub": 0.001, "n": 15, "l": 100, "kmax": 4}
 
@@ -48,6 +49,18 @@ def drawn(seed):
     }
 
 
+def real(seed):
+    """The same with flaws, and at times with microsatellites or STRUCTURE."""
+    rng, settings = np.random.default_rng([seed, 1]), drawn(seed)
+    for name, most in (("linkage", 1), ("relatives", 1), ("missing", 0.8)):
+        settings[name] = most * float(np.clip(rng.uniform(-0.6, 1.2), 0, 1).round(2))
+    if seed % 3 == 0:
+        settings |= {"markers": "microsatellites", "loci": int(rng.choice([5, 15, 200])), "n": min(settings["n"], 90)}
+    if seed % 9 == 0:
+        settings |= {"model": "structure", "loci": 5, "n": 30, "kmax": 4}
+    return settings | {"start": ("tree", "truth", "greedy")[seed % 5 % 3]}
+
+
 @pytest.mark.parametrize(
     ("settings", "expected"),
     [
@@ -62,6 +75,8 @@ def drawn(seed):
         ({"scenario": "four"}, "True K = 4. ΔK picks K = 2: it merges populations 1 and 2, and 3 and 4."),
         ({"scenario": "four", "kmax": 4, "f_root": 0.001}, "raise Kmax"),
         ({"scenario": "admixed"}, "True K = 3. ΔK picks K = 2: it merges populations 2 and 3. The admixed group"),
+        ({"scenario": "gradient"}, "No K is true. ΔK picks K = 2: it cuts a continuum."),
+        ({"markers": "microsatellites"}, "F_root/F_sub is 1.60. The paper's boundary, 0.74, is for SNPs."),
         ({"sizes": (4, 1, 1)}, "The groups hold 100, 25 and 25 individuals"),
     ],
 )
@@ -70,12 +85,51 @@ def test_the_verdict_is_true_to_the_scenario(settings, expected):
         assert expected in words(asked(final, **settings))
 
 
+@pytest.mark.parametrize(
+    ("settings", "chosen", "expected"),
+    [
+        ({"relatives": 0.6}, "", "Cross-validation picks 5: two of its clusters are families. Held-out axes pick 3."),
+        ({"relatives": 0.2}, "", "Cross-validation picks 4: one of its clusters is a family."),
+        ({"relatives": 0.2}, "tracy_widom", ": without the relatives it would pick 3."),
+        ({"linkage": 0.8}, "", " follows linked SNPs on chromosome "),
+        ({"missing": 0.6}, "", "Cross-validation picks 2: without the missing calls it would pick 3."),
+        ({"missing": 0.02}, "", "No wrong pick here is due to the missing calls."),
+        ({"missing": 0.8, "f_sub": 0.01}, "held_out", "axes pick 2: without the missing calls they would pick 3."),
+    ],
+)
+def test_the_final_pass_names_what_a_flaw_does(settings, chosen, expected):
+    assert expected in explanation(asked(**settings), chosen)
+    check_cause(asked(**settings), chosen)
+    assert explanation(asked(False, **settings), chosen).startswith("This sample has ")
+
+
+def test_chains_are_shown_as_they_come_and_only_their_end_is_kept():
+    question, seen = Question.of(ExploreSettings(markers="microsatellites", model="structure", n=30, seed=77)), []
+    final = answer(question, True, seen.append)
+    assert seen and not any(each.final for each in seen)
+    assert all(headline(each).endswith("so far.") and len(each.ancestry.chains) == 5 for each in seen)
+    assert seen[0].ancestry.chains != final.ancestry.chains
+    assert ready_answer(question).ancestry is final.ancestry
+    assert final.ancestry.selection.delta_k.pick == final.ancestry.selection.picks["evanno"] is not None
+
+
+def test_chains_get_shorter_with_the_size_until_they_are_refused():
+    sizes = (100, 200, 2000, 4000, 5000)
+    lengths = [Question.of(ExploreSettings(model="structure", l=size)).chain_length for size in sizes]
+    assert lengths == [(5000, 5000), (2500, 2500), (600, 400), (600, 400), None]
+    assert not asked(model="structure", n=15, l=50_000, kmax=4, restarts=1).ancestry.selection.sampled
+
+
 def check_headline(result):
     ancestry, text = result.ancestry, headline(result)
     true_k, pick = ancestry.true_k, ancestry.selection.delta_k.pick
     assert re.findall(r"K = (\d+)", text) == [str(k) for k in (true_k, pick) if k]
     assert ("no pick" in text) == (pick is None)
     if pick is None:
+        return
+    assert ("Evanno" in text) == ancestry.selection.sampled
+    assert ("No K is true" in text) == ("continuum" in text) == (result.question.sample.scenario == "gradient")
+    if true_k is None:
         return
     labels = np.array(ancestry.labels)
     means = {str(i): ancestry.q[pick][labels == f"Pop {i}"].mean(0) for i in range(1, true_k + 1)}
@@ -92,8 +146,61 @@ def check_headline(result):
         assert not own
 
 
-def check_cause(result):
-    sample, text = result.question.sample, explanation(result)
+def check_blame(result, text):
+    """Against the simulation's own truth, and against a fit of the flawless sample."""
+    question, ancestry = result.question, result.ancestry
+    sample, picks = question.sample, ancestry.selection.picks
+    blamed = re.match(r"([^.]+?) picks? (\d+): (.*?)\.", text)
+    if not (blamed or "No wrong pick" in text):
+        return
+    assert result.final and sample.flaws
+    if not ancestry.selection.sampled:
+        flawless = answer(question._replace(sample=sample.flawless), True).ancestry.selection.picks
+    if not blamed:
+        assert not [n for n, k in picks.items() if k not in (None, ancestry.true_k) and flawless[n] == ancestry.true_k]
+        return
+    (name,) = (name for name in picks if ancestry.selection.title(name) == blamed[1])
+    assert picks[name] == int(blamed[2]) != ancestry.true_k
+    if "without the" in blamed[3]:
+        assert blamed[3].endswith(f"pick {flawless[name]}" if flawless[name] else "no pick")
+        assert flawless[name] != picks[name]
+        assert tuple(flaw for flaw in FLAWS if flaw in blamed[3]) == sample.flaws
+    elif "famil" in blamed[3]:
+        family, q = simulate(**sample._asdict()).truth.family, ancestry.q[picks[name]]
+        mains = [family[q.argmax(1) == column] for column in range(q.shape[1])]
+        largest = [np.bincount(each[each >= 0], minlength=1).max() / max(len(each), 1) for each in mains]
+        assert sum(share >= 0.5 for share in largest) >= COUNTS.index(blamed[3].split()[0]) + 1
+    else:
+        k, chromosome = re.fullmatch(
+            r"its split at K = (\d+) follows linked SNPs on chromosome (\d+)", blamed[3]
+        ).groups()
+        data = simulate(**sample._asdict())
+        assert sample.linkage and int(k) <= picks[name]
+        calls = data.centred(slice(None))
+
+        def explained(q):
+            return np.square(np.linalg.qr(q)[0].T @ calls).sum(0)
+
+        gained = explained(ancestry.q[int(k)]) - explained(ancestry.q[int(k) - 1])
+        assert gained[data.loci.chromosome == chromosome].mean() > gained.mean() * (sample.n_snps > 100)
+
+
+def check_spread(result, text):
+    chains, pick = result.ancestry.chains, result.ancestry.selection.delta_k.pick
+    if "bends most" not in text:
+        return
+    means = [np.mean(chains[k]) for k in sorted(chains)]
+    bend = int(np.abs(np.diff(means, 2)).argmax()) + 2
+    assert f"bends most at K = {bend}" in text and ("decides" in text) == (bend != pick)
+    said = [float(each.replace(",", "")) for each in re.findall(r"(?:sd is|there and) ([\d,]+(?:\.\d)?)", text)]
+    assert said == pytest.approx([np.std(chains[k], ddof=1) for k in dict.fromkeys((bend, pick))], rel=0.05, abs=0.05)
+
+
+def check_cause(result, chosen=""):
+    sample, text = result.question.sample, explanation(result, chosen)
+    check_blame(result, text)
+    check_spread(result, text)
+    assert "boundary, 0" not in text or not sample.flaws
     pick = result.ancestry.selection.delta_k.pick
     if place := re.search(r"= ([\d.e-]+) is (above|below) the boundary, ([\d.]+\d)", text):
         assert float(place[1]) == pytest.approx(sample.f_root / sample.f_sub, rel=0.06)
@@ -112,17 +219,20 @@ def check_cause(result):
         sizes = np.bincount(simulate(**sample._asdict()).truth.group)
         assert [int(size) for size in re.findall(r"\d+", held[1])] == list(sizes)
     second = result.ancestry.selection.picks[SECOND_OPINION]
-    opinion = re.search(r"axes (also )?pick (\d+)\.$", text)
+    opinion = re.search(r"axes (also )?pick (\d+)([.:]|, and)", text)
     assert (opinion and int(opinion[2])) == (second if result.final else None)
-    assert not opinion or bool(opinion[1]) == (second == pick)
+    assert not opinion or opinion[3] == ":" or bool(opinion[1]) == (second == pick)
 
 
-@pytest.mark.parametrize("settings", [LEAST, {"scenario": "star", "f_root": 0.8}, *map(drawn, range(56))])
+@pytest.mark.parametrize(
+    "settings", [LEAST, {"scenario": "star", "f_root": 0.8}, *map(drawn, range(56)), *map(real, range(100, 148))]
+)
 def test_every_sentence_and_curve_agrees_with_the_numbers(settings):
     for final in (False, True):
         result = asked(final, **settings)
         check_headline(result)
-        check_cause(result)
+        for chosen in ("", *CRITERIA) if result.question.sample.flaws else ("",):
+            check_cause(result, chosen)
         for name, choice in result.ancestry.selection.choices.items():
             if (threshold := CRITERIA[name].threshold) is not None and choice.pick:
                 assert max((k for k, v in choice.values.items() if v > threshold), default=1) == choice.pick, name

@@ -1,13 +1,15 @@
 """How long the page takes, in a real browser: slider to repaint, a continuous drag, and the first load.
 
-Run: python benchmarks/page.py
+Run: python benchmarks/page.py [--real]        (--real: only the rows for flaws and for STRUCTURE)
 """
 
+import argparse
 import itertools
 import statistics
 import tempfile
 import time
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from common import browser, hardware, print_table, server
@@ -25,6 +27,9 @@ CASES = (
         "",
     ),
 )
+
+FLAWED = "?linkage=0.5&relatives=0.3&missing=0.2"
+SAMPLED = "?markers=microsatellites&l=15&model=structure"
 
 # Moves a slider, and resolves with the milliseconds until the last plot has repainted with the new result.
 MOVE = """
@@ -67,6 +72,28 @@ async ([slider, first, last]) => {
 }
 """
 
+# Moves a slider, and resolves with the milliseconds until Evanno's ΔK for the new setting has been painted.
+FIRST_DELTA_K = """
+async ([slider, step]) => {
+  const plot = [...Bokeh.index.query(view => view.model.title?.text?.startsWith("Evanno"))][0]
+  let quick = false, painted
+  const onPaint = () => {
+    if (!plot.model.title.text.startsWith("Evanno")) quick = true
+    else if (quick) painted ??= performance.now()
+  }
+  plot.repainted.connect(onPaint)
+  const start = performance.now()
+  slider.value = step
+  slider.dispatchEvent(new Event("input", {bubbles: true}))
+  while (!painted) {
+    if (performance.now() - start > 30000) throw new Error("no ΔK")
+    await new Promise(done => setTimeout(done, 20))
+  }
+  plot.repainted.disconnect(onPaint)
+  return painted - start
+}
+"""
+
 
 def open_page(chromium: Any, url: str) -> tuple[Any, float]:
     page = chromium.new_page(viewport={"width": 1440, "height": 900})
@@ -81,15 +108,17 @@ def slider_of(page: Any, name: str) -> Any:
     return page.query_selector(f"input[type=range][data-name={name}]")
 
 
+def moved(page: Any, slider: Any, step: int, script: str = MOVE) -> float:
+    page.wait_for_selector(".status.final")
+    page.wait_for_timeout(300)
+    return page.evaluate(script, [slider, step])
+
+
 def slider_times(page: Any, name: str, steps: Sequence[int]) -> tuple[float, float]:
     """Median milliseconds to a repaint: of settings never seen before, and of the same ones from the cache."""
     slider = slider_of(page, name)
 
-    def move(step: int) -> float:
-        page.wait_for_selector(".status.final")
-        page.wait_for_timeout(300)
-        return page.evaluate(MOVE, [slider, step])
-
+    move = partial(moved, page, slider)
     move(steps[0])
     # The two kinds take turns, because the machine's speed drifts.
     fresh, ready = zip(*((move(step), move(before)) for before, step in itertools.pairwise(steps)), strict=True)
@@ -97,8 +126,36 @@ def slider_times(page: Any, name: str, steps: Sequence[int]) -> tuple[float, flo
     return statistics.median(fresh), statistics.median(ready)
 
 
-def main() -> None:
+def real_data() -> None:
+    """Flawed and clean samples take turns, each in a tab of its own, at settings that neither has seen."""
+    with server() as (url, _), browser() as chromium:
+        time.sleep(5)
+        pages = [open_page(chromium, url + query)[0] for query in (FLAWED, "?seed=1")]
+        times: list[list[float]] = [[], []]
+        for step in range(61, 105, 2):
+            for page, own in zip(pages, times, strict=True):
+                page.bring_to_front()
+                own.append(moved(page, slider_of(page, "f_root"), step))
+                page.wait_for_selector(".status.final")
+        flawed, clean = (statistics.median(own[1:]) for own in times)
+        for page in pages:
+            page.close()
+        page = open_page(chromium, url + SAMPLED)[0]
+        firsts = [moved(page, slider_of(page, "f_root"), step, FIRST_DELTA_K) / 1000 for step in range(60, 101, 10)]
+    repaint = f"{flawed:.0f} ms against {clean:.0f} ms, a ratio of {flawed / clean:.2f}"
+    first = f"{statistics.median(firsts):.1f} s; the slowest of {len(firsts)}, {max(firsts):.1f} s"
+    rows = [
+        ("Slider to repaint, with every flaw on against none", repaint, "1.3"),
+        ("Slider to the first ΔK of STRUCTURE, 150 × 15 microsatellites", first, "2 s"),
+    ]
+    print_table(("Explore", "median", "at most"), rows)
+
+
+def main(real: bool) -> None:
     print(hardware(), end="\n\n")
+    real_data()
+    if real:
+        return
     rows, loads = [], []
     with server() as (url, _), browser() as chromium:
         time.sleep(5)
@@ -120,4 +177,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--real", action="store_true")
+    main(**vars(parser.parse_args()))

@@ -11,7 +11,7 @@ SPREAD = ("ln P(D) of each chain, with its sd", "ln P(D)")
 
 
 def sd_text(sd: float) -> str:
-    return f"{sd:.1f}" if sd < 10 else f"{sd:,.0f}"
+    return f"{sd:.2f}" if sd < 1 else f"{sd:.1f}" if sd < 10 else f"{sd:,.0f}"
 
 
 class GainOrSpread(CurvePlot):

@@ -36,10 +36,12 @@ def find_causes(data: Genotypes, fits: Mapping[int, Fit], flawless: Mapping[str,
 
 
 def _families(q: NDArray[np.float64], family: NDArray[np.intp]) -> int:
-    """A cluster is a family if that holds most of its weight, and it most of the family's ancestry.
+    """A cluster is a family if that has most of its weight and of its members, and it most of the family's ancestry.
 
-    The families are the true ones, which the plots mark. The checks find none among haploids.
+    The families are the true ones, which the plots mark.
     """
-    members = family == np.arange(family.max() + 1)[:, None]
-    holds = members @ q**2 > RELATED * np.square(q).sum(0)
-    return int((holds & (members @ q > RELATED * members.sum(1, keepdims=True))).any(0).sum())
+    members, main = family == np.arange(family.max() + 1)[:, None], np.eye(q.shape[1])[q.argmax(1)]
+    held = members @ q > RELATED * members.sum(1, keepdims=True)
+    for weight in (q**2, main):
+        held &= members @ weight > RELATED * weight.sum(0)
+    return int(held.any(0).sum())

@@ -21,6 +21,7 @@ from whichk.core.admixture.results import Fit
 from whichk.core.analysis.sampling import Sampling
 from whichk.core.checks.missing import missing_shares
 from whichk.core.choose import Evidence, Selection, choose_k
+from whichk.core.choose.likelihood import delta
 from whichk.core.data.genotypes import Genotypes
 from whichk.core.drift import DriftFit, fit_drift
 from whichk.core.runtime.scheduler import together
@@ -115,8 +116,12 @@ def _sample(data: Genotypes, question: Question, watch: Callable[[Ancestry], obj
         fits = sampling.fits()
         numbers = number_clusters({k: fit.q for k, fit in fits.items()}, truth)
         fits = {k: replace(fit, clusters=tuple(numbers[k].tolist())) for k, fit in fits.items()}
+        found = _ancestry(data, fits, runs.evidence)
+        # Beside Evanno's ΔK, the unnormalised one is its numerator: the bend of the means, and not of the best chains.
+        bend = delta(Evidence({k: [mean] for k, mean in found.selection.loglik.items()}))
         return replace(
-            _ancestry(data, fits, runs.evidence),
+            found,
+            selection=replace(found.selection, choices={**found.selection.choices, "delta": bend}),
             causes=find_causes(data, fits, {}) if runs.finished else None,
             chains={k: fit.logliks for k, fit in fits.items()},
             unsettled=len(sampling.convergence.unsettled),

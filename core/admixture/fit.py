@@ -46,7 +46,7 @@ def fit_admixture(
     with working(threads=threads):
         search = Search.of(data, restarts, seed, tolerance)
         by_k = _Ladder(search, kmax).fit()
-        numbers = number_clusters({k: fit.q for k, fit in by_k.items()}, data.truth and data.truth.landmarks)
+        numbers = number_clusters({k: fit.q for k, fit in by_k.items()}, data.truth.landmarks if data.truth else None)
         for k in reversed(by_k):  # one at a time, the largest first, since each P doubles in size
             by_k[k] = in_terms_of(data, search.packed, by_k[k], numbers[k])
         fits = Fits(by_k, data, search.axes, restarts, seed, tolerance)

@@ -66,7 +66,7 @@ def fit_k(
             packed, (runs, lower) = search.packed, _reach(search, k)
             if held_q is None or np.isnan(held_q).all():
                 fit = runs.finish()
-                numbers = number_clusters(lower | {k: fit.q}, data.truth and data.truth.landmarks)[k]
+                numbers = number_clusters(lower | {k: fit.q}, data.truth.landmarks if data.truth else None)[k]
             else:
                 fit = _supervise(search, runs, held_q)
         fit = in_terms_of(data, packed, fit, numbers)

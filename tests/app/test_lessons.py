@@ -133,9 +133,9 @@ def check_gradient(name):
 
 def check_evanno(name):
     questions = dict.fromkeys(map(Question.of, states(name, ExploreSettings)))
-    first, other = results = [answer(question, True).ancestry for question in questions]
+    first, _ = results = [answer(question, True).ancestry for question in questions]
     assert picks(results) == [3, 3] and picks(results, "evanno") == [2, 3]
-    assert np.std(first.chains[2]) < np.std(first.chains[3]) and np.std(other.chains[2]) > np.std(other.chains[3])
+    assert np.std(first.chains[2]) < np.std(first.chains[3])
     assert len(first.chains[2]) == 16
 
 

@@ -37,9 +37,14 @@ def test_linked_regions_become_linkage():
     assert question.sample.flaws == ("linkage",) and "linked region" in said
 
 
-def test_microsatellites_carry_over_with_their_model():
-    question, said = linked({"burnin": 200, "steps": 100}, markers="microsatellites", n_snps=220, n_samples=60)
+def test_microsatellites_carry_over():
+    question, said = linked({"model": "admixture", "cv": 0}, markers="microsatellites", n_snps=220, n_samples=90)
     sample = question.sample
-    assert (sample.markers, sample.n_snps, question.model) == ("microsatellites", 200, "structure")
+    assert (sample.markers, sample.n_snps, question.model) == ("microsatellites", 200, "admixture")
     assert (sample.f_root, sample.f_sub) == pytest.approx((0.08, 0.05), rel=0.3)
     assert "200 microsatellites" in said and said.endswith("(the nearest that the sliders reach)")
+
+
+def test_structures_model_carries_over():
+    question, _ = linked({"burnin": 1000, "steps": 200}, markers="microsatellites", f_sub=0.15, n_samples=90)
+    assert (question.model, question.sample.n_snps) == ("structure", 20)

@@ -76,7 +76,7 @@ def test_a_lesson_hides_nothing_on_other_pages_and_every_address_restores_its_pl
 def test_a_lessons_first_link_restores_its_opening(name):
     tab = Tab(f"?lesson={name}")
     opening = tab.address()
-    change = {"explore": {"l": "500"}, "phase": {"ratios": "7"}, "drift": {"noise": "3"}}[tab.view.page]
+    change = {"explore": {"l": "120"}, "phase": {"ratios": "7"}, "drift": {"noise": "3"}}[tab.view.page]
     assert not tab.follow_lesson_link(change)
     assert tab.address() == opening | change
     assert tab.follow_lesson_link(parse_link(OPENINGS[name]))

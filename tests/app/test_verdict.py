@@ -192,8 +192,8 @@ def check_spread(result, text):
     means = [np.mean(chains[k]) for k in sorted(chains)]
     bend = int(np.abs(np.diff(means, 2)).argmax()) + 2
     assert f"bends most at K = {bend}" in text and ("decides" in text) == (bend != pick)
-    said = [float(each.replace(",", "")) for each in re.findall(r"(?:sd is|there and) ([\d,]+(?:\.\d)?)", text)]
-    assert said == pytest.approx([np.std(chains[k], ddof=1) for k in dict.fromkeys((bend, pick))], rel=0.05, abs=0.05)
+    said = [float(each.replace(",", "")) for each in re.findall(r"(?:sd is|there and) ([\d,]+(?:\.\d+)?)", text)]
+    assert said == pytest.approx([np.std(chains[k], ddof=1) for k in dict.fromkeys((bend, pick))], rel=0.05, abs=0.005)
 
 
 def check_cause(result, chosen=""):

@@ -5,17 +5,19 @@ everywhere. So only pairs count: the diagonal is replaced by what the axes predi
 """
 
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from whichk.core.analysis.options import MAX_K
 from whichk.core.checks.markers import Floats, Singles
-from whichk.core.checks.similarity import Similarity, ratio, top_axes
+from whichk.core.checks.similarity import Similarity, added, ratio, top_axes
 from whichk.core.runtime.scheduler import spread
 
 PARTS = 4
-CRITICAL = 3.0  # errors
+CRITICAL = 3.5  # errors
 SHARED = 2  # each part also trains the others' axes, which about doubles the variance of their mean
 FLOOR = 0.125  # the strength of one pair of first cousins
 FIRST_TRY = 8  # axes; more are tried while nearly all stand clear of the noise
@@ -29,7 +31,7 @@ class Axes:
     strength: Floats  # in held-out parts: about 2 × F_ST × a group's size, between two equal groups
     error: Floats
     lesser: Floats  # the least strength of any direction in the plane of an axis and the one before it
-    background: Floats  # the part of that strength which the noise's own axes have, as from distant relatives
+    background: Floats  # the strength that any axis has where the noise itself repeats, as among distant relatives
     local: NDArray[np.bool_]  # whether half of the genome has next to none of that strength
     rests_on: Floats  # the effective number of individuals
     scores: Floats  # n × axes, whose products add up to the similarities
@@ -53,13 +55,67 @@ class Axes:
 
     def strength_in(self, similarities: Singles) -> Floats:
         """Of each axis, in other n × n similarities of the same individuals."""
-        matrix = similarities * np.outer(self.scale, self.scale).astype(np.float32)
-        np.fill_diagonal(matrix, self.diagonal)
+        matrix = _scaled(similarities, self.scale, self.diagonal)
         vectors = np.column_stack([self.scale, self.weights / self.scale[:, None]])
         return _strengths(matrix, vectors / np.linalg.norm(vectors, axis=0))[1:]
 
 
+class _Whole(NamedTuple):
+    """The leading axes of the whole genome, among similarities that are scaled to even out the noise."""
+
+    scale: Floats
+    diagonal: Floats
+    values: Floats
+    vectors: Floats
+    known: Singles  # the constant and the vectors that stand clear of the noise, as columns
+    private: float  # an individual's own noise on the diagonal
+    offset: Floats
+
+
+class _Held(NamedTuple):
+    """What one held-out part says of the axes that the others give."""
+
+    strength: Floats
+    variance: Floats
+    lesser: Floats
+    background: Floats
+    scatter: Floats
+
+
 def find_axes(alike: Similarity) -> Axes:
+    whole = _whole(alike)
+    hold_out = partial(_hold_out, whole, added(alike.sums), added(alike.counts))
+    held = _Held(*map(np.array, zip(*spread(hold_out, zip(alike.sums, alike.counts, strict=True)), strict=True)))
+    error = np.sqrt(SHARED * held.variance.mean(0) / len(alike.sums)) + 1e-9
+    # With few markers the strength of noise has a χ²'s long tail (Cornish and Fisher's correction).
+    error *= 1 + (CRITICAL - 1 / CRITICAL) / 3 * np.minimum(error / whole.private, 0.5)
+    weaker, stronger = (half.mean(0) for half in np.array_split(np.sort(held.strength, axis=0), 2))
+    roots, scale = np.sqrt(np.maximum(whole.values, 1e-9)), whole.scale[:, None]
+    return Axes(
+        strength=held.strength.mean(0),
+        error=error,
+        lesser=held.lesser.mean(0),
+        background=np.maximum(held.background.mean(0), 0),
+        local=(weaker < stronger / 10) & (weaker < 2 * error),
+        rests_on=1 / (whole.vectors**4).sum(0),
+        scores=whole.vectors * roots / scale,
+        scatter=held.scatter.mean(0) / (roots * scale) ** 2,
+        weights=whole.vectors * scale / roots,
+        offset=whole.offset / roots,
+        scale=whole.scale,
+        diagonal=whole.diagonal,
+    )
+
+
+def _scaled(similarities: Singles, scale: Floats, diagonal: Floats) -> Singles:
+    matrix = similarities * scale.astype(np.float32)
+    matrix *= scale.astype(np.float32)[:, None]
+    np.fill_diagonal(matrix, diagonal)
+    return matrix
+
+
+def _whole(alike: Similarity) -> _Whole:
+    """In two rounds: the first finds how much of each individual's similarity with itself is its own noise."""
     n = len(alike.rows)
     most = min(MAX_K + SPARE, n // 2)
     called = np.broadcast_to(sum(each.diagonal() for each in alike.counts), n)
@@ -70,67 +126,49 @@ def find_axes(alike: Similarity) -> Axes:
         # Scaling by `noise` itself would favour those on whom the parts happen to agree.
         level = (1 if first else np.maximum(own - predicted, own / 20)) / np.maximum(called, 1e-3) + 1e-30
         scale = np.sqrt(np.median(level) / np.maximum(level, np.median(level) / 2))
-        scales, constant = np.outer(scale, scale).astype(np.float32), scale / np.linalg.norm(scale)
+        constant = scale / np.linalg.norm(scale)
         private = max(float(np.mean((own - predicted) * scale**2)), 1e-6)
         width = np.sqrt(n) * np.mean(noise * scale**2)
         edge = 2 * width + width**2 / private  # of the noise's eigenvalues (Marchenko and Pastur)
-        whole = alike.mean * scales
-        np.fill_diagonal(whole, predicted * scale**2)
+        matrix = _scaled(alike.mean, scale, predicted * scale**2)
         while True:
-            values, vectors = top_axes(whole, count, constant)
+            values, vectors = top_axes(matrix, count, constant)
             clear = int((values > max(1.15 * edge, FLOOR / 2)).sum())
             if clear + SPARE <= count or count == most:
                 break
             count = min(2 * count, most)
-        diagonal = _predicted_diagonal(whole, np.column_stack([constant, vectors[:, :clear]]))
-        predicted = diagonal / scale**2
-    np.fill_diagonal(whole, diagonal)
-    known = np.column_stack([constant, vectors[:, :clear]]).astype(np.float32)
+        vectors = vectors * np.where(np.linspace(1, 0, n) ** 2 @ vectors < 0, -1, 1)
+        known = np.column_stack([constant, vectors[:, :clear]])
+        predicted = _predicted_diagonal(matrix, known) / scale**2
+    offset = constant.astype(np.float32) @ matrix @ vectors / np.linalg.norm(scale)
+    return _Whole(scale, predicted * scale**2, values, vectors, known.astype(np.float32), private, offset)
+
+
+def _hold_out(whole: _Whole, sums: Singles, counts: Singles, part: tuple[Singles, Singles]) -> _Held:
+    train = _scaled(ratio(sums - part[0], counts - part[1]), whole.scale, whole.diagonal)
+    test = _scaled(ratio(*part), whole.scale, whole.diagonal)
+    known, share = whole.known, part[1].sum() / counts.sum()
+    trained, found = top_axes(train, len(whole.values), known[:, 0])
+    strength = _strengths(test, np.column_stack([known[:, 0], found]))[1:]
+    inner = found.T @ (test @ found.astype(np.float32))
+
+    # Structure cancels in the difference of the two matrices, which leaves the noise.
     unexplained = np.maximum(1 - (known**2).sum(1, keepdims=True), 0.05)
-    sums, counts = sum(alike.sums), sum(alike.counts)
+    moved = (test - train) @ whole.vectors.astype(np.float32)
+    scatter = share * (1 - share) * (moved - known @ (known.T @ moved)) ** 2 / unexplained
+    train, test = _residual(train, known), _residual(test, known)
+    bulk = float(np.vdot(train, train)) + 1e-20
+    background = np.vdot(train, test) / bulk * np.clip(trained, 0, 2 * np.sqrt(bulk / len(train)))
+    squares = np.square(np.subtract(test, train, out=test), out=test)
+    weights = (found**2 / unexplained).astype(np.float32)
+    variance = 2 * (1 - share) * (weights * (squares @ weights)).sum(0)
 
-    def hold_out(part: int) -> tuple[Floats, ...]:
-        train = ratio(sums - alike.sums[part], counts - alike.counts[part]) * scales
-        test = ratio(alike.sums[part], alike.counts[part]) * scales
-        np.fill_diagonal(train, diagonal)
-        np.fill_diagonal(test, diagonal)
-        trained, found = top_axes(train, count, constant)
-        strength = _strengths(test, np.column_stack([constant, found]))[1:]
-        mixed = (found[:, :-1] * (test @ found[:, 1:].astype(np.float32))).sum(0)
-        lesser = np.append(strength[0], (strength[:-1] + strength[1:]) / 2 - np.hypot(np.diff(strength) / 2, mixed))
-        share = alike.counts[part].sum() / counts.sum()
-        moved = (test - train) @ vectors.astype(np.float32)
-        scatter = share * (1 - share) * (moved - known @ (known.T @ moved)) ** 2 / unexplained
-
-        train, test = _residual(train, known), _residual(test, known)
-        bulk = float(np.vdot(train, train)) + 1e-20
-        background = np.vdot(train, test) / bulk * np.clip(trained, 0, 2 * np.sqrt(bulk / n))
-        squares = np.square(np.subtract(test, train, out=test), out=test)
-        own = (found**2 / unexplained).astype(np.float32)
-        return strength, 2 * (1 - share) * (own * (squares @ own)).sum(0), background, scatter, lesser
-
-    held = spread(hold_out, range(len(alike.sums)))
-    strengths, variances, backgrounds, scatters, lessers = map(np.array, zip(*held, strict=True))
-    parts = len(strengths)
-    error = np.sqrt(SHARED * variances.mean(0) / parts) + 1e-9
-    error *= 1 + (CRITICAL - 1 / CRITICAL) / 3 * np.minimum(error / private, 0.5)  # a χ²'s long tail (Cornish–Fisher)
-    weaker, stronger = (half.mean(0) for half in np.array_split(np.sort(strengths, axis=0), 2))
-    vectors = vectors * np.where(np.linspace(1, 0, n) ** 2 @ vectors < 0, -1, 1)
-    roots = np.sqrt(np.maximum(values, 1e-9))
-    return Axes(
-        strength=strengths.mean(0),
-        error=error,
-        lesser=lessers.mean(0),
-        scale=scale,
-        diagonal=diagonal,
-        background=np.maximum(backgrounds.mean(0), 0),
-        local=(weaker < stronger / 10) & (weaker < 2 * error),
-        rests_on=1 / (vectors**4).sum(0),
-        scores=vectors * roots / scale[:, None],
-        scatter=scatters.mean(0) / (roots * scale[:, None]) ** 2,
-        weights=vectors * scale[:, None] / roots,
-        offset=constant @ whole @ vectors / roots / np.linalg.norm(scale),
-    )
+    # What training missed of a much stronger axis shows up in the later ones, and is no new direction.
+    earlier = np.maximum(strength[:, None], np.abs(inner) + 1e-20)
+    leaked = (inner**2 - variance / 2 * (1 + earlier / whole.private)) / earlier
+    strength = strength - (leaked * np.triu(strength[:, None] > 2 * np.maximum(strength, np.sqrt(variance)), 1)).sum(0)
+    lesser = (strength[:-1] + strength[1:]) / 2 - np.hypot(np.diff(strength) / 2, inner.diagonal(1))
+    return _Held(strength, variance, np.append(strength[0], lesser), background, scatter)
 
 
 def _predicted_diagonal(matrix: Singles, axes: Floats) -> Floats:

@@ -15,6 +15,7 @@ Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
 
 FEWEST_COPIES = 3  # singletons and doubletons say nothing of groups
+COMMON = 0.05  # a frequency at which an allele is always used, if it has those copies
 RAREST = 0.01  # rarer alleles are scaled as if they had this frequency, so that no single call weighs too much
 WINDOW = 100  # neighbours among which a SNP's near copies are sought
 MARGIN = 0.25  # of a part, left out beside a cut through linked SNPs
@@ -61,8 +62,14 @@ class Markers:
     def n_loci(self) -> int:
         return int(np.count_nonzero(np.diff(self.locus, prepend=-1)))
 
+    def loci_in(self, run: slice) -> Indices:
+        """All loci from a run's first marker to its last, with those between that vary too little to be markers."""
+        order = genome_order(self.data.loci)[0]
+        first, last = (np.flatnonzero(order == self.columns[end])[0] for end in (run.start, run.stop - 1))
+        return np.unique(locus_numbers(self.data.loci)[order[first : last + 1]])
+
     def take(self, kept: Indices) -> "Markers":
-        arrays = self.columns, self.chromosome, self.locus, self.weight, self.collapsed
+        arrays: tuple[np.ndarray, ...] = self.columns, self.chromosome, self.locus, self.weight, self.collapsed
         return Markers(self.data, *(each[kept] for each in arrays))
 
     def standardised(self, rows: Indices, part: slice, *, weighted: bool = True) -> tuple[Singles, Singles]:
@@ -122,8 +129,12 @@ def _standardise(calls: NDArray[np.int8], rows: Indices, columns: Indices, table
 
 def find_markers(data: Genotypes) -> Markers:
     order, chromosome = genome_order(data.loci)
-    copies = np.minimum(data.frequency, 1 - data.frequency) * data.ploidy * data.called
-    columns = order[copies[order] > FEWEST_COPIES - 0.5]
+    minor = np.minimum(data.frequency, 1 - data.frequency)
+    enough = minor * data.ploidy * data.called > FEWEST_COPIES - 0.5
+    # A count alone would keep rarer alleles where there are more calls, and libraries would differ in what they show.
+    if enough.any() and (few := np.quantile(data.called[enough], 0.25)) < 0.8 * data.called.max():
+        enough &= minor > min((FEWEST_COPIES - 1) / (data.ploidy * few), COMMON)
+    columns = order[enough[order]]
     locus = locus_numbers(data.loci)
     planes = snp_planes(data, some(np.arange(data.n_samples), LINKAGE_ROWS))
     called, homozygous, _ = np.bitwise_count(planes).sum(2, dtype=np.intp)[columns].T

@@ -6,7 +6,7 @@ from whichk.core.checks.axes import Axes
 from whichk.core.checks.bits import pieces
 from whichk.core.checks.findings import MissingAxis
 from whichk.core.checks.markers import Floats, Markers
-from whichk.core.checks.similarity import Similarity, similarity, top_axes
+from whichk.core.checks.similarity import Similarity, added, similarity, top_axes
 from whichk.core.data.genotypes import BLOCK, Genotypes
 
 FOLLOWS = 0.7  # the correlation from which half of an axis is explained
@@ -32,7 +32,7 @@ def missing_axes(markers: Markers, alike: Similarity, axes: Axes, missing: Float
     scores, share = axes.scores[:, axes.repeats], missing[alike.rows]
     if not scores.size or share.max() < 0.02:
         return ()
-    shared = sum(alike.counts[1:], alike.counts[0])
+    shared = added(alike.counts)
     own = np.maximum(shared.diagonal(), 1e-3)
     together = shared / own / own[:, None]
     np.fill_diagonal(together, np.median(together))
@@ -40,7 +40,7 @@ def missing_axes(markers: Markers, alike: Similarity, axes: Axes, missing: Float
     fades = _fades(markers, alike, axes) if scores.shape[1] > 1 and share.mean() > 0.03 else np.zeros(scores.shape[1])
     found = []
     for axis, score in enumerate(scores.T):
-        by_share, by_pattern = _correlation(score, share), _correlation(score, pattern)
+        by_share, by_pattern = correlation(score, share), correlation(score, pattern)
         if _is_clear(abs(by_share), len(score)) and _is_graded(score, share * np.sign(by_share)):
             found.append(MissingAxis(axis, "share", abs(by_share), True))
         elif axis and fades[axis] and _is_clear(r := _within_groups(score, pattern, scores[:, :axis]), len(score), 0.5):
@@ -57,13 +57,13 @@ def _is_graded(score: Floats, share: Floats) -> bool:
     """A population with poorer samples just differs from the rest. Poor calls move each individual by their number."""
     if sum(len(side) * share[side].var() for side in _sides(share)) < 0.12 * len(share) * share.var():
         return False  # two levels of missing calls, where an even spread would leave a quarter of the variance
-    return all(_is_clear(_correlation(score[side], share[side]), len(score), 0.25) for side in _sides(score))
+    return all(_is_clear(correlation(score[side], share[side]), len(score), 0.25) for side in _sides(score))
 
 
 def _crosses(score: Floats, pattern: Floats, main: Floats) -> bool:
     """Whether the axis parts both sides of the main one in the same way, as a batch does and no ancestry would."""
     return all(
-        _is_clear(_correlation(score[side], pattern[side]), len(side), 0.6) and score[side].var() > score.var() / 2
+        _is_clear(correlation(score[side], pattern[side]), len(side), 0.6) and score[side].var() > score.var() / 2
         for side in _sides(main)
     )
 
@@ -80,7 +80,7 @@ def _fades(markers: Markers, alike: Similarity, axes: Axes) -> np.ndarray:
         return np.zeros(len(axes.strength), bool)
     halves = [slice(0, len(best) // 2), slice(len(best) // 2, len(best))]
     lost = axes.strength_in(alike.mean) - axes.strength_in(similarity(best, alike.rows, halves).mean)
-    return lost > np.maximum(2 / 3 * axes.strength, 3 * axes.error)
+    return lost > np.maximum(axes.strength / 2, 2 * axes.error)
 
 
 def _within_groups(score: Floats, pattern: Floats, stronger: Floats) -> float:
@@ -89,16 +89,16 @@ def _within_groups(score: Floats, pattern: Floats, stronger: Floats) -> float:
     terms = np.hstack([groups, groups * pattern[:, None]])
     if 2 * terms.shape[1] > len(score):
         return 0.0
-    return _correlation(score, terms @ np.linalg.lstsq(terms, score)[0])
+    return correlation(score, terms @ np.linalg.lstsq(terms, score)[0])
 
 
-def _correlation(x: Floats, y: Floats) -> float:
+def correlation(x: Floats, y: Floats) -> float:
     x, y = x - x.mean(), y - y.mean()
     return float(x @ y / max(np.sqrt((x @ x) * (y @ y)), 1e-30))
 
 
-def _is_clear(correlation: float, n: int, least: float = FOLLOWS) -> bool:
-    return correlation > max(least, np.tanh(3 / np.sqrt(max(n - 3, 1))))
+def _is_clear(r: float, n: int, least: float = FOLLOWS) -> bool:
+    return r > max(least, np.tanh(3 / np.sqrt(max(n - 3, 1))))
 
 
 def _sides(score: Floats) -> tuple[np.ndarray, np.ndarray]:

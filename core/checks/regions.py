@@ -78,9 +78,8 @@ def _describe(markers: Markers, run: slice, axis: np.ndarray, strength: float) -
     scores = (scores - scores.mean()) / scores.std()
     names = [None, None] if data.loci.chromosome is None else data.loci.chromosome[ends].tolist()
     places = [None, None] if data.loci.position is None else data.loci.position[ends].tolist()
-    start, stop = int(markers.locus[run].min()), int(markers.locus[run].max()) + 1
-    in_order = (np.diff(markers.locus[run]) >= 0).all()
-    count = stop - start if in_order else len(np.unique(markers.locus[run]))
+    loci = markers.loci_in(run)
+    start, stop, count = int(loci[0]), int(loci[-1]) + 1, len(loci)
     telling = markers.columns[run][np.argsort(-np.abs(axis[0]))[: max((run.stop - run.start) // 10, SHORTEST)][:200]]
     inversion = _three_groups(scores, data.calls[:, telling]) and data.ploidy == 2
     return Region(names[0], names[1], places[0], places[1], start, stop, count, strength, inversion, scores)
@@ -89,7 +88,7 @@ def _describe(markers: Markers, run: slice, axis: np.ndarray, strength: float) -
 def _three_groups(scores: Floats, calls: np.ndarray) -> bool:
     """Whether the scores go with the number of copies of one long haplotype: 0, 1 or 2, with little in between."""
     mixed = (calls == 1).sum(1) / np.maximum((calls >= 0).sum(1), 1)
-    centres = np.linspace(*np.quantile(scores, [0.02, 0.98]), 3)
+    centres = np.linspace(np.quantile(scores, 0.02), np.quantile(scores, 0.98), 3)
     for _ in range(5):
         group = np.abs(scores[:, None] - centres).argmin(1)
         sizes = np.bincount(group, minlength=3)

@@ -1,40 +1,29 @@
 """Duplicates, relatives and families.
 
 Relatives share more alleles than others do, and so do the members of a population. What tells them apart is that
-relatives are as heterozygous as anybody, whereas drift costs heterozygotes. KING-robust kinship (Manichaikul et al.
-2010) measures just that. Pair by pair it is noisy, so tight groups are also tested as a whole.
+relatives are as heterozygous as anybody, whereas drift costs heterozygotes. KING-robust kinship measures just that.
+Pair by pair it is noisy, so tight groups are also tested as a whole.
 """
 
 import itertools
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from whichk.core.checks.bits import CALLED, Indices, Planes, individual_planes, pair_counts, pieces
+from whichk.core.checks.bits import CALLED, Indices, pair_counts, pieces
 from whichk.core.checks.findings import Pair
+from whichk.core.checks.king import DEGREES, THIRD_DEGREE, King, kinship, pooled_kinship, prepare
 from whichk.core.checks.markers import Floats, Markers, some
 from whichk.core.checks.similarity import Similarity, ratio
 from whichk.core.data.genotypes import Genotypes
 from whichk.core.runtime.scheduler import checkpoint, spread
 
-DEGREES = 2.0 ** -np.array([1.5, 2.5, 3.5, 4.5])  # the least kinship of duplicates, and of each degree
-THIRD_DEGREE = float(DEGREES[-1])
-MOST_MARKERS = 32_768  # enough for the third degree
-SCREEN = 32  # words on which every pair is first compared
-BLOCKS = 16
+SCREEN = 64  # words on which every pair is first compared
 MOST_COUSINS = 12  # a larger group that is no closer than cousins is a population
 FEWEST_KEPT = 4  # of a family that is all there is of its population
 
-
-def kinship(data: Genotypes, first: ArrayLike, second: ArrayLike) -> Floats:
-    """KING-robust kinship of the rows first[i] and second[i], as in PLINK 2. NaN if either has no heterozygote."""
-    rows, places = np.unique(np.array([first, second], np.intp), return_inverse=True)
-    planes = individual_planes(data, rows, np.arange(data.n_columns))
-    places = places.reshape(2, -1)
-    distance, *mixed = pair_counts(planes, places[0], places[1], 0, planes.shape[2]).astype(float)
-    fewer = np.minimum(*mixed)
-    return 0.5 - distance / np.where(fewer > 0, 4 * fewer, np.nan)
+Links = dict[tuple[int, int], float]  # (lower row, higher row) → kinship
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,28 +35,9 @@ class Relatives:
     blind: bool  # whether even siblings would not stand out of the noise
 
 
-@dataclass(frozen=True, eq=False)
-class _King:
-    """Kinship on markers that are thinned by their weights, so that no linked region decides it."""
-
-    planes: Planes
-    columns: Indices
-    lost: Floats  # for each individual, the share of its heterozygotes that low depth seems to have cost
-    unit: float  # a pair's variance times its number of heterozygotes
-    inbreeding: float = 0.0  # what is usual in the sample, which pulls every kinship down
-    inbreeding_sd: float = 0.0
-
-    def of(self, first: Indices, second: Indices, words: int | None = None) -> tuple[Floats, Floats, Floats]:
-        """Kinship and its error, and a cautious kinship that one contaminated sample cannot raise."""
-        distance, a, b = pair_counts(self.planes, first, second, 0, words or self.planes.shape[2])
-        mixed, lost = np.maximum(a + b, 1), (self.lost[first] + self.lost[second]) / 2
-        plain, cautious = 0.5 - distance / (2 * mixed), 0.5 - distance / np.maximum(4 * np.minimum(a, b), 1e-3)
-        return plain + lost * (1 - plain), np.hypot(np.sqrt(self.unit / mixed), lost / 5), cautious + lost * (1 - plain)
-
-
 def find_relatives(markers: Markers, alike: Similarity, missing: Floats) -> Relatives:
     data = markers.data
-    king = _prepare(markers, alike, missing)
+    king = prepare(markers, alike, missing)
     links = _clones(king, alike)
     if data.ploidy == 2:
         links = _alike_too(_close_pairs(king), alike) | links
@@ -86,59 +56,11 @@ def _critical(n: int) -> float:
     return float(np.sqrt(2 * np.log(5 * n * n)))
 
 
-def _prepare(markers: Markers, alike: Similarity, missing: Floats) -> _King:
-    data = markers.data
-    weight = np.where(markers.collapsed, 0, markers.weight > 0 if data.loci.by_allele else markers.weight)
-    total = np.cumsum(weight) * min(1, MOST_MARKERS / max(weight.sum(), 1))
-    columns = markers.columns[np.diff(np.floor(total + 0.5), prepend=0) > 0]
-    planes = individual_planes(data, np.arange(data.n_samples), columns)
-    first = alike.rows
-
-    # Blocks show how much linkage adds to the variance, which is about 0.8 for unlinked SNPs of unrelated pairs.
-    words = pieces(planes.shape[2], -(-planes.shape[2] // BLOCKS))
-    unit = 1.6 if data.loci.by_allele else 0.8
-    if len(words) >= 4:
-        counts = np.array([pair_counts(planes, first[:-1], first[1:], s.start, s.stop) for s in words], float)
-        distance, mixed = counts[:, 0], counts[:, 1] + counts[:, 2]
-        sums = np.maximum(mixed.sum(0), 1)
-        squares = ((distance - mixed * distance.sum(0) / sums) ** 2).sum(0) / 4 * len(words) / (len(words) - 1)
-        # Pairs from different populations, and inbred ones, differ more, and the variance grows with that.
-        unit = max(unit / 2, float(np.median(squares / sums / np.maximum(distance.sum(0) / sums, 1) ** 2)))
-
-    others = alike.mean.copy()
-    np.fill_diagonal(others, -np.inf)
-    second = alike.rows[others.argmax(1)]
-    king = _King(planes, columns, np.zeros(len(missing)), unit)
-    king = replace(king, lost=_lost(king, first, second, missing))
-    value = np.minimum(king.of(first, second)[0], 0.25)
-    low, usual, high = np.quantile(value / (value - 1), [0.16, 0.5, 0.84])
-    return replace(king, inbreeding=usual, inbreeding_sd=(high - low) / np.sqrt(2)) if usual > THIRD_DEGREE else king
-
-
-def _lost(king: _King, first: Indices, second: Indices, missing: Floats) -> Floats:
-    """Both heterozygosity and kinship must fall with depth. Comparing each individual with the one most like it, in
-    `second`, keeps the populations' own diversity out of that."""
-    depth = np.maximum(missing - np.quantile(missing, 0.05), 0)
-    if depth.max() < 0.02:
-        return king.lost
-    _, a, b = pair_counts(king.planes, first, second, 0, king.planes.shape[2])
-    x, y = depth[first] - depth[second], np.log((a + 1) / (b + 1))
-    slope = -(x @ y) / max(x @ x, 1e-9)
-    if slope <= 3 * np.sqrt(2 * np.mean((y + slope * x) ** 2) / max(x @ x, 1e-9)):
-        return king.lost
-    x, y = (depth[first] + depth[second]) / 2, king.of(first, second)[0]
-    (low_x, low_y), (high_x, high_y) = (np.median([x[half], y[half]], 1) for half in np.array_split(np.argsort(x), 2))
-    return np.minimum(np.clip((low_y - high_y) / max(high_x - low_x, 1e-9), 0, slope) * depth, 0.4)
-
-
-Links = dict[tuple[int, int], float]  # (lower row, higher row) → kinship
-
-
 def _links(first: Indices, second: Indices, values: Floats) -> Links:
     return dict(zip(zip(first.tolist(), second.tolist(), strict=True), values.tolist(), strict=True))
 
 
-def _close_pairs(king: _King) -> Links:
+def _close_pairs(king: King) -> Links:
     """Every pair is compared, a band of rows at a time, so that memory does not grow with their number."""
     n, words = len(king.planes), king.planes.shape[2]
     critical = _critical(n)
@@ -146,8 +68,8 @@ def _close_pairs(king: _King) -> Links:
     def search(band: slice) -> Links:
         first, second = np.nonzero(np.arange(band.start, band.stop)[:, None] < np.arange(n))
         first, second = first + band.start, np.ascontiguousarray(second)
-        if words > 4 * SCREEN:
-            value, error, _ = king.of(first, second, 2 * SCREEN)
+        if words > 2 * SCREEN:
+            value, error, _ = king.of(first, second, SCREEN)
             hopeful = value + 2.5 * error > THIRD_DEGREE
             first, second = first[hopeful], second[hopeful]
         value, error, cautious = king.of(first, second)
@@ -160,7 +82,7 @@ def _close_pairs(king: _King) -> Links:
 def _alike_too(links: Links, alike: Similarity) -> Links:
     """Hybrids and contaminated samples owe their kinship to heterozygotes alone, and are no more alike for it."""
     pairs = np.array(list(links), np.intp).reshape(-1, 2)
-    inside = np.isin(pairs, alike.rows).all(1)
+    inside = np.asarray(np.isin(pairs, alike.rows).all(1))
     first, second = np.searchsorted(alike.rows, pairs[inside]).T
     unlinked = ~np.eye(len(alike.rows), dtype=bool)
     unlinked[first, second] = unlinked[second, first] = False
@@ -176,24 +98,25 @@ def _alike_too(links: Links, alike: Similarity) -> Links:
     return _links(pairs[kept, 0], pairs[kept, 1], values[kept])
 
 
-def _clones(king: _King, alike: Similarity) -> Links:
+def _clones(king: King, alike: Similarity) -> Links:
     """Duplicates among haploids and inbred lines, whom kinship misses: ten times closer than to anybody else."""
     own, rows = alike.mean.diagonal(), alike.rows
     distance = own[:, None] + own - 2 * alike.mean
     np.fill_diagonal(distance, np.inf)
     links: Links = {}
-    for row in rows[distance.min(1) < 0.3 * np.median(own)]:
+    quarter = len(rows) // 4
+    for row in rows[3 * distance.min(1) < np.partition(distance, quarter, axis=1)[:, quarter]]:
         apart = pair_counts(king.planes, np.full(len(rows), row), rows, 0, king.planes.shape[2])[0]
         shared = np.bitwise_count(king.planes[row, CALLED] & king.planes[rows, CALLED]).sum(1)
         rate = (apart + 4) / (shared + 1)  # a few calls in common prove nothing
-        order = np.argsort(np.where(rows == row, 0, rate))[: len(rows) // 4 + 2]
+        order = np.argsort(np.where(rows == row, 0, rate))[: quarter + 2]
         jumps = np.flatnonzero(10 * rate[order[1:-1]] < rate[order[2:]])
         for other in rows[order[1 : jumps[0] + 2]].tolist() if len(jumps) else ():
             links[min(int(row), other), max(int(row), other)] = 0.5
     return links
 
 
-def _tight_groups(markers: Markers, king: _King, alike: Similarity) -> tuple[Links, list[tuple[int, int]]]:
+def _tight_groups(markers: Markers, king: King, alike: Similarity) -> tuple[Links, list[tuple[int, int]]]:
     """Groups that are clearly more alike than they are like anybody else: the families, and the other twosomes."""
     from scipy.cluster.hierarchy import linkage
 
@@ -223,13 +146,16 @@ def _tight_groups(markers: Markers, king: _King, alike: Similarity) -> tuple[Lin
             continue
         checkpoint()
         rows = np.sort(alike.rows[group])
-        value, error = _pooled_kinship(markers.data, king, rows)
+        value, error = pooled_kinship(markers.data, king, rows)
         # If the group were a family, this would be its kinship.
         expected = (1 + king.inbreeding) * gap / 2 / max(alike.mean.diagonal()[group].mean() - above[n + node], gap)
         # In an inbred sample, a family has more than the usual kinship by about that much. An outbred group has more.
         adjusted = value + king.inbreeding * (1 - value)
         if king.inbreeding and adjusted < 1.5 * expected:
-            value, error = adjusted, np.hypot(error * (1 - king.inbreeding), king.inbreeding_sd / np.sqrt(len(group)))
+            value, error = (
+                adjusted,
+                np.hypot(error * (1 - king.inbreeding), king.inbreeding_sd / np.sqrt(2 * len(group))),
+            )
         if value > max(THIRD_DEGREE if len(group) <= MOST_COUSINS else DEGREES[2], expected / 2, 3 * error):
             links = dict.fromkeys(itertools.combinations(rows.tolist(), 2), value) | links
             members[-1] = group[:1]
@@ -237,23 +163,6 @@ def _tight_groups(markers: Markers, king: _King, alike: Similarity) -> tuple[Lin
         elif len(group) == 2:
             twosomes.append((int(rows[0]), int(rows[1])))
     return links, twosomes
-
-
-def _pooled_kinship(data: Genotypes, king: _King, rows: Indices) -> tuple[float, float]:
-    """The kinship of all pairs of `rows` together, and its error."""
-    rows = some(rows, 64)
-    calls = data.calls[rows].take(king.columns, axis=1)
-    zero, one, two = ((calls == copies).sum(0, dtype=np.int8).astype(float) for copies in range(3))
-    if data.ploidy == 1 or not one.any():
-        return 0.0, np.inf
-    starts = [s.start for s in pieces(len(one), -(-len(one) // BLOCKS))]
-    top = np.add.reduceat(one * (one - 1) / 2 - 2 * zero * two, starts)
-    bottom = np.add.reduceat(one * (zero + one + two - 1), starts)
-    total = max(bottom.sum(), 1)
-    value = top.sum() / total
-    error = max(np.linalg.norm(top - value * bottom) / total, np.sqrt(king.unit / total))
-    lost = king.lost[rows].mean() * (1 - value)
-    return float(value + lost), float(np.hypot(error, lost / 4))
 
 
 def _connected(links: Links) -> tuple[tuple[int, ...], ...]:
@@ -267,7 +176,7 @@ def _connected(links: Links) -> tuple[tuple[int, ...], ...]:
     return tuple(sorted((tuple(sorted(members)) for members in distinct), key=lambda each: (-len(each), each)))
 
 
-def _set_aside(family: tuple[int, ...], links: Links, king: _King, alike: Similarity, missing: Floats) -> list[int]:
+def _set_aside(family: tuple[int, ...], links: Links, king: King, alike: Similarity, missing: Floats) -> list[int]:
     """Until no two relatives are left, the one with the most goes, or of several the one with the fewest calls."""
     relatives: dict[int, dict[int, float]] = {row: {} for row in family}
     few = len(family) ** 2 < len(links)
@@ -289,7 +198,7 @@ def _set_aside(family: tuple[int, ...], links: Links, king: _King, alike: Simila
     return gone
 
 
-def _stands_alone(family: tuple[int, ...], king: _King, alike: Similarity) -> bool:
+def _stands_alone(family: tuple[int, ...], king: King, alike: Similarity) -> bool:
     """Whether even those most like a family are of another population, so that one member could not stand for it."""
     inside: NDArray[np.bool_] = np.isin(alike.rows, family)
     if inside.all() or not inside.any():
@@ -303,7 +212,7 @@ def _stands_alone(family: tuple[int, ...], king: _King, alike: Similarity) -> bo
     return bool(value.mean() < -THIRD_DEGREE - error.mean() and np.median(value.reshape(len(nearest), -1), 1).max() < 0)
 
 
-def _pairs(data: Genotypes, links: Links, king: _King) -> tuple[Pair, ...]:
+def _pairs(data: Genotypes, links: Links, king: King) -> tuple[Pair, ...]:
     if not links:
         return ()
     first, second = np.array(list(links)).T

@@ -40,8 +40,12 @@ class Similarity:
         return Similarity(self.rows[kept], sums, counts, cut(self.mean), cut(self.variance))
 
 
+def added(matrices: list[Singles]) -> Singles:
+    return sum(matrices[1:], matrices[0])
+
+
 def ratio(sums: Singles, counts: Singles) -> Singles:
-    return sums / np.maximum(counts, np.float32(1e-3))
+    return np.divide(sums, np.maximum(counts, np.float32(1e-3)))
 
 
 def similarity(markers: Markers, rows: Indices, parts: list[slice], *, weighted: bool = True) -> Similarity:
@@ -59,13 +63,15 @@ def similarity(markers: Markers, rows: Indices, parts: list[slice], *, weighted:
         return sums, counts
 
     sums, counts = map(list, zip(*spread(add_up, parts), strict=True))
-    weight = sum(counts[1:], counts[0])
-    mean = ratio(sum(sums[1:], sums[0]), weight)
-    squares = sum(ratio((s - mean * c) ** 2, c) for s, c in zip(sums, counts, strict=True))
+    weight = added(counts)
+    mean = ratio(added(sums), weight)
+    squares = np.zeros_like(mean)
+    for part_sums, part_counts in zip(sums, counts, strict=True):
+        squares += ratio((part_sums - mean * part_counts) ** 2, part_counts)
     return Similarity(rows, sums, counts, mean, ratio(squares, weight * (len(parts) - 1)))
 
 
-def top_axes(matrix: Singles, count: int, without: Floats) -> tuple[Floats, Floats]:
+def top_axes(matrix: Singles, count: int, without: Floats | Singles) -> tuple[Floats, Floats]:
     """The largest eigenvalues and their vectors, at right angles to the unit vector `without`.
 
     A fixed number of Lanczos steps finds all that stand clear of the noise, and spends nothing on sorting the noise.

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from whichk.core.checks.axes import PARTS, Axes, find_axes
 from whichk.core.checks.bits import Indices
 from whichk.core.checks.findings import Checks
-from whichk.core.checks.markers import Floats, Markers, find_markers, genome_order, locus_numbers, some
+from whichk.core.checks.markers import Floats, Markers, find_markers, some
 from whichk.core.checks.missing import few_calls, missing_axes, missing_shares
 from whichk.core.checks.regions import FEWEST_MARKERS, find_regions
 from whichk.core.checks.relatives import find_relatives
@@ -28,7 +28,7 @@ FEW_LOCI = f"There are fewer than {PARTS} loci that vary enough."
 @dataclass(frozen=True, eq=False)
 class Survey:
     checks: Checks
-    region_ends: tuple[tuple[int, int], ...] = ()  # each region's first and last column, in the genome's order
+    region_loci: tuple[Indices, ...] = ()
     reason: str = ""  # why there are no axes
     axes: Axes | None = None
     rows: Indices | None = None  # those on which the axes were found
@@ -49,7 +49,7 @@ def survey(data: Genotypes) -> Survey:
         return Survey(replace(checks, skipped=skipped), reason=reason)
 
     skips = {}
-    ends: tuple[tuple[int, int], ...] = ()
+    inside: tuple[Indices, ...] = ()
     if markers.n_loci < FEWEST_MARKERS:
         skips["regions"] = f"There are fewer than {FEWEST_MARKERS} loci that vary enough."
     else:
@@ -58,7 +58,7 @@ def survey(data: Genotypes) -> Survey:
             whole = np.isin(markers.chromosome, markers.chromosome[run])
             alone = markers.chromosome[run.start] == markers.chromosome[run.stop - 1] and whole.mean() < 1 / PARTS
             markers.weight[run] *= alone / region.strength**2
-            ends += ((int(markers.columns[run.start]), int(markers.columns[run.stop - 1])),)
+            inside += (markers.loci_in(run),)
             checks = replace(checks, regions=(*checks.regions, region))
 
     alike = similarity(markers, some(usable, MOST_ROWS), markers.cut(PARTS if markers.n_loci > SCARCE else 2 * PARTS))
@@ -71,12 +71,13 @@ def survey(data: Genotypes) -> Survey:
 
     kept = np.flatnonzero(~np.isin(alike.rows, relatives.set_aside + relatives.lookalikes))
     if len(kept) < FEWEST_ROWS:
-        return Survey(replace(checks, skipped=(*skips.items(), ("missing_axes", FEW_UNRELATED))), ends, FEW_UNRELATED)
+        skips["missing_axes"] = FEW_UNRELATED
+        return Survey(replace(checks, skipped=tuple(skips.items())), inside, FEW_UNRELATED)
     alike = alike.among(kept)
     axes = find_axes(alike)
     following = missing_axes(markers, alike, axes, missing)
     checks = replace(checks, missing_axes=following, skipped=tuple(skips.items()))
-    return Survey(checks, ends, "", axes, alike.rows, _everybody(markers, alike, axes))
+    return Survey(checks, inside, "", axes, alike.rows, _everybody(markers, alike, axes))
 
 
 def _everybody(markers: Markers, alike: Similarity, axes: Axes) -> Floats:
@@ -99,9 +100,7 @@ def check(data: Genotypes) -> Checks:
 
 def outside_regions(data: Genotypes) -> NDArray[np.bool_]:
     """For each locus, whether it lies outside all the regions that `check` reports."""
-    order, _ = genome_order(data.loci)
-    loci = locus_numbers(data.loci)[order]
     outside = np.ones(data.n_snps, bool)
-    for first, last in survey(data).region_ends:
-        outside[loci[np.flatnonzero(order == first)[0] : np.flatnonzero(order == last)[0] + 1]] = False
+    for loci in survey(data).region_loci:
+        outside[loci] = False
     return outside

@@ -17,6 +17,7 @@ from whichk.core.data.once import once
 FEWEST = 2.5  # individuals that an axis must rest on
 MOST = 0.75  # of the structure
 SEVERAL = 3  # axes
+COARSEST = 0.2  # if even this F_ST could go unseen, finding no axis says nothing
 
 Verdict = Literal["repeats", "noise", "weak", "few", "family", "local", "missing"]
 
@@ -47,6 +48,7 @@ class HeldOut:
     main_k: int | None = None  # `k`, or a lower K that holds most of the structure while the rest is fine detail
     open_ended: bool = False  # whether the axes fade into the noise, so that more data would show more of them
     at_least: bool = False  # whether every axis that could be tried repeats, so that K may be higher
+    resolution: float | None = None  # about the least F_ST between two halves of the sample that would be seen
     n_used: int = 0  # individuals on whom the axes were found
 
 
@@ -77,33 +79,43 @@ def count_axes(data: Genotypes) -> HeldOut:
     counted = [i for i, each in enumerate(verdicts) if each == "repeats"]
     scores, shares = axes.scores[:, counted], np.zeros(len(verdicts))
     shares[counted] = scores.var(0) / scores.var(0).sum()
-    table = np.column_stack([axes.strength, axes.error, axes.threshold, axes.rests_on])[: len(verdicts)].tolist()
-    tried = tuple(Axis(*row, float(share), each) for row, share, each in zip(table, shares, verdicts, strict=True))
+    figures = zip(axes.strength, axes.error, axes.threshold, axes.rests_on, shares, verdicts, strict=False)
+    tried = tuple(Axis(float(a), float(b), float(c), float(d), float(e), each) for a, b, c, d, e, each in figures)
     steps = [axis for axis in tried if axis.counts]
+    # An axis must be found in training before it can be measured, which takes a strength of about √(N / L) more.
+    n = len(scores)
+    resolution = float(axes.threshold[0] + axes.error[0] * np.sqrt(n) / 2) / (n * data.ploidy / 2)
+    if not steps and resolution > COARSEST:
+        reason = "There are too few individuals and loci to show even strong structure."
+        return HeldOut(None, None, reason, scores=found.scores[:, counted])
+    open_ended = len(steps) >= SEVERAL and (
+        steps[-1].strength < 1.5 * steps[-1].threshold or any(a.strength > 3 * a.error for a in tried[repeating:])
+    )
     return HeldOut(
         k=len(steps) + 1,
         shape=find_shape(scores, axes.scatter[:, counted]),
         axes=tried,
         scores=found.scores[:, counted],
-        main_k=_main_k(steps),
-        open_ended=len(steps) >= SEVERAL and steps[-1].strength < 3 * steps[-1].threshold,
+        main_k=_main_k(steps, 1 if open_ended else SEVERAL),
+        open_ended=open_ended,
         at_least=repeating == len(axes.strength),
-        n_used=len(scores),
+        resolution=resolution,
+        n_used=n,
     )
 
 
-def _main_k(steps: list[Axis]) -> int:
-    """K before the sharpest drop in strength, once most of the structure is held, if several small axes follow it."""
+def _main_k(steps: list[Axis], fewest: int) -> int:
+    """K before the sharpest drop in strength, once most of the structure is held, if `fewest` axes follow it."""
     if not steps:
         return 1
     strengths = np.array([*(axis.strength for axis in steps), steps[-1].threshold])
     held = np.cumsum([axis.share for axis in steps])
     main = int(np.where(held >= MOST, strengths[:-1] / strengths[1:], 0).argmax()) + 1
-    return 1 + (main if len(steps) - main >= SEVERAL else len(steps))
+    return 1 + (main if len(steps) - main >= fewest else len(steps))
 
 
 @criterion(
-    "Held-out axes",
+    "Held-out test",
     "strength / threshold",
     "Counts axes that repeat in held-out parts of the genome, with relatives and linked regions set aside.",
     threshold=1.0,

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from whichk.core.checks.markers import Floats, some
+from whichk.core.checks.missing import correlation
 
 Shape = Literal["none", "clusters", "gradient"]
 
@@ -27,6 +28,7 @@ class Signs(NamedTuple):
     heap: float  # how much denser the clusters' densest places are than the places between them
     between: float  # the share of the clusters that lie between two others, with no drift of their own
     outside: float  # how far individuals lie outside the simplex of the K most extreme ones, in shares of a corner
+    row: float  # the correlation of the clusters' squared distances with their steps apart along the first axis
     web: float  # how far the distances between clusters are from a tree's
 
 
@@ -38,6 +40,8 @@ def find_shape(scores: Floats, scatter: Floats) -> Shape:
     found = signs(scores[rows], scatter.mean(0) + 1e-12)
     k = scores.shape[1] + 1
     if k >= LATTICE and found.web > WEB and (found.looseness <= LOOSE or (found.gap < GAP and found.heap < HEAP)):
+        return "gradient"
+    if k >= ROW and found.row > 0.95 and found.gap < 1.25 * GAP:
         return "gradient"
     if found.gap >= GAP:
         return "clusters"
@@ -74,13 +78,15 @@ def signs(scores: Floats, noise: Floats) -> Signs:
     away = density[~near[peaks].any(0)]
     # The highest of many counts lies above their mean by chance.
     height = np.median(density[peaks] - 1.5 * np.sqrt(density[peaks]))
+    apart = cdist(centres, centres, "sqeuclidean")
     return Signs(
         gap=float(np.average(gaps, weights=tree[-splits:, 2] ** 2 + 1e-30)),
         looseness=float(inside / noise.sum()),
         heap=float(height / np.median(away)) if len(away) else np.inf,
         between=float(np.mean([_lies_between(centres, each) for each in range(len(centres))])),
         outside=_outside(scores),
-        web=_web(cdist(centres, centres, "sqeuclidean"), np.median(noise), n / len(centres)),
+        row=_row(apart, centres[:, scores.var(0).argmax()].argsort().argsort()),
+        web=_web(apart, np.median(noise), n / len(centres)),
     )
 
 
@@ -114,6 +120,12 @@ def _outside(scores: Floats) -> float:
             break
         corners[corner] = int(row)
     return float(np.maximum(-shares, 0).sum(1).mean())
+
+
+def _row(distances: Floats, places: np.ndarray) -> float:
+    first, second = np.triu_indices(len(places), 1)
+    steps = np.abs(places[first] - places[second])
+    return correlation(distances[first, second], steps.astype(float)) if len(steps) else 0.0
 
 
 def _web(distances: Floats, noise: float, size: float) -> float:

@@ -1,0 +1,165 @@
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from samples import children
+
+from whichk.core import choose_k, fit_admixture, read_genotypes, simulate
+from whichk.core.checks import check
+from whichk.core.choose import CRITERIA, Evidence
+from whichk.core.choose.held_out import count_axes
+from whichk.core.data.genotypes import as_genotypes
+from whichk.core.data.spectrum import spectrum
+from whichk.core.runtime.scheduler import together, working
+from whichk.core.sweep import Design
+
+
+def drawn(rng, p):
+    return as_genotypes(rng.binomial(2, p.clip(0.01, 0.99)))
+
+
+def test_the_papers_settings_all_give_three():
+    found = [count_axes(simulate(**setting._asdict())) for setting in Design().settings()]
+    assert [(each.k, each.shape) for each in found] == [(3, "clusters")] * 99
+
+
+def test_single_populations_give_one():
+    found = [count_axes(simulate(scenario="one", seed=seed)) for seed in range(100)]
+    assert sum((each.k, each.shape, each.scores.shape) == (1, "none", (150, 0)) for each in found) >= 98
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"ploidy": 1},
+        {"n_samples": 450, "n_snps": 120, "f_sub": 0.1},
+        {"n_samples": 18, "n_snps": 30_000},
+        {"f_root": 0.8},
+        {"markers": "microsatellites", "n_snps": 15},
+        {"linkage": 0.6, "relatives": 0.3, "missing": 0.5},
+    ],
+)
+def test_three_populations(settings):
+    found = count_axes(simulate(**settings))
+    assert (found.k, found.main_k, found.shape, found.open_ended, found.at_least) == (3, 3, "clusters", False, False)
+    assert [axis.counts for axis in found.axes] == [True, True, False, False, False]
+    assert sum(axis.share for axis in found.axes) == pytest.approx(1)
+
+
+def test_strength_is_twice_f_st_times_a_groups_size():
+    rng = np.random.default_rng(0)
+    p = rng.uniform(0.3, 0.7, 8000)
+    shift = np.sqrt(0.02 * p * (1 - p)) * rng.standard_normal((2, 8000))
+    assert count_axes(drawn(rng, (p + shift).repeat(50, axis=0))).axes[0].strength == pytest.approx(2, rel=0.1)
+
+
+def test_many_small_populations():
+    rng = np.random.default_rng(0)
+    found = count_axes(drawn(rng, (0.5 + 0.15 * rng.standard_normal((18, 4000))).repeat(6, axis=0)))
+    assert (found.k, found.shape) == (18, "clusters")
+
+
+@pytest.mark.parametrize(("places", "each", "step"), [(40, 4, 0.03), (10, 15, 0.1)])
+def test_a_line_of_places_is_a_gradient(places, each, step):
+    rng = np.random.default_rng(0)
+    p = 0.5 + step * rng.standard_normal((places, 3000)).cumsum(0)
+    assert count_axes(drawn(rng, p.repeat(each, axis=0))).shape == "gradient"
+
+
+@pytest.mark.parametrize("dimensions", [1, 2])
+def test_an_even_slope_is_a_gradient(dimensions):
+    rng = np.random.default_rng(0)
+    found = count_axes(drawn(rng, 0.5 + rng.uniform(-1, 1, (150, dimensions)) @ rng.normal(0, 0.1, (dimensions, 2000))))
+    assert (found.k, found.shape) == (dimensions + 1, "gradient")
+
+
+@pytest.mark.parametrize(("k", "pure"), [(2, 40), (3, 25), (3, 0)])
+def test_clusters_with_admixture_are_clusters(k, pure):
+    rng = np.random.default_rng(0)
+    q = np.vstack([np.eye(k).repeat(pure, axis=0), rng.dirichlet([1] * k, 60 if pure else 200)])
+    found = count_axes(drawn(rng, q @ rng.normal(0.5, 0.15, (k, 3000))))
+    assert (found.k, found.shape) == (k, "clusters")
+
+
+def test_those_set_aside_are_placed_with_their_population():
+    calls = simulate().calls
+    data = as_genotypes(np.vstack([calls[:148], children(np.random.default_rng(0), calls[148], calls[149], 12)]))
+    found = count_axes(data)
+    assert (found.k, found.n_used, len(check(data).set_aside)) == (3, 149, 11)
+    own = found.scores[100:148]
+    assert (np.abs(found.scores[148:].mean(0) - own.mean(0)) < 3 * own.std(0)).all()
+
+
+def test_beyond_the_most_rows_the_rest_are_projected_alike(monkeypatch):
+    monkeypatch.setattr(sys.modules["whichk.core.checks.survey"], "MOST_ROWS", 100)
+    calls = simulate(n_samples=300).calls
+    data = as_genotypes(calls[[*range(300), *range(295, 300)]])
+    found = count_axes(data)
+    assert (found.k, len(check(data).pairs)) == (3, 5) and found.n_used <= 100
+    groups = found.scores[:300].reshape(3, 100, 2)
+    assert (groups.std(1).max(0) < groups.mean(1).std(0) / 3).all()
+
+
+def test_the_result_depends_on_neither_kmax_nor_threads():
+    data = simulate(missing=0.3, linkage=0.5, relatives=0.2)
+    with working(threads=1):
+        alone = count_axes(replace(data))
+    first, second = together(lambda: count_axes(data), lambda: count_axes(data))
+    assert first is second and first.axes == alone.axes
+    np.testing.assert_array_equal(first.scores, alone.scores)
+    assert choose_k(fit_admixture(data, kmax=1)).picks["held_out"] == alone.k == 3
+
+
+@pytest.mark.parametrize(
+    ("calls", "why"),
+    [
+        (simulate(n_samples=5).calls, "fewer than 6 individuals"),
+        (simulate(n_snps=3).calls, "fewer than 4 loci"),
+        (simulate(n_samples=3).calls.repeat(20, axis=0), "unrelated"),
+        (simulate(scenario="one", n_samples=8, n_snps=20).calls, "even strong structure"),
+    ],
+)
+def test_too_few_data_give_a_reason(calls, why):
+    data = as_genotypes(calls)
+    choice = CRITERIA["held_out"].rule(Evidence({}, data=data))
+    assert choice.pick is None and why in choice.reason and count_axes(data).scores.shape == (len(calls), 0)
+
+
+@settings(max_examples=150)
+@given(st.integers(0, 10**6))
+def test_degenerate_data_give_finite_results(seed):
+    rng = np.random.default_rng(seed)
+    n, width, ploidy = rng.choice([1, 6, 7, 30]), rng.choice([1, 4, 9, 65, 300]), int(rng.integers(1, 3))
+    calls = rng.binomial(ploidy, rng.beta(0.3, 0.3, (3, width))[rng.integers(3, size=n)])
+    calls = (
+        calls[rng.integers(n, size=n)] if seed % 3 == 0 else calls[:, np.arange(width) // (1 + 39 * (seed % 3 == 1))]
+    )
+    calls = np.where(rng.random(calls.shape) < rng.choice([0, 1]) * rng.random((n, 1)), -1, calls)
+    calls[0, 0] = 1
+    data = as_genotypes(calls, ploidy)
+    found, choice = count_axes(data), CRITERIA["held_out"].rule(Evidence({}, data=data))
+    assert found.scores.shape == (n, (found.k or 1) - 1) and np.isfinite(found.scores).all()
+    assert bool(found.reason) == (found.k is None)
+    assert all((value > 1) == (k <= found.k) for k, value in choice.values.items())
+
+
+def test_real_samples(outside):
+    hapmap3 = count_axes(read_genotypes(outside / "hapmap3/hapmap3.bed"))
+    assert (hapmap3.k, hapmap3.main_k, hapmap3.shape, hapmap3.open_ended) == (3, 3, "clusters", False)
+    anolis = count_axes(read_genotypes(next((outside / "genotypes/anolis").glob("*.vcf.gz"))))
+    assert (anolis.main_k, anolis.shape, anolis.open_ended) == (3, "clusters", True) and anolis.k > 4
+    assert count_axes(read_genotypes(outside / "genotypes/nancycats/nancycats.gen")).k > 1
+
+
+def test_the_eigen_gap_ignores_steps_in_the_noise_of_few_individuals():
+    data = simulate(n_samples=20, n_snps=100_000)
+    blind, seeing = (Evidence({1: [0]}, spectrum=spectrum(data), data=each) for each in (None, data))
+    assert [CRITERIA["eigen_gap"].rule(each).pick for each in (blind, seeing)] == [9, 3]
+
+
+def test_very_strong_axes_do_not_hide_from_tracy_widom():
+    data = simulate(scenario="star", f_root=0.8)
+    assert CRITERIA["tracy_widom"].rule(Evidence({1: [0]}, spectrum=spectrum(data))).pick >= 3

@@ -7,7 +7,7 @@ from typing import Any
 from whichk.app.figures.base import source
 from whichk.app.figures.curve import GAIN, CurvePlot, Values
 
-SPREAD = ("ln P(D) of each chain, with its sd", "ln P(D)")
+SPREAD = ("ln P(D) by chain, ± sd", "ln P(D)")
 
 
 def sd_text(sd: float) -> str:

@@ -22,8 +22,9 @@ def run(args: Namespace) -> None:
     kind = _format_of(args.out, overwrite=args.overwrite)
     notes: list[str] = []
     source = results.opened(args.results, args.criterion)
-    choices = results.settle(source, _changes(args, source, notes), notes, afresh=args.reset)
     name = args.plot or (next(iter(source)) if isinstance(source, dict) else results.ANCESTRY)
+    changes = results.applying(source, name, given(args, FIGURE_SPECS), notes)
+    choices = results.settle(source, _read(changes, source, notes), notes, afresh=args.reset)
     paper = results.draw(source, name, choices, notes)
     drawn = paper.file(kind)
     args.out.parent.mkdir(parents=True, exist_ok=True)
@@ -49,15 +50,14 @@ def _format_of(out: Path | None, *, overwrite: bool) -> str:
     return kind
 
 
-def _changes(args: Namespace, source: results.Source, notes: list[str]) -> dict[str, Any]:
+def _read(changes: dict[str, Any], source: results.Source, notes: list[str]) -> dict[str, Any]:
     """A list is the name of a file, or else its items themselves."""
-    changes = given(args, FIGURE_SPECS)
     groups = lists.Groups(None if isinstance(source, dict) else arrangement.people(source)[1])
     for name in changes.keys() & arrangement.READERS.keys():
         first, *rest = words = changes[name]
         is_file = not rest and not groups.find(first) and (FILE_NAME.search(first) or Path(first[:200]).is_file())
         changes[name] = first if is_file else arrangement.READERS[name](words, groups, f"--{name}", notes)
-    return changes | ({"k": " ".join(args.k)} if "k" in changes else {})
+    return changes | ({"k": " ".join(changes["k"])} if "k" in changes else {})
 
 
 def _keep(choices: FigureChoices, folder: Path) -> str:

@@ -39,7 +39,7 @@ class BarsPlot(Plot):
         self.veils, self.note = source("xs", "ys"), self.subtitle()
         self.note.update(text=DOUBT, visible=False)
         self.title.standoff = 6
-        self.draw(models.Patches, self.veils, fill_color=Role.PAPER, fill_alpha=VEIL, line_color=None)
+        self.draw(models.Patches, self.veils, fill_color="white", fill_alpha=VEIL, line_color=None)
         self.shown: Sequence[BarRow] = ()
         self.captions = Captions(self, size=Role.TEXT, walls={"line_color": Role.PAPER, "line_width": 1.5})
         self.draw(

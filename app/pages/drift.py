@@ -49,9 +49,9 @@ class Side:
         <div class="recipe">{{start_{side}}}{{ramp_{side}}}{{penalty_{side}}}</div>
         {slot("words", "fades")}</div>
         {plot_card("loadings", save=True)}
-        <div class="row">{plot_card("covariance", save=True)}
+        <div class="row">{plot_card("covariance", "tight", save=True)}
         <div class="card fades"><h2>Implied tree</h2>{slot("tree")}</div></div>
-        <div class="row">{plot_card("elbo", save=True)}
+        <div class="row">{plot_card("elbo", "tight", save=True)}
         <div class="card fades limits">{slot("limits")}</div></div></div>"""
         names = ("words", "loadings", "covariance", "tree", "elbo", "limits")
         self.form = Form(visit.drift, layout, visit.notify, parts={name: getattr(self, name) for name in names})

@@ -131,6 +131,13 @@ def test_every_name_is_whole_and_clear_of_the_others(groups, tail):
     assert_legible(paper)
 
 
+@pytest.mark.parametrize("dpi", [72, 110, 130])
+def test_a_coarse_png_cuts_no_name(dpi):
+    paper = figure(made_up([f"Cross-validated museum specimens {i}" for i in range(30)], 60, kmax=2), dpi=dpi)
+    image = np.asarray(Image.open(io.BytesIO(paper.file("png"))))
+    assert (image[[0, -1]] == 255).all() and (image[:, [0, -1]] == 255).all()
+
+
 def test_level_names_share_a_baseline():
     svg = ElementTree.fromstring(figure(made_up(["ace", "Upper", "Lower", "gy"], 80), k=2).file("svg"))
     assert len({text.get("y") for text in svg.findall(".//{*}text") if text.text != "K = 2"} - {None}) == 1

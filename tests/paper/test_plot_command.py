@@ -94,6 +94,7 @@ def test_a_folder_of_the_first_release_stays_whichks_own(run):
 def test_a_drift_fits_plots_and_a_fit_without_matplotlib(run):
     run("simulate --n-samples 30 --n-snps 200 --out s")
     run("drift s.bed --labels s.labels.txt --out d")
+    assert "does not follow order" in run("plot d --order Atlantis --out l.pdf")[1]
     assert run("plot d --list")[1].split() == ["loadings", "covariance", "elbo"]
     assert run("plot d --plot elbo --out e.svg")[0] == 0 and "The ELBO has settled" in Path("e.svg").read_text("utf-8")
     fit = "import sys; from whichk.app.cli import main; main('fit s.bed --kmax 3 --out f'.split())"

@@ -11,12 +11,10 @@ from whichk.app.figures.base import Plot
 from whichk.app.figures.groups import line_up
 from whichk.app.reports import drift
 from whichk.core.analysis.summary import SUMMARY
-from whichk.core.choose import CRITERIA
 from whichk.core.drift import DriftFit
 from whichk.core.errors import InputError
 from whichk.core.io import sweep_table
 from whichk.core.io.text import unguarded
-from whichk.core.sweep import Design
 
 
 def stored_plots(folder: Path, criterion: str) -> dict[str, Plot]:
@@ -59,8 +57,4 @@ def _drift(folder: Path) -> dict[str, Plot]:
 def _sweep(folder: Path, criterion: str) -> dict[str, Plot]:
     from whichk.app.reports import sweep  # it needs HoloViews
 
-    if criterion not in CRITERIA:
-        raise InputError(f"The criterion must be one of {', '.join(CRITERIA)}, not {criterion!r}.")
-    settings = json.loads((folder / "settings.json").read_bytes())
-    design = Design(**{name: tuple(value) if isinstance(value, list) else value for name, value in settings.items()})  # type: ignore[arg-type]
-    return sweep.show(design, sweep_table.read(folder / "sweep.csv"), criterion).plots
+    return sweep.show(*sweep_table.load(folder), criterion).plots

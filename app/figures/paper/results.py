@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from whichk.app.figures.base import Plot
 
 ANCESTRY = "ancestry"
+ARRANGING = ("k", "order", "regions", "sort", "modes", "references")  # the choices that only it follows
 SWEEP, FACTORS = "sweep.csv", "factors.csv"  # what tells a sweep's folder, and a drift fit's
 
 Source = Result | dict[str, "Plot"]
@@ -31,7 +32,7 @@ def figure(result: Result | DriftFit | str | PathLike[str], name: str = ANCESTRY
     """
     notes: list[str] = []
     source = opened(result)
-    paper = draw(source, name, settle(source, choices, notes), notes)
+    paper = draw(source, name, settle(source, applying(source, name, choices, notes), notes), notes)
     if paper.unset:
         warnings.warn(paper.boxes(), stacklevel=2)
     return paper
@@ -61,6 +62,15 @@ def plots_of(source: Source) -> dict[str, "Plot"]:
     from whichk.app.reports.results import show
 
     return source if isinstance(source, dict) else show(source).plots
+
+
+def applying(source: Source, name: str, changes: dict[str, Any], notes: list[str]) -> dict[str, Any]:
+    """The changes that this plot can follow. A note names the rest."""
+    if name == ANCESTRY:
+        return changes
+    if idle := [key for key in changes if key in ARRANGING or (key == "colours" and isinstance(source, dict))]:
+        notes.append(f"The plot {name} does not follow {joined(idle)}: only the ancestry figure does.")
+    return {key: value for key, value in changes.items() if key not in idle}
 
 
 def settle(source: Source, changes: dict[str, Any], notes: list[str], *, afresh: bool = False) -> FigureChoices:

@@ -14,7 +14,6 @@ from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.text import Text
@@ -34,6 +33,7 @@ MOST_PIXELS = 150_000_000
 WRITING: dict[Any, Any] = {
     "pdf.fonttype": 42,
     "ps.fonttype": 42,
+    "text.hinting": "no_hinting",  # or a PNG's text would be wider than it was measured
     "svg.fonttype": "none",
     "svg.image_inline": True,
     "svg.hashsalt": "",
@@ -61,7 +61,7 @@ def _writer(kind: str) -> ModuleType:
     return module
 
 
-class _Canvas(FigureCanvasAgg):
+class _Canvas(_writer("agg").FigureCanvas):  # type: ignore[misc]
     def _print(self, kind: str, target: Any, metadata: dict[str, Any], options: dict[str, Any]) -> None:
         given = {"metadata": metadata} | {key: options[key] for key in options.keys() & PASSED_ON}
         try:

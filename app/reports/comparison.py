@@ -49,8 +49,8 @@ def show(comparison: Comparison) -> View:
     )
 
 
-def lay_out(comparison: Comparison, bars: str) -> RunsPart:
-    """`bars` is the name for the plot of the modes."""
+def lay_out(comparison: Comparison, bars: str, their_q: str = "modes/ has their Q") -> RunsPart:
+    """`bars` is the name for the plot of the modes, and `their_q` says where to find those that are not drawn."""
     runs, modes, pick = comparison.runs, comparison.modes, comparison.selection.delta_k.pick
     plots, rows = _curves(comparison), []
     curves = list(plots)
@@ -66,9 +66,7 @@ def lay_out(comparison: Comparison, bars: str) -> RunsPart:
     ]
     title = "Evanno's table" if comparison.selection.sampled else "Log-likelihoods"
     unshown = (
-        f"Rarer modes are not drawn: {joined(hidden)}. summary.json lists their runs, and modes/ has their Q."
-        if hidden
-        else ""
+        f"Rarer modes are not drawn: {joined(hidden)}. summary.json lists their runs, and {their_q}." if hidden else ""
     )
     return RunsPart(plots, curves, title, _table(comparison), bars, len(rows), unshown, _estimators(comparison))
 

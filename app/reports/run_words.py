@@ -8,6 +8,8 @@ from whichk.core.analysis.diagnosis import mergers
 from whichk.core.structure.convergence import Convergence
 from whichk.core.wording import counted, joined, listed
 
+NAMED = 8  # chains in a sentence
+
 
 def what_was_read(comparison: Comparison) -> str:
     runs, ks, programs = comparison.runs, comparison.ks, Counter[str]()
@@ -57,15 +59,17 @@ def convergence(judged: Convergence) -> list[str]:
     sentences = []
     if judged.drifting:
         sentences.append(
-            f"Still drifting after the burn-in, which a longer one would mend: {listed(judged.drifting, 8)}."
+            f"Still drifting after the burn-in, which a longer one may mend: {listed(judged.drifting, NAMED)}."
         )
     if judged.elsewhere:
-        sentences.append(f"Settled at another likelihood than most chains of their K: {listed(judged.elsewhere, 8)}.")
+        sentences.append(
+            f"Settled at another likelihood than most chains of their K: {listed(judged.elsewhere, NAMED)}."
+        )
     if judged.decisive:
         without = f"it picks K = {judged.pick_without}" if judged.pick_without else "it has no pick"
         sentences.append(f"Evanno's ΔK rests on {listed(judged.decisive)}. Without the unsettled chains {without}.")
+    if max(len(judged.drifting), len(judged.elsewhere)) > NAMED:
+        sentences.append(f"summary.json names all {len(judged.unsettled):,} unsettled chains.")
     if judged.unjudged:
-        sentences.append(
-            f"{counted(len(judged.unjudged), 'chain')} had too few steps to judge whether they had settled."
-        )
+        sentences.append(f"{counted(len(judged.unjudged), 'chain')} had too few steps to judge convergence.")
     return sentences or [f"Every chain had settled. The largest R-hat is {max(judged.rhat.values()):.2f}."]

@@ -18,7 +18,8 @@ class SamplingPart:
 
 
 def lay_out(sampling: Sampling) -> SamplingPart:
-    runs, judged, ks = comparison.lay_out(sampling.comparison, "modes"), sampling.convergence, sampling.comparison.ks
+    runs = comparison.lay_out(sampling.comparison, "modes", "whichk compare writes their Q from the files in chains/")
+    judged, ks = sampling.convergence, sampling.comparison.ks
     chains = {k: [chain for chain in sampling.chains if chain.k == k] for k in ks}
 
     def row(k: int) -> list[str]:

@@ -1,6 +1,8 @@
 """The settings of STRUCTURE's model, and how mainparams and extraparams name them."""
 
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -95,17 +97,29 @@ def model_settings(params: Mapping[str, Any]) -> dict[str, Any]:
     ]
     if refused:
         raise InputError(
-            f"whichk does not have {listed(refused, len(refused))}. Run STRUCTURE itself for that: "
-            "whichk compare reads its results."
+            f"STRUCTURE's parameters ask for {listed(refused, len(refused))}, which whichk does not have. To fit "
+            "without, change that in mainparams or extraparams. Or run STRUCTURE, whose results whichk compare reads."
         )
     if unknown := sorted(params.keys() - {*KEYWORDS, *NOT_BUILT, *WITHOUT_EFFECT.split()}):
         raise InputError(f"whichk does not know {listed(unknown, 5)}, so it cannot tell which model is meant.")
+    if not re.match(r"[1-9]", str(params.get("MAXPOPS"))):  # a placeholder, where a script gives each K
+        params.pop("MAXPOPS", None)
     known = SPECS | specs(Model)
     return {
         keyword: known[keyword].checked(name, _number(name, params[name]))
         for name, keyword in KEYWORDS.items()
         if name in params
     }
+
+
+def unusual(params: Mapping[str, str]) -> list[str]:
+    """Those of these parameters that change the model from its defaults, such as "LAMBDA = 0.5"."""
+    found = []
+    for name, keyword in KEYWORDS.items():
+        with suppress(ValueError):
+            if name in params and name != "MAXPOPS" and float(params[name]) != getattr(Model(), keyword):
+                found.append(f"{name} = {params[name]}")
+    return found
 
 
 def _number(name: str, value: Any) -> float:

@@ -3,7 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from whichk.core import InputError, choose_k, read_runs, simulate
+from whichk.core import InputError, choose_k, read_genotypes, read_runs, simulate
+from whichk.core.io import write_genepop
 from whichk.core.structure.fit import fit_structure
 from whichk.core.structure.model import Model, model_settings
 from whichk.core.structure.output import write_chains
@@ -60,3 +61,17 @@ def test_the_parameters_that_structure_prints_are_all_known(outside):
 def test_another_model_is_refused_by_name(name, value):
     with pytest.raises(InputError, match=name):
         model_settings({name: value})
+
+
+@pytest.mark.parametrize("placeholder", ["CHANGEME", "0", "$K"])
+def test_maxpops_may_be_left_to_a_script(placeholder):
+    assert model_settings({"MAXPOPS": placeholder, "BURNIN": "5"}) == {"burnin": 5}
+
+
+def test_the_notes_say_what_parameter_files_change(tmp_path):
+    write_genepop(simulate(markers="microsatellites", n_samples=12), tmp_path / "cats.gen")
+    (tmp_path / "extraparams").write_text("#define ALPHA 1.0\n#define FREQSCORR 1\n")
+    plain = read_genotypes(tmp_path / "cats.gen").notes
+    (tmp_path / "mainparams").write_text("#define MAXPOPS 9\n#define NUMREPS 2000000\n#define LAMBDA 0.5\n")
+    (note,) = set(read_genotypes(tmp_path / "cats.gen").notes) - set(plain)
+    assert note.endswith(": NUMREPS = 2000000, LAMBDA = 0.5.")

@@ -24,6 +24,7 @@ from whichk.core.io.genotypes.registry import BY_ENDING, MEMBERS, main_of, set_o
 from whichk.core.io.labels import fill_gaps, read_labels
 from whichk.core.io.text import stem, suffix
 from whichk.core.runtime.scratch import Scratch
+from whichk.core.structure.model import unusual
 from whichk.core.wording import counted, joined, listed
 
 TABLES = (".csv", ".tsv")
@@ -166,6 +167,11 @@ def _read(path: Path, given: str, request: Request) -> Genotypes:
     ]:
         notes.append(
             f"These settings do not apply to this format ({format.name}), and were not used: {listed(unused)}."
+        )
+    if changed := unusual(params):
+        notes.append(
+            "Where they are not set otherwise, STRUCTURE's model takes these from the parameter files beside the data: "
+            f"{listed(changed, len(changed))}."
         )
     if repeated := [name for name, count in Counter(data.samples).items() if count > 1]:
         notes.append(f"More than one individual has the ID {listed(repeated)}.")

@@ -36,19 +36,20 @@ AXES = {
 } | {name: Axis(name, NUMBERS[name].label, (0, 0.6 if name == "missing" else 0.9), log=False) for name in FLAWS}
 
 
-def rounded(value: float) -> float:
-    return float(f"{value:.4g}")
+def rounded(value: float, digits: int = 4) -> float:
+    return float(f"{value:.{digits}g}")
 
 
 def usual_span(name: str, markers: str) -> tuple[float, float]:
     return MICROSATELLITE_SPAN if (name, markers) == ("n_snps", "microsatellites") else AXES[name].span
 
 
-def spaced(name: str, span: tuple[float, float], count: int = POINTS) -> tuple[float, ...]:
-    """Values for an axis, at even steps on its own scale."""
+def spaced(name: str, span: tuple[float, float], count: int = POINTS, digits: int = 2) -> tuple[float, ...]:
+    """Values for an axis, at even steps on its own scale. All but the ends are rounded to `digits`."""
     axis = AXES[name]
     values = (_geometric if axis.log else _even)(*span, count)
-    return tuple(dict.fromkeys(map(round if axis.whole else rounded, values)))
+    inner = [each for value in values[1:-1] if span[0] < (each := rounded(value, digits)) < span[1]]
+    return tuple(dict.fromkeys(map(round if axis.whole else rounded, [span[0], *inner, span[1]])))
 
 
 def _even(low: float, high: float, count: int) -> list[float]:

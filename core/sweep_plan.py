@@ -67,13 +67,13 @@ def _seek(design: Design, line: Values, criterion: str, rows: Mapping[Setting, R
     """Coarse points come first, until picks differ. A line on which they never do ends early."""
     x, k = design.axes[0], true_k(design.scenario) or 0
     grid = design.values(x)
-    between = [spaced(x, pair, max(2, PLACES // (len(grid) - 1) + 1)) for pair in itertools.pairwise(grid)]
+    between = [spaced(x, pair, max(2, PLACES // (len(grid) - 1) + 1), 4) for pair in itertools.pairwise(grid)]
     # Ratios that round to one F_root are one place.
     firsts = {design.setting({**line, x: at}): at for at in sorted({*grid, *itertools.chain(*between)})}
     if not (places := [at for setting, at in firsts.items() if setting]):
         return
     seeker = _seeker(tuple(map(AXES[x].scaled, places)), x != "ratio")
-    belief, copies, seen = seeker.start(), Counter[int](), set()
+    belief, copies, seen = seeker.start(), Counter[int](), set[bool]()
     coarse = itertools.cycle(map(int, coarse_first(np.linspace(0, len(places) - 1, 33).round().tolist())))
     while (left := design.budget - copies.total()) > 0:
         if len(seen) == 2:

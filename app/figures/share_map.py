@@ -21,6 +21,7 @@ from whichk.core.sweep_rows import titles, true_k
 
 SHADES = interp_palette(("#d9604f", "#f1e6d2", "#2a9d8f"), 21)  # legible in both themes
 ON_SHADES = Role.INK.value[0]
+HUES = (0, 4, 1, 3, 9, 5, 2, 7, 11, 10)  # of the palette, without those that fade on a light or a dark ground
 TIPS = [("at", "@at"), ("right", "@right"), ("picks", "@picks")]
 
 
@@ -93,7 +94,7 @@ class ShareMap(Plot):
             right = sum(outcome(pick, k) == "right" for _, pick in picks)
             records.append({
                 "x": i, "y": j, "alpha": 1 if known else 0.15, "at": named(at), "picks": tally(counts) or "none fitted",
-                "fill": SHADES[round(20 * share[j, i]) if k else 10] if known else GREY,
+                "fill": SHADES[round(20 * float(share[j, i])) if k else 10] if known else GREY,
                 "right": f"{right} of {len(picks)}" if picks else "–",
                 "text": "" if k or not picks else str(commonest or "–"),
             })  # fmt: skip
@@ -128,10 +129,10 @@ class PowerPlot(Plot):
         )  # fmt: skip
         self.curves, self.keys = {name: source("x", "y", "alpha") for name in criteria}, {}
         for i, (name, data) in enumerate(self.curves.items()):
-            line = self.draw(models.Line, data, line_color=colour(i), line_width=2)
+            line = self.draw(models.Line, data, line_color=colour(HUES[i % len(HUES)]), line_width=2)
             marks = self.draw(
                 models.Scatter, data, marker=MARKERS[i % len(MARKERS)], size=8,
-                line_color=colour(i), fill_color=colour(i), fill_alpha="alpha",
+                line_color=colour(HUES[i % len(HUES)]), fill_color=colour(HUES[i % len(HUES)]), fill_alpha="alpha",
             )  # fmt: skip
             self.tips(marks, [("criterion", criteria[name]), ("N", "@y{0,0}"), ("L", "@x{0,0}")])
             self.keys[name] = self.key(criteria[name], line, marks, orientation="vertical", spacing=1, margin=4)
@@ -140,7 +141,9 @@ class PowerPlot(Plot):
         """Bands are the intervals of `criterion`. At a hollow mark, fewer loci may do."""
         ls, ns = design.values("n_snps"), design.values("n_samples")
         self.note.text = note
-        self.span((ls[0] / 1.2, ls[-1] * 1.2), (ns[0] / 1.2, ns[-1] * 1.2 * (ns[-1] / ns[0]) ** 0.1))
+        self.span(
+            (ls[0] / 1.2, ls[-1] * 1.2 * (ls[-1] / ls[0]) ** 0.3), (ns[0] / 1.2, ns[-1] * 1.2)
+        )  # room for the key
         for axis, values in zip(self.axes, (ls, ns), strict=True):
             ticks = {value: shown(value) for value in values[:: math.ceil(len(values) / 7)]}
             axis.ticker.ticks, axis.major_label_overrides = list(ticks), ticks

@@ -13,7 +13,7 @@ from whichk.app.pages.base import Page, time_left
 from whichk.app.pages.components import Html
 from whichk.app.pages.form import Form
 from whichk.app.reports.markup import button, plot_card, prose, slot
-from whichk.app.reports.sweep import Panels, PowerPanels, panels_for, picking, show_scores
+from whichk.app.reports.sweep import Panels, PaperPanels, PowerPanels, panels_for, picking, show_scores
 from whichk.app.reports.sweep_words import lead
 from whichk.app.server.jobs import Cache, Step
 from whichk.app.server.link import to_text
@@ -162,14 +162,16 @@ class Phase(Page):
 
     def lay_out(self) -> None:
         """Build the plots of another kind of sweep."""
-        kind = panels_for(self.design)
+        kind = panels_for(self.design, as_map=self.settings.view != "paper")
         if self._layout == (kind, self.design.model):
             return
         self._layout, self.panels, self.board = (kind, self.design.model), kind(self.design, self.open), Scoreboard()
         plots = {SLOTS.get(name, name): plot.saveable(name) for name, plot in self.panels.plots.items()}
         cards = [plot_card(name, "part-plane" * (name == "plane"), save=True) for name in plots]
-        cards.append(f'<div class="card part-boundaries {"wide" * (kind is PowerPanels)}">{slot("table")}</div>')
+        wide = kind is PowerPanels or bool(self.design.sampler)  # its table has a column for each criterion
         cards.append(plot_card("board", "board", save=True))
+        table = f'<div class="card part-boundaries {"wide" * wide}">{slot("table")}</div>'
+        cards.insert(2 if wide else -1, table)
         self.restyle()
         self.main.fill(
             f"""<div class="phase"><div class="top">{slot("verdict")}{slot("status")}</div>{slot("maps")}
@@ -198,7 +200,7 @@ class Phase(Page):
         show_scores(self.board, design, rows)
         self.table.content = f"<h2>{prose(title)}</h2>{table}"
         words = lead(design, rows, criterion)
-        if design.is_papers:
+        if isinstance(self.panels, PaperPanels):
             words += " Click a point to open it in Explore." + " Pale points' replicates disagree." * (
                 design.replicates > 1
             )

@@ -16,6 +16,8 @@ from whichk.core.sweep_axes import AXES
 from whichk.core.sweep_design import POWER_AXES, Values
 from whichk.core.sweep_rows import checked_criterion, titles, true_k
 
+STRIPS = 6  # the most values of F_sub that Figure 2A has room for
+
 Opened = Callable[[Setting], None] | None
 
 
@@ -29,7 +31,7 @@ class Panels:
     def show(self, design: Design, held: Values, rows: Sequence[Row], criterion: str) -> tuple[str, str, str]:
         """Returns the headline, and the table's title and markup."""
         self.map.show(design, held, rows, criterion, words.held_note(design, held))
-        title = f"The boundary, as {AXES[design.axes[0]].label}"
+        title = f"The boundary along {AXES[design.axes[0]].label}"
         return words.headline(rows, criterion, design), title, words.turns_html(design, rows, criterion)
 
 
@@ -63,9 +65,10 @@ class PowerPanels(Panels):
         return headline, "The L that each criterion needs", words.power_html(design, found)
 
 
-def panels_for(design: Design) -> type[Panels]:
-    power = design.axes == POWER_AXES and true_k(design.scenario) and not design.adaptive
-    return PaperPanels if design.is_papers else PowerPanels if power else Panels
+def panels_for(design: Design, as_map: bool = False) -> type[Panels]:
+    if design.axes == POWER_AXES and true_k(design.scenario) and not design.adaptive:
+        return PowerPanels
+    return PaperPanels if design.is_papers and len(design.f_subs) <= STRIPS and not as_map else Panels
 
 
 def picking(design: Design, rows: Sequence[Row]) -> list[str]:

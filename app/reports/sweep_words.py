@@ -120,14 +120,14 @@ def boundaries_html(design: Design, size: tuple[int, int], criterion: str, seen:
 
 def turns_html(design: Design, rows: Sequence[Row], criterion: str) -> str:
     """The boundary on each line of a map. For STRUCTURE's ΔK, in all of its forms."""
+    if not true_k(design.scenario):
+        return "<p>On a gradient no K is right, so no criterion turns wrong.</p>"
     (x, y), title = design.axes, titles(design)
     names = DELTA_KS if design.sampler and criterion in DELTA_KS else (criterion,)
     seen = [{trend.line[y]: trend for trend in trends(rows, name, design)} for name in names]
     lines = [[shown(value), *(observed(each.get(value), x) for each in seen)] for value in reversed(design.values(y))]
     meaning = f"Where half of the picks turn {'too low' if x == 'ratio' else 'wrong'}, {IF_A_TURN}"
     meanings = {"Boundary": meaning} | {title[name]: ASSUMES[name] for name in names if name in SAMPLER_PICKS}
-    if not true_k(design.scenario):
-        meanings = {"None": "On a gradient no K is right, so no criterion turns wrong."}
     return _table([AXES[y].label, *(title[name] for name in names)], lines, meanings)
 
 
@@ -161,4 +161,4 @@ def power_headline(design: Design, criterion: str, needs: Sequence[Need]) -> str
     if not (need := next((need for need in needs if need.kind != "not reached"), None)):
         return f"{title} finds {finds} nine times in ten at no N and L that was tried."
     loci = f"about {_rough(need.loci.at)}" if need.kind == "found" else f"{min(design.n_snps):,}"
-    return f"{title} finds {finds} nine times in ten with N = {need.n_samples:,} and L = {loci}."
+    return f"{title} finds {finds} nine times in ten with N = {need.n_samples:,} and {loci} loci."

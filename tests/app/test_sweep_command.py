@@ -109,5 +109,5 @@ def test_a_map_over_two_flaws_resumes_and_is_the_pages_design(tmp_path, capsys):
 def test_the_power_sweep_says_what_each_criterion_needs(tmp_path, capsys):
     grid = ["--f-root", "0.02", "--f-sub", "0.2", "--n-samples", "30", "--n-snps", "200", "400", "--replicates", "8"]
     assert main(["sweep", "--power", *grid, "--cv", "0", "--restarts", "1", "--out", str(tmp_path)]) == 0
-    assert "ΔK finds the third population nine times in ten with N = 30 and L = 200." in capsys.readouterr().out
+    assert "ΔK finds the third population nine times in ten with N = 30 and 200 loci." in capsys.readouterr().out
     assert "The L that each criterion needs" in (tmp_path / "report.html").read_text(encoding="utf-8")

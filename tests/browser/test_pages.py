@@ -47,6 +47,23 @@ def test_where_marks_overlap_the_tooltip_and_the_click_take_the_nearest(visit):
         verdict_says(page, "of 33 data sets")
 
 
+def test_any_two_settings_make_a_map_whose_cells_open_in_explore(visit):
+    page = settled(visit("page=phase&ratios=5&f_subs=0.2&sweep_n=30&sweep_l=200&sweep_cv=0&points=3&per_cell=1"))
+    expect(page.locator("#x_axis")).to_be_hidden()
+    page.select_option("#view", "map")
+    page.select_option("#x_axis", "n_samples")
+    page.select_option("#y_axis", "missing")
+    expect(page.locator("#sweep_n")).to_be_hidden()
+    expect(page.locator("th").first).to_have_text("Missing calls")
+    verdict_says(page, "of 9 data sets")
+    rows = list(csv.DictReader(download(page, "text=Download CSV").read_text().splitlines()))
+    (row,) = (row for row in rows if (row["n_samples"], row["missing"]) == ("60", "0.0"))
+    page.check("#side_by_side")
+    page.mouse.click(*place(page, "Eigen-gap", 1, 0))
+    for name, column in (("n", "n_samples"), ("l", "n_snps"), ("seed", "seed")):
+        expect(page.locator(f"#{name}")).to_have_value(row[column])
+
+
 def test_a_sweep_stops_and_goes_on_and_its_boundary_moves_at_once(visit):
     page = visit("page=phase&f_subs=0.01&replicates=20&sweep_seed=5")
     expect(page.locator("tbody td").nth(3)).to_have_text("0.42")

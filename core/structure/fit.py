@@ -126,6 +126,7 @@ class _Sampling:
     def begin(self, begun: dict[Task, int]) -> None:
         self.begun, self.spent = begun, dict.fromkeys(begun, 0.0)
         self.total = max(sum(self.cost(task, self.length) for task in begun), 1.0)
+        progress(STAGE)
 
     def cost(self, task: Task, steps: float) -> float:
         """Of this call's work up to a step. Progress counts no other, so that it tells the time left."""

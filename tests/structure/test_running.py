@@ -80,6 +80,19 @@ def test_an_executor_gives_the_same_chains_and_they_are_kept(data, plain, make, 
     assert len(list(tmp_path.glob("*/*"))) == 9
 
 
+def test_the_stage_is_sampling_while_an_executor_has_finished_nothing():
+    stages = []
+
+    class Noting(ThreadPoolExecutor):
+        def submit(self, *arguments):
+            stages.append(job.stage)
+            return super().submit(*arguments)
+
+    with Noting(1) as executor, working() as job:
+        fit_structure(simulate(n_samples=9, n_snps=20), executor=executor, **SHORT)
+    assert stages == [fit.STAGE] * 3
+
+
 @pytest.mark.parametrize("room", [0, fit.PREVIEW_MEMORY])
 def test_a_watcher_sees_every_k_before_any_has_finished(data, plain, monkeypatch, room):
     monkeypatch.setattr(fit, "PREVIEW_MEMORY", room)

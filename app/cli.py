@@ -12,6 +12,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NoReturn
 
+from whichk.app.commands import CHAINS
 from whichk.app.commands.sweep_flags import add_sweep_flags
 from whichk.core.analysis.figure import FIGURE_SPECS
 from whichk.core.analysis.options import ALL_CHROMOSOMES, LAYOUT, REPLICATES, SPECS, Spec
@@ -103,7 +104,9 @@ def build_parser() -> Parser:
     serve.add("--max-upload", "megabytes in one upload (default: 2048, or 100 when shared)", int, metavar="MB")
     serve.flag("--no-browser", "do not open a browser")
 
-    simulate = command("simulate", "write simulated genotypes as PLINK files, with labels", "--f-root 0.2 --out sim")
+    simulate = command(
+        "simulate", "write simulated genotypes with labels, as PLINK or Genepop", "--f-root 0.2 --out sim"
+    )
     simulate.add("--out", "the files' common beginning", Path, required=True, metavar="PREFIX")
     simulate.flag("--overwrite", "replace earlier files")
     for name, spec in SETTINGS.items():
@@ -226,5 +229,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except MemoryError:
         parser.exit(1, "whichk: There is not enough memory. Try fewer individuals or SNPs.\n")
     except KeyboardInterrupt:
-        parser.exit(130, "whichk: Interrupted.\n")
+        resumes = args.command == "fit" and (args.out / CHAINS).exists()
+        parser.exit(130, f"whichk: Interrupted.{' The same command goes on from where the chains were.' * resumes}\n")
     return 0

@@ -171,6 +171,14 @@ def data_sets(args: argparse.Namespace) -> Iterator[tuple[str, Genotypes, int, i
         yield "1,000 × 50,000, admixed", admixed(1000, 50_000, 106), 4, 8
 
 
+def installed(peers: Path) -> Path:
+    """The folder of the peers' programs."""
+    if not peers.exists():
+        venv.create(peers, with_pip=True)
+        subprocess.run([peers / "bin/pip", "install", "fastmixture2", "adamixture"], check=True)
+    return peers / "bin"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     groups = ["small", "hapmap3", "untuned", "large"]
@@ -180,10 +188,7 @@ def main() -> None:
     parser.add_argument("--patience", type=float, default=60, help="as a multiple of whichk's time (default: 60)")
     parser.add_argument("--brief", action="store_true", help="only parallel processes; one core gets their sum")
     args = parser.parse_args()
-    if not args.peers.exists():
-        venv.create(args.peers, with_pip=True)
-        subprocess.run([args.peers / "bin/pip", "install", "fastmixture2", "adamixture"], check=True)
-    folder, rows, quality, folds = args.peers / "bin", [], [], []
+    folder, rows, quality, folds = installed(args.peers), [], [], []
     print(hardware(), end="\n\n")
     fit_admixture(simulate(), cv=2)
 

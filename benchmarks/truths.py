@@ -16,10 +16,18 @@ def covered(truth, q, low, high):
     return ((low <= truth) & (truth <= high))[mixed].mean(), (high - low)[mixed].mean()
 
 
-def coverage(data, truth):
-    k = truth.shape[1]
-    fit = fit_k(data, k, restarts=1)
-    return covered(truth, fit.q, *bootstrap(data, {k: fit}, 1000)[k])
+def coverage(data, truth, how="fit"):
+    """`how` the admixed get their ancestry: in a free "fit", "supervised" by the unadmixed, or "projected" on them."""
+    k, pure = truth.shape[1], truth.max(1) > 1 - 1e-9
+    if how == "projected":
+        reference, data, truth = fit_k(data.take(samples=pure), k), data.take(samples=~pure), truth[~pure]
+        fit = fit_k(data, k, p=reference.p)
+        ends = bootstrap(data, {k: fit}, 1000, reference={k: reference.q})[k]
+        order = np.argsort(match(reference.q, np.repeat(np.eye(k), pure.sum() // k, axis=0)))
+        return covered(truth, truth[:, order], *ends)
+    held = np.where(pure[:, None], truth, np.nan) if how == "supervised" else None
+    fit = fit_k(data, k, q=held, start=held, restarts=1)
+    return covered(truth, fit.q, *bootstrap(data, {k: fit}, 1000, fixed=None if held is None else pure)[k])
 
 
 def ancestries(rng, k, pure, mixed, alpha):
@@ -45,7 +53,7 @@ def microsatellites(seed, k=3, pure=40, mixed=40, n_loci=60, f=0.1):
     return from_alleles((rng.random((len(q), n_loci, 2, 1)) > below[:, :, None, :-1]).sum(3) + 1), q
 
 
-def linked(seed, pure=30, mixed=40, generations=30, chromosomes=20, length=1_000_000):
+def linked(seed, pure=30, mixed=40, generations=30, chromosomes=20, length=1_000_000, rate=2e-8):
     """Two populations and their mixture, from msprime. The truth is each genome's own share of either source."""
     import msprime
 
@@ -60,7 +68,7 @@ def linked(seed, pure=30, mixed=40, generations=30, chromosomes=20, length=1_000
         {"A": pure, "B": pure, "mixed": mixed},
         demography=demography,
         sequence_length=length,
-        recombination_rate=2e-8,
+        recombination_rate=rate,
         num_replicates=chromosomes,
         random_seed=seed + 1,
     ):
@@ -74,4 +82,5 @@ def linked(seed, pure=30, mixed=40, generations=30, chromosomes=20, length=1_000
     names = as_text(np.repeat(np.arange(chromosomes) + 1, [len(each) for each in positions]).astype(str))
     loci = Loci.of(chromosome=names, position=np.concatenate(positions))
     samples = tuple(f"i{row}" for row in range(n))
+    from_a[: 2 * pure] = np.repeat([1, 0], pure)
     return Genotypes(np.hstack(calls).astype(np.int8, order="C"), 2, samples, loci=loci), np.c_[from_a, 1 - from_a]

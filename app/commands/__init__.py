@@ -1,0 +1,3 @@
+CHAINS = (
+    ".finished-chains"  # in `fit`'s output folder, where the sampler keeps its chains until the results are written
+)

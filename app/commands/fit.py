@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from whichk.app.commands import CHAINS
 from whichk.app.commands.cluster import executor_for
 from whichk.app.commands.common import conclude, given, in_view, read_input
 from whichk.app.reports import results, terminal
@@ -18,8 +19,8 @@ from whichk.core.analysis.store import SUMMARY, Result, files_of_analysis, load
 from whichk.core.errors import InputError
 from whichk.core.io import files_of, output_folder
 from whichk.core.io.text import stem
+from whichk.core.wording import joined
 
-CHAINS = ".finished-chains"  # in the output folder, from the first finished chain until the results are written
 CLUSTER = re.compile(r"(.+):[Kk](\d+)_(\d+)")  # a result, and the heading of a column of its ancestry table
 
 
@@ -37,6 +38,7 @@ def run(args: Namespace) -> None:
         data = read_input(args, None if supervised else refuse_early(options))
         if executor and (supervised or model_for(data, options) != "structure"):
             raise InputError("--scheduler spreads STRUCTURE's chains. Add --model structure, or leave it out.")
+        _refuse_idle(changes, "" if supervised else model_for(data, options))
         if supervised:
             result = supervise(data, options, references=args.supervised)
         else:
@@ -45,6 +47,17 @@ def run(args: Namespace) -> None:
     if isinstance(result, Analysis) and result.sampling:
         shutil.rmtree(store)
     conclude(args, *terminal.lines(result))
+
+
+def _refuse_idle(changes: dict[str, Any], model: str) -> None:
+    """Flags that would change nothing, so that nobody believes that they did. A supervised fit has no `model`."""
+    needs = {name: spec.group for name, spec in SPECS.items() if spec.group in ("admixture", "structure")}
+    needs |= {"bootstrap": "admixture"} if model else {}
+    idle = [name for name, value in changes.items() if needs.get(name, model) != model and value != SPECS[name].off]
+    if idle:
+        flags = joined(f"--{name.replace('_', '-')}" for name in idle)
+        use = f"only for --model {needs[idle[0]]}. Add that, or leave" if model else "not for --supervised. Leave"
+        raise InputError(f"{flags}: {use} {'them' if idle[1:] else 'it'} out.")
 
 
 def _kept(words: list[str]) -> tuple[dict[str, Any], list[Path]]:

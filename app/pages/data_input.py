@@ -12,7 +12,7 @@ from whichk.app.server.uploads import Upload
 from whichk.core.analysis import Analysis, Comparison, Placement, compare
 from whichk.core.analysis.result import Cohort
 from whichk.core.analysis.run import relabel
-from whichk.core.analysis.store import Result, load, results_among
+from whichk.core.analysis.store import SUMMARY, Result, load, results_among
 from whichk.core.data.genotypes import Genotypes
 from whichk.core.data.source import Source
 from whichk.core.errors import InputError
@@ -181,7 +181,7 @@ def _take_companions(held: Held, companions: Sequence[Dropped], reading: Reading
         return _labelled_as(data.labels, held, _genotypes(source))
     if data and alone and suffix(companions[0].path) in (".fam", ".ind"):
         try:
-            return Taken(replace(held, data=_labelled(data, companions[0])), {LABELS: ""})
+            return Taken(replace(held, data=_labelled(data, companions[0]), labels=None), {LABELS: ""})
         except InputError as error:
             return Taken(held, {LABELS: f"{error} {KEPT}"})
     names = listed([file.name for file in companions])
@@ -267,7 +267,7 @@ def _reopen(held: Held, files: Sequence[Dropped], folders: Sequence[Path]) -> Ta
     others = (file for file in of_kind(files, Kind.LABELS) if file.path.parent != folders[0] / "tables")
     labels = next((file for file in others if file.name not in own), waiting)
     held = replace(held, labels=labels, labels_used=False)
-    summary = [file for file in files if file.path.parent == folders[0] and file.name.endswith(".json")]
+    summary = [file for file in files if file.path == folders[0] / SUMMARY]
     return _replaced(held, Dataset(result.name, result, tuple(summary)))
 
 

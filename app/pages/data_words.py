@@ -31,7 +31,7 @@ def status(desk: Desk, stage: str = "") -> Status:
         return Status(desk.failure, "failed")
     if state is State.STOPPED:
         sampled = desk.genotypes and desk.options.model == "structure"
-        advice = "go on: finished chains are kept" if sampled else "start again"
+        advice = "go on from where the chains were" if sampled else "start again"
         return Status(f"Stopped. Press Fit to {advice}.", "quick")
     if state is State.READY:
         if desk.outcome and desk.data and desk.outcome.goal.key is desk.data.key:
@@ -69,9 +69,12 @@ def way(desk: Desk) -> tuple[str, list[tuple[str, str]]]:
     if desk.awaits_samples():
         return f"Drop the files of the new samples, to place them on this result of {name}.", [("Cancel", "unplace")]
     if desk.onto:
-        return f"Genotypes are being placed on the result of {desk.onto.name}.", [*back, ("Fit them alone", "unplace")]
+        return f"Dropped genotypes are placed on the result of {desk.onto.name}.", [
+            *back,
+            ("Fit them alone", "unplace"),
+        ]
     if desk.trail:
-        return f"Only {desk.options.kept_as} of {name}." if desk.options.keep else f"{name} by itself.", back
+        return " › ".join(filter(None, [name, desk.options.kept_as])), back
     if desk.base and desk.can_place():
         return f"Are these new samples for the earlier result of {desk.base.name}?", [("Place them on it", "place")]
     return "", []

@@ -159,7 +159,8 @@ def _model(analysis: Analysis) -> str:
         f"{counted(options.replicates, 'chain')} for each K, of {model.steps:,} steps after a burn-in of "
         f"{model.burnin:,} (seed {model.seed}). Ancestry proportions are the means of each K's commonest mode."
         + (
-            f" Of the {judged:,} chains, {unsettled:,} had not settled, or had settled in a minor mode."
+            f" Of the {judged:,} chains, {unsettled:,} were still drifting, or had settled at another likelihood than "
+            "the rest."
             if judged
             else ""
         )

@@ -13,6 +13,7 @@ from whichk.app.reports.base import Table, View, render
 from whichk.app.reports.methods import methods
 from whichk.core.analysis import Placement
 
+NAMED = 24  # individuals without labels, up to which their bars bear their names
 LISTED = 200  # individuals in the report's table
 
 Floats = NDArray[np.float64]
@@ -31,6 +32,8 @@ def show(placement: Placement) -> View:
         intervals: Mapping[int, tuple[Floats, Floats]],
     ) -> BarsPlot:
         names, groups = [samples[row] for row in rows], labels and [labels[row] for row in rows]
+        if not groups and len(names) <= NAMED:
+            groups = names
         lineup, plot = line_up(names, groups, qs[max(k, ks[0])][rows]), BarsPlot(title)
         order = rows[lineup.order]
         ends = {each: (low[order], high[order]) for each, (low, high) in intervals.items()}

@@ -33,6 +33,7 @@ RARE = 0.01  # is added to each allele's variance, so that no single call weighs
 RIDGE = 0.05  # individuals' worth of trust in the fitted P, for loci at which a cluster has no calls
 FLAT = 0.01  # the least curvature, at which an interval is all of 0 to 1
 LEAST_SIGNAL = 0.2  # the share of the curvature that is left, however noisy P is
+LEAST_VARIANCE = 0.85  # of what unlinked loci would give; chance alone often takes 50 blocks' below the whole of it
 REACH = 3.0  # standard errors within which individuals belong to a corner
 FEWEST = 4  # individuals who can place one
 UNPLACED = 0.6  # the variance of a corner that nobody marks, as a multiple of an individual's
@@ -90,8 +91,8 @@ def _interval(
     drawn = np.random.default_rng([seed, k]).multinomial(count, np.full(count, 1 / count), replicates) - 1.0
     moves = slopes @ step  # a replicate moves by `drawn @ moves`, so their variance needs only that of the draws
     resampled = moves.mT @ (drawn.T @ drawn / replicates) @ moves * count / max(count - k + 1, 1)
-    # Resampling cannot see chance in blocks without calls, so no variance is less than unlinked loci would give.
-    unlinked = step @ (scatter + FLAT * np.eye(k)) @ step
+    # Resampling cannot see chance in blocks without calls, so no variance is much less than for unlinked loci.
+    unlinked = LEAST_VARIANCE * step @ (scatter + FLAT * np.eye(k)) @ step
 
     def variances(back: NDArray[np.floating]) -> Floats:
         return np.maximum(*(((each @ back) * back).sum(1) for each in (resampled, unlinked)))
@@ -107,8 +108,9 @@ def _interval(
     else:
         usual, (corners, doubt) = np.median(variance, axis=0), _corners(centre, np.sqrt(variance))
     back = np.linalg.pinv(corners)
-    centre, half = centre @ back, np.sqrt(variances(back) + (q**2 @ doubt)[:, None] * usual)
-    half *= stdtrit(max(count - 1, 1), 0.975)
+    variance = variances(back) + (q**2 @ doubt)[:, None] * usual
+    centre, left = _into_simplex(centre @ back, back.T @ unlinked @ back)
+    half = np.sqrt(variance * left) * stdtrit(max(count - 1, 1), 0.975)
     low, high = np.minimum(centre - half, q).clip(0, 1), np.maximum(centre + half, q).clip(0, 1)
     if fixed is not None:
         low[fixed] = high[fixed] = q[fixed]
@@ -161,6 +163,20 @@ def _steps(curvature: Floats, noise: Floats) -> Floats:
     shares, axes = np.linalg.eigh(whiten.mT @ noise @ whiten)
     axes = whiten @ axes
     return axes / np.maximum(1 - shares, LEAST_SIGNAL)[:, None] @ axes.mT
+
+
+def _into_simplex(centres: Floats, covariances: Floats) -> tuple[Floats, Floats]:
+    """The likeliest points with no share below 0, and the part of each share's variance that is then left.
+
+    A share that is held at 0 pins the others down. Since it may be a little more than 0, only two thirds of that count.
+    """
+    rows, before = np.arange(len(centres)), covariances.diagonal(axis1=1, axis2=2)
+    for _ in range(centres.shape[1] - 1):
+        lowest = centres.argmin(1)
+        along, below = covariances[rows, lowest], centres[rows, lowest]
+        pull = along * ((below < -1e-9) / np.maximum(along[rows, lowest], 1e-30))[:, None]
+        centres, covariances = centres - pull * below[:, None], covariances - pull[:, :, None] * along[:, None]
+    return centres.clip(0, 1), (1 + 2 * covariances.diagonal(axis1=1, axis2=2) / before) / 3
 
 
 def _corners(centres: Floats, errors: Floats) -> tuple[Floats, Floats]:

@@ -44,6 +44,7 @@ class Spec:
             return self.kind(value)
         low, high = self.bounds
         if self.kind is int:
+            name = name if self.off is None else f"Unless it is {self.off}, {name}"
             return whole(name, value, int(low), None if high is None else int(high))
         if not (isinstance(value, Real) and high is not None and low <= float(value) <= high):
             raise InputError(f"{name} must be from {low:g} to {high:g}, not {value!r}.")

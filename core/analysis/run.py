@@ -11,7 +11,6 @@ import numpy as np
 
 from whichk.core.admixture.bootstrap import Intervals, bootstrap
 from whichk.core.admixture.fit import fit_admixture
-from whichk.core.admixture.one_k import place
 from whichk.core.admixture.residuals import residual_correlation
 from whichk.core.admixture.results import Fit
 from whichk.core.admixture.size import check_fit_size
@@ -34,8 +33,6 @@ from whichk.core.runtime.scheduler import spread, working
 from whichk.core.structure.fit import fit_structure
 from whichk.core.structure.model import model_settings
 
-LOOSE = 10_000  # loci, beyond which a fit's tolerance leaves Q within UNSEEN of the best
-UNSEEN = 0.0007
 RESIDUAL_ROWS = 330  # about as many as a map has pixels
 
 
@@ -52,8 +49,8 @@ def analyse(
 ) -> Analysis:
     """What `whichk fit` does. `changes` are fields of `Options`. No result depends on the other keywords.
 
-    `executor`, `store` and `watch` are for STRUCTURE's model, as in `fit_structure`: where its chains run, where the
-    finished ones are kept for a later call, and who is shown the estimates so far.
+    `executor`, `store` and `watch` are for STRUCTURE's model, as in `fit_structure`: where its chains run, where they
+    are kept for a later call, and who is shown the estimates so far.
     """
     data = as_genotypes(data)
     options = replace(options, **changes) if options else options_for(data, **changes)
@@ -78,8 +75,8 @@ def analyse(
             sampling = Sampling.of(runs, np.flatnonzero(trimmed.rows) if trimmed else np.arange(data.n_samples))
             own, evidence = sampling.fits(), runs.evidence
         else:
-            found = fit_admixture(fitted, **settings)
-            own, evidence = _settled(fitted, found), found.evidence
+            own = found = fit_admixture(fitted, **settings)
+            evidence = found.evidence
 
         selection = choose_k(evidence)
         if trimmed:  # the count of the whole sample is the answer
@@ -145,16 +142,6 @@ def relabel(analysis: Analysis, cohort: Cohort) -> Analysis:
     answer = analysis.answer and analysis.answer.labelled(analysis.fits, cohort.samples, cohort.labels)
     sampling = analysis.sampling and analysis.sampling.labelled(cohort.samples, cohort.labels)
     return replace(analysis, cohort=cohort, answer=answer, sampling=sampling)
-
-
-def _settled(data: Genotypes, fits: Mapping[int, Fit]) -> Mapping[int, Fit]:
-    """Few loci pin Q down so loosely that a fit may stop visibly short of the best Q for its P. That is then taken."""
-    if data.n_snps > LOOSE:
-        return fits
-    best = place(data, {k: fit.p for k, fit in fits.items()})
-    return {
-        k: fit if np.abs(best[k].q - fit.q).max() < UNSEEN else replace(fit, q=best[k].q) for k, fit in fits.items()
-    }
 
 
 def _intervals(data: Genotypes, fits: Mapping[int, Fit], options: Options, trimmed: Trimmed | None) -> Intervals:

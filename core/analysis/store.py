@@ -1,8 +1,6 @@
 """A results folder: tables for people and other programs, and one archive from which `load` brings back everything."""
 
 import json
-import zipfile
-import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from os import PathLike
@@ -15,13 +13,15 @@ import numpy as np
 from whichk.core.analysis.comparison import Comparison
 from whichk.core.analysis.figure import FIGURE, read_figure, write_figure
 from whichk.core.analysis.format_1 import load_format_1
+from whichk.core.analysis.options import MAX_K
 from whichk.core.analysis.placement import Placement
 from whichk.core.analysis.result import Analysis
 from whichk.core.analysis.summary import FORMAT, SUMMARY, summarise, write_summary
 from whichk.core.analysis.tables import tables
 from whichk.core.data.loci import TEXT
 from whichk.core.errors import InputError
-from whichk.core.io import limits, output_folder, write_csv, write_loci, write_q_and_p
+from whichk.core.io import output_folder, write_csv, write_loci, write_q_and_p
+from whichk.core.io.archive import ARCHIVE, DAMAGE, read_archive
 from whichk.core.io.discover import gather
 from whichk.core.runtime.scheduler import checkpoint, progress
 from whichk.core.runtime.scratch import Scratch
@@ -30,15 +30,14 @@ from whichk.core.wording import listed
 
 Result = Analysis | Comparison | Placement
 
-ARCHIVE = "result.npz"
 FILES = (SUMMARY, ARCHIVE, FIGURE, "tables/*.csv")  # of every result
 MARKS = ("picks", "placed")  # keys, of which a result's summary has one
-KINDS = {"analysis": Analysis, "comparison": Comparison, "placement": Placement}
+KINDS: dict[str, type[Result]] = {"analysis": Analysis, "comparison": Comparison, "placement": Placement}
 
 
 def files_of_analysis(name: str, kmax: int | None) -> list[str]:
     """What `write` may write beside `FILES`, as names and patterns, so that a command can refuse at its start."""
-    ks = range(1, kmax + 1) if kmax else "*"
+    ks = range(1, (kmax or MAX_K) + 1)
     fits = [f"{name}.{k}.{ending}" for k in ks for ending in "QP"]
     return [*fits, "samples.csv", "loci.csv", "snps.txt", "chains/K*_chain*_f"]
 
@@ -126,23 +125,11 @@ def _load(folder: Path, called: str) -> Result:
             raise InputError(f"{called} is no result of `whichk fit`, `whichk compare` or `whichk project`.")
         if (number := summary.get("format", 1)) > FORMAT:
             raise InputError(f"{called} has format {number}, and this whichk reads up to {FORMAT}. Upgrade whichk.")
-        result = load_format_1(folder, summary) if number == 1 else _read_archive(folder / ARCHIVE)
+        result = load_format_1(folder, summary) if number == 1 else read_archive(folder / ARCHIVE, KINDS)
         return replace(result, figure=read_figure(folder))
     except InputError:
         raise
     except FileNotFoundError as error:
         raise InputError(f"{called} is not whole: {Path(error.filename).name} is missing.") from None
-    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
+    except DAMAGE:
         raise InputError(f"The results in {called} are cut off or damaged. Copy them again.") from None
-
-
-def _read_archive(path: Path) -> Result:
-    with path.open("rb") as file, zipfile.ZipFile(file) as members, np.lib.npyio.NpzFile(file) as archive:
-        if sum(member.file_size for member in members.infolist()) > max(limits.GB, path.stat().st_size):
-            raise InputError(f"{path.name} is not as whichk wrote it: it unpacks to more than its own size.")
-        ((kind, tree),) = json.loads(archive["tree"].tobytes()).items()
-
-        def array(_: type, value: str | list[str]) -> np.ndarray:
-            return archive[value] if isinstance(value, str) else np.array(value, TEXT)
-
-        return msgspec.convert(tree, KINDS[kind], dec_hook=array, str_keys=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from os import PathLike
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -122,6 +123,8 @@ def as_genotypes(data: Genotypes | ArrayLike, ploidy: int | None = None) -> Geno
     """
     if isinstance(data, Genotypes):
         return data
+    if isinstance(data, str | PathLike):
+        raise InputError(f"Genotypes are needed here, not a path. Read them first: read_genotypes({str(data)!r}).")
     array = np.asarray(data)
     if array.ndim != 2 or not array.size or array.dtype.kind not in "biuf":
         raise InputError(

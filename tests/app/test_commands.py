@@ -191,3 +191,10 @@ def test_a_cluster_that_loses_a_worker_loses_and_doubles_no_row(whole_sweep, tmp
             assert (tmp_path / "sweep.csv").read_text().count("\n") < 121
         assert process.returncode == 0
     assert (tmp_path / "sweep.csv").read_text() == whole_sweep
+
+
+def test_flags_of_the_model_that_is_not_run_are_refused(tmp_path, capsys):
+    main(["simulate", "--n-samples", "12", "--n-snps", "50", "--out", str(tmp_path / "s")])
+    with pytest.raises(SystemExit):
+        main(["fit", str(tmp_path / "s.bed"), "--burnin", "9", "--steps", "30", "--out", str(tmp_path / "out")])
+    assert "--burnin and --steps: only for --model structure" in capsys.readouterr().err

@@ -170,6 +170,12 @@ def test_page_command_and_python_agree_although_the_labels_came_during_the_fit(t
             assert archive.read(name) == (out / name).read_bytes(), name
 
 
+def test_labels_that_a_fam_has_replaced_wait_for_nothing(tmp_path, popmap):
+    fam = written(tmp_path, "groups.fam", "".join(f"x{group} {name} 0 0 0 -9\n" for name, group in PAIRS))
+    desk = read([BED, BIM, FAM], [popmap], [fam])
+    assert (desk.genotypes.labels[0], desk.held.waiting()) == ("xSiteA", [])
+
+
 def test_results_reopen_without_a_fit_and_take_labels(tmp_path, popmap, monkeypatch):
     first = settle(read([BED, BIM, FAM, LABELS])).outcome.result
     (tmp_path / "mine.zip").write_bytes(zipped(first))

@@ -164,7 +164,7 @@ def test_a_long_run_waits_then_streams_estimates_above_the_earlier_result(visit,
     expect(page.locator(".status")).to_contain_text("min left")
     place(page, "Ancestry so far", 0.5, 0.5)
     press(page, "Stop")
-    expect(page.locator(".status")).to_contain_text("finished chains are kept")
+    expect(page.locator(".status")).to_contain_text("go on from where the chains were")
     verdict_says(page, headline)
     page.select_option("#model", "admixture")
     expect(settled(page).locator(".provisional")).to_have_count(0)

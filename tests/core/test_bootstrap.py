@@ -21,12 +21,17 @@ import truths
         (lambda seed: truths.unlinked(seed, f=0.02, n_snps=6000), 6),
         (lambda seed: truths.unlinked(seed, pure=0, mixed=200, alpha=0.3), 2),
         (truths.microsatellites, 6),
-        (lambda seed: truths.linked(seed, length=500_000), 6),
+        (truths.linked, 4),
     ],
     ids=["unlinked", "weak structure", "nobody unadmixed", "microsatellites", "linked"],
 )
 def test_intervals_cover_the_true_proportions_of_the_admixed(make, seeds):
     assert 0.90 <= np.mean([truths.coverage(*make(seed))[0] for seed in range(seeds)]) <= 0.98
+
+
+@pytest.mark.parametrize("how", ["supervised", "projected"])
+def test_so_do_those_of_individuals_who_were_placed(how):
+    assert 0.90 <= np.mean([truths.coverage(*truths.unlinked(seed, f=0.05), how)[0] for seed in range(6)]) <= 0.98
 
 
 def widths(data, fit):

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from flaws import sample, with_inversion, with_siblings
 from scipy.optimize import minimize
+from scipy.stats import binom
 
 from whichk.app.cli import main
 from whichk.app.reports import results
@@ -70,13 +71,22 @@ def result(data):
     return analyse(data, kmax=4, cv=0)
 
 
-@pytest.mark.parametrize(("n_snps", "ploidy", "seed"), [(150, 2, 0), (300, 2, 1), (300, 1, 2), (3000, 2, 3)])
+@pytest.mark.parametrize(("n_snps", "ploidy", "seed"), [(2000, 2, 0), (3000, 1, 2), (6000, 2, 3)])
 def test_a_fits_own_individuals_get_its_q_back_whatever_the_order_of_loci_and_alleles(n_snps, ploidy, seed):
     data = named(simulate(scenario="admixed", n_samples=80, n_snps=n_snps, ploidy=ploidy, seed=seed))
     result, where = analyse(data, kmax=5, cv=0), np.arange(n_snps) % 3 == 0
     placed = project(result, shuffled(swapped(data, where)))
     assert gap(placed, result) < 0.001
     assert (placed.reference.matching.used, placed.reference.matching.swapped) == (n_snps, where.sum())
+
+
+def test_with_few_snps_the_projection_is_nearer_the_optimum_than_the_fit_that_stopped_short_of_it():
+    data = named(simulate(scenario="admixed", n_samples=80, n_snps=150))
+    result = analyse(data, kmax=5, cv=0)
+    placed = project(result, shuffled(swapped(data, np.arange(150) % 3 == 0)))
+    for k, fit in result.fits.items():
+        theirs, ours = (binom.logpmf(data.calls, 2, q @ fit.p).sum() for q in (fit.q, placed.fits[k].q))
+        assert -1e-3 < ours - theirs < 0.02
 
 
 def test_relatives_and_linked_regions_that_were_set_aside_get_their_q_back_too():

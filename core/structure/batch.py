@@ -84,7 +84,7 @@ class Batch:
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         """All that changes as it runs. Copied into a new batch of the same task, they make it go on alike."""
-        groups = {"state": self.state, "work": self.work, "records": self.records}
+        groups: dict[str, Any] = {"state": self.state, "work": self.work, "records": self.records}
         return {
             f"{group}.{name}": value
             for group, values in groups.items()

@@ -56,6 +56,7 @@ document.adoptedStyleSheets = [whichk.hidden]
       await new Promise(requestAnimationFrame)
       const plot = Bokeh.index.query_one(view => view.el === this.getRootNode().host)?.model
       for (const script of plot?.js_property_callbacks["change:inner_width"] ?? []) await script.execute(plot)
+      if (chosenKs.has(plot)) chooseAgain(plot)
     }
   })
 
@@ -140,11 +141,21 @@ document.adoptedStyleSheets = [whichk.hidden]
 
   // Choosing a K. A plot's tags hold the K that was chosen last.
 
+  const chosenKs = new WeakMap()  // by plot, since plots outlive the ladder, which is made anew when its page comes back
+
+  function chooseAgain(plot) {
+    const row = viewOf(plot).el.closest(".stack")?.querySelector(`tr[data-k="${chosenKs.get(plot)}"]`)
+    if (row?.ariaSelected === "false") chooseK(row)
+  }
+
   function chooseK(row) {
     const stack = row.closest(".stack"), {k} = row.dataset
     for (const each of stack.querySelectorAll("tr[data-k]")) each.setAttribute("aria-selected", each === row)
     for (const each of stack.querySelectorAll("[data-for-k]")) each.hidden = !each.dataset.forK.split(" ").includes(k)
-    for (const {model} of plotsIn(stack)) setHere(model, {tags: [+k]})
+    for (const {model} of plotsIn(stack)) {
+      chosenKs.set(model, k)
+      setHere(model, {tags: [+k]})
+    }
   }
 
   for (const type of ["click", "keydown"]) {

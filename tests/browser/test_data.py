@@ -215,3 +215,14 @@ def test_uploads_belong_to_one_tab_and_go_with_it(serve, browse, files):
         while list(scratch.iterdir()):
             assert time.monotonic() < deadline
             time.sleep(0.5)
+
+
+def test_the_chosen_row_of_the_ladder_outlasts_a_visit_to_another_page(visit, files):
+    page = visit("page=data")
+    drop(page, files)
+    page.click("tr[data-k='4']")
+    page.click("nav >> text=Explore")
+    verdict_says(page, "True K = 3")
+    page.click("nav >> text=Your data")
+    expect(page.locator("tr[aria-selected=true]")).to_have_attribute("data-k", "4")
+    expect(page.locator("[data-for-k]:visible")).to_have_attribute("data-for-k", "4")

@@ -169,7 +169,7 @@ def build_parser() -> Parser:
     plot.add("--plot", "which plot (default: the ancestry figure)", metavar="NAME")
     plot.flag("--list", "print the names of the result's plots")
     plot.flag("--reset", "forget the choices that were saved with the result")
-    plot.add("--criterion", "the one that a sweep's maps show", str, "delta", metavar="NAME")
+    plot.add("--criterion", "the one that a sweep's maps show", str, "delta_k", metavar="NAME")
     for name, spec in FIGURE_SPECS.items():
         if spec.kind is tuple:  # a file's name, or the items themselves
             _option(plot, name, replace(spec, kind=str), nargs="+", metavar="K" if name == "k" else "FILE")

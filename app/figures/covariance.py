@@ -39,7 +39,7 @@ class CovariancePlot(Plot):
             "value": covariance.ravel().tolist(),
             "correlation": fit.correlation.ravel().tolist(),
             "fill": [BLUE_WHITE_RED[round(50 + 50 * value)] for value in shade],
-            "text": [(re.sub(r"\b0\.", ".", text) if k > 5 else text) * (k <= MAX_PRINTED) for text in texts],
+            "text": [(re.sub(r"\b0\.", ".", text) if k > 4 else text) * (k <= MAX_PRINTED) for text in texts],
             "ink": ["#ffffff" if abs(value) > 0.75 else "#1c2330" for value in shade],
         }
         self.span((0.5, k + 0.5), (k + 0.5, 0.5))

@@ -41,7 +41,7 @@ class Snapshot:
     y: Scale
     marks: list[Marks]
     key: list[tuple[str, list[Marks]]]
-    bar: tuple[Sequence[str], float, float] | None  # a colour bar's palette and ends
+    bar: tuple[Sequence[str], Scale] | None  # a colour bar's palette and axis
     lineup: Lineup | None = None
     sides: Sequence[str] = ()  # where the groups' names stand
     facets: tuple[Sequence[float], float] | None = None  # their starts and their width, in shares of the x axis
@@ -57,7 +57,7 @@ def snapshot(plot: Plot, components: tuple[int, int, int | None] | None = None) 
         if each.visible and each.x_range_name == "default" and not isinstance(plot, BarsPlot)
     }
     around = [*model.above, *model.right, *model.below, *model.left, *model.center]
-    shades = next((each.color_mapper for each in around if isinstance(each, models.ColorBar) and each.visible), None)
+    bar = next((each for each in around if isinstance(each, models.ColorBar) and each.visible), None)
     items = [item for each in around if isinstance(each, models.Legend) and each.visible for item in each.items]
     found = Snapshot(
         [each.text for each in (plot.title, *around) if isinstance(each, models.Title) and each.visible and each.text],
@@ -65,7 +65,8 @@ def snapshot(plot: Plot, components: tuple[int, int, int | None] | None = None) 
         _scale(model, plot.y, model.y_scale, ("left",)),
         [marks for marks in drawn.values() if marks.number],
         [(i.label.value, [drawn[r.id] for r in i.renderers if r.id in drawn]) for i in items if i.visible],
-        shades and (shades.palette, shades.low, shades.high),
+        bar
+        and (bar.color_mapper.palette, Scale((bar.color_mapper.low, bar.color_mapper.high), False, ticks=_fixed(bar))),
         rows=plot.shown if isinstance(plot, BarsPlot) else (),
     )
     if captions:
@@ -94,15 +95,19 @@ def _scale(model: models.Plot, span: models.Range1d, kind: models.Scale, sides: 
     scale = Scale((span.start, span.end), isinstance(kind, models.LogScale))
     for side in sides:
         for axis in (each for each in getattr(model, side) if isinstance(each, models.Axis) and each.visible):
-            ticker, words = axis.ticker, axis.major_label_overrides
             return scale._replace(
                 side=side,
                 label=axis.axis_label or "",
-                ticks={at: words.get(at) for at in ticker.ticks} if isinstance(ticker, models.FixedTicker) else None,
-                whole=getattr(ticker, "min_interval", 0) >= 1,
+                ticks=_fixed(axis),
+                whole=getattr(axis.ticker, "min_interval", 0) >= 1,
                 grid=any(isinstance(each, models.Grid) and each.axis is axis for each in model.center),
             )
     return scale
+
+
+def _fixed(axis: Any) -> dict[float, str | None] | None:
+    is_fixed = isinstance(axis.ticker, models.FixedTicker)
+    return {at: axis.major_label_overrides.get(at) for at in axis.ticker.ticks} if is_fixed else None
 
 
 def _turned(found: Snapshot, plot: PcaPlot, x: int, y: int, k: int | None) -> Snapshot:

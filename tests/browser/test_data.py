@@ -225,4 +225,4 @@ def test_the_chosen_row_of_the_ladder_outlasts_a_visit_to_another_page(visit, fi
     verdict_says(page, "True K = 3")
     page.click("nav >> text=Your data")
     expect(page.locator("tr[aria-selected=true]")).to_have_attribute("data-k", "4")
-    expect(page.locator("[data-for-k]:visible")).to_have_attribute("data-for-k", "4")
+    expect(page.locator(".plot[data-for-k]:visible")).to_have_attribute("data-for-k", "4")

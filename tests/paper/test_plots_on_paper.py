@@ -65,6 +65,11 @@ def test_every_group_is_named_in_full(name, groups):
     assert_legible(paper)
 
 
+def test_texts_in_cells_shrink_to_fit_and_a_note_says_when_they_cannot():
+    assert_legible(figure(fitted(), "loadings", width=70, font_size=8))
+    assert "run into each other" in figure(fitted(), "loadings", width=40).notes[0]
+
+
 def test_the_names_are_listed_and_a_wrong_one_is_refused():
     assert {"ancestry", "pca", "cv", "residuals-K2", "loadings", "covariance"} <= set(plot_names(fitted()))
     with pytest.raises(InputError, match=r"no plot called 'pie'\. It has ancestry, "):

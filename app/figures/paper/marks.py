@@ -14,6 +14,7 @@ from matplotlib.patches import Patch
 from matplotlib.transforms import offset_copy
 from numpy.typing import NDArray
 
+from whichk.app.figures.paper.fonts import width
 from whichk.app.figures.paper.labels import MARKERS, SMALLEST
 from whichk.app.figures.paper.sheet import Paper
 from whichk.app.figures.snapshot import Marks
@@ -30,7 +31,9 @@ def subscripted(text: str) -> tuple[str, bool]:
 
 
 class Drawing:
-    def __init__(self, paper: Paper, axes: Axes, marks: Marks, recolour: Mapping[str, str]) -> None:
+    def __init__(self, paper: Paper, axes: Axes, marks: Marks, recolour: Mapping[str, str], wide: float = 0) -> None:
+        """`wide` is the frame's width."""
+        self.wide = wide
         self.paper, self.axes, self.marks, self.recolour = paper, axes, marks, recolour
         self.pixel = paper.size / TEXT_PIXELS
 
@@ -137,7 +140,7 @@ class Drawing:
 
     def _texts(self) -> list[Any]:
         names = ("x", "y", "text", "x_offset", "y_offset", "angle", "text_align", "text_baseline", "text_font_size")
-        size_of = lambda css: max(self.pixel * float(css.removesuffix("px")), SMALLEST)  # noqa: E731
+        largest = self._largest_type()
         bold, found = self.column("text_font_style")[0] == "bold", []
         for *row, tint in zip(*map(self.column, names), self.colours("text"), strict=True):
             x, y, text, right, down, angle, align, baseline, size = row
@@ -146,8 +149,20 @@ class Drawing:
                 moved = offset_copy(self.axes.transData, self.paper, self.pixel * right, -self.pixel * down, "points")
                 style = {"ha": align, "va": BASELINES.get(baseline, baseline), "rotation": np.degrees(angle)}
                 style |= {"transform": moved, "color": tint, "parse_math": mathematical, "rotation_mode": "anchor"}
-                found.append(self.paper.write(x, y, words, size_of(size), bold=bold, **style))
+                size = max(min(self.pixel * float(size.removesuffix("px")), largest), SMALLEST)
+                found.append(self.paper.write(x, y, words, size, bold=bold, **style))
         return found
+
+    def _largest_type(self) -> float:
+        """At which centred texts that stand side by side, as in cells, keep apart."""
+        xs, (left, right) = np.unique(self.numbers("x")[0]), self.axes.get_xlim()
+        ems = max(width(str(text), 1) for text in self.column("text"))
+        if len(xs) < 2 or not ems or self.axes.get_xscale() == "log" or self.column("text_align")[0] != "center":
+            return np.inf
+        largest = float(self.wide * np.diff(xs).min() / abs(right - left) / (ems + 0.3))
+        if largest < SMALLEST:
+            self.paper.notes.append("Some of the plot's texts run into each other. Make it wider.")
+        return largest
 
     def _images(self) -> list[Any]:
         palette, low, high = self.marks.values["color_mapper"]

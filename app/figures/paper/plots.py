@@ -77,7 +77,7 @@ class _Layout:
 
     def draw(self) -> None:
         paper, shot, size = self.paper, self.shot, self.size
-        up, bar = ticks_of(shot.y, 5), shot.bar and ticks_of(Scale(shot.bar[1:], log=False), 5)
+        up, bar = ticks_of(shot.y, 5), shot.bar and ticks_of(shot.bar[1], 5)
         left = MARGIN + (self.reach(up) + TICK + 2 + 1.4 * self.line * bool(shot.y.label)) * bool(shot.y.side)
         right = paper.width - MARGIN - (self.reach(bar) + 2.2 * size + TICK if bar else size)
         names = self.names(right - left)
@@ -92,13 +92,14 @@ class _Layout:
         if shot.x.ticks is None and len(along) * (self.reach(along) + size) > wide:
             along = ticks_of(shot.x, 3)
 
+        high = max(high, fonts.width(shot.y.label, size))
         top = self.heading(left if wide > 0.7 * paper.width else MARGIN)
         key = self.key_rows(wide)
         top += len(key) * 1.25 * self.line + (TICK + self.line) * (shot.x.side == "above") + 0.3 * size
         axes = paper.frame(left, top, wide, high)
         self.dress(axes, along, up)
         for order, marks in enumerate(shot.marks):
-            Drawing(paper, axes, marks, self.recolour).draw(2 + order / 100)
+            Drawing(paper, axes, marks, self.recolour, wide).draw(2 + order / 100)
         axes.set(xlim=shot.x.limits, ylim=shot.y.limits)
         self.key(axes, key, left, top - 0.3 * size)
 
@@ -115,7 +116,7 @@ class _Layout:
     def heading(self, left: float) -> float:
         y = MARGIN
         for place, title in enumerate(self.shot.titles):
-            text = fonts.wrapped(title, 1.1 * self.size, self.paper.width - MARGIN - left)
+            text = fonts.wrapped(title, 1.15 * self.size, self.paper.width - MARGIN - left)
             self.words(left, y, text, self.small if place else self.size, bold=not place, va="top")
             y += (text.count("\n") + 1.25) * self.line
         return y
@@ -172,7 +173,8 @@ class _Layout:
 
     def colour_bar(self, ticks: Ticks, left: float, top: float, high: float) -> None:
         assert self.shot.bar
-        (palette, low, most), wide = self.shot.bar, 0.8 * self.size
+        (palette, scale), wide = self.shot.bar, 0.8 * self.size
+        low, most = scale.limits
         axes = self.paper.frame(left, top, wide, high)
         shades = np.arange(len(palette))[:, None]
         axes.imshow(shades, ListedColormap(list(palette)), aspect="auto", origin="lower", interpolation="none")

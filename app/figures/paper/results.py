@@ -43,7 +43,7 @@ def plot_names(result: Result | DriftFit | str | PathLike[str]) -> list[str]:
     return list(plots_of(opened(result)))
 
 
-def opened(result: Result | DriftFit | str | PathLike[str], criterion: str = "delta") -> Source:
+def opened(result: Result | DriftFit | str | PathLike[str], criterion: str = "delta_k") -> Source:
     """A result, or the plots of a drift fit or a sweep. `criterion` is the one that a sweep's maps show."""
     if isinstance(result, Result):
         return result

@@ -42,7 +42,7 @@ class Side:
 
     def __init__(self, visit: Visit, side: str) -> None:
         self.shown: Outcome | None = None
-        self.loadings, self.covariance, self.elbo = LoadingsPlot(), CovariancePlot(), ElboPlot()
+        self.loadings, self.covariance, self.elbo = LoadingsPlot("Drift loadings"), CovariancePlot(), ElboPlot()
         self.words, self.tree, self.limits = Html(), Html(), Html()
         layout = f"""<div class="stack side">
         <div class="card"><h2>Fit {SIDES.index(side) + 1}</h2>
@@ -51,8 +51,8 @@ class Side:
         {plot_card("loadings", save=True)}
         <div class="row">{plot_card("covariance", "tight", save=True)}
         <div class="card fades"><h2>Implied tree</h2>{slot("tree")}</div></div>
-        <div class="row">{plot_card("elbo", "tight", save=True)}
-        <div class="card fades limits">{slot("limits")}</div></div></div>"""
+        {plot_card("elbo", save=True)}
+        <div class="card fades limits">{slot("limits")}</div></div>"""
         names = ("words", "loadings", "covariance", "tree", "elbo", "limits")
         self.form = Form(visit.drift, layout, visit.notify, parts={name: getattr(self, name) for name in names})
 

@@ -107,3 +107,10 @@ def test_many_long_names_are_whole_and_apart(chromium, mixtures):
         page.set_content(f"<style>{styles()}</style>{tree_svg(Scenario(branches, tuple(groups)), {})}")
         assert page.locator("svg").evaluate(CLASHES) == []
         assert set(page.locator(".name, li b").all_text_contents()) == {group.name for group in groups}
+
+
+def test_on_a_projector_the_small_cards_take_a_fits_whole_width(visit):
+    page = visit("page=drift&present=1&features=500", width=1280, height=720)
+    expect(page.locator("[data-slot=b] .finding")).to_be_visible()
+    widths = page.locator("[data-slot=b] .side .card").evaluate_all("cards => cards.map(card => card.offsetWidth)")
+    assert len(widths) == 6 and len(set(widths)) == 1

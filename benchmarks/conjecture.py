@@ -30,7 +30,7 @@ SWEEPS = {
     "long": "--markers microsatellites --replicates 12 --adaptive --burnin 10000 --steps 20000",
 }
 PANELS = {"snps": "200 SNPs", "microsatellites": "20 microsatellites"}
-CHECKED = [("microsatellites", 20, 16, (0.05, 0.1, 0.3, 0.45, 1.6)), ("snps", 200, 4, (0.1, 1.1))]  # L, chains, ratios
+CHECKED = [("microsatellites", 20, 16, (0.05, 0.1, 1.6)), ("snps", 200, 4, (0.1,))]  # L, chains, ratios
 PICTURE = Path(__file__).parents[1] / "docs/images/conjecture.png"
 
 

@@ -115,7 +115,9 @@ class Phase(Page):
         for name, value in (setting._asdict() | fitting).items():
             if value != usual.get(name):
                 values[IN_EXPLORE.get(name, name)] = to_text(value)
-        curve = self.criterion if self.criterion in CRITERIA else design.criterion(Design.follow)
+        curve = self.criterion if self.criterion in CRITERIA else "delta"
+        if design.sampler and self.criterion == "delta":
+            curve = "bend"  # in Explore, "delta" is the model's own ΔK
         self.visit.follow(values | {"curve": curve}, afresh=True)
 
     @property

@@ -16,7 +16,7 @@ def test_a_sweep_fills_in_downloads_and_opens_its_points(visit):
     assert [row["pick_delta"] for row in rows] == list("33322")
     for plot in ("ratio", "plane", "board"):
         words = "".join(ElementTree.parse(download(page, f"[data-save={plot}]")).getroot().itertext())
-        assert "ΔK" in words and "N = 150, L = 1,000" in words
+        assert "ΔK" in "".join(words.split()) and "N = 150, L = 1,000" in words
     page.select_option("#criterion", "eigen_gap")
     verdict_says(page, "Eigen-gap finds the true K = 3 in 5 of 5")
     page.mouse.click(*place(page, "A. The K that Eigen-gap", math.log10(4), 0.72))

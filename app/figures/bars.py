@@ -7,7 +7,7 @@ from bokeh import models
 
 from whichk.app.figures.base import Plot, Role, floats, source
 from whichk.app.figures.captions import Captions
-from whichk.app.figures.content import DOUBT, VEIL, doubts, stacked
+from whichk.app.figures.content import VEIL, doubts, stacked
 from whichk.app.figures.content import BarRow as BarRow
 from whichk.app.figures.groups import Lineup
 from whichk.app.figures.palette import colour
@@ -37,7 +37,7 @@ class BarsPlot(Plot):
         self.people, self.rows = source("x0", "x1", "i", "sample", "group"), source("q", "low", "high", "k")
         self.draw(models.Patches, self.areas, fill_color="colour", line_color=None)
         self.veils, self.note = source("xs", "ys"), self.subtitle()
-        self.note.update(text=DOUBT, visible=False)
+        self.note.update(text="Pale: what the intervals leave in doubt", visible=False)
         self.title.standoff = 6
         self.draw(models.Patches, self.veils, fill_color="white", fill_alpha=VEIL, line_color=None)
         self.shown: Sequence[BarRow] = ()

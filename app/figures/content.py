@@ -14,7 +14,6 @@ from whichk.core.drift import DriftFit
 MAX_BARS = 1500  # past this, neighbours are averaged: no screen has a pixel for each
 MAX_COMPONENTS = 10
 VEIL = 0.6  # how much white covers what is in doubt
-DOUBT = "Pale: in doubt. The solid part of each colour is the lower end of its interval."
 
 Interval = tuple[NDArray[np.floating], NDArray[np.floating]]
 

@@ -13,7 +13,7 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 from numpy.typing import NDArray
 
-from whichk.app.figures.content import DOUBT, VEIL, BarRow, doubts, stacked
+from whichk.app.figures.content import VEIL, BarRow, doubts, stacked
 from whichk.app.figures.groups import Lineup
 from whichk.app.figures.paper.fonts import width, wrapped
 from whichk.app.figures.paper.labels import PAD, SMALLEST, Names, fit_names, most_names
@@ -28,6 +28,7 @@ TALLEST = 1500 * MM
 MOST_STEPS = 50_000  # with more, outlines would weigh megabytes, so the bars become images
 MOST_COLUMNS = 8000  # past this many individuals on a line, neighbours are averaged
 LEVELS = 200  # an image's rows of pixels
+DOUBT = "Pale: in doubt. The solid part of each colour is the lower end of its interval."
 
 
 class Line(NamedTuple):

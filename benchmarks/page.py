@@ -132,7 +132,7 @@ def real_data() -> None:
         time.sleep(5)
         pages = [open_page(chromium, url + query)[0] for query in (FLAWED, "?seed=1")]
         times: list[list[float]] = [[], []]
-        for step in range(61, 105, 2):
+        for step in range(61, 105, 3):
             for page, own in zip(pages, times, strict=True):
                 page.bring_to_front()
                 own.append(moved(page, slider_of(page, "f_root"), step))

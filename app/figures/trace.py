@@ -28,7 +28,6 @@ class TracePlot(Plot):
         self.axis("left", "Δ(K)", grid=True)
         self.rest, self.crossing = source("xs", "ys"), source("x", "y", "text")
         self.draw(models.VSpan, self.crossing, x="x", line_color=Role.MUTED, line_dash="dotted")
-        self.write(self.crossing, text_align="right", x_offset=-5, text_color=Role.INK)
         faint = self.draw(models.MultiLine, self.rest, xs="xs", ys="ys", line_color=GREY)
         self.lines = []  # two wrong Ks, and the true one
         for role, dash in ((Role.WRONG, "solid"), (Role.WRONG, "dotted"), (Role.RIGHT, "dashed")):
@@ -37,6 +36,8 @@ class TracePlot(Plot):
             self.lines.append((data, self.key("", line, location="top_left", margin=4)))
             self.tips(line, [("ratio", "@x{0.00}"), ("K", "@k"), ("Δ(K)", "@y{0,0}")])
         self.rest_key = self.key("rest", faint)
+        backing = {"background_fill_color": Role.PAPER, "background_fill_alpha": 0.85}
+        self.write(self.crossing, text_align="right", x_offset=-5, text_color=Role.INK, **backing)
 
     def show(self, trail: Trail, ratios: tuple[float, float], true_k: int) -> None:
         """The Ks up to the true one, and at least up to 3, are named."""

@@ -72,12 +72,16 @@ def _misled(answer: Answer, chosen: str) -> str | None:
 def _blame(answer: Answer, name: str) -> str:
     ancestry, flaws = answer.ancestry, joined(FLAW_WORDS[flaw] for flaw in answer.question.sample.flaws)
     assert ancestry.causes
-    it, picks = ("they", "pick") if name == SECOND_OPINION else ("it", "picks")
-    opening = f"{ancestry.selection.title(name)} {picks} {ancestry.selection.picks[name]}"
+    opening = f"{_subject(ancestry, name)} picks {ancestry.selection.picks[name]}"
     if clusters := _clusters_are(ancestry, name):
         return f"{opening}: {clusters}."
     flawless = ancestry.causes.flawless[name]
-    return f"{opening}: without the {flaws} {it} would {f'pick {flawless}' if flawless else 'have no pick'}."
+    return f"{opening}: without the {flaws} it would {f'pick {flawless}' if flawless else 'have no pick'}."
+
+
+def _subject(ancestry: Ancestry, name: str) -> str:
+    title = ancestry.selection.title(name)
+    return f"The {title.lower()}" if name in (SECOND_OPINION, "eigen_gap") else title
 
 
 def _clusters_are(ancestry: Ancestry, name: str) -> str:
@@ -109,8 +113,9 @@ def _second_opinion(answer: Answer) -> str:
         return ""
     causes, shape = answer.ancestry.causes, ""
     if answer.ancestry.true_k is None and causes and second > 1:
-        shape = ", and see a gradient" if causes.shape == "gradient" else ", and take it for clusters"
-    return f"{selection.title(SECOND_OPINION)} {'also ' * (second == selection.delta_k.pick)}pick {second}{shape}."
+        shape = ", and sees a gradient" if causes.shape == "gradient" else ", and takes it for clusters"
+    also = "also " * (second == selection.delta_k.pick)
+    return f"{_subject(answer.ancestry, SECOND_OPINION)} {also}picks {second}{shape}."
 
 
 def _cause(answer: Answer) -> str:

@@ -18,8 +18,6 @@ from whichk.core.simulation.bits import stream
 from whichk.core.simulation.people import People, recruit
 from whichk.core.simulation.scenario import Scenario, make_scenario
 from whichk.core.simulation.settings import FLAWS, SETTINGS, UNLINKED, USUAL_LOCI
-from whichk.core.simulation.snps import ROOT_RANGE as ROOT_RANGE
-from whichk.core.simulation.snps import drifted as drifted
 from whichk.core.simulation.truth import Truth
 
 SNP_BLOCK = 10 * snps.RUN

@@ -88,13 +88,17 @@ def test_the_verdict_is_true_to_the_scenario(settings, expected):
 @pytest.mark.parametrize(
     ("settings", "chosen", "expected"),
     [
-        ({"relatives": 0.6}, "", "Cross-validation picks 5: two of its clusters are families. Held-out axes pick 3."),
+        (
+            {"relatives": 0.6},
+            "",
+            "Cross-validation picks 5: two of its clusters are families. The held-out test picks 3.",
+        ),
         ({"relatives": 0.2}, "", "Cross-validation picks 4: one of its clusters is a family."),
         ({"relatives": 0.2}, "tracy_widom", ": without the relatives it would pick 3."),
         ({"linkage": 0.8}, "", " follows linked SNPs on chromosome "),
         ({"missing": 0.6}, "", "Cross-validation picks 2: without the missing calls it would pick 3."),
         ({"missing": 0.02}, "", "No wrong pick here is due to the missing calls."),
-        ({"missing": 0.8, "f_sub": 0.01}, "held_out", "axes pick 2: without the missing calls they would pick 3."),
+        ({"missing": 0.8, "f_sub": 0.01}, "held_out", "test picks 2: without the missing calls it would pick 3."),
     ],
 )
 def test_the_final_pass_names_what_a_flaw_does(settings, chosen, expected):
@@ -159,7 +163,9 @@ def check_blame(result, text):
     if not blamed:
         assert not [n for n, k in picks.items() if k not in (None, ancestry.true_k) and flawless[n] == ancestry.true_k]
         return
-    (name,) = (name for name in picks if ancestry.selection.title(name) == blamed[1])
+    (name,) = (
+        name for name in picks if ancestry.selection.title(name).lower() == blamed[1].removeprefix("The ").lower()
+    )
     assert picks[name] == int(blamed[2]) != ancestry.true_k
     if "without the" in blamed[3]:
         assert blamed[3].endswith(f"pick {flawless[name]}" if flawless[name] else "no pick")
@@ -219,7 +225,7 @@ def check_cause(result, chosen=""):
         sizes = np.bincount(simulate(**sample._asdict()).truth.group)
         assert [int(size) for size in re.findall(r"\d+", held[1])] == list(sizes)
     second = result.ancestry.selection.picks[SECOND_OPINION]
-    opinion = re.search(r"axes (also )?pick (\d+)([.:]|, and)", text)
+    opinion = re.search(r"held-out test (also )?picks (\d+)([.:]|, and)", text)
     assert (opinion and int(opinion[2])) == (second if result.final else None)
     assert not opinion or opinion[3] == ":" or bool(opinion[1]) == (second == pick)
 

@@ -27,7 +27,7 @@ def find_causes(data: Genotypes, fits: Mapping[int, Fit], flawless: Mapping[str,
     assert data.truth
     axes, linked = count_axes(data), {}
     if data.loci.chromosome is not None and (checks := check(data)).regions:
-        apart = {k: fst(data, fit.q, fit.p) for k, fit in fits.items()}
+        apart = {k: fst(data, fit.q) for k, fit in fits.items()}
         for step in find_answer(fits, apart, axes, checks, data.samples, data.labels).ladder:
             if step.region is not None:
                 linked[step.k] = str(checks.regions[step.region].chromosome)

@@ -52,7 +52,7 @@ def _why(answer: Answer, pick: int | None) -> str:
     if answer.k == 1:
         return ", but it can never pick 1"
     verdict = answer.ladder[pick - 2].verdict
-    if verdict != "repeats" and (pick, verdict) != (answer.k, "noise"):  # the diagnosis tells of that one
+    if verdict in CLUSTER_IS:
         return f", whose new cluster {CLUSTER_IS[verdict]}"
     if answer.shape == "gradient":
         return ", which cuts the gradient into parts"
@@ -62,7 +62,8 @@ def _why(answer: Answer, pick: int | None) -> str:
         return ", since a smaller fit spent a cluster on something that does not repeat"
     if pick > (answer.main_k or answer.k):
         return ", one of those finer steps"
-    return ", which is only the deepest split" if pick == 2 else ", which leaves out finer splits that repeat"
+    deepest = pick == 2 and verdict == "repeats"
+    return ", which is only the deepest split" if deepest else ", which leaves out finer splits that repeat"
 
 
 def caveat(analysis: Analysis) -> str:
@@ -109,8 +110,7 @@ def _rung(analysis: Analysis, step: Step) -> Rung:
     elif step.verdict == "noise" and not any(part.count >= WHOLE * part.size for part in small.parts):
         return Rung(step.k, "nobody in particular", None, None, "noise")
     verdict = {"family": "a family", "linked region": "a linked region", "unknown": "cannot be told"}
-    # Where Q is nearly flat, its sides are no populations, and their F_ST is lost in the correction for sampling.
-    fst = step.fst if step.verdict in ("repeats", "unknown") and step.fst > 0 else None
+    fst = step.fst if step.verdict in ("repeats", "unclear", "unknown") and step.fst > 0 else None
     return Rung(step.k, parts, step.share, fst, verdict.get(step.verdict, step.verdict))
 
 
@@ -156,11 +156,11 @@ def _on_the_answer(answer: Answer, k: int, kmax: int) -> list[str]:
         sentences.append(f"The fits end at Kmax = {kmax}, below the answer. Raise Kmax to see K = {k}.")
     elif k == kmax > 1:
         sentences.append(f"ΔK cannot pick K = {k}, which is Kmax.")
-    if wasted := [step.k for step in answer.ladder if step.k <= k and step.verdict == "noise"]:
+    if wasted := [step.k for step in answer.ladder if step.verdict == "unclear"]:
         later = [step.k for step in answer.ladder if step.k > k and step.verdict == "repeats"]
-        shows = f"shows only at K = {joined(later)}" if later else "is too weak for a cluster of these fits"
+        shows = f"shows only at K = {joined(later)}" if later else "gets no cluster of its own in these fits"
         sentences.append(
-            f"The cluster added at K = {joined(wasted)} fits noise, and some structure that repeats {shows}."
+            f"What K = {joined(wasted)} adds follows none of the axes that repeat, so some of that structure {shows}."
         )
     if answer.shape == "gradient":
         sentences.append("On a gradient, bars cut a continuum into colours. The clusters are not populations.")

@@ -82,7 +82,7 @@ def analyse(
         if trimmed:  # the count of the whole sample is the answer
             held_out = CRITERIA["held_out"].rule(replace(evidence, data=data))
             selection = replace(selection, choices={**selection.choices, "held_out": held_out})
-        apart = {k: fst(fitted, fit.q, fit.p) for k, fit in own.items()}
+        apart = {k: fst(fitted, fit.q) for k, fit in own.items()}
         fits = trimmed.complete(own) if trimmed else dict(own)
         answer = find_answer(fits, apart, axes, checks, data.samples, data.labels)
         return Analysis(

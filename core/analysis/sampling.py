@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from whichk.core.admixture.results import Fit
 from whichk.core.analysis.comparison import Comparison, compare
-from whichk.core.data.genotypes import Genotypes
 from whichk.core.structure.convergence import Convergence, judge_convergence
 from whichk.core.structure.model import Model
 from whichk.core.structure.output import Outline
@@ -50,19 +49,6 @@ class Sampling:
             assert p is not None
             found[k] = Fit(q, p, mean, tuple(logliks), settled, self.model.burnin + self.model.steps, tuple(range(k)))
         return found
-
-    def populations(self, data: Genotypes, k: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """A Q and P for measuring drift: everybody wholly in their main cluster, and the members' own frequencies.
-
-        Posterior means of Q and of P are both drawn toward the middle, and with few loci they show a fraction of the
-        drift. `data` are the genotypes that were sampled.
-        """
-        main, p = self.comparison.modes[k][0].q.argmax(1), self.mean(k, "p")
-        assert p is not None
-        for cluster in np.unique(main):
-            members = data.take(samples=np.flatnonzero(main == cluster))
-            p[cluster] = np.where(members.called, members.frequency, p[cluster])
-        return np.eye(k)[main], p
 
     def intervals(self, n_samples: int) -> dict[int, tuple[NDArray[np.float64], NDArray[np.float64]]]:
         """The commonest mode's mean credible intervals, with a row for each individual of the cohort."""

@@ -12,7 +12,7 @@ from whichk.core.admixture.align import match
 from whichk.core.admixture.results import Fit
 
 Floats = NDArray[np.float64]
-Verdict = Literal["repeats", "family", "linked region", "noise", "unknown"]
+Verdict = Literal["repeats", "family", "linked region", "noise", "unclear", "unknown"]
 
 NAMED = 12  # individuals; a side of up to this many lists them
 CLEAR = 0.5  # of a repeating axis: a step that adds more repeats, whoever is in its cluster
@@ -107,6 +107,8 @@ def climb(
         new, sibling = int(order[-1]), int(order[(q[:, order[-1]] @ coarse).argmax()])
         a, b = sorted((side(q, column, samples, labels) for column in (new, sibling)), key=lambda each: each.size)
         verdict, share, region = judge.step(q, a.column)
+        if verdict == "noise" and k <= judge.n_axes + 1:  # the data hold structure for it, which it does not follow
+            verdict = "unclear"
         steps.append(Step(k, (a, b), share, float(fst[k][new, sibling]), verdict, region))
     return tuple(steps)
 

@@ -11,6 +11,8 @@ from whichk.core.theory import divergence
 
 Floats = NDArray[np.float64]
 
+COLUMNS = 20_000  # evenly spaced, from which F_ST is estimated where there are more
+
 
 @dataclass(frozen=True)
 class Hierarchy:
@@ -23,34 +25,40 @@ class Hierarchy:
     f_sub: float
 
 
-def _populations(data: Genotypes, q: Floats, p: Floats) -> tuple[Floats, Floats]:
-    """Each cluster's population: its frequencies (K × variable columns), and their variances over p(1 − p).
+def fst(data: Genotypes, q: Floats) -> Floats:
+    """K × K: Hudson's F_ST between the individuals who are mainly of each cluster. It is 0 for a cluster with none.
+
+    It comes from their calls, since a sampler shrinks the clusters' own frequencies and an optimiser spreads them.
+    """
+    calls, main = data.calls[:, :: -(-data.n_columns // COLUMNS)], q.argmax(1)
+    members = [calls[main == cluster] for cluster in range(q.shape[1])]
+    copies = data.ploidy * np.array([(each >= 0).sum(0) for each in members])
+    p = np.array([each.clip(0).sum(0, dtype=np.int32) for each in members]) / np.maximum(copies, 1)
+    return _hudson(p, 1 / np.maximum(copies, 2), copies > 1)
+
+
+def _hudson(p: Floats, noise: Floats, known: NDArray[np.bool_]) -> Floats:
+    """From K × columns frequencies whose variances are p(1 − p) × noise, over the columns known for both."""
+    p, weight = p * known, known.astype(float)
+    own = p * p - noise / (1 - noise) * p * (1 - p)
+    means, squares, products = p @ weight.T, own @ weight.T, p @ p.T
+    between = means + means.T - 2 * products
+    return np.clip((squares + squares.T - 2 * products) / np.maximum(between, 1e-12), 0, 0.99)
+
+
+def hierarchy(data: Genotypes, q: Floats, p: Floats) -> Hierarchy | None:
+    """From a K = 3 fit of SNPs. None for other loci, or if a cluster is nobody's main one.
 
     A population is the average of the individuals who are mainly of one cluster. The cluster's own frequencies
     would overstate the drift, because the fit pushes them outward until they enclose the noise.
     """
-    variable, member = (data.frequency > 0) & (data.frequency < 1), q.argmax(1) == np.arange(len(p))[:, None]
-    sizes = member.sum(1)
-    ancestry = np.where(sizes[:, None], member @ q / np.maximum(sizes, 1)[:, None], np.eye(len(p)))
-    copies = data.ploidy * np.maximum(sizes, 1) * data.called[variable].mean() / data.n_samples
-    return ancestry @ p[:, variable], np.minimum(1 / copies, 0.5)
-
-
-def fst(data: Genotypes, q: Floats, p: Floats) -> Floats:
-    """K × K: Hudson's F_ST between the clusters' populations, less what sampling alone would give."""
-    p, noise = _populations(data, q, p)
-    means, products = p.mean(1), p @ p.T / p.shape[1]
-    error = noise / (1 - noise) * (means - products.diagonal())
-    own = products.diagonal() - error
-    between = np.maximum(means[:, None] + means - 2 * products, 1e-12)
-    return np.clip((own[:, None] + own - 2 * products) / between, 0, 0.99)
-
-
-def hierarchy(data: Genotypes, q: Floats, p: Floats) -> Hierarchy | None:
-    """From a K = 3 fit of SNPs. None for other loci, or if a cluster is nobody's main one."""
-    if data.loci.by_allele or len(set(q.argmax(1))) < 3:
+    variable, main = (data.frequency > 0) & (data.frequency < 1), q.argmax(1)
+    sizes = np.bincount(main, minlength=3)
+    if data.loci.by_allele or not sizes.all():
         return None
-    (frequencies, noise), apart = _populations(data, q, p), fst(data, q, p)
+    frequencies = np.array([q[main == k].mean(0) for k in range(3)]) @ p[:, variable]
+    noise = np.minimum(data.n_samples / data.called[variable].mean() / (data.ploidy * sizes), 0.5)
+    apart = _hudson(frequencies, noise[:, None], np.ones(frequencies.shape, bool))
 
     def d(*rows: int) -> float:
         return max(divergence(frequencies[list(rows)]) - float(noise[list(rows)].mean()) * (len(rows) - 1) / 2, 0.0)

@@ -28,7 +28,7 @@ class Selection:
         return self.choices[self.delta_k_name]
 
     def title(self, name: str) -> str:
-        return "Unnormalised Δ(K)" if name == "delta" and self.sampled else CRITERIA[name].title
+        return "Unnormalised Δ(K) of the best runs" if name == "delta" and self.sampled else CRITERIA[name].title
 
     def table(self, ks: Sequence[int]) -> list[dict[str, float | None]]:
         """One row per K: `k`, `loglik`, and each criterion's value or None."""

@@ -11,6 +11,8 @@ from flaws import gradient, sample, tree, with_inversion, with_siblings
 from whichk.app.reports import answer_words, terminal
 from whichk.app.reports.results import describe, show
 from whichk.core import analyse, compare, simulate
+from whichk.core.choose.answer import find_answer
+from whichk.core.choose.held_out import count_axes
 from whichk.core.runs import Run, Runs
 
 TWO = tree(east=("root", 0.1), west=("root", 0.1))
@@ -147,3 +149,31 @@ def test_delta_k_has_one_meaning_for_each_kind_of_run():
     undefined = runs("STRUCTURE", logliks | {3: [-420]})
     assert "gives no pick. It is undefined: at K = 3 there is only one run." in undefined and "picks K" not in undefined
     assert "every Δ(K) is 0" in runs("ADMIXTURE", {k: [np.float64(-1000) + 0.1 * k] for k in range(1, 6)})
+
+
+def test_a_step_up_to_the_answer_that_follows_no_repeating_axis_is_unclear():
+    whole = result("nested")
+    shuffled = whole.fits[3].q.copy()
+    shuffled[50:] = np.random.default_rng(0).permutation(shuffled[50:])
+    fits = {1: whole.fits[1], 2: whole.fits[2], 3: replace(whole.fits[3], q=shuffled), 4: whole.fits[4]}
+    answer = find_answer(fits, whole.fst, count_axes(sample(f_root=0.2)), whole.checks, whole.cohort.samples, None)
+    assert [step.verdict for step in answer.ladder] == ["repeats", "unclear", "repeats"]
+    sentence = "What K = 3 adds follows none of the axes that repeat, so some of that structure shows only at K = 4."
+    assert sentence in describe(replace(whole, fits=fits, answer=answer)) and "follows none" not in said("nested")
+
+
+def test_a_fit_that_had_not_converged_and_a_pick_at_kmax_are_told_of():
+    whole = result("nested")
+    unsettled = replace(whole, fits={**whole.fits, 4: replace(whole.fits[4], converged=False)})
+    assert "The fit had not converged at K = 4." in describe(unsettled) and "converged" not in said("nested")
+    assert "Kmax itself is the pick of" in said("late, cut short") and "Kmax itself" not in said("late")
+
+
+def test_fading_steps_and_an_open_count_are_worded_as_such():
+    whole = result("late")
+    assert "holds most" not in said("late") and "or more" not in said("late")
+    fading, open_count = (
+        replace(whole, answer=replace(whole.answer, **c)) for c in ({"main_k": 3}, {"at_least": True})
+    )
+    assert describe(fading)[0].startswith("K = 3 holds most of the structure. Finer structure goes on to K = 6")
+    assert describe(open_count)[0].startswith("The data support K = 6 or more.")

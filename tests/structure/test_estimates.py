@@ -7,7 +7,6 @@ import pytest
 
 from whichk.app.reports import run_words, sampling
 from whichk.core import analyse, simulate
-from whichk.core.choose.populations import fst
 
 
 @pytest.fixture(scope="module")
@@ -29,8 +28,8 @@ def hudson(data, groups):
 
 
 def test_fst_between_clusters_is_that_of_their_populations(data, result):
-    q, p = result.sampling.populations(data, 3)
-    found = fst(data, q, p)[np.triu_indices(3, 1)].mean()
+    q = result.fits[3].q
+    found = result.fst[3][np.triu_indices(3, 1)].mean()
     assert found == pytest.approx(hudson(data, q.argmax(1)), rel=0.02)
     assert found == pytest.approx(hudson(data, np.array(data.labels)), rel=0.15)
 

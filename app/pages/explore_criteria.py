@@ -4,7 +4,7 @@ from html import escape
 
 from whichk.app.pages.explore_result import Answer
 from whichk.app.reports.markup import prose
-from whichk.app.server.settings import BEND
+from whichk.app.server.settings import BEND, BEND_TITLE
 from whichk.core.choose import CRITERIA, Selection
 
 
@@ -25,11 +25,13 @@ def chips(answer: Answer, chosen: str, last_final: Selection | None) -> str:
         hopeless = last_final is not None and last_final.choices[name] == choice
         waiting = choice.pick is None and not (answer.final or selection.sampled or hopeless)
         reason = "It waits for the final pass." if waiting else choice.reason
-        action = BEND if name == "delta" and selection.sampled else name
+        # On Explore it is the bend of the chains' means, and not of the best ones.
+        is_bend = name == "delta" and selection.sampled
+        action, title = (BEND, BEND_TITLE) if is_bend else (name, selection.title(name))
         buttons.append(
             f'<button class="chip {mark(choice.pick, answer.ancestry.true_k)}" data-action="{action}" '
             f'aria-pressed="{str(name == chosen).lower()}" title="{escape(reason or CRITERIA[name].assumes)}">'
-            f"{escape(selection.title(name))} <b>{'…' if waiting else choice.pick or '–'}</b></button>"
+            f"{escape(title)} <b>{'…' if waiting else choice.pick or '–'}</b></button>"
         )
         if name == chosen:
             note = reason or CRITERIA[name].assumes

@@ -16,6 +16,7 @@ from whichk.core.simulation.settings import MICROSATELLITE_SLIDER, SETTINGS, USU
 PAGES = {"explore": "Explore", "phase": "Phase boundary", "drift": "Drift", "data": "Your data"}
 CRITERION_TITLES = {name: criterion.title for name, criterion in CRITERIA.items()}
 BEND = "bend"  # the criterion "delta" whatever the model, since as a curve "delta" means the model's own ΔK
+BEND_TITLE = "Unnormalised Δ(K)"
 
 # How the penalty is applied, as multiples of λ.
 RAMPS = {
@@ -76,7 +77,7 @@ class ExploreSettings(Settings):
     mix = simulated("mix", "The admixed group's share from Pop 1", step=0.05)
     start = choice(STARTS, "tree", "Drift start")
     penalty = penalty("Pushes the drift factors to be orthogonal")
-    curve = choice(CRITERION_TITLES | {BEND: "Unnormalised Δ(K)"}, "delta", "Curve")
+    curve = choice(CRITERION_TITLES | {BEND: BEND_TITLE}, "delta", "Curve")
 
     def query(self) -> dict[str, str]:
         """Each kind of marker has a slider of its own for L. In a link, `l` is that of the kind in use."""

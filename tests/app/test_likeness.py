@@ -48,3 +48,4 @@ def test_microsatellites_carry_over():
 def test_structures_model_carries_over():
     question, _ = linked({"burnin": 1000, "steps": 200}, markers="microsatellites", f_sub=0.15, n_samples=90)
     assert (question.model, question.sample.n_snps) == ("structure", 20)
+    assert question.sample.f_sub == pytest.approx(0.15, rel=0.3)

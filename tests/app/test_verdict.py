@@ -114,6 +114,7 @@ def test_chains_are_shown_as_they_come_and_only_their_end_is_kept():
     assert all(headline(each).endswith("so far.") and len(each.ancestry.chains) == 5 for each in seen)
     assert seen[0].ancestry.chains != final.ancestry.chains
     assert ready_answer(question).ancestry is final.ancestry
+    assert "Unnormalised Δ(K) <b>" in chips(final, "evanno", None)
     assert final.ancestry.selection.delta_k.pick == final.ancestry.selection.picks["evanno"] is not None
 
 

@@ -134,7 +134,7 @@ def test_users_text_stays_text():
     data = sample(f_root=0.2, n_samples=60, n_snps=900)
     odd = replace(data, labels=tuple(f"<b>{label}</b>" for label in data.labels), notes=("<i>x</i>",))
     html = show(fit(odd)).html
-    assert "<b>" not in html and "<i>x" not in html and "&lt;b&gt;Pop 1&lt;/b&gt; | " in html
+    assert "<b>" not in html and "<i>x" not in html and "<td>&lt;b&gt;Pop 1&lt;/b&gt; " in html
 
 
 def runs(program, logliks):

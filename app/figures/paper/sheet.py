@@ -2,18 +2,14 @@
 
 import io
 import math
-import sys
 import threading
-from collections import ChainMap
 from collections.abc import Iterable, Sequence
-from functools import cache, partial
-from importlib.abc import InspectLoader
-from importlib.util import find_spec
-from types import ModuleType
+from pathlib import Path
 from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.text import Text
@@ -37,44 +33,13 @@ WRITING: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.image_inline": True,
     "svg.hashsalt": "",
+    "savefig.bbox": "standard",
 }
-PASSED_ON = {"metadata", "bbox_inches_restore"}
+UNDATED: dict[str, Any] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}  # the same figure gives the same file
 
 Point = tuple[float, float]
 
-_drawing = threading.RLock()  # Matplotlib's parser of subscripts is shared by all threads
-
-
-@cache
-def _writer(kind: str) -> ModuleType:
-    """A copy of Matplotlib's module for that format, which sees `WRITING` among the settings.
-
-    They can be given in no other way than by rcParams, and those belong to the program that imports whichk.
-    """
-    spec = find_spec(f"matplotlib.backends.backend_{kind}")
-    assert spec and isinstance(spec.loader, InspectLoader)
-    module, view = ModuleType(f"{spec.name}_for_whichk"), ModuleType("matplotlib")
-    module.__package__, sys.modules[module.__name__] = spec.parent, module
-    exec(spec.loader.get_code(spec.name) or "", vars(module))
-    vars(view).update(rcParams=ChainMap(WRITING, matplotlib.rcParams), __getattr__=partial(getattr, matplotlib))
-    vars(module)["mpl"] = view
-    return module
-
-
-class _Canvas(_writer("agg").FigureCanvas):  # type: ignore[misc]
-    def _print(self, kind: str, target: Any, metadata: dict[str, Any], options: dict[str, Any]) -> None:
-        given = {"metadata": metadata} | {key: options[key] for key in options.keys() & PASSED_ON}
-        try:
-            getattr(_writer(kind).FigureCanvas(self.figure), f"print_{kind}")(target, **given)
-        finally:
-            self.figure.set_canvas(self)
-
-    # With no date, the same figure gives the same file.
-    def print_pdf(self, target: Any, **options: Any) -> None:
-        self._print("pdf", target, {"CreationDate": None}, options)
-
-    def print_svg(self, target: Any, **options: Any) -> None:
-        self._print("svg", target, {"Date": None}, options)
+_writing = threading.RLock()  # Matplotlib's settings, and its parser of subscripts, are shared by all threads
 
 
 class Paper(Figure):
@@ -86,7 +51,7 @@ class Paper(Figure):
         dpi = (math.ceil(inches * choices.dpi - 1e-6) + 1e-6) / inches  # a hair more, for a whole number of pixels
         super().__init__((inches, 1), dpi, facecolor="white", edgecolor="white", frameon=True)
         self.set_layout_engine("none")
-        _Canvas(self)
+        FigureCanvasAgg(self)
         self.notes: list[str] = []  # what its maker should know
         self.unset: list[str] = []  # texts with characters that no installed font has
         self._down = Affine2D()
@@ -138,18 +103,13 @@ class Paper(Figure):
     def remarks(self, kind: str = "") -> list[str]:
         return list(filter(None, [*self.notes, self.boxes(kind)]))
 
-    def draw(self, renderer: Any) -> None:
-        with _drawing:
-            super().draw(renderer)
-
     def savefig(self, fname: Any, **options: Any) -> None:
         """As Matplotlib's, but its settings do not change the size or the white ground unless you ask here."""
-        usual = {"dpi": "figure", "transparent": False, "bbox_inches": self.bbox_inches.frozen()}
-        if not matplotlib.rcParams["savefig.bbox"]:
-            del usual["bbox_inches"]
+        kind = options.get("format") or Path(str(getattr(fname, "name", fname))).suffix[1:].lower()
+        usual = {"dpi": "figure", "transparent": False, "metadata": UNDATED.get(kind)}
         if not options.get("transparent"):
             usual["facecolor"] = "white"
-        with _drawing:
+        with _writing, matplotlib.rc_context(WRITING):  # type: ignore[arg-type]
             super().savefig(fname, **usual | options)  # type: ignore[arg-type]
 
     def file(self, kind: str, dpi: float | None = None) -> bytes:

@@ -72,7 +72,8 @@ def _compared(path: Path) -> list[RunRecord]:
     samples = None if runs.by_order and not runs.labels else runs.samples or None
     shared = RunRecord(path, "", None, n_samples=runs.n_samples, n_snps=runs.n_snps, labels=runs.labels)
     shared.notes.append("These are the runs of an earlier comparison.")
-    return [replace(shared, **vars(run), samples=samples) for run in runs.runs]
+    kept = [{name: value for name, value in vars(run).items() if name != "drifting"} for run in runs.runs]
+    return [replace(shared, **run, samples=samples) for run in kept]
 
 
 def _settle_comparison(summary: dict[str, Any], runs: list[RunRecord]) -> None:

@@ -1,6 +1,6 @@
 """How well the adaptive sweep locates ΔK's boundary, beside the paper's grid with three times its fits.
 
-Run: python benchmarks/sweep.py [--seeds 8]
+Run: python benchmarks/sweep.py [--seeds 16]
 
 Widths are of the 90 % intervals, and errors are root mean squares; both are in per cent of the ratio. The truth for
 each seed is the boundary from all other seeds' data sets. Nothing is timed.
@@ -27,7 +27,7 @@ def boundaries(rows: list[Row]) -> np.ndarray:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--seeds", type=int, default=8)
+    parser.add_argument("--seeds", type=int, default=16)
     seeds, executor = range(parser.parse_args().seeds), JobExecutor(Job())
     modes = list(itertools.product((1, 3), (False, True)))
     rows = {

@@ -83,7 +83,11 @@ class Held:
     labels_used: bool = False  # they fitted the present data, so the next may be other people
 
     def waiting(self) -> list[Dropped]:
-        files = (*(self.incomplete.files if self.incomplete else ()), *self.spares, self.labels)
+        files = (
+            *(self.incomplete.files if self.incomplete else ()),
+            *self.spares,
+            None if self.labels_used else self.labels,
+        )
         return list(latest(*(file for file in files if file and not (self.data and file is self.data.labels))))
 
 
@@ -181,7 +185,7 @@ def _take_companions(held: Held, companions: Sequence[Dropped], reading: Reading
         return _labelled_as(data.labels, held, _genotypes(source))
     if data and alone and suffix(companions[0].path) in (".fam", ".ind"):
         try:
-            return Taken(replace(held, data=_labelled(data, companions[0]), labels=None), {LABELS: ""})
+            return Taken(replace(held, data=_labelled(data, companions[0])), {LABELS: ""})
         except InputError as error:
             return Taken(held, {LABELS: f"{error} {KEPT}"})
     names = listed([file.name for file in companions])

@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 from whichk.core.admixture.bootstrap import BLOCKS
 from whichk.core.analysis import Analysis, Comparison, Options, Placement
+from whichk.core.analysis.options import SPECS
 from whichk.core.choose import Selection
+from whichk.core.structure.model import KEYWORDS, Model
 from whichk.core.wording import counted, joined
 
 WORKS = {
@@ -152,12 +154,16 @@ def _model(analysis: Analysis) -> str:
         "correlated allele frequencies (Falush et al. 2003)" if model.correlated else "independent allele frequencies"
     )
     alpha = "a separate α for each cluster" if model.separate_alphas else "one α for all clusters"
+    told = (*SPECS, "infer_alpha", *["alpha"] * (not model.infer_alpha))
+    changed = {name: field for name, field in KEYWORDS.items() if field not in told}
+    other = [f"{n} = {getattr(model, f):g}" for n, f in changed.items() if getattr(model, f) != getattr(Model, f)]
     judged = len(sampling.chains) - len(sampling.convergence.unjudged)
     return (
         f"We sampled the admixture model of STRUCTURE (Pritchard et al. 2000) with {frequencies} and "
         f"{alpha if model.infer_alpha else f'α fixed at {model.alpha:g}'}, for {ks}, with "
         f"{counted(options.replicates, 'chain')} for each K, of {model.steps:,} steps after a burn-in of "
         f"{model.burnin:,} (seed {model.seed}). Ancestry proportions are the means of each K's commonest mode."
+        + (f" Beyond the defaults, we set {joined(other)}." if other else "")
         + (
             f" Of the {judged:,} chains, {unsettled:,} were still drifting, or had settled at another likelihood than "
             "the rest."

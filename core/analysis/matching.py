@@ -20,6 +20,7 @@ FEWEST_SNPS, FEWEST_LOCI = 100, 5  # that must match, or half of the fit's if it
 AGREEMENT = 0.75  # of the paired loci must have the same alleles. By chance a third would, on one strand or the other
 WITNESSES = 20  # SNPs that must show the same strand, with none against, for A/T and C/G SNPs to be trusted
 NAMELESS = ("", "0", ".", "N", "-9")
+PLINK_NUMBERS = {"X": "23", "Y": "24", "XY": "25", "PAR1": "25", "PAR2": "25", "M": "26", "MT": "26"}
 BASES = ("A", "C", "G", "T")  # coded 1 to 4, so that a base and its complement sum to 5
 
 
@@ -121,10 +122,13 @@ def _numbered(texts: np.ndarray) -> tuple[list[str], Indices]:
     return list(places), np.repeat(runs, np.diff(starts, append=len(texts)))
 
 
-def _codes(texts: np.ndarray, known: dict[str, int], prefix: str = "") -> Indices:
+def _codes(
+    texts: np.ndarray, known: dict[str, int], prefix: str = "", aliases: dict[str, str] | None = None
+) -> Indices:
     """A number for each text, whatever its case, prefix and leading zeros. `known` gains the new ones."""
     names, places = _numbered(texts)
-    plain = (name.upper().removeprefix(prefix) for name in names)
+    bare = (name.upper().removeprefix(prefix) for name in names)
+    plain = ((aliases or {}).get(name, name) for name in bare)
     return np.array([known.setdefault(name.lstrip("0") or "0", len(known)) for name in plain])[places]
 
 
@@ -145,7 +149,7 @@ def _pair(fitted: Loci, new: Loci, by: Key) -> tuple[Indices, Indices, int]:
         """Negative for a locus that has none."""
         first = _firsts(loci)
         if by == "position" and loci.chromosome is not None and loci.position is not None:
-            packed = (_codes(loci.chromosome, chromosomes, "CHR").astype(np.int64) << 40) + loci.position
+            packed = (_codes(loci.chromosome, chromosomes, "CHR", PLINK_NUMBERS).astype(np.int64) << 40) + loci.position
             return np.where(loci.position > 0, packed, -1)[first]
         if by == "ID" and loci.id is not None:
             return np.array([ids.setdefault(name, len(ids)) for name in loci.id[first].tolist()])

@@ -4,7 +4,7 @@ An individual's similarity with itself holds its own noise, which differs with d
 everywhere. So only pairs count: the diagonal is replaced by what the axes predict, and left out of each measurement.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -91,7 +91,7 @@ def find_axes(alike: Similarity) -> Axes:
     error *= 1 + (CRITICAL - 1 / CRITICAL) / 3 * np.minimum(error / whole.private, 0.5)
     weaker, stronger = (half.mean(0) for half in np.array_split(np.sort(held.strength, axis=0), 2))
     roots, scale = np.sqrt(np.maximum(whole.values, 1e-9)), whole.scale[:, None]
-    return Axes(
+    axes = Axes(
         strength=held.strength.mean(0),
         error=error,
         lesser=held.lesser.mean(0),
@@ -105,6 +105,21 @@ def find_axes(alike: Similarity) -> Axes:
         scale=whole.scale,
         diagonal=whole.diagonal,
     )
+    return _in_order(axes)
+
+
+def _in_order(axes: Axes) -> Axes:
+    """Training may rank an axis below one of noise in some parts. Then the first nearly repeats, and the next does."""
+    first = int(axes.repeats.sum())
+    passes = axes.strength > axes.threshold
+    if first + 1 >= len(passes) or passes[first] or not passes[first + 1] or axes.lesser[first] < 2 * axes.error[first]:
+        return axes
+    order = np.arange(len(passes))
+    order[first : first + 2] = first + 1, first
+    lesser, local = axes.lesser.copy(), axes.local.copy()
+    lesser[first], local[first] = axes.strength[first + 1], False
+    moved = {name: getattr(axes, name)[order] for name in ("strength", "error", "background")}
+    return replace(axes, lesser=lesser, local=local, **moved)
 
 
 def _scaled(similarities: Singles, scale: Floats, diagonal: Floats) -> Singles:
@@ -166,7 +181,8 @@ def _hold_out(whole: _Whole, sums: Singles, counts: Singles, part: tuple[Singles
     # What training missed of a much stronger axis shows up in the later ones, and is no new direction.
     earlier = np.maximum(strength[:, None], np.abs(inner) + 1e-20)
     leaked = (inner**2 - variance / 2 * (1 + earlier / whole.private)) / earlier
-    strength = strength - (leaked * np.triu(strength[:, None] > 2 * np.maximum(strength, np.sqrt(variance)), 1)).sum(0)
+    stronger = np.triu(strength[:, None] > 2 * np.maximum(strength, np.sqrt(variance)), 1)
+    strength = strength - np.maximum((leaked * stronger).sum(0), 0)
     lesser = (strength[:-1] + strength[1:]) / 2 - np.hypot(np.diff(strength) / 2, inner.diagonal(1))
     return _Held(strength, variance, np.append(strength[0], lesser), background, scatter)
 

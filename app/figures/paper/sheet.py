@@ -109,7 +109,7 @@ class Paper(Figure):
         usual = {"dpi": "figure", "transparent": False, "metadata": UNDATED.get(kind)}
         if not options.get("transparent"):
             usual["facecolor"] = "white"
-        with _writing, matplotlib.rc_context(WRITING):  # type: ignore[arg-type]
+        with _writing, matplotlib.rc_context(WRITING):
             super().savefig(fname, **usual | options)  # type: ignore[arg-type]
 
     def file(self, kind: str, dpi: float | None = None) -> bytes:

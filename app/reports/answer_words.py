@@ -13,7 +13,13 @@ from whichk.core.wording import counted, joined, listed
 
 WHOLE = 0.75  # of a group's members on one side, for the group to be named as such
 SLIVER = 0.2  # of a side, below which part of a group is not named
-CLUSTER_IS = {"noise": "is noise", "family": "is a family", "linked region": "follows a linked region"}
+CLUSTER_IS = {
+    "noise": "is noise",
+    "family": "is a family",
+    "linked region": "follows a linked region",
+    "outliers": "holds only outliers",
+}
+NOUNS = {"family": "a family", "linked region": "a linked region", "unknown": "cannot be told"}
 DIVERGENCES = (
     "D32 measures how far the two closest of three populations have diverged, and D31 how far all three have. "
     "Theorem 1 says that ΔK picks 2 whenever D32 < D31/3, however many SNPs there are."
@@ -49,9 +55,9 @@ def _supported(answer: Answer) -> str:
 def _why(answer: Answer, pick: int | None) -> str:
     if pick is None or answer.k is None:
         return ""
-    if answer.k == 1:
-        return ", but it can never pick 1"
     verdict = answer.ladder[pick - 2].verdict
+    if answer.k == 1 and verdict == "noise":
+        return ", but it can never pick 1"
     if verdict in CLUSTER_IS:
         return f", whose new cluster {CLUSTER_IS[verdict]}"
     if answer.shape == "gradient":
@@ -103,15 +109,14 @@ def ladder(analysis: Analysis) -> list[Rung]:
 def _rung(analysis: Analysis, step: Step) -> Rung:
     small, large = step.sides
     parts = f"{_who(small, large)} | {_who(large, small)}"
-    if step.verdict == "family":
+    if step.verdict in ("family", "outliers"):
         parts = _who(small, large) + (f": {listed(small.members, 4)}" if small.members else "")
     elif step.region is not None and analysis.checks:
         parts = f"by genotype at {place(analysis.checks.regions[step.region])}"
     elif step.verdict == "noise" and not any(part.count >= WHOLE * part.size for part in small.parts):
         return Rung(step.k, "nobody in particular", None, None, "noise")
-    verdict = {"family": "a family", "linked region": "a linked region", "unknown": "cannot be told"}
-    fst = step.fst if step.verdict in ("repeats", "unclear", "unknown") and step.fst > 0 else None
-    return Rung(step.k, parts, step.share, fst, verdict.get(step.verdict, step.verdict))
+    fst = step.fst if step.verdict in ("repeats", "outliers", "unclear", "unknown") and step.fst > 0 else None
+    return Rung(step.k, parts, step.share, fst, NOUNS.get(step.verdict, step.verdict))
 
 
 def _who(side: Side, other: Side) -> str:
@@ -140,7 +145,7 @@ def diagnosis(analysis: Analysis) -> list[str]:
         sentences += _on_the_answer(answer, answer.k, kmax)
     if kmax == 3 and selection.delta_k.pick:
         sentences.append("With Kmax = 3, ΔK can only pick 2.")
-    if found.at_kmax and not (answer and answer.k and answer.k < kmax):
+    if found.at_kmax and not (answer and answer.k and answer.k <= kmax):
         names = joined(CRITERIA[name].title for name in found.at_kmax)
         sentences.append(f"Kmax itself is the pick of {names}, so a larger K may do better still.")
     if found.unconverged and not selection.sampled:
@@ -154,13 +159,21 @@ def _on_the_answer(answer: Answer, k: int, kmax: int) -> list[str]:
     sentences = []
     if k > kmax:
         sentences.append(f"The fits end at Kmax = {kmax}, below the answer. Raise Kmax to see K = {k}.")
-    elif k == kmax > 1:
+    elif k == kmax > 3:
         sentences.append(f"ΔK cannot pick K = {k}, which is Kmax.")
+    later = [step.k for step in answer.ladder if step.k > k and step.verdict == "repeats"]
+    shows = f"shows only at K = {joined(later)}" if later else "gets no cluster of its own in these fits"
     if wasted := [step.k for step in answer.ladder if step.verdict == "unclear"]:
-        later = [step.k for step in answer.ladder if step.k > k and step.verdict == "repeats"]
-        shows = f"shows only at K = {joined(later)}" if later else "gets no cluster of its own in these fits"
         sentences.append(
-            f"What K = {joined(wasted)} adds follows none of the axes that repeat, so some of that structure {shows}."
+            f"What is added at K = {joined(wasted)} follows none of the axes that repeat, "
+            f"so some of that structure {shows}."
+        )
+    elif taken := answer.taken:
+        sentences.append(f"Since K = {taken.k} goes to {NOUNS[taken.verdict]}, some of the structure {shows}.")
+    if outliers := [name for step in answer.ladder if step.verdict == "outliers" for name in step.sides[0].members]:
+        sentences.append(
+            f"Far from the rest, but too few to count as a population: {listed(list(dict.fromkeys(outliers)))}. "
+            "Another population or species, inbreeding or bad calls can each do that."
         )
     if answer.shape == "gradient":
         sentences.append("On a gradient, bars cut a continuum into colours. The clusters are not populations.")
@@ -198,8 +211,11 @@ def difference(analysis: Analysis, name: str) -> str:
     if choice.pick < answer.k:
         if choice.pick == max(analysis.fits):
             return f"{tie}It was given no larger K."
+        if answer.shape == "gradient":
+            return f"{tie}It cuts the gradient into fewer parts."
+        if answer.main_k and choice.pick >= answer.main_k:
+            return f"{tie}It finds the main structure, and leaves out {counted(answer.k - choice.pick, 'finer step')}."
         return f"{tie}It misses {counted(answer.k - choice.pick, 'step')} of the structure that repeats."
     beyond = [step for step in answer.ladder if answer.k < step.k <= choice.pick and step.verdict in CLUSTER_IS]
-    what = {"noise": "noise", "family": "a family", "linked region": "a linked region"}
-    causes = joined(dict.fromkeys(what[step.verdict] for step in beyond)) if beyond else "more than repeats"
-    return f"{tie}It counts {causes}{' as structure' if beyond else ''}."
+    causes = dict.fromkeys(NOUNS.get(step.verdict, step.verdict) for step in beyond)
+    return f"{tie}It counts {joined(causes)} as structure." if causes else f"{tie}It counts more than repeats."

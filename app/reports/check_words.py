@@ -49,9 +49,9 @@ def findings(checks: Checks, cohort: Cohort) -> list[str]:
     found = {"relatives": checks.pairs, "regions": checks.regions, "missing_axes": checks.missing_axes}
     if clean := [f"no {SOUGHT[name]}" for name in SOUGHT if not found[name] and name not in skipped]:
         sentences.append(f"Found {joined(clean)}.")
-    sentences += [
-        f"Not checked for {SOUGHT[name]}: {why[0].lower()}{why[1:].rstrip('.')}." for name, why in checks.skipped
-    ]
+    for why in dict.fromkeys(skipped.values()):
+        unchecked = [("other " if found[name] else "") + SOUGHT[name] for name in skipped if skipped[name] == why]
+        sentences.append(f"Not checked for {joined(unchecked)}: {why[0].lower()}{why[1:].rstrip('.')}.")
     if checks.by_order and not cohort.loci.by_allele:
         sentences.append("The data name no chromosomes, so linkage was judged from the order of the SNPs.")
     return sentences
@@ -66,6 +66,8 @@ def _relatives(checks: Checks, samples: Sequence[str]) -> list[str]:
         kind = closest.capitalize() if len(degrees) == 1 else f"A family of {len(rows)}, with {closest} among them"
         sentences.append(f"{kind}: {names}.")
     if more := checks.families[TOLD:]:
-        names = listed([samples[row] for rows in more for row in rows], 6)
-        sentences.append(f"{counted(len(more), 'more set')} of relatives: {names}.")
+        members = {row for rows in more for row in rows}
+        kind = "duplicates" if all(pair.duplicate for pair in checks.pairs if pair.first in members) else "relatives"
+        sets = "; ".join(listed([samples[row] for row in rows], 4) for rows in more[:TOLD])
+        sentences.append(f"{counted(len(more), 'more set')} of {kind}{', among them' if more[TOLD:] else ''}: {sets}.")
     return sentences

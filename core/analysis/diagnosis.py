@@ -65,6 +65,8 @@ def _theorem(fits: Mapping[int, Fit], pick: int | None, tree: Hierarchy, answer:
         return None
     if tree.d32 < tree.d31 / 3:
         return "explains 2" if pick == 2 else "expects 2"
+    if max(fits) == 3:  # ΔK had no other choice
+        return None
     return "does not explain 2" if pick == 2 else "expects 3"
 
 

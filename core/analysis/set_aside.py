@@ -56,6 +56,8 @@ def trim(data: Genotypes, options: Options, kmax: int) -> Trimmed | None:
     top = min(axes.k or 1, kmax)
     if options.as_is or top < 2 or not (checks.set_aside or checks.regions):
         return None
+    if (options.kmax or top) > data.n_samples - len(checks.set_aside):  # too few would be left to fit
+        return None
     plain = fit_admixture(data, kmax=top, restarts=options.restarts, seed=options.seed)
     step = find_answer(plain, {k: np.zeros((k, k)) for k in plain}, axes, checks, data.samples, None).taken
     if step is None:

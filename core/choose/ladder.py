@@ -12,13 +12,15 @@ from whichk.core.admixture.align import match
 from whichk.core.admixture.results import Fit
 
 Floats = NDArray[np.float64]
-Verdict = Literal["repeats", "family", "linked region", "noise", "unclear", "unknown"]
+Verdict = Literal["repeats", "family", "linked region", "outliers", "noise", "unclear", "unknown"]
 
 NAMED = 12  # individuals; a side of up to this many lists them
 CLEAR = 0.5  # of a repeating axis: a step that adds more repeats, whoever is in its cluster
 PARTLY = 0.25  # and one that adds this much repeats unless relatives or a region explain it
 FOLLOWS = 0.3  # of the variance along a region's own axis, that a step must add to be following the region
 RELATED = 0.5  # of a cluster, that must be relatives of others in it for it to be a family
+FEW, MANY = 3, 10  # individuals: so few, parted from so many, are outliers if they are far apart
+FAR, CHANCE = 0.1, 5  # that F_ST, and what it must exceed in units of 1 / √loci
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Step:
     """From K − 1 clusters to K."""
 
     k: int
-    sides: tuple[Side, Side]  # the two clusters that come of one, the smaller first
+    sides: tuple[Side, Side]  # the two clusters that come of one, a family or else the smaller first
     share: float | None  # of all structure that repeats; None unless this step's does
     fst: float  # between the sides
     verdict: Verdict
@@ -77,12 +79,21 @@ class _Judge:
         self.directions = np.hstack([real, own / np.maximum(np.linalg.norm(own, axis=0), 1e-12)])
         self.n_axes, self.held = real.shape[1], np.zeros(self.directions.shape[1])
 
-    def step(self, q: Floats, smaller: int) -> tuple[Verdict, float | None, int | None]:
+    def only_a_family(self, q: Floats, column: int) -> bool:
+        """Whether relatives fill a cluster, and no axis that repeats sets its members apart."""
+        members = _basis((q.argmax(1) == column)[self.yardstick.unrelated, None].astype(float))
+        set_apart = np.square(members.T @ self.directions[:, : self.n_axes]).sum() > PARTLY
+        return not set_apart and _is_a_family(q, column, self.yardstick.family)
+
+    def step(self, q: Floats, first: int) -> tuple[Verdict, float | None, int | None]:
         axes, strengths, rows, family, _ = self.yardstick
         before, self.held = self.held, np.square(_basis(q[rows][:, 1:]).T @ self.directions).sum(0)
         real, regional = np.split(self.held - before, [self.n_axes])
+        if real.sum() > CLEAR and self.only_a_family(q, first):
+            self.held = before  # its own population leans toward it, but has yet to get a cluster
+            return "family", None, None
         if real.sum() <= CLEAR or self.credited == self.n_axes:
-            if _is_a_family(q, smaller, family):
+            if _is_a_family(q, first, family):
                 return "family", None, None
             if regional.max(initial=0) > FOLLOWS:
                 return "linked region", None, int(regional.argmax())
@@ -105,11 +116,16 @@ def climb(
         q, coarse = fits[k].q, fits[k - 1].q
         order = match(q, coarse)
         new, sibling = int(order[-1]), int(order[(q[:, order[-1]] @ coarse).argmax()])
-        a, b = sorted((side(q, column, samples, labels) for column in (new, sibling)), key=lambda each: each.size)
+        sides = (side(q, column, samples, labels) for column in (new, sibling))
+        a, b = sorted(sides, key=lambda each: (not judge.only_a_family(q, each.column), each.size))
+        apart = float(fst[k][new, sibling])
         verdict, share, region = judge.step(q, a.column)
         if verdict == "noise" and k <= judge.n_axes + 1:  # the data hold structure for it, which it does not follow
             verdict = "unclear"
-        steps.append(Step(k, (a, b), share, float(fst[k][new, sibling]), verdict, region))
+        far = apart > max(FAR, CHANCE / np.sqrt(fits[k].p.shape[1]))
+        if verdict == "noise" and far and a.size <= FEW and b.size >= MANY:
+            verdict = "outliers"
+        steps.append(Step(k, (a, b), share, apart, verdict, region))
     return tuple(steps)
 
 

@@ -63,6 +63,31 @@ def test_a_flaw_that_would_take_a_cluster_is_set_aside_and_nobody_leaves(flaw, c
     np.testing.assert_allclose((fit.q @ fit.p).mean(0), data.frequency, atol=0.08)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_clones_that_take_the_deepest_split_are_a_family_though_their_population_leans_toward_them(seed):
+    data = sample(n_samples=120, seed=seed)
+    clones = replace(data, calls=data.calls[np.r_[[0] * 18, 18:120]])
+    assert verdicts(analyse(clones, as_is=True, cv=0))[:3] == ["family", "repeats", "repeats"]
+    result = analyse(clones, cv=0)
+    assert (result.answer.set_aside.k, verdicts(result)[:2]) == (2, ["repeats", "repeats"])
+    main = result.fits[3].q.argmax(1).reshape(3, 40)
+    assert (main == main[:, -1:]).all() and len(set(main[:, -1])) == 3
+
+
+def test_a_population_is_no_family_for_being_full_of_relatives():
+    data = sample(n_samples=120, f_root=0.2)
+    twice = replace(data, calls=data.calls[np.r_[np.arange(40) // 2, 40:120]])
+    result = analyse(twice, cv=0)
+    assert (result.answer.set_aside, verdicts(result)[:2]) == (None, ["repeats", "repeats"])
+
+
+def test_a_kmax_above_the_number_of_unrelated_individuals_is_fitted_as_it_is():
+    data = with_siblings(sample(n_samples=24, sizes=(2, 1, 1), n_snps=3000), 8)
+    assert analyse(data, cv=0).answer.set_aside
+    result = analyse(data, kmax=19, restarts=1, cv=0)
+    assert (result.answer.set_aside, max(result.fits)) == (None, 19)
+
+
 def test_a_flaw_above_the_answer_is_named_and_changes_no_fit():
     result = analyse(with_siblings(sample(scenario="one", n_snps=4000)), cv=0)
     assert (result.answer.k, result.answer.set_aside, verdicts(result)[0]) == (1, None, "family")

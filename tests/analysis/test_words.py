@@ -28,6 +28,44 @@ def sparse(data):
     return replace(data, calls=calls)
 
 
+def copied(data, rows, source):
+    calls = data.calls.copy()
+    calls[rows] = calls[source]
+    return replace(data, calls=calls)
+
+
+def pedigree():
+    """Six siblings and a grandchild, and five pairs of duplicates."""
+    data = with_siblings(sample(scenario=TWO, n_snps=4000), 6)
+    data = replace(data, calls=data.calls.copy())
+    data.calls[6] = with_siblings(data.take(samples=np.array([0, 6])), 1, seed=1).calls[0]
+    return copied(data, np.arange(21, 31, 2), np.arange(20, 30, 2))
+
+
+def stranger():
+    data = sample(scenario="one", n_samples=60)
+    calls = data.calls.copy()
+    calls[9] = np.random.default_rng(0).binomial(2, np.random.default_rng(1).beta(0.5, 0.5, data.n_snps))
+    return replace(data, calls=calls, samples=(*data.samples[:9], "stranger", *data.samples[10:]))
+
+
+def two_libraries():
+    """Every second individual lacks the same SNPs, and loses heterozygotes at the others."""
+    rng, data = np.random.default_rng(0), sample(scenario=TWO)
+    calls = data.calls.copy()
+    poor = calls[::2]
+    poor[(poor == 1) & (rng.random(poor.shape) < 0.5)] = 0
+    poor[:, rng.random(data.n_snps) < 0.3] = -1
+    return replace(data, calls=calls)
+
+
+def five_inversions():
+    data = sample(scenario="one", n_snps=4000)
+    for i in range(5):
+        data = with_inversion(data, 600 * i + 20, 100, seed=i)
+    return data
+
+
 def fit(data, **options):
     return analyse(data, **{"cv": 0} | options)
 
@@ -49,28 +87,44 @@ CASES = {
     "gradient": lambda: fit(gradient()),
     "sparse": lambda: fit(sparse(sample(f_root=0.2))),
     "haploid": lambda: fit(sample(f_root=0.2, ploidy=1)),
+    "star, cut short": lambda: fit(sample(f_root=0.005), kmax=3),
+    "pedigree": lambda: fit(pedigree()),
+    "stranger": lambda: fit(stranger()),
+    "libraries": lambda: fit(two_libraries()),
+    "inversions": lambda: fit(five_inversions()),
+    "haploid twins": lambda: fit(copied(sample(scenario=TWO, ploidy=1), 1, 0)),
     "too few": lambda: fit(sample(n_samples=5, n_snps=300), kmax=2),
 }
 NESTED = {"nested", "sparse", "haploid", "siblings", "inversion"}
-THREE = NESTED | {"star", "small outgroup", "thin sister", "siblings as is"}
+THREE = NESTED | {"star", "star, cut short", "small outgroup", "thin sister", "siblings as is"}
 SIBLINGS = {"siblings", "siblings as is", "siblings in two"}
+ONE = {"one", "stranger", "inversions"}
 SAID_ONLY_OF = {
     "The data support K = 3.": THREE,
-    "The data support K = 1: no structure repeats": {"one"},
+    "The data support K = 1: no structure repeats": ONE,
     "The data support K = 6.": {"late", "late, cut short"},
     "form a gradient": {"gradient"},
     "The clusters are not populations": {"gradient"},
     "too few to show which K": {"too few"},
     "it can never pick 1": {"one"},
     "ΔK picks K = 3 too": {"star"},
-    "ΔK picks K = 2 too": {"two", "siblings in two"},
+    "ΔK picks K = 2 too": {"two", "siblings in two", "pedigree", "libraries", "haploid twins"},
+    "which is only the deepest split": THREE - {"star"} | {"late, cut short", "kmax at the answer"},
+    "which cuts the gradient into parts": {"gradient"},
+    "whose new cluster holds only outliers": {"stranger"},
+    "whose new cluster follows a linked region": {"inversions"},
+    "Far from the rest": {"stranger"},
+    "too few to count as a population: stranger.": {"stranger"},
+    "Structure too weak": set(CASES) - {"gradient", "too few"},
+    "so Theorem 1 does not explain": {"thin sister"},
+    "Since K = 3 goes to a family, some of the structure shows only at K = 4.": {"siblings as is"},
     "ΔK picks K = 3, which leaves out finer splits": {"late"},
     "ΔK gives no pick": {"too few"},
     "K = 3 merges C, D, E and F; K = 4 separates some of them.": {"late"},
     "the pattern in which ΔK merges two real populations": NESTED,
     "outside the region where ΔK must fail": {"star"},
     "Raise Kmax to see K = 6": {"late, cut short"},
-    "With Kmax = 3, ΔK can only pick 2": {"late, cut short"},
+    "With Kmax = 3, ΔK can only pick 2": {"late, cut short", "star, cut short"},
     "ΔK cannot pick K = 4, which is Kmax": {"kmax at the answer"},
     "is a family. So the frequencies were fitted without": {"siblings"},
     "follows a linked region. So the frequencies were fitted without": {"inversion"},
@@ -79,7 +133,17 @@ SAID_ONLY_OF = {
     "Duplicates: Pop1_21, Pop1_22.": {"sparse"},
     "Few calls, and so uncertain ancestry: Pop1_8 (90 % missing).": {"sparse"},
     "lies at 6:": {"inversion"},
-    "Not checked for relatives": {"haploid", "too few"},
+    "A family of 7, with first-degree relatives among them: east_1,": {"pedigree"},
+    "2 more sets of duplicates: east_27, east_28; east_29, east_30.": {"pedigree"},
+    "the three genotypes of an inversion": {"inversion", "inversions"},
+    "Weaker linked regions: ": {"inversions"},
+    "inside groups too, so it is not counted": {"libraries"},
+    "Found no relatives": set(CASES) - SIBLINGS - {"sparse", "pedigree", "haploid", "haploid twins", "too few"},
+    "no large linked regions": set(CASES) - {"inversion", "inversions", "too few"},
+    "no axes that follow missing calls": set(CASES) - {"libraries", "too few"},
+    "Not checked for relatives: kinship needs": {"haploid"},
+    "Not checked for other relatives": {"haploid twins"},
+    "Not checked for relatives, large linked regions and axes that follow missing calls: there are": {"too few"},
     "linkage was judged from the order": {"one", "gradient"},
     "Do not cite it as Evanno's": set(CASES) - {"too few"},
 }
@@ -100,7 +164,9 @@ def test_a_sentence_is_said_where_it_is_true_and_nowhere_else(sentence):
     assert {case for case in CASES if sentence in said(case)} == SAID_ONLY_OF[sentence]
 
 
-@pytest.mark.parametrize("case", ["one", "two", "late", "siblings in two", "siblings as is", "small outgroup"])
+@pytest.mark.parametrize(
+    "case", ["one", "two", "late", "siblings in two", "siblings as is", "small outgroup", "star, cut short"]
+)
 def test_theorem_1_needs_three_real_populations_of_which_k_2_merges_the_closest(case):
     assert "Theorem" not in said(case)
 
@@ -158,7 +224,9 @@ def test_a_step_up_to_the_answer_that_follows_no_repeating_axis_is_unclear():
     fits = {1: whole.fits[1], 2: whole.fits[2], 3: replace(whole.fits[3], q=shuffled), 4: whole.fits[4]}
     answer = find_answer(fits, whole.fst, count_axes(sample(f_root=0.2)), whole.checks, whole.cohort.samples, None)
     assert [step.verdict for step in answer.ladder] == ["repeats", "unclear", "repeats"]
-    sentence = "What K = 3 adds follows none of the axes that repeat, so some of that structure shows only at K = 4."
+    sentence = (
+        "What is added at K = 3 follows none of the axes that repeat, so some of that structure shows only at K = 4."
+    )
     assert sentence in describe(replace(whole, fits=fits, answer=answer)) and "follows none" not in said("nested")
 
 
@@ -177,3 +245,35 @@ def test_fading_steps_and_an_open_count_are_worded_as_such():
     )
     assert describe(fading)[0].startswith("K = 3 holds most of the structure. Finer structure goes on to K = 6")
     assert describe(open_count)[0].startswith("The data support K = 6 or more.")
+    assert answer_words.difference(fading, "delta") == "It finds the main structure, and leaves out 3 finer steps."
+    assert answer_words.difference(whole, "delta") == "It misses 3 steps of the structure that repeats."
+    assert answer_words.difference(result("gradient"), "delta") == "It cuts the gradient into fewer parts."
+    assert describe(replace(whole, answer=replace(whole.answer, main_k=2)))[0].endswith("one of those finer steps.")
+
+
+@pytest.mark.parametrize(
+    ("case", "pick", "sentence"),
+    [
+        ("nested", 3, "ΔK would be expected to pick 2, which did not happen"),
+        ("star", 2, "so Theorem 1 does not explain"),
+        ("nested", 4, "ΔK picks K = 4, whose new cluster is noise."),
+        ("siblings in two", 3, "ΔK picks K = 3, whose new cluster is a family."),
+        ("siblings as is", 4, "ΔK picks K = 4, since a smaller fit spent a cluster on something that does not repeat."),
+    ],
+)
+def test_another_pick_gets_another_reason(case, pick, sentence):
+    whole = result(case)
+    choices = {**whole.selection.choices, "delta": replace(whole.selection.delta_k, pick=pick)}
+    other = replace(whole, selection=replace(whole.selection, choices=choices))
+    assert sentence in " ".join(describe(other)) and sentence not in said(case)
+
+
+def test_missing_calls_that_differ_only_between_groups_leave_their_axis_counted():
+    data = sample(scenario=TWO)
+    calls = data.calls.copy()
+    calls[:75][np.random.default_rng(0).random((75, data.n_snps)) < 0.3] = -1
+    words = " ".join(describe(fit(replace(data, calls=calls))))
+    assert re.search(
+        r"Axis 1 goes with how many calls are missing \(r = \S+\), only between groups, so it counts", words
+    )
+    assert "support K = 2." in words and not any("so it counts" in said(case) for case in CASES)

@@ -192,7 +192,7 @@ def stones(rng: Rng, sides: tuple[int, ...], each: int, migration: float, n_snps
     four_generations = np.linalg.matrix_power(moves + np.diag(1 - moves.sum(1)), 4)
     p = np.tile(rng.uniform(0.1, 0.9, n_snps), (len(places), 1))
     for _ in range(30):
-        p = four_generations @ p
+        p = (four_generations @ p).clip(0, 1)
         p = (p + np.sqrt(p * (1 - p) * 4 / 200) * rng.standard_normal(p.shape)).clip(0, 1)
     group = np.arange(len(places)).repeat(each)
     return drawn(rng, p[group], group)

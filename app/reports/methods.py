@@ -1,5 +1,6 @@
 """A methods paragraph, made from what was really run, with the works that it cites."""
 
+import re
 from collections import Counter
 from importlib.metadata import version
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from whichk.core.admixture.bootstrap import BLOCKS
 from whichk.core.analysis import Analysis, Comparison, Options, Placement
 from whichk.core.analysis.options import SPECS
 from whichk.core.choose import Selection
+from whichk.core.runs import UNLABELLED
 from whichk.core.structure.model import KEYWORDS, Model
 from whichk.core.wording import counted, joined
 
@@ -38,6 +40,7 @@ FILTERS = {
     "prune": "pruned SNPs to r² ≤ {:g}",
     "thin": "kept one locus in {}",
 }
+SKIPPED = re.compile(r"Skipped (.+?)[.:](?: |$)")  # in a reader's note, before any names or advice
 
 
 class Methods(NamedTuple):
@@ -58,20 +61,24 @@ def methods(result: Analysis | Comparison | Placement) -> Methods:
 def _data(analysis: Analysis | Placement) -> list[str]:
     cohort, options = analysis.cohort, analysis.options
     loci = counted(cohort.n_snps, *(("locus", "loci") if cohort.loci.by_allele else ("SNP",)))
-    groups = f" from {len(set(cohort.labels or ()))} groups" if len(set(cohort.labels or ())) > 1 else ""
+    sizes = Counter(cohort.labels or ())
+    without = sizes.pop(UNLABELLED, 0)
+    groups = f" from {len(sizes)} groups" + f" ({without:,} without a label)" * bool(without) if len(sizes) > 1 else ""
     filters = [FILTERS[name].format(v) for name, v in options.of("filters").items() if v != getattr(Options, name)]
-    skipped = (
-        cohort.loci.n_read > cohort.n_snps
-        and not filters
-        and not (isinstance(analysis, Placement) and analysis.reference)
-    )
-    nest = analysis.nested
+    projected, nest = isinstance(analysis, Placement) and analysis.reference, analysis.nested
+    skipped = [found[1] for note in cohort.notes if (found := SKIPPED.match(note))]
+    if cohort.loci.n_read > cohort.n_snps and cohort.missing is not None and not projected:
+        loci += f", of {cohort.loci.n_read:,} that were read"
+    removed = Counter(each.why for each in cohort.removed)
+    gone = [f"{counted(count, 'individual')} {why}" for why, count in removed.items()]
     return [
         f"We analysed population structure with whichk {analysis.version}.",
+        f"We skipped {'; and '.join(skipped)}." if skipped else "",
         f"Of {nest.n_whole:,} individuals, we kept the {nest.n_samples:,} of {nest.part}." if nest else "",
         f"We {joined(filters)}." if filters else "",
+        f"In all, we left out {joined(gone)}." if gone else "",
         f"The analysis used {cohort.n_samples:,} {'diploid' if cohort.ploidy == 2 else 'haploid'} individuals{groups} "
-        f"at {loci}" + (f", of {cohort.loci.n_read:,} that were read" if skipped and cohort.missing is not None else "")
+        f"at {loci}"
         + ("." if cohort.missing is None else f", with {100 * cohort.missing:.1f} % of the calls missing."),
     ]  # fmt: skip
 

@@ -11,7 +11,8 @@ from flaws import sample, with_siblings
 
 from whichk.app.reports.methods import FILTERS, methods
 from whichk.app.reports.results import in_notebook, save_with_report
-from whichk.core import InputError, Options, analyse, compare, read_runs, simulate
+from whichk.core import InputError, Options, analyse, compare, read_genotypes, read_runs, simulate
+from whichk.core.io import write_plink
 
 RELEASED = Path(__file__).parents[1] / "release-0.1"
 
@@ -80,3 +81,20 @@ def test_a_notebook_gets_the_whole_report_in_a_frame(result):
     frame = in_notebook(result)
     assert frame.startswith("<iframe") and frame.count('"') == 6
     assert "The data support K = 3." in html.unescape(frame) and result._repr_html_().startswith("<iframe")
+
+
+def test_the_methods_count_all_that_was_left_out(tmp_path):
+    data = simulate(n_samples=30, n_snps=300)
+    data.calls[0, 50:] = -1
+    write_plink(data, tmp_path / "s")
+    rows = (tmp_path / "s.bim").read_text().splitlines()
+    rows[-20:] = [" ".join(["X", *row.split()[1:]]) for row in rows[-20:]]
+    (tmp_path / "s.bim").write_text("\n".join(rows) + "\n")
+    (tmp_path / "pops").write_text(
+        "".join(f"{a}\t{b}\n" for a, b in list(zip(data.samples, data.labels, strict=True))[:-2])
+    )
+    read = read_genotypes(tmp_path / "s.bed", labels=tmp_path / "pops")
+    paragraph = methods(analyse(read, kmax=3, cv=0, max_sample_missing=0.5, thin=2)).paragraph
+    assert "We skipped 20 sites on chromosome X, as X, Y or mitochondrial. We removed" in paragraph
+    assert "we left out 1 individual with more than 50 % missing calls." in paragraph
+    assert "29 diploid individuals from 3 groups (2 without a label) at 140 SNPs, of 300 that were read" in paragraph

@@ -7,7 +7,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import numpy as np
 
 from whichk.core.analysis.comparison import Comparison
@@ -18,10 +17,9 @@ from whichk.core.analysis.placement import Placement
 from whichk.core.analysis.result import Analysis
 from whichk.core.analysis.summary import FORMAT, SUMMARY, summarise, write_summary
 from whichk.core.analysis.tables import tables
-from whichk.core.data.loci import TEXT
 from whichk.core.errors import InputError
 from whichk.core.io import output_folder, write_csv, write_loci, write_q_and_p
-from whichk.core.io.archive import ARCHIVE, DAMAGE, read_archive
+from whichk.core.io.archive import ARCHIVE, DAMAGE, read_archive, write_archive
 from whichk.core.io.discover import gather
 from whichk.core.runtime.scheduler import checkpoint, progress
 from whichk.core.runtime.scratch import Scratch
@@ -63,19 +61,7 @@ def write(result: Result, folder: Path, more: Mapping[str, Any] | None = None) -
         write_csv(folder / "tables" / f"{name}.csv", *table())
     write_summary(folder, {**summarise(result), **(more or {})})
     write_figure(folder, result.figure)
-    arrays: dict[int, np.ndarray] = {}
-
-    def plain(value: Any) -> Any:
-        """An array of numbers goes beside the tree, which holds its name."""
-        if isinstance(value, np.ndarray) and value.dtype != TEXT:
-            arrays[id(value)] = value
-            return f"array{list(arrays).index(id(value))}"
-        return value.tolist()
-
-    kind = next(name for name, kind in KINDS.items() if isinstance(result, kind))
-    tree = json.dumps({kind: msgspec.to_builtins(result, enc_hook=plain, str_keys=True)})
-    members: dict[str, Any] = {f"array{place}": array for place, array in enumerate(arrays.values())}
-    np.savez(folder / ARCHIVE, tree=np.frombuffer(tree.encode(), np.uint8), **members)
+    write_archive(folder / ARCHIVE, result, KINDS)
 
 
 def _write_fits(analysis: Analysis | Placement, folder: Path) -> None:

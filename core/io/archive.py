@@ -5,7 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
@@ -18,6 +18,22 @@ T = TypeVar("T")
 
 ARCHIVE = "result.npz"
 DAMAGE = (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error)  # what reading one may raise
+
+
+def write_archive(path: Path, result: T, kinds: Mapping[str, type[T]]) -> None:
+    arrays: dict[int, np.ndarray] = {}
+
+    def plain(value: Any) -> Any:
+        """An array of numbers goes beside the tree, which holds its name."""
+        if isinstance(value, np.ndarray) and value.dtype != TEXT:
+            arrays[id(value)] = value
+            return f"array{list(arrays).index(id(value))}"
+        return value.tolist()
+
+    kind = next(name for name, kind in kinds.items() if isinstance(result, kind))
+    tree = json.dumps({kind: msgspec.to_builtins(result, enc_hook=plain, str_keys=True)})
+    members: dict[str, Any] = {f"array{place}": array for place, array in enumerate(arrays.values())}
+    np.savez(path, tree=np.frombuffer(tree.encode(), np.uint8), **members)
 
 
 def read_archive(path: Path, kinds: Mapping[str, type[T]]) -> T:

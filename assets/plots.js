@@ -268,11 +268,11 @@ document.adoptedStyleSheets = [whichk.hidden]
   document.addEventListener("click", async event => {
     const button = event.composedPath()[0]
     if (!button.matches?.("[data-save], [data-print]")) return
-    const [view] = plotsIn(button.closest(".card")), pair = pairs.get(view.model)
+    const [view] = plotsIn(button.closest(".card")), pair = pairs.get(view?.model)  // a tree has no view
     if (whichk.print) {
       const components = pair ? [pair[0] + 1, pair[1] + 1, footerOf(view).k] : null
       const {save: name} = button.parentElement.querySelector("[data-save]").dataset
-      return whichk.print({plot: view.model.id, name, kind: button.dataset.print ?? "svg", components})
+      return whichk.print({plot: view?.model.id ?? name, name, kind: button.dataset.print ?? "svg", components})
     }
     const drawing = await (await view.export().to_blob()).text()
     const svg = new DOMParser().parseFromString(drawing, "image/svg+xml").documentElement, key = footerOf(view)?.key

@@ -76,7 +76,8 @@ def facets(fit: DriftFit, who: NDArray[np.intp]) -> tuple[list[str], NDArray[np.
     """Each factor's title, and the heights of these individuals in it (individuals × factors)."""
     heights = fit.scaled_loadings[who]
     k = heights.shape[1]
-    titles = [f"factor {i + 1}" if k < 6 else str(i + 1) for i in range(k)]
+    worded = k if k < 4 else int(k < 6)  # as many as have room on a phone
+    titles = ["factor " * (i < worded) + str(i + 1) for i in range(k)]
     # On genotypes the root carries the mean, and at its own scale it would flatten every other factor.
     tops = heights.max(0)
     if k > 1 and 0 < 2 * tops[1:].max() < tops[0] and not fit.empty[1:].all():

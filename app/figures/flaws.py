@@ -66,4 +66,4 @@ class MarkedLoadings(LoadingsPlot):
         points = self.points.data.data
         related = family[points["who"]] >= 0
         _feed(self.rings, x=np.asarray(points["x"])[related], y=np.asarray(points["y"])[related])
-        self.title.text = self.plain_title + " (relatives ringed)" * bool(related.any())
+        self.title.text = "Drift loadings (relatives ringed)" if related.any() else self.plain_title

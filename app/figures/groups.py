@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whichk.app.figures.palette import MARKERS, colour
+from whichk.core.runs import UNLABELLED
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,9 +38,9 @@ def line_up(
     q: NDArray[np.floating] | None = None,
     colours: Mapping[str, str] | None = None,
 ) -> Lineup:
-    """Groups come in the order of their first members. With `q`, a group is sorted by its main ancestry."""
+    """Groups come in the order of their first members, but the unlabelled last. `q` sorts them by main ancestry."""
     labels = labels or [""] * len(samples)
-    index = {name: g for g, name in enumerate(dict.fromkeys(labels))}
+    index = {name: g for g, name in enumerate(sorted(dict.fromkeys(labels), key=lambda name: name == UNLABELLED))}
     group = np.array([index[label] for label in labels])
     if q is None:
         order = np.argsort(group, kind="stable")

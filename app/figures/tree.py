@@ -1,8 +1,10 @@
-"""A scenario's tree, to scale, as plain SVG. Each group has a row of its own, so every name is whole."""
+"""A scenario's tree, to scale, laid out and as SVG. Each group has a row of its own, so every name is whole."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from html import escape
 from textwrap import wrap
+from typing import NamedTuple
 
 from whichk.app.figures.base import GREY, colour
 from whichk.app.figures.groups import Lineup
@@ -26,15 +28,48 @@ def group_colours(scenario: Scenario) -> dict[str, str]:
     }
 
 
-def implied_svg(tree: Scenario | None, lineup: Lineup) -> str:
+Point = tuple[float, float]
+
+
+class Label(NamedTuple):
+    x: float
+    y: float
+    lines: list[str]
+    kind: str  # "name", "name before" or "length"
+
+
+@dataclass
+class Tree:
+    """Where everything stands, in pixels from the top left, for screen and print alike."""
+
+    title: str
+    width: float
+    height: float = 0.0
+    branches: list[list[Point]] = field(default_factory=list)
+    arrows: list[list[Point]] = field(default_factory=list)  # each goes right and then down
+    head: list[Point] = field(default_factory=list)  # of all the arrows
+    dots: list[tuple[float, float, str]] = field(default_factory=list)
+    labels: list[Label] = field(default_factory=list)
+    mixtures: dict[str, str] = field(default_factory=dict)  # of the admixed groups that have no arrows
+
+
+def implied(scenario: Scenario | None, lineup: Lineup) -> Tree | None:
     """The tree that a drift fit's loadings imply, in the colours of its groups."""
-    if tree is None:
-        return '<p class="small">These loadings imply no tree.</p>'
-    return tree_svg(tree, dict(zip(lineup.names, lineup.colours, strict=True)), rows=4, unit="variance")
+    colours = dict(zip(lineup.names, lineup.colours, strict=True))
+    return lay_out_tree(scenario, colours, "variance") if scenario else None
+
+
+def implied_svg(tree: Tree | None) -> str:
+    return _svg(tree, 4) if tree else '<p class="small">These loadings imply no tree.</p>'
 
 
 def tree_svg(scenario: Scenario, colours: Mapping[str, str], *, rows: int = 0, unit: str = "drift") -> str:
-    """Branches run to the right, as long as their drift. The picture is at least `rows` rows high.
+    """The picture is at least `rows` rows high."""
+    return _svg(lay_out_tree(scenario, colours, unit), rows)
+
+
+def lay_out_tree(scenario: Scenario, colours: Mapping[str, str], unit: str) -> Tree:
+    """Branches run to the right, as long as their drift.
 
     A lone admixed group gets an arrow from each source. Arrows to several would cross, so those are listed below.
     """
@@ -50,14 +85,12 @@ def tree_svg(scenario: Scenario, colours: Mapping[str, str], *, rows: int = 0, u
     width = max(WIDTH, LEFT + LEAST_DEPTH + margin, *(_width(group.name) + 30 for group in admixed))
     x = {node: LEFT + (width - margin - LEFT) * value / (max(depth.values()) or 1) for node, value in depth.items()}
     y: dict[str | None, float] = {}
-    parts: list[str] = []
-    bottom = 0.0
+    tree = Tree(f"Tree of {len(scenario.leaves)} populations, with branch lengths in {unit}", width)
 
     def next_row(name: str) -> float:
-        nonlocal bottom
         height = ROW + LINE * (len(_lines(name)) - 1)
-        bottom += height
-        return bottom - height / 2
+        tree.height += height
+        return tree.height - height / 2
 
     def name_rows(node: str) -> None:
         for place, name in enumerate(residents[node] or [""]):
@@ -65,9 +98,10 @@ def tree_svg(scenario: Scenario, colours: Mapping[str, str], *, rows: int = 0, u
             if not place:
                 y[node] = middle
             elif node in scenario.leaves:
-                parts.insert(0, _path("branch", f"M{x[node]:.1f} {y[node]:.1f}V{middle:.1f}"))
+                tree.branches.append([(x[node], y[node]), (x[node], middle)])
             if name:
-                parts.extend([_dot(x[node], middle, colours.get(name, GREY)), _text(x[node] + 9, middle, name, "name")])
+                tree.dots.append((x[node], middle, colours.get(name, GREY)))
+                tree.labels.append(Label(x[node] + 9, middle, _lines(name), "name"))
 
     def lay_out(node: str) -> None:
         """A node that has a name or an arrow gets rows between its children's, where no branch passes."""
@@ -82,34 +116,45 @@ def tree_svg(scenario: Scenario, colours: Mapping[str, str], *, rows: int = 0, u
             y[node] = (y[children[0]] + y[children[-1]]) / 2
 
     lay_out(root.name)
-    lines = [_path("branch", f"M4 {y[root.name]:.1f}H{LEFT}")]
+    tree.branches.append([(4, y[root.name]), (LEFT, y[root.name])])
     for name, parent, length in ((b.name, b.parent, f"{b.drift:.2g}") for b in branches):
-        lines.append(_path("branch", f"M{x[parent]:.1f} {y[parent]:.1f}V{y[name]:.1f}H{x[name]:.1f}"))
+        tree.branches.append([(x[parent], y[parent]), (x[parent], y[name]), (x[name], y[name])])
         if x[name] - x[parent] > 6 * len(length) + 12:
-            parts.append(_text((x[name] + x[parent]) / 2, y[name] - 7, length, "length"))
+            tree.labels.append(Label((x[name] + x[parent]) / 2, y[name] - 7, [length], "length"))
     if arrows:
         name, lane = admixed[0].name, width - 8
         tip = next_row(name)
         for node, share in arrows.items():
             start = x[node] + (12 + _width(residents[node][0]) if residents[node] else 3)
-            lines.append(_path("arrow", f"M{start:.1f} {y[node]:.1f}H{lane - 8:.1f}q8 0 8 8V{tip - 12:.1f}"))
-            parts.append(_text(lane - 20, y[node] - 7, share, "length"))
-        parts.append(_path("head", f"M{lane - 3.5:.1f} {tip - 13:.1f}h7l-3.5 7z"))
-        parts += [_dot(lane, tip, colours.get(name, GREY)), _text(lane - 9, tip, name, "name before")]
+            tree.arrows.append([(start, y[node]), (lane, y[node]), (lane, tip - 12)])
+            tree.labels.append(Label(lane - 20, y[node] - 7, [share], "length"))
+        tree.head = [(lane - 3.5, tip - 13), (lane + 3.5, tip - 13), (lane, tip - 6)]
+        tree.dots.append((lane, tip, colours.get(name, GREY)))
+        tree.labels.append(Label(lane - 9, tip, _lines(name), "name before"))
+    else:
+        for group in admixed:
+            sources = (f"{share} {' or '.join(residents[node]) or node}" for node, share in _shares(group).items())
+            tree.mixtures[group.name] = ", ".join(sources)
+    return tree
 
-    height = max(bottom, ROW * rows)
-    listed = "".join(
-        f"<li><b>{escape(group.name)}</b>: "
-        + ", ".join(f"{share} {escape(' or '.join(residents[node]) or node)}" for node, share in _shares(group).items())
-        + "</li>"
-        for group in ([] if arrows else admixed)
-    )
+
+def _svg(tree: Tree, rows: int) -> str:
+    parts = [_path("branch", _steps(points)) for points in tree.branches]
+    for start, (lane, y), (_, tip) in tree.arrows:
+        parts.append(_path("arrow", f"{_steps([start, (lane - 8, y)])}q8 0 8 8V{tip:.1f}"))
+    parts += [_path("head", _steps(tree.head) + "z")] if tree.head else []
+    parts += [_dot(*dot) for dot in tree.dots] + [_text(*label) for label in tree.labels]
+    height = max(tree.height, ROW * rows)
+    listed = "".join(f"<li><b>{escape(name)}</b>: {escape(mix)}</li>" for name, mix in tree.mixtures.items())
     return (
-        f'<svg class="tree" viewBox="0 {(bottom - height) / 2 - 4:.0f} {width:.0f} {height + 8:.0f}" role="img" '
-        f'style="max-width: {width / 10:.0f}rem" '
-        f'aria-label="Tree of {len(scenario.leaves)} populations, with branch lengths in {unit}">'
-        f"{''.join(lines + parts)}</svg>" + (listed and f'<ul class="small plain">{listed}</ul>')
+        f'<svg class="tree" viewBox="0 {(tree.height - height) / 2 - 4:.0f} {tree.width:.0f} {height + 8:.0f}" '
+        f'role="img" style="max-width: {tree.width / 10:.0f}rem" aria-label="{tree.title}">'
+        f"{''.join(parts)}</svg>" + (listed and f'<ul class="small plain">{listed}</ul>')
     )
+
+
+def _steps(points: list[Point]) -> str:
+    return "M" + "L".join(f"{x:.1f} {y:.1f}" for x, y in points)
 
 
 def _shares(group: Group) -> dict[str, str]:
@@ -132,8 +177,7 @@ def _dot(x: float, y: float, fill: str) -> str:
     return f'<circle cx="{x:.1f}" cy="{y:.1f}" r="5" fill="{fill}"/>'
 
 
-def _text(x: float, y: float, text: str, kind: str) -> str:
-    lines = _lines(text)
+def _text(x: float, y: float, lines: list[str], kind: str) -> str:
     top = y - LINE * (len(lines) - 1) / 2
     spans = (f'<tspan x="{x:.1f}" y="{top + LINE * i:.1f}">{escape(line)}</tspan>' for i, line in enumerate(lines))
     return f'<text class="{kind}">{"".join(spans)}</text>'

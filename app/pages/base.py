@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from html import escape
 
 from whichk.app.figures.base import Plot
+from whichk.app.figures.tree import Tree
 from whichk.app.pages.components import Html
 from whichk.app.server.jobs import Runner
 from whichk.app.server.visit import Visit
@@ -20,6 +21,10 @@ class Page:
 
     def plots(self) -> Iterable[Plot]:
         raise NotImplementedError
+
+    def trees(self) -> dict[str, Tree]:
+        """Those that can be downloaded, by the names on their buttons."""
+        return {}
 
     def restyle(self) -> None:
         for plot in self.plots():

@@ -8,13 +8,13 @@ from whichk.app.figures.base import Plot
 from whichk.app.figures.covariance import CovariancePlot
 from whichk.app.figures.elbo import ElboPlot
 from whichk.app.figures.loadings import LoadingsPlot
-from whichk.app.figures.tree import group_colours, tree_svg
+from whichk.app.figures.tree import Tree, group_colours, implied_svg, tree_svg
 from whichk.app.pages import drift_story as story
 from whichk.app.pages.base import Page
 from whichk.app.pages.components import Html
 from whichk.app.pages.drift_result import SIDES, Outcome, Problem, Recipe, outcomes, wanted
 from whichk.app.pages.form import Form
-from whichk.app.reports.markup import bullets, plot_card, prose, slot, table
+from whichk.app.reports.markup import bullets, plot_card, prose, saves, slot, table
 from whichk.app.server.jobs import Step
 from whichk.app.server.visit import Visit
 from whichk.core.drift import STARTS, DriftFit
@@ -50,7 +50,7 @@ class Side:
         {slot("words", "fades")}</div>
         {plot_card("loadings", save=True)}
         <div class="row">{plot_card("covariance", "tight", save=True)}
-        <div class="card fades"><h2>Implied tree</h2>{slot("tree")}</div></div>
+        <div class="card fades tight implied"><h2>Implied tree</h2>{slot("tree")}{saves(f"tree-{side}")}</div></div>
         {plot_card("elbo", save=True)}
         <div class="card fades limits">{slot("limits")}</div></div>"""
         names = ("words", "loadings", "covariance", "tree", "elbo", "limits")
@@ -62,7 +62,8 @@ class Side:
             self.loadings.show(fit, outcome.lineup)
             self.covariance.show(fit)
             self.elbo.show(fit)
-            self.tree.content = outcome.tree
+            self.tree.content = implied_svg(outcome.tree)
+            self.form.flag(treeless=not outcome.tree)
             self.words.content = (
                 f'<h2 class="elbo">{"Penalised ELBO" if fit.penalty else "ELBO"} {_number(fit.elbo)}</h2>'
                 f'<p class="finding">{prose(outcome.sentences[0])}</p>'
@@ -91,6 +92,10 @@ class Drift(Page):
 
     def plots(self) -> Iterable[Plot]:
         return [plot for side in self.sides for plot in (side.loadings, side.covariance, side.elbo)]
+
+    def trees(self) -> dict[str, Tree]:
+        shown = {f"tree-{name}": side.shown for name, side in zip(SIDES, self.sides, strict=True)}
+        return {name: outcome.tree for name, outcome in shown.items() if outcome and outcome.tree}
 
     def changed(self, *_: object) -> None:
         if not self._steering:

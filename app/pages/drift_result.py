@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from whichk.app.figures.groups import Lineup, line_up
-from whichk.app.figures.tree import group_colours, implied_svg
+from whichk.app.figures.tree import Tree, group_colours, implied
 from whichk.app.server.jobs import cache
 from whichk.app.server.settings import RAMPS, DriftSettings
 from whichk.core.drift import DriftData, DriftFit, describe_fit, fit_drift, implied_tree, prepare_drift
@@ -41,7 +41,7 @@ class Outcome:
     fit: DriftFit
     lineup: Lineup
     sentences: tuple[str, ...]
-    tree: str  # as SVG
+    tree: Tree | None
     lost_tree: bool  # whether a penalty has left no tree, or emptied a branch
 
 
@@ -74,4 +74,4 @@ def _fit(data: DriftData, problem: Problem, start: str, penalties: tuple[float, 
     lineup = line_up([f"{label}{i + 1}" for i, label in enumerate(data.labels)], data.labels, colours=colours)
     tree = implied_tree(fit, data.labels)
     lost_tree = any(penalties) and (tree is None or bool(fit.empty.any()))
-    return Outcome(fit, lineup, describe_fit(fit, data.labels), implied_svg(tree, lineup), lost_tree)
+    return Outcome(fit, lineup, describe_fit(fit, data.labels), implied(tree, lineup), lost_tree)

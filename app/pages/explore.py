@@ -38,6 +38,11 @@ REST = 0.3  # seconds that a slider must rest before the final pass starts
 PLAY_RATIOS = np.geomspace(0.1, 3, 36)
 PLAY_PAUSE = 0.12
 
+
+def _card(name: str, kind: str = "") -> str:
+    return plot_card(name, f"{kind} tight", save=True)
+
+
 SIDEBAR = f"""
 {{scenario}}{slot("tree")}{{f_root}}{{f_sub}}{{n}}
 <div class="for-snps part-l">{{l}}</div><div class="for-microsatellites part-l">{{loci}}</div>
@@ -51,10 +56,10 @@ SIDEBAR = f"""
 MAIN = f"""<div class="explore">
 <div class="top">{slot("verdict")}{slot("status")}</div>
 {slot("criteria", "part-criteria")}
-<div class="row curves part-curves">{plot_card("gain", "part-gain")}{plot_card("curve", "part-curve")}
-{plot_card("map", "map part-map")}{plot_card("trace", "trace")}</div>
-<div class="row bars part-bars">{plot_card("bars")}</div>
-<div class="row factors part-factors">{plot_card("loadings", "double")}{plot_card("covariance")}</div>
+<div class="row curves part-curves">{_card("gain", "part-gain")}{_card("curve", "part-curve")}
+{_card("map", "map part-map")}{_card("trace", "trace")}</div>
+<div class="row bars part-bars">{_card("bars")}</div>
+<div class="row factors part-factors">{_card("loadings", "double")}{_card("covariance")}</div>
 </div>"""
 
 

@@ -1,12 +1,13 @@
 """Plots as PDF, SVG and PNG downloads. Matplotlib is imported with the first, and never on the server's thread."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from whichk.app.figures.base import Plot
 from whichk.app.figures.snapshot import Snapshot, snapshot
+from whichk.app.figures.tree import Tree
+from whichk.app.pages.base import Page
 from whichk.app.pages.components import Component
 from whichk.app.reports.markup import asset
 from whichk.app.server.jobs import explain
@@ -43,17 +44,25 @@ class Printer(Component):
 
     _esm = asset("printer.js")
 
-    def __init__(self, visit: Visit, plots: Callable[[], Iterable[Plot]]) -> None:
+    def __init__(self, visit: Visit, page: Callable[[], Page]) -> None:
         super().__init__(self._hear)
-        self._visit, self._plots = visit, plots
+        self._visit, self._page = visit, page
 
     def _hear(self, message: dict[str, Any]) -> None:
-        for plot in self._plots():
+        if tree := self._page().trees().get(message["plot"]):
+            download(self._visit, "tree", message["kind"], partial(_tree_on_paper, tree))
+        for plot in self._page().plots():
             if plot.model.id == message["plot"]:
                 shot = snapshot(plot, message.get("components"))
                 download(
                     self._visit, plot.model.name or str(message["name"]), message["kind"], partial(_on_paper, shot)
                 )
+
+
+def _tree_on_paper(tree: Tree) -> "Paper":
+    from whichk.app.figures.paper.tree import tree_on_paper
+
+    return tree_on_paper(tree, FigureChoices())
 
 
 def _on_paper(shot: Snapshot) -> "Paper":

@@ -30,7 +30,7 @@ class Shell:
         self.pages: dict[str, Page] = {}
         self.header, self.lesson = Html(listener=self.hear), Html(listener=self.hear_lesson)
         self.sidebar, self.main = Html(), Html()
-        self.printer = Printer(self.visit, lambda: self.pages[self.view.page].plots())
+        self.printer = Printer(self.visit, lambda: self.pages[self.view.page])
         self.view.param.watch(self.show_page, "page")
         self.view.param.watch(self.show_frame, ["page", "lesson", "theme", "present"])
         self.view.param.watch(self.restyle, ["theme", "present"])

@@ -10,7 +10,7 @@ from whichk.app.figures.covariance import CovariancePlot
 from whichk.app.figures.elbo import ElboPlot
 from whichk.app.figures.groups import Lineup, line_up
 from whichk.app.figures.loadings import LoadingsPlot
-from whichk.app.figures.tree import implied_svg
+from whichk.app.figures.tree import implied, implied_svg
 from whichk.app.reports.base import REPORT, render, write_report
 from whichk.core.analysis.summary import SUMMARY, write_summary
 from whichk.core.drift import DriftFit, describe_fit, implied_tree
@@ -70,6 +70,6 @@ def write(
         sentences=sentences,
         facts=f"{n:,} rows × {n_features:,} columns.",
         notes=notes,
-        tree=implied_svg(implied_tree(fit, labels), lineup),
+        tree=implied_svg(implied(implied_tree(fit, labels), lineup)),
     )
     write_report(folder, name, view, settings)

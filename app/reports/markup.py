@@ -68,5 +68,9 @@ def slot(name: str, kind: str = "") -> str:
     return part("slot", name, kind)
 
 
+def saves(name: str) -> str:
+    return part("saves", name)
+
+
 def plot_card(name: str, kind: str = "", style: str = "", *, save: bool = False) -> str:
     return part("plot_card", name, kind, style, save)

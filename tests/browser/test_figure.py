@@ -70,3 +70,17 @@ def test_explore_runs_in_a_notebooks_frame(browse, tmp_path):
     drift.fill("0.005")
     drift.press("Enter")
     verdict_says(inner, "ΔK picks K = 3")
+
+
+def test_explores_plots_and_the_implied_tree_download_and_no_button_covers_a_plot_on_a_phone(visit):
+    page = settled(visit("n=60&l=500"))
+    for name, word in {"gain": "Gain per added cluster", "bars": "truth", "map": "exact"}.items():
+        assert word in words(download(page, f"[data-save={name}]"))
+    page.set_viewport_size({"width": 375, "height": 800})
+    card = page.locator(".card:has([data-save=loadings])")
+    buttons, plot = (card.locator(part).first.bounding_box() for part in (".saves", "[data-slot]"))
+    assert buttons["y"] + buttons["height"] <= plot["y"] + 4
+
+    page = settled(visit("page=drift&problem=admixed_tree"))
+    assert {"A", "E", "50%"} <= set(words(download(page, "[data-save=tree-b]")))
+    expect(page.locator("[data-save=tree-a]")).to_be_hidden()

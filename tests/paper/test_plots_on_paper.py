@@ -7,11 +7,16 @@ import numpy as np
 import pytest
 from made_up import assert_legible, fitted, texts
 
+from whichk.app.figures.content import facets
+from whichk.app.figures.groups import line_up
 from whichk.app.figures.paper import figure, plot_names, results
 from whichk.app.figures.paper.plots import on_paper
+from whichk.app.figures.paper.tree import tree_on_paper
 from whichk.app.figures.snapshot import snapshot
+from whichk.app.figures.tree import lay_out_tree
 from whichk.core import InputError, analyse, simulate
 from whichk.core.analysis.figure import FigureChoices
+from whichk.core.gaussian import gaussian_scenario
 
 RELEASED = Path(__file__).parents[1] / "release-0.1"
 
@@ -29,8 +34,36 @@ def sampled():
 def test_every_plot_of_every_result_is_legible(result):
     plots = results.plots_of(results.opened(result()))
     assert plots
-    for plot in plots.values():
-        assert_legible(on_paper(snapshot(plot), FigureChoices()))
+    for name in plots:
+        assert_legible(results.draw(plots, name, FigureChoices(), []))
+
+
+@pytest.mark.parametrize("admixed", [0, 1, 2])
+@pytest.mark.parametrize("font_size", [7, 12])
+def test_a_tree_has_every_name_whole(admixed, font_size):
+    scenario = gaussian_scenario("tree")
+    names = ["$x$", "<b>", "Northern Highland Watershed, upper reaches", "D"]
+    groups = [replace(group, name=name) for group, name in zip(scenario.groups, names, strict=True)]
+    mix = dict.fromkeys(scenario.leaves[1:3], 0.5)
+    groups += [replace(groups[0], name=f"Mixed {i}", mix=mix) for i in range(admixed)]
+    tree = lay_out_tree(replace(scenario, groups=tuple(groups)), {}, "variance")
+    paper = tree_on_paper(tree, FigureChoices(font_size=font_size))
+    assert_legible(paper)
+    words = " ".join(text.get_text() for text in paper.texts).replace("\n", " ")
+    assert all(group.name in words for group in groups) and words.count("50%") == 2 * admixed
+    with pytest.raises(InputError, match="no room"):
+        tree_on_paper(tree, FigureChoices(font_size=12, width=50))
+
+
+def test_the_unlabelled_come_last_in_every_plot():
+    lineup = line_up(list("abcd"), ["unlabelled", "B", "A", "B"])
+    assert lineup.names == ["B", "A", "unlabelled"] and lineup.order.tolist() == [1, 3, 2, 0]
+
+
+def test_of_many_facets_only_the_first_is_worded():
+    fit = fitted().drift
+    first, *rest = facets(fit, np.arange(len(fit.loadings)))[0]
+    assert first.startswith("factor 1") and rest[:3] == ["2", "3", "4"]
 
 
 def test_a_curve_has_the_results_values_and_is_light_whatever_the_theme():

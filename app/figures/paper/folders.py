@@ -9,15 +9,16 @@ import numpy as np
 
 from whichk.app.figures.base import Plot
 from whichk.app.figures.groups import line_up
+from whichk.app.figures.tree import Tree, implied
 from whichk.app.reports import drift
 from whichk.core.analysis.summary import SUMMARY
-from whichk.core.drift import DriftFit
+from whichk.core.drift import DriftFit, implied_tree
 from whichk.core.errors import InputError
 from whichk.core.io import sweep_table
 from whichk.core.io.text import unguarded
 
 
-def stored_plots(folder: Path, criterion: str) -> dict[str, Plot]:
+def stored_plots(folder: Path, criterion: str) -> dict[str, Plot | Tree]:
     try:
         return _sweep(folder, criterion) if (folder / "sweep.csv").is_file() else _drift(folder)
     except InputError:
@@ -28,11 +29,13 @@ def stored_plots(folder: Path, criterion: str) -> dict[str, Plot]:
         raise InputError(f"The results in {folder.name} are cut off or damaged. Copy them again.") from None
 
 
-def drift_plots(fit: DriftFit, samples: Sequence[str], labels: Sequence[str] | None) -> dict[str, Plot]:
-    return drift.plots(fit, line_up(samples, labels, None if labels else fit.loadings))
+def drift_plots(fit: DriftFit, samples: Sequence[str], labels: Sequence[str] | None) -> dict[str, Plot | Tree]:
+    lineup = line_up(samples, labels, None if labels else fit.loadings)
+    tree = implied(implied_tree(fit, labels), lineup)
+    return {**drift.plots(fit, lineup), **({"tree": tree} if tree else {})}
 
 
-def _drift(folder: Path) -> dict[str, Plot]:
+def _drift(folder: Path) -> dict[str, Plot | Tree]:
     """No plot shows the factors themselves, so they are not read."""
     summary = json.loads((folder / SUMMARY).read_bytes())
     with (folder / "loadings.csv").open(encoding="utf-8-sig", newline="") as file:
@@ -54,7 +57,7 @@ def _drift(folder: Path) -> dict[str, Plot]:
     return drift_plots(fit, samples, list(map(unguarded, groups)) if any(groups) else None)
 
 
-def _sweep(folder: Path, criterion: str) -> dict[str, Plot]:
+def _sweep(folder: Path, criterion: str) -> dict[str, Plot | Tree]:
     from whichk.app.reports import sweep  # it needs HoloViews
 
-    return sweep.show(*sweep_table.load(folder), criterion).plots
+    return {**sweep.show(*sweep_table.load(folder), criterion).plots}

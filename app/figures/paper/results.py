@@ -16,12 +16,13 @@ from whichk.core.wording import joined
 
 if TYPE_CHECKING:
     from whichk.app.figures.base import Plot
+    from whichk.app.figures.tree import Tree
 
 ANCESTRY = "ancestry"
 ARRANGING = ("k", "order", "regions", "sort", "modes", "references")  # the choices that only it follows
 SWEEP, FACTORS = "sweep.csv", "factors.csv"  # what tells a sweep's folder, and a drift fit's
 
-Source = Result | dict[str, "Plot"]
+Source = Result | dict[str, "Plot | Tree"]
 
 
 def figure(result: Result | DriftFit | str | PathLike[str], name: str = ANCESTRY, **choices: Any) -> Paper:
@@ -58,10 +59,10 @@ def opened(result: Result | DriftFit | str | PathLike[str], criterion: str = "de
     return folders.stored_plots(Path(result), criterion)
 
 
-def plots_of(source: Source) -> dict[str, "Plot"]:
+def plots_of(source: Source) -> dict[str, "Plot | Tree"]:
     from whichk.app.reports.results import show
 
-    return source if isinstance(source, dict) else show(source).plots
+    return source if isinstance(source, dict) else {**show(source).plots}
 
 
 def applying(source: Source, name: str, changes: dict[str, Any], notes: list[str]) -> dict[str, Any]:
@@ -88,11 +89,16 @@ def draw(source: Source, name: str, choices: FigureChoices, notes: list[str]) ->
         paper = ancestry(*arrangement.arrange(result, choices, notes), choices, tints, regions)
     else:
         from whichk.app.figures.paper.plots import on_paper
+        from whichk.app.figures.paper.tree import tree_on_paper
         from whichk.app.figures.snapshot import snapshot
+        from whichk.app.figures.tree import Tree
 
         plots = plots_of(source)
         if name not in plots:
             raise InputError(f"This result has no plot called {name!r}. It has {joined(plots or ['none'])}.")
-        paper = on_paper(snapshot(plots[name], (choices.pc_x, choices.pc_y, choices.pc_k)), choices, tints)
+        if isinstance(plot := plots[name], Tree):
+            paper = tree_on_paper(plot, choices)
+        else:
+            paper = on_paper(snapshot(plot, (choices.pc_x, choices.pc_y, choices.pc_k)), choices, tints)
     paper.notes[:0] = notes
     return paper

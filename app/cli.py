@@ -3,6 +3,7 @@
 import argparse
 import gc
 import io
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -222,6 +223,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     remove_abandoned()
     try:
         _load(args.command).run(args)
+        sys.stdout.flush()
+    except BrokenPipeError:  # its reader has had enough, as `head` soon has
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's last flush fails again
+        return 141
     except InputError as error:
         parser.exit(2, f"whichk: {error}\n")
     except OSError as error:

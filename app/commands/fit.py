@@ -4,6 +4,7 @@ import re
 import shutil
 from argparse import Namespace
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,13 +20,14 @@ from whichk.core.analysis.store import SUMMARY, Result, files_of_analysis, load
 from whichk.core.errors import InputError
 from whichk.core.io import files_of, output_folder
 from whichk.core.io.text import stem
+from whichk.core.runs import UNLABELLED
 from whichk.core.wording import joined
 
 CLUSTER = re.compile(r"(.+):[Kk](\d+)_(\d+)")  # a result, and the heading of a column of its ancestry table
 
 
 def run(args: Namespace) -> None:
-    keep, lists = _kept(args.keep or [])
+    keep, lists, groups = _kept(args.keep or [])
     changes = given(args, SPECS) | keep
     options, store, supervised = Options(**changes), args.out / CHAINS, args.supervised is not None
     names = [*files_of_analysis(stem(args.input.resolve()), options.kmax), *results.FILES]
@@ -36,6 +38,8 @@ def run(args: Namespace) -> None:
         executor = stack.enter_context(executor_for(args.scheduler))[0] if args.scheduler else None
         stack.enter_context(in_view(args.threads))
         data = read_input(args, None if supervised else refuse_early(options))
+        if groups and not data.labels:
+            data = replace(data, labels=tuple(groups.get(sample, UNLABELLED) for sample in data.samples))
         if executor and (supervised or model_for(data, options) != "structure"):
             raise InputError("--scheduler spreads STRUCTURE's chains. Add --model structure, or leave it out.")
         _refuse_idle(changes, "" if supervised else model_for(data, options))
@@ -60,15 +64,16 @@ def _refuse_idle(changes: dict[str, Any], model: str) -> None:
         raise InputError(f"{flags}: {use} {'them' if idle[1:] else 'it'} out.")
 
 
-def _kept(words: list[str]) -> tuple[dict[str, Any], list[Path]]:
-    """The options that --keep stands for, and the files that it reads."""
+def _kept(words: list[str]) -> tuple[dict[str, Any], list[Path], dict[str, str]]:
+    """The options that --keep stands for, the files that it reads, and the groups that an earlier result knew."""
     clusters = [found for word in words if (found := CLUSTER.fullmatch(word)) and Path(found[1]).exists()]
     if not clusters:
         items = [Path(word) if Path(word).is_file() else word for word in words]
-        return {"keep": items}, [item for item in items if isinstance(item, Path)]
+        return {"keep": items}, [item for item in items if isinstance(item, Path)], {}
     if words[1:]:
         raise InputError("--keep takes one cluster of an earlier result, or else names and files.")
     path, k, cluster = Path(clusters[0][1]), int(clusters[0][2]), int(clusters[0][3])
     if not isinstance(earlier := load(path), Analysis):
         raise InputError(f"{path.name} is no unsupervised fit, so its clusters cannot be kept. Name groups instead.")
-    return earlier.within(k, cluster), [path, path / SUMMARY]
+    groups = dict(zip(earlier.cohort.samples, earlier.cohort.labels or (), strict=False))
+    return earlier.within(k, cluster), [path, path / SUMMARY], groups

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -95,7 +96,30 @@ def test_a_drift_fits_plots_and_a_fit_without_matplotlib(run):
     run("simulate --n-samples 30 --n-snps 200 --out s")
     run("drift s.bed --labels s.labels.txt --out d")
     assert "does not follow order" in run("plot d --order Atlantis --out l.pdf")[1]
-    assert run("plot d --list")[1].split() == ["loadings", "covariance", "elbo"]
+    assert run("plot d --list")[1].split() == ["loadings", "covariance", "elbo", "tree"]
+    assert run("plot d --plot tree --out t.svg")[0] == 0 and ">Pop 3<" in Path("t.svg").read_text("utf-8")
     assert run("plot d --plot elbo --out e.svg")[0] == 0 and "The ELBO has settled" in Path("e.svg").read_text("utf-8")
     fit = "import sys; from whichk.app.cli import main; main('fit s.bed --kmax 3 --out f'.split())"
     subprocess.run([sys.executable, "-c", f"{fit}; assert 'matplotlib' not in sys.modules"], check=True)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="a closed pipe is another error there")
+def test_a_reader_that_has_had_enough_is_no_error_to_report(run):
+    reading, writing = os.pipe()
+    os.close(reading)
+    program = "import sys; from whichk.app.cli import main; sys.exit(main('plot r --out a.svg'.split()))"
+    ended = subprocess.run([sys.executable, "-c", program], stdout=writing, stderr=subprocess.PIPE, check=False)
+    os.close(writing)
+    assert (ended.returncode, ended.stderr) == (141, b"") and Path("a.svg").exists()
+
+
+def test_a_cluster_keeps_the_groups_of_its_result_and_a_users_own_q_file_is_not_in_the_way(run):
+    run("simulate --n-samples 30 --n-snps 300 --f-root 0.3 --out s")
+    run("fit s.bed --labels s.labels.txt --kmax 3 --cv 0 --out outer")
+    Path("s.fam").write_text("".join(f"0 {name} 0 0 0 -9\n" for name in load("outer").cohort.samples))
+    Path("inner").mkdir()
+    Path("inner/s.run1.3.Q").write_text("mine")
+    assert run("fit s.bed --keep outer:K2_1 --cv 0 --out inner")[0] == 0
+    outer, inner = load("outer").cohort, load("inner").cohort
+    assert inner.labels == tuple(outer.labels[outer.samples.index(name)] for name in inner.samples)
+    assert Path("inner/s.run1.3.Q").read_text() == "mine"

@@ -19,6 +19,7 @@ CLUSTER_IS = {
     "linked region": "follows a linked region",
     "outliers": "holds only outliers",
 }
+CAUSE = CLUSTER_IS | {"unclear": "follows none of the axes that repeat"}
 NOUNS = {"family": "a family", "linked region": "a linked region", "unknown": "cannot be told"}
 DIVERGENCES = (
     "D32 measures how far the two closest of three populations have diverged, and D31 how far all three have. "
@@ -84,7 +85,7 @@ def caveat(analysis: Analysis) -> str:
         without = [counted(len(aside.samples), "relative")] if aside.samples else []
         without += [counted(aside.n_snps, "linked SNP")] if aside.n_snps else []
         return (
-            f"In a plain fit, the cluster that K = {aside.k} adds {CLUSTER_IS[aside.cause]}. So the frequencies were "
+            f"In a plain fit, the cluster that K = {aside.k} adds {CAUSE[aside.cause]}. So the frequencies were "
             f"fitted without {joined(without)}, and everybody was then placed on them."
         )
     if step := answer.taken:

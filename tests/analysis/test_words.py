@@ -171,6 +171,14 @@ def test_theorem_1_needs_three_real_populations_of_which_k_2_merges_the_closest(
     assert "Theorem" not in said(case)
 
 
+def test_regions_that_lead_a_cluster_astray_go_though_none_can_be_blamed(monkeypatch):
+    assert not any("adds follows none" in said(case) for case in CASES)
+    monkeypatch.setattr("whichk.core.choose.ladder.FOLLOWS", 2)
+    mended = CASES["inversion"]()
+    assert "adds follows none of the axes that repeat. So the frequencies were fitted without" in describe(mended)[0]
+    assert [step.verdict for step in mended.answer.ladder[:2]] == ["repeats", "repeats"]
+
+
 def test_what_was_set_aside_is_said_first():
     assert describe(result("siblings"))[0].startswith("In a plain fit")
     assert show(result("siblings")).html.lstrip().startswith('<p class="caveat">In a plain fit')

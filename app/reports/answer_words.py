@@ -178,6 +178,9 @@ def _on_the_answer(answer: Answer, k: int, kmax: int) -> list[str]:
         )
     if answer.shape == "gradient":
         sentences.append("On a gradient, bars cut a continuum into colours. The clusters are not populations.")
+    elif k == 1 and answer.resolution:
+        least = f"{float(f'{answer.resolution:.1g}'):g}"
+        sentences.append(f"Two equal populations would show from an F_ST of about {least}. Weaker structure would not.")
     elif not answer.main_k and not answer.at_least:
         sentences.append("Structure too weak for this many individuals and loci would not show.")
     return sentences

@@ -31,6 +31,7 @@ class Answer:
     main_k: int | None  # where the steps shrink with no clear end: the K that holds most of the structure
     at_least: bool  # whether every axis that could be tried repeats
     set_aside: SetAside | None = None
+    resolution: float | None = None  # about the least F_ST between two halves of the sample that would show
 
     @property
     def taken(self) -> Step | None:
@@ -67,4 +68,5 @@ def find_answer(
     )
     fading = axes.open_ended and axes.shape == "clusters" and axes.main_k != axes.k
     ladder = climb(fits, fst, yardstick, samples, labels)
-    return Answer(axes.k, axes.shape, ladder, axes.reason, axes.main_k if fading else None, axes.at_least)
+    main_k = axes.main_k if fading else None
+    return Answer(axes.k, axes.shape, ladder, axes.reason, main_k, axes.at_least, resolution=axes.resolution)

@@ -115,7 +115,8 @@ SAID_ONLY_OF = {
     "whose new cluster follows a linked region": {"inversions"},
     "Far from the rest": {"stranger"},
     "too few to count as a population: stranger.": {"stranger"},
-    "Structure too weak": set(CASES) - {"gradient", "too few"},
+    "Structure too weak": set(CASES) - ONE - {"gradient", "too few"},
+    "Two equal populations would show from an F_ST of about 0.": ONE,
     "so Theorem 1 does not explain": {"thin sister"},
     "Since K = 3 goes to a family, some of the structure shows only at K = 4.": {"siblings as is"},
     "ΔK picks K = 3, which leaves out finer splits": {"late"},
@@ -177,6 +178,15 @@ def test_regions_that_lead_a_cluster_astray_go_though_none_can_be_blamed(monkeyp
     mended = CASES["inversion"]()
     assert "adds follows none of the axes that repeat. So the frequencies were fitted without" in describe(mended)[0]
     assert [step.verdict for step in mended.answer.ladder[:2]] == ["repeats", "repeats"]
+
+
+@pytest.mark.parametrize(("n", "loci"), [(150, 2000), (30, 500), (40, 10_000), (300, 150)])
+def test_two_populations_show_above_the_f_st_that_is_quoted_and_not_below(n, loci):
+    size = {"n_samples": n, "n_snps": loci}
+    least = float(re.search(r"about (\S+)\. ", describe(fit(sample(scenario="one", **size), kmax=2))[1])[1])
+    for f, k in ((2 * least, 2), (least / 2, 1)):
+        pair = tree(east=("root", f), west=("root", f))
+        assert [count_axes(sample(scenario=pair, seed=seed, **size)).k for seed in range(3)] == [k] * 3
 
 
 def test_what_was_set_aside_is_said_first():

@@ -37,10 +37,12 @@ def line_up(
     labels: Sequence[str] | None,
     q: NDArray[np.floating] | None = None,
     colours: Mapping[str, str] | None = None,
+    *,
+    last: str | None = UNLABELLED,
 ) -> Lineup:
-    """Groups come in the order of their first members, but the unlabelled last. `q` sorts them by main ancestry."""
+    """Groups come in the order of their first members, but `last` at the end. `q` sorts them by main ancestry."""
     labels = labels or [""] * len(samples)
-    index = {name: g for g, name in enumerate(sorted(dict.fromkeys(labels), key=lambda name: name == UNLABELLED))}
+    index = {name: g for g, name in enumerate(sorted(dict.fromkeys(labels), key=lambda name: name == last))}
     group = np.array([index[label] for label in labels])
     if q is None:
         order = np.argsort(group, kind="stable")

@@ -172,8 +172,8 @@ def _model(analysis: Analysis) -> str:
         f"{model.burnin:,} (seed {model.seed}). Ancestry proportions are the means of each K's commonest mode."
         + (f" Beyond the defaults, we set {joined(other)}." if other else "")
         + (
-            f" Of the {judged:,} chains, {unsettled:,} were still drifting, or had settled at another likelihood than "
-            "the rest."
+            f" Of the {judged:,} chains, {unsettled:,} {'was' if unsettled == 1 else 'were'} still drifting, or had "
+            "settled at another likelihood than the rest."
             if judged
             else ""
         )

@@ -13,6 +13,7 @@ from whichk.app.figures.paper import figure, plot_names, results
 from whichk.app.figures.paper.plots import on_paper
 from whichk.app.figures.paper.tree import tree_on_paper
 from whichk.app.figures.snapshot import snapshot
+from whichk.app.figures.trace import TracePlot
 from whichk.app.figures.tree import lay_out_tree
 from whichk.core import InputError, analyse, simulate
 from whichk.core.analysis.figure import FigureChoices
@@ -107,3 +108,20 @@ def test_the_names_are_listed_and_a_wrong_one_is_refused():
     assert {"ancestry", "pca", "cv", "residuals-K2", "loadings", "covariance"} <= set(plot_names(fitted()))
     with pytest.raises(InputError, match=r"no plot called 'pie'\. It has ancestry, "):
         figure(fitted(), "pie")
+
+
+def test_an_order_may_put_the_unlabelled_first():
+    result = fitted()
+    labels = tuple(label.replace("Pop 2", "unlabelled") for label in result.cohort.labels)
+    result = replace(result, cohort=replace(result.cohort, labels=labels))
+    for order, place in (((), -1), (["unlabelled"], 0)):
+        names = [text.get_text() for text in figure(result, order=order).texts if text.get_text() in labels]
+        assert names[place] == "unlabelled"
+
+
+def test_plays_trace_prints():
+    plot = TracePlot()
+    plot.show({0.1: {2: 1, 3: 5, 4: 1}, 3: {2: 9, 3: 4, 4: 1}}, (0.1, 3), 3)
+    paper = on_paper(snapshot(plot), FigureChoices())
+    assert_legible(paper)
+    assert b"they cross" in paper.file("svg")

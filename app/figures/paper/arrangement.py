@@ -139,7 +139,7 @@ def arrange(result: Result, choices: FigureChoices, notes: list[str]) -> tuple[l
         place = {name: i for i, name in enumerate(names)}
         first.sort(key=lambda i: place[labels[i]])
     q = found[telling[-1]][0].q[first] if choices.sort == "ancestry" else None
-    lineup = line_up([samples[i] for i in first], labels and [labels[i] for i in first], q)
+    lineup = line_up([samples[i] for i in first], labels and [labels[i] for i in first], q, last=None)
     lineup = replace(lineup, order=np.array(first)[lineup.order])
     return [_in_order(row, lineup.order) for row in rows], lineup
 

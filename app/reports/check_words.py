@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from whichk.core.analysis.result import Cohort
 from whichk.core.checks import Checks, Region
+from whichk.core.runs import UNLABELLED
 from whichk.core.wording import counted, joined, listed
 
 TOLD = 4  # families or regions that get a sentence each
@@ -19,7 +20,11 @@ def what_was_read(cohort: Cohort) -> str:
     return (
         f"{cohort.format[0].upper()}{cohort.format[1:]}: {cohort.n_samples:,} individuals × {cohort.n_snps:,} {loci}, "
         f"{'diploid' if cohort.ploidy == 2 else 'haploid'}{missing}. "
-        + (f"{counted(len(groups), 'group')}: {listed(groups, 12)}." if groups else "No labels.")
+        + (
+            f"{counted(len(set(cohort.labels or ()) - {UNLABELLED}), 'group')}: {listed(groups, 12)}."
+            if groups
+            else "No labels."
+        )
     )
 
 

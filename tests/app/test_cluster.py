@@ -35,7 +35,9 @@ def dask(folder, files, *words):
         (folder / name).write_text(text)
     path = os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))
     command = [sys.executable, "-m", "dask", *words, *LOCAL]
-    with subprocess.Popen(command, env=os.environ | {"PYTHONPATH": path}, stderr=subprocess.DEVNULL) as process:
+    env = os.environ | {"PYTHONPATH": path}
+    folder.mkdir(exist_ok=True)  # in the checkout, its own metadata would come before `files`
+    with subprocess.Popen(command, cwd=folder, env=env, stderr=subprocess.DEVNULL) as process:
         try:
             yield process
         finally:

@@ -57,5 +57,7 @@ def add_sweep_flags(sweep: Any) -> None:
 def design_of(args: Namespace) -> Design:
     if args.power and (args.axes or args.adaptive):
         raise InputError("--power fits the whole grid of L and N, so it takes neither --axes nor --adaptive.")
+    if args.power and args.scenario == "gradient":
+        raise InputError("On a gradient no K is right, so no N and L can find it.")
     given = {each.name: value for each in fields(Design) if (value := getattr(args, each.name)) is not None}
     return Design(**(POWER if args.power else {}) | given)

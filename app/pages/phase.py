@@ -210,6 +210,7 @@ class Phase(Page):
             words += (
                 " The map's line is at 50 %." * bool(true_k(design.scenario)) + " Click a cell to open it in Explore."
             )
+        words += " Its chains have other lengths there, so Evanno's pick may differ." * bool(design.sampler)
         self.verdict.content = f'<h1 class="verdict">{prose(headline)}</h1><p class="lead">{prose(words)}</p>'
         self._redraw_at = began + max(REDRAW, (time.monotonic() - began) / SHARE)
 

@@ -26,7 +26,7 @@ class TracePlot(Plot):
         super().__init__("Δ(K) as F_root grows", log_x=True)
         self.axis("below", "F_root / F_sub", ticker=models.FixedTicker(ticks=[0.1, 0.2, 0.5, 1, 2, 5]))
         self.axis("left", "Δ(K)", grid=True)
-        self.rest, self.crossing = source("xs", "ys"), source("x", "y", "text")
+        self.rest, self.crossing = source("xs", "ys"), source("x", "y", "text", "align", "offset")
         self.draw(models.VSpan, self.crossing, x="x", line_color=Role.MUTED, line_dash="dotted")
         faint = self.draw(models.MultiLine, self.rest, xs="xs", ys="ys", line_color=GREY)
         self.lines = []  # two wrong Ks, and the true one
@@ -36,13 +36,12 @@ class TracePlot(Plot):
             self.lines.append((data, self.key("", line, location="top_left", margin=4)))
             self.tips(line, [("ratio", "@x{0.00}"), ("K", "@k"), ("Δ(K)", "@y{0,0}")])
         self.rest_key = self.key("rest", faint)
-        backing = {"background_fill_color": Role.PAPER, "background_fill_alpha": 0.85}
-        self.write(self.crossing, text_align="right", x_offset=-5, text_color=Role.INK, **backing)
+        self.write(self.crossing, text_align={"field": "align"}, x_offset="offset", text_color=Role.INK)
 
     def show(self, trail: Trail, ratios: tuple[float, float], true_k: int) -> None:
         """The Ks up to the true one, and at least up to 3, are named."""
         curves = {k: [bends[k] for bends in trail.values()] for k in next(iter(trail.values()), ())}
-        top = 1.3 * max(map(max, curves.values()), default=0) or 1
+        top = 1.4 * max(map(max, curves.values()), default=0) or 1
         self.span(ratios, (0, top))
         named = (2, 0 if true_k == 3 else 3, true_k)
         for k, (data, key) in zip(named, self.lines, strict=True):
@@ -52,4 +51,11 @@ class TracePlot(Plot):
         self.rest.data = {"xs": [list(trail)] * len(curves), "ys": list(curves.values())}
         self.rest_key.visible = bool(curves)
         xs = [x] if (x := crossing(trail)) else []
-        self.crossing.data = {"x": xs, "y": [0.6 * top] * len(xs), "text": [f"they cross\nat {x:.2f}" for x in xs]}
+        sides = [1 if x * x < ratios[0] * ratios[1] else -1 for x in xs]  # towards the middle of the log axis
+        self.crossing.data = {
+            "x": xs,
+            "y": [0.79 * top] * len(xs),  # above every curve, and below the key
+            "text": [f"they cross at {x:.2f}" for x in xs],
+            "align": ["left" if side > 0 else "right" for side in sides],
+            "offset": [5 * side for side in sides],
+        }

@@ -18,3 +18,12 @@ def test_the_crossing_is_where_the_pick_changes_if_it_changes_once():
     assert crossing(trail) == 2.5
     assert crossing(trail | {4: trail[1]}) is None
     assert crossing({1: trail[1], 2: trail[2]}) is None
+
+
+@pytest.mark.parametrize(("turn", "align"), [(0.12, "left"), (2.8, "right")])
+def test_the_crossings_label_is_above_every_curve_and_runs_into_the_plot(turn, align):
+    plot = TracePlot()
+    trail = {ratio: {2: 5 * ratio / turn, 3: 1.0, 4: 5.0} for ratio in (0.1, 1, 3)}
+    plot.show(trail, (0.1, 3), 4)
+    assert plot.crossing.data["y"][0] > 1.1 * max(max(bends.values()) for bends in trail.values())
+    assert plot.crossing.data["align"] == [align]

@@ -27,7 +27,9 @@ class TracePlot(Plot):
         self.axis("below", "F_root / F_sub", ticker=models.FixedTicker(ticks=[0.1, 0.2, 0.5, 1, 2, 5]))
         self.axis("left", "Δ(K)", grid=True)
         self.rest, self.crossing = source("xs", "ys"), source("x", "y", "text", "align", "offset")
-        self.draw(models.VSpan, self.crossing, x="x", line_color=Role.MUTED, line_dash="dotted")
+        self.draw(
+            models.Segment, self.crossing, x0="x", y0=0, x1="x", y1="y", line_color=Role.MUTED, line_dash="dotted"
+        )
         faint = self.draw(models.MultiLine, self.rest, xs="xs", ys="ys", line_color=GREY)
         self.lines = []  # two wrong Ks, and the true one
         for role, dash in ((Role.WRONG, "solid"), (Role.WRONG, "dotted"), (Role.RIGHT, "dashed")):

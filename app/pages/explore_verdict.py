@@ -52,11 +52,11 @@ def explanation(answer: Answer, chosen: str = "") -> str:
     misled = _misled(answer, chosen)
     if misled == SECOND_OPINION:
         return _blame(answer, misled)
-    return f"{_blame(answer, misled) if misled else _cause(answer)} {_second_opinion(answer)}".strip()
+    return f"{_blame(answer, misled) if misled else _cause(answer)} {_second_opinion(answer, misled)}".strip()
 
 
 def _misled(answer: Answer, chosen: str) -> str | None:
-    """A criterion whose pick is wrong because of the flaws."""
+    """A criterion whose pick is wrong because of the flaws: if there is one, one that is right without them."""
     ancestry = answer.ancestry
     causes, picks, true_k = ancestry.causes, ancestry.selection.picks, ancestry.true_k
     if not (causes and true_k and answer.question.sample.flaws):
@@ -66,7 +66,7 @@ def _misled(answer: Answer, chosen: str) -> str | None:
     wrong = [name for name in SUSPECTS if picks[name] not in (None, true_k, causes.flawless[name])]
     if true_k == 1 and "delta" in wrong:  # it is wrong without the flaws too, and where it lands is chance
         wrong.remove("delta")
-    return chosen if chosen in wrong else next(iter(wrong), None)
+    return chosen if chosen in wrong else min(wrong, key=lambda name: causes.flawless[name] != true_k, default=None)
 
 
 def _blame(answer: Answer, name: str) -> str:
@@ -107,14 +107,14 @@ def _main_clusters(ancestry: Ancestry, k: int) -> int:
     return len({int(mean.argmax()) for name, mean in means.items() if name != "Admixed"})
 
 
-def _second_opinion(answer: Answer) -> str:
+def _second_opinion(answer: Answer, blamed: str | None) -> str:
     selection = answer.ancestry.selection
     if not answer.final or (second := selection.picks[SECOND_OPINION]) is None:
         return ""
     causes, shape = answer.ancestry.causes, ""
     if answer.ancestry.true_k is None and causes and second > 1:
         shape = ", and sees a gradient" if causes.shape == "gradient" else ", and takes it for clusters"
-    also = "also " * (second == selection.delta_k.pick)
+    also = "also " * (second == selection.picks[blamed or selection.delta_k_name])  # as the one last named
     return f"{_subject(answer.ancestry, SECOND_OPINION)} {also}picks {second}{shape}."
 
 

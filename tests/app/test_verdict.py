@@ -107,6 +107,16 @@ def test_the_final_pass_names_what_a_flaw_does(settings, chosen, expected):
     assert explanation(asked(False, **settings), chosen).startswith("This sample has ")
 
 
+def test_the_flaws_are_blamed_first_for_a_pick_that_is_right_without_them():
+    result = asked(n=45, l=300, kmax=4, linkage=0.6, relatives=0.3)
+    picks, causes = result.ancestry.selection.picks, result.ancestry.causes
+    assert picks["tracy_widom"] > 4 and picks["eigen_gap"] != 3
+    flawless = dict(picks, tracy_widom=4, eigen_gap=3)
+    result = replace(result, ancestry=replace(result.ancestry, causes=replace(causes, flawless=flawless)))
+    assert explanation(result).startswith("The eigen-gap picks ")
+    assert explanation(result, "tracy_widom").startswith("Tracy–Widom picks ")
+
+
 def test_chains_are_shown_as_they_come_and_only_their_end_is_kept():
     question, seen = Question.of(ExploreSettings(markers="microsatellites", model="structure", n=30, seed=77)), []
     final = answer(question, True, seen.append)
@@ -228,7 +238,8 @@ def check_cause(result, chosen=""):
     second = result.ancestry.selection.picks[SECOND_OPINION]
     opinion = re.search(r"held-out test (also )?picks (\d+)([.:]|, and)", text)
     assert (opinion and int(opinion[2])) == (second if result.final else None)
-    assert not opinion or opinion[3] == ":" or bool(opinion[1]) == (second == pick)
+    last_named = int(blamed[1]) if (blamed := re.match(r"[^.]* picks (\d+):", text)) else pick
+    assert not opinion or opinion[3] == ":" or bool(opinion[1]) == (second == last_named)
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,8 @@ def _card(name: str, kind: str = "") -> str:
 
 
 SIDEBAR = f"""
-{{scenario}}{slot("tree")}{{f_root}}{{f_sub}}{{n}}
+{{scenario}}{slot("tree")}{{f_root}}{{f_sub}}
+<p class="for-sisterless small part-f_root part-f_sub">No sisters here: both add to the drift shown above</p>{{n}}
 <div class="for-snps part-l">{{l}}</div><div class="for-microsatellites part-l">{{loci}}</div>
 {{kmax}}{slot("buttons", "part-buttons")}
 <details class="part-flaws" data-unfolds><summary>Flaws, markers and model</summary>
@@ -98,8 +99,8 @@ class Explore(Page):
         self.map.model.on_event(Tap, self.move_to)
         self.settings.param.watch(self.changed, [name for name in self.settings.names() if name != "curve"])
         self.settings.param.watch(self.choose_curve, "curve")
-        self.settings.param.watch(self.show_markers, "markers")
-        self.show_markers()
+        self.settings.param.watch(self.show_controls, ["markers", "scenario"])
+        self.show_controls()
         self.show_buttons()
         if ready := ready_answer(Question.of(self.settings)):
             self.show(ready)
@@ -187,8 +188,9 @@ class Explore(Page):
         self.trace.show({}, span, 1)
         self.runner.request(*(Step(partial(answer, frame, False), show_frame, delay=PLAY_PAUSE) for frame in frames))
 
-    def show_markers(self, *_: object) -> None:
-        self.sidebar.flag(microsatellites=self.settings.markers != "snps")
+    def show_controls(self, *_: object) -> None:
+        sisters = self.settings.scenario in ("nested", "admixed", "four")
+        self.sidebar.flag(microsatellites=self.settings.markers != "snps", sisterless=not sisters)
 
     def show_buttons(self) -> None:
         if self.playing:

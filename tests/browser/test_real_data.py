@@ -62,3 +62,11 @@ def test_a_gradient_plays_and_marks_no_pick_right_or_wrong(visit):
     press(page, "Play")
     page.wait_for_selector("button:text-is('Clear')")
     expect(page.locator("#notices p")).to_have_count(0)
+
+
+def test_the_drifts_are_called_the_sisters_only_where_there_are_sisters(visit):
+    page = visit("scenario=gradient&n=30&l=200")
+    for scenario, sisters in (("gradient", False), ("four", True), ("star", False), ("nested", True)):
+        page.select_option("#scenario", scenario)
+        expect(page.get_by_text("Drift that the sisters share").first).to_be_visible(visible=sisters)
+        expect(page.get_by_text("No sisters here")).to_be_visible(visible=not sisters)

@@ -160,5 +160,7 @@ def power_headline(design: Design, criterion: str, needs: Sequence[Need]) -> str
         return f"With what N and L does {title} find {finds} nine times in ten?"
     if not (need := next((need for need in needs if need.kind != "not reached"), None)):
         return f"{title} finds {finds} nine times in ten at no N and L that was tried."
-    loci = f"about {_rough(need.loci.at)}" if need.kind == "found" else f"{min(design.n_snps):,}"
-    return f"{title} finds {finds} nine times in ten with N = {need.n_samples:,} and {loci} loci."
+    loci = f"{min(design.n_snps):,} loci"
+    if need.kind == "found":
+        loci = "about {} loci ({}–{})".format(*map(_rough, need.loci))
+    return f"{title} finds {finds} nine times in ten with N = {need.n_samples:,} and {loci}."

@@ -101,3 +101,11 @@ def test_the_first_releases_comparison_opens(tmp_path):
     assert result.evanno_table() == summary(RELEASED / "compare")["evanno_table"]
     save_with_report(result, tmp_path)
     assert summary(tmp_path)["diagnosis"][0].startswith("Evanno's ΔK picks K = 3")
+
+
+@pytest.mark.parametrize("name", ["fit", "sampled", "compare", "projection"])
+def test_the_second_releases_results_open_whole(name, tmp_path):
+    stored = RELEASED.with_name("release-0.2") / name
+    save_with_report(load(stored), tmp_path)
+    then, now = summary(stored), summary(tmp_path)
+    assert {key: now[key] for key in then} | {"version": ""} == then | {"version": ""}

@@ -122,7 +122,7 @@ def test_mainparams_gives_the_layout(write, tmp_path, calls, rows):
     for given in (path, path.parent, tmp_path / "in.zip"):
         data = read_genotypes(given)
         np.testing.assert_array_equal(data.calls, calls)
-        assert "as in mainparams" in data.notes[0] and len(data.notes) == 2 and set(data.labels) == set("123")
+        assert "as in mainparams" in data.notes[0] and len(data.notes) == 3 and set(data.labels) == set("123")
         assert data.source.params == read_params(path.parent / "mainparams") | {"FREQSCORR": "0"}
         assert (data.source.name, data.source.settings["input"]) == ("project_data", given.name)
 

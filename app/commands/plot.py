@@ -8,7 +8,7 @@ from typing import Any
 from whichk.app.commands.common import given
 from whichk.app.figures.paper import arrangement, lists, results
 from whichk.core.analysis.figure import FIGURE, FIGURE_SPECS, FORMATS, FigureChoices, update_figure
-from whichk.core.analysis.summary import SUMMARY
+from whichk.core.analysis.summary_file import SUMMARY
 from whichk.core.errors import InputError
 from whichk.core.runtime.scratch import Scratch
 

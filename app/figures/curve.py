@@ -13,33 +13,49 @@ GAIN = ("Gain per added cluster", "log-likelihood gain")
 
 
 class CurvePlot(Plot):
-    def __init__(self, title: str = "", measure: str = "", level: str = "threshold") -> None:
+    def __init__(self, title: str = "", measure: str = "", level: str = "threshold", *, once: bool = False) -> None:
+        """A plot that is shown only `once` leaves out its empty layers, which are most of its cost."""
         super().__init__(title)
         self.axis("below", "K", whole=True)
         self.measure = self.axis("left", measure, grid=True)
         self.fitted, self.theory, self.pinned, self.level, self.pick, self.spread = (source("x", "y") for _ in range(6))
         self.truth, self.note = source("x", "y", "text"), source("x", "y", "text")
-        self.draw(models.VSpan, self.truth, x="x", line_color=Role.FAINT, line_width=26)
-        self.write(self.truth, text_baseline="bottom", y_offset=-2)
+        self.keys: dict[models.ColumnDataSource, models.LegendItem] = {}
+        self._level_name, self._once = level, once
+        if not once:
+            self._draw_layers()
+
+    def _draw_layers(self) -> None:
+        def wanted(data: models.ColumnDataSource) -> bool:
+            return not self._once or bool(data.data["x"])
+
+        keyed: dict[models.ColumnDataSource, list[models.GlyphRenderer]] = {}
+        if wanted(self.truth):
+            self.draw(models.VSpan, self.truth, x="x", line_color=Role.FAINT, line_width=26)
+            self.write(self.truth, text_baseline="bottom", y_offset=-2)
         self.write(self.note, text_font_size=Role.TEXT)
-        rule = self.draw(models.Line, self.level, line_color=Role.MUTED, line_dash="dotted", line_width=1.5)
-        ghost = self.draw(models.Line, self.pinned, line_color=GREY, line_width=5, line_alpha=0.45)
-        dashes = self.draw(models.Line, self.theory, line_color=Role.THEORY, line_dash="dashed", line_width=1.5)
-        diamonds = self.draw(
-            models.Scatter, self.theory, marker="diamond", size=14, fill_color=None, line_color=Role.THEORY
-        )
-        self.draw(models.Scatter, self.spread, size=5, fill_color=GREY, fill_alpha=0.6, line_color=None)
+        if wanted(self.level):
+            rule = self.draw(models.Line, self.level, line_color=Role.MUTED, line_dash="dotted", line_width=1.5)
+            keyed[self.level] = [rule]
+        if wanted(self.pinned):
+            keyed[self.pinned] = [self.draw(models.Line, self.pinned, line_color=GREY, line_width=5, line_alpha=0.45)]
+        if wanted(self.theory):
+            look = {"line_color": Role.THEORY}
+            keyed[self.theory] = [
+                self.draw(models.Line, self.theory, line_dash="dashed", line_width=1.5, **look),
+                self.draw(models.Scatter, self.theory, marker="diamond", size=14, fill_color=None, **look),
+            ]
+        if wanted(self.spread):
+            self.draw(models.Scatter, self.spread, size=5, fill_color=GREY, fill_alpha=0.6, line_color=None)
         self.draw(models.Line, self.fitted, line_color=Role.INK, line_width=2)
         dots = self.draw(models.Scatter, self.fitted, size=7, fill_color=Role.INK, line_color=Role.INK)
-        self.draw(models.Scatter, self.pick, size=19, fill_color=None, line_color=Role.INK, line_width=2)
-        self.write(self.pick, text={"value": "pick"}, y_offset=-18, text_color=Role.INK, text_font_style="bold")
-        self.keys = {
-            self.theory: self.key("theory", dashes, diamonds),
-            self.level: self.key(level, rule),
-            self.pinned: self.key("pinned", ghost),
-        }
-        for item in self.keys.values():
-            item.visible = False
+        if wanted(self.pick):
+            self.draw(models.Scatter, self.pick, size=19, fill_color=None, line_color=Role.INK, line_width=2)
+            self.write(self.pick, text={"value": "pick"}, y_offset=-18, text_color=Role.INK, text_font_style="bold")
+        for data, label in ((self.theory, "theory"), (self.level, self._level_name), (self.pinned, "pinned")):
+            if data in keyed:
+                self.keys[data] = self.key(label, *keyed[data])
+                self.keys[data].visible = self._once
         self.tips(dots, [("K", "@x"), ("value", "@y{0,0.[00000]} @unit")], mode="vline")
 
     def show(
@@ -79,6 +95,8 @@ class CurvePlot(Plot):
         self.truth.data = {"x": marked, "y": [bottom] * len(marked), "text": ["true"] * len(marked)}
         text = "" if values else "Not available"
         self.note.data = {"x": [(left + right) / 2], "y": [low + 0.6 * room], "text": [text]}
+        if self._once:
+            self._draw_layers()
 
     def show_criterion(
         self,

@@ -121,11 +121,11 @@ def _curves(analysis: Analysis) -> dict[str, Plot]:
     floor = None if cohort.loci.by_allele else theory.noise_floor(cohort.n_samples, cohort.n_snps)
     curves: dict[str, Plot] = {}
     if not selection.sampled:
-        curves["gain"] = gain = CurvePlot(*GAIN, "noise floor")
+        curves["gain"] = gain = CurvePlot(*GAIN, "noise floor", once=True)
         gain.show(gains(selection.loglik), ks=(2, max(kmax, 2)), level=floor)
     for name, choice in selection.choices.items():
         if choice.values and name != "evanno":
-            curves[name] = curve = CurvePlot()
+            curves[name] = curve = CurvePlot(once=True)
             curve.show_criterion(name, choice, (1, kmax))
     return curves
 

@@ -87,15 +87,17 @@ def _curves(comparison: Comparison) -> dict[str, Plot]:
     curves: dict[str, Plot] = {}
     if selection.loglik:
         title = ("Mean ln P(D)", "ln P(D)") if selection.sampled else ("Best log-likelihood", "log-likelihood")
-        curves["log-likelihood"] = curve = CurvePlot(f"{title[0]}, and each run's", title[1])
+        curves["log-likelihood"] = curve = CurvePlot(f"{title[0]}, and each run's", title[1], once=True)
         curve.show(selection.loglik, ks=ks, replicates=runs.logliks, from_zero=False)
     if runs.marginal_likelihoods:
-        curves["marginal-likelihood"] = curve = CurvePlot("Marginal likelihood per call", "marginal likelihood")
+        curves["marginal-likelihood"] = curve = CurvePlot(
+            "Marginal likelihood per call", "marginal likelihood", once=True
+        )
         each = runs.by_k(lambda run: run.marginal_likelihood)
         curve.show(runs.marginal_likelihoods, ks=ks, replicates=each, from_zero=False)
     for name in (selection.delta_k_name, "cv"):
         if selection.choices[name].values:
-            curves[name] = curve = CurvePlot()
+            curves[name] = curve = CurvePlot(once=True)
             curve.show_criterion(name, selection.choices[name], ks)
     return curves
 

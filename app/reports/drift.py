@@ -12,7 +12,7 @@ from whichk.app.figures.groups import Lineup, line_up
 from whichk.app.figures.loadings import LoadingsPlot
 from whichk.app.figures.tree import implied, implied_svg
 from whichk.app.reports.base import REPORT, render, write_report
-from whichk.core.analysis.summary import SUMMARY, write_summary
+from whichk.core.analysis.summary_file import SUMMARY, write_summary
 from whichk.core.drift import DriftFit, describe_fit, implied_tree
 from whichk.core.io import write_csv
 from whichk.core.wording import counted

@@ -15,7 +15,8 @@ from whichk.core.analysis.format_1 import load_format_1
 from whichk.core.analysis.options import MAX_K
 from whichk.core.analysis.placement import Placement
 from whichk.core.analysis.result import Analysis
-from whichk.core.analysis.summary import FORMAT, SUMMARY, summarise, write_summary
+from whichk.core.analysis.summary import summarise
+from whichk.core.analysis.summary_file import FORMAT, SUMMARY, write_summary
 from whichk.core.analysis.tables import tables
 from whichk.core.errors import InputError
 from whichk.core.io import output_folder, write_csv, write_loci, write_q_and_p

@@ -1,10 +1,7 @@
 """summary.json: what other programs read of a result. docs/commands.md lists its keys."""
 
-import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
-from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,14 +13,6 @@ from whichk.core.analysis.result import Analysis
 from whichk.core.analysis.sampling import Sampling
 from whichk.core.checks import Checks
 from whichk.core.choose import Selection
-
-FORMAT = 2  # of a results folder; one that states none is of format 1
-SUMMARY = "summary.json"
-
-
-def write_summary(folder: Path, summary: Mapping[str, Any]) -> None:
-    whole = {"format": FORMAT, "version": version("whichk"), **summary}
-    (folder / SUMMARY).write_text(json.dumps(whole, indent=2, allow_nan=False) + "\n", encoding="utf-8")
 
 
 def summarise(result: Analysis | Comparison | Placement) -> dict[str, Any]:

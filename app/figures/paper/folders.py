@@ -11,7 +11,7 @@ from whichk.app.figures.base import Plot
 from whichk.app.figures.groups import line_up
 from whichk.app.figures.tree import Tree, implied
 from whichk.app.reports import drift
-from whichk.core.analysis.summary import SUMMARY
+from whichk.core.analysis.summary_file import SUMMARY
 from whichk.core.drift import DriftFit, implied_tree
 from whichk.core.errors import InputError
 from whichk.core.io import sweep_table

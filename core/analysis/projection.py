@@ -108,11 +108,23 @@ def supervise(
             raise InputError(f"A supervised fit has a cluster for each of its {k} groups, so Kmax does not apply.")
         check_fit_size(*data.calls.shape, kmax=k, restarts=1, cv=0, loaded=True)
         q[~fixed] = np.nan
-        fits = {k: fit_k(data, k, q=q, start=q)}  # the references pin every cluster down, so there is no search
+        # The references pin every cluster down, so there is no search.
+        fits = {k: fit_k(data, k, q=q, start=(q, _frequencies_of(data, q == 1)))}
         intervals = resampling.bootstrap(data, fits, options.bootstrap, options.seed, fixed=fixed)
         options = replace(options, model="admixture", kmax=k)
         cohort, made_by = Cohort.of(data), version("whichk")
         return Placement(cohort, options, made_by, fits, k, n_calls, fixed, tuple(groups), None, nest, intervals)
+
+
+def _frequencies_of(data: Genotypes, members: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """Of each column of `members` (N × K), with one more copy shared among a locus's alleles, so that none is 0."""
+    counts, called = np.zeros((2, members.shape[1], data.n_columns), np.int32)
+    for row, group in np.argwhere(members):
+        known = data.calls[row] >= 0
+        called[group] += known
+        counts[group] += data.calls[row] * known
+    widths = np.diff(data.loci.edges) if data.loci.by_allele else None
+    return (counts + (0.5 if widths is None else np.repeat(1 / widths, widths))) / (data.ploidy * called + 1)
 
 
 def _check_references(groups: list[str], q: NDArray[np.float64], fixed: NDArray[np.bool_]) -> None:

@@ -256,7 +256,12 @@ class Sheet:
         """The same for one cell from each of the lines with these `numbers`."""
         # With the marks swapped, a thousands point beside decimal commas is no number.
         swap = {44: ".", 46: ","}
-        values = list(map(as_number, [cell.translate(swap) for cell in cells] if decimal_commas else cells))
+        spelt = [cell.translate(swap) for cell in cells] if decimal_commas else cells
+        with suppress(ValueError):  # a call of `as_number` for each cell takes three times as long
+            floats = list(map(float, spelt))
+            if math.isfinite(sum(floats)) and "_" not in "".join(spelt):
+                return floats
+        values = list(map(as_number, spelt))
         if None in values:
             number, cell = next((n, c) for n, c, value in zip(numbers, cells, values, strict=False) if value is None)
             found = quoted(cell) if cell else "an empty cell"

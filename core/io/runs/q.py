@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import zip_longest
 from os import PathLike
 from pathlib import Path
 
@@ -46,15 +47,11 @@ def read_q(path: Path) -> RunRecord:
         top = replace(top, start=top.start + 1)
     if top.start == len(sheet.lines):
         raise InputError(f"{sheet.name} has a header but no rows.")
-    rows = [(line[0], sheet.cells(line)) for line in sheet.lines[top.start :]]
-    width = max(len(cells) for _, cells in rows)
-    used = [c for c in range(width) if any(c < len(cells) and cells[c] for _, cells in rows)]
-
-    def aligned(cells: list[str]) -> list[str]:
-        return [cells[c] if c < len(cells) else "" for c in used]
-
-    header, rows = aligned(top.header) if top.header else [], [(number, aligned(cells)) for number, cells in rows]
-    columns = list(zip(*(cells for _, cells in rows), strict=True))
+    lines = [number for number, _ in sheet.lines[top.start :]]
+    every = list(zip_longest(*map(sheet.cells, sheet.lines[top.start :]), fillvalue=""))
+    used = [c for c, column in enumerate(every) if any(column)]
+    columns = [every[c] for c in used]
+    header = [top.header[c] if c < len(top.header) else "" for c in used] if top.header else []
     headings = [plain(heading) for heading in header] or [""] * len(columns)
     shares = [c for c, column in enumerate(columns) if headings[c] not in NAMES and _are_shares(column)]
     commas = sheet.has_decimal_commas()
@@ -64,12 +61,11 @@ def read_q(path: Path) -> RunRecord:
     if 0 < len(decimal) < len(shares) and not any(cell.isdecimal() for c in decimal for cell in columns[c]):
         shares = [c for c in shares if c in decimal or (headings[c] and c > decimal[0])]
     elif decimal and any(columns[c].count("1") for c in shares if c < decimal[0]):
-        sums = (sum(sheet.numbers(n, [cells[c] for c in shares], commas)) for n, cells in rows)
-        shares = [c for c in shares if c >= decimal[0]] if max(sums) > 1.5 else shares
+        sums = np.sum([sheet.column(lines, columns[c], commas) for c in shares], 0)
+        shares = [c for c in shares if c >= decimal[0]] if sums.max() > 1.5 else shares
     if not shares:
         raise InputError(f"{sheet.name} has no columns of proportions from 0 to 1.")
     k = check_k(sheet.name, len(shares))
-    lines = [number for number, _ in rows]
     values = np.column_stack([sheet.column(lines, columns[c], commas) for c in shares])
     q = proportions(sheet.name, values, [f"line {number}" for number in lines])
     others = [c for c in range(len(columns)) if c not in shares]

@@ -19,6 +19,7 @@ from whichk.core.errors import InputError, whole
 from whichk.core.runtime.scheduler import progress, spread, working
 
 ROUNDING = 0.01  # by which given shares may miss a sum of 1, as they do when read from a file
+ASTRAY = 0.0009  # from their optimum; two placings of one individual differ by less than 0.0001
 
 
 def fit_k(
@@ -87,6 +88,21 @@ def place(data: Genotypes, ps: Mapping[int, Matrix]) -> dict[int, Fit]:
         return Fit(run.q, ps[k], loglik, (loglik,), k == 1 or run.converged, run.iterations, tuple(range(k)))
 
     return dict(zip(ps, spread(placed, ps, stage="Placing the individuals"), strict=True))
+
+
+def settle(data: Genotypes, fits: Mapping[int, Fit]) -> dict[int, Fit]:
+    """Where the likelihood is flat, an ascent can end before a few individuals arrive. `place` those anew."""
+    packed, tolerance = pack(data), checked_tolerance(None, data)
+
+    def settled(k: int) -> Fit:
+        fit = fits[k]
+        if k == 1:
+            return fit
+        best = Ascent(packed, fit.q, packed.flip(fit.p), tolerance, hold_p=True).climb().q
+        astray = np.abs(best - fit.q).max(1, keepdims=True) > ASTRAY
+        return replace(fit, q=np.where(astray, best, fit.q))
+
+    return dict(zip(fits, spread(settled, fits, stage="Placing the individuals"), strict=True))
 
 
 def pool(packed: Packed, restarts: int) -> Fit:

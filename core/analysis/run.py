@@ -11,6 +11,7 @@ import numpy as np
 
 from whichk.core.admixture.bootstrap import Intervals, bootstrap
 from whichk.core.admixture.fit import fit_admixture
+from whichk.core.admixture.one_k import settle
 from whichk.core.admixture.residuals import residual_correlation
 from whichk.core.admixture.results import Fit
 from whichk.core.admixture.size import check_fit_size
@@ -75,8 +76,8 @@ def analyse(
             sampling = Sampling.of(runs, np.flatnonzero(trimmed.rows) if trimmed else np.arange(data.n_samples))
             own, evidence = sampling.fits(), runs.evidence
         else:
-            own = found = fit_admixture(fitted, **settings)
-            evidence = found.evidence
+            found = fit_admixture(fitted, **settings)
+            own, evidence = settle(fitted, found), found.evidence
 
         selection = choose_k(evidence)
         if trimmed:  # the count of the whole sample is the answer

@@ -13,7 +13,7 @@ from scipy.stats import binom
 from whichk.app.cli import main
 from whichk.app.reports import results
 from whichk.app.reports.methods import methods
-from whichk.core import InputError, analyse, fit_k, load, project, simulate, supervise
+from whichk.core import InputError, analyse, fit_admixture, fit_k, load, project, simulate, supervise
 from whichk.core.data.alleles import from_alleles, to_alleles
 from whichk.core.data.loci import Loci, as_text
 from whichk.core.io import write_plink
@@ -71,7 +71,9 @@ def result(data):
     return analyse(data, kmax=4, cv=0)
 
 
-@pytest.mark.parametrize(("n_snps", "ploidy", "seed"), [(2000, 2, 0), (3000, 1, 2), (6000, 2, 3)])
+@pytest.mark.parametrize(
+    ("n_snps", "ploidy", "seed"), [(150, 2, 0), (200, 1, 1), (2000, 2, 0), (3000, 1, 2), (6000, 2, 3)]
+)
 def test_a_fits_own_individuals_get_its_q_back_whatever_the_order_of_loci_and_alleles(n_snps, ploidy, seed):
     data = named(simulate(scenario="admixed", n_samples=80, n_snps=n_snps, ploidy=ploidy, seed=seed))
     result, where = analyse(data, kmax=5, cv=0), np.arange(n_snps) % 3 == 0
@@ -80,13 +82,15 @@ def test_a_fits_own_individuals_get_its_q_back_whatever_the_order_of_loci_and_al
     assert (placed.reference.matching.used, placed.reference.matching.swapped) == (n_snps, where.sum())
 
 
-def test_with_few_snps_the_projection_is_nearer_the_optimum_than_the_fit_that_stopped_short_of_it():
-    data = named(simulate(scenario="admixed", n_samples=80, n_snps=150))
-    result = analyse(data, kmax=5, cv=0)
-    placed = project(result, shuffled(swapped(data, np.arange(150) % 3 == 0)))
+def test_individuals_that_the_ascent_left_short_of_their_optimum_end_there_and_nobody_else_moves():
+    data = simulate(scenario="admixed", n_samples=80, n_snps=150)
+    result, plain = analyse(data, kmax=5, cv=0), fit_admixture(data, kmax=5)
+    moves = np.concatenate([np.abs(fit.q - plain[k].q).max(1) for k, fit in result.fits.items()])
+    assert 0 < np.mean(moves > 0) < 0.1
+    assert moves.max() < 0.01
     for k, fit in result.fits.items():
-        theirs, ours = (binom.logpmf(data.calls, 2, q @ fit.p).sum() for q in (fit.q, placed.fits[k].q))
-        assert -1e-3 < ours - theirs < 0.02
+        before, after = (binom.logpmf(data.calls, 2, q @ fit.p).sum() for q in (plain[k].q, fit.q))
+        assert -1e-4 < after - before < 0.02
 
 
 def test_relatives_and_linked_regions_that_were_set_aside_get_their_q_back_too():

@@ -1,4 +1,4 @@
-"""The flags of `whichk sweep`. `whichk --help` reads them, so importing this must not load NumPy."""
+"""The flags of `whichk sweep`. `whichk sweep --help` reads them, so importing this must not load NumPy."""
 
 from argparse import Namespace
 from dataclasses import fields

@@ -48,7 +48,7 @@ def bed(tmp_path_factory):
 
 
 def test_help_imports_neither_numba_nor_panel():
-    code = "import sys; from whichk.app.cli import build_parser; build_parser().format_help(); print(*sys.modules)"
+    code = "import sys; from whichk.app.cli import *; [*map(build_parser, COMMANDS)]; print(*sys.modules)"
     assert not {"numba", "numpy", "panel"} & set(
         subprocess.check_output([sys.executable, "-c", code], text=True).split()
     )

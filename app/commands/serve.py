@@ -46,8 +46,9 @@ def run(args: Namespace) -> None:
         raise InputError(
             f"Cannot listen on {args.address}:{port}: {error.strerror}. Try another --port or --address."
         ) from None
-    # Panel's handler stops the loop. One that raises is lost if the signal comes during a finaliser.
-    signal.signal(signal.SIGTERM, signal.getsignal(signal.SIGINT))
+    loop = server.io_loop.asyncio_loop
+    for stop in (signal.SIGINT, signal.SIGTERM):  # a handler that raises is lost if it runs during a finaliser
+        signal.signal(stop, lambda *_: loop.call_soon_threadsafe(loop.stop))
     host = socket.gethostname() if args.address in ("0.0.0.0", "::") else args.address.replace("::1", "localhost")
     print(
         f"whichk is at http://{host}:{port}/" + " for anyone on this network" * shared + ". Ctrl-C stops it.",

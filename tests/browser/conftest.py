@@ -59,6 +59,10 @@ def serve(tmp_path_factory):
                 yield f"http://127.0.0.1:{port}/app", scratch
             finally:
                 process.terminate()
+                try:
+                    process.wait(60)
+                finally:
+                    process.kill()
         assert "Traceback" not in log.read_text(), log.read_text()
 
     return serving

@@ -1,5 +1,7 @@
 """Every page shows its content. This also runs against an installed wheel."""
 
+import signal
+
 from driving import press, settled, verdict_says
 from playwright.sync_api import expect
 
@@ -19,3 +21,13 @@ def test_every_page_works(visit):
     press(page, "Lessons")
     expect(page.locator(".lesson h1")).to_contain_text("A bar plot shows K colours")
     verdict_says(page, "ΔK picks K = 3")
+
+
+def test_a_server_that_a_script_put_in_the_background_stops_when_it_is_terminated(serve):
+    before = signal.signal(signal.SIGINT, signal.SIG_IGN)  # as a shell's & leaves it for the child
+    try:
+        with serve() as (_, scratch):
+            pass
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert not list(scratch.glob("whichk-*"))

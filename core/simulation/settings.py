@@ -44,6 +44,5 @@ CHOICES = {
 # fmt: on
 SETTINGS = CHOICES | NUMBERS
 FLAWS = tuple(name for name, spec in NUMBERS.items() if spec.group == "flaws")
-LOGARITHMIC = ("f_root", "f_sub", "n_snps")
 MICROSATELLITE_SLIDER = (5, 200)  # in place of n_snps's
 UNLINKED = "Microsatellites are simulated without linkage: a panel's few loci are chosen to lie far apart."

@@ -33,10 +33,6 @@ class Convergence:
     def unsettled(self) -> tuple[str, ...]:
         return self.drifting + self.elsewhere
 
-    @property
-    def pick_rests_on_unsettled(self) -> bool:
-        return bool(self.decisive)
-
 
 def judge_convergence(runs: StructureRuns) -> Convergence:
     traces = {chain.name: chain.kept_loglik for chain in runs.chains}

@@ -9,14 +9,16 @@ from numpy.typing import NDArray
 from whichk.core.choose import Evidence
 from whichk.core.data.genotypes import Genotypes
 from whichk.core.data.spectrum import Spectrum, free_frequencies
+from whichk.core.runtime.spill import spilled
 
 
+@spilled("p")
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """The best optimum found for one K."""
+    """The best optimum found for one K. A large `p` waits in a temporary file, and takes memory only while in use."""
 
     q: NDArray[np.float64] = field(repr=False)  # N × K ancestry proportions
-    p: NDArray[np.float64] = field(repr=False)  # K × columns frequencies; by allele, each locus's sum to 1
+    p: NDArray[np.floating] = field(repr=False)  # K × columns frequencies; by allele, each locus's sum to 1
     loglik: float  # as ADMIXTURE prints it: summed over observed calls, with no binomial coefficient
     logliks: tuple[float, ...]  # where each restart ended
     converged: bool

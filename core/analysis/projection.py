@@ -50,7 +50,8 @@ def project(
         data, n_calls = _with_calls(data)
         columns = usable[columns]
         whole = len(columns) == len(fitted.cohort.loci.index)
-        fits = place(data, {k: fit.p if whole else fit.p[:, columns] for k, fit in fitted.fits.items()})
+        ps: dict[int, Any] = {k: fit.p if whole else fit.p[:, columns] for k, fit in fitted.fits.items()}
+        fits = place(data, ps)
         fits = {k: replace(fit, clusters=fitted.fits[k].clusters) for k, fit in fits.items()}
         qs, cohort = {k: fit.q for k, fit in fitted.fits.items()}, fitted.cohort
         return Placement(

@@ -46,7 +46,7 @@ def _hudson(p: Floats, noise: Floats, known: NDArray[np.bool_]) -> Floats:
     return np.clip((squares + squares.T - 2 * products) / np.maximum(between, 1e-12), 0, 0.99)
 
 
-def hierarchy(data: Genotypes, q: Floats, p: Floats) -> Hierarchy | None:
+def hierarchy(data: Genotypes, q: Floats, p: NDArray[np.floating]) -> Hierarchy | None:
     """From a K = 3 fit of SNPs. None for other loci, or if a cluster is nobody's main one.
 
     A population is the average of the individuals who are mainly of one cluster. The cluster's own frequencies

@@ -1,0 +1,87 @@
+"""Large arrays that wait in temporary files, and take memory only while they are in use.
+
+Each use maps the file anew, and the pages leave with the last view of that map. The file has no name, so it goes with
+its last reference, or with the process however that ends.
+"""
+
+import mmap
+import os
+import tempfile
+import weakref
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+import numpy as np
+
+T = TypeVar("T")
+
+LARGE = 4 << 20  # bytes, from which an array leaves memory
+MOST_FILES = max(os.sysconf("SC_OPEN_MAX") // 2, 100) if hasattr(os, "sysconf") else 4096
+ON_DISK = "/var/tmp"  # many systems keep /tmp in memory
+
+
+class _File:
+    def __init__(self, array: np.ndarray) -> None:
+        folder = ON_DISK if "TMPDIR" not in os.environ and os.name == "posix" and os.access(ON_DISK, os.W_OK) else None
+        self.file = tempfile.TemporaryFile(buffering=0, dir=folder)  # noqa: SIM115
+        weakref.finalize(self, self.file.close)
+        if self.file.fileno() > MOST_FILES:
+            raise OSError("The other half of the open files is left to the program.")
+        array = array if array.flags.forc else np.ascontiguousarray(array)
+        self.shape, self.dtype, self.strides = array.shape, array.dtype, array.strides
+        array.ravel("K").tofile(self.file)
+
+    def mapped(self) -> np.ndarray:
+        pages = mmap.mmap(self.file.fileno(), 0)
+        _files[pages] = self
+        return np.ndarray(self.shape, self.dtype, pages, strides=self.strides)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _put_away, (self.mapped(),)
+
+
+_files: weakref.WeakKeyDictionary[mmap.mmap, _File] = weakref.WeakKeyDictionary()
+
+
+def _file_of(array: np.ndarray) -> _File | None:
+    """That of a whole map. A view has the map's array as its base."""
+    return _files.get(array.base) if isinstance(array.base, mmap.mmap) else None
+
+
+def _put_away(value: Any) -> Any:
+    if isinstance(value, np.ndarray) and value.nbytes >= LARGE and value.dtype.kind in "biuf":
+        with suppress(OSError):  # with no room on disk, it stays in memory
+            return _file_of(value) or _File(value)
+    return value
+
+
+class _Field:
+    def __init__(self, name: str) -> None:
+        self.key = f"_{name}"
+
+    def __get__(self, instance: object, _: type | None = None) -> Any:
+        if instance is None:
+            return self
+        value = vars(instance)[self.key]
+        return value.mapped() if isinstance(value, _File) else value
+
+    def __set__(self, instance: object, value: Any) -> None:
+        vars(instance)[self.key] = _put_away(value)
+
+
+def spilled(*names: str) -> Callable[[type[T]], type[T]]:
+    """Above `@dataclass`: the named fields give ordinary arrays, but keep those that are `LARGE` in files."""
+
+    def decorate(cls: type[T]) -> type[T]:
+        for name in names:
+            setattr(cls, name, _Field(name))
+        return cls
+
+    return decorate
+
+
+def afresh(array: np.ndarray) -> np.ndarray:
+    """The same array. Of a spilled one it is a new map, so that reading a part leaves no pages in the old."""
+    file = _file_of(array)
+    return file.mapped() if file else array

@@ -1,5 +1,6 @@
 """Maximum-likelihood ADMIXTURE for K = 1 … Kmax (the paper's equation 2)."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -13,7 +14,7 @@ from whichk.core.admixture.one_k import checked_tolerance, in_terms_of, pool
 from whichk.core.admixture.results import Fit, Fits
 from whichk.core.admixture.search import Restarts, Search
 from whichk.core.admixture.size import check_fit_size
-from whichk.core.admixture.starts import Start
+from whichk.core.admixture.starts import Matrix, Start
 from whichk.core.analysis.options import LEAST_KMAX, MAX_K, Options
 from whichk.core.data.genotypes import Genotypes, as_genotypes
 from whichk.core.errors import whole
@@ -39,60 +40,88 @@ def fit_admixture(
     `tolerance`; the default leaves it within about 0.02 of its optimum. No result depends on `threads`.
     """
     data = as_genotypes(data, ploidy)
-    kmax, options = whole("kmax", kmax, 1, MAX_K), Options(restarts=restarts, seed=seed, cv=cv)
-    restarts, seed, cv, tolerance = options.restarts, options.seed, options.cv, checked_tolerance(tolerance, data)
-    check_fit_size(*data.calls.shape, kmax=kmax, restarts=restarts, cv=cv, loaded=True)
-
     with working(threads=threads):
-        search = Search.of(data, restarts, seed, tolerance)
-        by_k = _Ladder(search, kmax).fit()
-        numbers = number_clusters({k: fit.q for k, fit in by_k.items()}, data.truth.landmarks if data.truth else None)
-        for k in reversed(by_k):  # one at a time, the largest first, since each P doubles in size
-            by_k[k] = in_terms_of(data, search.packed, by_k[k], numbers[k])
-        fits = Fits(by_k, data, search.axes, restarts, seed, tolerance)
-        del search
+        fits = Climb(data, kmax=kmax, restarts=restarts, seed=seed, cv=cv, tolerance=tolerance).up_to(kmax)
         return cross_validate(fits, cv) if cv else fits
 
 
-class _Ladder:
-    """Climbs from K = 1. Each K starts from the one below, while that one is still being polished."""
+class Climb:
+    """`fit_admixture` in instalments. However they are cut, the fits are the same.
 
-    def __init__(self, search: Search, kmax: int) -> None:
-        self.search, self.kmax = search, kmax
-        self.fits: dict[int, Fit] = {}
+    Each K starts from the one below. `cv` only counts towards the memory that must be available.
+    """
 
-    def fit(self) -> dict[int, Fit]:
-        search = self.search
-        self.below: Start | None = search.pooled
-        _, self.fits[1] = together(partial(self.climb, 2), partial(pool, search.packed, search.restarts))
-        for k in range(2, self.kmax + 1):
-            if self.fits[k].loglik < self.fits[k - 1].loglik:
-                self.fits[k] = self.overtake(self.fits[k - 1], self.fits[k])
-        return {k: self.fits.pop(k) for k in sorted(self.fits)}
+    def __init__(
+        self,
+        data: Genotypes,
+        *,
+        kmax: int,
+        restarts: int = Options.restarts,
+        seed: int = Options.seed,
+        cv: int = 0,
+        tolerance: float | None = None,
+    ) -> None:
+        self.kmax, options = whole("kmax", kmax, 1, MAX_K), Options(restarts=restarts, seed=seed, cv=cv)
+        tolerance = checked_tolerance(tolerance, data)
+        size = {"kmax": self.kmax, "restarts": options.restarts, "cv": options.cv}
+        check_fit_size(data.n_samples, data.n_columns, **size, loaded=True)
+        self._data, self._search = data, Search.of(data, options.restarts, options.seed, tolerance)
+        self._truth = data.truth.landmarks if data.truth else None
+        self._below: Start | None = self._search.pooled  # what the next K starts from
+        self._found: dict[int, Fit] = {}  # in the packed calls' terms
+        self._qs: dict[int, Matrix] = {}
+        self._last: Fit  # the highest that is finished, likewise
+        self._fits: dict[int, Fit] = {}
 
-    def climb(self, k: int) -> None:
-        if k > self.kmax or self.below is None:
+    def up_to(self, k: int) -> Fits:
+        """The finished fits of K = 1 … `k`. Only those that no earlier call made take time, and every core serves them.
+
+        Simulated clusters are numbered after the truth, so the first call goes on to the true K, if Kmax allows.
+        After an interruption the fits that were returned stand, but the climb cannot go on.
+        """
+        search, k = self._search, whole("k", k, 1, self.kmax)
+        anchor = 1 if self._truth is None else min(self._truth.shape[1], self.kmax)
+        with working():
+            while len(self._fits) < k:
+                first, top = len(self._fits) + len(self._found) + 1, max(k, anchor)
+                # Where P is large, the ascents and results of every K would otherwise wait in memory.
+                self._rungs(first, max(first, min(top, (WIDE - 1) // self._data.n_columns)))
+                if len(self._fits) + len(self._found) >= anchor:
+                    self._number()
+        fits = {each: self._fits[each] for each in range(1, k + 1)}
+        return Fits(fits, self._data, search.axes, search.restarts, search.seed, search.tolerance)
+
+    def _rungs(self, k: int, top: int) -> None:
+        """Fit `k` … `top`. Each is begun while the one below is still being polished."""
+        if k > top:
             return
-        progress(f"Fitting K = {k}", ((k - 2) / (self.kmax - 1)) ** 2)
-        restarts, self.below = self.search.above(self.below), None
-        if k < self.kmax:
-            self.below = self.search.settle(k, restarts)
+        search = self._search
+        if k == 1:
+            finish: Callable[[], Fit] = partial(pool, search.packed, search.restarts)
+        else:
+            assert self._below, "an interrupted climb cannot go on"
+            progress(f"Fitting K = {k}", ((k - 2) / (self.kmax - 1)) ** 2)
+            restarts, self._below = search.above(self._below), None
+            self._below, finish = search.settle(k, restarts) if k < self.kmax else None, restarts.finish
+        _, self._found[k] = together(partial(self._rungs, k + 1, top), finish)
 
-        def polish() -> None:
-            self.fits[k] = restarts.finish()
+    def _number(self) -> None:
+        """Turn what has been found into finished fits."""
+        found, self._found = dict(sorted(self._found.items())), {}
+        for k in found:
+            if k > 1 and found[k].loglik < self._last.loglik:
+                found[k] = self._overtake(self._last, found[k])
+            self._last, self._qs[k] = found[k], found[k].q
+        numbers = number_clusters(self._qs, self._truth)
+        for k in list(found):
+            self._fits[k] = in_terms_of(self._data, self._search.packed, found.pop(k), numbers[k])
 
-        if restarts.leader.size * k < WIDE:
-            together(partial(self.climb, k + 1), polish)
-        else:  # the ascents of every K would otherwise wait in memory
-            polish()
-            self.climb(k + 1)
-
-    def overtake(self, below: Fit, fit: Fit) -> Fit:
+    def _overtake(self, below: Fit, fit: Fit) -> Fit:
         """A cluster cut into equal twins changes no likelihood, so K can always match K − 1."""
-        twin = below.q.sum(0).argmax()
-        share = np.random.default_rng([self.search.seed, 0]).uniform(0.25, 0.75, len(below.q))
+        search, twin = self._search, below.q.sum(0).argmax()
+        share = np.random.default_rng([search.seed, 0]).uniform(0.25, 0.75, len(below.q))
         q, p = np.column_stack([below.q, below.q[:, twin] * share]), np.vstack([below.p, below.p[twin]])
         q[:, twin] *= 1 - share
-        best = Restarts([Ascent(self.search.packed, q, p, self.search.tolerance)]).finish()
+        best = Restarts([Ascent(search.packed, q, p, search.tolerance)]).finish()
         best = best if best.loglik > below.loglik else replace(below, q=q, p=p)
         return replace(best, logliks=(best.loglik, *sorted(fit.logliks)[1:]))

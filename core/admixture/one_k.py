@@ -118,7 +118,7 @@ def in_terms_of(data: Genotypes, packed: Packed, fit: Fit, numbers: NDArray[np.i
     return replace(
         fit,
         q=fit.q[:, order],
-        p=packed.flip(fit.p[order]),
+        p=packed.flip(fit.p[order]).astype(np.float32),
         loglik=fit.loglik * data.ploidy / 2,
         logliks=tuple(value * data.ploidy / 2 for value in fit.logliks),
         clusters=tuple(numbers[order].tolist()),

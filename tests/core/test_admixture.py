@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import weakref
+from dataclasses import replace
 
 import admixture_twin as twin
 import numpy as np
@@ -15,6 +16,7 @@ from whichk.core import InputError, choose_k, fit_admixture, simulate
 from whichk.core.admixture import ascent
 from whichk.core.admixture import fit as ladder
 from whichk.core.admixture.align import alike
+from whichk.core.admixture.fit import Climb
 from whichk.core.data import spectrum
 from whichk.core.runtime import scheduler
 from whichk.core.simulation.scenario import SCENARIOS
@@ -216,3 +218,18 @@ def test_haploid_cross_validation_is_the_deviance_of_masked_calls():
 def test_bad_input_is_named(calls, options, message):
     with pytest.raises(InputError, match=message):
         fit_admixture(calls, **options)
+
+
+@pytest.mark.parametrize("simulated", [True, False])
+def test_a_climb_in_instalments_gives_the_fits_of_one_call(simulated):
+    data = simulate(n_samples=60, n_snps=600, seed=4)
+    data = data if simulated else replace(data, truth=None)
+    whole, climb = fit_admixture(data, kmax=6), Climb(data, kmax=6)
+    first = climb.up_to(2)
+    assert list(first) == [1, 2]
+    for fits in (first, climb.up_to(4), climb.up_to(3), climb.up_to(5), climb.up_to(6)):
+        assert fits[2] is first[2]
+        for k, fit in fits.items():
+            assert (fit.logliks, fit.clusters) == (whole[k].logliks, whole[k].clusters)
+            assert np.array_equal(fit.q, whole[k].q) and np.array_equal(fit.p, whole[k].p)
+            assert fit.p.dtype == np.float32

@@ -36,7 +36,7 @@ def check(fits):
     for k, fit in fits.items():
         assert fit.p.shape == (k, data.n_columns) and fit.p.min() >= 1e-5 and fit.q.min() >= 0 and fit.converged
         np.testing.assert_allclose(fit.q.sum(1), 1)
-        np.testing.assert_allclose(np.add.reduceat(fit.p, data.loci.edges[:-1], axis=1), 1, rtol=1e-12)
+        np.testing.assert_allclose(np.add.reduceat(fit.p, data.loci.edges[:-1], axis=1, dtype=float), 1, rtol=1e-7)
         assert fit.loglik == pytest.approx(twin.loglik_by_allele(data.calls, fit.q, fit.p), abs=0.005)
     logliks = [fit.loglik for fit in fits.values()]
     assert logliks == sorted(logliks)

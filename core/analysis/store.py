@@ -22,8 +22,10 @@ from whichk.core.errors import InputError
 from whichk.core.io import output_folder, write_csv, write_loci, write_q_and_p
 from whichk.core.io.archive import ARCHIVE, DAMAGE, read_archive, write_archive
 from whichk.core.io.discover import gather
-from whichk.core.runtime.scheduler import checkpoint, progress
+from whichk.core.io.loci_table import ROWS
+from whichk.core.runtime.scheduler import progress
 from whichk.core.runtime.scratch import Scratch
+from whichk.core.runtime.spill import in_blocks
 from whichk.core.structure.output import write_chain_files
 from whichk.core.wording import listed
 
@@ -69,13 +71,14 @@ def _write_fits(analysis: Analysis | Placement, folder: Path) -> None:
     """A projection has no frequencies of its own."""
     cohort, projected = analysis.cohort, isinstance(analysis, Placement) and analysis.reference
     for fit in analysis.fits.values():
-        checkpoint()
         write_q_and_p(folder / analysis.name, fit.q, None if projected else fit.p)
     groups = cohort.labels or [None] * cohort.n_samples
     write_csv(folder / "samples.csv", ("sample", "group"), zip(cohort.samples, groups, strict=True))
     write_loci(folder / "loci.csv", cohort.loci)
     if cohort.n_snps < cohort.loci.n_read and not projected:
-        (folder / "snps.txt").write_text("".join(f"{place}\n" for place in (cohort.loci.index + 1).tolist()), "utf-8")
+        with (folder / "snps.txt").open("w", encoding="utf-8") as file:
+            for block in in_blocks(cohort.loci.index, ROWS):
+                file.write("\n".join(map(str, (block + 1).tolist())) + "\n")
     if isinstance(analysis, Analysis) and (sampling := analysis.sampling):
         (folder / "chains").mkdir()
         write_chain_files(sampling.chains, sampling.model, sampling.outline, folder / "chains")

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-FORMAT = 2  # of a results folder; one that states none is of format 1
+FORMAT = 3  # of a results folder; one that states none is of format 1
 SUMMARY = "summary.json"
 
 

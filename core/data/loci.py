@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from whichk.core.runtime.remember import remembered
+from whichk.core.runtime.spill import spilled
 
 TEXT = np.dtypes.StringDType()
 
@@ -18,6 +19,7 @@ def as_text(values: ArrayLike) -> np.ndarray:
     return text.astype(f"U{longest}" if longest < 4 else TEXT)
 
 
+@spilled("index", "chromosome", "position", "allele", "other")
 @dataclass(frozen=True, eq=False)
 class Loci:
     """A table with a row for each column of the calls, and so for each row of P. What a file lacks is None.
@@ -49,13 +51,21 @@ class Loci:
         """As if these SNPs were all that had been read."""
         return replace(self, index=np.arange(len(self)), n_read=len(self))
 
-    @remembered
+    @property
     def edges(self) -> NDArray[np.intp]:
         """L + 1 places: locus l has the columns from edges[l] up to edges[l + 1]."""
+        return self._edges if self.by_allele else np.arange(self._count + 1)
+
+    @remembered
+    def _edges(self) -> NDArray[np.intp]:
         return np.append(np.flatnonzero(np.diff(self.index, prepend=-1)), len(self.index))
 
+    @remembered
+    def _count(self) -> int:
+        return len(self._edges) - 1 if self.by_allele else len(self.index)
+
     def __len__(self) -> int:
-        return len(self.edges) - 1 if self.by_allele else len(self.index)
+        return self._count
 
     def columns_of(self, loci: NDArray[np.intp]) -> NDArray[np.intp]:
         if not self.by_allele:
@@ -64,5 +74,5 @@ class Loci:
         return np.repeat(first - np.cumsum(widths) + widths, widths) + np.arange(widths.sum())
 
     def take(self, columns: NDArray[np.intp]) -> "Loci":
-        values: dict[str, Any] = {each.name: getattr(self, each.name) for each in fields(self)}
-        return replace(self, **{name: v[columns] if np.ndim(v) else v for name, v in values.items()})
+        values: Any = ((each.name, getattr(self, each.name)) for each in fields(self))
+        return replace(self, **{name: value[columns] for name, value in values if np.ndim(value)})

@@ -1,4 +1,7 @@
-"""A result's archive: a tree of plain values, which names the arrays that lie beside it."""
+"""A result's archive: a tree of plain values, which names the arrays that lie beside it.
+
+It is a zip of .npy files, but for arrays of TEXT: those are lines, each a JSON list of the next `WORDS`.
+"""
 
 import json
 import zipfile
@@ -13,10 +16,13 @@ import numpy as np
 from whichk.core.data.loci import TEXT
 from whichk.core.errors import InputError
 from whichk.core.io import limits
+from whichk.core.runtime.scheduler import checkpoint
+from whichk.core.runtime.spill import in_blocks
 
 T = TypeVar("T")
 
 ARCHIVE = "result.npz"
+WORDS = 1 << 15
 DAMAGE = (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error)  # what reading one may raise
 
 
@@ -24,16 +30,29 @@ def write_archive(path: Path, result: T, kinds: Mapping[str, type[T]]) -> None:
     arrays: dict[int, np.ndarray] = {}
 
     def plain(value: Any) -> Any:
-        """An array of numbers goes beside the tree, which holds its name."""
-        if isinstance(value, np.ndarray) and value.dtype != TEXT:
-            arrays[id(value)] = value
-            return f"array{list(arrays).index(id(value))}"
-        return value.tolist()
+        """An array goes beside the tree, which holds its name."""
+        if not isinstance(value, np.ndarray):
+            return value.tolist()
+        arrays[id(value)] = value
+        return f"{'text' if value.dtype == TEXT else 'array'}{list(arrays).index(id(value))}"
 
     kind = next(name for name, kind in kinds.items() if isinstance(result, kind))
     tree = json.dumps({kind: msgspec.to_builtins(result, enc_hook=plain, str_keys=True)})
-    members: dict[str, Any] = {f"array{place}": array for place, array in enumerate(arrays.values())}
-    np.savez(path, tree=np.frombuffer(tree.encode(), np.uint8), **members)
+    with zipfile.ZipFile(path, "w") as members:
+        _write_array(members, "tree", np.frombuffer(tree.encode(), np.uint8))
+        for place, key in enumerate(list(arrays)):  # each is let go in turn, since a spilled one keeps the pages read
+            checkpoint()
+            if arrays[key].dtype == TEXT:
+                with members.open(f"text{place}", "w", force_zip64=True) as file:
+                    for block in in_blocks(arrays.pop(key), WORDS):
+                        file.write(msgspec.json.encode(block.tolist()) + b"\n")
+            else:
+                _write_array(members, f"array{place}", arrays.pop(key))
+
+
+def _write_array(members: zipfile.ZipFile, name: str, array: np.ndarray) -> None:
+    with members.open(f"{name}.npy", "w", force_zip64=True) as file:
+        np.lib.format.write_array(file, array, allow_pickle=False)
 
 
 def read_archive(path: Path, kinds: Mapping[str, type[T]]) -> T:
@@ -44,6 +63,12 @@ def read_archive(path: Path, kinds: Mapping[str, type[T]]) -> T:
         ((kind, tree),) = json.loads(archive["tree"].tobytes()).items()
 
         def array(_: type, value: str | list[str]) -> np.ndarray:
-            return archive[value] if isinstance(value, str) else np.array(value, TEXT)
+            if isinstance(value, list):  # format 2 has its texts in the tree
+                return np.array(value, TEXT)
+            if not value.startswith("text"):
+                return archive[value]
+            with members.open(value) as lines:
+                blocks = [np.array(msgspec.json.decode(line, type=list[str]), TEXT) for line in lines]
+            return np.concatenate([np.empty(0, TEXT), *blocks])
 
         return msgspec.convert(tree, kinds[kind], dec_hook=array, str_keys=True)

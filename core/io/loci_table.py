@@ -9,9 +9,12 @@ import numpy as np
 from whichk.core.data.loci import Loci, as_text
 from whichk.core.errors import InputError
 from whichk.core.io.text import FORMULA, opened_text, unguarded
+from whichk.core.runtime.scheduler import checkpoint
+from whichk.core.runtime.spill import in_blocks
 
 FIELDS = ("chromosome", "position", "id", "allele", "other")
-ROWS = 1 << 16  # handled at a time
+QUOTED = ',"\r\n'  # a cell with one of these needs quotes
+ROWS = 1 << 14  # handled at a time
 
 
 def write_loci(path: str | PathLike[str], loci: Loci) -> None:
@@ -20,11 +23,14 @@ def write_loci(path: str | PathLike[str], loci: Loci) -> None:
     with Path(path).open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(["locus" if loci.by_allele else "snp", "of", *known])
-        for start in range(0, len(loci.index), ROWS):
-            rows = slice(start, start + ROWS)
-            numbers = (loci.index[rows] + 1).tolist()
-            columns = [values[rows] if name == "position" else _guarded(values[rows]) for name, values in known.items()]
-            writer.writerows(zip(numbers, [loci.n_read] * len(numbers), *(c.tolist() for c in columns), strict=True))
+        for index, *blocks in zip(*(in_blocks(values, ROWS) for values in (loci.index, *known.values())), strict=True):
+            checkpoint()
+            columns = [_cells(index + 1), [str(loci.n_read)] * len(index), *map(_cells, blocks)]
+            rows = zip(*columns, strict=True)
+            if any(letter in text for text in map("".join, columns) for letter in QUOTED):
+                writer.writerows(rows)
+            else:  # several times faster
+                file.write("\r\n".join(map(",".join, rows)) + "\r\n")
 
 
 def read_loci(path: str | PathLike[str]) -> Loci:
@@ -37,7 +43,7 @@ def read_loci(path: str | PathLike[str]) -> Loci:
             raise damaged
         kinds = [(name, object if name in FIELDS and name != "position" else np.int64) for name in header]
         parts: dict[str, list[np.ndarray]] = {name: [] for name in header}
-        while lines := text.readlines(ROWS << 6):
+        while lines := text.readlines(ROWS << 8):
             try:
                 table = np.loadtxt(lines, kinds, delimiter=",", quotechar='"', comments=None, ndmin=1)
             except ValueError:
@@ -51,9 +57,11 @@ def read_loci(path: str | PathLike[str]) -> Loci:
     return Loci(index - 1, int(total[0]), by_allele=header[0] == "locus", **known)
 
 
-def _guarded(cells: np.ndarray) -> np.ndarray:
-    risky = np.isin(np.strings.lstrip(cells, " ").astype("U1"), FORMULA)
-    return np.where(risky, np.strings.add("'", cells), cells) if risky.any() else cells
+def _cells(values: np.ndarray) -> list[str]:
+    if values.dtype.kind in "iu":
+        return list(map(str, values.tolist()))
+    risky = np.isin(np.strings.lstrip(values, " ").astype("U1"), FORMULA)
+    return (np.where(risky, np.strings.add("'", values), values) if risky.any() else values).tolist()
 
 
 def _unguarded(cells: np.ndarray) -> np.ndarray:

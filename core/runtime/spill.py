@@ -8,7 +8,7 @@ import mmap
 import os
 import tempfile
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -16,7 +16,7 @@ import numpy as np
 
 T = TypeVar("T")
 
-LARGE = 4 << 20  # bytes, from which an array leaves memory
+LARGE = 4_000_000  # bytes, from which an array leaves memory
 MOST_FILES = max(os.sysconf("SC_OPEN_MAX") // 2, 100) if hasattr(os, "sysconf") else 4096
 ON_DISK = "/var/tmp"  # many systems keep /tmp in memory
 
@@ -50,7 +50,7 @@ def _file_of(array: np.ndarray) -> _File | None:
 
 
 def _put_away(value: Any) -> Any:
-    if isinstance(value, np.ndarray) and value.nbytes >= LARGE and value.dtype.kind in "biuf":
+    if isinstance(value, np.ndarray) and value.nbytes >= LARGE and value.dtype.kind in "biufU":
         with suppress(OSError):  # with no room on disk, it stays in memory
             return _file_of(value) or _File(value)
     return value
@@ -81,7 +81,8 @@ def spilled(*names: str) -> Callable[[type[T]], type[T]]:
     return decorate
 
 
-def afresh(array: np.ndarray) -> np.ndarray:
-    """The same array. Of a spilled one it is a new map, so that reading a part leaves no pages in the old."""
+def in_blocks(array: np.ndarray, width: int) -> Iterator[np.ndarray]:
+    """Views that cover the last axis. Of a spilled array each is of a new map, so that no pages pile up."""
     file = _file_of(array)
-    return file.mapped() if file else array
+    for start in range(0, array.shape[-1], width):
+        yield (file.mapped() if file else array)[..., start : start + width]

@@ -35,7 +35,7 @@ def results():
 def test_load_brings_back_everything_from_a_folder_or_its_zip(results, name, tmp_path):
     result = results[name]
     result.save(tmp_path / "out")
-    assert summary(tmp_path / "out")["format"] == 2
+    assert summary(tmp_path / "out")["format"] == 3
     for path in (tmp_path / "out", shutil.make_archive(tmp_path / "all", "zip", tmp_path, "out")):
         again = load(path)
         assert everything(again) == everything(result) and again.selection == result.selection
@@ -62,8 +62,8 @@ def test_what_is_no_whole_result_is_refused_with_its_cause(results, tmp_path):
     archive.unlink()
     with pytest.raises(InputError, match=r"result\.npz is missing"):
         load(tmp_path)
-    (tmp_path / "summary.json").write_text(json.dumps(summary(tmp_path) | {"format": 3}))
-    with pytest.raises(InputError, match="format 3"):
+    (tmp_path / "summary.json").write_text(json.dumps(summary(tmp_path) | {"format": 4}))
+    with pytest.raises(InputError, match="format 4"):
         load(tmp_path)
 
 
@@ -108,4 +108,5 @@ def test_the_second_releases_results_open_whole(name, tmp_path):
     stored = RELEASED.with_name("release-0.2") / name
     save_with_report(load(stored), tmp_path)
     then, now = summary(stored), summary(tmp_path)
-    assert {key: now[key] for key in then} | {"version": ""} == then | {"version": ""}
+    anew = {"format": 0, "version": ""}
+    assert {key: now[key] for key in then} | anew == then | anew

@@ -40,7 +40,7 @@ def test_it_takes_memory_only_while_in_use():
     before = resident()
     fit = fit_of(np.ones((4, 4_000_000), np.float32))
     p = fit.p
-    total = spill.afresh(p).sum(dtype=float)
+    total = sum(block.sum(dtype=float) for block in spill.in_blocks(p, 300_000))
     assert total == p.size and resident() - before < 16e6
     assert p.sum(dtype=float) == p.size and resident() - before > 48e6
     del p

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import cache
 from itertools import zip_longest
 from os import PathLike
 from pathlib import Path
@@ -15,9 +16,12 @@ from whichk.core.io.columns import NAMES, ids_and_groups, plain
 from whichk.core.io.header import TOP, find_header
 from whichk.core.io.runs.run_record import SUM_TOLERANCE, RunRecord, check_k, proportions
 from whichk.core.io.text import GAPS, Sheet, looks_numeric, suffix
+from whichk.core.runtime.scheduler import checkpoint
+from whichk.core.runtime.spill import in_blocks
 from whichk.core.wording import counted
 
 ABSENT = GAPS - {"", "-"}
+CELLS = 1 << 16  # written at a time
 
 
 def looks_like_q(rows: list[list[str]]) -> bool:
@@ -100,21 +104,31 @@ def _are_shares(column: tuple[str, ...]) -> bool:
 
 def write_q_and_p(prefix: str | PathLike[str], q: NDArray[np.floating], p: NDArray[np.floating] | None) -> None:
     """Write PREFIX.K.Q and PREFIX.K.P as ADMIXTURE does, from `q` (N × K) and `p` (K × L), if there is one."""
-    for ending, values in [(".Q", q)] + ([] if p is None else [(".P", p.T)]):
-        with Path(f"{prefix}.{q.shape[1]}{ending}").open("wb") as file:
-            for start in range(0, len(values), 1 << 15):
-                file.write(_six_decimals(values[start : start + (1 << 15)]))
+    k = q.shape[1]
+    for ending, values in [(".Q", q.T)] + ([] if p is None else [(".P", p)]):
+        with Path(f"{prefix}.{k}{ending}").open("wb") as file:
+            for block in in_blocks(values, 8 * CELLS // k):
+                checkpoint()
+                file.writelines(_six_decimals(part.T) for part in in_blocks(block, CELLS // k))
 
 
-def _six_decimals(values: NDArray[np.floating]) -> bytes:
-    """Every proportion takes nine bytes, so the digits can be laid out as an array."""
-    millionths = np.rint(values.astype(np.float64) * 1e6)
-    if not ((millionths >= 0) & (millionths <= 1e6)).all():
+def _six_decimals(values: NDArray[np.floating]) -> memoryview:
+    """Every proportion takes eight letters and a separator, and the letters come from two tables as one word."""
+    millionths = np.rint(np.multiply(values, 1e6, dtype=np.float64))
+    if not (millionths.min() >= 0 and millionths.max() <= 1e6):
         raise ValueError("Q and P must lie between 0 and 1.")
-    rest = millionths.astype(np.uint32)
-    text = np.empty((*values.shape, 9), np.uint8)
-    for place in (7, 6, 5, 4, 3, 2, 0):
-        rest, digit = np.divmod(rest, np.uint32(10))
-        text[..., place] = digit + ord("0")
-    text[..., 1], text[..., 8], text[:, -1, 8] = b". \n"
-    return text.tobytes()
+    whole = millionths.astype(np.uint32, order="C")
+    thousandths = whole // 1000
+    heads, tails = _letters()
+    text = np.empty(values.shape, [("number", np.uint64), ("after", np.uint8)])
+    text["number"] = heads.take(thousandths) | tails.take(whole - 1000 * thousandths)
+    text["after"], text["after"][:, -1] = b" \n"
+    return text.view(np.uint8).data
+
+
+@cache
+def _letters() -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:
+    """For 0 to 1,000: a number's first five letters, and its last three."""
+    heads = "".join(f"{n // 1000}.{n % 1000:03}\0\0\0" for n in range(1001))
+    tails = "".join(f"\0\0\0\0\0{n:03}" for n in range(1000))
+    return np.frombuffer(heads.encode(), np.uint64), np.frombuffer(tails.encode(), np.uint64)

@@ -10,7 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whichk.core.admixture import bootstrap as resampling
+from whichk.core.admixture.ascent import WIDE
 from whichk.core.admixture.one_k import fit_k, place
+from whichk.core.admixture.results import Fit
 from whichk.core.admixture.size import check_fit_size
 from whichk.core.analysis.matching import match_loci
 from whichk.core.analysis.nesting import groups_named
@@ -50,8 +52,9 @@ def project(
         data, n_calls = _with_calls(data)
         columns = usable[columns]
         whole = len(columns) == len(fitted.cohort.loci.index)
-        ps: dict[int, Any] = {k: fit.p if whole else fit.p[:, columns] for k, fit in fitted.fits.items()}
-        fits = place(data, ps)
+        fits: dict[int, Fit] = {}
+        for ks in [[k] for k in fitted.fits] if max(fitted.fits) * len(columns) >= WIDE else [list(fitted.fits)]:
+            fits |= place(data, {k: fitted.fits[k].p if whole else fitted.fits[k].p[:, columns] for k in ks})
         fits = {k: replace(fit, clusters=fitted.fits[k].clusters) for k, fit in fits.items()}
         qs, cohort = {k: fit.q for k, fit in fitted.fits.items()}, fitted.cohort
         return Placement(

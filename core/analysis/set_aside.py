@@ -6,15 +6,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from whichk.core.admixture.ascent import sparingly
 from whichk.core.admixture.fit import fit_admixture
-from whichk.core.admixture.one_k import fit_k
+from whichk.core.admixture.one_k import fit_k, place
 from whichk.core.admixture.results import Fit
 from whichk.core.analysis.options import Options
 from whichk.core.checks import check, outside_regions
 from whichk.core.choose.answer import Answer, SetAside, find_answer
 from whichk.core.choose.held_out import count_axes
 from whichk.core.data.genotypes import Genotypes
-from whichk.core.runtime.scheduler import spread
+from whichk.core.data.loci import Loci
+from whichk.core.runtime.remember import remembered
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,24 +29,38 @@ class Trimmed:
     record: SetAside
 
     def kept(self) -> Genotypes:
-        return self.whole.take(samples=self.rows, loci=self.loci)
+        return _part(self.whole, self.rows, self.loci)
+
+    @remembered
+    def _rest(self) -> tuple[Genotypes | None, Genotypes | None]:
+        """The other individuals at the loci that are kept, and the other loci of those who are kept."""
+        loci = self.whole.loci
+        bare = replace(self.whole, loci=Loci(loci.index, loci.n_read, by_allele=loci.by_allele))
+        others = None if self.rows.all() else _part(bare, ~self.rows, self.loci)
+        return others, None if self.loci.all() else _part(bare, self.rows, ~self.loci)
 
     def complete(self, fits: Mapping[int, Fit]) -> dict[int, Fit]:
         """Place the other individuals on the fitted frequencies, and fit the other loci to the fitted ancestry."""
-        whole, rows, columns = self.whole, self.rows, np.repeat(self.loci, np.diff(self.whole.loci.edges))
-        others = None if rows.all() else whole.take(samples=~rows, loci=self.loci)
-        linked = None if columns.all() else whole.take(samples=rows, loci=~self.loci)
+        whole, rows, (others, linked) = self.whole, self.rows, self._rest
 
         def completed(k: int) -> Fit:
-            fit, q, p = fits[k], np.empty((whole.n_samples, k)), np.empty((k, whole.n_columns))
-            q[rows], p[:, columns] = fit.q, fit.p
+            fit, q = fits[k], np.empty((whole.n_samples, k))
+            q[rows] = fit.q
             if others:
-                q[~rows] = fit_k(others, k, p=fit.p).q
-            if linked:
-                p[:, ~columns] = fit_k(linked, k, q=fit.q).p
+                q[~rows] = place(others, {k: fit.p})[k].q
+            if not linked:
+                return replace(fit, q=q)
+            columns, p = np.repeat(self.loci, np.diff(whole.loci.edges)), np.empty((k, whole.n_columns), fit.p.dtype)
+            p[:, ~columns] = fit_k(linked, k, q=fit.q).p
+            for cluster in range(k):
+                p[cluster, columns] = fit.p[cluster]
             return replace(fit, q=q, p=p)
 
-        return dict(zip(fits, spread(completed, fits, stage="Placing everybody"), strict=True))
+        return dict(zip(fits, sparingly(completed, list(fits), max(fits) * whole.n_columns), strict=True))
+
+
+def _part(data: Genotypes, rows: NDArray[np.bool_], loci: NDArray[np.bool_]) -> Genotypes:
+    return data.take(samples=None if rows.all() else rows, loci=None if loci.all() else loci)
 
 
 def trim(data: Genotypes, options: Options, kmax: int) -> Trimmed | None:

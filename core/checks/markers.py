@@ -30,13 +30,16 @@ def some(rows: Indices, most: int) -> Indices:
 def genome_order(loci: Loci) -> tuple[Indices, Indices]:
     """The columns by chromosome and position, and for each column a number for its chromosome."""
     chromosome = np.zeros(len(loci.index), np.intp)
-    if loci.chromosome is None:
+    if (names := loci.chromosome) is None:
         return np.arange(len(chromosome)), chromosome
-    starts = np.flatnonzero(np.append(True, loci.chromosome[1:] != loci.chromosome[:-1]))
+    starts = np.flatnonzero(np.append(True, names[1:] != names[:-1]))
     numbers: dict[str, int] = {}
-    runs = [numbers.setdefault(name, len(numbers)) for name in loci.chromosome[starts].tolist()]
-    chromosome = np.repeat(runs, np.diff(starts, append=len(chromosome)))
-    return np.lexsort((chromosome,) if loci.position is None else (loci.position, chromosome)), chromosome
+    runs = [numbers.setdefault(name, len(numbers)) for name in names[starts].tolist()]
+    chromosome, position = np.repeat(runs, np.diff(starts, append=len(chromosome))), loci.position
+    falls = 0 if position is None else np.count_nonzero((position[1:] < position[:-1]) & (names[1:] == names[:-1]))
+    if len(numbers) == len(runs) and not falls:  # as most files are
+        return np.arange(len(chromosome)), chromosome
+    return np.lexsort((chromosome,) if position is None else (position, chromosome)), chromosome
 
 
 def locus_numbers(loci: Loci) -> Indices:
@@ -128,33 +131,45 @@ def _standardise(calls: NDArray[np.int8], rows: Indices, columns: Indices, table
 
 
 def find_markers(data: Genotypes) -> Markers:
-    order, chromosome = genome_order(data.loci)
+    columns, chromosome = genome_order(data.loci)
+    columns = columns[_telling(data)[columns]]
+    chromosome = chromosome[columns]
+    planes = snp_planes(data, some(np.arange(data.n_samples), LINKAGE_ROWS))
+    collapsed = np.empty(len(columns), bool)
+    for part in pieces(len(columns), 1 << 14):
+        called, homozygous, _ = np.bitwise_count(planes[columns[part]]).sum(2, dtype=np.intp).T
+        p = data.frequency[columns[part]]
+        # Under random mating, the heterozygotes' number over its expectation has a variance of 1/n.
+        collapsed[part] = called - homozygous > 2 * p * (1 - p) * (called + 3.5 * np.sqrt(called))
+    weight = _weights(planes, columns)
+    del planes
+    locus = locus_numbers(data.loci)[columns] if data.loci.by_allele else columns
+    return Markers(data, columns, chromosome, locus, weight, collapsed)
+
+
+def _telling(data: Genotypes) -> NDArray[np.bool_]:
+    """The columns that vary enough."""
     minor = np.minimum(data.frequency, 1 - data.frequency)
     enough = minor * data.ploidy * data.called > FEWEST_COPIES - 0.5
     # A count alone would keep rarer alleles where there are more calls, and libraries would differ in what they show.
     if enough.any() and (few := np.quantile(data.called[enough], 0.25)) < 0.8 * data.called.max():
         enough &= minor > min((FEWEST_COPIES - 1) / (data.ploidy * few), COMMON)
-    columns = order[enough[order]]
-    locus = locus_numbers(data.loci)
-    planes = snp_planes(data, some(np.arange(data.n_samples), LINKAGE_ROWS))
-    called, homozygous, _ = np.bitwise_count(planes).sum(2, dtype=np.intp)[columns].T
-    p = data.frequency[columns]
-    # Under random mating, the heterozygotes' number over its expectation has a variance of 1/n.
-    collapsed = called - homozygous > 2 * p * (1 - p) * (called + 3.5 * np.sqrt(called))
-    return Markers(data, columns, chromosome[columns], locus[columns], _weights(planes, columns), collapsed)
+    return enough
 
 
 def _weights(planes: Planes, columns: Indices) -> Floats:
     """Structure makes near copies too, but as many far away as close by. Only the excess close by is linkage."""
     count = min(WINDOW, len(columns))
-    starts = np.clip(np.arange(len(columns)) - count // 2, 0, len(columns) - count)
+    weights = np.empty(len(columns))
     anywhere = columns[np.arange(count) * len(columns) // max(count, 1)]
 
-    def weigh(part: slice) -> Floats:
-        near = near_copies(planes, columns[part], starts[part], columns, count)
+    def weigh(part: slice) -> None:
+        starts = np.clip(np.arange(part.start, part.stop) - count // 2, 0, len(columns) - count)
+        near = near_copies(planes, columns[part], starts, columns, count)
         linked = np.flatnonzero(near)
         far = near_copies(planes, columns[part][linked], np.zeros_like(linked), anywhere, count)
         near[linked] -= far + 2 * np.sqrt(far)
-        return 1 / (1 + np.maximum(near, 0))
+        weights[part] = 1 / (1 + np.maximum(near, 0))
 
-    return np.concatenate([np.zeros(0), *spread(weigh, pieces(len(columns), 1024))])
+    spread(weigh, pieces(len(columns), 1024))
+    return weights

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from whichk.core.checks.bits import Indices
+from whichk.core.checks.bits import Indices, pieces
 from whichk.core.checks.findings import Region
 from whichk.core.checks.markers import Floats, Markers, some
 from whichk.core.checks.similarity import loadings, project, similarity, top_axes
@@ -26,7 +26,10 @@ def find_regions(markers: Markers, rows: Indices) -> list[tuple[slice, Region]]:
     vectors = top_axes(alike.mean, min(AXES, n // 2), np.full(n, n**-0.5))[1]
     found: list[tuple[slice, Region]] = []
     free = np.ones(total, bool)
-    for squares, vector in zip(loadings(markers, rows, vectors) ** 2, vectors.T, strict=True):
+    squared = np.empty((vectors.shape[1], total), np.float32)
+    for part in pieces(total, 1 << 16):
+        squared[:, part] = loadings(markers, rows, vectors, part) ** 2
+    for squares, vector in zip(squared, vectors.T, strict=True):
         while True:
             run, excess = _crowded_run(squares, free)
             if excess < edge * total / 3:
@@ -44,11 +47,12 @@ def find_regions(markers: Markers, rows: Indices) -> list[tuple[slice, Region]]:
 
 def _crowded_run(squares: np.ndarray, free: np.ndarray) -> tuple[slice, float]:
     """The run in which the squared loadings most exceed `CROWDED` times their usual level, and its excess over it."""
-    rest = squares[free]
-    usual = max(float(np.median(rest[: len(rest) // 20 * 20].reshape(20, -1).mean(1))), 0.5)
-    gain = np.where(free, squares - CROWDED * usual, -squares.sum(dtype=float))
-    total = np.append(0, np.cumsum(gain))
-    stop = int((total - np.minimum.accumulate(total)).argmax())
+    usual = max(float(np.median(squares[free][: np.count_nonzero(free) // 20 * 20].reshape(20, -1).mean(1))), 0.5)
+    total = np.zeros(len(squares) + 1)
+    gain = np.subtract(squares, CROWDED * usual, out=total[1:])
+    gain[~free] = -squares.sum(dtype=float)
+    least = np.minimum.accumulate(np.cumsum(total, out=total))
+    stop = int(np.subtract(total, least, out=least).argmax())
     run = slice(int(total[: stop + 1].argmin()), stop)
     return run, float((squares[run] - usual).sum())
 

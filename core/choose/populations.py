@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whichk.core.data.genotypes import Genotypes
+from whichk.core.runtime.spill import in_blocks
 from whichk.core.theory import divergence
 
 Floats = NDArray[np.float64]
 
 COLUMNS = 20_000  # evenly spaced, from which F_ST is estimated where there are more
+BLOCK = 1 << 15  # columns of P that are read at a time
 
 
 @dataclass(frozen=True)
@@ -34,16 +36,22 @@ def fst(data: Genotypes, q: Floats) -> Floats:
     members = [calls[main == cluster] for cluster in range(q.shape[1])]
     copies = data.ploidy * np.array([(each >= 0).sum(0) for each in members])
     p = np.array([each.clip(0).sum(0, dtype=np.int32) for each in members]) / np.maximum(copies, 1)
-    return _hudson(p, 1 / np.maximum(copies, 2), copies > 1)
+    return _hudson(_hudson_sums(p, 1 / np.maximum(copies, 2), copies > 1))
 
 
-def _hudson(p: Floats, noise: Floats, known: NDArray[np.bool_]) -> Floats:
-    """From K × columns frequencies whose variances are p(1 − p) × noise, over the columns known for both."""
+def _hudson_sums(p: Floats, noise: Floats, known: NDArray[np.bool_]) -> Floats:
+    """F_ST's numerators and denominators, 2 × K × K, over the columns that are known for both clusters.
+
+    `p` are K × columns frequencies, whose variances are p(1 − p) × noise.
+    """
     p, weight = p * known, known.astype(float)
     own = p * p - noise / (1 - noise) * p * (1 - p)
     means, squares, products = p @ weight.T, own @ weight.T, p @ p.T
-    between = means + means.T - 2 * products
-    return np.clip((squares + squares.T - 2 * products) / np.maximum(between, 1e-12), 0, 0.99)
+    return np.array([squares + squares.T, means + means.T]) - 2 * products
+
+
+def _hudson(sums: Floats) -> Floats:
+    return np.clip(sums[0] / np.maximum(sums[1], 1e-12), 0, 0.99)
 
 
 def hierarchy(data: Genotypes, q: Floats, p: NDArray[np.floating]) -> Hierarchy | None:
@@ -56,12 +64,20 @@ def hierarchy(data: Genotypes, q: Floats, p: NDArray[np.floating]) -> Hierarchy 
     sizes = np.bincount(main, minlength=3)
     if data.loci.by_allele or not sizes.all():
         return None
-    frequencies = np.array([q[main == k].mean(0) for k in range(3)]) @ p[:, variable]
+    means = np.array([q[main == k].mean(0) for k in range(3)])
     noise = np.minimum(data.n_samples / data.called[variable].mean() / (data.ploidy * sizes), 0.5)
-    apart = _hudson(frequencies, noise[:, None], np.ones(frequencies.shape, bool))
+    groups = [*itertools.combinations(range(3), 2), (0, 1, 2)]
+    sums, divergences = np.zeros((2, 3, 3)), dict.fromkeys(groups, 0.0)
+    for block, varies in zip(in_blocks(p, BLOCK), in_blocks(variable, BLOCK), strict=True):
+        if varies.any():
+            frequencies = means @ block[:, varies]
+            sums += _hudson_sums(frequencies, noise[:, None], np.ones(frequencies.shape, bool))
+            for rows in groups:
+                divergences[rows] += divergence(frequencies[list(rows)]) * frequencies.shape[1]
+    apart, count = _hudson(sums), max(int(np.count_nonzero(variable)), 1)
 
     def d(*rows: int) -> float:
-        return max(divergence(frequencies[list(rows)]) - float(noise[list(rows)].mean()) * (len(rows) - 1) / 2, 0.0)
+        return max(divergences[rows] / count - float(noise[list(rows)].mean()) * (len(rows) - 1) / 2, 0.0)
 
     a, b = min(itertools.combinations(range(3), 2), key=lambda pair: d(*pair))
     f_sub, f_out = float(apart[a, b]), float(apart[3 - a - b, [a, b]].mean())

@@ -38,6 +38,11 @@ class Draws:
         return self.errors.mean(0)
 
     @remembered
+    def cross(self) -> NDArray[np.float64]:
+        """Branches × N: the factors' inner products with the errors."""
+        return self.factors.T @ self.errors.T
+
+    @remembered
     def gram(self) -> NDArray[np.float64]:
         return gram(lambda features: self.errors[:, features], column_blocks(*self.errors.shape))
 
@@ -47,9 +52,18 @@ class GaussianData:
     labels: tuple[str, ...] = field(repr=False)  # each individual's group
     scenario: Scenario
     loadings: NDArray[np.float64] = field(repr=False)  # N × branches
-    factors: NDArray[np.float64] = field(repr=False)  # L × branches
     noise: float
     draws: Draws = field(repr=False)
+
+    @property
+    def deviations(self) -> NDArray[np.float64]:
+        """Each branch's factor has this standard deviation."""
+        return np.sqrt([branch.drift for branch in self.scenario.branches])
+
+    @remembered
+    def factors(self) -> NDArray[np.float64]:
+        """L × branches."""
+        return self.draws.factors * self.deviations
 
     @remembered
     def y(self) -> NDArray[np.float64]:
@@ -113,8 +127,7 @@ def simulate_gaussian(
     loadings = scenario.group_loadings[group]
     key = (seed, len(scenario.branches), n_samples, n_features)
     draws = _in_use.get(key) or _in_use.setdefault(key, _draw(*key))
-    factors = draws.factors * np.sqrt([branch.drift for branch in scenario.branches])
-    return GaussianData(tuple(scenario.groups[g].name for g in group), scenario, loadings, factors, noise, draws)
+    return GaussianData(tuple(scenario.groups[g].name for g in group), scenario, loadings, noise, draws)
 
 
 def _draw(seed: int, branches: int, n_samples: int, n_features: int) -> Draws:

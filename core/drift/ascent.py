@@ -7,15 +7,18 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from whichk.core.data.spectrum import column_blocks
 from whichk.core.drift.dense import Floats
 from whichk.core.drift.kernels import EMPTY, State, ascend, fit_variances, orthogonalise
 from whichk.core.drift.normal_means import COMPONENTS, LAST
+from whichk.core.drift.operator import inner_products
 from whichk.core.drift.prepared import DriftData
 from whichk.core.errors import InputError
 from whichk.core.runtime.scheduler import checkpoint
 
 CALL = 40_000_000  # multiplications in one kernel call: 10 to 20 ms
-LOADING_COST = 400  # what one loading's update costs, in multiplications
+LOADING_COST = 100  # what one loading's update costs, in multiplications
+GRAM_COST = 0.25  # and one multiplication by YYᵀ, whose sums stay in registers
 SWEEPS = 30
 PLAIN = 40  # iterations before an unpenalised climb counts as slow, and begins to leap
 STRETCH = 12  # iterations that give a leap its direction
@@ -28,7 +31,7 @@ SAME = 0.9995  # loadings with a larger cosine between them are duplicates
 class Ascent:
     data: DriftData
     state: State
-    basis: Floats  # given factors × L: the part of the basis that is not rows of Y
+    basis: NDArray[np.floating]  # given factors × L: the part of the basis that is not rows of Y
     given: Floats  # given factors × M: their inner products with the whole basis
     trace: Floats = field(default_factory=lambda: np.empty(0))  # of the last climb
     converged: bool = False
@@ -65,10 +68,10 @@ class Ascent:
         """Fill `trace` from `done` to `stop`, or until convergence. Returns (done so far, converged)."""
         data, state = self.data, self.state
         count, n = state.loadings.shape
-        cost = count * (data.matrix.size * (1 if data.is_gram else 2) + n * LOADING_COST)
+        products = data.matrix.size * (GRAM_COST if data.is_gram else 2)
+        cost = int((count - frozen) * (products + n * LOADING_COST) + data.matrix.size)
         cost += (count**3 * n if penalty else count**4) // 2
-        # Where one product with the data outlasts a kernel call, BLAS does it in blocks.
-        outside = cost > (CALL // 4 if data.is_gram else CALL)
+        outside = cost > CALL  # then one product with the data outlasts a kernel call, and is done in blocks
         matrix = data.matrix[:0] if outside else data.matrix
         pulled, table = np.empty(state.products.shape), np.empty((4, COMPONENTS, n))
         converged = False
@@ -89,10 +92,21 @@ class Ascent:
         strength = (state.loadings**2).sum(1) * state.variances * data.n_features
         return strength < state.noise[0] * np.sqrt(data.n_samples * data.n_features)
 
-    def factors(self) -> Floats:
+    def factors(self, order: list[int] | slice = slice(None)) -> NDArray[np.floating]:
         """K × L posterior means."""
-        on_rows, on_given = np.hsplit(self.state.coefficients, [self.data.n_samples])
-        return self.data.y.combine(on_rows) + on_given @ self.basis
+        return self.combine(self.state.coefficients[order])
+
+    def combine(self, coefficients: Floats) -> NDArray[np.floating]:
+        """K × L, from K × M coefficients on the basis."""
+        on_rows, on_given = np.hsplit(coefficients, [self.data.n_samples])
+        return _add_product(self.data.y.combine(on_rows), on_given, self.basis)
+
+
+def _add_product(out: NDArray[np.floating], mixing: Floats, rows: NDArray[np.floating]) -> NDArray[np.floating]:
+    """out += mixing × rows, without a temporary as large as `out`."""
+    for features in column_blocks(*rows.shape) if len(rows) else ():
+        out[:, features] += mixing @ rows[:, features]
+    return out
 
 
 def _orthogonal(loadings: Floats) -> tuple[Floats, Floats]:
@@ -122,7 +136,7 @@ def best_variances(
     return variances, sigma, gain * n_features / 2
 
 
-def begin(data: DriftData, loadings: Floats, factors: Floats | None = None) -> Ascent:
+def begin(data: DriftData, loadings: Floats, factors: NDArray[np.floating] | None = None) -> Ascent:
     """Start from K × N loadings, and from K × L factors or else the best ones for those loadings.
 
     A row of ones is the root, which everyone shares in full. It is held.
@@ -135,13 +149,14 @@ def begin(data: DriftData, loadings: Floats, factors: Floats | None = None) -> A
     noise = residual_variance(data, overlap, energy)
     variances, sigma, _ = best_variances(data, mixing, overlap, energy, noise)
     if factors is None:
-        basis, given = np.empty((0, data.n_features)), np.empty((0, n))
+        basis: NDArray[np.floating] = np.empty((0, data.n_features))
+        given = np.empty((0, n))
         shares = sigma @ mixing / noise
         coefficients, products = shares @ rows, shares @ pulled
     else:
-        basis, given = factors, np.hstack([data.y.project(factors), factors @ factors.T])
+        basis, given = factors, np.hstack([data.y.project(factors), inner_products(factors)])
         coefficients, products = np.eye(count, n + count, n), given.copy()
-        variances = (factors**2).mean(1) + 1 / ((loadings**2).sum(1) / noise + 1 / variances)
+        variances = given[:, n:].diagonal() / data.n_features + 1 / ((loadings**2).sum(1) / noise + 1 / variances)
     weights = np.zeros((count, COMPONENTS))
     weights[:, [0, LAST // 2, LAST // 2 + 1, LAST]] = 0.25
     state = State(
@@ -166,6 +181,8 @@ def with_open_directions(ascent: Ascent) -> Ascent:
     first penalised update could make them orthogonal only by wrecking the fit. Give them their posterior spread
     in the directions that the data leave open, along the strongest axes of the noise: the fitted values stay.
     """
+    from scipy.linalg import qr  # NumPy's cannot work in place
+
     data, state = ascent.data, ascent.state
     deviations = np.sqrt(state.variances)
     shares, directions = np.linalg.eigh(state.sigma / np.outer(deviations, deviations))
@@ -173,11 +190,12 @@ def with_open_directions(ascent: Ascent) -> Ascent:
     noise_axes = data.axes[1][:, rank - 1 : min(len(shares), data.n_features) - 1]  # centring took the root's axis
     if not noise_axes.size:
         return ascent
-    factors = ascent.factors()
-    spanned = np.linalg.svd(factors, full_matrices=False)[2][:rank]
-    fresh = np.linalg.qr(np.vstack([spanned, data.y.combine(noise_axes.T)]).T)[0].T[rank:]
+    strongest = np.linalg.eigh(state.coefficients @ state.products.T)[1].T[::-1][:rank]
+    of_noise = np.pad(noise_axes.T, ((0, 0), (0, len(ascent.basis))))
+    spanning = ascent.combine(np.vstack([strongest @ state.coefficients, of_noise]))
+    fresh = qr(spanning.T, overwrite_a=True, mode="economic", check_finite=False)[0].T[rank:]
     spread = deviations[:, None] * directions * np.sqrt(shares.clip(0) * data.n_features)
-    return begin(data, state.loadings, factors + spread[:, -len(fresh) :] @ fresh)
+    return begin(data, state.loadings, _add_product(ascent.factors(), spread[:, -len(fresh) :], fresh))
 
 
 def distinct(loadings: Floats) -> NDArray[np.bool_]:

@@ -11,10 +11,12 @@ from whichk.core.drift.ascent import Ascent, begin, distinct, with_open_directio
 from whichk.core.drift.dense import Floats
 from whichk.core.drift.greedy_start import fit_greedily
 from whichk.core.drift.nesting import steady_order
+from whichk.core.drift.operator import inner_products
 from whichk.core.drift.prepared import DriftData, prepare_drift, real_matrix
 from whichk.core.drift.tree_start import fit_from_tree
 from whichk.core.errors import InputError, whole
 from whichk.core.gaussian import GaussianData
+from whichk.core.runtime.remember import remembered
 from whichk.core.runtime.scheduler import progress, working
 
 STARTS = {"tree": "Tree", "greedy": "Greedy", "truth": "Truth"}
@@ -28,7 +30,7 @@ class DriftFit:
     """Y ≈ loadings × factorsᵀ. Fits can be ranked by `elbo` only if their `penalty` is the same."""
 
     loadings: Floats = field(repr=False)  # N × K posterior means, in [0, 1]
-    factors: Floats = field(repr=False)  # L × K posterior means
+    factors: NDArray[np.floating] = field(repr=False)  # L × K posterior means; float32 for genotypes
     elbo: float  # less the penalty term, if there is one
     trace: Floats = field(repr=False)  # the objective after each iteration, through all stages
     penalties: tuple[float, ...]  # each stage's λ
@@ -51,6 +53,11 @@ class DriftFit:
     def scaled_loadings(self) -> Floats:
         """N × K: loadings × √(prior variance), on the scale of the data."""
         return self.loadings * np.sqrt(self.prior_variances)
+
+    @remembered
+    def inner_products(self) -> Floats:
+        """K × K: factorsᵀ × factors."""
+        return inner_products(self.factors.T)
 
     @property
     def correlation(self) -> Floats:
@@ -110,8 +117,8 @@ def fit_drift(
             if stage or strength or not found:  # those starts end with an unpenalised climb
                 ascent.climb(strength, tolerance, max_iter)
             traces.append(ascent.trace)
-        factors = ascent.factors()[order].T
-        centred = factors - factors.mean(0)
+        factors = ascent.factors(order).T
+        scatter = inner_products(factors.T, factors.mean(0, dtype=np.float64)[:, None])
         return DriftFit(
             loadings=ascent.state.loadings[order].T.copy(),
             factors=factors,
@@ -121,7 +128,7 @@ def fit_drift(
             stage_starts=tuple(sum(map(len, traces[:stage])) for stage in range(len(traces))),
             prior_variances=ascent.state.variances[order],
             noise_variance=float(ascent.state.noise[0]),
-            covariance=centred.T @ centred / max(len(factors) - 1, 1),
+            covariance=scatter / max(len(factors) - 1, 1),
             empty=ascent.empty()[order],
             converged=ascent.converged,
             tolerance=tolerance,
@@ -168,7 +175,7 @@ def _given_start(data: DriftData, start: str | DriftFit | ArrayLike) -> Ascent:
     return begin(data, np.minimum(loadings.T, 1))
 
 
-def _correlation(a: Floats, b: Floats) -> Floats:
+def _correlation(a: NDArray[np.floating], b: Floats) -> Floats:
     """Between the columns of L × K and of L × J; 0 where one is constant."""
     a, b = a - a.mean(0), b - b.mean(0)
     return _scaled(a.T @ b, np.linalg.norm(a, axis=0), np.linalg.norm(b, axis=0))

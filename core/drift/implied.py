@@ -42,7 +42,7 @@ def group_loadings(fit: DriftFit, labels: Sequence[str] | None = None) -> Groups
     index = {label: g for g, label in enumerate(dict.fromkeys(labels))}
     member = np.array([index[label] for label in labels])
     means = np.array([fit.loadings[member == g].mean(0) for g in index.values()])
-    values, vectors = np.linalg.eigh(fit.factors.T @ fit.factors)
+    values, vectors = np.linalg.eigh(fit.inner_products)
     factors, kept = vectors * np.sqrt(values.clip(0)), means * ~fit.empty
     faint = _faint(kept, fit.prior_variances) & ~fit.empty
     return Groups(tuple(map(str, index)), member, kept, factors, means @ factors, faint)

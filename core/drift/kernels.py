@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from whichk.core.drift.dense import Floats, add, clear, dot, invert
+from whichk.core.drift.dense import Floats, add, all_dots, clear, dot, invert
 from whichk.core.drift.normal_means import normal_means
 from whichk.core.runtime.jit import kernel
 
@@ -104,15 +104,14 @@ def fit_variances(
 @kernel
 def _pull(matrix: Floats, is_gram: bool, rows: Floats, pulled: Floats) -> None:
     """pulled[:, :N] = rows × YYᵀ, where `matrix` is YYᵀ or else Yᵀ."""
+    if is_gram:
+        all_dots(rows, matrix, pulled, np.intp(0))
+        return
     for k in range(len(rows)):
         clear(pulled[k])
     for i in range(len(matrix)):
         for k in range(len(rows)):
-            total = dot(matrix[i], rows[k])
-            if is_gram:
-                pulled[k, i] = total
-            else:
-                add(pulled[k], total, matrix[i])
+            add(pulled[k], dot(matrix[i], rows[k]), matrix[i])
 
 
 @kernel
@@ -178,7 +177,9 @@ def ascend(
         tau = 1 / state.noise[0]
         orthogonalise(loadings, mixing, rows)
         if len(matrix):
-            _pull(matrix, is_gram, rows, pulled)
+            # The frozen rows, and a held root's, are as they were.
+            same = 0 if step == start else frozen if frozen else int(state.held[0])
+            _pull(matrix, is_gram, rows[same:], pulled[same:])
         for k in range(count):
             for j in range(len(given)):
                 pulled[k, n + j] = dot(rows[k], given[j])

@@ -16,35 +16,40 @@ COMPONENTS = len(EDGES)
 LAST = COMPONENTS - 1
 ROOT_TWO_PI = math.sqrt(2 * math.pi)
 
-# Library calls would keep the loops from vectorising, so exp and Mills' ratio are polynomials.
-_EXP = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
+# Library calls would keep the loops from vectorising, so exp and Mills' ratio are polynomials, lowest power first.
+# They are written out, since a loop over their coefficients is not unrolled, and has the same effect.
+_EXP = tuple(1 / math.factorial(power) for power in range(16))
 _MILLS = tuple(
     Chebyshev.interpolate(lambda u: ROOT_TWO_PI * erfcx(math.sqrt(8) * (1 - u) / (1 + u)) / (1 + u), 19)
     .convert(kind=Polynomial)
-    .coef[::-1]
+    .coef
 )
+
+
+@inline
+def _cubic(c: tuple[float, ...], x: float) -> float:
+    return c[0] + x * (c[1] + x * (c[2] + x * c[3]))
+
+
+@inline
+def _sixteen_terms(c: tuple[float, ...], x: float) -> float:
+    fourth = (x * x) * (x * x)
+    high = _cubic(c[8:], x) + fourth * _cubic(c[12:], x)
+    return _cubic(c, x) + fourth * (_cubic(c[4:], x) + fourth * high)
 
 
 @inline
 def _exp(x: float) -> float:
     """exp(x) for x ≤ 0, to 12 digits, but at least exp(−256)."""
-    x = (x if x > -256.0 else -256.0) / 512
-    value = 0.0
-    for coefficient in _EXP:
-        value = value * x + coefficient
-    for _ in range(9):
-        value *= value
-    return value
+    return _sixteen_terms(_EXP, (x if x > -256.0 else -256.0) / 512) ** 512
 
 
 @inline
 def _mills(z: float) -> float:
     """(1 − Φ(z)) / φ(z) for z ≥ 0, to 12 digits."""
     t = 4 / (4 + z)
-    u, value = 2 * t - 1, 0.0
-    for coefficient in _MILLS:
-        value = value * u + coefficient
-    return value * t
+    u = 2 * t - 1
+    return t * (_sixteen_terms(_MILLS, u) + u**16 * _cubic(_MILLS[16:], u))
 
 
 @kernel

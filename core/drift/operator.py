@@ -10,6 +10,8 @@ from whichk.core.data.spectrum import PANEL, column_blocks
 from whichk.core.drift.dense import Floats
 from whichk.core.runtime.scheduler import checkpoint, spread
 
+RUNS = 16  # of blocks: enough to share among cores
+
 
 @dataclass(frozen=True, eq=False)
 class Operator:
@@ -23,6 +25,7 @@ class Operator:
     scale: float
     residual: Callable[[slice], NDArray[np.floating]]  # N × the given features
     blocks: tuple[slice, ...]
+    dtype: type[np.floating] = np.float64  # of the residual, and so of all that has a number for every feature
 
     @classmethod
     def from_array(cls, loadings: Floats, factors: Floats, scale: float, residual: NDArray[np.number]) -> "Operator":
@@ -31,20 +34,48 @@ class Operator:
 
         return cls(loadings, factors, scale, block, column_blocks(*residual.shape))
 
-    def combine(self, rows: Floats) -> Floats:
+    def _runs(self) -> list[tuple[slice, ...]]:
+        length = -(-len(self.blocks) // RUNS)
+        return [self.blocks[start : start + length] for start in range(0, len(self.blocks), length)]
+
+    def combine(self, rows: Floats) -> NDArray[np.floating]:
         """rows × Y (K × L), for K × N rows."""
-        products = spread(lambda features: rows @ self.residual(features), self.blocks)
-        return self.scale * np.hstack(products) + rows @ self.loadings @ self.factors
+        out = np.empty((len(rows), self.factors.shape[1]), self.dtype)
+        scaled, shares = self.scale * rows, rows @ self.loadings
 
-    def project(self, rows: Floats) -> Floats:
+        def fill(run: tuple[slice, ...]) -> None:
+            for features in run:
+                checkpoint()
+                out[:, features] = scaled @ self.residual(features) + shares @ self.factors[:, features]
+
+        spread(fill, self._runs())
+        return out
+
+    def project(self, rows: NDArray[np.floating]) -> Floats:
         """rows × Yᵀ (K × N), for K × L rows."""
-        products = spread(lambda features: rows[:, features] @ self.residual(features).T, self.blocks)
-        return self.scale * np.sum(products, axis=0) + rows @ self.factors.T @ self.loadings.T
 
-    def complete_gram(self, matrix: Floats) -> Floats:
-        """Turn the second term's product with its transpose into YYᵀ, in place."""
+        def part(run: tuple[slice, ...]) -> Floats:
+            on_residual, on_factors = (
+                np.zeros((len(rows), len(self.loadings))),
+                np.zeros((len(rows), len(self.factors))),
+            )
+            for features in run:
+                checkpoint()
+                block = rows[:, features].astype(np.float64, copy=False)
+                on_residual += block @ self.residual(features).T
+                on_factors += block @ self.factors[:, features].T
+            return self.scale * on_residual + on_factors @ self.loadings.T
+
+        return np.sum(spread(part, self._runs()), axis=0)
+
+    def complete_gram(self, matrix: Floats, cross: Floats | None = None) -> Floats:
+        """Turn the second term's product with its transpose into YYᵀ, in place.
+
+        `cross` (rank × N) is the factors' product with the second term, if that is known.
+        """
         if len(self.factors):
-            shift = self.project(self.factors) - self.factors @ self.factors.T @ self.loadings.T / 2
+            half = self.factors @ self.factors.T @ self.loadings.T / 2
+            shift = self.project(self.factors) - half if cross is None else cross + half
             columns, rows = np.hstack([self.loadings, shift.T]), np.vstack([shift, self.loadings.T])
             for start in range(0, len(matrix), PANEL):
                 matrix[start : start + PANEL] += columns[start : start + PANEL] @ rows
@@ -57,3 +88,12 @@ class Operator:
             checkpoint()
             matrix[features] += self.scale * self.residual(features).T
         return matrix
+
+
+def inner_products(rows: NDArray[np.floating], about: Floats | float = 0.0) -> Floats:
+    """K × K, of K × L rows less `about`, in double precision and without a copy of them."""
+    total = np.zeros((len(rows), len(rows)))
+    for features in column_blocks(*rows.shape):
+        block = np.subtract(rows[:, features], about, dtype=np.float64)
+        total += block @ block.T
+    return total

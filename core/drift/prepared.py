@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from whichk.core.data.genotypes import Genotypes
-from whichk.core.data.spectrum import gram, leading
-from whichk.core.drift.dense import Floats
+from whichk.core.data.spectrum import column_blocks, gram, leading
+from whichk.core.drift.dense import Floats, all_dots
 from whichk.core.drift.operator import Operator
 from whichk.core.errors import InputError
 from whichk.core.gaussian import Draws, GaussianData
@@ -54,13 +54,13 @@ class DriftData:
 
     def pull(self, rows: Floats) -> Floats:
         """rows × YYᵀ, for K × N rows."""
-        out = np.zeros(rows.shape)
+        rows, out = np.ascontiguousarray(rows, np.float64), np.zeros(rows.shape)
         height = max(PRODUCT_BLOCK // self.n_samples, 1)
         for start in range(0, len(self.matrix), height):
             checkpoint()
             panel = self.matrix[start : start + height]
             if self.is_gram:
-                out[:, start : start + height] = rows @ panel.T
+                all_dots(rows, panel, out, start)
             else:
                 out += rows @ panel.T @ panel
         return out
@@ -91,17 +91,19 @@ def prepare_drift(data: DriftData | Genotypes | GaussianData | ArrayLike) -> Dri
     """
     if isinstance(data, DriftData):
         return data
-    labels, loadings, factors, draws = None, None, None, None
+    labels, loadings, factors, draws, cross = None, None, None, None, None
     with working():
         progress("Preparing the drift fit")
         if isinstance(data, Genotypes):
             labels, loadings = data.labels, data.truth.loadings if data.truth else None
             means = data.ploidy * data.frequency
-            y = Operator(np.ones((data.n_samples, 1)), means[None], 1.0, data.centred, tuple(data.snp_blocks()))
+            blocks = column_blocks(data.n_samples, data.n_columns)
+            y = Operator(np.ones((data.n_samples, 1)), means[None], 1.0, data.centred, blocks, np.float32)
         elif isinstance(data, GaussianData):
             labels, loadings, factors, draws = data.labels, data.loadings, data.factors, data.draws
             means = factors @ loadings.mean(0) + data.noise * draws.means
             y = Operator.from_array(loadings, factors.T, data.noise, draws.errors)
+            cross = data.noise * data.deviations[:, None] * draws.cross
         else:
             array = real_matrix("The data", data)
             means = array.mean(0, dtype=np.float64)
@@ -110,7 +112,7 @@ def prepare_drift(data: DriftData | Genotypes | GaussianData | ArrayLike) -> Dri
         n_samples, n_features = len(y.loadings), len(means)
         is_gram = n_samples <= 2 * n_features
         if is_gram:
-            matrix = y.complete_gram(y.scale**2 * draws.gram if draws else gram(y.residual, y.blocks))
+            matrix = y.complete_gram(y.scale**2 * draws.gram if draws else gram(y.residual, y.blocks), cross)
             total = float(np.trace(matrix))
         else:
             matrix = y.transposed()

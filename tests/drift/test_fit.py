@@ -1,4 +1,5 @@
 import itertools
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -225,3 +226,20 @@ def test_loci_with_a_column_per_allele_are_fitted_by_their_columns():
     assert len(fit.factors) == 2 * snps.n_snps
     assert fit.elbo == pytest.approx(plain.elbo, abs=0.5)
     np.testing.assert_allclose(fit.loadings, plain.loadings, atol=0.01)
+
+
+@pytest.mark.parametrize(("penalty", "copies"), [(0, 1), (1, 2)])
+def test_a_fit_of_wide_genotypes_holds_little_but_its_factors(penalty, copies):
+    fit_drift(simulate(n_samples=30, n_snps=500), penalty=penalty, max_iter=3)
+    data = prepare_drift(simulate(f_root=0.1, f_sub=0.05, n_samples=30, n_snps=400_000))
+    tracemalloc.start()
+    try:
+        with scheduler.working(threads=1):
+            fit = fit_drift(data, penalty=penalty, max_iter=3)
+            describe_fit(fit)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert fit.factors.nbytes == 4 * 5 * 400_000
+    assert peak < (copies + 0.5) * fit.factors.nbytes
+    np.testing.assert_allclose(fit.covariance, np.cov(fit.factors.T), atol=1e-12)

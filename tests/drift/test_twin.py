@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from whichk.core.data.genotypes import as_genotypes
 from whichk.core.drift import ascent, fit_drift, prepare_drift
+from whichk.core.drift.dense import all_dots
 from whichk.core.drift.normal_means import COMPONENTS, normal_means
 from whichk.core.gaussian import simulate_gaussian
 from whichk.core.simulation.draws import simulate
@@ -30,6 +31,14 @@ def test_normal_means_match_scipy_at_the_best_prior(seed, log_se, outlier):
     best = drift_twin.em_weights(table, np.ones(COMPONENTS), 2000)
     assert weights.sum() == pytest.approx(1)
     assert evidence > drift_twin.posterior(table, x, se, best)[3] - 0.02
+
+
+@given(rows=st.integers(0, 8), others=st.integers(0, 10), length=st.integers(1, 70))
+def test_all_dots_fills_its_own_columns_only(rows, others, length):
+    a, b = np.split(np.random.default_rng(0).standard_normal((rows + others, length)), [rows])
+    out = np.zeros((rows + 1, others + 5))
+    all_dots(a, b, out, 2)
+    np.testing.assert_allclose(out, np.pad(a @ b.T, ((0, 1), (2, 3))), atol=1e-12)
 
 
 @pytest.mark.parametrize("x", [0.0, 5e-324, 0.5, 1.0])

@@ -31,7 +31,7 @@ def measure(n: int, columns: int, kmax: int) -> None:
     for row in range(n):
         calls[row] = (rng.random((2, columns), np.float32) < p[row % 3]).sum(0)
     del p
-    fit_admixture(Genotypes(calls, 2, ("",) * n), kmax=kmax, cv=5, tolerance=3e-3 * calls.size)
+    fit_admixture(Genotypes.of(calls, 2, ("",) * n), kmax=kmax, cv=5, tolerance=3e-3 * calls.size)
     peak, estimate = megabytes("VmHWM") - before, memory_needed(n, columns, kmax=kmax, restarts=3, cv=5) / 1e6
     print(f"{n:,} × {columns:,}|{kmax}|{peak:,.0f}|{estimate:,.0f}|{estimate / peak:.2f}")
 

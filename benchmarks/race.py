@@ -73,7 +73,7 @@ def loglik(data: Genotypes, q: np.ndarray, p: np.ndarray) -> float:
         p = 1 - p
     total = 0.0
     for snps in data.snp_blocks():
-        calls, h = data.calls[:, snps], (q @ p[:, snps]).clip(1e-10, 1 - 1e-10)
+        calls, h = data.block(columns=snps), (q @ p[:, snps]).clip(1e-10, 1 - 1e-10)
         total += np.sum(calls * np.log(h) + (2 - calls) * np.log1p(-h), where=calls >= 0)
     return total
 
@@ -132,7 +132,7 @@ def run_peer(
 def run_whichk(prefix: Path, data: Genotypes, kmax: int, threads: int) -> Attempt:
     times: list[float] = []
     while sum(times) < 1:  # a short fit is repeated, and the median taken
-        fresh = Genotypes(data.calls, data.ploidy, data.samples)
+        fresh = Genotypes(data.bits, data.ploidy, data.samples)
         start = time.perf_counter()
         fits = fit_admixture(fresh, kmax=kmax, restarts=STARTS, threads=threads)
         times.append(time.perf_counter() - start)
@@ -225,7 +225,7 @@ def main() -> None:
                 fastest = min(rivals, key=lambda attempt: attempt.fit)
                 rows.append((*row, f"{'> ' * fastest.stopped}{fastest.fit / own.fit:.1f}"))
                 print(*rows[-1], sep=" | ", file=sys.stderr, flush=True)
-            if data.calls.size < 10_000_000:
+            if data.n_samples * data.n_snps < 10_000_000:
                 own_cv, their_cv = cross_validation(folder, prefix, data, kmax)
                 folds.append((name, f"{own_cv:.3g} s", f"{their_cv:.3g} s", f"{their_cv / own_cv:.1f}"))
 

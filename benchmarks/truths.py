@@ -83,4 +83,4 @@ def linked(seed, pure=30, mixed=40, generations=30, chromosomes=20, length=1_000
     loci = Loci.of(chromosome=names, position=np.concatenate(positions))
     samples = tuple(f"i{row}" for row in range(n))
     from_a[: 2 * pure] = np.repeat([1, 0], pure)
-    return Genotypes(np.hstack(calls).astype(np.int8, order="C"), 2, samples, loci=loci), np.c_[from_a, 1 - from_a]
+    return Genotypes.of(np.hstack(calls).astype(np.int8, order="C"), 2, samples, loci=loci), np.c_[from_a, 1 - from_a]

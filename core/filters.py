@@ -83,7 +83,7 @@ def filter_with_index(
     if len(snps) == data.n_snps:
         return (replace(data, notes=(*data.notes, *sentences)) if sentences else data), snps
     data = replace(data.take(loci=snps), notes=(*data.notes, *sentences))
-    return _keep_samples(data, data.calls.max(1) >= 0, f"with no calls at the {plural} that were kept"), snps
+    return _keep_samples(data, data.loci_called > 0, f"with no calls at the {plural} that were kept"), snps
 
 
 def _called_and_minor(data: Genotypes) -> tuple[NDArray[np.int64], NDArray[np.float64]]:

@@ -5,14 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import numpy as np
-
 from whichk.app.pages.data_files import Dropped, is_narrow_table, latest, of_kind, pooled, side_by_side, unpack
 from whichk.app.server.uploads import Upload
 from whichk.core.analysis import Analysis, Comparison, Placement, compare
 from whichk.core.analysis.result import Cohort
 from whichk.core.analysis.run import relabel
 from whichk.core.analysis.store import SUMMARY, Result, load, results_among
+from whichk.core.data.bits import Bits
 from whichk.core.data.genotypes import Genotypes
 from whichk.core.data.source import Source
 from whichk.core.errors import InputError
@@ -326,7 +325,7 @@ def _labelled_analysis(analysis: Analysis | Placement, path: Path) -> Analysis |
     cohort = analysis.cohort
     words = ("label", str(cohort.source.settings.get("labels") or "label").lower())
     notes = tuple(note for note in cohort.notes if not any(word in note.lower() for word in words))
-    nobody = Genotypes(np.empty((cohort.n_samples, 0), np.int8), cohort.ploidy, cohort.samples, source=cohort.source)
+    nobody = Genotypes(Bits.blank(cohort.n_samples, 0), cohort.ploidy, cohort.samples, source=cohort.source)
     found = with_labels(nobody, path)
     notes += found.notes
     cohort = replace(cohort, samples=found.samples, labels=found.labels, source=found.source, notes=notes)

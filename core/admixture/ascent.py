@@ -107,7 +107,7 @@ class Ascent:
         else:
             pieces, hessians = stepped and groups(len(packed.edges) - 1), empty_rows(stepped, k * (k + 3) // 2)
         moments = self._room_for_moments()  # freed in a pause, as the Hessians are
-        calls = (packed.by_snp, packed.by_individual, packed.edges)
+        calls = (packed.planes, packed.edges)
         state = (*calls, hessians, moments, q, p, self._held, packed.copies, self._logliks, self._counters)
         parts = (pieces, min(len(moments), tasks), min(q.shape[1], CORES))
         board, budget = np.zeros(2, np.int64), max(sum(parts) * BURST // self._cost, 1)
@@ -124,7 +124,7 @@ class Ascent:
 
     def loglik_of(self, other: Packed) -> float:
         """The log-likelihood that this ascent's best point gives to other calls of the same individuals."""
-        state = (other.by_individual, self._q[KNOWN], self._best_p, False, self._room_for_moments(), self._logliks)
+        state = (other.planes, self._q[KNOWN], self._best_p, False, self._room_for_moments(), self._logliks)
         parts = 1 + 4 * self._cost // BURST
         spread(lambda part: kernels.gather(*state, part, parts, new_scratch(self._k)), range(parts))
         return float(self._logliks.sum())

@@ -130,7 +130,7 @@ def _sums(data: Genotypes, fit: Fit, reference: Floats | None) -> _Sums:
 
     def of_columns(columns: NDArray[np.intp]) -> tuple[Singles, list[Singles]]:
         checkpoint()
-        calls, p = data.calls.take(columns, axis=1), fit.p[:, columns].astype(np.float32)
+        calls, p = data.block(columns=columns), fit.p[:, columns].astype(np.float32)
         seen, shares, h = (calls >= 0).astype(np.float32), calls * np.float32(1 / data.ploidy), q @ p
         weight, residual = 1 / (RARE + variance(mean_q @ p)), (shares - h) * seen
         if reference is None:

@@ -2,19 +2,20 @@
 
 import itertools
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from whichk.core.admixture.ascent import Ascent, sparingly
-from whichk.core.admixture.packed import bit_planes, pack
+from whichk.core.admixture.packed import pack
 from whichk.core.admixture.results import Fit, Fits
 from whichk.core.analysis.options import Options
-from whichk.core.runtime.scheduler import progress, working
+from whichk.core.data.bits import BLOCK, TILE, Words, tiles_for, to_words
+from whichk.core.data.genotypes import Genotypes
+from whichk.core.runtime.scheduler import progress, spread, working
 
 TOLERANCE = 2e-6  # per call; the errors then agree with fully converged folds to about 1e-4
+PATTERN = 1 << 24  # calls, or the first 1,024 SNPs if those are more. Later SNPs repeat their folds
 PERFECT = math.log(0.25)  # the best that a heterozygote can get, from which the deviance is measured
 
 
@@ -24,17 +25,10 @@ def cross_validate(fits: Fits, folds: int = Options.cv) -> Fits:
         return fits
     data = fits.data
 
-    def deal(rows: slice) -> Iterator[NDArray[np.bool_]]:
-        rng = np.random.default_rng([fits.seed, 1, rows.start])
-        fold = rng.integers(folds, size=(rows.stop - rows.start, data.n_snps), dtype=np.uint8)
-        if data.loci.by_allele:  # a call is masked whole
-            fold = np.repeat(fold, np.diff(data.loci.edges), axis=1)
-        return (fold == each for each in range(folds))
-
     with working():
         progress("Cross-validating")
         packed = pack(data)
-        masks, size = bit_planes(deal, folds, data), max(fits) * data.n_columns
+        masks, size = _deal(data, folds, fits.seed), max(fits) * data.n_columns
         finished = itertools.count(1)
 
         def held_out(fold: int) -> tuple[list[float], int, int]:
@@ -57,3 +51,22 @@ def cross_validate(fits: Fits, folds: int = Options.cv) -> Fits:
         cv=dict(zip(fits, errors.tolist(), strict=True)),
         cv_folds=dict(zip(fits, map(tuple, by_fold.tolist()), strict=True)),
     )
+
+
+def _deal(data: Genotypes, folds: int, seed: int) -> Words:
+    """Folds × tiles × individuals: which calls each fold masks. A locus with many alleles is masked whole."""
+    n, by_allele = data.n_samples, data.loci.by_allele
+    width = data.n_snps if by_allele else min(data.n_snps, max(tiles_for(PATTERN // n) * TILE, 1024))
+    masks = np.zeros((folds, tiles_for(data.n_columns if by_allele else width), data.bits.words.shape[2]), np.uint32)
+    height = max(BLOCK // width, 1)
+
+    def fill(start: int) -> None:
+        rng = np.random.default_rng([seed, 1, start])
+        fold = rng.integers(folds, size=(min(height, n - start), width), dtype=np.uint8)
+        if by_allele:
+            fold = np.repeat(fold, np.diff(data.loci.edges), axis=1)
+        for each, mask in enumerate(masks):
+            mask[:, start : start + len(fold)] = to_words(fold == each)
+
+    spread(fill, range(0, n, height))
+    return masks

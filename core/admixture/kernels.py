@@ -206,8 +206,7 @@ def _review(
 
 @kernel
 def iterate(
-    by_snp: Planes,
-    by_individual: Planes,
+    planes: Planes,
     edges: NDArray[np.intp] | None,
     hessians: Tiles,
     moments: Tiles,
@@ -248,11 +247,11 @@ def iterate(
             part = size - 1 - (taken - front) if seat % 2 else front
             if stage == 0:
                 if edges is None:
-                    _step_p(by_snp, p, q[TRIED], hessians, counters, part, size, scratch)
+                    _step_p(planes, p, q[TRIED], hessians, counters, part, size, scratch)
                 else:
-                    _step_p_by_allele(by_snp, edges, p, q[TRIED], hessians, counters, part, size, scratch)
+                    _step_p_by_allele(planes, edges, p, q[TRIED], hessians, counters, part, size, scratch)
             elif stage == 1:
-                gather(by_individual, q[TRIED], p[TRIED], _anew(counters), moments, logliks, part, size, scratch)
+                gather(planes, q[TRIED], p[TRIED], _anew(counters), moments, logliks, part, size, scratch)
             elif stage == 2:
                 _step_q(q[TRIED], moments, counters[STEP], part, size, scratch)
             else:

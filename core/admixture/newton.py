@@ -1,18 +1,25 @@
 """The compiled Newton step on one tile: WIDTH SNPs of P, or WIDTH individuals of Q."""
 
 import math
+from functools import partial
 from typing import Any
 
+import numpy as np
+
 from whichk.core.admixture.packed import LOW, Planes, Tiles, empty_rows
+from whichk.core.data.bits import TILE
 from whichk.core.runtime.jit import inline, kernel
-from whichk.core.runtime.simd import WIDTH, clear, frexp, item, larger, load, smaller, store
+from whichk.core.runtime.simd import WIDTH, blank, clear, frexp, item, larger, load, prefetch, smaller, store
 
 BOX_SWEEPS, SIMPLEX_SWEEPS = 4, 8
+SOME, BOTH, SEEN = range(2 * WIDTH, 2 * WIDTH + 3)  # the rows of `terms` that hold a block's calls, as words
+ONES = 0xFFFFFFFF
+AHEAD = 3  # blocks. Q's step jumps through the calls, which the processor does not foresee
 
 
 def new_scratch(k: int) -> Tiles:
     """Room for one thread's sums, basis and terms."""
-    return empty_rows(3, max(k * (k + 5) // 2 + 1, 2 * WIDTH))
+    return empty_rows(3, max(k * (k + 5) // 2 + 1, SEEN + 1))
 
 
 @inline
@@ -41,13 +48,45 @@ def _predict(own: Tiles, tile: int, other: Tiles, block: int, terms: Tiles) -> N
 
 
 @inline
-def _derive_snp(planes: Planes, first: int, terms: Tiles, row: int) -> Any:
+def _fetch(planes: Planes, columns: int, people: int, is_q: bool, terms: Tiles) -> None:
+    """Put the calls of one tile of columns and one of individuals into `terms`, as a word for each individual."""
+    words, kept = planes[0], planes[1]
+    tile, shift = divmod(np.uint64(columns * WIDTH), np.uint64(TILE))
+    across = words.shape[2] // WIDTH
+    at, apart = np.int64(tile) * across + people, words.shape[1] * across
+    if is_q:
+        prefetch(words, at + AHEAD * across)
+        prefetch(words, at + AHEAD * across + apart)
+    some, both = load(words, at), load(words, at + apart)
+    seen = ((some ^ ONES) & both) ^ ONES
+    if len(kept):
+        seen = seen & load(kept, np.int64(np.uint32(tile) % np.uint32(len(kept))) * across + people)
+    if len(planes) == 2:
+        some, both = some & seen, both & seen
+    else:
+        turned = (some ^ both ^ ONES) & item(planes[-1], tile)
+        some, both = some ^ turned, both ^ turned
+    store(terms, SOME, some >> shift)
+    store(terms, BOTH, both >> shift)
+    store(terms, SEEN, seen >> shift)
+
+
+@inline
+def _lacks(terms: Tiles, plane: int, row: int, is_q: bool) -> Any:
+    """1 in the lanes without a plane's bit. For Q, a lane is a word and a row is a bit; for P it is the reverse."""
+    if is_q:
+        return blank(load(terms, plane) & (1 << row))
+    return clear(terms, plane * WIDTH + row)
+
+
+@inline
+def _derive_snp(terms: Tiles, row: int, is_q: bool) -> Any:
     """Turn a row's h into the log-likelihood's slope and, WIDTH rows on, its negative curvature.
 
     Each allele copy contributes log|x|, with x = h or h − 1, so one division serves both. Returns ± the likelihood.
     """
-    h, at = load(terms, row), first + row
-    a, b, missing = h - clear(item(planes[0], at)), h - clear(item(planes[1], at)), clear(item(planes[-1], at))
+    h, missing = load(terms, row), _lacks(terms, SEEN, row, is_q)
+    a, b = h - _lacks(terms, SOME, row, is_q), h - _lacks(terms, BOTH, row, is_q)
     both, seen = a * b, 1.0 - missing
     inverse = seen / both
     slope = (a + b) * inverse
@@ -57,10 +96,10 @@ def _derive_snp(planes: Planes, first: int, terms: Tiles, row: int) -> Any:
 
 
 @inline
-def _derive_allele(planes: Planes, first: int, terms: Tiles, row: int) -> Any:
+def _derive_allele(terms: Tiles, row: int, is_q: bool) -> Any:
     """The same for one allele's column, where each copy of that allele contributes log h, and the others nothing."""
-    h, at = load(terms, row), first + row
-    none, one_at_most, inverse = clear(item(planes[0], at)), clear(item(planes[1], at)), 1.0 / h
+    h = load(terms, row)
+    none, one_at_most, inverse = _lacks(terms, SOME, row, is_q), _lacks(terms, BOTH, row, is_q), 1.0 / h
     slope = (2.0 - none - one_at_most) * inverse
     store(terms, row, slope)
     store(terms, WIDTH + row, slope * inverse)
@@ -68,11 +107,11 @@ def _derive_allele(planes: Planes, first: int, terms: Tiles, row: int) -> Any:
 
 
 @inline
-def _derive(planes: Planes, first: int, terms: Tiles, row: int) -> Any:
+def _derive(planes: Planes, terms: Tiles, row: int, is_q: bool) -> Any:
     """The number of planes is part of their type, so each kind of locus gets kernels of its own, with no branch."""
     if len(planes) == 2:
-        return _derive_allele(planes, first, terms, row)
-    return _derive_snp(planes, first, terms, row)
+        return _derive_allele(terms, row, is_q)
+    return _derive_snp(terms, row, is_q)
 
 
 @inline
@@ -99,7 +138,7 @@ def _add(sums: Tiles, start: int, stop: int, basis: Tiles, terms: Tiles, first: 
         store(sums, t, (a + b) + (c + d))
 
 
-@kernel
+@partial(kernel, _nrt=False)  # counting references to the arrays would cost a third of the time
 def derivatives(
     planes: Planes, tile: int, own: Tiles, other: Tiles, start: int, stop: int, is_q: bool, anew: bool, scratch: Tiles
 ) -> float:
@@ -125,19 +164,19 @@ def derivatives(
             store(basis, k, b)
             for j in range((k + 1) * anew):
                 store(basis, size + pair_at(k, j), b * load(basis, j))
+        _fetch(planes, block if is_q else tile, tile if is_q else block, is_q, terms)
         _predict(own, tile, other, block, terms)
-        first = (tile * len(other) + block) * WIDTH
         if is_q:
             # Multiplying and harvesting exponents replaces logs. Four terms can reach 1e-40.
             for row in range(0, WIDTH, 4):
-                pair = _derive(planes, first, terms, row) * _derive(planes, first, terms, row + 1)
+                pair = _derive(planes, terms, row, True) * _derive(planes, terms, row + 1, True)
                 product = product * 2.0**64 * pair
-                pair = _derive(planes, first, terms, row + 2) * _derive(planes, first, terms, row + 3)
+                pair = _derive(planes, terms, row + 2, True) * _derive(planes, terms, row + 3, True)
                 product, harvest = frexp(product * pair)
                 exponent = exponent + (harvest - 64.0)
         else:
             for row in range(WIDTH):
-                _derive(planes, first, terms, row)
+                _derive(planes, terms, row, False)
         _add(sums, 0, size, basis, terms, 0)
         _add(sums, size, end, basis, terms, WIDTH)
     store(basis, 0, product)

@@ -49,7 +49,7 @@ def fit_k(
     # With all of P or all of Q held, the likelihood is concave in the rest, so that one ascent finds the optimum.
     alone = k == 1 or p is not None or start is not None or (held_q is not None and not np.isnan(held_q).any())
     if not alone:
-        check_fit_size(*data.calls.shape, kmax=k, restarts=restarts, cv=0, loaded=True)
+        check_fit_size(*data.shape, kmax=k, restarts=restarts, cv=0, loaded=True)
 
     numbers = np.arange(k)
     with working(threads=threads):
@@ -160,7 +160,7 @@ def checked_tolerance(tolerance: float | None, data: Genotypes) -> float:
     if tolerance is None:
         # A few loci pin ancestry down so loosely that a small gain is still a visible move.
         least = min(0.005, 1e-5 + 1e-8 * data.n_samples * data.n_snps) if data.loci.by_allele else 0.005
-        return max(least, 1e-10 * data.calls.size)
+        return max(least, 1e-10 * data.n_samples * data.n_columns)
     if not 0 < tolerance < np.inf:
         raise InputError(f"tolerance must be a positive number, not {tolerance!r}.")
     return float(tolerance)

@@ -1,30 +1,25 @@
 """Calls and parameters as the kernels read them, in tiles of WIDTH SNPs or WIDTH individuals.
 
-Parameters are tiles × K × WIDTH. Calls are diploid and come as three bit planes, tiles × rows: at least one copy,
-two copies, and observed. They are held tiled both ways, which makes six bits per call. Where each allele has a
-column, a missing call is simply one with no copies, and there are only the first two planes.
+Parameters are tiles × K × WIDTH. The calls are the data's own bits, of which there is no second copy.
 """
 
 import math
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from whichk.core.data.genotypes import BLOCK, Genotypes
-from whichk.core.runtime.jit import kernel
+from whichk.core.data.bits import Bits, Words, to_words
+from whichk.core.data.genotypes import Genotypes
 from whichk.core.runtime.remember import remembered
-from whichk.core.runtime.scheduler import spread
 from whichk.core.runtime.simd import WIDTH
 
 Tiles = NDArray[np.float32]
-Bits = NDArray[np.unsignedinteger]
-Planes = tuple[Bits, ...]
+Planes = tuple[Words, ...]  # the calls, which of them are kept, and for SNPs which are flipped
 
 LOW = 1e-5  # ADMIXTURE's bound, on both P and Q
-WORD = np.dtype(f"<u{WIDTH // 8}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,25 +29,24 @@ class Packed:
     A SNP's minor allele is counted, because float32 resolves a frequency near 0 far better than one near 1.
     """
 
-    by_snp: Planes
-    by_individual: Planes
-    n_samples: int
+    bits: Bits
     flipped: NDArray[np.bool_]  # for each column, whether the data count the other allele
     frequency: NDArray[np.float64]  # of the allele that is counted here, within the bounds
     edges: NDArray[np.intp] | None = None  # of the loci, where each allele has a column
+    # Tiles × individuals: the calls that are observed, if not all. The columns repeat a pattern with fewer tiles.
+    kept: Words = field(default_factory=lambda: np.empty((0, 0), np.uint32))
 
-    @classmethod
-    def of(cls, by_snp: Planes, *rest: Any) -> "Packed":
-        return cls(by_snp, tuple(spread(transpose, by_snp)), *rest)
+    @property
+    def n_samples(self) -> int:
+        return self.bits.n_samples
 
-    def observing(self, mask: Bits) -> "Packed":
-        """The same calls, of which only those in `mask` (tiled by column) are observed."""
-        kept, turned = 2 if self.edges is None else 0, transpose(mask)
-        return replace(
-            self,
-            by_snp=(*self.by_snp[:kept], *(plane & mask for plane in self.by_snp[kept:])),
-            by_individual=(*self.by_individual[:kept], *(plane & turned for plane in self.by_individual[kept:])),
-        )
+    @remembered
+    def planes(self) -> Planes:
+        flips = () if self.edges is not None else (np.ascontiguousarray(to_words(self.flipped[None])[:, 0]),)
+        return self.bits.words, self.kept, *flips
+
+    def observing(self, kept: Words) -> "Packed":
+        return replace(self, kept=kept)
 
     def flip(self, p: NDArray[np.floating]) -> NDArray[np.float64]:
         """Turn K × columns frequencies of the data's alleles into those that are counted here, or back."""
@@ -67,31 +61,30 @@ class Packed:
         """By allele, how many copies each individual has in all, tiled. Empty for SNPs."""
         if self.edges is None:
             return empty_rows(0, 1)
-        return to_tiles(np.bitwise_count(self.by_snp).sum((0, 1), np.float32)[None], 1, 0)[0]
+        counts = sum(np.bitwise_count([some, both]).sum((0, 1), np.float32) for _, some, both in self._observed())
+        return to_tiles(np.reshape(counts, (1, -1))[:, : self.n_samples], 1, 0)[0]
 
     def count(self) -> tuple[int, int]:
         """How many calls are observed, and how many of them are heterozygous."""
-        some, both = self.by_snp[:2]
-        if self.edges is None:
-            return _count(self.by_snp[2]), _count(some & ~both & self.by_snp[2])
-        heterozygous = _count(some & ~both) // 2
-        return heterozygous + _count(both), heterozygous
+        counts = [[np.bitwise_count(plane).sum() for plane in planes] for planes in self._observed()]
+        seen, some, both = np.sum(counts, axis=0).tolist()
+        return (seen, some - both) if self.edges is None else ((some + both) // 2, (some - both) // 2)
+
+    def _observed(self) -> Iterator[tuple[Words, Words, Words]]:
+        """Block by block: the calls that are observed, those of them with a copy, and those with two."""
+        for tiles in self.bits.tile_blocks():
+            some, both = self.bits.words[:, tiles]
+            seen = some | ~both
+            if len(self.kept):
+                seen &= self.kept.take(np.arange(tiles.start, tiles.start + len(seen)), axis=0, mode="wrap")
+            yield seen, some & seen, both & seen
 
 
 def pack(data: Genotypes) -> Packed:
-    def masks(rows: slice) -> list[NDArray[np.bool_]]:
-        calls = data.calls[rows]
-        return [calls > 0, calls == data.ploidy] + ([] if data.loci.by_allele else [calls >= 0])
-
     if data.loci.by_allele:
-        planes, edges = tuple(bit_planes(masks, 2, data)), data.loci.edges
-        frequency = _within_loci(data.frequency[None], edges)[0]
-        return Packed.of(planes, data.n_samples, np.zeros(data.n_columns, bool), frequency, edges)
-    flipped = data.frequency > 0.5
-    flips = _words(flipped[None])
-    some, both, seen = bit_planes(masks, 3, data)
-    by_snp = ((some & ~flips) | (~both & flips), (both & ~flips) | (~some & flips), seen)
-    return Packed.of(by_snp, data.n_samples, flipped, np.minimum(data.frequency, 1 - data.frequency).clip(LOW))
+        frequency = _within_loci(data.frequency[None], data.loci.edges)[0]
+        return Packed(data.bits, np.zeros(data.n_columns, bool), frequency, data.loci.edges)
+    return Packed(data.bits, data.frequency > 0.5, np.minimum(data.frequency, 1 - data.frequency).clip(LOW))
 
 
 def _within_loci(p: NDArray[np.float64], edges: NDArray[np.intp]) -> NDArray[np.float64]:
@@ -99,37 +92,6 @@ def _within_loci(p: NDArray[np.float64], edges: NDArray[np.intp]) -> NDArray[np.
     widths, excess = np.diff(edges), np.maximum(p - LOW, 1e-30)
     scale = (1 - widths * LOW) / np.add.reduceat(excess, edges[:-1], axis=1)
     return LOW + excess * np.repeat(scale, widths, axis=1)
-
-
-def bit_planes(masks: Callable[[slice], Iterable[NDArray[np.bool_]]], count: int, data: Genotypes) -> Bits:
-    """Pack `count` masks of the calls, tiled by column. `masks` gives them for a range of individuals."""
-    n = data.n_samples
-    planes = np.zeros((count, _tile_count(data.n_columns), _tile_count(n) * WIDTH), WORD)
-    height = max(BLOCK // data.n_snps, 1)
-
-    def fill(start: int) -> None:
-        rows = slice(start, min(start + height, n))
-        for plane, mask in zip(planes, masks(rows), strict=True):
-            plane[:, rows] = _words(mask)
-
-    spread(fill, range(0, n, height))
-    return planes
-
-
-@kernel
-def transpose(plane: Bits) -> Bits:
-    """Turn a bit plane whose tiles run along one side of the matrix into one along the other."""
-    tiles, blocks = len(plane), plane.shape[1] // WIDTH
-    turned = np.empty((blocks, tiles * WIDTH), plane.dtype)
-    for tile in range(tiles):
-        for block in range(blocks):
-            words = plane[tile, block * WIDTH : (block + 1) * WIDTH]
-            for lane in range(WIDTH):
-                word = np.uint32(0)
-                for row in range(WIDTH):
-                    word = np.uint32(word | np.uint32(((words[row] >> lane) & 1) << row))
-                turned[block, tile * WIDTH + lane] = word
-    return turned
 
 
 def empty_rows(*shape: int) -> Tiles:
@@ -154,17 +116,5 @@ def from_tiles(tiles: Tiles, n: int, dtype: type[np.floating] = np.float64) -> N
     return tiles.transpose(1, 0, 2).reshape(tiles.shape[1], -1)[:, :n].astype(dtype)
 
 
-def _count(plane: Bits) -> int:
-    return int(np.bitwise_count(plane).sum())
-
-
 def _tile_count(n: int) -> int:
     return -(-n // WIDTH)
-
-
-def _words(mask: NDArray[np.bool_]) -> Bits:
-    """Rows × L flags as tiles × rows words."""
-    packed = np.packbits(mask, axis=1, bitorder="little")
-    padded = np.zeros((len(mask), _tile_count(mask.shape[1]) * WORD.itemsize), np.uint8)
-    padded[:, : packed.shape[1]] = packed
-    return padded.view(WORD).T

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from whichk.core.data.bits import EVERY
 from whichk.core.data.genotypes import Genotypes
 from whichk.core.data.spectrum import gram
 from whichk.core.errors import InputError
@@ -10,6 +11,7 @@ from whichk.core.runtime.scheduler import checkpoint, progress, working
 
 Floats = NDArray[np.float32]
 
+MARKS = 1, [[0], [1], [0]]  # of the calls that are there, and of the heterozygous ones
 SAMPLED = 3000  # SNPs with missing calls × K, from which the expected correlation is estimated
 
 
@@ -28,11 +30,11 @@ def residual_correlation(data: Genotypes, q: NDArray[np.float64]) -> Floats:
     sums: dict[int, NDArray[np.float64]] = {}
 
     def residuals(snps: slice) -> Floats:
-        calls, block, partial = data.calls[:, snps], data.centred(snps), ~complete[snps]
-        seen, heterozygous = calls >= 0, calls == 1
+        block, partial = data.centred(snps), ~complete[snps]
+        seen, heterozygous = (data.valued(each, EVERY, snps) for each in MARKS)
         weights = block.T @ basis
         weights[partial] = np.linalg.solve(_overlaps(basis, seen[:, partial]), weights[partial, :, None])[..., 0]
-        block -= basis @ weights.T
+        block -= (weights @ basis.T).T
         block *= seen
         sums[snps.start] = np.array([block.sum(1), heterozygous.sum(1), heterozygous[:, ~partial].sum(1)])
         return block
@@ -48,7 +50,7 @@ def residual_correlation(data: Genotypes, q: NDArray[np.float64]) -> Floats:
         sample = partial[:: 1 + len(partial) * basis.shape[1] // SAMPLED]
         for snps in np.array_split(sample, 8) if len(sample) else ():
             checkpoint()
-            calls = data.calls[:, snps]
+            calls = data.block(columns=snps)
             whitening = np.linalg.inv(np.linalg.cholesky(_overlaps(basis, calls >= 0))).mT.astype(np.float32)
             bases = basis @ whitening * (calls.T >= 0)[..., None]
             expected += _shared(bases, (calls.T == 1) * np.float32(len(partial) / len(sample)))
@@ -65,11 +67,11 @@ def residual_correlation(data: Genotypes, q: NDArray[np.float64]) -> Floats:
     return observed
 
 
-def _overlaps(basis: Floats, seen: NDArray[np.bool_]) -> NDArray[np.float64]:
+def _overlaps(basis: Floats, seen: NDArray[np.bool_] | Floats) -> NDArray[np.float64]:
     """SNPs × K × K: BᵀB over the individuals with a call, kept invertible where a cluster has none."""
     k = basis.shape[1]
     products = (basis[:, :, None] * basis[:, None]).reshape(-1, k * k)
-    return (seen.T.astype(np.float32) @ products).reshape(-1, k, k) + 1e-5 * np.eye(k)
+    return (seen.T.astype(np.float32, copy=False) @ products).reshape(-1, k, k) + 1e-5 * np.eye(k)
 
 
 def _shared(bases: Floats, variances: Floats) -> Floats:

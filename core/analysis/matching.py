@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from whichk.core.data.bits import Bits
 from whichk.core.data.genotypes import MISSING, Genotypes
 from whichk.core.data.loci import TEXT, Loci
 from whichk.core.errors import InputError
@@ -215,15 +216,12 @@ def _as_snps(fitted: Loci, data: Genotypes, ours: Indices, theirs: Indices, coun
         ambiguous=int(ambiguous.sum()),
         different=int((~used & ~ambiguous).sum()),
     )
-    calls = data.calls
+    bits = data.bits
     if not np.array_equal(theirs[used], np.arange(data.n_columns)):
-        calls = calls.take(theirs[used], axis=1)
-    elif swap.any():
-        calls = calls.copy()
-    for row in calls if swap.any() else ():
-        row += (data.ploidy - 2 * row) * (swap & (row >= 0))
+        bits = bits.take_columns(theirs[used])
+    bits = bits.swapped(swap) if swap.any() else bits
     agree = counts.different <= (1 - AGREEMENT) * len(ours)
-    return _matched(fitted, data, calls, ours[used], counts), agree
+    return _matched(fitted, data, bits, ours[used], counts), agree
 
 
 def _by_allele(fitted: Loci, data: Genotypes, ours: Indices, theirs: Indices, counts: Matching) -> tuple[Matched, bool]:
@@ -233,7 +231,7 @@ def _by_allele(fitted: Loci, data: Genotypes, ours: Indices, theirs: Indices, co
     for locus, partner in zip(ours, theirs, strict=True):
         checkpoint()
         here, there = fitted.columns_of(np.array([locus])), data.loci.columns_of(np.array([partner]))
-        calls, names = data.calls[:, there], new[0, there]
+        calls, names = data.block(columns=there), new[0, there]
         called = calls[:, 0] >= 0
         if not data.loci.by_allele:
             calls, names = np.hstack([calls, data.ploidy - calls]), new[:, there[0]]
@@ -246,10 +244,10 @@ def _by_allele(fitted: Loci, data: Genotypes, ours: Indices, theirs: Indices, co
             columns += here.tolist()
     used = len(parts) - 1
     counts = replace(counts, used=used, different=len(ours) - used, foreign_calls=foreign)
-    matched = _matched(fitted, data, np.ascontiguousarray(np.hstack(parts)), np.array(columns, np.intp), counts)
+    matched = _matched(fitted, data, Bits.of(np.hstack(parts), data.ploidy), np.array(columns, np.intp), counts)
     return matched, foreign <= seen / 2
 
 
-def _matched(fitted: Loci, data: Genotypes, calls: NDArray[np.int8], columns: Indices, counts: Matching) -> Matched:
+def _matched(fitted: Loci, data: Genotypes, bits: Bits, columns: Indices, counts: Matching) -> Matched:
     loci = fitted if len(columns) == len(fitted.index) else fitted.take(columns)
-    return Matched(replace(data, calls=calls, loci=loci, truth=None), columns, counts)
+    return Matched(replace(data, bits=bits, loci=loci, truth=None), columns, counts)

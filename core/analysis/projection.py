@@ -110,7 +110,7 @@ def supervise(
         _check_references(groups, q, fixed)
         if options.kmax not in (None, k):
             raise InputError(f"A supervised fit has a cluster for each of its {k} groups, so Kmax does not apply.")
-        check_fit_size(*data.calls.shape, kmax=k, restarts=1, cv=0, loaded=True)
+        check_fit_size(*data.shape, kmax=k, restarts=1, cv=0, loaded=True)
         q[~fixed] = np.nan
         # The references pin every cluster down, so there is no search.
         fits = {k: fit_k(data, k, q=q, start=(q, _frequencies_of(data, q == 1)))}
@@ -122,11 +122,7 @@ def supervise(
 
 def _frequencies_of(data: Genotypes, members: NDArray[np.bool_]) -> NDArray[np.float64]:
     """Of each column of `members` (N × K), with one more copy shared among a locus's alleles, so that none is 0."""
-    counts, called = np.zeros((2, members.shape[1], data.n_columns), np.int32)
-    for row, group in np.argwhere(members):
-        known = data.calls[row] >= 0
-        called[group] += known
-        counts[group] += data.calls[row] * known
+    called, counts = data.by_group(members)
     widths = np.diff(data.loci.edges) if data.loci.by_allele else None
     return (counts + (0.5 if widths is None else np.repeat(1 / widths, widths))) / (data.ploidy * called + 1)
 
@@ -145,8 +141,7 @@ def _check_references(groups: list[str], q: NDArray[np.float64], fixed: NDArray[
 
 def _with_calls(data: Genotypes) -> tuple[Genotypes, NDArray[np.int64]]:
     """Those who have any call, and how many each has."""
-    columns = data.loci.edges[:-1] if data.loci.by_allele else slice(None)
-    counts = np.array([np.count_nonzero(row[columns] >= 0) for row in data.calls])
+    counts = data.loci_called
     if counts.all():
         return data, counts
     if not counts.any():

@@ -11,6 +11,7 @@ from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from whichk.core.data.bits import BOTH, SOME, TILE, Words
 from whichk.core.data.genotypes import BLOCK, Genotypes
 from whichk.core.runtime.jit import inline, kernel
 from whichk.core.runtime.scheduler import spread
@@ -31,8 +32,7 @@ def pieces(count: int, size: int) -> list[slice]:
 def snp_planes(data: Genotypes, rows: Indices) -> Planes:
     """A bit for each of `rows`, in planes for every column."""
     planes = np.empty((data.n_columns, 3, -(-len(rows) // 64)), np.uint64)
-    calls = np.ascontiguousarray(data.calls)
-    spread(lambda s: _pack_columns(calls, rows, data.ploidy, s.start, planes[s]), pieces(data.n_columns, 2048))
+    spread(lambda s: _pack_columns(data.bits.words, rows, s.start, planes[s]), pieces(data.n_columns, 1 << 14))
     return planes
 
 
@@ -41,7 +41,7 @@ def individual_planes(data: Genotypes, rows: Indices, columns: Indices) -> Plane
     planes = np.zeros((len(rows), 3, -(-len(columns) // 64) * 8), np.uint8)
 
     def pack(part: slice) -> None:
-        calls = data.calls[rows[part]].take(columns, axis=1)
+        calls = data.block(rows[part], columns)
         counted = calls == data.ploidy
         for plane, bits in enumerate((calls >= 0, counted | (calls == 0), counted)):
             planes[part, plane, : -(-len(columns) // 8)] = np.packbits(bits, axis=1, bitorder="little")
@@ -51,22 +51,23 @@ def individual_planes(data: Genotypes, rows: Indices, columns: Indices) -> Plane
 
 
 @kernel
-def _pack_columns(calls: NDArray[np.int8], rows: Indices, ploidy: int, first: int, planes: Planes) -> None:
-    width = len(planes)
-    called, zero, counted = np.empty(width, np.uint64), np.empty(width, np.uint64), np.empty(width, np.uint64)
-    for word in range(planes.shape[2]):
-        for c in range(width):
-            called[c] = zero[c] = counted[c] = 0
-        for i in range(64 * word, min(64 * word + 64, len(rows))):
-            row, shift = calls[rows[i], first : first + width], np.uint64(i % 64)
-            for c in range(width):
-                called[c] |= np.uint64(row[c] >= 0) << shift
-                zero[c] |= np.uint64(row[c] == 0) << shift
-                counted[c] |= np.uint64(row[c] == ploidy) << shift
-        for c in range(width):
-            planes[c, CALLED, word] = called[c]
-            planes[c, HOMOZYGOUS, word] = zero[c] | counted[c]
-            planes[c, COUNTED, word] = counted[c]
+def _pack_columns(words: Words, rows: Indices, first: int, planes: Planes) -> None:
+    held = np.empty((2, 64), np.uint64)
+    for tile in range(first // TILE, -(-(first + len(planes)) // TILE)):
+        for word in range(planes.shape[2]):
+            for i in range(64):
+                there = 64 * word + i < len(rows)
+                held[SOME, i] = words[SOME, tile, rows[64 * word + i]] if there else 0
+                held[BOTH, i] = words[BOTH, tile, rows[64 * word + i]] if there else 0xFFFFFFFF
+            for column in range(max(tile * TILE, first), min((tile + 1) * TILE, first + len(planes))):
+                some = both = np.uint64(0)
+                bit, one = np.uint64(column % TILE), np.uint64(1)
+                for i in range(64):
+                    some |= (held[SOME, i] >> bit & one) << np.uint64(i)
+                    both |= (held[BOTH, i] >> bit & one) << np.uint64(i)
+                planes[column - first, CALLED, word] = some | ~both
+                planes[column - first, HOMOZYGOUS, word] = ~(some ^ both)
+                planes[column - first, COUNTED, word] = some & both
 
 
 @intrinsic

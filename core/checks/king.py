@@ -93,7 +93,7 @@ def _lost(king: King, first: Indices, second: Indices, missing: Floats) -> Float
 def pooled_kinship(data: Genotypes, king: King, rows: Indices) -> tuple[float, float]:
     """The kinship of all pairs of `rows` together, and its error."""
     rows = some(rows, 64)
-    calls = data.calls[rows].take(king.columns, axis=1)
+    calls = data.block(rows, king.columns)
     zero, one, two = ((calls == copies).sum(0, dtype=np.int8).astype(float) for copies in range(3))
     if data.ploidy == 1 or not one.any():
         return 0.0, np.inf

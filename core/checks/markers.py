@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from whichk.core.checks.bits import Indices, Planes, near_copies, pieces, snp_planes
 from whichk.core.data.genotypes import BLOCK, Genotypes
 from whichk.core.data.loci import Loci
-from whichk.core.runtime.jit import kernel
 from whichk.core.runtime.scheduler import spread
 
 Floats = NDArray[np.float64]
@@ -84,8 +83,8 @@ class Markers:
         p = self.data.frequency[columns]
         root = np.sqrt(self.weight[part]) if weighted else np.ones(len(p))
         scale = root / np.sqrt(ploidy * np.maximum(p * (1 - p), RAREST))
-        table = np.array([ploidy * p, scale, root], np.float32)
-        return _standardise(np.ascontiguousarray(self.data.calls), rows, columns, table)
+        present = self.data.valued(root, rows, columns)
+        return self.data.centred(columns, scale, rows), present
 
     def chunks(self, height: int, part: slice = slice(None)) -> list[slice]:
         """Ranges that cover `part`, each small enough to be standardised for `height` rows at once."""
@@ -112,22 +111,6 @@ class Markers:
                 edges += [nearest(loci, goal + side * MARGIN * size * linked) for side in (-1, 1)]
         edges = np.maximum.accumulate([*edges, len(self)]).tolist()
         return [slice(a, b) for a, b in zip(edges[::2], edges[1::2], strict=True) if self.weight[a:b].any()]
-
-
-@kernel
-def _standardise(calls: NDArray[np.int8], rows: Indices, columns: Indices, table: Singles) -> tuple[Singles, Singles]:
-    values = np.empty((len(rows), len(columns)), np.float32)
-    present = np.empty((len(rows), len(columns)), np.float32)
-    taken = np.empty(len(columns), np.int8)
-    for i in range(len(rows)):
-        row = calls[rows[i]]
-        for c in range(len(columns)):
-            taken[c] = row[np.uint64(columns[c])]
-        for c in range(len(columns)):
-            called = np.float32(taken[c] >= 0)
-            values[i, c] = called * (np.float32(taken[c]) - table[0, c]) * table[1, c]
-            present[i, c] = called * table[2, c]
-    return values, present
 
 
 def find_markers(data: Genotypes) -> Markers:

@@ -3,22 +3,17 @@
 import numpy as np
 
 from whichk.core.checks.axes import Axes
-from whichk.core.checks.bits import pieces
 from whichk.core.checks.findings import MissingAxis
 from whichk.core.checks.markers import Floats, Markers
 from whichk.core.checks.similarity import Similarity, added, similarity, top_axes
-from whichk.core.data.genotypes import BLOCK, Genotypes
+from whichk.core.data.genotypes import Genotypes
 
 FOLLOWS = 0.7  # the correlation from which half of an axis is explained
 
 
 def missing_shares(data: Genotypes) -> Floats:
     """For each individual, the share of the loci at which it has no call."""
-    if (data.called == data.n_samples).all():
-        return np.zeros(data.n_samples)
-    columns = data.loci.edges[:-1] if data.loci.by_allele else slice(None)
-    bands = pieces(data.n_samples, BLOCK // data.n_columns)
-    return np.concatenate([(data.calls[band, columns] < 0).sum(1, dtype=np.int32) for band in bands]) / data.n_snps
+    return (data.n_snps - data.loci_called) / data.n_snps
 
 
 def few_calls(missing: Floats) -> tuple[tuple[int, float], ...]:

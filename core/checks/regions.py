@@ -85,7 +85,7 @@ def _describe(markers: Markers, run: slice, axis: np.ndarray, strength: float) -
     loci = markers.loci_in(run)
     start, stop, count = int(loci[0]), int(loci[-1]) + 1, len(loci)
     telling = markers.columns[run][np.argsort(-np.abs(axis[0]))[: max((run.stop - run.start) // 10, SHORTEST)][:200]]
-    inversion = _three_groups(scores, data.calls[:, telling]) and data.ploidy == 2
+    inversion = _three_groups(scores, data.block(columns=telling)) and data.ploidy == 2
     return Region(names[0], names[1], places[0], places[1], start, stop, count, strength, inversion, scores)
 
 

@@ -32,10 +32,10 @@ def fst(data: Genotypes, q: Floats) -> Floats:
 
     It comes from their calls, since a sampler shrinks the clusters' own frequencies and an optimiser spreads them.
     """
-    calls, main = data.calls[:, :: -(-data.n_columns // COLUMNS)], q.argmax(1)
-    members = [calls[main == cluster] for cluster in range(q.shape[1])]
-    copies = data.ploidy * np.array([(each >= 0).sum(0) for each in members])
-    p = np.array([each.clip(0).sum(0, dtype=np.int32) for each in members]) / np.maximum(copies, 1)
+    columns, main = slice(None, None, -(-data.n_columns // COLUMNS)), q.argmax(1)
+    called, counted = data.by_group(main[:, None] == np.arange(q.shape[1]), columns)
+    copies = data.ploidy * called
+    p = counted / np.maximum(copies, 1)
     return _hudson(_hudson_sums(p, 1 / np.maximum(copies, 2), copies > 1))
 
 

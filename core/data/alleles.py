@@ -54,18 +54,17 @@ def from_alleles(
             calls, loci = calls.compress(simple, axis=1), loci.take(np.flatnonzero(simple)).renumbered()
     people = numbered(n_samples) if samples is None else tuple(samples)
     groups = None if labels is None else tuple(labels)
-    return Genotypes(calls, ploidy, people, groups, skipped_multiallelic(skipped), loci=loci)
+    return Genotypes.of(calls, ploidy, people, groups, skipped_multiallelic(skipped), loci=loci)
 
 
 def to_alleles(data: Genotypes) -> NDArray[np.int16]:
     """N × L × ploidy: each allele's place within its locus, or MISSING. A SNP's counted allele is its second."""
-    copies = np.arange(data.ploidy)
+    copies, calls = np.arange(data.ploidy), data.calls[:, :, None]
     if not data.loci.by_allele:
-        calls = data.calls[:, :, None]
         return np.where(calls < 0, MISSING, calls + copies >= data.ploidy).astype(np.int16)
     alleles = np.empty((data.n_samples, data.n_snps, data.ploidy), np.int16)
     for locus, (start, end) in enumerate(zip(data.loci.edges[:-1], data.loci.edges[1:], strict=True)):
-        so_far = data.calls[:, start:end, None].cumsum(1)
+        so_far = calls[:, start:end].cumsum(1)
         alleles[:, locus] = np.where(so_far[:, 0] < 0, MISSING, (so_far <= copies).sum(1))
     return alleles
 

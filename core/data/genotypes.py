@@ -3,21 +3,22 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from os import PathLike
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from whichk.core.analysis.options import MAX_K as MAX_K
+from whichk.core.data.bits import BLOCK as BLOCK
+from whichk.core.data.bits import EVERY, TILE, Bits, Index, block_width
+from whichk.core.data.bits import MISSING as MISSING
 from whichk.core.data.loci import Loci
 from whichk.core.data.source import Roster, Source
 from whichk.core.errors import InputError
 from whichk.core.runtime.remember import remembered
 from whichk.core.simulation.truth import Truth
 
-MISSING = -1
 MAX_CALLS = 4_000_000_000
-BLOCK = 1 << 21  # calls handled at a time, so that no temporary is as large as the data
 
 
 class Removed(NamedTuple):
@@ -31,7 +32,7 @@ class Removed(NamedTuple):
 class Genotypes:
     """A SNP is one column of `calls`. A locus with many alleles has one for each, all MISSING together (see `Loci`)."""
 
-    calls: NDArray[np.int8] = field(repr=False)  # N × columns in C order: copies of the counted allele, or MISSING
+    bits: Bits = field(repr=False)
     ploidy: int
     samples: tuple[str, ...] = field(repr=False)
     labels: tuple[str, ...] | None = field(default=None, repr=False)  # each individual's group
@@ -49,9 +50,29 @@ class Genotypes:
         if self.roster is None or self.roster.pick(self.roster.names) != self.samples:
             object.__setattr__(self, "roster", Roster.of(self.samples, self.labels))
 
+    @classmethod
+    def of(cls, calls: NDArray[np.int8], ploidy: int, *rest: Any, **named: Any) -> "Genotypes":
+        """From an array such as `calls` gives."""
+        return cls(Bits.of(calls, ploidy), ploidy, *rest, **named)
+
+    @property
+    def calls(self) -> NDArray[np.int8]:
+        """N × columns: copies of the counted allele, or MISSING. A copy, made at each use, that cannot be changed."""
+        calls = self.block()
+        calls.flags.writeable = False
+        return calls
+
+    def block(self, rows: Index = EVERY, columns: Index = EVERY) -> NDArray[np.int8]:
+        """A part of `calls`, without making the rest."""
+        return self.bits.unpack(rows, columns, self.ploidy)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.n_samples, self.n_columns
+
     @property
     def n_samples(self) -> int:
-        return self.calls.shape[0]
+        return self.bits.n_samples
 
     @property
     def n_snps(self) -> int:
@@ -60,7 +81,7 @@ class Genotypes:
 
     @property
     def n_columns(self) -> int:
-        return self.calls.shape[1]
+        return self.bits.n_columns
 
     def take(self, *, samples: ArrayLike | None = None, loci: ArrayLike | None = None, why: str = "") -> "Genotypes":
         """Some individuals and loci, each given as indices or as a mask, with all that is known of them.
@@ -73,7 +94,7 @@ class Genotypes:
             gone = np.setdiff1d(np.arange(self.n_samples), rows) if why else ()
             data = replace(
                 data,
-                calls=data.calls[rows],
+                bits=data.bits.take_rows(rows),
                 samples=tuple(self.samples[row] for row in rows),
                 labels=self.labels and tuple(self.labels[row] for row in rows),
                 truth=self.truth and self.truth.take(rows),
@@ -83,32 +104,74 @@ class Genotypes:
         if loci is not None:
             columns = self.loci.columns_of(np.arange(self.n_snps)[np.asarray(loci)])
             truth = data.truth and replace(data.truth, p=data.truth.p[:, columns])
-            data = replace(data, calls=data.calls.take(columns, axis=1), loci=self.loci.take(columns), truth=truth)
+            if not np.array_equal(columns, np.arange(self.n_columns)):
+                data = replace(data, bits=data.bits.take_columns(columns), loci=self.loci.take(columns), truth=truth)
         return data
 
     def snp_blocks(self) -> Iterator[slice]:
         """Ranges of columns that together cover the data."""
-        width = max(BLOCK // self.n_samples, 256)
+        width = max(block_width(self.n_samples), 256)
         return (slice(start, start + width) for start in range(0, self.n_columns, width))
 
     @remembered
+    def _tally(self) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+        from whichk.core.data.decode import tally  # reading needs no numba, which is slow to import
+
+        counts = np.empty((2, self.bits.words.shape[1] * TILE), np.int32)
+        tally(self.bits.words, counts)
+        called, copies = counts[:, : self.n_columns]
+        return called.astype(np.int64), copies / np.maximum(2 * called, 1)
+
+    @property
     def called(self) -> NDArray[np.int64]:
         """For each column, the number of individuals with a call."""
-        counts = [(self.calls[:, snps] >= 0).sum(0, dtype=np.int32) for snps in self.snp_blocks()]
-        return np.concatenate(counts, dtype=np.int64)
+        return self._tally[0]
 
-    @remembered
+    @property
     def frequency(self) -> NDArray[np.float64]:
         """For each column, the counted allele's frequency; 0 where there is no call."""
-        copies = self.calls.sum(0, dtype=np.int32) - MISSING * (self.n_samples - self.called)
-        return copies / np.maximum(self.ploidy * self.called, 1)
+        return self._tally[1]
 
-    def centred(self, snps: slice) -> NDArray[np.float32]:
-        """N × the given SNPs: calls less each SNP's mean, and 0 where missing."""
-        calls = self.calls[:, snps]
-        block = np.subtract(calls, (self.ploidy * self.frequency[snps]).astype(np.float32), dtype=np.float32)
-        block *= calls >= 0
-        return block
+    @remembered
+    def loci_called(self) -> NDArray[np.int64]:
+        """For each individual, the number of loci at which it has a call."""
+        return self.bits.called_by_row(self.loci.edges[:-1] if self.loci.by_allele else None)
+
+    def valued(self, values: ArrayLike, rows: Index, columns: Index) -> NDArray[np.float32]:
+        """Rows × columns in Fortran order, 0 where missing. `values` (3 × columns) are for no copy, half and all."""
+        from whichk.core.data.decode import decode
+
+        rows, columns = _listed(rows, self.n_samples), _listed(columns, self.n_columns)
+        out, held = np.empty((len(columns), len(rows)), np.float32), np.empty((2, len(rows)), np.uint32)
+        decode(
+            self.bits.words,
+            rows,
+            columns,
+            np.array(np.broadcast_to(values, (3, len(columns))), np.float32, order="C"),
+            held,
+            out,
+        )
+        return out.T
+
+    def centred(self, columns: Index, scale: ArrayLike = 1.0, rows: Index = EVERY) -> NDArray[np.float32]:
+        """Calls less each column's mean, times the columns' `scale`, as `valued` gives them."""
+        copies = np.array([[0], [self.ploidy / 2], [self.ploidy]], np.float32)
+        means = (self.ploidy * self.frequency[columns]).astype(np.float32)
+        return self.valued((copies - means) * np.asarray(scale, np.float32), rows, columns)
+
+    def by_group(self, members: NDArray[np.bool_], columns: Index = EVERY) -> NDArray[np.float64]:
+        """2 × groups × columns: the calls of each column of `members` (N × groups), and their counted copies."""
+        columns, width = _listed(columns, self.n_columns), block_width(self.n_samples)
+        sums, weights = np.empty((2, members.shape[1], len(columns))), members.T.astype(np.float32)
+        for start in range(0, len(columns), width):
+            part = columns[start : start + width]
+            for total, values in zip(sums, ((1, 1, 1), (0, 1, self.ploidy)), strict=True):
+                total[:, start : start + width] = weights @ self.valued(np.array(values)[:, None], EVERY, part)
+        return sums
+
+
+def _listed(index: Index, count: int) -> NDArray[np.intp]:
+    return np.arange(*index.indices(count)) if isinstance(index, slice) else np.ascontiguousarray(index, np.intp)
 
 
 def numbered(count: int) -> tuple[str, ...]:
@@ -144,4 +207,4 @@ def as_genotypes(data: Genotypes | ArrayLike, ploidy: int | None = None) -> Geno
         raise InputError("Every call is missing.")
     calls = np.full(array.shape, MISSING, np.int8)
     np.copyto(calls, array, casting="unsafe", where=observed)
-    return Genotypes(calls, ploidy or max(int(calls.max()), 1), numbered(len(calls)))
+    return Genotypes.of(calls, ploidy or max(int(calls.max()), 1), numbered(len(calls)))

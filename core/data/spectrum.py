@@ -124,14 +124,12 @@ def _variances(data: Genotypes) -> NDArray[np.float64]:
 @once
 def spectrum(data: Genotypes) -> Spectrum:
     """Decompose the smaller of XXᵀ and XᵀX, which have the same eigenvalues."""
-    check_sides(*data.calls.shape)
+    check_sides(*data.shape)
     variance = _variances(data)
     scale = np.divide(1, np.sqrt(variance), out=np.zeros_like(variance), where=variance > 0).astype(np.float32)
 
     def scaled(snps: slice) -> NDArray[np.float32]:
-        block = data.centred(snps)
-        block *= scale[snps]
-        return block
+        return data.centred(snps, scale[snps])
 
     with working():
         progress("Finding principal components")

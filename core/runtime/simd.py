@@ -90,6 +90,29 @@ for _function, _emit in {
     _define(_function, _emit)
 
 
+def _define_on_bits(function: Callable[..., Any], instruction: str) -> None:
+    """The same for lanes that were loaded from words of 32 bits. A whole number beside them stands for its bits."""
+
+    @intrinsic
+    def operation(_: Any, a: Any, b: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            words = (
+                builder.bitcast(value, _INTS)
+                if kind == lanes
+                else _splat(builder, context.cast(builder, value, kind, types.uint32), _INTS)
+                for kind, value in zip(signature.args, values, strict=True)
+            )
+            return builder.bitcast(getattr(builder, instruction)(*words), _FLOATS)
+
+        return lanes(a, b), generate
+
+    overload(function)(lambda a, b: (lambda a, b: operation(a, b)) if lanes in (a, b) else None)
+
+
+for _function, _name in {operator.and_: "and_", operator.xor: "xor", operator.rshift: "lshr"}.items():
+    _define_on_bits(_function, _name)
+
+
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     array = context.make_array(signature.args[0])(context, builder, values[0])
     row = context.cast(builder, values[1], signature.args[1], types.intp)
@@ -127,23 +150,56 @@ def item(_: Any, array: Any, position: Any) -> Any:
 
 
 @intrinsic
-def clear(_: Any, bits: Any) -> Any:
-    """1 in each lane whose bit is clear, and 0 in the others. Without AVX-512's masks, a table is quickest."""
+def blank(_: Any, words: Any) -> Any:
+    """1 in each lane that has no bit set, and 0 in the others."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        empty = builder.icmp_unsigned("==", builder.bitcast(values[0], _INTS), _INTS(None))
+        return builder.select(empty, _FLOATS([1.0] * WIDTH), _FLOATS([0.0] * WIDTH))
+
+    return lanes(words), generate
+
+
+@intrinsic
+def clear(_: Any, array: Any, position: Any) -> Any:
+    """1 in each lane whose bit is clear in `array.flat[position]`, and 0 in the others.
+
+    Without AVX-512's masks, a table is quickest.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, values[0]).data
+        bits = builder.load(builder.bitcast(builder.gep(data, [values[1]]), ir.IntType(WIDTH).as_pointer()))
         if WIDTH == 32:
-            mask = builder.bitcast(values[0], ir.VectorType(ir.IntType(1), WIDTH))
+            mask = builder.bitcast(bits, ir.VectorType(ir.IntType(1), WIDTH))
             return builder.select(mask, _FLOATS([0.0] * WIDTH), _FLOATS([1.0] * WIDTH))
         if "clear" not in builder.module.globals:
             eight = ir.VectorType(ir.FloatType(), 8)
             rows = [eight([float(~byte >> lane & 1) for lane in range(8)]) for byte in range(256)]
             cgutils.global_constant(builder, "clear", ir.ArrayType(eight, 256)(rows))
-        table, word = builder.module.globals["clear"], builder.zext(values[0], cgutils.intp_t)
+        table, word = builder.module.globals["clear"], builder.zext(bits, cgutils.intp_t)
         parts = builder.and_(word, word.type(255)), builder.lshr(word, word.type(8))
         halves = [builder.load(builder.gep(table, [word.type(0), part])) for part in parts]
         return builder.shuffle_vector(*halves, _INTS(list(range(WIDTH))))
 
-    return lanes(bits), generate
+    return lanes(array, types.intp), generate
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, row: Any) -> Any:
+    """Ask for a row that `load` will soon need. It may lie outside the array."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        number, start = (
+            ir.IntType(32),
+            builder.bitcast(_address(context, builder, signature, values), cgutils.voidptr_t),
+        )
+        kind = ir.FunctionType(ir.VoidType(), [start.type, number, number, number])
+        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for offset in (*range(0, 4 * WIDTH, 64), 4 * WIDTH - 4):
+            builder.call(fetch, [builder.gep(start, [number(offset)]), number(0), number(3), number(1)])
+
+    return types.none(array, row), generate
 
 
 @intrinsic

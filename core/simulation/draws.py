@@ -78,7 +78,7 @@ def simulate(
     )
     q = people.ancestries[people.ancestry]
     truth = Truth(scenario, people.group, p, q, people.family, gaps.libraries(people.keys))
-    return Genotypes(calls, ploidy, samples, labels, format="simulated", truth=truth, loci=loci)
+    return Genotypes.of(calls, ploidy, samples, labels, format="simulated", truth=truth, loci=loci)
 
 
 def _snps(

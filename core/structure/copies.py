@@ -39,7 +39,7 @@ def copies_of(data: Genotypes) -> Copies:
     carriers, totals = [], []
     for snps in data.snp_blocks():
         checkpoint()
-        calls = data.calls[:, columns[(snps.start <= columns) & (columns < snps.stop)]].T
+        calls = data.block(columns=columns[(snps.start <= columns) & (columns < snps.stop)]).T
         if not data.loci.by_allele:
             calls = np.stack([calls, np.where(calls < 0, calls, data.ploidy - calls)], 1).reshape(-1, data.n_samples)
         counts = calls.clip(0)

@@ -32,8 +32,7 @@ class Outline:
 
     @classmethod
     def of(cls, data: Genotypes) -> "Outline":
-        calls = data.calls[:, data.loci.edges[:-1]] if data.loci.by_allele else data.calls
-        missing = np.array([np.count_nonzero(row < 0) for row in calls])
+        missing = data.n_snps - data.loci_called
         return cls(data.samples, data.labels, data.ploidy, data.loci, missing, data.called, data.frequency)
 
 

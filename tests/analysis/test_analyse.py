@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from flaws import sample, with_inversion, with_siblings
+from flaws import sample, with_calls, with_inversion, with_siblings
 
 from whichk.core import InputError, Options, analyse, choose_k, fit_admixture, read_genotypes, simulate
 from whichk.core.analysis.result import Cohort
@@ -66,7 +66,7 @@ def test_a_flaw_that_would_take_a_cluster_is_set_aside_and_nobody_leaves(flaw, c
 @pytest.mark.parametrize("seed", range(3))
 def test_clones_that_take_the_deepest_split_are_a_family_though_their_population_leans_toward_them(seed):
     data = sample(n_samples=120, seed=seed)
-    clones = replace(data, calls=data.calls[np.r_[[0] * 18, 18:120]])
+    clones = with_calls(data, data.calls[np.r_[[0] * 18, 18:120]])
     assert verdicts(analyse(clones, as_is=True, cv=0))[:3] == ["family", "repeats", "repeats"]
     result = analyse(clones, cv=0)
     assert (result.answer.set_aside.k, verdicts(result)[:2]) == (2, ["repeats", "repeats"])
@@ -76,7 +76,7 @@ def test_clones_that_take_the_deepest_split_are_a_family_though_their_population
 
 def test_a_population_is_no_family_for_being_full_of_relatives():
     data = sample(n_samples=120, f_root=0.2)
-    twice = replace(data, calls=data.calls[np.r_[np.arange(40) // 2, 40:120]])
+    twice = with_calls(data, data.calls[np.r_[np.arange(40) // 2, 40:120]])
     result = analyse(twice, cv=0)
     assert (result.answer.set_aside, verdicts(result)[:2]) == (None, ["repeats", "repeats"])
 

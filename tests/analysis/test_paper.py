@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from flaws import sample, with_siblings
+from flaws import sample, with_siblings, without
 
 from whichk.app.reports.methods import FILTERS, methods
 from whichk.app.reports.results import in_notebook, save_with_report
@@ -85,7 +85,7 @@ def test_a_notebook_gets_the_whole_report_in_a_frame(result):
 
 def test_the_methods_count_all_that_was_left_out(tmp_path):
     data = simulate(n_samples=30, n_snps=300)
-    data.calls[0, 50:] = -1
+    data = without(data, (0, slice(50, None)))
     write_plink(data, tmp_path / "s")
     rows = (tmp_path / "s.bim").read_text().splitlines()
     rows[-20:] = [" ".join(["X", *row.split()[1:]]) for row in rows[-20:]]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from flaws import sample, with_inversion, with_siblings
+from flaws import sample, with_calls, with_inversion, with_siblings
 from scipy.optimize import minimize
 from scipy.stats import binom
 
@@ -42,7 +42,7 @@ def changed(data, **columns):
 def swapped(data, where):
     loci, calls = data.loci, np.where(where & (data.calls >= 0), data.ploidy - data.calls, data.calls)
     allele, other = np.where(where, loci.other, loci.allele), np.where(where, loci.allele, loci.other)
-    return changed(replace(data, calls=calls.astype(np.int8)), allele=allele, other=other)
+    return changed(with_calls(data, calls.astype(np.int8)), allele=allele, other=other)
 
 
 def flipped(data, where):

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 import pytest
-from flaws import gradient, sample, tree, with_inversion, with_siblings
+from flaws import gradient, sample, tree, with_calls, with_inversion, with_siblings
 
 from whichk.app.reports import answer_words, terminal
 from whichk.app.reports.results import describe, show
@@ -25,28 +25,28 @@ def sparse(data):
     calls = data.calls.copy()
     calls[7, 200:] = -1
     calls[20] = calls[21]
-    return replace(data, calls=calls)
+    return with_calls(data, calls)
 
 
 def copied(data, rows, source):
     calls = data.calls.copy()
     calls[rows] = calls[source]
-    return replace(data, calls=calls)
+    return with_calls(data, calls)
 
 
 def pedigree():
     """Six siblings and a grandchild, and five pairs of duplicates."""
     data = with_siblings(sample(scenario=TWO, n_snps=4000), 6)
-    data = replace(data, calls=data.calls.copy())
-    data.calls[6] = with_siblings(data.take(samples=np.array([0, 6])), 1, seed=1).calls[0]
-    return copied(data, np.arange(21, 31, 2), np.arange(20, 30, 2))
+    calls = data.calls.copy()
+    calls[6] = with_siblings(data.take(samples=np.array([0, 6])), 1, seed=1).calls[0]
+    return copied(with_calls(data, calls), np.arange(21, 31, 2), np.arange(20, 30, 2))
 
 
 def stranger():
     data = sample(scenario="one", n_samples=60)
     calls = data.calls.copy()
     calls[9] = np.random.default_rng(0).binomial(2, np.random.default_rng(1).beta(0.5, 0.5, data.n_snps))
-    return replace(data, calls=calls, samples=(*data.samples[:9], "stranger", *data.samples[10:]))
+    return with_calls(data, calls, samples=(*data.samples[:9], "stranger", *data.samples[10:]))
 
 
 def two_libraries():
@@ -56,7 +56,7 @@ def two_libraries():
     poor = calls[::2]
     poor[(poor == 1) & (rng.random(poor.shape) < 0.5)] = 0
     poor[:, rng.random(data.n_snps) < 0.3] = -1
-    return replace(data, calls=calls)
+    return with_calls(data, calls)
 
 
 def five_inversions():
@@ -290,7 +290,7 @@ def test_missing_calls_that_differ_only_between_groups_leave_their_axis_counted(
     data = sample(scenario=TWO)
     calls = data.calls.copy()
     calls[:75][np.random.default_rng(0).random((75, data.n_snps)) < 0.3] = -1
-    words = " ".join(describe(fit(replace(data, calls=calls))))
+    words = " ".join(describe(fit(with_calls(data, calls))))
     assert re.search(
         r"Axis 1 goes with how many calls are missing \(r = \S+\), only between groups, so it counts", words
     )

@@ -1,4 +1,5 @@
 from driving import verdict_says
+from flaws import without
 from playwright.sync_api import expect
 
 from whichk.core import simulate
@@ -7,7 +8,7 @@ from whichk.core.io import write_plink
 
 def test_nested_fits_intervals_placing_and_supervised_fits(visit, tmp_path):
     data = simulate(scenario="admixed", f_root=0.2, f_sub=0.1, n_samples=80, n_snps=1500)
-    data.calls[-1, 170:] = -1
+    data = without(data, (-1, slice(170, None)))
     page = visit("page=data")
     page.set_input_files("input[type=file]", write_plink(data, tmp_path / "old"))
     verdict_says(page, "The data support K = 3")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from flaws import with_calls, without
 
 from whichk.core import analyse, fit_k, simulate
 from whichk.core.admixture.bootstrap import blocks_of, bootstrap
@@ -42,7 +43,7 @@ def widths(data, fit):
 
 def test_an_individual_with_few_calls_is_less_certain():
     data, _ = truths.unlinked(0, n_snps=5000)
-    data.calls[-1, 170:] = data.calls[0, 170:] = data.calls[1, 2:] = -1
+    data = without(data, np.s_[-1, 170:], np.s_[0, 170:], np.s_[1, 2:])
     width = widths(data, fit_k(data, 3))
     assert width[-1] > 3 * np.median(width[120:])
     assert width[0] > 2 * np.median(width[:40])
@@ -52,7 +53,7 @@ def test_an_individual_with_few_calls_is_less_certain():
 def test_copies_of_neighbouring_snps_add_no_certainty():
     data, _ = truths.unlinked(1, n_snps=2000)
     fit, copies = fit_k(data, 3), np.arange(2000).repeat(8)
-    copied = replace(data, calls=data.calls.take(copies, axis=1), loci=None)
+    copied = with_calls(data, data.calls.take(copies, axis=1), loci=None)
     ratio = widths(copied, replace(fit, p=fit.p[:, copies]))[120:] / widths(data, fit)[120:]
     assert np.median(ratio) == pytest.approx(1, abs=0.1)
 

@@ -1,6 +1,7 @@
 import admixture_twin as twin
 import numpy as np
 import pytest
+from flaws import without
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -20,7 +21,9 @@ def by_allele(blocks, ploidy=2):
     """From each locus's N × alleles counts."""
     index = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
     calls = np.hstack(blocks).astype(np.int8)
-    return Genotypes(calls, ploidy, tuple(map(str, range(len(calls)))), loci=Loci(index, len(blocks), by_allele=True))
+    return Genotypes.of(
+        calls, ploidy, tuple(map(str, range(len(calls)))), loci=Loci(index, len(blocks), by_allele=True)
+    )
 
 
 def draw(n, widths, *, k=3, drift=0.2, ploidy=2, missing=0.1, seed=0):
@@ -91,7 +94,7 @@ def test_nancycats(outside):
 
 def test_a_locus_and_an_individual_without_calls_do_no_harm():
     data, *_ = draw(30, [4, 6, 5, 9])
-    data.calls[0], data.calls[:, :4] = -1, -1
+    data = without(data, 0, np.s_[:, :4])
     check(fit_admixture(data, kmax=30, restarts=1, cv=2))
 
 

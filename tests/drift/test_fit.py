@@ -1,10 +1,10 @@
 import itertools
 import tracemalloc
-from dataclasses import replace
 
 import numpy as np
 import pytest
 from bed_reader import open_bed
+from flaws import with_calls
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -222,7 +222,7 @@ def test_loci_with_a_column_per_allele_are_fitted_by_their_columns():
     snps = simulate(n_snps=300)
     calls = np.stack([snps.calls, snps.ploidy - snps.calls], axis=2).reshape(snps.n_samples, -1)
     loci = Loci(np.repeat(np.arange(snps.n_snps), 2), snps.n_snps, by_allele=True)
-    fit, plain = fit_drift(replace(snps, calls=calls, loci=loci, truth=None)), fit_drift(calls)
+    fit, plain = fit_drift(with_calls(snps, calls, loci=loci, truth=None)), fit_drift(calls)
     assert len(fit.factors) == 2 * snps.n_snps
     assert fit.elbo == pytest.approx(plain.elbo, abs=0.5)
     np.testing.assert_allclose(fit.loadings, plain.loadings, atol=0.01)

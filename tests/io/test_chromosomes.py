@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from flaws import with_calls, without
 
 from whichk.core.data.genotypes import as_genotypes
 from whichk.core.data.loci import Loci, as_text
@@ -94,13 +95,13 @@ def test_data_without_autosomes(tmp_path):
     with pytest.raises(InputError, match=r"lies on chromosome X.*--all-chromosomes"):
         read_genotypes(write_plink(genome({"X": "X"}), tmp_path / "a")[0])
     lineages = genome({"MT": "M"})
-    haploid = write_plink(replace(lineages, calls=lineages.calls // 2, ploidy=1), tmp_path / "b")[0]
+    haploid = write_plink(with_calls(lineages, lineages.calls // 2, ploidy=1), tmp_path / "b")[0]
     assert read_genotypes(haploid).n_snps == 10
 
 
 def test_an_individual_called_only_on_x_is_dropped(tmp_path):
     whole = genome({"1": "A", "X": "X"})
-    whole.calls[2, :120] = -1
+    whole = without(whole, (2, slice(120)))
     data = read_genotypes(write_plink(whole, tmp_path / "a")[0])
     assert data.removed == (("3", "with no calls"),)
     np.testing.assert_array_equal(data.calls, np.delete(whole.calls[:, :120], 2, 0))

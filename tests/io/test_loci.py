@@ -1,11 +1,12 @@
 """What is known of the loci: from each reader, through subsets, and into files."""
 
 import csv
-from dataclasses import fields, replace
+from dataclasses import fields
 
 import bed_reader
 import numpy as np
 import pytest
+from flaws import with_calls
 
 from whichk.core.data.alleles import from_alleles
 from whichk.core.data.genotypes import as_genotypes
@@ -102,7 +103,7 @@ def test_a_written_bed_has_the_real_loci(bed, tmp_path):
 
 
 def test_haploid_data_keep_their_ploidy_through_beds_whatever_their_ids(bed, tmp_path):
-    data = replace(read_genotypes(bed), calls=np.int8([[0, 1], [1, 1]]), ploidy=1)
+    data = with_calls(read_genotypes(bed), np.int8([[0, 1], [1, 1]]), ploidy=1)
     for name in "bc":
         data = read_genotypes(write_plink(data, tmp_path / name)[0])
         assert data.ploidy == 1 and data.loci.id[0] == "haploid_a"

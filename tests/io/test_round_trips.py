@@ -100,7 +100,7 @@ def test_genotypes_read_back(writer, n, n_snps, gaps, seed):
 
 @pytest.mark.parametrize("writer", [bed, pgen, vcf_gz, ped, eigenstrat, structure])
 def test_data_of_several_blocks(writer, tmp_path, monkeypatch):
-    monkeypatch.setattr("whichk.core.io.genotypes.packed.BLOCK", 1)
+    monkeypatch.setattr("whichk.core.data.bits.BLOCK", 1)
     monkeypatch.setattr("whichk.core.data.alleles.BLOCK", 1)
     monkeypatch.setattr("whichk.core.io.genotypes.sites.CHUNK", 999)
     monkeypatch.setattr("whichk.core.io.genotypes.vcf.CHUNK", 999)

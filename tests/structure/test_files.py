@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from flaws import without
 
 from whichk.core import InputError, choose_k, read_genotypes, read_runs, simulate
 from whichk.core.io import write_genepop
@@ -19,7 +20,7 @@ from whichk.core.structure.output import write_chains
 )
 def test_written_chains_read_back_with_their_model(tmp_path, markers, labelled, intervals, settings):
     data = simulate(markers=markers, n_samples=12, n_snps=30, f_root=0.5)
-    data.calls[1, :], names = -1, ("a long (odd): name", "Zoë", *data.samples[2:])
+    data, names = without(data, 1), ("a long (odd): name", "Zoë", *data.samples[2:])
     data = replace(data, samples=names, labels=data.labels if labelled else None)
     runs = fit_structure(data, kmax=4, replicates=3, burnin=20, steps=50, **settings)
     paths = write_chains(runs, tmp_path / "chains", intervals=intervals)

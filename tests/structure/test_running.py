@@ -11,6 +11,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from flaws import without
 
 from whichk.core import InputError, choose_k, simulate
 from whichk.core.modes import find_modes
@@ -202,7 +203,7 @@ def test_other_data_or_settings_do_not_take_stored_chains(data, tmp_path):
 @pytest.mark.parametrize("markers", ["snps", "microsatellites"])
 def test_fixed_differences_and_empty_individuals_leave_all_finite(markers, correlated, settings):
     data = simulate(markers=markers, n_samples=30, n_snps=60, f_root=0.9, f_sub=0.9)
-    data.calls[0] = -1
+    data = without(data, 0)
     for k in (1, 2, 30):
         runs = fit_structure(data, kmin=k, kmax=k, burnin=0, steps=200, correlated=correlated, **settings)
         for chain in runs.chains:

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
+from whichk.core.data.bits import Bits, block_width
 from whichk.core.data.genotypes import Genotypes
 from whichk.core.errors import InputError
 from whichk.core.io.columns import are_groups
 from whichk.core.io.genotypes.format import Format, Request
-from whichk.core.io.genotypes.packed import block_width, unpack
 from whichk.core.io.genotypes.sites import read_sites
 from whichk.core.io.text import MissingCompanion, beside, companion, opened, read_words, stem
 from whichk.core.runtime import scheduler
@@ -45,7 +45,7 @@ def read_bed(path: Path, request: Request) -> Genotypes:
                 f"the {n_snps:,} SNPs of {bim.name} need {n_snps * stride + 3:,}. One of the three is cut "
                 "off, or belongs to another set."
             )
-        calls = np.empty((n_samples, n_snps), np.int8)
+        bits = Bits.blank(n_samples, n_snps)
         width = block_width(n_samples)
         for start in range(0, n_snps, width):
             scheduler.progress(f"Reading {path.name}", start / n_snps)
@@ -55,17 +55,15 @@ def read_bed(path: Path, request: Request) -> Genotypes:
             # spare bits are otherwise all one filler (0 for PLINK, but not for EIGENSOFT).
             if n_samples % 4 and np.ptp(packed[:, -1] >> 2 * (n_samples % 4)):
                 raise InputError(f"{path.name} holds more individuals than the {n_samples:,} of {fam.name}.")
-            unpack(packed, calls[:, start : start + width])
-    data = Genotypes(calls, 2, samples, labels, loci=loci)
+            bits.put_bed(start, packed)
+    data = Genotypes(bits, 2, samples, labels, loci=loci)
     return as_haploid(data, path.name) if loci.id is not None and loci.id[0].startswith(HAPLOID) else data
 
 
 def as_haploid(data: Genotypes, name: str) -> Genotypes:
-    """Halve, in place, the calls of a format that stores haploid calls as homozygous."""
-    for sample, row in zip(data.samples, data.calls, strict=True):
-        if (row == 1).any():
-            raise InputError(f"{name} cannot be read as haploid: {sample} has heterozygous calls.")
-        row >>= 1
+    """For a format that stores haploid calls as homozygous, as `Bits` do."""
+    if (row := data.bits.first_heterozygote()) is not None:
+        raise InputError(f"{name} cannot be read as haploid: {data.samples[row]} has heterozygous calls.")
     return replace(data, ploidy=1, notes=(*data.notes, "Homozygous calls were read as haploid."))
 
 
@@ -96,7 +94,7 @@ def write_plink(data: Genotypes, prefix: str | PathLike[str]) -> list[Path]:
         file.write(MAGIC)
         for snps in data.snp_blocks():
             scheduler.checkpoint()
-            codes = code[data.calls[:, snps]]
+            codes = code[data.block(columns=snps)]
             packed = codes[::4].copy()
             for place in (1, 2, 3):
                 packed[: len(codes[place::4])] |= codes[place::4] << 2 * place

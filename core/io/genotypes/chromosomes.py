@@ -109,7 +109,7 @@ def _heterozygotes(data: Genotypes, sites: NDArray[np.bool_]) -> tuple[NDArray[n
     variable = 0
     width = max(BLOCK // data.n_samples, 16)
     for start in range(0, len(columns), width):
-        calls = data.calls.take(columns[start : start + width], axis=1)
+        calls = data.block(columns=columns[start : start + width])
         called = calls >= 0
         p = (calls * called).sum(0, dtype=np.int32) / np.maximum(2 * called.sum(0, dtype=np.int32), 1)
         seen += (calls == 1).sum(1, dtype=np.int32)

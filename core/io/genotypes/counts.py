@@ -88,7 +88,7 @@ def read_counts(path: Path, request: Request) -> Genotypes:
         doubt = " If -1 is a homozygote, add 1 to every call." if "-1" in gaps else ""
         notes.append(f"No count is 2, so the data were read as haploid.{doubt}")
     loci = _loci_in_rows(table, leading) if turned else _loci_in_columns(table, headings[::step], calls.shape[1])
-    data = Genotypes(calls, ploidy, samples or numbered(len(calls)), labels, tuple(notes), loci=loci)
+    data = Genotypes.of(calls, ploidy, samples or numbered(len(calls)), labels, tuple(notes), loci=loci)
     if suffix(path) == ".012":
         return _with_vcftools_files(data, path)
     return data if turned else _joined_into_loci(data, headings[::step])

@@ -84,7 +84,7 @@ def read_dart(path: Path, request: Request) -> Genotypes:
         position=None if position is None else as_positions(positions),
     )
     note = f"Layout of {name}: {counted(1 + paired, 'row')} per SNP, {counted(leading, 'leading column')}."
-    return Genotypes(calls, 2, tuple(header[leading:]), None, (note,), loci=loci)
+    return Genotypes.of(calls, 2, tuple(header[leading:]), None, (note,), loci=loci)
 
 
 def _headings(sheet: Sheet) -> int | None:

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
+from whichk.core.data.bits import Bits, block_width
 from whichk.core.data.genotypes import MISSING, Genotypes
 from whichk.core.data.loci import Loci
 from whichk.core.errors import InputError
 from whichk.core.io.columns import numbered
 from whichk.core.io.genotypes.format import Format, Request
-from whichk.core.io.genotypes.packed import block_width
 from whichk.core.io.genotypes.sites import Columns, read_sites
 from whichk.core.io.text import beside, read_lines, read_words, stem
 from whichk.core.runtime import scheduler
@@ -48,14 +48,14 @@ def read_eigenstrat(path: Path, request: Request) -> Genotypes:
     samples = tuple(words[0] for words in people) or numbered(n_samples)
     labels = tuple(" ".join(words[2:]) for words in people) or None
 
-    calls = np.empty((n_samples, n_snps), np.int8)
+    bits = Bits.blank(n_samples, n_snps)
     width = block_width(n_samples)
     for start in range(0, n_snps, width):
         scheduler.progress(f"Reading {path.name}", start / n_snps)
         scheduler.checkpoint()
         block = np.frombuffer(b"".join(rows[start : start + width]), np.int8)
-        calls[:, start : start + width] = block.reshape(-1, n_samples).T
-    return Genotypes(calls, 2, samples, labels, notes, loci=loci)
+        bits.put(start, np.ascontiguousarray(block.reshape(-1, n_samples).T), 2)
+    return Genotypes(bits, 2, samples, labels, notes, loci=loci)
 
 
 def _columns(first: list[str]) -> Columns:

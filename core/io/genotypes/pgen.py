@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from whichk.core.data.alleles import skipped_multiallelic
-from whichk.core.data.genotypes import MISSING, Genotypes
+from whichk.core.data.bits import Bits, block_width
+from whichk.core.data.genotypes import Genotypes
 from whichk.core.data.loci import Loci, as_text
 from whichk.core.errors import InputError
 from whichk.core.io.columns import GROUP_NAMES, are_groups, named
 from whichk.core.io.genotypes.bed import read_fam
 from whichk.core.io.genotypes.format import Format, Request
-from whichk.core.io.genotypes.packed import block_width
 from whichk.core.io.genotypes.sites import Columns, plink_columns, read_sites
 from whichk.core.io.text import companion, read_lines, stem, words_of
 from whichk.core.runtime import scheduler
@@ -38,7 +38,7 @@ def read_pgen(path: Path, request: Request) -> Genotypes:
     request.admit(path.name, len(samples), len(kept))
     try:
         with pgenlib.PgenReader(os.fsencode(path), len(samples), n_variants, None, offsets) as reader:
-            calls = np.empty((len(samples), len(kept)), np.int8)
+            bits = Bits.blank(len(samples), len(kept))
             width = block_width(len(samples))
             for start in range(0, len(kept), width):
                 scheduler.progress(f"Reading {path.name}", start / len(kept))
@@ -46,14 +46,14 @@ def read_pgen(path: Path, request: Request) -> Genotypes:
                 snps = kept[start : start + width]
                 block = np.empty((len(snps), len(samples)), np.int8)
                 reader.read_list(snps, block, allele_idx=0)
-                calls[:, start : start + width] = np.maximum(block, MISSING, out=block).T
+                bits.put(start, np.ascontiguousarray(block.T), 2)
     except RuntimeError:
         raise InputError(
             f"{path.name} is cut off or damaged, or does not hold the {len(samples):,} individuals of "
             f"{psam.name} and the {n_variants:,} variants of {pvar.name}."
         ) from None
     loci = loci if offsets is None else loci.take(kept.astype(np.intp)).renumbered()
-    return Genotypes(calls, 2, samples, labels, skipped_multiallelic(n_variants - len(kept)), loci=loci)
+    return Genotypes(bits, 2, samples, labels, skipped_multiallelic(n_variants - len(kept)), loci=loci)
 
 
 def _columns(pvar: Path, first: list[str]) -> Columns:

@@ -159,7 +159,7 @@ def _read(path: Path, given: str, request: Request) -> Genotypes:
         data = as_haploid(data, path.name)
 
     notes = list(data.notes)
-    if data.ploidy == 2 and layout.ploidy is None and not any((row == 1).any() for row in data.calls):
+    if data.ploidy == 2 and layout.ploidy is None and data.bits.first_heterozygote() is None:
         notes.append("No call is heterozygous. If the data are haploid, set the ploidy to 1.")
     settings = asdict(layout)
     if unused := [
@@ -184,9 +184,7 @@ def _read(path: Path, given: str, request: Request) -> Genotypes:
         data = _without_samples(data, np.array(data.labels) == eigenstrat.IGNORE, IGNORED, path.name)
     if not request.all_chromosomes:
         data = _only_autosomes(data, path.name)
-    empty = data.calls[:, :256].max(1) < 0
-    for row in np.flatnonzero(empty):
-        empty[row] = data.calls[row].max() < 0
+    empty = data.loci_called == 0
     if empty.all():
         raise InputError(f"Every call in {path.name} is missing.")
     return _without_samples(data, empty, EMPTY, path.name)
@@ -204,23 +202,10 @@ def _only_autosomes(data: Genotypes, name: str) -> Genotypes:
     count = counted(len(data.loci.take(np.flatnonzero(skipped))), "site")
     note = f"Skipped {count} on {what}, as X, Y or mitochondrial. {advice}"
     columns = np.flatnonzero(~skipped)
-    calls = _squeezed(data.calls, np.arange(data.n_samples), ~skipped)
-    return replace(data, calls=calls, loci=data.loci.take(columns), notes=(*data.notes, note))
+    return replace(data, bits=data.bits.take_columns(columns), loci=data.loci.take(columns), notes=(*data.notes, note))
 
 
 def _without_samples(data: Genotypes, gone: NDArray[np.bool_], why: str, name: str) -> Genotypes:
     if gone.all():
         raise InputError(f"Every individual of {name} is {why}.")
-    if not gone.any():
-        return data
-    people = replace(data, calls=data.calls[:, :0]).take(samples=~gone, why=why)
-    return replace(people, calls=_squeezed(data.calls, np.flatnonzero(~gone), slice(None)))
-
-
-def _squeezed(calls: NDArray[np.int8], rows: NDArray[np.intp], columns: NDArray[np.bool_] | slice) -> NDArray[np.int8]:
-    """Some rows and columns, moved to the start of the same memory, as a copy would double it."""
-    width = len(calls[0, columns])
-    kept = calls.reshape(-1)[: len(rows) * width].reshape(len(rows), width)
-    for new, old in enumerate(rows):
-        kept[new] = calls[old][columns]
-    return kept
+    return data.take(samples=~gone, why=why) if gone.any() else data

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whichk.core.data.alleles import skipped_multiallelic
+from whichk.core.data.bits import TILE, Bits
 from whichk.core.data.genotypes import Genotypes
 from whichk.core.data.loci import Loci
 from whichk.core.errors import InputError
@@ -20,7 +21,6 @@ from whichk.core.io import limits
 from whichk.core.io.genotypes import vcf_flags as lines
 from whichk.core.io.genotypes.chromosomes import Suspect, names_in, on, suspects
 from whichk.core.io.genotypes.format import Format, Request
-from whichk.core.io.genotypes.packed import unpack
 from whichk.core.io.genotypes.sites import parse_sites
 from whichk.core.io.text import GZIP, holds_nul, opened
 from whichk.core.runtime import scheduler
@@ -79,23 +79,22 @@ def read_vcf(path: Path, request: Request) -> Genotypes:
     if not keep.any():
         advice = OTHER_FORMATS if (flags & lines.MULTIALLELIC).any() else ""
         raise InputError(" ".join([f"No site of {path.name} can be used.", *notes, advice]).strip())
-    calls = np.empty((len(samples), np.count_nonzero(keep)), np.int8)
+    bits = Bits.blank(len(samples), int(np.count_nonzero(keep)))
     start = passed = 0
+    parts: list[NDArray[np.uint8]] = []
     while blocks:
         scheduler.checkpoint()
         # Narrow strips are slow to fill, and lines with many fields make them narrow.
-        parts: list[NDArray[np.uint8]] = []
         while blocks and sum(map(len, parts)) < 256:
             packed = blocks.popleft()
             parts.append(packed[keep[passed : passed + len(packed)]])
             passed += len(packed)
         packed = np.concatenate(parts)
-        unpack(packed, calls[:, start : start + len(packed)])
-        start += len(packed)
-    if ploidy == 1:
-        calls >>= 1
+        width = len(packed) // TILE * TILE if blocks else len(packed)
+        bits.put_bed(start, packed[:width])
+        start, parts = start + width, [packed[width:]]
     loci = sites() if keep.all() else sites().take(np.flatnonzero(keep)).renumbered()
-    return Genotypes(calls, ploidy, samples, None, tuple(notes), loci=loci)
+    return Genotypes(bits, ploidy, samples, None, tuple(notes), loci=loci)
 
 
 def _joined(heads: deque[str]) -> Iterator[str]:

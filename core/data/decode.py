@@ -1,0 +1,47 @@
+"""The kernels that turn calls at two bits into numbers. They work along the individuals, as the words lie."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whichk.core.data.bits import BOTH, SOME, TILE, Words
+from whichk.core.runtime.jit import kernel
+
+
+@kernel
+def tally(words: Words, counts: NDArray[np.int32]) -> None:
+    """Fill `counts` (2 × padded columns) with each column's number of calls, and of copies if all were diploid."""
+    for tile in range(words.shape[1]):
+        for bit in range(TILE):
+            called, copies, flag = np.int32(0), np.int32(0), np.uint32(1 << bit)
+            for i in range(words.shape[2]):
+                some = np.uint32(words[SOME, tile, i] & flag) != 0
+                both = np.uint32(words[BOTH, tile, i] & flag) != 0
+                called = np.int32(called + (some | (not both)))
+                copies = np.int32(copies + some + (some & both))
+            counts[0, tile * TILE + bit], counts[1, tile * TILE + bit] = called, copies
+
+
+@kernel
+def decode(
+    words: Words,
+    rows: NDArray[np.intp],
+    columns: NDArray[np.intp],
+    values: NDArray[np.float32],
+    held: Words,
+    out: NDArray[np.float32],
+) -> None:
+    """Fill `out` (columns × rows) from `values` (3 × columns), which are for no copy, one of two, and all.
+
+    A missing call gives 0. `held` (2 × rows) is room for one tile.
+    """
+    tile = -1
+    for c in range(len(columns)):
+        if columns[c] // TILE != tile:
+            tile = columns[c] // TILE
+            for i in range(len(rows)):
+                row = np.uint64(rows[i])
+                held[SOME, i], held[BOTH, i] = words[SOME, tile, row], words[BOTH, tile, row]
+        flag, none, one, every = np.uint32(1 << columns[c] % TILE), values[0, c], values[1, c], values[2, c]
+        for i in range(len(rows)):
+            some, both = np.uint32(held[SOME, i] & flag) != 0, np.uint32(held[BOTH, i] & flag) != 0
+            out[c, i] = (every if both else one) if some else (np.float32(0) if both else none)

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from bokeh import models
 
+from whichk.app.figures import models
 from whichk.app.figures.base import Plot, Role, floats, source
 from whichk.app.figures.captions import Captions
 from whichk.app.figures.content import VEIL, doubts, stacked

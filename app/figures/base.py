@@ -1,13 +1,15 @@
 """What every plot shares: figures that are built once and fed with data, in colours that follow the theme."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from enum import Enum
 from typing import Any, Self
 
 import numpy as np
-from bokeh import models
 from numpy.typing import ArrayLike
 
+from whichk.app.figures import models
 from whichk.app.figures.palette import GREY as GREY
 from whichk.app.figures.palette import colour as colour
 
@@ -35,7 +37,7 @@ def floats(values: ArrayLike) -> Any:
 
 
 def source(*columns: str) -> models.ColumnDataSource:
-    return models.ColumnDataSource({name: [] for name in columns}, syncable=False)
+    return models.ColumnDataSource(data={name: [] for name in columns}, syncable=False)
 
 
 def short_numbers() -> models.TickFormatter:
@@ -54,7 +56,7 @@ class Plot:
 
     def __init__(self, title: str, *, log_x: bool = False, log_y: bool = False) -> None:
         self._themed: list[tuple[Any, str, Role]] = []
-        self.x, self.y = models.Range1d(0.1, 1, syncable=False), models.Range1d(0.1, 1, syncable=False)
+        self.x, self.y = (models.Range1d(start=0.1, end=1, syncable=False) for _ in "xy")
         self.title = self.make(
             models.Title,
             text=title,
@@ -172,6 +174,7 @@ class Plot:
             }
             self._legend = self.make(
                 models.Legend,
+                items=[],
                 label_text_color=Role.MUTED,
                 label_text_font=FONT,
                 label_text_font_size=Role.SMALL,

@@ -8,9 +8,7 @@ import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from bokeh import models
-from bokeh.models.dom import HTML
-
+from whichk.app.figures import models
 from whichk.app.figures.base import Plot, Role, source
 from whichk.app.figures.groups import Lineup
 from whichk.app.figures.names import LEADER, LINE, LONGEST, level_length, one_line, placings, tag
@@ -85,11 +83,11 @@ class Captions:
                 plot.draw(models.Segment, drawn["strips"], **ends, line_color="colour", line_width=5),
                 plot.draw(models.Segment, drawn["leaders"], **ends, line_color=Role.MUTED, line_width=0.75),
             ]
-        unit = models.Range1d(0, 1, syncable=False)
+        unit = models.Range1d(start=0, end=1, syncable=False)
         plot.model.update(extra_x_ranges={"frame": unit}, extra_y_ranges={"frame": unit})
         for renderer in renderers:  # overlays may reach out of the frame
             renderer.update(x_range_name="frame", y_range_name="frame", level="overlay")
-        plot.model.update(elements=[HTML(html="<plot-footer></plot-footer>")], min_border_bottom=23)
+        plot.model.update(elements=[models.HTML(html="<plot-footer></plot-footer>")], min_border_bottom=23)
         arrange = plot.script(
             "arrange", plan=self._plan, drawn=drawn, words=words.glyph, sides=list(sides), longest=longest, axis=axis
         )

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Sequence
 
 import numpy as np
-from bokeh import models
 
+from whichk.app.figures import models
 from whichk.app.figures.base import GREY, Plot, Role, floats, source
 from whichk.core.structure.results import Chain
 

@@ -3,9 +3,9 @@
 import re
 
 import numpy as np
-from bokeh import models
 from bokeh.palettes import interp_palette
 
+from whichk.app.figures import models
 from whichk.app.figures.base import Plot, Role, source
 from whichk.core.drift import DriftFit
 

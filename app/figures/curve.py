@@ -3,8 +3,7 @@
 import math
 from collections.abc import Mapping
 
-from bokeh import models
-
+from whichk.app.figures import models
 from whichk.app.figures.base import GREY, Plot, Role, source
 from whichk.core.choose import CRITERIA, Choice
 
@@ -35,14 +34,14 @@ class CurvePlot(Plot):
             self.write(self.truth, text_baseline="bottom", y_offset=-2)
         self.write(self.note, text_font_size=Role.TEXT)
         if wanted(self.level):
-            rule = self.draw(models.Line, self.level, line_color=Role.MUTED, line_dash="dotted", line_width=1.5)
+            rule = self.draw(models.Line, self.level, line_color=Role.MUTED, line_dash=[2, 4], line_width=1.5)
             keyed[self.level] = [rule]
         if wanted(self.pinned):
             keyed[self.pinned] = [self.draw(models.Line, self.pinned, line_color=GREY, line_width=5, line_alpha=0.45)]
         if wanted(self.theory):
             look = {"line_color": Role.THEORY}
             keyed[self.theory] = [
-                self.draw(models.Line, self.theory, line_dash="dashed", line_width=1.5, **look),
+                self.draw(models.Line, self.theory, line_dash=[6], line_width=1.5, **look),
                 self.draw(models.Scatter, self.theory, marker="diamond", size=14, fill_color=None, **look),
             ]
         if wanted(self.spread):

@@ -1,8 +1,8 @@
 """A drift fit's climb: what each iteration gained, against the gain at which a fit counts as settled."""
 
 import numpy as np
-from bokeh import models
 
+from whichk.app.figures import models
 from whichk.app.figures.base import GREY, Plot, Role, floats, source
 from whichk.core.drift import DriftFit
 

@@ -2,26 +2,31 @@
 
 from collections.abc import Mapping
 
-from bokeh.document import Document
-from bokeh.embed.elements import script_for_render_items
-from bokeh.embed.util import standalone_docs_json_and_render_items
-from bokeh.model import Model
+from bokeh import __version__
+from bokeh.core.json_encoder import serialize_json
+from bokeh.core.serialization import Serializer
+
+from whichk.app.figures import models
 
 
-def embed(figures: Mapping[str, Model]) -> tuple[str, dict[str, str]]:
-    """A script element, and a div for each figure.
+def embed(figures: Mapping[str, "models.Plot"]) -> tuple[str, dict[str, str]]:
+    """Script elements, and a div for each figure, live or sketched.
 
-    `bokeh.embed.components` gives the same, but validates every model unless that is off for the whole process.
+    `bokeh.embed.components` gives the same for live ones, but walks through all their models four times.
     """
     if not figures:
         return "", {}
-    document = Document()
-    with document.models.freeze():  # or each further plot has Bokeh walk through all the earlier ones
-        for figure in figures.values():
-            document.add_root(figure)
-    documents, [item] = standalone_docs_json_and_render_items(list(figures.values()))
+    roots = Serializer(deferred=False).encode(list(figures.values()))
+    places = {figure.id: f"plot-{figure.id}" for figure in figures.values()}
+    documents = {"plots": {"version": __version__, "title": "", "roots": roots}}
+    items = [{"docid": "plots", "roots": places, "root_ids": list(places)}]
+    text = serialize_json([documents, items], pretty=False).replace("<", r"\u003c")  # no name may end the element
+    script = (
+        f'<script type="application/json">{text}</script>'
+        "<script>Bokeh.embed.embed_items(...JSON.parse(document.currentScript.previousSibling.textContent))</script>"
+    )
     divs = {
-        name: f'<div id="{root.elementid}" data-root-id="{root.id}" style="display: contents"></div>'
-        for name, root in zip(figures, item.roots, strict=True)
+        name: f'<div id="{places[figure.id]}" data-root-id="{figure.id}" style="display: contents"></div>'
+        for name, figure in figures.items()
     }
-    return f"<script>{script_for_render_items(documents, [item])}</script>", divs
+    return script, divs

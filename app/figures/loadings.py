@@ -1,8 +1,8 @@
 """Drift loadings: one facet per factor, individuals along x, loading × √(prior variance) along y."""
 
 import numpy as np
-from bokeh import models
 
+from whichk.app.figures import models
 from whichk.app.figures.base import Plot, Role, floats, source
 from whichk.app.figures.captions import Captions
 from whichk.app.figures.content import facets

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from bokeh import models
-
+from whichk.app.figures import models
 from whichk.app.figures.base import Plot
 from whichk.app.figures.groups import Lineup
 
@@ -14,8 +13,8 @@ class Points:
     """Feed `data` with x, y and `who`, each point's place in the lineup; the browser looks up the rest."""
 
     def __init__(self, plot: Plot, size: float, tips: list[tuple[str, str]]) -> None:
-        self.people = models.ColumnDataSource({"sample": [], "group": [], "colour": [], "marker": []})
-        self.data = models.ColumnDataSource({"x": [], "y": [], "who": []}, syncable=False)
+        self.people = models.ColumnDataSource(data={"sample": [], "group": [], "colour": [], "marker": []})
+        self.data = models.ColumnDataSource(data={"x": [], "y": [], "who": []}, syncable=False)
 
         def by_person(column: str) -> dict[str, Any]:
             transform = models.CustomJSTransform(args={"table": self.people, "column": column}, v_func=LOOK_UP)

@@ -1,9 +1,9 @@
 """The correlation of residuals between individuals. Groups that a fit merges show as blocks."""
 
 import numpy as np
-from bokeh import models
 from numpy.typing import NDArray
 
+from whichk.app.figures import models
 from whichk.app.figures.base import FONT, GREY, Plot, Role, source
 from whichk.app.figures.captions import Captions
 from whichk.app.figures.covariance import BLUE_WHITE_RED

@@ -10,6 +10,7 @@ from whichk.app.figures.covariance import CovariancePlot
 from whichk.app.figures.elbo import ElboPlot
 from whichk.app.figures.groups import Lineup, line_up
 from whichk.app.figures.loadings import LoadingsPlot
+from whichk.app.figures.models import sketching
 from whichk.app.figures.tree import implied, implied_svg
 from whichk.app.reports.base import REPORT, render, write_report
 from whichk.core.analysis.summary_file import SUMMARY, write_summary
@@ -65,7 +66,7 @@ def write(
     lineup = line_up(samples, labels, None if labels else fit.loadings)
     view = render(
         "drift.html",
-        plots(fit, lineup),
+        sketching()(plots)(fit, lineup),
         summary=f"{counted(k, 'drift factor')}, with an ELBO of {fit.elbo:,.1f}.",
         sentences=sentences,
         facts=f"{n:,} rows × {n_features:,} columns.",

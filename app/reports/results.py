@@ -3,6 +3,7 @@
 from os import PathLike
 from pathlib import Path
 
+from whichk.app.figures.models import sketching
 from whichk.app.reports import analysis, answer_words, check_words, comparison, placing_words, projection, run_words
 from whichk.app.reports.base import REPORT, View, report, write_report
 from whichk.app.reports.markup import part
@@ -38,12 +39,15 @@ def show(result: store.Result) -> View:
     return analysis.show(result) if isinstance(result, Analysis) else comparison.show(result)
 
 
+_sketched = sketching()(show)
+
+
 def write(result: store.Result, folder: Path) -> None:
     """Fill an empty folder."""
     store.write(result, folder, {"diagnosis": describe(result)})
     paragraph, references = methods(result)
     (folder / METHODS).write_text("\n\n".join([paragraph, *references]) + "\n", encoding="utf-8")
-    write_report(folder, result.name, show(result), settings_of(result))
+    write_report(folder, result.name, _sketched(result), settings_of(result))
 
 
 def save_with_report(result: store.Result, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
@@ -54,4 +58,4 @@ def save_with_report(result: store.Result, folder: str | PathLike[str], *, overw
 
 def in_notebook(result: store.Result) -> str:
     """The report in a frame of its own, so that its styles and scripts stay out of the notebook's."""
-    return part("frame", report(result.name, show(result), settings_of(result)))
+    return part("frame", report(result.name, _sketched(result), settings_of(result)))

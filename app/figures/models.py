@@ -1,0 +1,77 @@
+"""`bokeh.models`, or while `sketching`, plain records under the same names.
+
+A report's plots are written once and never change. Importing Bokeh's classes, and having them check, watch and walk
+every property, would take longer than all the rest of a small fit. A sketch keeps what it is given, and Bokeh's own
+serialiser writes that. The browser fills in the defaults, as it does for a live model.
+"""
+
+import itertools
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from bokeh.core.serialization import Serializable, Serializer
+
+_sketching = ContextVar("sketching", default=False)
+_numbers = itertools.count()
+
+
+@contextmanager
+def sketching() -> Iterator[None]:
+    """Plots that this thread builds meanwhile can be embedded, but not served."""
+    token = _sketching.set(True)
+    try:
+        yield
+    finally:
+        _sketching.reset(token)
+
+
+def __getattr__(name: str) -> Any:
+    if not name[0].isupper():
+        raise AttributeError(name)
+    if name == "HTML":  # the one model that is known by its full name
+        return _sketch("bokeh.models.dom.HTML") if _sketching.get() else import_module("bokeh.models.dom").HTML
+    return _sketch(name) if _sketching.get() else getattr(import_module("bokeh.models"), name)
+
+
+@cache
+def _sketch(name: str) -> type["Sketch"]:
+    return type(name, (_Plot if name == "Plot" else Sketch,), {})
+
+
+class Sketch(Serializable):
+    """Its attributes are the model's properties. One that was never set cannot be read."""
+
+    def __init__(self, **properties: Any) -> None:
+        self.id = f"s{next(_numbers)}"
+        self.update(**properties)
+
+    def update(self, **properties: Any) -> None:
+        self.__dict__.update(properties)
+
+    def js_on_change(self, name: str, callback: "Sketch") -> None:
+        self.__dict__.setdefault("js_property_callbacks", {}).setdefault(f"change:{name}", []).append(callback)
+
+    def to_serializable(self, serializer: Serializer) -> dict[str, Any]:
+        serializer.add_ref(self, {"id": self.id})
+        attributes = {name: serializer.encode(value) for name, value in vars(self).items() if name != "id"}
+        return {"type": "object", "name": type(self).__name__, "id": self.id, "attributes": attributes}
+
+
+class _Plot(Sketch):
+    def add_layout(self, model: Sketch, place: str = "center") -> None:
+        self.__dict__.setdefault(place, []).append(model)
+
+    def add_tools(self, tool: Sketch) -> None:
+        self.__dict__.setdefault("toolbar", _sketch("Toolbar")(tools=[])).tools.append(tool)
+
+    def add_glyph(self, data: Sketch, glyph: Sketch, **properties: Any) -> Sketch:
+        """Text that names a column of `data` stands for that column."""
+        columns = vars(data)["data"]
+        glyph.update(**{key: {"field": v} for key, v in vars(glyph).items() if isinstance(v, str) and v in columns})
+        renderer = _sketch("GlyphRenderer")(data_source=data, glyph=glyph, **properties)
+        self.add_layout(renderer, "renderers")
+        return renderer

@@ -8,7 +8,7 @@ from whichk.core.runtime.lazy import on_first_use
 if TYPE_CHECKING:
     from whichk.core.admixture.fit import fit_admixture
     from whichk.core.admixture.one_k import fit_k
-    from whichk.core.analysis import Options, analyse, compare, load, project, supervise
+    from whichk.core.analysis import Interrupted, Options, analyse, compare, load, project, supervise
     from whichk.core.choose import choose_k
     from whichk.core.drift import fit_drift
     from whichk.core.io import read_genotypes, read_runs
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "InputError",
+    "Interrupted",
     "Options",
     "analyse",
     "choose_k",
@@ -34,7 +35,7 @@ __all__ = [
 ]
 __getattr__ = on_first_use(
     __name__,
-    dict.fromkeys(("Options", "analyse", "compare", "load", "project", "supervise"), "analysis")
+    dict.fromkeys(("Interrupted", "Options", "analyse", "compare", "load", "project", "supervise"), "analysis")
     | dict.fromkeys(("read_genotypes", "read_runs"), "io")
     | {"choose_k": "choose", "fit_admixture": "admixture.fit", "fit_drift": "drift", "simulate": "simulation.draws"}
     | {"fit_k": "admixture.one_k", "fit_structure": "structure.fit"},

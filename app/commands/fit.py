@@ -3,19 +3,20 @@
 import re
 import shutil
 from argparse import Namespace
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from whichk.app.commands import CHAINS
+from whichk.app.commands import CHAINS, fit_stopped
 from whichk.app.commands.cluster import executor_for
 from whichk.app.commands.common import conclude, given, in_view, read_input
+from whichk.app.commands.fit_progress import Narrator
 from whichk.app.reports import results, terminal
 from whichk.core.analysis.options import SPECS, Options
 from whichk.core.analysis.projection import supervise
 from whichk.core.analysis.result import Analysis
-from whichk.core.analysis.run import analyse, model_for, refuse_early
+from whichk.core.analysis.run import Interrupted, analyse, model_for, refuse_early
 from whichk.core.analysis.store import SUMMARY, Result, files_of_analysis, load
 from whichk.core.errors import InputError
 from whichk.core.io import files_of, output_folder
@@ -29,12 +30,34 @@ CLUSTER = re.compile(r"(.+):[Kk](\d+)_(\d+)")  # a result, and the heading of a 
 def run(args: Namespace) -> None:
     keep, lists, groups = _kept(args.keep or [])
     changes = given(args, SPECS) | keep
-    options, store, supervised = Options(**changes), args.out / CHAINS, args.supervised is not None
-    names = [*files_of_analysis(stem(args.input.resolve()), options.kmax), *results.FILES]
-    inputs = [*files_of(args.input), args.labels, *lists]
-    result: Result
+    guards: dict[str, Any] = {
+        "replaces": [*files_of_analysis(stem(args.input.resolve()), Options(**changes).kmax), *results.FILES],
+        "inputs": [*files_of(args.input), args.labels, *lists],
+        "overwrite": args.overwrite or fit_stopped.was_stopped_in(args.out, args),
+    }
+    with fit_stopped.Signals() as signals:
+        try:
+            with output_folder(args.out, **guards) as folder, closing(Narrator(args.out)) as narrator:
+                result = _fit(args, changes, groups, narrator)
+                signals.writing = True
+                narrator.say(terminal.lines(result))
+                with in_view(args.threads):
+                    results.write(result, folder)
+        except Interrupted as stop:
+            if not stop.analysis.sampling:  # or else the chains are kept, and the same command goes on from them
+                narrator.say([*terminal.so_far(stop.analysis), ""])
+                with in_view(args.threads):
+                    fit_stopped.keep(stop.analysis, args, **guards)
+            raise
+    fit_stopped.remove_outdated(args)
+    if isinstance(result, Analysis) and result.sampling:
+        shutil.rmtree(args.out / CHAINS)
+    conclude(args)
+
+
+def _fit(args: Namespace, changes: dict[str, Any], groups: dict[str, str], narrator: Narrator) -> Result:
+    options, supervised = Options(**changes), args.supervised is not None
     with ExitStack() as stack:
-        folder = stack.enter_context(output_folder(args.out, replaces=names, overwrite=args.overwrite, inputs=inputs))
         executor = stack.enter_context(executor_for(args.scheduler))[0] if args.scheduler else None
         stack.enter_context(in_view(args.threads))
         data = read_input(args, None if supervised else refuse_early(options))
@@ -44,13 +67,8 @@ def run(args: Namespace) -> None:
             raise InputError("--scheduler spreads STRUCTURE's chains. Add --model structure, or leave it out.")
         _refuse_idle(changes, "" if supervised else model_for(data, options))
         if supervised:
-            result = supervise(data, options, references=args.supervised)
-        else:
-            result = analyse(data, executor=executor, store=store, **changes)
-        results.write(result, folder)
-    if isinstance(result, Analysis) and result.sampling:
-        shutil.rmtree(store)
-    conclude(args, *terminal.lines(result))
+            return supervise(data, options, references=args.supervised)
+        return analyse(data, follow=narrator.follow, executor=executor, store=args.out / CHAINS, **changes)
 
 
 def _refuse_idle(changes: dict[str, Any], model: str) -> None:

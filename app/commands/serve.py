@@ -12,7 +12,7 @@ import panel as pn
 
 from whichk.app.app_hooks import on_server_loaded, on_server_unloaded
 from whichk.app.pages.lessons import FOLDER_VARIABLE
-from whichk.app.server.limits import UPLOAD_VARIABLE
+from whichk.app.server.limits import UPLOAD_VARIABLE, limit_memory
 from whichk.core.errors import InputError, whole
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
@@ -28,6 +28,8 @@ def run(args: Namespace) -> None:
     if args.max_upload is not None or shared:
         megabytes = SHARED_UPLOAD_MB if args.max_upload is None else args.max_upload
         os.environ[UPLOAD_VARIABLE] = str(whole("--max-upload", megabytes, 1))
+    if args.max_memory is not None or shared:
+        limit_memory(args.max_memory)
 
     page = str(files("whichk.app") / "main.py")
     try:

@@ -1,6 +1,6 @@
 """An analysis of genotypes, laid out."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,8 @@ from whichk.core.analysis.diagnosis import group_means
 from whichk.core.choose import CRITERIA, gains
 from whichk.core.drift import describe_fit
 
+POOLED = answer_words.Rung(1, "nobody: one population", None, None, "")
+
 
 class Likeness(NamedTuple):
     """A link to a simulation like the data, and what it sets."""
@@ -31,14 +33,65 @@ class Likeness(NamedTuple):
     said: str
 
 
+def so_far(analysis: Analysis, bars: BarsPlot | None = None, note: str = "") -> View:
+    """The top of `show` while the fits run, with an empty row for each K to come, so that nothing moves as it does.
+
+    `bars` is a plot to feed, if one is on show already.
+    """
+    bars = bars or BarsPlot()
+    feed(bars, analysis, running=True)
+    return render("answer.html", {"ancestry": bars}, note=note, **_top(analysis, running=True))
+
+
+def feed(bars: BarsPlot, analysis: Analysis, *, running: bool = False) -> Lineup:
+    cohort, fits, marked = analysis.cohort, analysis.fits, marks(analysis)
+    if fits:
+        k = _sorted_by(analysis)
+        lineup = line_up(cohort.samples, cohort.labels, fits[k].q, _cluster_colours(analysis, k))
+    else:
+        lineup = line_up(cohort.samples, cohort.labels)
+    rows = {row.k: row for row in bar_rows(analysis, lineup)} if fits else {}
+    ks = _barred(analysis, running=running)
+    empty = {k: BarRow(f"K = {k}", np.zeros((1, 0)), (), ", ".join(marked.get(k, ())), k) for k in ks}
+    bars.show([rows.get(k, empty[k]) for k in ks], lineup, analysis.awaited_k if running else analysis.k)
+    return lineup
+
+
+def _barred(analysis: Analysis, *, running: bool) -> range:
+    chosen, top = (analysis.awaited_k, analysis.kmax) if running else (analysis.k, max(analysis.fits))
+    return range(min(chosen, 2), top + 1)
+
+
+def _sorted_by(analysis: Analysis) -> int:
+    return max(analysis.k, min(2, max(analysis.fits)))
+
+
+def _top(analysis: Analysis, *, running: bool) -> dict[str, Any]:
+    """What answer.html needs."""
+    ladder, cohort = answer_words.ladder(analysis), analysis.cohort
+    to_come = range(len(ladder) + 2, analysis.kmax + 1) if running else ()
+    return {
+        "nesting": placing_words.nesting(analysis),
+        "caveat": answer_words.on_the_fit(analysis) if running else answer_words.caveat(analysis),
+        "sentences": answer_words.headline(analysis, running=running),
+        "ladder": [POOLED, *ladder] if ladder or to_come else [],
+        "to_come": to_come,
+        "chosen": analysis.awaited_k if running else analysis.k,
+        "marks": marks(analysis),
+        "facts": check_words.what_was_read(cohort),
+        "notes": cohort.notes,
+        "bar_rows": len(_barred(analysis, running=running)),
+        "checks": analysis.checks and check_words.findings(analysis.checks, cohort),
+        "on_intervals": placing_words.on_intervals(analysis),
+    }
+
+
 def show(analysis: Analysis, likeness: Likeness | None = None, questions: str = "") -> View:
     """`questions` is a page's own HTML, for under the bars."""
-    cohort, fits, selection, chosen = analysis.cohort, analysis.fits, analysis.selection, analysis.k
-    sorted_by = max(chosen, min(2, max(fits)))
-    colours = _cluster_colours(analysis, sorted_by)
-    lineup = line_up(cohort.samples, cohort.labels, fits[sorted_by].q, colours)
-    rows, bars = bar_rows(analysis, lineup), BarsPlot()
-    bars.show(rows, lineup, chosen)
+    if not analysis.fits:
+        return so_far(analysis)
+    cohort, fits, selection, sorted_by = analysis.cohort, analysis.fits, analysis.selection, _sorted_by(analysis)
+    lineup, colours = feed(bars := BarsPlot(), analysis), _cluster_colours(analysis, sorted_by)
     curves = _curves(analysis)
     plots: dict[str, Plot] = {"ancestry": bars, **curves, **_residuals(analysis, sorted_by, colours)}
     if analysis.spectrum and len(analysis.spectrum.values) > 1:
@@ -51,27 +104,17 @@ def show(analysis: Analysis, likeness: Likeness | None = None, questions: str = 
         covariance.show(analysis.drift)
     chains = analysis.sampling and sampling.lay_out(analysis.sampling)
     plots |= chains.plots if chains else {}
-    ladder = answer_words.ladder(analysis)
     return render(
         "analysis.html",
         plots,
-        nesting=placing_words.nesting(analysis),
-        on_intervals=placing_words.on_intervals(analysis),
-        caveat=answer_words.caveat(analysis),
-        sentences=answer_words.headline(analysis),
-        ladder=[answer_words.Rung(1, "nobody: one population", None, None, ""), *ladder] if ladder else [],
-        chosen=chosen,
-        marks=marks(analysis),
-        bar_rows=len(rows),
+        **_top(analysis, running=False),
+        note="",
         residual_ks=list(analysis.residuals.by_k) if analysis.residuals else [],
         on_residuals=_on_residuals(analysis),
         diagnosis=answer_words.diagnosis(analysis),
         likeness=likeness,
         questions=questions,
-        checks=analysis.checks and check_words.findings(analysis.checks, cohort),
         methods=methods(analysis),
-        facts=check_words.what_was_read(cohort),
-        notes=cohort.notes,
         picks=[
             (selection.title(name), choice.pick or "–", answer_words.difference(analysis, name), CRITERIA[name].assumes)
             for name, choice in selection.choices.items()
@@ -112,7 +155,7 @@ def _cluster_colours(analysis: Analysis, k: int) -> dict[str, str]:
     numbers: dict[str, int] = {}
     for name in sorted(means, key=lambda name: -means[name].max()):
         own = fit.clusters[means[name].argmax()]
-        numbers[name] = max(len(analysis.fits) - 1, *numbers.values()) + 1 if own in numbers.values() else own
+        numbers[name] = max(analysis.kmax - 1, *numbers.values()) + 1 if own in numbers.values() else own
     return {name: colour(each) for name, each in numbers.items()}
 
 
@@ -149,7 +192,7 @@ def _residuals(analysis: Analysis, sorted_by: int, colours: dict[str, str]) -> d
 
 def _on_residuals(analysis: Analysis) -> str:
     if analysis.residuals is None:
-        return "Residual correlation needs diploid calls."
+        return "" if analysis.cohort.ploidy == 2 else "Residual correlation needs diploid calls."
     shown, n = len(analysis.residuals.rows), analysis.cohort.n_samples
     some = f" The map shows {shown:,} of the {n:,} individuals, taken evenly from the clusters." if shown < n else ""
     return f"Residuals are near 0 where a fit is good. Red blocks mark individuals who share drift that it lacks.{some}"

@@ -8,6 +8,7 @@ from whichk.app.reports.run_words import convergence, of_replicates
 from whichk.core.analysis import Analysis
 from whichk.core.choose import CRITERIA
 from whichk.core.choose.answer import Answer
+from whichk.core.choose.criteria import NOT_REACHED
 from whichk.core.choose.ladder import Side, Step
 from whichk.core.wording import counted, joined, listed
 
@@ -27,11 +28,14 @@ DIVERGENCES = (
 )
 
 
-def headline(analysis: Analysis) -> list[str]:
+def headline(analysis: Analysis, *, running: bool = False) -> list[str]:
     """The answer, and then ΔK's pick and why it differs."""
     answer, selection = analysis.answer, analysis.selection
     if answer is None:
         return [delta_k_pick(selection)]
+    if selection.delta_k == NOT_REACHED:
+        waits = f"ΔK's pick follows the fits up to K = {analysis.kmax}."
+        return [_supported(answer), waits if running else "The analysis was stopped before ΔK had a pick."]
     sentences = [_supported(answer), delta_k_pick(selection, _why(answer, selection.delta_k.pick))]
     if analysis.sampling and (decisive := analysis.sampling.convergence.decisive):
         sentences.append(f"That pick rests on {counted(len(decisive), 'chain')} that had not settled.")
@@ -75,6 +79,29 @@ def _why(answer: Answer, pick: int | None) -> str:
 
 def caveat(analysis: Analysis) -> str:
     """What a reader must know before all else."""
+    return " ".join(filter(None, [stopped(analysis), on_the_fit(analysis)]))
+
+
+def stopped(analysis: Analysis) -> str:
+    if analysis.finished:
+        return ""
+    reached, choices = max(analysis.fits), analysis.selection.choices
+    lacking = {
+        "the other criteria": analysis.selection.delta_k == NOT_REACHED,
+        "cross-validation": choices["cv"] == NOT_REACHED and analysis.options.cv and not analysis.sampling,
+        "residuals": analysis.residuals is None and analysis.cohort.ploidy == 2,
+        "the drift fit": analysis.drift is None,
+        "intervals": analysis.options.bootstrap and not analysis.intervals,
+    }
+    names = [name for name, lacks in lacking.items() if lacks]
+    lacks = f" It lacks {joined(names)}." if names else ""
+    return (
+        f"This result is unfinished: it was stopped after K = {reached} of Kmax = {analysis.kmax}.{lacks} "
+        "The answer, the checks and the fits that it has are final."
+    )
+
+
+def on_the_fit(analysis: Analysis) -> str:
     answer = analysis.answer
     if answer is None:
         return (
@@ -138,7 +165,7 @@ def _group(name: str) -> str:
 
 
 def diagnosis(analysis: Analysis) -> list[str]:
-    found, answer, selection, kmax = analysis.diagnosis, analysis.answer, analysis.selection, max(analysis.fits)
+    found, answer, selection, kmax = analysis.diagnosis, analysis.answer, analysis.selection, analysis.kmax
     sentences = merger_sentences(selection.delta_k.pick, found.mergers)
     if found.theorem:
         sentences.append(f"{_theorem(analysis)} {DIVERGENCES}")

@@ -1,32 +1,46 @@
-"""A result as a command prints it."""
+"""A result as a command prints it. An analysis's lines come in the order in which they become known."""
 
 import textwrap
 
-from whichk.app.reports import answer_words
+from whichk.app.reports import answer_words, check_words, placing_words
 from whichk.app.reports.markup import number, percent
 from whichk.app.reports.results import describe, headline
 from whichk.core.analysis import Analysis, Comparison
 from whichk.core.analysis.store import Result
 
-PARTS = 56  # characters in a line of the ladder's second column
+PARTS = 56  # characters in a line of the ladder's last column
 
 
 def lines(result: Result) -> list[str]:
+    if isinstance(result, Analysis):
+        late = [] if _is_told_early(result) else [answer_words.on_the_fit(result)]
+        pick = " ".join(answer_words.headline(result)[1:])
+        return [*so_far(result), "", *filter(None, [*late, pick]), *answer_words.diagnosis(result)]
     notes = result.runs.notes if isinstance(result, Comparison) else result.cohort.notes
     sentences = describe(result)
     after = sentences.index(headline(result)) + 1
-    ladder = _ladder(result) if isinstance(result, Analysis) else []
-    return [*notes, *[""] * bool(notes), *sentences[:after], *ladder, "", *sentences[after:]]
+    return [*notes, *[""] * bool(notes), *sentences[:after], "", *sentences[after:]]
+
+
+def so_far(analysis: Analysis) -> list[str]:
+    """The start of `lines`. As an analysis grows, lines are added to these and none is changed."""
+    checks = check_words.findings(analysis.checks, analysis.cohort) if analysis.checks else []
+    first = [*analysis.cohort.notes, *filter(None, [placing_words.nesting(analysis)]), *checks]
+    early = [answer_words.on_the_fit(analysis)] if _is_told_early(analysis) else []
+    return [*first, *[""] * bool(first), answer_words.headline(analysis)[0], *early, *_ladder(analysis)]
+
+
+def _is_told_early(analysis: Analysis) -> bool:
+    """That a plain fit gave a cluster to a family shows only on the way up the ladder."""
+    return bool(analysis.answer and (analysis.answer.set_aside or analysis.answer.reason))
 
 
 def _ladder(analysis: Analysis) -> list[str]:
-    rows = [("K", "parts", "share", "F_ST", "in held-out parts")]
+    """Only the last column's width depends on the data."""
+    rows = [("K", "share", "F_ST", "in held-out parts", "parts")]
     for rung in answer_words.ladder(analysis):
         first, *rest = textwrap.wrap(rung.parts, PARTS) or [""]
         share, fst = "" if rung.share is None else percent(rung.share), "" if rung.fst is None else number(rung.fst, 3)
-        rows += [(str(rung.k), first, share, fst, rung.verdict), *(("", line, "", "", "") for line in rest)]
-    width = max(len(row[1]) for row in rows)
-    table = [
-        f"{k:>2}  {parts:<{width}}  {share:>5}  {fst:>5}  {verdict}".rstrip() for k, parts, share, fst, verdict in rows
-    ]
+        rows += [(str(rung.k), share, fst, rung.verdict, first), *(("", "", "", "", line) for line in rest)]
+    table = [f"{k:>2}  {share:>5}  {fst:>5}  {verdict:<17}  {parts}".rstrip() for k, share, fst, verdict, parts in rows]
     return ["", *table] if rows[1:] else []

@@ -10,12 +10,13 @@ if TYPE_CHECKING:
     from whichk.core.analysis.placement import Placement
     from whichk.core.analysis.projection import project, supervise
     from whichk.core.analysis.result import Analysis
-    from whichk.core.analysis.run import analyse
+    from whichk.core.analysis.run import Interrupted, analyse
     from whichk.core.analysis.store import load, save
 
 __all__ = [
     "Analysis",
     "Comparison",
+    "Interrupted",
     "Options",
     "Placement",
     "analyse",
@@ -30,6 +31,7 @@ __getattr__ = on_first_use(
     {
         "Analysis": "result",
         "Comparison": "comparison",
+        "Interrupted": "run",
         "Placement": "placement",
         "analyse": "run",
         "compare": "comparison",

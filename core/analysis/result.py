@@ -42,7 +42,8 @@ class Cohort:
 
     @classmethod
     def of(cls, data: Genotypes) -> "Cohort":
-        missing = 1 - float(data.called[data.loci.edges[:-1]].mean()) / data.n_samples
+        called = data.called[data.loci.edges[:-1]] if data.loci.by_allele else data.called
+        missing = 1 - float(called.mean()) / data.n_samples
         return cls(
             data.samples,
             data.labels,
@@ -72,7 +73,7 @@ class Residuals:
 
 @dataclass(frozen=True, eq=False)
 class Analysis(Shared):
-    """A part is None where it does not apply, or where the release that stored the result did not keep it."""
+    """A part is None where it does not apply, or was not reached, or the release that stored it did not keep it."""
 
     cohort: Cohort
     options: Options  # as they were used, with the model and Kmax settled
@@ -92,16 +93,27 @@ class Analysis(Shared):
     figure: FigureChoices = field(default_factory=FigureChoices, repr=False)
     nested: Nest | None = None  # where only some of the data's individuals were kept
     fitted_loci: NDArray[np.bool_] | None = field(default=None, repr=False)  # those that Q rests on, if not all
+    finished: bool = True  # or else it is still growing or was stopped, and `fits` may end below Kmax
 
     @property
     def name(self) -> str:
         return self.cohort.source.name
 
     @property
+    def kmax(self) -> int:
+        """Where the fits end, or were to end."""
+        return self.options.kmax if self.options.kmax and not self.finished else max(self.fits)
+
+    @property
+    def awaited_k(self) -> int:
+        """The K to look at first, once it is fitted."""
+        answer = self.answer
+        return min((answer and (answer.main_k or answer.k)) or self.selection.delta_k.pick or 2, self.kmax)
+
+    @property
     def k(self) -> int:
         """The K to look at first."""
-        answer = self.answer
-        return min((answer and (answer.main_k or answer.k)) or self.selection.delta_k.pick or 2, max(self.fits))
+        return min(self.awaited_k, max(self.fits))
 
     def members(self, k: int, cluster: int) -> tuple[str, ...]:
         """Those who have more than half of their ancestry from a cluster, which is counted from 1."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from os import PathLike
 from typing import Any
@@ -10,31 +11,42 @@ from typing import Any
 import numpy as np
 
 from whichk.core.admixture.bootstrap import Intervals, bootstrap
-from whichk.core.admixture.fit import fit_admixture
-from whichk.core.admixture.one_k import settle
+from whichk.core.admixture.cv import cross_validate
 from whichk.core.admixture.residuals import residual_correlation
 from whichk.core.admixture.results import Fit
 from whichk.core.admixture.size import check_fit_size
 from whichk.core.analysis.comparison import Comparison, compare
+from whichk.core.analysis.fitting import Fitting, trim
+from whichk.core.analysis.nesting import Nest
 from whichk.core.analysis.options import BEYOND, LEAST_KMAX, MAX_K, SPECS, Options
 from whichk.core.analysis.result import Analysis, Cohort, Residuals
 from whichk.core.analysis.sampling import Sampling
 from whichk.core.analysis.selected import selected
-from whichk.core.analysis.set_aside import Trimmed, trim
+from whichk.core.analysis.set_aside import Trimmed
 from whichk.core.checks import check
-from whichk.core.choose import CRITERIA, choose_k
-from whichk.core.choose.answer import find_answer
+from whichk.core.choose import CRITERIA, Evidence, Selection, choose_k
+from whichk.core.choose.criteria import NOT_REACHED, Choice
 from whichk.core.choose.held_out import count_axes
-from whichk.core.choose.populations import fst, hierarchy
+from whichk.core.choose.populations import hierarchy
 from whichk.core.data.genotypes import Genotypes, as_genotypes
 from whichk.core.data.spectrum import spectrum
 from whichk.core.drift import fit_drift
 from whichk.core.errors import InputError
-from whichk.core.runtime.scheduler import spread, working
+from whichk.core.runtime.scheduler import spread, together, working
 from whichk.core.structure.fit import fit_structure
 from whichk.core.structure.model import model_settings
+from whichk.core.structure.results import StructureRuns
 
 RESIDUAL_ROWS = 330  # about as many as a map has pixels
+SMALL, TOGETHER = 2_000_000, 6  # with fewer calls than that, the Ks up to this are told as one
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during `analyse`. `analysis` is the unfinished result, with every K that had ended."""
+
+    def __init__(self, analysis: Analysis) -> None:
+        super().__init__(f"The fits up to K = {max(analysis.fits)} are in this exception's .analysis")
+        self.analysis = analysis
 
 
 def analyse(
@@ -43,6 +55,7 @@ def analyse(
     /,
     *,
     threads: int | None = None,
+    follow: Callable[[Analysis], object] | None = None,
     executor: Executor | None = None,
     store: str | PathLike[str] | None = None,
     watch: Callable[[Comparison], object] | None = None,
@@ -50,60 +63,123 @@ def analyse(
 ) -> Analysis:
     """What `whichk fit` does. `changes` are fields of `Options`. No result depends on the other keywords.
 
+    `follow` is called with the unfinished result as it grows: first with the checks and the answer but no fits, then
+    as Ks end, and then with the criteria and each later part. Ctrl-C raises `Interrupted`, once any K has ended.
+
     `executor`, `store` and `watch` are for STRUCTURE's model, as in `fit_structure`: where its chains run, where they
     are kept for a later call, and who is shown the estimates so far.
     """
     data = as_genotypes(data)
     options = replace(options, **changes) if options else options_for(data, **changes)
-    model = model_for(data, options)
-    params = model_settings(data.source.params) if model == "structure" else {}
-    with working(threads=threads):
-        data, nest = selected(data, options)
-        if not ((data.frequency > 0) & (data.frequency < 1)).any():
-            raise InputError("No locus varies among these individuals, so there is no structure to fit.")
-        _check_size(data.n_samples, data.n_columns, options, loaded=True)
-        checks, axes = check(data), count_axes(data)
-        kmax = options.kmax or min(max((axes.k or 1) + BEYOND, LEAST_KMAX, params.get("kmax", 0)), MAX_K)
-        trimmed = trim(data, options, kmax)
-        fitted = trimmed.kept() if trimmed else data
-        kmax = options.kmax or min(kmax, fitted.n_samples)
-        options, sampling = replace(options, kmax=kmax, model=model), None
+    options = replace(options, model=model_for(data, options))
+    shown = (lambda so_far: watch(compare(so_far))) if watch else None
+    sample = partial(fit_structure, executor=executor, store=store, watch=shown)
+    growth = _Growth(follow)
+    try:
+        with working(threads=threads):
+            data, nest = selected(data, options)
+            if not ((data.frequency > 0) & (data.frequency < 1)).any():
+                raise InputError("No locus varies among these individuals, so there is no structure to fit.")
+            _check_size(data.n_samples, data.n_columns, options, loaded=True)
+            plain, axes = together(partial(_answer, growth, data, options, nest), partial(spectrum, data))
+            growth.keep(spectrum=axes)
+            fitting = trim(plain)
+            del plain
+            growth.keep(options=replace(options, kmax=fitting.kmax))
+            if options.model == "structure":
+                _sample(growth, fitting, sample)
+            else:
+                _climb(growth, fitting)
+            fits = growth.analysis.fits
+            growth.tell(residuals=_residuals(data, fits))
+            growth.tell(drift=fit_drift(data))
+            intervals = growth.analysis.intervals
+            if options.model != "structure":
+                intervals = _intervals(data, fits, options, fitting.trimmed)
+            return replace(growth.analysis, intervals=intervals, finished=True)
+    except KeyboardInterrupt:
+        if growth.has_fits():
+            raise Interrupted(growth.analysis) from None
+        raise
 
-        settings: dict[str, Any] = params | options.of(model) | {"kmax": kmax, "seed": options.seed}
-        if model == "structure":
-            shown = (lambda so_far: watch(compare(so_far))) if watch else None
-            runs = fit_structure(fitted, executor=executor, store=store, watch=shown, **settings)
-            sampling = Sampling.of(runs, np.flatnonzero(trimmed.rows) if trimmed else np.arange(data.n_samples))
-            own, evidence = sampling.fits(), runs.evidence
-        else:
-            found = fit_admixture(fitted, **settings)
-            own, evidence = settle(fitted, found), found.evidence
 
-        selection = choose_k(evidence)
-        if trimmed:  # the count of the whole sample is the answer
-            held_out = CRITERIA["held_out"].rule(replace(evidence, data=data))
-            selection = replace(selection, choices={**selection.choices, "held_out": held_out})
-        apart = {k: fst(fitted, fit.q) for k, fit in own.items()}
-        fits = trimmed.complete(own) if trimmed else dict(own)
-        answer = find_answer(fits, apart, axes, checks, data.samples, data.labels)
-        return Analysis(
-            Cohort.of(data),
-            options,
-            version("whichk"),
-            fits,
-            selection,
-            hierarchy(fitted, own[3].q, own[3].p) if kmax >= 3 else None,
-            replace(answer, set_aside=trimmed.record if trimmed else None),
-            checks,
-            apart,
-            spectrum(data),
-            _residuals(data, fits),
-            fit_drift(data),
-            sampling,
-            sampling.intervals(data.n_samples) if sampling else _intervals(data, fits, options, trimmed),
-            nested=nest,
-            fitted_loci=trimmed.loci if trimmed and not trimmed.loci.all() else None,
+class _Growth:
+    """The unfinished result, which is whole in itself at every moment."""
+
+    analysis: Analysis
+
+    def __init__(self, follow: Callable[[Analysis], object] | None) -> None:
+        self._follow = follow
+
+    def has_fits(self) -> bool:
+        return hasattr(self, "analysis") and bool(self.analysis.fits)
+
+    def keep(self, **parts: Any) -> None:
+        self.analysis = replace(self.analysis, **parts)
+
+    def tell(self, **parts: Any) -> None:
+        self.keep(**parts)
+        if self._follow:
+            self._follow(self.analysis)
+
+    def tell_fits(self, fitting: Fitting, **parts: Any) -> None:
+        loglik = {k: fit.loglik for k, fit in fitting.fits.items()}
+        loci = fitting.trimmed.loci if fitting.trimmed else None
+        self.tell(
+            fits=fitting.fits,
+            fst=fitting.fst,
+            answer=fitting.answer(),
+            selection=replace(self.analysis.selection, loglik=loglik),
+            fitted_loci=None if loci is None or loci.all() else loci,
+            **parts,
         )
+
+    def tell_criteria(self, fitting: Fitting, evidence: Evidence, **known: Choice) -> None:
+        """The count of axes stays that of the whole sample, since it is the answer."""
+        known["held_out"], three = self.analysis.selection.choices["held_out"], fitting.own.get(3)
+        tree = hierarchy(fitting.fitted, three.q, three.p) if three else None
+        self.tell(selection=choose_k(evidence, known), hierarchy=tree)
+
+
+def _answer(growth: _Growth, data: Genotypes, options: Options, nest: Nest | None) -> Fitting:
+    """All that needs no fit. It settles Kmax."""
+    sampled = options.model == "structure"
+    given = model_settings(data.source.params).get("kmax", 0) if sampled else 0
+    kmax = options.kmax or min(max((count_axes(data).k or 1) + BEYOND, LEAST_KMAX, given), MAX_K)
+    plain = Fitting(data, options, kmax)
+    choices = dict.fromkeys(CRITERIA, NOT_REACHED) | {"held_out": CRITERIA["held_out"].rule(Evidence({}, data=data))}
+    settled, selection = replace(options, kmax=plain.kmax), Selection({}, choices, sampled)
+    growth.analysis = Analysis(Cohort.of(data), settled, version("whichk"), {}, selection, nested=nest, finished=False)
+    growth.tell(answer=plain.answer(), checks=check(data))
+    return plain
+
+
+def _climb(growth: _Growth, fitting: Fitting) -> None:
+    """Where Ks take moments each, several are fitted together, which keeps the cores busier."""
+    data, kmax, folds = fitting.fitted, fitting.kmax, fitting.options.cv
+    first = TOGETHER if data.n_samples * data.n_columns < SMALL else 2
+    for k in range(min(max(first, len(fitting.fits)), kmax), kmax + 1):
+        found = fitting.up_to(k)
+        growth.tell_fits(fitting)
+    fitting.rest()
+    growth.tell_criteria(fitting, found.evidence, **{"cv": NOT_REACHED} if folds else {})
+    if folds:
+        known = {name: choice for name, choice in growth.analysis.selection.choices.items() if name != "cv"}
+        growth.tell(selection=choose_k(cross_validate(found, folds), known))
+
+
+def _sample(growth: _Growth, fitting: Fitting, sample: Callable[..., StructureRuns]) -> None:
+    """The chains' means take the place of any fits that served to choose the part that is fitted."""
+    fitting.rest()
+    data, options, trimmed = fitting.data, fitting.options, fitting.trimmed
+    settings = (
+        model_settings(data.source.params) | options.of("structure") | {"kmax": fitting.kmax, "seed": options.seed}
+    )
+    runs = sample(fitting.fitted, **settings)
+    sampling = Sampling.of(runs, np.flatnonzero(trimmed.rows) if trimmed else np.arange(data.n_samples))
+    fitting.add(sampling.fits())
+    growth.tell_fits(fitting, sampling=sampling, intervals=sampling.intervals(data.n_samples))
+    growth.tell_criteria(fitting, runs.evidence)
 
 
 def options_for(data: Genotypes, **changes: Any) -> Options:

@@ -55,6 +55,7 @@ def _of_analysis(analysis: Analysis) -> dict[str, Any]:
         "n_samples": cohort.n_samples,
         "n_snps": cohort.n_snps,
         "ploidy": cohort.ploidy,
+        "unfinished": None if analysis.finished else {"k": max(analysis.fits), "kmax": analysis.kmax},
         "nested": analysis.nested and asdict(analysis.nested),
         "answer": analysis.answer and asdict(analysis.answer),
         "checks": analysis.checks and _of_checks(analysis.checks, cohort.samples),

@@ -47,6 +47,8 @@ def data_frame(result: Analysis | Comparison | Placement, name: str) -> "pd.Data
 
 
 def _of_analysis(analysis: Analysis) -> Tables:
+    if not analysis.fits:
+        raise InputError("No K of this analysis has been fitted yet, so it has no tables or files.")
     cohort, answer, checks, spectrum = analysis.cohort, analysis.answer, analysis.checks, analysis.spectrum
     found: Tables = {"criteria": lambda: _of_records(analysis.selection.table(list(analysis.fits)))}
     found |= _ancestry({k: fit.q for k, fit in analysis.fits.items()}, cohort.samples, cohort.labels)

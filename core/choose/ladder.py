@@ -112,7 +112,7 @@ def climb(
 ) -> tuple[Step, ...]:
     """A step for each K from 2 up. `fst` has each K's matrix between clusters."""
     judge, steps = _Judge(yardstick), []
-    for k in range(2, max(fits) + 1):
+    for k in range(2, max(fits, default=1) + 1):
         q, coarse = fits[k].q, fits[k - 1].q
         order = match(q, coarse)
         new, sibling = int(order[-1]), int(order[(q[:, order[-1]] @ coarse).argmax()])

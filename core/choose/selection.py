@@ -43,8 +43,9 @@ class HasEvidence(Protocol):
     def evidence(self) -> Evidence: ...
 
 
-def choose_k(fits: HasEvidence | Evidence) -> Selection:
-    """Apply every criterion to the result of `fit_admixture` or of `read_runs`."""
+def choose_k(fits: HasEvidence | Evidence, known: Mapping[str, Choice] | None = None) -> Selection:
+    """Apply every criterion to the result of `fit_admixture` or of `read_runs`, but those whose choice is `known`."""
     evidence = fits if isinstance(fits, Evidence) else fits.evidence
     loglik = {k: each.mean for k, each in evidence.replicates.items()} if evidence.sampled else evidence.best
-    return Selection(loglik, {name: each.rule(evidence) for name, each in CRITERIA.items()}, evidence.sampled)
+    choices = {name: (known or {}).get(name) or each.rule(evidence) for name, each in CRITERIA.items()}
+    return Selection(loglik, choices, evidence.sampled)

@@ -203,7 +203,7 @@ def test_the_ladder_names_groups_families_regions_and_noise():
     assert rungs("siblings in two")[1] == ("6 of east: east_1, east_2, east_3, east_4 and 2 more", "a family")
     assert re.fullmatch(r"cluster \d \(\d+\) \| cluster \d \(\d+\)", rungs("gradient")[0][0])
     as_is = fit(with_inversion(sample(scenario="one", n_snps=4000)))
-    assert any(re.match(r" 2  by genotype at 6:\S+ +a linked region", line) for line in terminal.lines(as_is))
+    assert any(re.match(r" 2 +a linked region +by genotype at 6:\S+", line) for line in terminal.lines(as_is))
 
 
 def test_each_criterion_is_told_how_it_differs():
@@ -218,7 +218,7 @@ def test_users_text_stays_text():
     data = sample(f_root=0.2, n_samples=60, n_snps=900)
     odd = replace(data, labels=tuple(f"<b>{label}</b>" for label in data.labels), notes=("<i>x</i>",))
     html = show(fit(odd)).html
-    assert "<b>" not in html and "<i>x" not in html and "<td>&lt;b&gt;Pop 1&lt;/b&gt; " in html
+    assert "<b>" not in html and "<i>x" not in html and ">&lt;b&gt;Pop 1&lt;/b&gt;</span>" in html
 
 
 def runs(program, logliks):

@@ -1,0 +1,100 @@
+"""A stopped `whichk fit` keeps the Ks that had ended, and never at the cost of a better result."""
+
+import json
+import signal
+import sys
+import threading
+import time
+from argparse import Namespace
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+from whichk.app.commands.fit_progress import tell
+from whichk.app.reports import answer_words, results
+from whichk.app.reports.base import REPORT
+from whichk.core.analysis import Analysis
+from whichk.core.analysis.summary_file import SUMMARY
+from whichk.core.io import output_folder
+from whichk.core.io.ownership import own_files, record_name
+
+NOTE = "unfinished.txt"
+ASIDE = "unfinished"  # the folder within one that holds a complete result
+ECHO = 1.0  # seconds in which a second signal is the first again, as `timeout` and other launchers pass them on
+IDLE = ("command", "version", "out", "overwrite", "threads", "scheduler")  # arguments on which no result depends
+
+
+class Signals:
+    """Ctrl-C and SIGTERM stop the work, but it takes a second one to stop the writing of what was found."""
+
+    def __init__(self) -> None:
+        self.writing = False
+        self._first: float | None = None
+        stops = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+        self._stops = [stop for stop in stops if signal.getsignal(stop) is signal.default_int_handler]
+
+    def __enter__(self) -> Self:
+        for stop in self._stops:
+            signal.signal(stop, self._hear)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for stop in self._stops:
+            signal.signal(stop, signal.default_int_handler)
+
+    def _hear(self, *_: object) -> None:
+        now, is_first = time.monotonic(), self._first is None
+        self._first = self._first or now
+        if (is_first and not self.writing) or now - self._first > ECHO:
+            raise KeyboardInterrupt
+
+
+def was_stopped_in(folder: Path, args: Namespace) -> bool:
+    """Whether the folder holds what this very command left unfinished, as it left it."""
+    with suppress(OSError, ValueError):
+        return (folder / NOTE).read_text(encoding="utf-8").endswith(_command(args)) and _is_unfinished(folder)
+    return False
+
+
+def keep(analysis: Analysis, args: Namespace, **guards: Any) -> None:
+    """`guards` are those of the complete result's `output_folder`."""
+    beside = bool(own_files(args.out)) and not _is_unfinished(args.out)
+    place, reached = args.out / ASIDE if beside else args.out, max(analysis.fits)
+    tell(answer_words.stopped(analysis), sys.stdout)
+    if was_stopped_in(place, args) and (further := _reached(place)) > reached:
+        tell(f"An earlier attempt reached K = {further}, so {place / REPORT} stays as it is.", sys.stdout)
+        return
+    with output_folder(place, **guards) as folder:
+        results.write(analysis, folder)
+        (folder / NOTE).write_text(answer_words.stopped(analysis) + _command(args), encoding="utf-8")
+    tell(f"Wrote {place / REPORT}" + f". The earlier result in {args.out} is as it was." * beside, sys.stdout)
+
+
+def remove_outdated(args: Namespace) -> None:
+    """Once the command has run to its end, what it had put aside is of no use."""
+    if was_stopped_in(place := args.out / ASIDE, args):
+        for name in (*(entry.name for entry in own_files(place)), record_name()):
+            (place / name).unlink()
+        for folder in (place / "tables", place):
+            with suppress(OSError):  # it holds something of the user's
+                folder.rmdir()
+
+
+def _is_unfinished(folder: Path) -> bool:
+    return {NOTE, SUMMARY} <= {entry.name for entry in own_files(folder)}
+
+
+def _reached(folder: Path) -> int:
+    return int(json.loads((folder / SUMMARY).read_bytes())["unfinished"]["k"])
+
+
+def _command(args: Namespace) -> str:
+    """Files go by their names alone, since results get passed around."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, list):
+            return [Path(word).name for word in value]
+        return value.resolve().name if isinstance(value, Path) else value
+
+    given = (f"{name}: {plain(value)}\n" for name, value in sorted(vars(args).items()) if name not in IDLE)
+    return "\n\nThe same command replaces this result without --overwrite. It had:\n" + "".join(given)

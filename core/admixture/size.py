@@ -1,7 +1,7 @@
 """How much memory a fit takes, and the refusal of one that cannot be made, before any work is done."""
 
 from whichk.core.admixture.ascent import WIDE
-from whichk.core.data.spectrum import AXES, check_sides
+from whichk.core.data.spectrum import AXES
 from whichk.core.errors import InputError
 from whichk.core.runtime.available import available_memory
 from whichk.core.runtime.scheduler import CORES
@@ -37,7 +37,6 @@ def check_fit_size(n_samples: int, n_columns: int, *, kmax: int, restarts: int, 
     """Raise `InputError` if such a fit cannot be made. `loaded` says that the calls are in memory already."""
     if kmax > n_samples:
         raise InputError(f"Kmax is {kmax}, but there are only {n_samples} individuals. Lower Kmax.")
-    check_sides(n_samples, n_columns)
 
     def needed(k: int) -> int:
         return memory_needed(n_samples, n_columns, kmax=k, restarts=restarts, cv=cv) - loaded * n_samples * n_columns

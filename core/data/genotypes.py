@@ -18,7 +18,7 @@ from whichk.core.errors import InputError
 from whichk.core.runtime.remember import remembered
 from whichk.core.simulation.truth import Truth
 
-MAX_CALLS = 4_000_000_000
+MAX_CALLS = 4_000_000_000  # of data that are first made at a byte each
 
 
 class Removed(NamedTuple):

@@ -8,9 +8,10 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from whichk.core.data.bits import BLOCK, EVERY
 from whichk.core.data.genotypes import Genotypes
+from whichk.core.data.krylov import Leading, leading_by_passes
 from whichk.core.data.once import once
-from whichk.core.errors import InputError
 from whichk.core.runtime.scheduler import checkpoint, progress, spread, working
 
 AXES = 40  # enough for the eigen-gap's regression at the largest Kmax
@@ -18,7 +19,7 @@ DENSE_LIMIT = 400  # above this size, Lanczos iterations beat a dense solver
 HELD = 4  # blocks in memory at a time
 PANEL = 512  # rows in one product: about 10 ms of work
 RARE = 10  # among many alleles, one with fewer copies is scaled as if it had this many, or its locus's mean if lower
-MAX_SIDE = 20_000  # of the matrix that is decomposed, which then takes 5 GB
+EXACT = 3000  # the largest side of a product that is formed, which then takes 108 MB
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +32,7 @@ class Spectrum:
     values: NDArray[np.float64]  # the leading eigenvalues, largest first, all positive
     vectors: NDArray[np.float64]  # N × len(values), orthonormal
     total: float  # the sum of all eigenvalues
-    total_squares: float  # the sum of their squares
+    total_squares: float  # the sum of their squares; an estimate where N and L are both above EXACT
     rank: int  # how many eigenvalues can be positive: min(N − 1, free frequencies)
 
     @property
@@ -42,7 +43,7 @@ class Spectrum:
 
 def column_blocks(height: int, width: int) -> tuple[slice, ...]:
     """Ranges of a float64 matrix's columns, each small enough for the processor's cache."""
-    step = max((1 << 17) // height, 512)
+    step = max((1 << 17) // height, min(BLOCK // height, 512), 64)
     return tuple(slice(start, start + step) for start in range(0, width, step))
 
 
@@ -90,11 +91,6 @@ def leading(matrix: NDArray[np.floating], count: int) -> tuple[NDArray[np.float6
     return values[order].astype(np.float64), vectors[:, order].astype(np.float64)
 
 
-def check_sides(n_samples: int, n_columns: int) -> None:
-    if min(n_samples, n_columns) > MAX_SIDE:
-        raise InputError(f"N and L are both above {MAX_SIDE:,}, the limit for the smaller one. Bring a subset.")
-
-
 def free_frequencies(data: Genotypes) -> int:
     """The dimensions in which calls vary: at each locus, one less than the alleles that occur."""
     if data.loci.by_allele:
@@ -124,26 +120,31 @@ def _variances(data: Genotypes) -> NDArray[np.float64]:
 @once
 def spectrum(data: Genotypes) -> Spectrum:
     """Decompose the smaller of XXᵀ and XᵀX, which have the same eigenvalues."""
-    check_sides(*data.shape)
     variance = _variances(data)
     scale = np.divide(1, np.sqrt(variance), out=np.zeros_like(variance), where=variance > 0).astype(np.float32)
 
-    def scaled(snps: slice) -> NDArray[np.float32]:
-        return data.centred(snps, scale[snps])
+    wide, height = data.n_samples <= data.n_columns, max(BLOCK // data.n_columns, 256)
+    ranges = list(data.snp_blocks()) if wide else [slice(at, at + height) for at in range(0, data.n_samples, height)]
+
+    def block(part: slice) -> NDArray[np.float32]:
+        return data.centred(part, scale[part]) if wide else data.centred(EVERY, scale, part).T
 
     with working():
         progress("Finding principal components")
-        if data.n_samples <= data.n_columns:
-            product = gram(scaled, data.snp_blocks())
-            values, vectors = leading(product.astype(np.float32), AXES)
-        else:
-            x = scaled(slice(None))
-            product = gram(lambda rows: x[rows].T, (slice(i, i + 1024) for i in range(0, len(x), 1024)))
-            values, axes = leading(product.astype(np.float32), AXES)
-            vectors = x @ axes.astype(np.float32) / np.sqrt(np.maximum(values, 1e-30))
+        side = min(data.shape)
+        found = _exactly(gram(block, ranges)) if side <= EXACT else leading_by_passes(block, ranges, side, AXES)
+        values, vectors = found.values, found.vectors
+        if not wide:
+            axes = (vectors / np.sqrt(np.maximum(values, 1e-30))).astype(np.float32)
+            vectors = np.vstack(spread(lambda rows: block(rows).T @ axes, ranges), dtype=np.float64)
     kept = values > 1e-5 * values[0]
     values, vectors = values[kept], vectors[:, kept]
     # An eigenvector's sign is arbitrary. Fixing it keeps starts and plots steady as the data change a little.
     vectors = vectors * np.where(np.linspace(1, 0, len(vectors)) ** 2 @ vectors < 0, -1, 1)
     rank = min(data.n_samples - 1, free_frequencies(data))
-    return Spectrum(values, vectors, float(np.trace(product)), float(np.vdot(product, product)), rank)
+    return Spectrum(values, vectors, found.total, found.total_squares, rank)
+
+
+def _exactly(product: NDArray[np.float64]) -> Leading:
+    values, vectors = leading(product.astype(np.float32), AXES)
+    return Leading(values, vectors, float(np.trace(product)), float(np.vdot(product, product)))

@@ -1,6 +1,6 @@
 """How much is read. Each limit is checked before the memory or the disk space is taken."""
 
-from whichk.core.data.genotypes import MAX_CALLS, MAX_K
+from whichk.core.data.genotypes import MAX_K
 from whichk.core.errors import InputError
 
 GB = 1 << 30
@@ -13,7 +13,7 @@ TEXT_BYTES = 1 * GB  # unpacked; any other text file is held in memory
 LINE_BYTES = 64 << 20  # one line of a VCF
 SAMPLES = 100_000
 SNPS = 20_000_000
-CALLS = MAX_CALLS
+CALLS = 20_000_000_000  # which take 5 GB
 K = MAX_K
 
 

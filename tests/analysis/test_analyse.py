@@ -130,10 +130,11 @@ def test_a_bad_option_is_named(bad):
         Options(**bad)
 
 
-def test_a_fit_that_cannot_be_made_is_refused_by_its_shape_unless_filters_may_shrink_it():
-    with pytest.raises(InputError, match="20,000"):
-        refuse_early(Options())(30_000, 100_000)
-    assert refuse_early(Options(thin=100))(30_000, 100_000) is None
+def test_a_fit_that_cannot_be_made_is_refused_by_its_shape_unless_filters_may_shrink_it(monkeypatch):
+    monkeypatch.setattr("whichk.core.admixture.size.available_memory", lambda: 4_000_000_000)
+    with pytest.raises(InputError, match="GB of memory"):
+        refuse_early(Options())(30_000, 600_000)
+    assert refuse_early(Options(thin=100))(30_000, 600_000) is None
     assert refuse_early(Options(min_maf=0.4)) is None
 
 

@@ -30,8 +30,6 @@ def test_shapes_are_refused_and_small_data_ask_nothing(monkeypatch):
     check_fit_size(150, 2000, kmax=10, **OPTIONS)
     with pytest.raises(InputError, match="only 4 individuals"):
         check_fit_size(4, 2000, kmax=5, **OPTIONS)
-    with pytest.raises(InputError, match="both above 20,000"):
-        check_fit_size(30_000, 100_000, kmax=5, **OPTIONS)
 
 
 def test_a_fit_is_refused_at_its_start(monkeypatch):

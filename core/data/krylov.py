@@ -1,0 +1,79 @@
+"""The leading eigenvectors of XXᵀ from a fixed number of passes over X, without that matrix (block Lanczos).
+
+Axes that stand clear of the noise come out exact. The noise's own eigenvalues come out slightly low.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whichk.core.runtime.scheduler import checkpoint, progress, spread
+
+Singles = NDArray[np.float32]
+
+BLOCK = 48  # vectors in a pass
+PASSES = 16
+PROBES = 256  # random vectors in the first pass, from which the spread of the other eigenvalues is estimated
+RUNS = 8  # of ranges, which are summed apart so that cores can share them
+
+
+class Leading(NamedTuple):
+    values: NDArray[np.float64]  # largest first
+    vectors: NDArray[np.float64]  # side × len(values)
+    total: float  # of all eigenvalues
+    total_squares: float
+
+
+def leading_by_passes(block: Callable[[slice], Singles], ranges: Sequence[slice], side: int, count: int) -> Leading:
+    """X's columns come as `block(range)`, each `side` high."""
+
+    def times(rows: Singles, measure: bool = False) -> tuple[Singles, float]:
+        """rows × XXᵀ, and X's sum of squares if asked for."""
+
+        def part(run: Sequence[slice]) -> tuple[Singles, float]:
+            product, squares = np.zeros_like(rows), 0.0
+            for each in run:
+                checkpoint()
+                x = block(each)
+                product += rows @ x @ x.T
+                squares += np.einsum("ij,ij->j", x, x).sum(dtype=float) if measure else 0
+            return product, squares
+
+        products, squares = zip(*spread(part, (ranges[first::RUNS] for first in range(RUNS))), strict=True)
+        return sum(products[1:], products[0]), sum(squares)
+
+    rng = np.random.default_rng(0)
+    probes = _orthonormal(rng.standard_normal((PROBES, side), np.float32))
+    echoes, total = times(probes, True)
+    basis, reduced = np.empty((PASSES * BLOCK, side), np.float32), np.zeros((PASSES * BLOCK,) * 2)
+    product = echoes[:BLOCK]
+    for start in range(0, len(basis), BLOCK):
+        progress("", start / len(basis))
+        earlier, stop = basis[:start], start + BLOCK
+        # A trace of noise carries on where X has no further direction to give.
+        new = product + np.float32(1e-6 * np.abs(product).max() + 1e-15) * rng.standard_normal(
+            product.shape, np.float32
+        )
+        for _ in range(3):
+            new = _orthonormal(new - new @ earlier.T @ earlier)
+        basis[start:stop], (product, _) = new, times(new)
+        reduced[start:stop, :stop] = product @ basis[:stop].T
+    values, mixing = np.linalg.eigh(reduced)
+    values, vectors = values[::-1][:count], mixing.T[::-1][:count].astype(np.float32) @ basis
+
+    # What is left once the leading axes are taken out, about its own mean, is what the probes can measure closely.
+    rest = side - count
+    mean = (total - values.sum()) / rest
+    echoes -= np.float32(mean) * probes
+    scatter = np.square(echoes - echoes @ vectors.T @ vectors).sum(dtype=float) * side / PROBES
+    return Leading(values, vectors.T.astype(np.float64), total, float(values @ values + rest * mean**2 + scatter))
+
+
+def _orthonormal(rows: Singles) -> Singles:
+    """Cholesky's QR, which takes a tenth of Householder's time. Rows of very unequal weight need it twice."""
+    doubles = rows.astype(np.float64)
+    overlap = doubles @ doubles.T
+    overlap[np.diag_indices(len(rows))] += 1e-14 * np.trace(overlap)
+    return (np.linalg.inv(np.linalg.cholesky(overlap)) @ doubles).astype(np.float32)

@@ -41,7 +41,7 @@ class Operator:
     def combine(self, rows: Floats) -> NDArray[np.floating]:
         """rows × Y (K × L), for K × N rows."""
         out = np.empty((len(rows), self.factors.shape[1]), self.dtype)
-        scaled, shares = self.scale * rows, rows @ self.loadings
+        scaled, shares = (self.scale * rows).astype(self.dtype), rows @ self.loadings
 
         def fill(run: tuple[slice, ...]) -> None:
             for features in run:
@@ -61,8 +61,8 @@ class Operator:
             )
             for features in run:
                 checkpoint()
-                block = rows[:, features].astype(np.float64, copy=False)
-                on_residual += block @ self.residual(features).T
+                block = rows[:, features]
+                on_residual += block.astype(self.dtype, copy=False) @ self.residual(features).T
                 on_factors += block @ self.factors[:, features].T
             return self.scale * on_residual + on_factors @ self.loadings.T
 
@@ -80,6 +80,20 @@ class Operator:
             for start in range(0, len(matrix), PANEL):
                 matrix[start : start + PANEL] += columns[start : start + PANEL] @ rows
         return matrix
+
+    def along(self, directions: Floats) -> Floats:
+        """Yᵀ (rank × N) in an orthonormal basis of the span of some K × L directions."""
+        directions /= np.linalg.norm(directions, axis=1, keepdims=True) + 1e-30
+        values, mixing = np.linalg.eigh(directions @ directions.T)
+        kept = values > 1e-6
+        return (mixing[:, kept] / np.sqrt(values[kept])).T @ self.project(directions)
+
+    def sum_of_squares(self) -> float:
+        """Where the residual's columns are at right angles to the loadings, as centred genotypes are."""
+        squares = spread(lambda features: np.square(self.residual(features)).sum(0).sum(dtype=float), self.blocks)
+        return float(
+            self.scale**2 * sum(squares) + np.vdot(self.loadings.T @ self.loadings, inner_products(self.factors))
+        )
 
     def transposed(self) -> Floats:
         """Yᵀ itself, for data with few features."""

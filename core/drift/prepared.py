@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from whichk.core.data.genotypes import Genotypes
-from whichk.core.data.spectrum import column_blocks, gram, leading
+from whichk.core.data.spectrum import EXACT, column_blocks, gram, leading, spectrum
 from whichk.core.drift.dense import Floats, all_dots
 from whichk.core.drift.operator import Operator
 from whichk.core.errors import InputError
@@ -25,7 +25,7 @@ class DriftData:
     means: Floats = field(repr=False)  # L
     y: Operator = field(repr=False)
     draws: Draws | None = field(repr=False)  # held, so that the next simulation can share them
-    matrix: Floats = field(repr=False)  # YYᵀ, or Yᵀ where that is cheaper to multiply by
+    matrix: Floats = field(repr=False)  # YYᵀ, or Yᵀ where that is cheaper to multiply by, or its leading part
     is_gram: bool
     total: float  # Y's sum of squares
     labels: tuple[str, ...] | None = field(repr=False)
@@ -86,8 +86,9 @@ def real_matrix(name: str, values: ArrayLike) -> NDArray[np.number]:
 def prepare_drift(data: DriftData | Genotypes | GaussianData | ArrayLike) -> DriftData:
     """Do the part of `fit_drift` that grows with N²L, for any number of fits to share.
 
-    Genotypes go in as counts, with each missing call at its SNP's mean. An array is not copied: leave it
-    unchanged while the result is in use.
+    Genotypes go in as counts, with each missing call at its SNP's mean. For a large cohort, whose YYᵀ would not fit in
+    memory, the loadings are fitted to Y's part along the means and the leading principal components.
+    An array is not copied: leave it unchanged while the result is in use.
     """
     if isinstance(data, DriftData):
         return data
@@ -111,7 +112,10 @@ def prepare_drift(data: DriftData | Genotypes | GaussianData | ArrayLike) -> Dri
 
         n_samples, n_features = len(y.loadings), len(means)
         is_gram = n_samples <= 2 * n_features
-        if is_gram:
+        if isinstance(data, Genotypes) and n_samples > EXACT and n_samples * n_features > EXACT**2:
+            matrix, is_gram = y.along(np.vstack([means, y.combine(spectrum(data).vectors.T)])), False
+            total = y.sum_of_squares()
+        elif is_gram:
             matrix = y.complete_gram(y.scale**2 * draws.gram if draws else gram(y.residual, y.blocks), cross)
             total = float(np.trace(matrix))
         else:

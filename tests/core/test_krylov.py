@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from whichk.core import simulate
+from whichk.core import fit_drift, simulate
 from whichk.core.data.spectrum import spectrum
+from whichk.core.drift.prepared import prepare_drift
 from whichk.core.runtime.scheduler import working
 
 
@@ -42,3 +43,17 @@ def test_threads_change_nothing():
     with working(threads=1):
         alone = spectrum(simulate(n_samples=800, n_snps=6000))
     np.testing.assert_array_equal(spectrum(simulate(n_samples=800, n_snps=6000)).vectors, alone.vectors)
+
+
+@pytest.mark.parametrize("scenario", ["one", "four"])
+def test_a_large_cohorts_drift_is_that_of_its_whole_matrix(scenario, monkeypatch):
+    data = simulate(scenario=scenario, n_samples=800, n_snps=1500, f_root=0.1, f_sub=0.1)
+    whole = prepare_drift(data)
+    monkeypatch.setattr("whichk.core.drift.prepared.EXACT", 0)
+    leading = prepare_drift(data)
+    assert (len(whole.matrix), len(leading.matrix)) == (800, 41)
+    assert leading.total == pytest.approx(np.square(data.calls).sum(), rel=1e-6)
+    exact, found = fit_drift(whole), fit_drift(leading)
+    np.testing.assert_allclose(found.loadings, exact.loadings, atol=0.01)
+    np.testing.assert_allclose(found.prior_variances, exact.prior_variances, rtol=0.01)
+    assert found.elbo == pytest.approx(exact.elbo, rel=1e-4)

@@ -12,6 +12,8 @@ from whichk.core.runtime.scheduler import checkpoint, progress, working
 Floats = NDArray[np.float32]
 
 MARKS = 1, [[0], [1], [0]]  # of the calls that are there, and of the heterozygous ones
+COLUMNS = 100_000  # evenly spaced, where there are more. Chance then moves a correlation by about 0.003
+CALLS = 1 << 18  # in a block, which with its temporaries stays in the cache
 SAMPLED = 3000  # SNPs with missing calls × K, from which the expected correlation is estimated
 
 
@@ -26,27 +28,29 @@ def residual_correlation(data: Genotypes, q: NDArray[np.float64]) -> Floats:
         raise InputError("Residual correlation needs diploids, since heterozygotes measure each individual's noise.")
     basis, strength, _ = np.linalg.svd(q, full_matrices=False)
     basis = basis[:, strength > 1e-6 * strength[0]].astype(np.float32)
-    complete = data.called == data.n_samples
+    step = -(-data.n_columns // COLUMNS)
+    columns, width = np.arange(0, data.n_columns, step), min(max(CALLS // data.n_samples, 512), 4096)
+    complete = data.called[columns] == data.n_samples
     sums: dict[int, NDArray[np.float64]] = {}
 
     def residuals(snps: slice) -> Floats:
-        block, partial = data.centred(snps), ~complete[snps]
-        seen, heterozygous = (data.valued(each, EVERY, snps) for each in MARKS)
+        block, partial = data.centred(columns[snps]), ~complete[snps]
+        seen, heterozygous = (data.valued(each, EVERY, columns[snps]) for each in MARKS)
         weights = block.T @ basis
         weights[partial] = np.linalg.solve(_overlaps(basis, seen[:, partial]), weights[partial, :, None])[..., 0]
         block -= (weights @ basis.T).T
         block *= seen
-        sums[snps.start] = np.array([block.sum(1), heterozygous.sum(1), heterozygous[:, ~partial].sum(1)])
+        sums[snps.start] = np.array([block.sum(1), heterozygous.sum(1), heterozygous @ ~partial])
         return block
 
     with working():
         progress("Correlating residuals")
-        observed = gram(residuals, data.snp_blocks()).astype(np.float32)
+        observed = gram(residuals, (slice(at, at + width) for at in range(0, len(columns), width))).astype(np.float32)
         total, all_heterozygotes, heterozygotes = np.array([sums[at] for at in sorted(sums)], np.float32).sum(0)
-        observed -= np.outer(total, total / data.n_columns)
+        observed -= np.outer(total, total / len(columns))
 
         expected = _shared(basis[None], heterozygotes[None])
-        partial = np.flatnonzero(~complete)
+        partial = columns[~complete]
         sample = partial[:: 1 + len(partial) * basis.shape[1] // SAMPLED]
         for snps in np.array_split(sample, 8) if len(sample) else ():
             checkpoint()

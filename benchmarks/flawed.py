@@ -53,6 +53,17 @@ class Sample:
         rest = self.rows(np.setdiff1d(np.arange(len(self.group)), parents))
         return replace(rest, copies=np.hstack([rest.copies, children]), group=np.append(rest.group, [group] * size))
 
+    def cross(self, group: int, size: int, *, parents: bool = False) -> "Sample":
+        """Fully inbred lines from two haplotypes of a group. With `parents`, those are in the sample too."""
+        first = np.flatnonzero(self.group == group)[:1]
+        lines = np.vstack([self._gametes(first.repeat(size)), self.copies[: 2 * parents, first[0]]])
+        rest = self.rows(np.setdiff1d(np.arange(len(self.group)), first))
+        copies = np.hstack([rest.copies, [lines, lines]])
+        return replace(rest, copies=copies, group=np.append(rest.group, [group] * len(lines)))
+
+    def misread(self, share: float) -> "Sample":
+        return replace(self, copies=self.copies ^ (self.rng.random(self.copies.shape) < share))
+
     def island(self, group: int, generations: int) -> "Sample":
         """A group breeds among itself, so that it drifts and all its members are a little related."""
         rows, sample = np.flatnonzero(self.group == group), replace(self, copies=self.copies.copy())

@@ -30,6 +30,11 @@ WORKS = {
     "structure when sampling is uneven: subsampling and new estimators alleviate the problem. Molecular Ecology "
     "Resources 16:608–627.",
 }
+RELATIVES_BY = {
+    "kinship": "KING-robust kinship; Manichaikul et al. 2010",
+    "likelihood": "by the likelihood of each sibship against that of a population",
+    "haplotypes": "clones, and groups with only two haplotypes",
+}
 FILTERS = {
     "max_sample_missing": "removed individuals with more than {:.4g} of their calls missing",
     "drop_relatives": "kept one of each pair of relatives",
@@ -131,9 +136,9 @@ def _checks(analysis: Analysis) -> str:
     if not checks or not answer:
         return ""
     skipped, found = dict(checks.skipped), []
-    if "relatives" not in skipped:
+    if checks.pairs or "relatives" not in skipped:
         pairs = counted(len(checks.pairs), "pair") if checks.pairs else "no pair"
-        found.append(f"{pairs} of relatives (KING-robust kinship; Manichaikul et al. 2010)")
+        found.append(f"{pairs} of relatives ({RELATIVES_BY[checks.relatives_by]})")
     if "regions" not in skipped:
         found.append(
             counted(len(checks.regions), "large linked region") if checks.regions else "no large linked region"

@@ -1,9 +1,14 @@
 """What the checks find. Rows are those of `Genotypes.calls`, and loci are numbered as `Genotypes.take` takes them."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
+
+# How relatives are sought: by KING-robust kinship; by the likelihood of sibships, at a few loci with many alleles; or,
+# without heterozygotes, as groups that have only two haplotypes.
+Method = Literal["kinship", "likelihood", "haplotypes"]
 
 
 @dataclass(frozen=True)
@@ -56,3 +61,4 @@ class Checks:
     missing_axes: tuple[MissingAxis, ...] = ()
     by_order: bool = False  # whether, for lack of chromosomes, neighbours in the file were taken to be linked
     skipped: tuple[tuple[str, str], ...] = ()  # ("relatives", "regions" or "missing_axes", why it did not apply)
+    relatives_by: Method = "kinship"

@@ -15,6 +15,13 @@ THIRD_DEGREE = float(DEGREES[-1])
 MOST_MARKERS = 32_768  # enough for the third degree
 BLOCKS = 16
 
+Links = dict[tuple[int, int], float]  # (lower row, higher row) → kinship
+
+
+def critical_errors(n: int) -> float:
+    """Errors that chance gives to none of n individuals' pairs, in all but about one sample in a hundred."""
+    return float(np.sqrt(2 * np.log(5 * n * n)))
+
 
 def kinship(data: Genotypes, first: ArrayLike, second: ArrayLike) -> Floats:
     """KING-robust kinship of the rows first[i] and second[i], as in PLINK 2. NaN if either has no heterozygote."""

@@ -63,10 +63,9 @@ def survey(data: Genotypes) -> Survey:
 
     alike = similarity(markers, some(usable, MOST_ROWS), markers.cut(PARTS if markers.n_loci > SCARCE else 2 * PARTS))
     relatives = find_relatives(markers, alike, missing)
-    if data.ploidy == 1:
-        skips["relatives"] = "Kinship needs heterozygotes, so among haploids only duplicates are found."
-    elif relatives.blind:
-        skips["relatives"] = "There are too few heterozygous calls to tell a single pair of siblings from chance."
+    if relatives.unseen:
+        skips["relatives"] = relatives.unseen
+    checks = replace(checks, relatives_by=relatives.method)
     checks = replace(checks, pairs=relatives.pairs, families=relatives.families, set_aside=relatives.set_aside)
 
     kept = np.flatnonzero(~np.isin(alike.rows, relatives.set_aside + relatives.lookalikes))

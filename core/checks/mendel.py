@@ -1,0 +1,142 @@
+"""The likelihood of a group's calls at loci with many alleles: as the children of unseen parents, or as a population.
+
+The parents are summed over. To keep that sum short, a locus has seven states for a group: its five commonest alleles
+there, all the others as one, and a null allele, which is never read.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whichk.core.checks.bits import Indices
+from whichk.core.checks.markers import Floats
+
+OTHER, NULL = 5, 6  # states
+MISREAD = 0.01  # of allele copies; each is then taken for one of about eight
+DROPPED = 0.005  # of heterozygotes, which show only one allele
+
+Kind = Literal["full", "half", "lines"]  # two parents in common; one; and haploid children of two haploids
+
+
+@dataclass(frozen=True, eq=False)
+class Typed:
+    """Calls as the alleles themselves. Frequencies are L × width, and an allele is a place in them when flattened."""
+
+    alleles: Indices  # copies × n × L; a missing call has the last place of its locus, which no allele has
+    called: NDArray[np.bool_]  # n × L
+    seen: NDArray[np.bool_]  # L × width: which places are alleles
+    nulls: Floats  # L frequencies of a null allele
+
+    def counts(self, rows: Indices | NDArray[np.bool_]) -> Floats:
+        found = np.bincount(self.alleles[:, rows].ravel(), minlength=self.seen.size)
+        return found.reshape(self.seen.shape) * self.seen.astype(float)
+
+    def frequencies(self, rows: Indices | NDArray[np.bool_]) -> Floats:
+        counts = self.counts(rows) + self.seen / 2
+        return counts / counts.sum(1, keepdims=True)
+
+
+class _Tables(NamedTuple):
+    """Chances of a call. Its classes are the ordered pairs of the six states that can be read, or those six."""
+
+    parent: Indices  # 2 × 28: the states of each genotype
+    couple: Indices  # 2 × 406: the genotypes of each pair of parents
+    read: Floats  # 7 × 7 × 36, given the two gametes
+    half: Floats  # 7 × 28 × 36, given one gamete and the other parent
+    full: Floats  # 406 × 36
+    lines: Floats  # 28 × 6
+
+
+@cache
+def _tables() -> _Tables:
+    one = (1 - MISREAD) * np.eye(NULL + 1, NULL) + MISREAD / 8 * np.array([1, 1, 1, 1, 1, 3])
+    alone = (one[:, :, None] * np.eye(NULL)).reshape(NULL + 1, -1)
+    read = np.einsum("xa,yb->xyab", one, one).reshape(NULL + 1, NULL + 1, -1)
+    read = (1 - DROPPED) * (read + read.transpose(1, 0, 2)) / 2 + DROPPED * (alone[:, None] + alone) / 2
+    read[NULL, :NULL] = read[:NULL, NULL] = alone[:NULL] + MISREAD**2 / 64
+    parent = np.array(np.triu_indices(NULL + 1))
+    couple = np.array(np.triu_indices(parent.shape[1]))
+    half = read[:, parent].mean(1)
+    return _Tables(parent, couple, read, half, half[parent].mean(0)[couple[0], couple[1]], one[parent].mean(0))
+
+
+def _two_of(chances: Floats, pairs: Indices) -> Floats:
+    return chances[:, pairs[0]] * chances[:, pairs[1]] * (1 + (pairs[0] != pairs[1]))
+
+
+def as_family(typed: Typed, members: Indices, p: Floats, kind: Kind) -> tuple[float, Floats]:
+    """The log of the likelihood ratio of a family to unrelated individuals, all from the frequencies `p`.
+
+    Also each individual's own ratio, as one more child beside the members other than itself.
+    """
+    tables, loci = _tables(), np.arange(len(p))[:, None]
+    commonest = np.argsort(-typed.counts(members) - p, axis=1, kind="stable")[:, :OTHER]
+    state = np.full(p.shape, OTHER)
+    state[loci, commonest] = np.arange(OTHER)
+    named = p[loci, commonest]
+    gamete = np.column_stack([named, np.maximum(1 - named.sum(1), 0)]) * (1 - typed.nulls[:, None])
+    gamete = np.column_stack([gamete, typed.nulls])
+    prior, states = _two_of(gamete, tables.parent), state.ravel()[typed.alleles]
+    if kind == "lines":
+        calls, child, unrelated = states[0], tables.lines, prior @ tables.lines
+    else:
+        calls, child = NULL * states[0] + states[1], np.tensordot(gamete, tables.half, 1)
+        unrelated = np.einsum("lg,lgc->lc", prior, child)
+        if kind == "full":
+            prior, child = _two_of(prior, tables.couple), tables.full
+    calls = calls + unrelated.shape[1] * loci.T
+    found = np.bincount(calls[members][typed.called[members]], minlength=unrelated.size).reshape(unrelated.shape)
+
+    def summed(weights: Floats, table: Floats) -> Floats:
+        return weights @ table if table.ndim == 2 else (weights[:, None] @ table)[:, 0]
+
+    logs = summed(found.astype(float), np.log(child).swapaxes(-1, -2)) + np.log(prior + 1e-30)
+    top = logs.max(1, keepdims=True)
+    parents = np.exp(np.maximum(logs - top, -200))
+    total = parents.sum(1, keepdims=True)
+    parents /= total
+    ratio = (top + np.log(total)).sum() - (found * np.log(unrelated)).sum()
+    each = np.log(summed(parents, child) / unrelated).ravel()[calls]
+    # Dividing a member's own chance out of the parents' posterior leaves what the others say of it.
+    each[members] = -np.log(summed(parents, 1 / child) * unrelated).ravel()[calls[members]]
+    return float(ratio), (each * typed.called).sum(1)
+
+
+def as_population(typed: Typed, members: Indices, priors: Floats, inbreeding: float = 0.0) -> Floats:
+    """The log likelihood of unrelated members of one population, for each of some Dirichlet priors × L × width.
+
+    Each allele is predicted from the prior and those before it. A homozygote may be a single draw, by inbreeding or
+    beside a null allele.
+    """
+    alleles, called = typed.alleles[:, members], typed.called[members]
+    first, second, rows = alleles[0], alleles[-1], np.arange(len(members))[:, None]
+    single = 1 - (1 - inbreeding) * (1 - typed.nulls) / (1 + typed.nulls)
+    same = first == second
+    drawn = np.zeros((len(members), typed.seen.size))
+    drawn[rows, first] = called
+    if len(alleles) == 2:
+        drawn[rows, second] += called * (1 - single * same)
+    before = drawn.cumsum(0) - drawn
+    total = priors.sum(2)[:, None] + before.reshape(len(members), *typed.seen.shape).sum(2)
+    priors = priors.reshape(len(priors), -1)
+    chance = (priors[:, first] + before[rows, first]) / total
+    if len(alleles) == 2:
+        chance *= single * same + (1 - single) * (priors[:, second] + before[rows, second] + same) / (total + 1)
+    return np.log(np.where(called, chance, 1)).sum((1, 2))
+
+
+def as_pairs(typed: Typed, first: Indices, second: Indices, p: Floats) -> Floats:
+    """4 × pairs: log likelihood ratios to two unrelated individuals, of duplicates, parent and child, full siblings
+    and half siblings. Haploids share their one copy or do not, so for them the first two are the same."""
+    a, b, p = typed.alleles[:, first], typed.alleles[:, second], np.maximum(p.ravel(), 1e-9)
+    one = ((a[:, None] == b) / p[a][:, None]).mean((0, 1))
+    two = (a == b).all(0) / p[a].prod(0) / (1 + (a[0] != a[-1]))
+    shared = np.array([[0, 0, 1], [0, 1, 0], [0.25, 0.5, 0.25], [0.5, 0.5, 0]])  # none, one and both copies by descent
+    if len(a) == 1:
+        shared[2:] = [0.5, 0.5, 0], [0.75, 0.25, 0]
+    wrong = 2 * len(a) * MISREAD
+    ratios = wrong + (1 - wrong) * np.tensordot(shared, [np.ones_like(one), one, two], 1)
+    return (np.log(ratios) * (typed.called[first] & typed.called[second])).sum(2)

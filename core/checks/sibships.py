@@ -1,0 +1,231 @@
+"""Families of full and half siblings, from a few loci with many alleles.
+
+There a pair's kinship is too noisy to show most siblings, but a family as a whole is plain: all its alleles come from
+two parents, or half of them from one. Groups are grown from seeds by that likelihood. A group is a family only if this
+explains it better than any population does: the whole sample, its nearest part, or one of the group's own.
+"""
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whichk.core.checks.bits import Indices, pieces
+from whichk.core.checks.king import Links
+from whichk.core.checks.markers import Floats
+from whichk.core.checks.mendel import OTHER, Kind, Typed, as_family, as_pairs, as_population
+from whichk.core.checks.similarity import Similarity, top_axes
+from whichk.core.data.genotypes import Genotypes
+from whichk.core.runtime.scheduler import checkpoint
+
+MOST_LOCI = 120  # with more, kinship is precise enough, and the loci are unlikely to be unlinked
+DRIFTS = np.array([0.02, 0.05, 0.1, 0.18, 0.3, 0.5, 0.7])
+STRENGTHS = (1 / DRIFTS - 1)[:, None, None]  # of the Dirichlet priors that they make
+INBREEDING = (0.0, 0.15, 0.5, 0.9)
+# Logs of odds
+FIRST, FURTHER = 5.0, 3.0  # that a sample's first family and its later ones need against being picked by chance
+OWN = 1.5  # against a population of its own
+MEMBER = 1.5  # that each member needs
+BROAD = 20  # the fewest neighbours who stand for a growing group's population, since the nearest may yet join it
+AXES = 16
+ROUNDS = 12
+FULL, HALF = 0.25, 0.125  # kinships
+
+Mask = NDArray[np.bool_]
+
+
+class _Around(NamedTuple):
+    """What the others say of a group's population."""
+
+    whole: Floats  # L × width: their frequencies
+    sizes: Indices  # numbers of the nearest
+    priors: Floats  # sizes × drifts × L × width, if so many are one population with the group
+
+
+def typed_rows(data: Genotypes, rows: Indices, ploidy: int) -> Typed:
+    """With a `ploidy` of 1, diploids are taken for inbred lines, and their few heterozygotes for missing calls."""
+    calls, edges = data.block(rows), data.loci.edges
+    width = max(int(np.diff(edges).max()), OTHER) + 1
+    seen = np.arange(width) < np.diff(edges)[:, None]
+    copies = np.zeros((len(rows), *seen.shape), np.int8)
+    copies[:, seen] = np.maximum(calls, 0) // (data.ploidy // ploidy)
+    total = copies.cumsum(2, dtype=np.int8)
+    called = total[:, :, -1] == ploidy
+    places = np.array([np.where(called, (total > copy).argmax(2), width - 1) for copy in range(ploidy)])
+    typed = Typed(places + width * np.arange(len(seen)), called, seen, np.zeros(len(seen)))
+    if ploidy == 2:
+        # Structure and inbreeding cost every locus heterozygotes, and a null allele only its own.
+        expected = called.sum(0) * (1 - (typed.frequencies(np.arange(len(rows))) ** 2).sum(1))
+        lost = 1 - ((places[0] != places[1]).sum(0) + 1) / (expected + 1)
+        typed.nulls[:] = np.clip((lost - max(np.median(lost), 0)) / 2, 0.01, 0.3)
+    return typed
+
+
+def with_sibships(data: Genotypes, alike: Similarity, close: Links, *, lines: bool) -> Links:
+    """The pairs of every sibship, and those that are `close` by kinship, each with the degree that is likeliest."""
+    rows = np.union1d(alike.rows, np.array(list(close), np.intp))
+    typed = typed_rows(data, rows, 1 if lines else 2)
+    places = np.searchsorted(rows, alike.rows)
+    compared = replace(typed, alleles=typed.alleles[:, places], called=typed.called[places])
+    p, free = typed.frequencies(places), np.ones(len(places), bool)
+    links: Links = {}
+
+    def link(members: Indices, kinship: float) -> None:
+        links.update(dict.fromkeys(itertools.combinations(alike.rows[members].tolist(), 2), kinship))
+
+    broods = _sibships(compared, alike, free, "lines" if lines else "full")
+    for members in broods:
+        link(members, FULL)
+    for members in () if lines else _sibships(compared, alike, free, "half"):
+        inside = [brood for brood in broods if np.isin(brood, members).any()]
+        members = np.unique(np.concatenate([members, *inside]))
+        link(members, HALF)
+        for brood in inside:  # among many half siblings, a few look like full ones by chance
+            closer = as_family(compared, brood, p, "full")[0] - as_family(compared, brood, p, "half")[0]
+            if closer > _ways(len(members) - len(brood), len(brood)):
+                link(brood, FULL)
+    return _graded(typed, rows, p, dict.fromkeys(close, 0.0) | links)
+
+
+def _graded(typed: Typed, rows: Indices, p: Floats, links: Links) -> Links:
+    """A pair is closer than its sibship only on odds that none of its members' pairs has by chance. One that has no
+    sibship, and 0 in `links`, gets the likeliest degree."""
+    if not links:
+        return links
+    pairs, kinship = np.searchsorted(rows, list(links)), np.array(list(links.values()))
+    bands = (pairs[band].T for band in pieces(len(pairs), 4096))
+    same, parent, full, half = np.hstack([as_pairs(typed, first, second, p) for first, second in bands])
+    first = np.maximum(parent, full) if len(typed.alleles) == 2 else full
+    needed = (kinship > 0) * (2 + 2 * np.log(np.bincount(pairs.ravel())[pairs].max(1)))
+    kinship = np.where(same - first > needed, 0.5, np.maximum(kinship, np.where(first - half > needed, FULL, HALF)))
+    return dict(zip(links, kinship.tolist(), strict=True))
+
+
+def _ways(others: int, members: int) -> float:
+    """The log of the number of ways to pick the members from among themselves and the others."""
+    return math.log(math.comb(others + members, members))
+
+
+def _sibships(typed: Typed, alike: Similarity, free: Mask, kind: Kind) -> list[Indices]:
+    """Places in `alike.rows`. Of each family that is found, only the best-called member stays `free`."""
+    found: list[Indices] = []
+    before = 0
+    while before != (before := int(free.sum())) and before > 2:
+        tried: set[bytes] = set()
+        for seed in _seeds(typed, alike, free, kind):
+            checkpoint()
+            members = _grow(typed, seed[free[seed]], free, kind, tried)
+            odds = FIRST if free.all() else FURTHER
+            if members is not None and _evidence(typed, members, free, kind, odds) > 0:
+                members = _one_family(typed, alike, members, free, kind)
+                free[members] = False
+                free[members[typed.called[members].sum(1).argmax()]] = True
+                parts = [np.isin(each, members).any() for each in found]
+                members = np.unique(np.concatenate([members, *itertools.compress(found, parts)]))
+                found = [*itertools.compress(found, np.logical_not(parts)), members]
+    return found
+
+
+def _seeds(typed: Typed, alike: Similarity, free: Mask, kind: Kind) -> Iterator[Indices]:
+    """Each individual with the one most like it, likeliest first, and then the ends of the axes that stand out."""
+    rows = np.flatnonzero(free)
+    n, matrix = len(rows), alike.mean[np.ix_(rows, rows)]
+    np.fill_diagonal(matrix, -np.inf)
+    pairs = np.unique(np.sort([rows, rows[matrix.argmax(1)]], axis=0), axis=1)
+    ratios = as_pairs(typed, pairs[0], pairs[1], typed.frequencies(free))[3 if kind == "half" else 2]
+    yield from pairs.T[np.argsort(-ratios, kind="stable")[: (ratios > np.log(n)).sum()]]
+    np.fill_diagonal(matrix, 0)
+    values, axes = top_axes(matrix, min(AXES, n // 3), np.full(n, n**-0.5))
+    width = np.sqrt(n) * alike.noise[rows].mean()
+    for axis in axes.T[: 1 + (values > 2 * width + width**2).sum()]:  # the edge of the noise (Marchenko and Pastur)
+        order = rows[np.argsort(axis * np.sign((axis**3).sum()))]
+        yield from (order[-6:], order[-12:], order[:8]) if kind == "half" else (order[-4:], order[:4])
+
+
+def _grow(typed: Typed, members: Indices, free: Mask, kind: Kind, tried: set[bytes]) -> Indices | None:
+    """Let in those who fit and put out those who do not, a few at a time. None if that leads nowhere new."""
+    for _ in range(ROUNDS):
+        members = np.sort(members)
+        if len(members) < 2 or members.tobytes() in tried:
+            return None
+        tried.add(members.tobytes())
+        gain = _gains(typed, members, free, kind)[0]
+        outside = np.setdiff1d(np.flatnonzero(free & (gain > 0)), members)
+        joining = outside[np.argsort(-gain[outside], kind="stable")[: (len(members) + 1) // 2]]
+        worst = members[np.argsort(gain[members], kind="stable")[: 1 + len(members) // 6]]
+        leaving = worst[gain[worst] < 0]
+        if not len(joining) + len(leaving):
+            break
+        members = np.append(np.setdiff1d(members, leaving), joining)
+    return np.sort(members) if len(members) > 1 else None
+
+
+def _gains(typed: Typed, members: Indices, free: Mask, kind: Kind) -> tuple[Floats, Floats]:
+    """Each individual's log odds of belonging with the members, and the frequencies of their population."""
+    p, size = _nearest(typed, members, _around(typed, members, free, BROAD))
+    return as_family(typed, members, p, kind)[1] - np.log(max(size / len(members), 1)), p
+
+
+def _one_family(typed: Typed, alike: Similarity, members: Indices, free: Mask, kind: Kind) -> Indices:
+    """Without the doubtful, and without a second family that came in by vouching for each other."""
+    gain, p = _gains(typed, members, free, kind)
+    if (sure := gain[members] > MEMBER).sum() > 1:
+        members = members[sure]
+    if len(members) < 4:
+        return members
+    centred = alike.mean[np.ix_(members, members)].astype(float)
+    np.fill_diagonal(centred, (centred.sum(1) - centred.diagonal()) / (len(members) - 1))
+    side = top_axes(centred.astype(np.float32), 1, np.full(len(members), len(members) ** -0.5))[1][:, 0] > 0
+    whole, *parts = (as_family(typed, each, p, kind)[0] for each in (members, members[side], members[~side]))
+    return members[side == (parts[0] > parts[1])] if sum(parts) > whole and 1 < side.sum() < len(side) - 1 else members
+
+
+def _around(typed: Typed, members: Indices, free: Mask, fewest: int) -> _Around:
+    """At each locus the nearest are chosen by the other loci. Else they would have the group's alleles by choice."""
+    others = free.copy()
+    others[members] = False
+    whole, own = typed.frequencies(others), typed.counts(members)
+    own /= np.maximum(own.sum(1, keepdims=True), 1)
+    alleles = typed.alleles[:, others]
+    likeness = (np.log(0.75 + 0.25 * own / np.maximum(whole, 1e-9)) * typed.seen).ravel()[alleles].sum(0)
+    likeness -= typed.called[others] * likeness.sum(0) / np.maximum(typed.called[others].sum(0), 1)
+    total = likeness.sum(1)
+    sizes = np.round(fewest * 1.7 ** np.arange(14)).astype(np.intp)
+    sizes = sizes[sizes < 0.8 * len(total)]
+    ranked = np.sort(-total)
+    ring = np.searchsorted((ranked[sizes - 1] + ranked[sizes]) / 2, likeness - total[:, None])
+    counts = np.bincount((alleles + ring * whole.size).ravel(), minlength=(len(sizes) + 1) * whole.size)
+    counts = counts.reshape(-1, *whole.shape).cumsum(0) * typed.seen
+    return _Around(whole, np.append(sizes, len(total)), counts[:, None] + STRENGTHS * whole)
+
+
+def _nearest(typed: Typed, members: Indices, around: _Around) -> tuple[Floats, int]:
+    """The frequencies that predict the group's alleles best, and the number of neighbours whom they come from."""
+    counts = typed.counts(members)
+    loci, places = np.nonzero(counts)
+    totals = around.priors.sum(3)
+    fit = np.log(around.priors[:, :, loci, places]) @ counts[loci, places] - np.log(totals) @ counts.sum(1)
+    best = np.unravel_index(fit.argmax(), fit.shape)
+    return around.priors[best] / totals[best][:, None], int(around.sizes[best[0]])
+
+
+def _evidence(typed: Typed, members: Indices, free: Mask, kind: Kind, odds: float) -> float:
+    """By how much a family exceeds the log odds that it needs against every population.
+
+    The members were picked from among their neighbours for looking like a family, so the ways to pick them count.
+    """
+    around, n = _around(typed, members, free, 2), len(members)
+    near = _nearest(typed, members, around)[0]
+    family = max(
+        as_family(typed, members, p, kind)[0] + as_population(typed, members, 1e6 * p[None])[0]
+        for p in (near, around.whole)
+    )
+    ways = [_ways(size, n) + odds for size in around.sizes.tolist()]
+    priors = np.concatenate([*around.priors, STRENGTHS * near, STRENGTHS * around.whole])
+    picked = np.repeat([*ways, OWN, OWN], len(DRIFTS))
+    levels = INBREEDING if kind != "lines" else (0.0,)
+    return family - max((as_population(typed, members, priors, f) + picked).max() for f in levels)

@@ -18,6 +18,7 @@ AXES = 40  # enough for the eigen-gap's regression at the largest Kmax
 DENSE_LIMIT = 400  # above this size, Lanczos iterations beat a dense solver
 HELD = 4  # blocks in memory at a time
 PANEL = 512  # rows in one product: about 10 ms of work
+WHOLE = 1024  # rows up to which a block's product is made in one piece, which saves a third of the time
 RARE = 10  # among many alleles, one with fewer copies is scaled as if it had this many, or its locus's mean if lower
 EXACT = 3000  # the largest side of a product that is formed, which then takes 108 MB
 
@@ -49,17 +50,27 @@ def column_blocks(height: int, width: int) -> tuple[slice, ...]:
 
 def gram(block: Callable[[slice], NDArray[np.floating]], ranges: Iterable[slice]) -> NDArray[np.float64]:
     """The sum of BBᵀ over B = block(range), without ever holding the whole matrix."""
+
+    def made(part: slice) -> NDArray[np.floating]:
+        """A low block's product, or else the block itself, whose product the cores share by panels."""
+        values = block(part)
+        return values @ values.T if len(values) <= WHOLE else values
+
     ranges = list(ranges)
     total = np.zeros((0, 0))
     for start in range(0, len(ranges), HELD):
         progress("", start / len(ranges))
-        blocks = spread(block, ranges[start : start + HELD])
-        size = len(blocks[0])
+        parts = spread(made, ranges[start : start + HELD])
+        size = len(parts[0])
         total = total if start else np.zeros((size, size))
-        height = -(-size // max(-(-size // PANEL), 1 + (size > 200)))
-        panels = [slice(row, row + height) for row in range(0, size, height)]
-        pairs = [*itertools.combinations(panels, 2), *zip(panels, panels, strict=True)]
-        spread(partial(_add_products, total, blocks), pairs)
+        height = -(-size // -(-size // PANEL))
+        panels = [slice(row, row + height) for row in range(0, size, height) if size > WHOLE]
+        if panels:
+            pairs = [*itertools.combinations(panels, 2), *zip(panels, panels, strict=True)]
+            spread(partial(_add_products, total, parts), pairs)
+        else:
+            for product in parts:
+                total += product
     for rows, columns in itertools.combinations(panels, 2):
         total[columns, rows] = total[rows, columns].T
     return total

@@ -18,6 +18,7 @@ from whichk.core.errors import InputError, whole
 from whichk.core.gaussian import GaussianData
 from whichk.core.runtime.remember import remembered
 from whichk.core.runtime.scheduler import progress, working
+from whichk.core.runtime.spill import spilled
 
 STARTS = {"tree": "Tree", "greedy": "Greedy", "truth": "Truth"}
 MAX_LEAVES = 12
@@ -25,6 +26,7 @@ MAX_FACTORS = 64
 MAX_PENALTY = 1e6
 
 
+@spilled("factors")
 @dataclass(frozen=True, eq=False)
 class DriftFit:
     """Y ≈ loadings × factorsᵀ. Fits can be ranked by `elbo` only if their `penalty` is the same."""

@@ -116,7 +116,8 @@ def prepare_drift(data: DriftData | Genotypes | GaussianData | ArrayLike) -> Dri
             matrix, is_gram = y.along(np.vstack([means, y.combine(spectrum(data).vectors.T)])), False
             total = y.sum_of_squares()
         elif is_gram:
-            matrix = y.complete_gram(y.scale**2 * draws.gram if draws else gram(y.residual, y.blocks), cross)
+            ranges = data.snp_blocks() if isinstance(data, Genotypes) else y.blocks
+            matrix = y.complete_gram(y.scale**2 * draws.gram if draws else gram(y.residual, ranges), cross)
             total = float(np.trace(matrix))
         else:
             matrix = y.transposed()

@@ -13,8 +13,8 @@ Floats = NDArray[np.float64]
 
 def beta_quantile(a: Floats, b: Floats, u: Floats) -> Floats:
     """`scipy.special.betaincinv`, to about six digits. Bell-shaped cases take a shorter way."""
-    shape = np.broadcast_shapes(a.shape, b.shape, u.shape)
-    a, b, u = (np.broadcast_to(each, shape).flatten() for each in (a, b, u))
+    shape = np.broadcast(a, b, u).shape
+    a, b, u = (each.flatten() for each in np.broadcast_arrays(a, b, u))
     x = _bell_shaped(a, b, u, ndtri(u))
     rest = np.isnan(x)
     x[rest] = betaincinv(a[rest], b[rest], u[rest])

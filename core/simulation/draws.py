@@ -4,11 +4,13 @@ Every variate is an inverse CDF of a uniform that depends only on the seed and i
 change of any setting changes the data a little, and a larger N or L extends the same sample.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
+from whichk.core.data.bits import TILE, Bits
 from whichk.core.data.genotypes import MAX_CALLS, Genotypes
 from whichk.core.data.loci import Loci
 from whichk.core.errors import InputError, whole
@@ -20,10 +22,10 @@ from whichk.core.simulation.scenario import Scenario, make_scenario
 from whichk.core.simulation.settings import FLAWS, SETTINGS, UNLINKED, USUAL_LOCI
 from whichk.core.simulation.truth import Truth
 
-SNP_BLOCK = 10 * snps.RUN
+SNP_BLOCK = math.lcm(snps.RUN, TILE)
 MAX_MICROSATELLITES = 100_000
 
-Drawn = tuple[NDArray[np.int8], NDArray[np.float64], Loci]  # the calls, the leaves' frequencies, and their columns
+Drawn = tuple[Bits, NDArray[np.float64], Loci]  # the calls, the leaves' frequencies, and their columns
 
 
 def simulate(
@@ -78,25 +80,26 @@ def simulate(
     )
     q = people.ancestries[people.ancestry]
     truth = Truth(scenario, people.group, p, q, people.family, gaps.libraries(people.keys))
-    return Genotypes.of(calls, ploidy, samples, labels, format="simulated", truth=truth, loci=loci)
+    return Genotypes(calls, ploidy, samples, labels, format="simulated", truth=truth, loci=loci)
 
 
 def _snps(
     scenario: Scenario, people: People, count: int, ploidy: int, seed: int, linkage: float, missing: float
 ) -> Drawn:
     uniforms = np.array([stream(seed, 0, b).random(count) for b in range(len(scenario.branches))])
-    calls = np.empty((len(people.keys), count), np.int8)
+    bits = Bits.blank(len(people.keys), count)
     reads = gaps.expected_reads(people.keys, count, missing, seed) if missing else None
 
     def draw(start: int) -> NDArray[np.float64]:
         p = snps.leaf_frequencies(scenario, uniforms[:, start : start + SNP_BLOCK])
-        snps.draw_calls(calls, start, p, people, ploidy, linkage)
+        calls = snps.draw_calls(start, p, people, ploidy, linkage)
         if reads:
-            gaps.lose_calls(calls, start, start + SNP_BLOCK, *reads)
+            gaps.lose_calls(calls, start, *reads)
+        bits.put(start, calls, ploidy)
         return p
 
     p = np.hstack(spread(draw, range(0, count, SNP_BLOCK), stage="Simulating"))
-    return calls, p, snps.mapped(count) if linkage else Loci.unknown(count)
+    return bits, p, snps.mapped(count) if linkage else Loci.unknown(count)
 
 
 def _microsatellites(scenario: Scenario, people: People, count: int, ploidy: int, seed: int, missing: float) -> Drawn:
@@ -106,8 +109,8 @@ def _microsatellites(scenario: Scenario, people: People, count: int, ploidy: int
     calls = microsatellites.draw_calls(p, people, ploidy)
     if missing:
         lost = np.zeros(calls.shape[:2], np.int8)
-        gaps.lose_calls(lost, 0, count, *gaps.expected_reads(people.keys, count, missing, seed))
+        gaps.lose_calls(lost, 0, *gaps.expected_reads(people.keys, count, missing, seed))
         calls |= lost[:, :, None]
     seen = calls.max(0) > 0
     seen[:, 0] |= ~seen.any(1)  # a locus with no call keeps a column
-    return np.ascontiguousarray(calls[:, seen]), p[:, seen], microsatellites.loci_of(seen)
+    return Bits.of(np.ascontiguousarray(calls[:, seen]), ploidy), p[:, seen], microsatellites.loci_of(seen)

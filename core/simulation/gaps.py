@@ -47,14 +47,14 @@ def expected_reads(keys: NDArray[np.uint64], count: int, missing: float, seed: i
 def lose_calls(
     calls: NDArray[np.int8],
     start: int,
-    stop: int,
     keys: NDArray[np.uint64],
     library: NDArray[np.intp],
     depths: NDArray[np.float32],
     yields: NDArray[np.float32],
 ) -> None:
+    """`calls` are those of some loci from `start` on."""
     for i in range(len(calls)):
-        row, reads, depth = calls[i, start:stop], yields[library[i], start:stop], depths[i]
+        row, reads, depth = calls[i], yields[library[i], start:], depths[i]
         key = np.uint32(keys[i] * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32))
         for j in range(len(row)):
             u = np.float32(np.int32(bits32(key, start + j) >> 8 | 1))

@@ -62,9 +62,9 @@ def mapped(count: int) -> Loci:
     return Loci.of(chromosome=np.arange(1, CHROMOSOMES + 1).astype("U2")[chromosome], position=position)
 
 
-def draw_calls(calls: NDArray[np.int8], start: int, p: Floats, people: People, ploidy: int, linkage: float) -> None:
-    """Fill the SNPs from `start` on, which begins a run, given their leaves × SNPs frequencies."""
-    frequency = people.ancestries @ p
+def draw_calls(start: int, p: Floats, people: People, ploidy: int, linkage: float) -> NDArray[np.int8]:
+    """N × some SNPs from `start` on, which begins a run, given their leaves × SNPs frequencies."""
+    frequency, calls = people.ancestries @ p, np.empty((len(people.keys), p.shape[1]), np.int8)
     if not linkage:
         _draw_unlinked(calls, start, frequency, people.ancestry, people.keys, ploidy)
     if linkage or len(people.parents):
@@ -72,6 +72,7 @@ def draw_calls(calls: NDArray[np.int8], start: int, p: Floats, people: People, p
         # Crossovers in one meiosis are far rarer than the breaks of a population's whole past.
         crosses = round((1 - linkage) ** 8 * ONE)
         _draw_copies(calls, start, frequency, *people[2:], ploidy, linkage > 0, holds, crosses)
+    return calls
 
 
 @inline
@@ -90,7 +91,7 @@ def _draw_unlinked(
     ploidy: int,
 ) -> None:
     for i in range(len(calls)):
-        h, row = frequency[ancestry[i]], calls[i, start:]
+        h, row = frequency[ancestry[i]], calls[i]
         for j in range(len(h)):
             row[j] = _call(bits64(keys[i], start + j), h[j], ploidy)
 
@@ -114,7 +115,7 @@ def _draw_copies(
     work = np.empty((5, width), np.uint32)
     mother, father, own, kept, limit = work[0], work[1], work[2], work[3], work[4]
     for i in range(len(calls)):
-        h, row = frequency[ancestry[i]], calls[i, start:]
+        h, row = frequency[ancestry[i]], calls[i]
         if family[i] < 0:
             if linked:
                 _alleles(own, kept, limit, keys[i], start, h, ploidy, holds)

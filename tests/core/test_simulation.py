@@ -1,3 +1,5 @@
+import zlib
+
 import numpy as np
 import pytest
 from scipy.special import betaincinv
@@ -104,3 +106,17 @@ def test_microsatellites_change_little_with_a_slider_and_extend_with_the_sample(
     before = carried(microsatellites())
     assert 0 < len(before - carried(microsatellites(f_root=0.082))) < 0.03 * len(before)
     assert before < carried(microsatellites(n_samples=170, n_snps=25))
+
+
+@pytest.mark.parametrize(
+    ("settings", "checksum"),
+    [
+        ({}, 1539918444),
+        ({"scenario": "four", "n_snps": 3333, "ploidy": 1, "seed": 7}, 3255174040),
+        ({"n_snps": 2501, "linkage": 0.5, "relatives": 0.3, "missing": 0.2}, 828566775),
+        ({"relatives": 0.5, "f_sub": 0.5, "f_root": 0.8}, 1969243431),
+        ({"markers": "microsatellites", "missing": 0.3, "relatives": 0.3}, 3089122649),
+    ],
+)
+def test_a_stored_link_gives_the_calls_that_it_always_gave(settings, checksum):
+    assert zlib.crc32(simulate(**settings).calls.tobytes()) == checksum

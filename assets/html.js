@@ -1,7 +1,7 @@
 // The browser's half of components.Html.
 
 const SLOP = 8  // pixels that a finger may stray in a tap
-const FOCUSABLE = "button, a, select, summary"
+const FOCUSABLE = "button, a, select, summary, tr[data-k]"
 
 // Before any click counts, a value that is being typed or held back is sent. A tap need not move the focus.
 const unsent = new Set()
@@ -62,6 +62,24 @@ function letFingersScroll(root) {
   }, options)
 }
 
+// Plots that outlive a change of the markup keep the room that they have made for their legends. If the reader has
+// scrolled down to one, it also stays where it is on the screen, whatever is added above it.
+function keepPlace(root) {
+  const plots = [...root.querySelectorAll(".stack .card.plot:not([hidden]) > [data-slot] > *")].map(element => {
+    const card = element.closest(".card"), growth = card.style.getPropertyValue("--growth")
+    return {element, growth, grown: card.classList.contains("grown"), top: card.getBoundingClientRect().top}
+  })
+  const scroller = plots.length && [document.querySelector(".app > main"), document.scrollingElement].find(each => each?.scrollTop)
+  return () => {
+    const staying = plots.filter(({element}) => root.contains(element))
+    for (const {element, growth, grown} of staying) {
+      element.closest(".card").classList.toggle("grown", grown)
+      element.closest(".card").style.setProperty("--growth", growth)
+    }
+    if (scroller && staying.length) scroller.scrollTop += staying[0].element.closest(".card").getBoundingClientRect().top - staying[0].top
+  }
+}
+
 export function render({model, view}) {
   view.shadow_el.adoptedStyleSheets = [whichk.styles, whichk.hidden]
   const root = document.createElement("div")
@@ -88,11 +106,16 @@ export function render({model, view}) {
   function draw() {
     const focused = view.shadow_el.activeElement, before = [...all(FOCUSABLE)]
     const open = [...all("details[open][data-key]")].map(details => details.dataset.key)
+    const restore = keepPlace(root)
     root.innerHTML = model.content
     for (const details of all("details[data-key]")) details.open = open.includes(details.dataset.key)
     if (before.includes(focused)) successor(focused, before, [...all(FOCUSABLE)])?.focus({preventScroll: true})
     const parts = model.get_child("parts")
     for (const slot of all("[data-slot]")) slot.append(parts[model.slots.indexOf(slot.dataset.slot)] ?? "")
+    restore()
+    const choose = () => whichk.chooseAgain(root.querySelector(".stack"))
+    choose()
+    requestAnimationFrame(choose)  // the plots' new data may come after the markup
     mirror()
   }
 

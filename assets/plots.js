@@ -56,7 +56,7 @@ document.adoptedStyleSheets = [whichk.hidden]
       await new Promise(requestAnimationFrame)
       const plot = Bokeh.index.query_one(view => view.el === this.getRootNode().host)?.model
       for (const script of plot?.js_property_callbacks["change:inner_width"] ?? []) await script.execute(plot)
-      if (chosenKs.has(plot)) chooseAgain(plot)
+      whichk.chooseAgain(plot && viewOf(plot).el.closest(".stack"))
     }
   })
 
@@ -141,20 +141,25 @@ document.adoptedStyleSheets = [whichk.hidden]
 
   // Choosing a K. A plot's tags hold the K that was chosen last.
 
-  const chosenKs = new WeakMap()  // by plot, since plots outlive the ladder, which is made anew when its page comes back
+  // By what the ladder is of, since it is made anew as a fit goes on, with new labels, and when its page comes back.
+  const chosenKs = new Map()
+  const told = new WeakMap()  // the choice that each plot last heard of
 
-  function chooseAgain(plot) {
-    const row = viewOf(plot).el.closest(".stack")?.querySelector(`tr[data-k="${chosenKs.get(plot)}"]`)
-    if (row?.ariaSelected === "false") chooseK(row)
+  whichk.chooseAgain = stack => {
+    const row = stack?.querySelector(`tr[data-k="${chosenKs.get(stack.dataset.of)}"]`)
+    if (row) chooseK(row, {again: true})
   }
 
-  function chooseK(row) {
+  function chooseK(row, {again} = {}) {
     const stack = row.closest(".stack"), {k} = row.dataset
+    chosenKs.set(stack.dataset.of, k)
     for (const each of stack.querySelectorAll("tr[data-k]")) each.setAttribute("aria-selected", each === row)
     for (const each of stack.querySelectorAll("[data-for-k]")) each.hidden = !each.dataset.forK.split(" ").includes(k)
     for (const {model} of plotsIn(stack)) {
-      chosenKs.set(model, k)
-      setHere(model, {tags: [+k]})
+      // A plot that has heard may have a choice of its own since, or new data from the server.
+      if (again && told.get(model) === k) model.properties.tags.change.emit()
+      else setHere(model, {tags: [+k]})
+      told.set(model, k)
     }
   }
 

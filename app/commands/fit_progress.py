@@ -9,6 +9,7 @@ from typing import TextIO
 
 from tqdm import tqdm
 
+from whichk.app.figures.models import sketching
 from whichk.app.reports import terminal
 from whichk.app.reports.analysis import so_far
 from whichk.app.reports.base import REPORT, report
@@ -48,7 +49,9 @@ class Narrator:
         self._preview = self._preview or Scratch(self._out)
         note = f"The fit is still running. Reload this page for more. When it ends, open {self._out.name}/{REPORT}."
         draft = self._preview.path / "draft"
-        draft.write_text(report(analysis.name, so_far(analysis, note=note), settings_of(analysis)), encoding="utf-8")
+        with sketching():
+            view = so_far(analysis, note=note)
+        draft.write_text(report(analysis.name, view, settings_of(analysis)), encoding="utf-8")
         page = draft.replace(self._preview.path / "so-far.html")
         if is_first:
             tell(f"Each K's bars appear in {page} as it ends.", sys.stderr)

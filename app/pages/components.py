@@ -54,11 +54,16 @@ class Html(Component):
         **params: Any,
     ) -> None:
         super().__init__(listener, **params)
+        self._panes: dict[Plot, pn.pane.Bokeh] = {}
         self.fill(content, parts or {})
 
     def fill(self, content: str, parts: Mapping[str, Component | Plot]) -> None:
-        panes = [pn.pane.Bokeh(p.model, margin=0) if isinstance(p, Plot) else p for p in parts.values()]
-        self.param.update(content=content, slots=list(parts), parts=panes)
+        """A plot that stays keeps its pane, or the browser would build it anew."""
+        plots = [part for part in parts.values() if isinstance(part, Plot)]
+        self._panes = {p: self._panes[p] if p in self._panes else pn.pane.Bokeh(p.model, margin=0) for p in plots}
+        panes = [self._panes[part] if isinstance(part, Plot) else part for part in parts.values()]
+        changed = {} if panes == self.parts else {"parts": panes}
+        self.param.update(content=content, slots=list(parts), **changed)
 
     def flag(self, **classes: bool) -> None:
         """Set or clear CSS classes."""

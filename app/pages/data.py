@@ -3,25 +3,30 @@
 import re
 import time
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import partial
 from html import escape
 from typing import Any
 
+from whichk.app.figures.bars import BarsPlot
 from whichk.app.figures.base import Plot
+from whichk.app.pages import data_needs as needs
 from whichk.app.pages import data_words as words
 from whichk.app.pages.base import Page, time_left
 from whichk.app.pages.components import Html
 from whichk.app.pages.data_controls import CONTROLS, READING, piece, texts, value_of
 from whichk.app.pages.data_estimates import Estimates
 from whichk.app.pages.data_questions import questions
-from whichk.app.pages.data_state import WORK, Desk, Goal, Outcome, State, Task
+from whichk.app.pages.data_state import Desk
 from whichk.app.pages.data_upload import DropZone
+from whichk.app.pages.data_work import WORK, Goal, Growth, Outcome, State, Task
 from whichk.app.pages.data_zip import zipped
 from whichk.app.pages.figure_panel import FigurePanel
 from whichk.app.pages.likeness import likeness
 from whichk.app.reports import analysis, check_words, results
 from whichk.app.reports.base import View
 from whichk.app.reports.markup import slot
+from whichk.app.server.allowance import Allowance, claim
 from whichk.app.server.jobs import Runner, Step, explain
 from whichk.app.server.link import parse_link
 from whichk.app.server.uploads import Upload
@@ -34,12 +39,23 @@ from whichk.core.structure.fit import STAGE as SAMPLING
 
 REST = 0.4  # seconds for which the controls must have rested before work starts
 GLANCE = 1.0  # seconds between two provisional estimates, at least
+BRIEF = 0.6  # seconds; a fit that ends sooner shows nothing on its way
+
+
+@dataclass(eq=False)
+class Live:
+    """A running fit that is on show in the place of a result."""
+
+    growth: Growth
+    bars: BarsPlot
+    analysis: Analysis | None = None
 
 
 class Data(Page):
     def __init__(self, visit: Visit) -> None:
         super().__init__(visit)
-        self.desk = Desk(_lay_out, self.watch)
+        self.desk = Desk(_lay_out, self.watch, self.grew)
+        self.allowance = Allowance()
         # Each kind of work has a runner of its own, so that a drop or a download never stops a fit.
         self.runners = {
             state: Runner(visit.loop, visit.paint, partial(self.progressed, state), visit.notify) for state in WORK
@@ -47,12 +63,16 @@ class Data(Page):
         self.running: dict[State, Task | None] = {}
         self.stages: dict[State, tuple[str, float]] = {}
         self.shown: Outcome | None = None
+        self.unfolding: Live | None = None
         self.estimates: Estimates | None = None
         self._lost, self._zipping = visit.lost_data, False
         self._ticked: set[int] = set()  # groups of the result on show
         self._drop = 0  # the number of the latest
         self._sampling: tuple[float, float] | None = None  # the time and the progress when the chains were first seen
         self._next_glance = 0.0
+        self._began = 0.0  # when the latest fit was asked for
+        self._ripe = False  # whether that has shown that it is not brief
+        self._holdings: list[int] = []
 
         self.drop, self.buttons, self.messages = (
             DropZone(self.receive),
@@ -70,16 +90,16 @@ class Data(Page):
         self.refresh()
 
     def plots(self) -> Iterable[Plot]:
-        return [
-            plot for part in (self.shown and self.shown.view, self.estimates) if part for plot in part.plots.values()
-        ]
+        parts = (self.shown and self.shown.view, self.estimates)
+        plots = [plot for part in parts if part for plot in part.plots.values()]
+        return [*plots, self.unfolding.bars] if self.unfolding else plots
 
     def close(self) -> None:
         super().close()
         self.desk.close()
         self.figure.close()
         self.run_tasks()
-        self.shown = self.estimates = None
+        self.shown = self.unfolding = self.estimates = None
 
     # From the browser
 
@@ -134,6 +154,8 @@ class Data(Page):
             desk.place(yes=action == "place")
         elif action == "back":
             desk.back()
+        elif action == "swap":
+            desk.swap()
 
     def receive(self, message: dict[str, Any]) -> None:
         desk, number = self.desk, message["number"]
@@ -155,10 +177,15 @@ class Data(Page):
         self.refresh()
 
     def download(self) -> None:
-        if self.shown and not self._zipping:
-            name, self._zipping = f"{self.shown.name.replace(' ', '-')}-whichk.zip", True
-            chosen = partial(self.figure.with_choices, self.shown.result)
-            self.runner.request(Step(lambda: zipped(chosen()), partial(self.deliver, name), REFINING))
+        if (outcome := self.desk.outcome) and not self._zipping:
+            name, self._zipping = f"{outcome.name.replace(' ', '-')}-whichk.zip", True
+
+            def compute() -> bytes:
+                with self.allowance.claiming():
+                    claim(needs.zipping(outcome.result))
+                    return zipped(self.figure.with_choices(outcome.result))
+
+            self.runner.request(Step(compute, partial(self.deliver, name), REFINING))
 
     def deliver(self, name: str, data: bytes) -> None:
         self._zipping = False
@@ -176,17 +203,37 @@ class Data(Page):
     # The desk's work
 
     def run_tasks(self, delay: float = 0) -> None:
+        holdings = self.desk.holdings()
+        if (now := list(map(id, holdings))) != self._holdings:
+            self._holdings, self.allowance.held = now, needs.held_by(*holdings)
         for state, runner in self.runners.items():
             task = self.desk.tasks.get(state)
             if task is not self.running.get(state):
                 self.running[state] = task
                 self.stages.pop(state, None)
-                if state is State.FITTING:
-                    self._sampling = None
+                if state is State.FITTING and task:
+                    self._sampling, self._began, self._ripe = None, time.monotonic() + delay, False
                 rank = BATCH if state is State.FITTING else REFINING
-                runner.request(
-                    *[Step(partial(_attempt, task), partial(self.report, task), rank, delay)] if task else []
-                )
+                attempt = task and partial(self.attempt, task, state)
+                runner.request(*[Step(attempt, partial(self.report, task), rank, delay)] if task and attempt else [])
+
+    def attempt(self, task: Task, state: State) -> tuple[Any, str]:
+        """On a worker: the value, or why there is none. A runner's own report of an error would not say whose it is.
+
+        New data that have no room beside this tab's running fit would replace it anyway, so they stop it.
+        """
+        make_way = partial(self.visit.paint, self.stop_fit) if state is State.READING else None
+        try:
+            with self.allowance.claiming(make_way):
+                return task.compute(), ""
+        except Cancelled:
+            raise
+        except Exception as error:
+            return None, explain(error)
+
+    def stop_fit(self) -> None:
+        self.desk.stop_fit()
+        self.refresh()
 
     def report(self, task: Task, outcome: tuple[Any, str]) -> None:
         value, why = outcome
@@ -203,7 +250,15 @@ class Data(Page):
             if now - began > 2 and fraction > start:
                 stage += f", {time_left((now - began) * (1 - fraction) / (fraction - start))}"
         self.stages[state] = stage, fraction
+        if state is State.FITTING and not self._ripe and time.monotonic() - self._began > BRIEF:
+            self._ripe = True
+            self.refresh()
         self.show_status()
+
+    def grew(self) -> None:
+        """On a worker."""
+        if self._ripe:
+            self.visit.paint(self.refresh)
 
     def watch(self, goal: Goal, so_far: Comparison) -> None:
         """On a worker. Estimates are passed over until the last ones have been painted, and seen for a moment."""
@@ -222,10 +277,12 @@ class Data(Page):
     def refresh(self, delay: float = 0) -> None:
         desk = self.desk
         self.run_tasks(delay)
+        self.show_result()
         self.show_status()
         messages = piece("messages", desk.problems, *words.QUESTIONS[desk.question])
-        self.messages.content = messages + piece("way", *words.way(desk))
-        self.buttons.content = piece("buttons", words.actions(desk, zipping=self._zipping), *words.files(desk))
+        self.messages.content = messages + piece("way", *words.way(desk)) + piece("way", *words.other(desk))
+        actions = words.actions(desk, zipping=self._zipping, live=bool(self.unfolding))
+        self.buttons.content = piece("buttons", actions, *words.files(desk))
         self.sidebar.values = texts(desk.values())
         unfitted = bool(desk.data and not desk.genotypes)
         flags = {"no-fits": unfitted, "no-reading": bool(desk.data and not desk.to_read_again())}
@@ -233,18 +290,23 @@ class Data(Page):
             structure=desk.options.model == "structure", placing=bool(desk.onto), supervised=desk.supervised, **flags
         )
         self.show_upcoming()
-        self.show_result()
 
     def show_status(self) -> None:
         upload, state = self.desk.arriving, self.desk.state
         stage, fraction = ("", upload.received / upload.size) if upload else self.stages.get(state, ("", 0))
-        text, kind = words.status(self.desk, stage)
+        text, kind = words.status(self.desk, stage, live=bool(self.unfolding))
         self.say(text, kind, fraction if kind == "working" else None)
 
     def show_upcoming(self) -> None:
-        """Above any earlier result: what was read, and a sampler's estimates."""
+        """Above any earlier result: what was read, an answer that has no bars, and a sampler's estimates."""
         desk, cohort = self.desk, self.desk.cohort
-        if cohort and words.previews(desk):
+        settled = self._ripe or State.FITTING not in desk.tasks
+        so_far = desk.growth.labelled() if desk.growth and settled else None
+        if self.unfolding:
+            self.upcoming.content = ""
+        elif so_far and words.previews(desk):
+            self.upcoming.content = f'<div class="stack upcoming">{analysis.answer_alone(so_far)}</div>'
+        elif cohort and words.previews(desk):
             title = f"What was read of {cohort.source.name}"
             kind = "upcoming" if desk.outcome else "upcoming understood"
             self.upcoming.content = piece("upcoming", title, check_words.what_was_read(cohort), cohort.notes, kind)
@@ -259,34 +321,55 @@ class Data(Page):
         elif self.estimates:
             self.estimates = None
             self.live.fill("", {})
-        said = words.earlier(desk) if self.upcoming.content or desk.estimates or desk.state is State.FAILED else ""
+        is_below = self.upcoming.content or desk.estimates or desk.state is State.FAILED or desk.other
+        said = words.earlier(desk) if is_below and not self.unfolding else ""
         self.earlier.content = said and f'<p class="earlier">{escape(said)}</p>'
 
     def show_result(self) -> None:
-        outcome, before = self.desk.outcome, self.shown
-        self.shown = outcome
-        if outcome is not before:
+        """The running fit, or else the result. One that is about to be laid out anew leaves the page as it is."""
+        outcome, before, live = self.desk.outcome, self.shown, self.unfolding
+        if self.show_growth():
+            return
+        if outcome and State.LABELLING in self.desk.tasks and (live or not outcome.laid_out):
+            return
+        self.shown, self.unfolding = outcome, None
+        if outcome is not before or live:
             self.figure.show(outcome.result if outcome else None, outcome and outcome.goal.key)
         if outcome is None:
             if (content := "" if self.desk.data else piece("welcome", self._lost)) != self.body.content:
                 self.body.fill(content, {})
         elif outcome is not before:
+            if live and live.growth.goal == outcome.goal and isinstance(outcome.result, Analysis):
+                analysis.feed(live.bars, outcome.result)  # a new plot would be blank for a moment
+                outcome.view.plots["ancestry"] = live.bars
             self._ticked = set()
-            self.restyle()
-            self.body.fill(f'<div class="stack">{outcome.view.html}</div>', outcome.view.plots)
+            self.fill_body(outcome.view, outcome.goal)
+
+    def show_growth(self) -> bool:
+        """It takes the place of an earlier result of the same data only once it has as much to show."""
+        growth, outcome, live = self.desk.growth, self.desk.outcome, self.unfolding
+        so_far = growth.labelled() if growth and self._ripe and State.FITTING in self.desk.tasks else None
+        if not (growth and so_far) or so_far.options.model == "structure":
+            return False
+        same_data = outcome and outcome.goal.key is growth.goal.key
+        if outcome and same_data and (so_far.awaited_k not in so_far.fits or outcome.reaches(so_far, growth.goal)):
+            return False
+        if not (live and live.growth is growth):
+            live = self.unfolding = Live(growth, BarsPlot())
+            self.shown = None
+            self.figure.html.flag(**{"no-figure": True})
+        if live.analysis is not so_far:
+            live.analysis = so_far
+            self.fill_body(analysis.so_far(so_far, live.bars), growth.goal)
+        return True
+
+    def fill_body(self, view: View, goal: Goal) -> None:
+        """The browser keeps the chosen K for as long as the goal is the same."""
+        self.restyle()
+        self.body.fill(f'<div class="stack" data-of="{hash(goal)}">{view.html}</div>', view.plots)
 
 
 def _lay_out(result: Result, goal: Goal) -> View:
     if not isinstance(result, Analysis):
         return results.show(result)
     return analysis.show(result, likeness(result), questions(result, refittable=goal.options is not None))
-
-
-def _attempt(task: Task) -> tuple[Any, str]:
-    """The value, or why there is none. A runner's own report of an error would not say whose it is."""
-    try:
-        return task.compute(), ""
-    except Cancelled:
-        raise
-    except Exception as error:
-        return None, explain(error)

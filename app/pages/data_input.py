@@ -5,7 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from whichk.app.pages import data_needs as needs
 from whichk.app.pages.data_files import Dropped, is_narrow_table, latest, of_kind, pooled, side_by_side, unpack
+from whichk.app.server.allowance import claim
 from whichk.app.server.uploads import Upload
 from whichk.core.analysis import Analysis, Comparison, Placement, compare
 from whichk.core.analysis.result import Cohort
@@ -15,7 +17,8 @@ from whichk.core.data.bits import Bits
 from whichk.core.data.genotypes import Genotypes
 from whichk.core.data.source import Source
 from whichk.core.errors import InputError
-from whichk.core.io import Layout, limits, read_genotypes, read_runs, sort_files, with_labels
+from whichk.core.io import Layout, read_genotypes, read_runs, sort_files, with_labels
+from whichk.core.io.archive import ARCHIVE
 from whichk.core.io.detect import Kind
 from whichk.core.io.discover import nothing_found
 from whichk.core.io.genotypes.params import is_params
@@ -23,7 +26,6 @@ from whichk.core.io.genotypes.registry import BY_ENDING, member_ending, set_of
 from whichk.core.io.runs.read import with_run_labels
 from whichk.core.io.text import MissingCompanion, stem, suffix
 from whichk.core.runs import UNLABELLED, Runs
-from whichk.core.runtime.available import available_memory
 from whichk.core.simulation.draws import simulate
 from whichk.core.wording import listed
 
@@ -184,7 +186,7 @@ def _take_companions(held: Held, companions: Sequence[Dropped], reading: Reading
         return _labelled_as(data.labels, held, _genotypes(source))
     if data and alone and suffix(companions[0].path) in (".fam", ".ind"):
         try:
-            return Taken(replace(held, data=_labelled(data, companions[0])), {LABELS: ""})
+            return Taken(_relabelled(held, _labelled(data, companions[0])), {LABELS: ""})
         except InputError as error:
             return Taken(held, {LABELS: f"{error} {KEPT}"})
     names = listed([file.name for file in companions])
@@ -197,7 +199,13 @@ def _take_labels(held: Held, labels: Dropped) -> Taken:
         data = held.data and _labelled(held.data, labels)
     except InputError as error:
         return Taken(held, {LABELS: f"{error} {KEPT}"})
-    return Taken(replace(held, data=data, labels_used=bool(data and not held.incomplete)), {LABELS: ""})
+    return Taken(replace(_relabelled(held, data), labels_used=bool(data and not held.incomplete)), {LABELS: ""})
+
+
+def _relabelled(held: Held, data: Dataset | None) -> Held:
+    """A .fam that gave the labels before has served, and waits for nothing."""
+    before = held.data and held.data.labels
+    return replace(held, data=data, spares=tuple(file for file in held.spares if file is not before))
 
 
 def _read_set(held: Held, source: FileSet) -> Taken:
@@ -215,23 +223,20 @@ def _read_set(held: Held, source: FileSet) -> Taken:
 
 def _genotypes(source: FileSet) -> Dataset:
     main, reading = source.files[0], source.reading
+    claim(need := needs.reading(source.files))
+
+    def check(n_samples: int, n_snps: int) -> None:
+        """Whatever can be held at all is read, since a filter may yet make it small enough to fit."""
+        claim(needs.reading(source.files, (n_samples, n_snps), need))
+
     with side_by_side(source.files) as folder:
         members = {path.name for path in set_of(folder / main.name)}
         data = read_genotypes(
-            folder / main.name, layout=reading.layout, all_chromosomes=reading.all_chromosomes, check=_check_memory
+            folder / main.name, layout=reading.layout, all_chromosomes=reading.all_chromosomes, check=check
         )
     files = tuple(file for file in source.files if file.name in members)
     data = replace(data, notes=(*data.notes, *source.notes))
     return Dataset(data.source.name, data, files, replace(source, files=files))
-
-
-def _check_memory(n_samples: int, n_snps: int) -> None:
-    """Whatever can be held at all is read, since a filter may yet make it small enough to fit."""
-    if n_samples * n_snps > limits.GB / 8 and n_samples * n_snps > (available := available_memory()):
-        raise InputError(
-            f"{n_samples:,} × {n_snps:,} calls do not fit in the {limits.size(available)} of memory that is available. "
-            "Bring a subset."
-        )
 
 
 def _take_runs(held: Held, files: Sequence[Dropped]) -> Taken:
@@ -256,6 +261,7 @@ def _may_be_the_same_people(first: Runs, second: Runs) -> bool:
 
 
 def _runs(files: Sequence[Dropped]) -> Dataset:
+    claim(needs.reading(files))
     with side_by_side(files) as folder:
         runs = read_runs(sorted(folder.iterdir()))
     return Dataset(runs.source.name, runs, tuple(files))
@@ -264,6 +270,8 @@ def _runs(files: Sequence[Dropped]) -> Dataset:
 def _reopen(held: Held, files: Sequence[Dropped], folders: Sequence[Path]) -> Taken:
     if len(folders) > 1:
         raise InputError(f"These files hold several results ({listed([each.name for each in folders])}). Bring one.")
+    stored = [file for file in files if file.path.parent == folders[0]]
+    claim(needs.reading([file for file in stored if file.name == ARCHIVE] or stored))
     result = load(folders[0])
     own = ("samples.csv", "loci.csv", "snps.txt", "methods.txt")
     waiting = None if held.labels_used else held.labels  # a result opens as it was, unless labels came for it
@@ -290,7 +298,8 @@ def _replaced(held: Held, data: Dataset) -> Taken:
 
 def _labelled_as(labels: Dropped | None, held: Held, data: Dataset) -> Taken:
     """Data are not refused for their labels' sake."""
-    held = replace(held, spares=tuple(file for file in held.spares if file not in data.files))
+    used = {file.name for file in data.files}  # a spare of such a name is in use, or a later file has replaced it
+    held = replace(held, spares=tuple(file for file in held.spares if file.name not in used))
     try:
         return Taken(replace(held, data=_labelled(data, labels) if labels else data), {DATA: "", LABELS: ""})
     except InputError as error:
@@ -305,6 +314,7 @@ def _people(content: Content) -> Genotypes | Runs | Cohort:
 
 def _labelled(data: Dataset, labels: Dropped) -> Dataset:
     content, path = data.content, labels.path
+    claim(needs.reading([labels]))
     if isinstance(content, Genotypes):
         content = with_labels(content, path)
     elif isinstance(content, Runs):

@@ -6,90 +6,28 @@ error to `fail`. A task that is no longer wanted changes nothing.
 
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from enum import Enum, auto
+from dataclasses import replace
 from functools import partial
 from typing import Any
 from weakref import WeakSet
 
+from whichk.app.pages import data_work as work
 from whichk.app.pages.data_input import DATA, LABELS, Dataset, FileSet, Held, Reading, Taken, example, read_again, take
+from whichk.app.pages.data_work import WORK, Goal, Growth, Outcome, State, Task, Way, is_long, takes_samples
 from whichk.app.server.uploads import Upload
-from whichk.core.analysis import Analysis, Comparison, Options, Placement, analyse, compare, project, supervise
+from whichk.core.analysis import Analysis, Comparison, Options, Placement
 from whichk.core.analysis.nesting import groups_as_part
-from whichk.core.analysis.options import LAYOUT, LEAST_KMAX, REPLICATES, SPECS
+from whichk.core.analysis.options import LAYOUT, REPLICATES, SPECS
 from whichk.core.analysis.result import Cohort
-from whichk.core.analysis.run import filtered, model_for, options_for, relabel
+from whichk.core.analysis.run import model_for, options_for
 from whichk.core.analysis.store import Result
 from whichk.core.data.genotypes import Genotypes
 from whichk.core.errors import InputError
 from whichk.core.io import Layout
-from whichk.core.runs import Runs
 from whichk.core.runtime.scratch import Scratch
-from whichk.core.structure.lanes import LANES
 from whichk.core.wording import listed
 
 UPLOAD, FIT = "upload", "fit"  # further subjects of problems
-FITTED_AT_ONCE = 20_000_000  # calls; larger data wait for the Fit button
-SAMPLED_AT_ONCE = 2_000_000_000  # allele copies × steps × batches of chains; longer runs wait for it too
-
-
-class State(Enum):
-    """The first of these that holds."""
-
-    UPLOADING = auto()
-    READING = auto()
-    FITTING = auto()
-    CHECKING = auto()  # what the filters leave
-    LABELLING = auto()  # a finished result gets new labels
-    EMPTY = auto()
-    DONE = auto()  # the result is that of the present data and settings
-    FAILED = auto()  # these data and settings cannot be fitted
-    STOPPED = auto()
-    READY = auto()  # the fit is long, or would replace one that was, and waits for its button
-
-
-WORK = (State.READING, State.FITTING, State.CHECKING, State.LABELLING)  # each has at most one task
-
-
-@dataclass(frozen=True)
-class Goal:
-    """What makes one fit differ from another. Labels do not, unless individuals are placed."""
-
-    key: object
-    options: Options | None  # None for runs and stored results
-    references: str | None = None  # of a supervised fit, as typed
-    onto: "Outcome | None" = None  # the fit on which the data are projected
-    labels: object = None
-
-
-@dataclass(frozen=True, eq=False)
-class Task:
-    compute: Callable[[], Any]  # for a worker
-    accept: Callable[[Any], None]
-    about: object = None  # it is wanted for as long as this is
-    long: bool = False  # it was waited for, so a change of settings lets it finish
-
-
-@dataclass(frozen=True, eq=False)
-class Outcome:
-    result: Result
-    view: Any
-    goal: Goal
-    name: str
-    labels: object
-    own: bool  # not the example's
-    long: bool  # it was waited for, so only the Fit button replaces it with another of the same data
-
-
-@dataclass(frozen=True, eq=False)
-class Way:
-    """All that it takes to go back to a result without a fit."""
-
-    outcome: Outcome
-    chosen: dict[str, Any]
-    supervision: dict[str, Any]
-    data: Dataset
-    reading: Reading
 
 
 class Desk:
@@ -97,9 +35,10 @@ class Desk:
         self,
         lay_out: Callable[[Result, Goal], Any] = lambda result, goal: None,
         watch: Callable[[Goal, Comparison], object] | None = None,
+        grew: Callable[[], object] = lambda: None,
     ) -> None:
-        """Both are called on a worker: `lay_out` with each result, and `watch` with a sampler's estimates so far."""
-        self._lay_out, self._watch = lay_out, watch
+        """These are called on a worker: with each result, with a sampler's estimates, and as `growth` gains a part."""
+        self._lay_out, self._watch, self._grew = lay_out, watch, grew
         self._uploads: WeakSet[Upload] = WeakSet()
         self._chains: Scratch | None = None
         self._forget()
@@ -110,6 +49,8 @@ class Desk:
         self.held = Held()
         self.reading = Reading()
         self.outcome: Outcome | None = None  # stays until its successor is ready
+        self.other: Outcome | None = None  # a complete result whose place a stopped fit took, or the reverse
+        self.growth: Growth | None = None  # of the running fit, or of one that ended before any K did
         self.estimates: tuple[Goal, Comparison] | None = None
         self.problems: dict[str, str] = {}  # by subject; each stays until it is dismissed or outdated
         self.question = ""  # "example" or "clear", while it waits for a yes
@@ -189,18 +130,26 @@ class Desk:
             return State.EMPTY
         if self.is_current():
             return State.DONE
-        return self._halted[1] if self._halted else State.READY
+        return self._halted[1] if self._halted else State.STOPPED if self.is_at_hand() else State.READY
 
     @property
     def failure(self) -> str:
         return self._halted[2] if self._halted else ""
 
-    def is_current(self) -> bool:
+    def is_at_hand(self) -> bool:
+        """Whether the result is of the present data and settings, finished or not."""
         return bool(self.outcome and self.outcome.goal == self.goal)
+
+    def is_current(self) -> bool:
+        return bool(self.outcome and self.outcome.finished and self.is_at_hand())
 
     def can_fit(self) -> bool:
         fitting = self.tasks.get(State.FITTING)
         return bool(self.data and not self.is_current() and not (fitting and fitting.about == self.goal))
+
+    def holdings(self) -> list[object]:
+        """All data and results that are kept."""
+        return [self.data, self.outcome, self.other, self.base, *self.trail]
 
     def to_read_again(self) -> FileSet | None:
         """What the layout's controls are about: refused genotypes while their message shows, or else the data."""
@@ -248,7 +197,7 @@ class Desk:
     def fit(self) -> None:
         if self.can_fit():
             self._asked, self._halted = self.goal, None
-            self.tasks.pop(State.FITTING, None)
+            self._keep_finished(self.tasks.pop(State.FITTING, None))
             self._advance()
 
     def refit_cluster(self, k: int, cluster: int) -> None:
@@ -270,9 +219,9 @@ class Desk:
 
     def await_samples(self) -> None:
         """The next genotypes are to be placed on the result on show."""
-        if self.outcome and _takes_samples(self.outcome.result) and not self._placing:
+        if self.outcome and takes_samples(self.outcome.result) and not self._placing:
             waited = self.data and self.data.key is self.outcome.goal.key
-            if waited and self.is_current():
+            if waited and self.is_at_hand():
                 self._leave_a_way_back()
             self.base, self._placing = self.outcome, True
             self._at_once()
@@ -293,12 +242,21 @@ class Desk:
             if not (self.data and self.data.key is way.data.key):
                 self.held, self.reading = Held(way.data), way.reading
             self.outcome, self._chosen, self._supervision = way.outcome, way.chosen, way.supervision
+            self.other = None
             self.tasks.pop(State.FITTING, None)
+            self._advance()
+
+    def swap(self) -> None:
+        """Between a stopped fit and the complete result before it."""
+        if self.other:
+            self.outcome, self.other = self.other, self.outcome
+            if self.goal and State.FITTING not in self.tasks:  # looking is no wish for a fit
+                self._halted = self._halted or (self.goal, State.STOPPED, "")
             self._advance()
 
     def _nest(self, part: Callable[[Analysis], dict[str, Any]]) -> None:
         outcome = self.outcome
-        if not (outcome and isinstance(outcome.result, Analysis) and self.genotypes and self.is_current()):
+        if not (outcome and isinstance(outcome.result, Analysis) and self.genotypes and self.is_at_hand()):
             raise InputError("Only the result of the present genotypes and settings can be refitted in part.")
         changes = part(outcome.result)
         self.place(yes=False)
@@ -325,10 +283,15 @@ class Desk:
             self.arriving = None
             self.tasks.pop(State.READING, None)
             self._show_reading()
-        elif self.goal and self.state in (State.FITTING, State.CHECKING):
-            self._asked, self._halted = None, (self.goal, State.STOPPED, "")
-            self.tasks.pop(State.FITTING, None)
+        else:
+            self.stop_fit()
         self._advance()
+
+    def stop_fit(self) -> None:
+        if self.goal and self.tasks.keys() & {State.FITTING, State.CHECKING}:
+            self._asked, self._halted = None, (self.goal, State.STOPPED, "")
+            self._keep_finished(self.tasks.pop(State.FITTING, None), asked=True)
+            self._advance()
 
     def ask_for(self, wish: str) -> None:
         """The "example", or to "clear" the page. Either needs a yes if it would cost anything of the user's."""
@@ -365,9 +328,13 @@ class Desk:
 
     def fail(self, task: Task, why: str) -> None:
         state = self._retire(task)
+        if state is State.FITTING:
+            self._keep_finished(task, asked=True)
         if state is State.READING:
             self._drop_read(task.about)
             self.problems[DATA] = why
+        elif state is State.LABELLING and self.outcome and not self.outcome.laid_out:
+            self.problems[FIT], self.outcome, self.other = why, self.other, None
         elif state is State.LABELLING and self.outcome:
             self.problems[LABELS], self.outcome = why, replace(self.outcome, labels=self.data and self.data.labels)
         elif state is State.FITTING and task.about != self.goal:
@@ -388,8 +355,21 @@ class Desk:
             del self.tasks[state]
         return state
 
+    def _keep_finished(self, task: Task | None, *, asked: bool = False) -> None:
+        """The Ks that a fit had finished become the result, if they were waited for or `asked` for."""
+        growth, before = task and task.growth, self.outcome
+        analysis = growth and growth.analysis
+        if not (task and growth and analysis and analysis.fits and (asked or task.long)):
+            return
+        self.growth = None
+        if not any(kept and kept.reaches(analysis, growth.goal) for kept in (before, self.other)):
+            self.other = before if before and before.finished else self.other
+            self.outcome = replace(Outcome.of(analysis, None, growth.goal, growth.data, long=task.long), laid_out=False)
+
     def _advance(self) -> None:
         goal = self.goal
+        if self.other and self.other.finished and self.other.goal == goal:
+            self.outcome, self.other = self.other, None
         if self._halted and self._halted[0] != goal:
             self._halted = None
         if self.cohort is None:
@@ -404,10 +384,15 @@ class Desk:
             fitting and fitting.long and goal and isinstance(fitting.about, Goal) and fitting.about.key is goal.key
         ):
             self._want(State.FITTING, self._next_fit())
+            if self.tasks.get(State.FITTING) is not fitting:
+                self._keep_finished(fitting)
         self._want(State.LABELLING, self._next_labelling())
         fitting = self.tasks.get(State.FITTING)
         if self.estimates and self.estimates[0] != (fitting.about if fitting else goal):
             self.estimates = None
+        self.growth = fitting.growth if fitting else self.growth if self.growth and self.growth.goal == goal else None
+        if self.growth and self.growth.goal == goal:
+            self.growth.cohort = self.cohort or self.growth.cohort
 
     def _want(self, state: State, task: Task | None) -> None:
         if task is None:
@@ -443,7 +428,7 @@ class Desk:
             self._chosen = {name: value for name, value in self._chosen.items() if name in SPECS}
             if not (self._placing and self.genotypes):
                 self.trail, self._placing = [], False
-                if self.outcome and self.outcome.own and _takes_samples(self.outcome.result):
+                if self.outcome and self.outcome.own and takes_samples(self.outcome.result):
                     self.base = self.base if isinstance(about, Reading) else self.outcome
         self._drop_read(about)
         self.problems = {
@@ -474,7 +459,7 @@ class Desk:
         def accept(cohort: Cohort) -> None:
             self._checked = about, cohort
 
-        return Task(lambda: Cohort.of(filtered(data, options)), accept, about)
+        return Task(partial(work.checked, data, options), accept, about)
 
     def _next_fit(self) -> Task | None:
         data, goal, cohort, running = self.data, self.goal, self.cohort, self.tasks.get(State.FITTING)
@@ -486,60 +471,31 @@ class Desk:
             return None
         long = bool(goal.options and cohort and not goal.onto and is_long(cohort, goal.options))
         precious = self.outcome and self.outcome.long and self.outcome.goal.key is goal.key
-        if (long or precious) and not self._asked:
+        if (long or precious or self.is_at_hand()) and not self._asked:
             return None
         if goal.options and goal.options.model == "structure":
             self._chains = self._chains or Scratch()
         store, watch = self._chains.path if self._chains else None, self._watch and partial(self._watch, goal)
-
-        def compute() -> Result:
-            if not (isinstance(data.content, Genotypes) and (options := goal.options)):
-                return _as_it_stands(data)
-            if goal.onto:
-                return project(goal.onto.result, data.content, bootstrap=options.bootstrap, seed=options.seed)
-            if goal.references is not None:
-                return supervise(data.content, options, references=goal.references or ())
-            return analyse(data.content, options, store=store, watch=watch)
+        growth = Growth(goal, data, cohort)
+        compute = partial(work.fitted, growth, store, watch, self._grew)
 
         def accept(outcome: Outcome) -> None:
-            self.outcome, self.estimates, self._asked = outcome, None, None
+            self.outcome, self.other, self.growth, self.estimates, self._asked = outcome, None, None, None, None
 
-        return Task(partial(self._outcome, compute, data, goal, long), accept, goal, long)
+        return Task(partial(self._outcome, compute, data, goal, long), accept, goal, long, growth)
 
     def _next_labelling(self) -> Task | None:
-        data, outcome = self.data, self.outcome
-        if not (data and outcome and outcome.goal.key is data.key and outcome.labels is not data.labels):
-            return None
-        if self.genotypes and isinstance(outcome.result, Placement):  # its labels are part of its goal
-            return None
-
-        def compute() -> Result:
-            if isinstance(data.content, Genotypes) and isinstance(outcome.result, Analysis):
-                return relabel(outcome.result, Cohort.of(filtered(data.content, outcome.result.options)))
-            return _as_it_stands(data)
-
-        accept = partial(setattr, self, "outcome")
-        return Task(partial(self._outcome, compute, data, outcome.goal, outcome.long), accept, (data, outcome))
+        data, outcome, accept = self.data, self.outcome, partial(setattr, self, "outcome")
+        if data and outcome and outcome.goal.key is data.key and outcome.labels is not data.labels:
+            if self.genotypes and isinstance(outcome.result, Placement):  # its labels are part of its goal
+                return None
+            compute = partial(work.labelled, outcome, data)
+            return Task(partial(self._outcome, compute, data, outcome.goal, outcome.long), accept, (data, outcome))
+        if outcome and not outcome.laid_out:
+            lay_out = partial(self._lay_out, outcome.result, outcome.goal)
+            return Task(lambda: replace(outcome, view=lay_out(), laid_out=True), accept, outcome)
+        return None
 
     def _outcome(self, compute: Callable[[], Result], data: Dataset, goal: Goal, long: bool) -> Outcome:
         result = compute()
-        return Outcome(result, self._lay_out(result, goal), goal, data.name, data.labels, bool(data.files), long)
-
-
-def _takes_samples(result: Result) -> bool:
-    fitted = isinstance(result, Analysis) or (isinstance(result, Placement) and not result.reference)
-    return fitted and not isinstance(result, Comparison) and result.cohort.loci.allele is not None
-
-
-def _as_it_stands(data: Dataset) -> Result:
-    assert not isinstance(data.content, Genotypes)
-    return compare(data.content) if isinstance(data.content, Runs) else data.content
-
-
-def is_long(cohort: Cohort, options: Options) -> bool:
-    if options.model != "structure":
-        return cohort.n_samples * len(cohort.loci.index) > FITTED_AT_ONCE
-    batches = (options.kmax or LEAST_KMAX) * -(-options.replicates // LANES)
-    return (
-        cohort.n_samples * cohort.n_snps * cohort.ploidy * (options.burnin + options.steps) * batches > SAMPLED_AT_ONCE
-    )
+        return Outcome.of(result, self._lay_out(result, goal), goal, data, long=long)

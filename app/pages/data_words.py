@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from whichk.app.pages.data_state import Desk, State
+from whichk.app.pages.data_state import Desk
+from whichk.app.pages.data_work import State
 from whichk.core.analysis import Analysis, Comparison, Placement
 from whichk.core.wording import listed
 
@@ -18,8 +19,8 @@ class Status(NamedTuple):
     kind: str  # as in `Page.say`
 
 
-def status(desk: Desk, stage: str = "") -> Status:
-    """`stage` is what the work of this state last said of itself."""
+def status(desk: Desk, stage: str = "", *, live: bool = False) -> Status:
+    """`stage` is what the work of this state last said of itself. `live` says that the running fit is on show."""
     state, name = desk.state, desk.data.name if desk.data else ""
     if state is State.EMPTY:
         waiting = listed([file.name for file in desk.held.waiting()])
@@ -32,7 +33,9 @@ def status(desk: Desk, stage: str = "") -> Status:
     if state is State.STOPPED:
         sampled = desk.genotypes and desk.options.model == "structure"
         advice = "go on from where the chains were" if sampled else "start again"
-        return Status(f"Stopped. Press Fit to {advice}.", "quick")
+        kept = desk.outcome.result if desk.outcome and desk.is_at_hand() else None
+        where = f" after K = {max(kept.fits)} of Kmax = {kept.kmax}" if isinstance(kept, Analysis) else ""
+        return Status(f"Stopped{where}. Press Fit to {advice}.", "quick")
     if state is State.READY:
         if desk.outcome and desk.data and desk.outcome.goal.key is desk.data.key:
             return Status("These results are for earlier settings. For the new ones, press Fit.", "quick")
@@ -42,18 +45,18 @@ def status(desk: Desk, stage: str = "") -> Status:
         State.READING: "Reading",
         State.CHECKING: f"Filtering {name}",
         State.FITTING: f"{'Placing' if desk.onto else 'Fitting' if desk.genotypes else 'Comparing'} {name}",
-        State.LABELLING: f"Labelling {name}",
+        State.LABELLING: f"Labelling {name}" if desk.outcome and desk.outcome.laid_out else "Keeping the finished Ks",
     }[state]
     if state is State.FITTING and desk.can_fit():
         doing += " with the earlier settings"
     said = f"{doing}: {stage[0].lower()}{stage[1:]}" if stage else doing
-    return Status(f"{said}…{' The results below are the earlier ones.' * bool(earlier(desk))}", "working")
+    return Status(f"{said}…{' The results below are the earlier ones.' * bool(earlier(desk) and not live)}", "working")
 
 
 def earlier(desk: Desk) -> str:
     """What the result on show is of, if that is not the present data and settings."""
     outcome, goal = desk.outcome, desk.goal
-    if outcome is None or desk.is_current():
+    if outcome is None or desk.is_at_hand():
         return ""
     same = goal is not None and outcome.goal.key is goal.key
     return f"Earlier results for {outcome.name}{', with other settings' * same}"
@@ -80,22 +83,30 @@ def way(desk: Desk) -> tuple[str, list[tuple[str, str]]]:
     return "", []
 
 
+def other(desk: Desk) -> tuple[str, list[tuple[str, str]]]:
+    """Like `way`, for the result that a stopped fit has taken the place of."""
+    if not desk.other or State.FITTING in desk.tasks:
+        return "", []
+    kind = "earlier, complete result" if desk.other.finished else "stopped fit"
+    return f"The {kind} of {desk.other.name} is kept too.", [("Show it", "swap")]
+
+
 def previews(desk: Desk) -> bool:
     """Whether what was read stands above the result. A quick refit simply takes the last one's place."""
     if desk.outcome is None or desk.data is None:
         return True
     fitting = desk.tasks.get(State.FITTING)
     quick = fitting and not fitting.long and desk.outcome.goal.key is desk.data.key
-    return not (quick or desk.is_current())
+    return not (quick or desk.is_at_hand())
 
 
-def actions(desk: Desk, *, zipping: bool = False) -> list[tuple[str, str, str]]:
+def actions(desk: Desk, *, zipping: bool = False, live: bool = False) -> list[tuple[str, str, str]]:
     """Each button's label, action and kind."""
-    state = desk.state
+    state, download = desk.state, "Download the earlier zip" if live and State.FITTING in desk.tasks else "Download zip"
     offered = {
         ("Stop", "stop", ""): state in (State.UPLOADING, State.READING, State.CHECKING, State.FITTING),
         ("Fit", "fit", "primary"): desk.can_fit() and state not in (State.UPLOADING, State.READING, State.CHECKING),
-        ("Zipping…" if zipping else "Download zip", "zip", "primary" * (state is State.DONE)): desk.outcome,
+        ("Zipping…" if zipping else download, "zip", "primary" * (state is State.DONE)): desk.outcome,
         ("Try an example", "example", ""): True,
     }
     return [action for action, wanted in offered.items() if wanted]

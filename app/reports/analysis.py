@@ -43,6 +43,12 @@ def so_far(analysis: Analysis, bars: BarsPlot | None = None, note: str = "") -> 
     return render("answer.html", {"ancestry": bars}, note=note, **_top(analysis, running=True))
 
 
+def answer_alone(analysis: Analysis) -> str:
+    """The headline, what was read and the checks, where no ladder is on its way."""
+    top = _top(analysis, running=True) | {"ladder": [], "bar_rows": 0}
+    return render("answer.html", {}, note="", **top).html
+
+
 def feed(bars: BarsPlot, analysis: Analysis, *, running: bool = False) -> Lineup:
     cohort, fits, marked = analysis.cohort, analysis.fits, marks(analysis)
     if fits:

@@ -33,5 +33,10 @@ def release_soon(loop: asyncio.AbstractEventLoop) -> None:
 def _release() -> None:
     _planned.clear()
     gc.collect()
+    trim()
+
+
+def trim() -> None:
+    """Give back to the system what has been freed."""
     if _glibc:
         _glibc.malloc_trim(0)

@@ -29,9 +29,9 @@ def step_cost(copies: Copies, model: Model, k: int) -> float:
     return 2000 + alleles + len(copies.carriers) * origins + (k > 1) * 35 * copies.n_samples * k
 
 
-def memory(copies: Copies, k: int) -> int:
+def memory(n_samples: int, n_alleles: int, k: int) -> int:
     """The bytes that a batch needs, roughly."""
-    return LANES * (8 * len(copies.columns) * (k + 1) + (2 * BINS + 40) * copies.n_samples * k)
+    return LANES * (8 * n_alleles * (k + 1) + (2 * BINS + 40) * n_samples * k)
 
 
 def steps_in(copies: Copies, parts: NDArray[np.int64]) -> int:

@@ -13,7 +13,7 @@ from whichk.core.analysis.options import LEAST_KMAX, SPECS, Options
 from whichk.core.data.genotypes import Genotypes, as_genotypes
 from whichk.core.data.spectrum import spectrum
 from whichk.core.errors import InputError, whole
-from whichk.core.runtime.scheduler import Cancelled, checkpoint, progress, resting, spread, working
+from whichk.core.runtime.scheduler import CORES, Cancelled, checkpoint, progress, resting, spread, working
 from whichk.core.structure.batch import Batch, Task, memory, run_task, step_cost
 from whichk.core.structure.copies import Copies, copies_of
 from whichk.core.structure.lanes import LANES
@@ -73,7 +73,7 @@ def fit_structure(
     with working(threads=threads):
         progress(STAGE)
         copies = copies_of(data)
-        need = memory(copies, kmax) + replicates * sum(ks) * (4 * data.n_columns + 16 * data.n_samples)
+        need = memory(data.n_samples, len(copies.columns), kmax) + _of_results(*data.shape, ks, replicates)
         if need > MAX_MEMORY:
             raise InputError(
                 f"These chains would need {need / 1e9:.1f} GB, and the limit is {MAX_MEMORY / 1e9:.0f} GB. "
@@ -92,6 +92,18 @@ def fit_structure(
         else:
             sampling.run_on(executor, tasks)
         return result(list(sampling.chains.values()), finished=True)
+
+
+def memory_for_chains(n_samples: int, n_alleles: int, n_copies: int, kmax: int, replicates: int) -> int:
+    """About the most bytes that a watched `fit_structure` and the means of its chains take, besides the genotypes."""
+    ks = range(1, kmax + 1)
+    running, waiting = CORES * memory(n_samples, n_alleles, kmax), sum(memory(n_samples, n_alleles, k) for k in ks)
+    batches = running + (waiting if waiting <= PREVIEW_MEMORY else int(PREVIEW_MEMORY))
+    return max(4 * n_copies, 2 * n_copies + batches + 2 * _of_results(n_samples, n_alleles, ks, replicates))
+
+
+def _of_results(n_samples: int, n_columns: int, ks: range, replicates: int) -> int:
+    return replicates * sum(ks) * (4 * n_columns + 16 * n_samples)
 
 
 class _Sampling:
@@ -165,7 +177,7 @@ class _Sampling:
 
         if self.watch:
             firsts = list({task.k: task for task in reversed(tasks)}.values())
-            keep = sum(memory(self.copies, task.k) for task in firsts) <= PREVIEW_MEMORY
+            keep = sum(memory(self.copies.n_samples, len(self.copies.columns), t.k) for t in firsts) <= PREVIEW_MEMORY
             for until in PREVIEWS if keep else PREVIEWS[:1]:
                 if until < self.length:
                     spread(lambda task: run(task, until, keep), firsts)  # noqa: B023

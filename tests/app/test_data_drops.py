@@ -13,7 +13,8 @@ from desk import drop, settle
 
 from whichk.app.cli import main
 from whichk.app.pages.data_controls import CONTROLS, piece, texts, value_of
-from whichk.app.pages.data_state import Desk, State
+from whichk.app.pages.data_state import Desk
+from whichk.app.pages.data_work import State
 from whichk.app.pages.data_zip import zipped
 from whichk.app.server.link import parse_link
 from whichk.core import InputError, read_genotypes, simulate
@@ -179,7 +180,7 @@ def test_labels_that_a_fam_has_replaced_wait_for_nothing(tmp_path, popmap):
 def test_results_reopen_without_a_fit_and_take_labels(tmp_path, popmap, monkeypatch):
     first = settle(read([BED, BIM, FAM, LABELS])).outcome.result
     (tmp_path / "mine.zip").write_bytes(zipped(first))
-    monkeypatch.setattr("whichk.app.pages.data_state.analyse", None)
+    monkeypatch.setattr("whichk.app.pages.data_work.analyse", None)
     desk = settle(read([tmp_path / "mine.zip"]))
     assert summarise(desk.outcome.result) == summarise(first)
     assert settle(read([popmap], desk=desk)).outcome.result.cohort.labels == GROUPS

@@ -5,10 +5,11 @@ from types import SimpleNamespace
 import pytest
 from desk import drop, settle
 
-from whichk.app.pages import data_state
+from whichk.app.pages import data_work
 from whichk.app.pages.data_questions import questions
-from whichk.app.pages.data_state import Desk, State
+from whichk.app.pages.data_state import Desk
 from whichk.app.pages.data_words import way
+from whichk.app.pages.data_work import State
 from whichk.app.reports.results import save_with_report
 from whichk.core import InputError, simulate
 from whichk.core.io import write_plink
@@ -32,7 +33,7 @@ def desk(files):
 
 def test_a_click_refits_a_part_even_if_that_is_long_and_the_way_back_needs_no_fit(desk, files, monkeypatch):
     whole, cluster = desk.outcome, int(desk.outcome.result.fits[2].q.sum(0).argmax()) + 1
-    monkeypatch.setattr(data_state, "FITTED_AT_ONCE", 10)
+    monkeypatch.setattr(data_work, "FITTED_AT_ONCE", 10)
     desk.refit_cluster(2, cluster)
     inner = settle(desk).outcome
     assert (desk.state, inner.result.cohort.n_samples, way(desk)[1]) == (
@@ -64,7 +65,7 @@ def test_new_data_are_fitted_whole_and_can_then_be_placed(desk, files):
 
 def test_awaited_samples_are_placed_without_a_fit_of_their_own(desk, files, monkeypatch, tmp_path):
     whole = desk.outcome
-    monkeypatch.setattr(data_state, "analyse", None)
+    monkeypatch.setattr(data_work, "analyse", None)
     desk.await_samples()
     desk.place(yes=False)
     assert (desk.state, way(desk)) == (State.DONE, ("", []))

@@ -8,8 +8,9 @@ from types import SimpleNamespace
 import pytest
 from desk import announce, drop, run, settle
 
-from whichk.app.pages import data_state, data_words
-from whichk.app.pages.data_state import Desk, State
+from whichk.app.pages import data_words, data_work
+from whichk.app.pages.data_state import Desk
+from whichk.app.pages.data_work import State
 from whichk.core import InputError, simulate
 from whichk.core.analysis import Analysis
 from whichk.core.analysis.result import Cohort
@@ -21,10 +22,10 @@ def stand_in(monkeypatch):
     def analyse(data, options, **_):
         if (options.kmax or 0) > data.n_samples:
             raise InputError("Kmax is too high.")
-        return Analysis(Cohort.of(data_state.filtered(data, options)), options, "", {}, None)
+        return Analysis(Cohort.of(data_work.filtered(data, options)), options, "", {}, None)
 
-    monkeypatch.setattr(data_state, "analyse", analyse)
-    monkeypatch.setattr(data_state, "FITTED_AT_ONCE", 1500)
+    monkeypatch.setattr(data_work, "analyse", analyse)
+    monkeypatch.setattr(data_work, "FITTED_AT_ONCE", 1500)
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,122 @@
+"""How much memory the Your data page's work will need, and how much its data and results hold."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import is_dataclass
+
+import numpy as np
+
+from whichk.app.pages.data_files import Dropped
+from whichk.app.server.allowance import Need
+from whichk.core.admixture.size import memory_needed
+from whichk.core.analysis import Comparison, Options
+from whichk.core.analysis.result import Cohort
+from whichk.core.analysis.store import Result
+from whichk.core.data.genotypes import Genotypes
+from whichk.core.errors import InputError
+from whichk.core.io import limits
+from whichk.core.io.detect import BINARY, Kind, identify
+from whichk.core.io.genotypes import vcf
+from whichk.core.io.text import opened, suffix
+from whichk.core.runtime.scheduler import checkpoint
+from whichk.core.structure.fit import memory_for_chains
+from whichk.core.wording import listed
+
+# Bytes at the peak of reading, for each of these. They are upper bounds of what the readers were measured to take.
+PER_BYTE, PER_LINE = 5, 150  # of a text that is held whole
+PER_CALL, PER_BED_CALL, PER_LOCUS, PER_SAMPLE = 1.5, 0.5, 200, 1000
+PER_ZIPPED = 24  # for each entry of Q and P, as text and in the archive, while the zip is copied on its way
+ELSEWHERE = "or use the command whichk fit"
+
+
+def reading(files: Iterable[Dropped], shape: tuple[int, int] = (0, 0), before: Need | None = None) -> Need:
+    """First of the files alone. Once a reader knows N and L, that is `before`, to which they add."""
+    files, (n_samples, n_loci) = list(files), shape
+    per_call = PER_BED_CALL if suffix(files[0].path) == ".bed" else PER_CALL
+    size = before.size if before else sum(map(_to_read, files))
+    size += int(per_call * n_samples * n_loci) + PER_LOCUS * n_loci + PER_SAMPLE * n_samples
+    is_text = any(file.kind is Kind.GENOTYPES and suffix(file.path) not in BINARY for file in files)
+    advice = f"Bring a subset{' or a PLINK bed' * is_text}, {ELSEWHERE}."
+    return Need(size, f"Reading {listed([file.name for file in files], 3)}", lambda room: advice)
+
+
+def _to_read(file: Dropped) -> int:
+    """A text's size is that of its unpacked form. A file that cannot be read is left to its reader to refuse."""
+    if suffix(file.path) == ".npz":
+        return 2 * file.path.stat().st_size
+    if suffix(file.path) in BINARY or identify(file.path)[1] is vcf.FORMAT:  # these are streamed
+        return 0
+    size = lines = 0
+    with suppress(InputError), opened(file.path) as text:
+        while size <= limits.TEXT_BYTES and (piece := text.read(1 << 22)):
+            checkpoint()
+            size, lines = size + len(piece), lines + piece.count(b"\n")
+    return PER_BYTE * size + PER_LINE * lines * (file.kind is not Kind.COMPANION)
+
+
+def filtering(data: Genotypes, options: Options) -> Need:
+    """The filters copy the calls, and finding relatives takes the checks."""
+    unfiltered = not options.keep and options.of("filters") == Options().of("filters")
+    size = 0 if unfiltered else 2 * held_by(data)
+    size += memory_needed(*data.shape, kmax=1, restarts=1, cv=0) if options.drop_relatives else 0
+    return Need(
+        size, f"Filtering {data.n_samples:,} × {data.n_snps:,} calls", lambda room: f"Bring a subset, {ELSEWHERE}."
+    )
+
+
+def fitting(data: Genotypes, cohort: Cohort, options: Options, kmax: int) -> Need:
+    """Of the `cohort` that the filters leave of the data."""
+    n, columns = cohort.n_samples, len(cohort.loci.index)
+    counted = data.bits.words.nbytes if (n, columns) == data.shape else 0  # they are held already
+
+    def size(k: int) -> int:
+        if options.model != "structure":
+            return memory_needed(n, columns, kmax=k, **options.of("admixture")) - counted
+        alleles = columns if cohort.loci.by_allele else 2 * columns
+        chains = memory_for_chains(n, alleles, n * cohort.n_snps * cohort.ploidy, k, options.replicates)
+        return memory_needed(n, columns, kmax=1, restarts=1, cv=0) - counted + chains
+
+    def advice(room: int) -> str:
+        largest = next((k for k in range(kmax - 1, 1, -1) if size(k) <= room), None)
+        lower = f"The largest Kmax that would fit is {largest}" if largest else "No Kmax above 1 would fit"
+        return f"{lower}. Thin the loci under Filters to need less, {ELSEWHERE}."
+
+    return Need(size(kmax), f"Fitting {n:,} × {cohort.n_snps:,} calls to Kmax {kmax}", advice)
+
+
+def placing(cohort: Cohort, k: int, onto: Cohort | None = None) -> Need:
+    """A projection, or else a supervised fit."""
+    columns = max(len(each.loci.index) for each in (cohort, onto or cohort))
+    size = memory_needed(cohort.n_samples, columns, kmax=k, restarts=1, cv=0)
+    return Need(size, f"Placing {cohort.n_samples:,} individuals at K = {k}")
+
+
+def comparing(content: object) -> Need:
+    return Need(3 * held_by(content), "Comparing these runs", lambda room: "Bring fewer, or use whichk compare.")
+
+
+def zipping(result: Result) -> Need:
+    if isinstance(result, Comparison):
+        return comparing(result)
+    cohort = result.cohort
+    size = (PER_ZIPPED * sum(result.fits) + PER_LOCUS // 2) * (cohort.n_samples + len(cohort.loci.index))
+    return Need(size, "It", lambda room: f"Lower Kmax, thin the loci, {ELSEWHERE}.")
+
+
+def held_by(*things: object) -> int:
+    """About the bytes of the arrays and names in some dataclasses. What several share counts once."""
+    seen: set[int] = set()
+
+    def size(thing: object) -> int:
+        if id(thing) in seen:
+            return 0
+        seen.add(id(thing))
+        if isinstance(thing, np.ndarray):
+            return thing.nbytes
+        if isinstance(thing, tuple | list):
+            return 70 * len(thing) if thing and isinstance(thing[0], str | int) else sum(map(size, thing))
+        if isinstance(thing, Mapping):
+            return sum(map(size, thing.values()))
+        return sum(map(size, getattr(thing, "__dict__", {}).values())) if is_dataclass(thing) else 0
+
+    return sum(map(size, things))

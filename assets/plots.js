@@ -56,7 +56,7 @@ document.adoptedStyleSheets = [whichk.hidden]
       await new Promise(requestAnimationFrame)
       const plot = Bokeh.index.query_one(view => view.el === this.getRootNode().host)?.model
       for (const script of plot?.js_property_callbacks["change:inner_width"] ?? []) await script.execute(plot)
-      whichk.chooseAgain(plot && viewOf(plot).el.closest(".stack"))
+      whichk.chooseAgain(this.getRootNode().host?.closest(".stack"))
     }
   })
 

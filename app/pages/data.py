@@ -48,7 +48,7 @@ class Live:
 
     growth: Growth
     bars: BarsPlot
-    analysis: Analysis | None = None
+    drawn: object = None  # all of it that shows
 
 
 class Data(Page):
@@ -358,8 +358,8 @@ class Data(Page):
             live = self.unfolding = Live(growth, BarsPlot())
             self.shown = None
             self.figure.html.flag(**{"no-figure": True})
-        if live.analysis is not so_far:
-            live.analysis = so_far
+        if live.drawn != (now := (so_far.cohort, len(so_far.fits), so_far.selection.delta_k)):
+            live.drawn = now
             self.fill_body(analysis.so_far(so_far, live.bars), growth.goal)
         return True
 

@@ -80,13 +80,14 @@ class Held:
     incomplete: FileSet | None = None  # such as a bed without its bim
     refused: FileSet | None = None  # another layout, or a corrected companion, may yet make sense of it
     spares: tuple[Dropped, ...] = ()  # companions without a main file
+    served: tuple[Dropped, ...] = ()  # those of them that gave labels, which have since been replaced
     labels: Dropped | None = None  # for the next data
     labels_used: bool = False  # they fitted the present data, so the next may be other people
 
     def waiting(self) -> list[Dropped]:
         files = (
             *(self.incomplete.files if self.incomplete else ()),
-            *self.spares,
+            *(file for file in self.spares if file not in self.served),
             None if self.labels_used else self.labels,
         )
         return list(latest(*(file for file in files if file and not (self.data and file is self.data.labels))))
@@ -203,9 +204,9 @@ def _take_labels(held: Held, labels: Dropped) -> Taken:
 
 
 def _relabelled(held: Held, data: Dataset | None) -> Held:
-    """A .fam that gave the labels before has served, and waits for nothing."""
+    """A .fam that gave the labels before stays at hand for a bed that may come, but does not wait for one."""
     before = held.data and held.data.labels
-    return replace(held, data=data, spares=tuple(file for file in held.spares if file is not before))
+    return replace(held, data=data, served=tuple(file for file in held.spares if file is before or file in held.served))
 
 
 def _read_set(held: Held, source: FileSet) -> Taken:
@@ -284,7 +285,7 @@ def _reopen(held: Held, files: Sequence[Dropped], folders: Sequence[Path]) -> Ta
 
 def _replaced(held: Held, data: Dataset) -> Taken:
     """New data take the labels that wait. Those that served earlier data must name every individual."""
-    fresh = Held(spares=held.spares)
+    fresh = Held(spares=held.spares, served=held.served)
     if not (held.labels and held.labels_used):
         return _labelled_as(held.labels, fresh, data)
     with suppress(InputError):

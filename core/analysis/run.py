@@ -94,7 +94,7 @@ def analyse(
             growth.tell(residuals=_residuals(data, fits))
             growth.tell(drift=fit_drift(data))
             intervals = growth.analysis.intervals
-            if options.model != "structure":
+            if options.bootstrap and options.model != "structure":
                 intervals = _intervals(data, fits, options, fitting.trimmed)
             return replace(growth.analysis, intervals=intervals, finished=True)
     except KeyboardInterrupt:
@@ -222,7 +222,7 @@ def relabel(analysis: Analysis, cohort: Cohort) -> Analysis:
 
 
 def _intervals(data: Genotypes, fits: Mapping[int, Fit], options: Options, trimmed: Trimmed | None) -> Intervals:
-    if options.bootstrap and trimmed and not trimmed.loci.all():
+    if trimmed and not trimmed.loci.all():
         columns = data.loci.columns_of(np.flatnonzero(trimmed.loci))
         data, fits = data.take(loci=trimmed.loci), {k: replace(fit, p=fit.p[:, columns]) for k, fit in fits.items()}
     return bootstrap(data, fits, options.bootstrap, options.seed)

@@ -18,7 +18,8 @@ from whichk.core.runtime.scheduler import QUICK, Cancelled, Job, JobExecutor
 
 T = TypeVar("T")
 
-TICK = 0.15  # seconds before work counts as worth a progress bar, and between its updates
+TICK = 0.15  # seconds between updates of a progress bar
+UNSEEN = 0.3  # work that ends sooner gets none: it would only flash, and drawing it would hold up the result
 SHORT = 0.5  # a quick pass younger than this is let finish, so that a drag shows results as it goes
 CACHED = 96  # results; the largest takes about 4 MB
 
@@ -144,7 +145,7 @@ class Runner:
             age = time.monotonic() - began
             if self._wanted is not None and (self._stopped or step.rank != QUICK or age > SHORT):
                 job.cancel()
-            if age - reported >= TICK and not future.done() and not self._stopped:
+            if age >= max(reported + TICK, UNSEEN) and not future.done() and not self._stopped:
                 reported = age
                 stage = "Compiling the kernels, which happens only once" if Compiling.now() else job.stage
                 self._paint(partial(self._still_busy, stage or "Waiting for a turn", job.fraction))

@@ -5,9 +5,10 @@ import io
 import os
 import signal
 import sys
+from argparse import Namespace
 from collections.abc import Sequence
+from contextlib import ExitStack
 from importlib import import_module
-from types import ModuleType
 
 from whichk.app.commands import CHAINS
 from whichk.app.commands.parser import Parser
@@ -44,14 +45,19 @@ def build_parser(chosen: str = "") -> Parser:
     return parser
 
 
-def _load(command: str) -> ModuleType:
-    """Imports make millions of objects and no garbage, so the collector's walks over them are wasted."""
-    gc.disable()
-    try:
-        return import_module(f"whichk.app.commands.{command}")
-    finally:
-        gc.freeze()
-        gc.enable()
+def _run(args: Namespace) -> None:
+    with ExitStack() as stack:
+        gc.disable()  # imports make millions of objects and no garbage, so the collector's walks over them are wasted
+        try:
+            if args.command in ("serve", "fit"):
+                from whichk.core.runtime.ahead import compiling_ahead
+
+                stack.enter_context(compiling_ahead(getattr(args, "threads", None)))
+            command = import_module(f"whichk.app.commands.{args.command}")
+        finally:
+            gc.freeze()
+            gc.enable()
+        command.run(args)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -72,7 +78,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     stop_on_hangup()
     remove_abandoned()
     try:
-        _load(args.command).run(args)
+        _run(args)
         sys.stdout.flush()
     except BrokenPipeError:  # its reader has had enough, as `head` soon has
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's last flush fails again

@@ -227,7 +227,12 @@ def checkpoint() -> None:
     if overtaken:
         _cores.give()
         _cores.take(job)
-    if job.cancelled:
+    stop_if_cancelled()
+
+
+def stop_if_cancelled() -> None:
+    """A `checkpoint` that keeps its core, for a thread that holds a lock which others may be waiting for."""
+    if _held.job is not None and _held.job.cancelled:
         raise Cancelled
 
 

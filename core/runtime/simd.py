@@ -12,7 +12,7 @@ from llvmlite import ir
 from numba import config, types
 from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 # Two registers' worth: enough independent work to hide the latency of a multiply-add.
 WIDTH = 32 if "+avx512f" in (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES) else 16
@@ -48,17 +48,18 @@ def _widen(context: Any, builder: Any, kinds: Any, values: Any) -> list[Any]:
     ]
 
 
-def _define(function: Callable[..., Any], emit: Callable[..., Any]) -> None:
-    """Extend a function of two numbers to lanes. A number beside lanes stands for itself in each."""
+def _define(function: Callable[..., Any], emit: Callable[..., Any], widen: Callable[..., Any] = _widen) -> None:
+    """Extend a function of two numbers to lanes. A number beside lanes stands for itself in each.
 
-    @intrinsic
-    def operation(_: Any, a: Any, b: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            return emit(builder, *_widen(context, builder, signature.args, values))
+    The instruction is emitted in place. With `overload`, each use would be a function to compile.
+    """
+    type_callable(function)(lambda _: lambda a, b: lanes if lanes in (a, b) else None)
 
-        return lanes(a, b), generate
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return emit(builder, *widen(context, builder, signature.args, values))
 
-    overload(function)(lambda a, b: (lambda a, b: operation(a, b)) if lanes in (a, b) else None)
+    for kinds in ((_Lanes, _Lanes), (_Lanes, types.Number), (types.Number, _Lanes)):
+        lower_builtin(function, *kinds)(generate)
 
 
 def _arithmetic(instruction: str) -> Callable[..., Any]:
@@ -90,27 +91,22 @@ for _function, _emit in {
     _define(_function, _emit)
 
 
-def _define_on_bits(function: Callable[..., Any], instruction: str) -> None:
-    """The same for lanes that were loaded from words of 32 bits. A whole number beside them stands for its bits."""
+def _words(context: Any, builder: Any, kinds: Any, values: Any) -> list[Any]:
+    """Lanes that were loaded from words of 32 bits. A whole number beside them stands for its bits."""
+    return [
+        builder.bitcast(value, _INTS)
+        if kind == lanes
+        else _splat(builder, context.cast(builder, value, kind, types.uint32), _INTS)
+        for kind, value in zip(kinds, values, strict=True)
+    ]
 
-    @intrinsic
-    def operation(_: Any, a: Any, b: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            words = (
-                builder.bitcast(value, _INTS)
-                if kind == lanes
-                else _splat(builder, context.cast(builder, value, kind, types.uint32), _INTS)
-                for kind, value in zip(signature.args, values, strict=True)
-            )
-            return builder.bitcast(getattr(builder, instruction)(*words), _FLOATS)
 
-        return lanes(a, b), generate
-
-    overload(function)(lambda a, b: (lambda a, b: operation(a, b)) if lanes in (a, b) else None)
+def _on_bits(instruction: str) -> Callable[..., Any]:
+    return lambda builder, a, b: builder.bitcast(getattr(builder, instruction)(a, b), _FLOATS)
 
 
 for _function, _name in {operator.and_: "and_", operator.xor: "xor", operator.rshift: "lshr"}.items():
-    _define_on_bits(_function, _name)
+    _define(_function, _on_bits(_name), _words)
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:

@@ -29,9 +29,9 @@ def trial(tmp_path):
     return tmp_path / "trial"
 
 
-def run(trial, **variables):
+def run(trial, program=PROGRAM, **variables):
     env = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"} | variables
-    return subprocess.check_output([sys.executable, "-c", PROGRAM], cwd=trial.parent, env=env, text=True).strip()
+    return subprocess.check_output([sys.executable, "-c", program], cwd=trial.parent, env=env, text=True).strip()
 
 
 def test_a_kernel_is_compiled_again_only_when_a_source_that_it_can_reach_changes(trial):
@@ -46,3 +46,23 @@ def test_kernels_work_where_no_folder_can_be_written_to(trial):
     blocked = trial / "__pycache__"
     blocked.touch()  # no folder can be made in a file's place, even by root
     assert run(trial, HOME=str(blocked), XDG_CACHE_HOME=str(blocked)) == "22 compiled"
+
+
+def test_a_cached_kernel_runs_without_numbas_compiler(trial):
+    (trial / "outer.py").write_text(
+        "import numpy as np\nfrom whichk.core.runtime.jit import kernel\n"
+        "@kernel\ndef twice(x):\n    return len(np.ones(2 * x))\n"
+    )
+    program = PROGRAM + "import sys; print('numba.np.arraymath' in sys.modules)"
+    assert [run(trial, program).split() for _ in range(2)] == [["20", "compiled", "True"], ["20", "loaded", "False"]]
+
+
+def test_other_code_under_a_kernels_name_is_not_run(trial):
+    """A process that is killed between writing the index and the code leaves the former source's code."""
+    assert run(trial) == "22 compiled"
+    [code] = trial.glob("__pycache__/*.nbc")
+    former = code.read_bytes()
+    (trial / "constant.py").write_text("STEP = 100\n")
+    assert run(trial) == "220 compiled"
+    code.write_bytes(former)
+    assert [run(trial), run(trial)] == ["220 compiled", "220 loaded"]

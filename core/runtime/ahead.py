@@ -1,0 +1,78 @@
+"""A first start compiles the two largest kernels in processes of their own.
+
+numba compiles under one lock, so threads would take turns. Each process fits a few genotypes, which leaves the kernels
+in the cache, and whoever needs them meanwhile waits for that. If a process fails, they are compiled here as usual.
+"""
+
+import gc
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from pkgutil import resolve_name
+
+import numpy as np
+
+from whichk.core.data.genotypes import Genotypes, as_genotypes
+from whichk.core.runtime import kernel_cache
+from whichk.core.runtime.scheduler import CORES, stop_if_cancelled
+
+FITS = {  # a package, its largest kernel, and the function that calls it
+    "whichk.core.admixture": ("kernels:iterate", "fit:fit_admixture"),
+    "whichk.core.drift": ("kernels:ascend", "fit:fit_drift"),
+}
+
+
+@contextmanager
+def compiling_ahead(threads: int | None = None) -> Iterator[None]:
+    """No process is started if the cache has the kernels or cannot be written, or with one thread. None outlasts it."""
+    with ExitStack() as stack:
+        for package, (largest, fit) in FITS.items():
+            if min(threads or CORES, CORES) > 1 and kernel_cache.is_missing(resolve_name(f"{package}.{largest}")):
+                with suppress(OSError):
+                    stack.enter_context(_compiling(package, f"{package}.{fit}"))
+        yield
+
+
+@contextmanager
+def _compiling(package: str, fit: str) -> Iterator[None]:
+    command = [sys.executable, "-P", "-m", __name__, fit, str(os.getpid())]  # -P: no module from the user's folder
+    quiet = subprocess.DEVNULL
+    # In a group of its own, Ctrl-C does not reach it: those who wait for it would take that as their turn to compile.
+    with subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet, process_group=0) as process:
+        try:
+            kernel_cache.coming[package] = partial(_is_worth_waiting_for, process)
+            yield
+        finally:
+            process.kill()
+
+
+def _is_worth_waiting_for(process: subprocess.Popen[bytes]) -> bool:
+    if (status := process.poll()) != 0:
+        stop_if_cancelled()
+    return status is None
+
+
+def few_genotypes() -> Genotypes:
+    return as_genotypes(np.random.default_rng(0).integers(0, 3, (40, 80)))
+
+
+def _main(fit: str, parent: str) -> None:
+    """A parent that is killed cannot end this process, so it watches for that."""
+    import psutil
+
+    def end_with(process: psutil.Process) -> None:
+        process.wait()
+        os._exit(1)
+
+    gc.disable()
+    threading.Thread(target=end_with, args=[psutil.Process(int(parent))], daemon=True).start()
+    resolve_name(fit)(few_genotypes())
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])

@@ -1,0 +1,86 @@
+"""numba's cache of compiled kernels, made safe for several processes and quick to read.
+
+All that depends on numba's internals is here, and tests/core/test_jit.py fails if they change.
+
+A kernel holds a compiled copy of all that it calls, but numba watches only the kernel's own file. So its cache
+is stamped here with its module and every whichk module that this imports, directly or not.
+"""
+
+import hashlib
+import re
+import sys
+import time
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
+
+# Only imports at the top level make names that a kernel can use. Parsing the files would slow every start.
+_IMPORT = re.compile(r"\n(?:from (whichk[\w.]*) import (\([^)]*|.*)|import (whichk[\w.]*))")
+
+# By a package's name: whether another process is still compiling its kernels into the cache.
+coming: dict[str, Callable[[], bool]] = {}
+
+
+class KernelCache(FunctionCache):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._package = function.__module__.rpartition(".")[0]
+        self._cache_file = _Files(self.cache_path, self._impl.filename_base, _stamp(function.__module__))
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Compiled code needs only numba's runtime. numba would first import all of its compiler, for 0.1 s."""
+        rtsys.initialize(context)
+        while True:
+            expected = coming.get(self._package, bool)()
+            with self._guard_against_spurious_io_errors():
+                if found := self._load_overload(signature, context):
+                    return found
+            if not expected:
+                return None
+            time.sleep(0.02)
+
+
+class _Files(IndexDataCacheFile):
+    """numba writes the index before the code, and numbers the files without a lock.
+
+    After a kill, or beside another writer, the index may so name a file of other code. Here each says what it holds.
+    """
+
+    def save(self, key: Any, data: Any) -> None:
+        super().save(key, (self._source_stamp, key, data))
+
+    def load(self, key: Any) -> Any:
+        found = super().load(key)
+        return found[2] if found and found[:2] == (self._source_stamp, key) else None
+
+
+def is_missing(kernel: Any) -> bool:
+    """Whether it has yet to be compiled, and what another process compiles would reach this one."""
+    own = getattr(kernel, "_cache", None)
+    return isinstance(own, KernelCache) and not kernel.signatures and not own._cache_file._load_index()
+
+
+@cache
+def _stamp(module: str) -> dict[str, bytes]:
+    stamp, todo = {}, [module]
+    while todo:
+        if (name := todo.pop()) not in stamp:
+            stamp[name], imported = _source(name)
+            todo += imported
+    return stamp
+
+
+@cache
+def _source(module: str) -> tuple[bytes, list[str]]:
+    """A digest of a loaded module's file, and the whichk modules that it takes names from."""
+    file = getattr(sys.modules.get(module), "__file__", None)
+    text = Path(file).read_text("utf-8") if file else ""
+    imported = []
+    for parent, names, whole in _IMPORT.findall("\n" + text):
+        children = [f"{parent}.{name}" for name in re.findall(r"\w+", names)]
+        imported += [whole] if whole else [child if child in sys.modules else parent for child in children]
+    return hashlib.sha256(text.encode()).digest(), imported

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from whichk.core.data.genotypes import Genotypes
 from whichk.core.data.spectrum import EXACT, column_blocks, gram, leading, spectrum
+from whichk.core.drift.counts import counted_gram, is_countable
 from whichk.core.drift.dense import Floats, all_dots
 from whichk.core.drift.operator import Operator
 from whichk.core.errors import InputError
@@ -115,6 +116,9 @@ def prepare_drift(data: DriftData | Genotypes | GaussianData | ArrayLike) -> Dri
         if isinstance(data, Genotypes) and n_samples > EXACT and n_samples * n_features > EXACT**2:
             matrix, is_gram = y.along(np.vstack([means, y.combine(spectrum(data).vectors.T)])), False
             total = y.sum_of_squares()
+        elif is_gram and isinstance(data, Genotypes) and is_countable(data):
+            matrix = counted_gram(data)
+            total = float(np.trace(matrix))
         elif is_gram:
             ranges = data.snp_blocks() if isinstance(data, Genotypes) else y.blocks
             matrix = y.complete_gram(y.scale**2 * draws.gram if draws else gram(y.residual, ranges), cross)

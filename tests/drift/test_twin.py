@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from whichk.core.data.genotypes import as_genotypes
-from whichk.core.drift import ascent, fit_drift, prepare_drift
+from whichk.core.drift import ascent, counts, fit_drift, prepare_drift
 from whichk.core.drift.dense import all_dots
 from whichk.core.drift.normal_means import COMPONENTS, normal_means
 from whichk.core.gaussian import simulate_gaussian
@@ -70,6 +70,19 @@ def test_genotypes_are_their_counts_with_missing_calls_at_the_mean(n_samples, n_
     fit, expected = fit_drift(data), fit_drift(filled)
     assert fit.elbo == pytest.approx(expected.elbo, abs=0.1)
     np.testing.assert_allclose(fit.factors, expected.factors, atol=1e-3)
+
+
+@pytest.mark.parametrize(("n_snps", "ploidy"), [(20, 2), (64, 1), (97, 2), (1000, 1), (1000, 2)])
+def test_counting_bits_gives_the_exact_product_of_complete_calls_and_is_not_tried_on_others(
+    monkeypatch, n_snps, ploidy
+):
+    monkeypatch.setattr(counts, "WORTH", 0)
+    monkeypatch.setattr(counts, "TILES", 5)
+    data = simulate(n_samples=35, n_snps=n_snps, ploidy=ploidy)
+    calls = data.calls.astype(float)
+    np.testing.assert_array_equal(prepare_drift(data).matrix, calls @ calls.T)
+    calls[-1, -1] = np.nan
+    assert not counts.is_countable(as_genotypes(calls))
 
 
 @pytest.mark.parametrize("n_features", [25, 400])

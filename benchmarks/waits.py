@@ -1,11 +1,13 @@
 """Everything else that a user waits for, on a small and a large input.
 
-Run: python benchmarks/waits.py        (Linux; after race.py, which installs the peer)
+Run: python benchmarks/waits.py [--start] [--peers FOLDER]        (Linux; after race.py, which installs the peer)
 """
 
 import argparse
+import statistics
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -43,13 +45,40 @@ def stages(data: Genotypes, folder: Path) -> dict[str, float]:
     return times
 
 
+def start_up(peer: Path, folder: Path) -> None:
+    """Whole processes at 150 × 2,000. whichk and the peer take turns, because the machine's speed drifts."""
+    as_bed(simulate(), folder / "small")
+    fit = [WHICHK, "fit", folder / "small.bed", "--out", folder / "out", "--overwrite"]
+    runs = [
+        [peer, "-b", folder / "small", "-k", k, "-s", seed, "-t", 1, "-o", folder / "peer"]
+        for k in range(5, 1, -1)
+        for seed in range(1, 4)
+    ]
+    run_timed(fit)  # fills the kernel cache
+    with ThreadPoolExecutor(CORES) as pool:
+        rounds = [(*run_timed(fit), timed(lambda: list(pool.map(run_timed, runs)))[0]) for _ in range(5)]
+    own, memory, theirs = map(statistics.median, zip(*rounds, strict=True))
+    first = run_timed(["env", f"NUMBA_CACHE_DIR={folder / 'empty'}", *fit])[0]
+    rows = [
+        ("`whichk fit`", f"{own:.2f} s; peak {memory:.0f} MB"),
+        (f"fastmixture2's {len(runs)} runs, {CORES} at a time", f"{theirs:.2f} s"),
+        ("Their ratio", f"{theirs / own:.1f}"),
+        ("`whichk fit` without the kernel cache", f"{first:.1f} s"),
+    ]
+    print_table(("150 × 2,000, K = 2–5, three starts", "median of 5"), rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peers", type=Path, default=Path(__file__).with_name(".peers"))
-    peer = parser.parse_args().peers / "bin/fastmixture2"
+    parser.add_argument("--peers", type=Path, default=Path(__file__).with_name(".peers"), help="their environment")
+    parser.add_argument("--start", action="store_true", help="only the small fit against the peer's runs")
+    args = parser.parse_args()
     print(hardware(), end="\n\n")
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
+        start_up(args.peers / "bin/fastmixture2", folder)
+        if args.start:
+            return
         stages(simulate(seed=1), folder)
         shapes = [(150, 2000), (300, 10_000), (1000, 50_000), (5000, 10_000)]
         columns = [stages(simulate(n_samples=n, n_snps=n_snps), folder) for n, n_snps in shapes]
@@ -57,10 +86,7 @@ def main() -> None:
         print_table(("From Python", *(f"{n:,} × {n_snps:,}" for n, n_snps in shapes)), rows)
 
         small, large, out = folder / "small", folder / "large", ["--out", folder / "out", "--overwrite"]
-        as_bed(simulate(), small)
         calls = as_bed(admixed(2000, 100_000, 0), large).calls.size
-        own = best_of(3, [WHICHK, "fit", f"{small}.bed", *out])
-        theirs = sum(best_of(3, [peer, "-b", small, "-k", k, "-o", folder / "peer"]) for k in range(2, 6))
         seconds, memory = run_timed([WHICHK, "fit", f"{large}.bed", *out])
 
         design = replace(Design(), cv=0)
@@ -71,10 +97,6 @@ def main() -> None:
             ("`whichk --help`", f"{best_of(3, [WHICHK, '--help']):.2f} s"),
             ("`whichk simulate`", f"{best_of(2, [WHICHK, 'simulate', '--out', folder / 'sim', '--overwrite']):.1f} s"),
             ("`whichk drift`, 150 × 2,000", f"{best_of(2, [WHICHK, 'drift', f'{small}.bed', *out]):.1f} s"),
-            (
-                "`whichk fit`, 150 × 2,000",
-                f"{own:.1f} s; fastmixture2's four commands with one start each, {theirs:.1f} s",
-            ),
             (
                 "`whichk fit`, 2,000 × 100,000",
                 f"{seconds:.0f} s; peak {memory:.0f} MB, {memory * 2**20 / calls:.1f} bytes per call",

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from whichk.core.analysis.options import MAX_K
 from whichk.core.checks.markers import Floats, Singles
-from whichk.core.checks.similarity import Similarity, added, ratio, top_axes
+from whichk.core.checks.similarity import Similarity, added, bands, ratio, rows_of, top_axes
 from whichk.core.runtime.scheduler import spread
 
 PARTS = 4
@@ -84,8 +84,8 @@ class _Held(NamedTuple):
 
 def find_axes(alike: Similarity) -> Axes:
     whole = _whole(alike)
-    hold_out = partial(_hold_out, whole, added(alike.sums), added(alike.counts))
-    held = _Held(*map(np.array, zip(*spread(hold_out, zip(alike.sums, alike.counts, strict=True)), strict=True)))
+    hold_out = partial(_hold_out, whole, alike)
+    held = _Held(*map(np.array, zip(*spread(hold_out, range(len(alike.sums))), strict=True)))
     error = np.sqrt(SHARED * held.variance.mean(0) / len(alike.sums)) + 1e-9
     # With few markers the strength of noise has a χ²'s long tail (Cornish and Fisher's correction).
     error *= 1 + (CRITICAL - 1 / CRITICAL) / 3 * np.minimum(error / whole.private, 0.5)
@@ -122,8 +122,8 @@ def _in_order(axes: Axes) -> Axes:
     return replace(axes, lesser=lesser, local=local, **moved)
 
 
-def _scaled(similarities: Singles, scale: Floats, diagonal: Floats) -> Singles:
-    matrix = similarities * scale.astype(np.float32)
+def _scaled(similarities: Singles, scale: Floats, diagonal: Floats, out: Singles | None = None) -> Singles:
+    matrix = np.multiply(similarities, scale.astype(np.float32), out=out)
     matrix *= scale.astype(np.float32)[:, None]
     np.fill_diagonal(matrix, diagonal)
     return matrix
@@ -159,17 +159,22 @@ def _whole(alike: Similarity) -> _Whole:
     return _Whole(scale, predicted * scale**2, values, vectors, known.astype(np.float32), private, offset)
 
 
-def _hold_out(whole: _Whole, sums: Singles, counts: Singles, part: tuple[Singles, Singles]) -> _Held:
-    train = _scaled(ratio(sums - part[0], counts - part[1]), whole.scale, whole.diagonal)
-    test = _scaled(ratio(*part), whole.scale, whole.diagonal)
-    known, share = whole.known, part[1].sum() / counts.sum()
+def _hold_out(whole: _Whole, alike: Similarity, part: int) -> _Held:
+    train, test = np.empty_like(alike.mean), np.empty_like(alike.mean)
+    for band in bands(len(train)):
+        sums, counts = [each[band] for each in alike.sums], [rows_of(each, band) for each in alike.counts]
+        test[band] = ratio(sums[part], counts[part])
+        train[band] = ratio(added(sums) - sums[part], added(counts) - counts[part])
+    train, test = (_scaled(each, whole.scale, whole.diagonal, each) for each in (train, test))
+    known, share = whole.known, alike.counts[part].sum() / sum(each.sum() for each in alike.counts)
     trained, found = top_axes(train, len(whole.values), known[:, 0])
     strength = _strengths(test, np.column_stack([known[:, 0], found]))[1:]
     inner = found.T @ (test @ found.astype(np.float32))
 
     # Structure cancels in the difference of the two matrices, which leaves the noise.
     unexplained = np.maximum(1 - (known**2).sum(1, keepdims=True), 0.05)
-    moved = (test - train) @ whole.vectors.astype(np.float32)
+    vectors = whole.vectors.astype(np.float32)
+    moved = np.vstack([(test[band] - train[band]) @ vectors for band in bands(len(test))])
     scatter = share * (1 - share) * (moved - known @ (known.T @ moved)) ** 2 / unexplained
     train, test = _residual(train, known), _residual(test, known)
     bulk = float(np.vdot(train, train)) + 1e-20
@@ -203,7 +208,9 @@ def _residual(matrix: Singles, axes: Singles) -> Singles:
     """What the axes leave of the matrix, off its diagonal. It takes the matrix's place."""
     product = matrix @ axes
     product -= axes @ (axes.T @ product) / 2
-    matrix -= np.hstack([axes, product]) @ np.hstack([product, axes]).T
+    left, right = np.hstack([axes, product]), np.hstack([product, axes]).T
+    for band in bands(len(matrix)):
+        matrix[band] -= left[band] @ right
     np.fill_diagonal(matrix, 0)
     return matrix
 

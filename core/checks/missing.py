@@ -29,9 +29,13 @@ def missing_axes(markers: Markers, alike: Similarity, axes: Axes, missing: Float
         return ()
     shared = added(alike.counts)
     own = np.maximum(shared.diagonal(), 1e-3)
-    together = shared / own / own[:, None]
+    together = shared / own
+    together /= own[:, None]
+    del shared
     np.fill_diagonal(together, np.median(together))
-    pattern = top_axes(together / max(together.mean(), 1e-30), 1, np.full(len(own), len(own) ** -0.5))[1][:, 0]
+    together /= max(together.mean(), 1e-30)
+    pattern = top_axes(together, 1, np.full(len(own), len(own) ** -0.5))[1][:, 0]
+    del together
     fades = _fades(markers, alike, axes) if scores.shape[1] > 1 and share.mean() > 0.03 else np.zeros(scores.shape[1])
     found = []
     for axis, score in enumerate(scores.T):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from whichk.core.checks.bits import Indices
+from whichk.core.checks.bits import Indices, pieces
 from whichk.core.checks.markers import Floats, Markers, Singles
 from whichk.core.runtime.jit import kernel
 from whichk.core.runtime.scheduler import checkpoint, spread
@@ -40,6 +40,15 @@ class Similarity:
         return Similarity(self.rows[kept], sums, counts, cut(self.mean), cut(self.variance))
 
 
+def bands(n: int) -> list[slice]:
+    """Of an n × n matrix's rows, so that its temporaries are small and stay in the cache."""
+    return pieces(n, (1 << 17) // n)
+
+
+def rows_of(counts: Singles, band: slice) -> Singles:
+    return counts[band] if len(counts) > 1 else counts
+
+
 def added(matrices: list[Singles]) -> Singles:
     return sum(matrices[1:], matrices[0])
 
@@ -63,12 +72,14 @@ def similarity(markers: Markers, rows: Indices, parts: list[slice], *, weighted:
         return sums, counts
 
     sums, counts = map(list, zip(*spread(add_up, parts), strict=True))
-    weight = added(counts)
-    mean = ratio(added(sums), weight)
-    squares = np.zeros_like(mean)
-    for part_sums, part_counts in zip(sums, counts, strict=True):
-        squares += ratio((part_sums - mean * part_counts) ** 2, part_counts)
-    return Similarity(rows, sums, counts, mean, ratio(squares, weight * (len(parts) - 1)))
+    mean, variance = np.empty_like(sums[0]), np.empty_like(sums[0])
+    for band in bands(len(rows)):
+        part_sums, part_counts = [each[band] for each in sums], [rows_of(each, band) for each in counts]
+        weight = added(part_counts)
+        mean[band] = ratio(added(part_sums), weight)
+        squares = [ratio((s - mean[band] * c) ** 2, c) for s, c in zip(part_sums, part_counts, strict=True)]
+        variance[band] = ratio(added(squares), weight * (len(parts) - 1))
+    return Similarity(rows, sums, counts, mean, variance)
 
 
 def top_axes(matrix: Singles, count: int, without: Floats | Singles) -> tuple[Floats, Floats]:
@@ -137,10 +148,15 @@ def project(markers: Markers, rows: Indices, axes: Singles, part: slice, *, weig
     start = part.start or 0
     if weighted:
         axes = axes * np.sqrt(markers.weight[part]).astype(np.float32)
-    sums, weights = np.zeros((len(rows), len(axes))), np.zeros((len(rows), 1))
-    for chunk in markers.chunks(len(rows), part):
-        checkpoint()
-        values, present = markers.standardised(rows, chunk, weighted=weighted)
-        sums += values @ axes[:, chunk.start - start : chunk.stop - start].T
-        weights[:, 0] += np.einsum("ij,ij->i", present, present)
-    return sums / np.maximum(weights, 1e-9)
+
+    def of(band: slice) -> Floats:
+        height = band.stop - band.start
+        sums, weights = np.zeros((height, len(axes))), np.zeros((height, 1))
+        for chunk in markers.chunks(height, part):
+            checkpoint()
+            values, present = markers.standardised(rows[band], chunk, weighted=weighted)
+            sums += values @ axes[:, chunk.start - start : chunk.stop - start].T
+            weights[:, 0] += np.einsum("ij,ij->i", present, present)
+        return sums / np.maximum(weights, 1e-9)
+
+    return np.vstack(spread(of, pieces(len(rows), 2048)))

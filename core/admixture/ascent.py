@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
@@ -15,7 +16,6 @@ from whichk.core.admixture.kernels import (
     CALM,
     COUNTERS,
     FORGIVEN_LOSS,
-    HALVES,
     ITERATIONS,
     KEEP_FROM,
     KNOWN,
@@ -28,7 +28,9 @@ from whichk.core.admixture.kernels import (
 )
 from whichk.core.admixture.newton import new_scratch
 from whichk.core.admixture.packed import LOW, Packed, Tiles, empty_rows, from_tiles, to_tiles
+from whichk.core.runtime.heap import make_room
 from whichk.core.runtime.scheduler import CORES, checkpoint, spread
+from whichk.core.runtime.spill import spilled
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -38,7 +40,16 @@ SETTLED = 5  # iterations after which the Hessians change slowly enough to be re
 BURST = 60_000_000  # calls × clusters between checkpoints: about 10 ms
 TASK = 800_000  # calls × clusters in a pair of tasks, each of which takes about 25 µs
 NAP = 5e-5  # seconds for which a thread that waits in vain leaves its core to the system
-WIDE = 1 << 21  # values in P, from which ascents take so much memory that they take turns, and share the cores
+WIDE = 1 << 20  # values in P, from which ascents take so much memory that they take turns, and share the cores
+KEPT = 64 << 20  # bytes of SNPs' Hessians that are kept however few the calls. Beyond it, twice the calls' own
+SLICE, MOMENTS = 1024, 256  # the fewest tiles of P in a slice, and the most sums for Q, where the slices are above two
+JITTER = 1e-7  # per call: the most by which rounding moves a log-likelihood, where the calls defy a held P
+
+
+@spilled("tiles")
+@dataclass(frozen=True, eq=False)
+class _Parked:
+    tiles: Tiles
 
 
 class Ascent:
@@ -51,28 +62,31 @@ class Ascent:
         p: NDArray[np.floating],
         tolerance: float,
         *,
+        mixing: NDArray[np.floating] | None = None,
         held_q: NDArray[np.floating] | None = None,
         hold_p: bool = False,
     ) -> None:
-        """Start from `q` (N × K) and `p` (K × L). It ends when iterations gain less than `tolerance`.
+        """Start from `q` (N × K) and `p` (K × L), or `mixing @ p`. It ends when iterations gain less than `tolerance`.
 
         The rows of `held_q` that are not NaN replace those of `q`, and never move. With `hold_p`, nor does P.
         """
         self.packed, self.tolerance, self._hold_p = packed, tolerance, hold_p
         q = np.maximum(q, LOW)
         q = q / q.sum(1, keepdims=True)
+        k, columns = q.shape[1], p.shape[1]
+        self.size, self._k, self._cost = k * columns, k, packed.n_samples * k * columns
         if held_q is None:
-            self._held = empty_rows(0, len(p))
+            self._held = empty_rows(0, k)
         else:
             self._held, q = to_tiles(held_q.T, 1, np.nan)[0], np.where(np.isnan(held_q), q, held_q)
-        self._q = to_tiles(q.T, KNOWN + 1, 1 / len(p))
-        self._p = to_tiles(p, 1 if hold_p else ACCEPTED + 1, 0.5)
-        self._logliks = np.zeros(HALVES * self._q.shape[1])
+        self._q = to_tiles(q.T, KNOWN + 1, 1 / k)
+        self._tiles: Tiles | _Parked = to_tiles(p, 1 if hold_p else ACCEPTED + 1, 0.5, mixing)
+        slices = max(2, min(self._p.shape[1] // SLICE, MOMENTS // self._q.shape[1]))
+        self._logliks = np.zeros(slices * self._q.shape[1])
         self._counters = np.zeros(COUNTERS)
         self._counters[[BEST, STEP, LONGEST_STEP]] = -np.inf, 1, RELAXATION
         if hold_p:  # Newton's own step is then the best, and goes on sharpening Q where float32 shows no gain
-            self._counters[[LONGEST_STEP, FORGIVEN_LOSS]] = 1, tolerance
-        self.size, self._k, self._cost = p.size, len(p), packed.n_samples * p.size
+            self._counters[[LONGEST_STEP, FORGIVEN_LOSS]] = 1, max(tolerance, JITTER * packed.n_samples * columns)
 
     @property
     def loglik(self) -> float:
@@ -99,11 +113,13 @@ class Ascent:
         """Go on until convergence, or until this many iterations have been made in all. Free cores join in."""
         if self.converged:
             return self
+        make_room(4 * self.size)
         packed, q, p, k = self.packed, self._q, self._p, self._k
         self._counters[KEEP_FROM] = max(SETTLED, self.iterations)
         stepped, tasks = 0 if self._hold_p else p.shape[1], 2 * (1 + self._cost // TASK)
         if packed.edges is None:
-            pieces, hessians = min(stepped, tasks), empty_rows(stepped if until > SETTLED else 0, k * (k + 1) // 2)
+            keep = until > self._counters[KEEP_FROM] + 1 and hessian_bytes(packed.n_samples, len(packed.frequency), k)
+            pieces, hessians = min(stepped, tasks), empty_rows(stepped if keep else 0, k * (k + 1) // 2)
         else:
             pieces, hessians = stepped and groups(len(packed.edges) - 1), empty_rows(stepped, k * (k + 3) // 2)
         moments = self._room_for_moments()  # freed in a pause, as the Hessians are
@@ -122,12 +138,22 @@ class Ascent:
         spread(work, range(min(CORES, parts[0] or CORES, parts[1])))
         return self
 
+    def park(self) -> "Ascent":
+        """From now on, a WIDE P takes memory only during a climb."""
+        if self.size >= WIDE:
+            self._tiles = _Parked(self._p)
+        return self
+
     def loglik_of(self, other: Packed) -> float:
         """The log-likelihood that this ascent's best point gives to other calls of the same individuals."""
         state = (other.planes, self._q[KNOWN], self._best_p, False, self._room_for_moments(), self._logliks)
         parts = 1 + 4 * self._cost // BURST
         spread(lambda part: kernels.gather(*state, part, parts, new_scratch(self._k)), range(parts))
         return float(self._logliks.sum())
+
+    @property
+    def _p(self) -> Tiles:
+        return self._tiles.tiles if isinstance(self._tiles, _Parked) else self._tiles
 
     @property
     def _best_p(self) -> Tiles:
@@ -138,8 +164,12 @@ class Ascent:
         return empty_rows(len(self._logliks), (self._k - 1) * (self._k + 2) // 2)
 
 
-def sparingly(function: Callable[[T], R], items: Sequence[T], size: int, at_once: int = 1) -> list[R]:
-    """`spread` for work on ascents whose P has `size` values. If that is WIDE, only `at_once` are under way."""
-    if size < WIDE:
-        return spread(function, items)
-    return [result for at in range(0, len(items), at_once) for result in spread(function, items[at : at + at_once])]
+def hessian_bytes(n_samples: int, n_snps: int, k: int) -> int:
+    """What a climb takes to keep its SNPs' Hessians, or 0 where it works them out each time."""
+    size = 2 * k * (k + 1) * n_snps
+    return size if size <= max(KEPT, n_samples * n_snps // 2) else 0
+
+
+def sparingly(function: Callable[[T], R], items: Sequence[T], size: int) -> list[R]:
+    """`spread` for work on ascents whose P has `size` values. If that is WIDE, only one is under way."""
+    return spread(function, items) if size < WIDE else [function(item) for item in items]

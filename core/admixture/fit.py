@@ -1,6 +1,5 @@
 """Maximum-likelihood ADMIXTURE for K = 1 … Kmax (the paper's equation 2)."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -10,11 +9,12 @@ from numpy.typing import ArrayLike
 from whichk.core.admixture.align import number_clusters
 from whichk.core.admixture.ascent import WIDE, Ascent
 from whichk.core.admixture.cv import cross_validate
-from whichk.core.admixture.one_k import checked_tolerance, in_terms_of, pool
+from whichk.core.admixture.one_k import in_terms_of
+from whichk.core.admixture.restarts import Restarts
 from whichk.core.admixture.results import Fit, Fits
-from whichk.core.admixture.search import Restarts, Search
+from whichk.core.admixture.search import Search
 from whichk.core.admixture.size import check_fit_size
-from whichk.core.admixture.starts import Matrix, Start
+from whichk.core.admixture.starts import Matrix
 from whichk.core.analysis.options import LEAST_KMAX, MAX_K, Options
 from whichk.core.data.genotypes import Genotypes, as_genotypes
 from whichk.core.errors import whole
@@ -62,13 +62,12 @@ class Climb:
         tolerance: float | None = None,
     ) -> None:
         self.kmax, options = whole("kmax", kmax, 1, MAX_K), Options(restarts=restarts, seed=seed, cv=cv)
-        tolerance = checked_tolerance(tolerance, data)
         size = {"kmax": self.kmax, "restarts": options.restarts, "cv": options.cv}
         check_fit_size(data.n_samples, data.n_columns, **size, loaded=True)
         self._data, self._search = data, Search.of(data, options.restarts, options.seed, tolerance)
         self._truth = data.truth.landmarks if data.truth else None
-        self._below: Start | None = self._search.pooled  # what the next K starts from
-        self._found: dict[int, Fit] = {}  # in the packed calls' terms
+        self._below: Fit | None = self._search.pooled  # what the next K starts from
+        self._found = {1: self._search.pooled}  # in the packed calls' terms
         self._qs: dict[int, Matrix] = {}
         self._last: Fit  # the highest that is finished, likewise
         self._fits: dict[int, Fit] = {}
@@ -83,9 +82,9 @@ class Climb:
         anchor = 1 if self._truth is None else min(self._truth.shape[1], self.kmax)
         with working():
             while len(self._fits) < k:
-                first, top = len(self._fits) + len(self._found) + 1, max(k, anchor)
-                # Where P is large, the ascents and results of every K would otherwise wait in memory.
-                self._rungs(first, max(first, min(top, (WIDE - 1) // self._data.n_columns)))
+                if (first := len(self._fits) + len(self._found) + 1) <= (top := max(k, anchor)):
+                    # Where P is large, the ascents and results of every K would otherwise wait in memory.
+                    self._rungs(first, max(first, min(top, (WIDE - 1) // self._data.n_columns)))
                 if len(self._fits) + len(self._found) >= anchor:
                     self._number()
         fits = {each: self._fits[each] for each in range(1, k + 1)}
@@ -95,15 +94,12 @@ class Climb:
         """Fit `k` … `top`. Each is begun while the one below is still being polished."""
         if k > top:
             return
-        search = self._search
-        if k == 1:
-            finish: Callable[[], Fit] = partial(pool, search.packed, search.restarts)
-        else:
-            assert self._below, "an interrupted climb cannot go on"
-            progress(f"Fitting K = {k}", ((k - 2) / (self.kmax - 1)) ** 2)
-            restarts, self._below = search.above(self._below), None
-            self._below, finish = search.settle(k, restarts) if k < self.kmax else None, restarts.finish
-        _, self._found[k] = together(partial(self._rungs, k + 1, top), finish)
+        assert self._below, "an interrupted climb cannot go on"
+        progress(f"Fitting K = {k}", ((k - 2) / (self.kmax - 1)) ** 2)
+        restarts, self._below = self._search.above(self._below), None
+        if k < self.kmax:
+            self._below = self._search.settle(k, restarts)
+        _, self._found[k] = together(partial(self._rungs, k + 1, top), restarts.finish)
 
     def _number(self) -> None:
         """Turn what has been found into finished fits."""
@@ -120,8 +116,9 @@ class Climb:
         """A cluster cut into equal twins changes no likelihood, so K can always match K − 1."""
         search, twin = self._search, below.q.sum(0).argmax()
         share = np.random.default_rng([search.seed, 0]).uniform(0.25, 0.75, len(below.q))
-        q, p = np.column_stack([below.q, below.q[:, twin] * share]), np.vstack([below.p, below.p[twin]])
+        q = np.column_stack([below.q, below.q[:, twin] * share])
         q[:, twin] *= 1 - share
-        best = Restarts([Ascent(search.packed, q, p, search.tolerance)]).finish()
-        best = best if best.loglik > below.loglik else replace(below, q=q, p=p)
+        rows = [*range(below.q.shape[1]), twin]
+        best = Restarts([Ascent(search.packed, q, below.p[rows], search.tolerance)]).finish()
+        best = best if best.loglik > below.loglik else replace(below, q=q, p=below.p[rows])
         return replace(best, logliks=(best.loglik, *sorted(fit.logliks)[1:]))

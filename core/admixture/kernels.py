@@ -11,17 +11,18 @@ from whichk.core.admixture.newton import derivatives, step_in_box, step_on_simpl
 from whichk.core.admixture.packed import LOW, Planes, Tiles
 from whichk.core.runtime.atomics import read, swap
 from whichk.core.runtime.jit import inline, kernel
-from whichk.core.runtime.simd import WIDTH, larger, load, smaller, store
+from whichk.core.runtime.simd import WIDTH, item, larger, load, smaller, store
 
 Counters = NDArray[np.float64]
 
 RELAXATION = 1.3  # overshooting each block's optimum saves a fifth of the iterations
-HALVES = 2  # of the SNPs, over which the derivatives for Q are summed apart
+STILL = 2e-6  # a move of ancestry that is only rounding
 
 # An ascent's counters, as one array that kernels can change.
-COUNTERS = 8
-BEST, STEP, STREAK, CALM, ITERATIONS, KEEP_FROM, LONGEST_STEP, FORGIVEN_LOSS = range(COUNTERS)
+COUNTERS = 9
+BEST, STEP, STREAK, CALM, IDLE, ITERATIONS, KEEP_FROM, LONGEST_STEP, FORGIVEN_LOSS = range(COUNTERS)
 PATIENCE = 3  # iterations in a row that gain less than the tolerance
+STALLED = 8  # the same, where losses that are only rounding keep breaking the row
 REUSE = 3  # from iteration KEEP_FROM on, a Hessian serves for this many iterations in a row that gain
 
 # The copies of Q that an ascent keeps. P has the first two.
@@ -55,20 +56,24 @@ def _anew(counters: Counters) -> bool:
 def _step_p(
     planes: Planes, p: Tiles, q: Tiles, hessians: Tiles, counters: Counters, part: int, parts: int, scratch: Tiles
 ) -> None:
-    """Step one part of P's tiles, once they have followed the last review: onwards with momentum, or back."""
+    """Step one part of P's tiles, once they have followed the last review: onwards with momentum, or back.
+
+    `hessians` is empty where they are not kept.
+    """
     new, old, sums, k_count, pairs = p[TRIED], p[ACCEPTED], scratch[0], p.shape[2], hessians.shape[1]
-    anew, momentum, spare, tiles = _anew(counters), _momentum(counters), scratch[1], _share(len(new), part, parts)
-    for row in range(tiles.start * k_count, tiles.stop * k_count):
-        if counters[STREAK]:
-            x = load(new, row)
-            ahead = larger(x + momentum * (x - load(old, row)), larger(0.5 * x, LOW))
-            store(new, row, smaller(ahead, smaller(0.5 + 0.5 * x, 1 - LOW)))
-            store(old, row, x)
-        else:
-            store(new, row, load(old, row))
-    for tile in tiles:
+    kept = len(hessians) > 0 and counters[ITERATIONS] >= counters[KEEP_FROM]
+    anew, momentum, spare = _anew(counters) or not kept, _momentum(counters), scratch[1]
+    for tile in _share(len(new), part, parts):
+        for row in range(tile * k_count, (tile + 1) * k_count):
+            if counters[STREAK]:
+                x = load(new, row)
+                ahead = larger(x + momentum * (x - load(old, row)), larger(0.5 * x, LOW))
+                store(new, row, smaller(ahead, smaller(0.5 + 0.5 * x, 1 - LOW)))
+                store(old, row, x)
+            else:
+                store(new, row, load(old, row))
         derivatives(planes, tile, new, q, np.int64(0), len(q), np.bool_(False), anew, scratch)
-        for pair in range(pairs if counters[ITERATIONS] >= counters[KEEP_FROM] else 0):
+        for pair in range(pairs if kept else 0):
             if anew:
                 store(hessians, tile * pairs + pair, load(sums, k_count + pair))
             else:
@@ -120,14 +125,14 @@ def gather(
     parts: int,
     scratch: Tiles,
 ) -> None:
-    """Fill one part of `moments` and `logliks`, which have an entry for each half of the SNPs and each tile of Q.
+    """Fill one part of `moments` and `logliks`, which have an entry for each slice of the SNPs and each tile of Q.
 
-    The halves let two threads share an odd number of tiles evenly, each reading the P that it has just written.
+    The slices let threads share a few tiles evenly, each reading the P that it has just written.
     """
     sums, rows = scratch[0], moments.shape[1]
     for entry in _share(len(moments), part, parts):
-        half, tile = divmod(entry, len(q))
-        blocks = _share(len(p), half, HALVES)
+        piece, tile = divmod(entry, len(q))
+        blocks = _share(len(p), piece, len(moments) // len(q))
         logliks[entry] = derivatives(planes, tile, q, p, blocks.start, blocks.stop, np.bool_(True), anew, scratch)
         for row in range(rows if anew else q.shape[1] - 1):
             store(moments, entry * rows + row, load(sums, row))
@@ -138,7 +143,10 @@ def _step_q(q: Tiles, moments: Tiles, step: float, part: int, parts: int, scratc
     sums, rows = scratch[0], moments.shape[1]
     for tile in _share(len(q), part, parts):
         for row in range(rows):
-            store(sums, row, load(moments, tile * rows + row) + load(moments, (len(q) + tile) * rows + row))
+            total = load(moments, tile * rows + row)
+            for entry in range(len(q) + tile, len(moments), len(q)):
+                total = total + load(moments, entry * rows + row)
+            store(sums, row, total)
         step_on_simplex(q, tile, sums, step, scratch[1])
 
 
@@ -148,9 +156,23 @@ def _copy(source: Tiles, target: Tiles) -> None:
         store(target, row, load(source, row))
 
 
+@inline
+def _is_still(q: Tiles, other: Tiles) -> bool:
+    for at in range(q.size):  # noqa: SIM110  (numba has no generator expressions)
+        if abs(item(q, at) - item(other, at)) > STILL:
+            return False
+    return True
+
+
 @kernel
 def _review(
-    q: Tiles, held: Tiles, copies: Tiles, logliks: NDArray[np.float64], counters: Counters, tolerance: float
+    q: Tiles,
+    held: Tiles,
+    copies: Tiles,
+    logliks: NDArray[np.float64],
+    counters: Counters,
+    tolerance: float,
+    hold_p: bool,
 ) -> None:
     """Accept or undo the iteration just made, and set up Q for the next. P follows in its own step.
 
@@ -169,10 +191,14 @@ def _review(
             value -= excess * copies[tile, 0, lane]
     gain = value - counters[BEST]
     counters[ITERATIONS] += 1
-    if abs(gain) < tolerance:
+    # Where many calls defy a frequency near 1, the likelihood's rounding can exceed the tolerance.
+    if abs(gain) < tolerance or (hold_p and _is_still(q[EVALUATED], q[TRIED])):
         counters[CALM] += 1
     elif not (len(copies) and gain < 0):  # by allele the tolerance is so fine that a loss may be only rounding
         counters[CALM] = 0
+    counters[IDLE] = counters[IDLE] + 1 if gain < tolerance else 0
+    if counters[IDLE] >= STALLED:
+        counters[CALM] = PATIENCE
     new, old, k_count = q[TRIED], q[ACCEPTED], q.shape[2]
     if gain >= -counters[FORGIVEN_LOSS]:
         counters[BEST] = value
@@ -255,7 +281,7 @@ def iterate(
             elif stage == 2:
                 _step_q(q[TRIED], moments, counters[STEP], part, size, scratch)
             else:
-                _review(q, held, copies, logliks, counters, tolerance)
+                _review(q, held, copies, logliks, counters, tolerance, parts[0] == 0)
             done = read(board, DONE)
             while not swap(board, DONE, done, done + 1):
                 done = read(board, DONE)

@@ -1,22 +1,25 @@
 """One K on its own, with rows of Q or all of P held fixed."""
 
-from collections.abc import Iterator, Mapping
+import itertools
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from whichk.core.admixture.align import match, number_clusters
-from whichk.core.admixture.ascent import Ascent
+from whichk.core.admixture.ascent import Ascent, sparingly
 from whichk.core.admixture.packed import Packed, pack
+from whichk.core.admixture.restarts import Restarts
 from whichk.core.admixture.results import Fit
-from whichk.core.admixture.search import LEAD, Restarts, Search
+from whichk.core.admixture.search import LEAD, Search, checked_tolerance, pool, pooled_p
 from whichk.core.admixture.size import check_fit_size
 from whichk.core.admixture.starts import Matrix
 from whichk.core.analysis.options import MAX_K, Options
 from whichk.core.data.genotypes import Genotypes, as_genotypes
 from whichk.core.errors import InputError, whole
-from whichk.core.runtime.scheduler import progress, spread, working
+from whichk.core.runtime.scheduler import progress, working
 
 ROUNDING = 0.01  # by which given shares may miss a sum of 1, as they do when read from a file
 ASTRAY = 0.0009  # from their optimum; two placings of one individual differ by less than 0.0001
@@ -42,7 +45,7 @@ def fit_k(
     """
     data = as_genotypes(data)
     k, options = whole("k", k, 1, MAX_K), Options(restarts=restarts, seed=seed)
-    restarts, seed, tolerance = options.restarts, options.seed, checked_tolerance(tolerance, data)
+    restarts, seed, fine = options.restarts, options.seed, checked_tolerance(tolerance, data)
     held_q = None if q is None else _checked_q("q", q, data, k)
     held_p = None if p is None else _checked_p("p", p, data, k)
     first_q, first_p = _checked_start(start, data, k)
@@ -55,12 +58,12 @@ def fit_k(
     with working(threads=threads):
         if alone:
             packed, given = pack(data), first_p if held_p is None else held_p
-            first_p = _pooled_p(packed, k) if given is None else packed.flip(given)
+            first_p = pooled_p(packed, k) if given is None else packed.flip(given)
             progress(f"Fitting K = {k}")
             if k == 1 and p is None:
                 fit = pool(packed, 1)
             else:
-                run = Ascent(packed, first_q, first_p, tolerance, held_q=held_q, hold_p=p is not None)
+                run = Ascent(packed, first_q, first_p, fine, held_q=held_q, hold_p=p is not None)
                 fit = Restarts([run]).finish()
         else:
             search = Search.of(data, restarts, seed, tolerance)
@@ -76,7 +79,7 @@ def fit_k(
     return fit if held_p is None else replace(fit, p=held_p)
 
 
-def place(data: Genotypes, ps: Mapping[int, Matrix]) -> dict[int, Fit]:
+def place(data: Genotypes, ps: Mapping[int, NDArray[np.floating]]) -> dict[int, Fit]:
     """`fit_k(data, k, p=p)` for several Ks, whose frequencies are known to be sound, with the calls packed once."""
     packed, tolerance = pack(data), checked_tolerance(None, data)
 
@@ -87,7 +90,7 @@ def place(data: Genotypes, ps: Mapping[int, Matrix]) -> dict[int, Fit]:
         loglik = (run.loglik if k > 1 else run.loglik_of(packed)) * data.ploidy / 2
         return Fit(run.q, ps[k], loglik, (loglik,), k == 1 or run.converged, run.iterations, tuple(range(k)))
 
-    return dict(zip(ps, spread(placed, ps, stage="Placing the individuals"), strict=True))
+    return dict(zip(ps, _each_k(placed, ps, data), strict=True))
 
 
 def settle(data: Genotypes, fits: Mapping[int, Fit]) -> dict[int, Fit]:
@@ -102,14 +105,20 @@ def settle(data: Genotypes, fits: Mapping[int, Fit]) -> dict[int, Fit]:
         astray = np.abs(best - fit.q).max(1, keepdims=True) > ASTRAY
         return replace(fit, q=np.where(astray, best, fit.q))
 
-    return dict(zip(fits, spread(settled, fits, stage="Placing the individuals"), strict=True))
+    return dict(zip(fits, _each_k(settled, fits, data), strict=True))
 
 
-def pool(packed: Packed, restarts: int) -> Fit:
-    """K = 1, which needs no ascent."""
-    q, p = np.ones((packed.n_samples, 1)), _pooled_p(packed, 1)
-    loglik = Ascent(packed, q, p, 0, hold_p=True).loglik_of(packed)
-    return Fit(q, p, loglik, (loglik,) * restarts, True, 0, ())
+def _each_k(function: Callable[[int], Fit], ks: Collection[int], data: Genotypes) -> list[Fit]:
+    stage, finished = "Placing the individuals", itertools.count(1)
+
+    def counted(k: int) -> Fit:
+        fit = function(k)
+        progress(stage, next(finished) / len(ks))
+        return fit
+
+    with working():
+        progress(stage)
+        return sparingly(counted, list(ks), max(ks, default=0) * data.n_columns)
 
 
 def in_terms_of(data: Genotypes, packed: Packed, fit: Fit, numbers: NDArray[np.intp]) -> Fit:
@@ -118,25 +127,21 @@ def in_terms_of(data: Genotypes, packed: Packed, fit: Fit, numbers: NDArray[np.i
     return replace(
         fit,
         q=fit.q[:, order],
-        p=packed.flip(fit.p[order]).astype(np.float32),
+        p=packed.flip(fit.p[order]),
         loglik=fit.loglik * data.ploidy / 2,
         logliks=tuple(value * data.ploidy / 2 for value in fit.logliks),
         clusters=tuple(numbers[order].tolist()),
     )
 
 
-def _pooled_p(packed: Packed, k: int) -> Matrix:
-    return np.broadcast_to(packed.frequency, (k, len(packed.frequency)))
-
-
 def _reach(search: Search, k: int) -> tuple[Restarts, dict[int, Matrix]]:
     """The restarts of `k`, and the Qs of the lower Ks, which are fitted only as far as it takes to start the next."""
     below = search.pooled
-    qs = {1: below[0]}
+    qs = {1: below.q}
     for lower in range(2, k):
         progress(f"Fitting K = {k}", ((lower - 2) / (k - 1)) ** 2)
         below = search.settle(lower, search.above(below))
-        qs[lower] = below[0]
+        qs[lower] = below.q
     return search.above(below), qs
 
 
@@ -145,30 +150,20 @@ def _supervise(search: Search, free: Restarts, held_q: Matrix) -> Fit:
     packed, held, k = search.packed, ~np.isnan(held_q[:, 0]), held_q.shape[1]
 
     def starts() -> Iterator[tuple[NDArray[np.floating], NDArray[np.floating]]]:
-        yield np.ones_like(held_q), _pooled_p(packed, k)
+        yield np.ones_like(held_q), pooled_p(packed, k)
         while free.runs:
             run = free.runs.pop(0)
             order = match(run.q[held], held_q[held])
             yield run.q[:, order], run.p[order]
 
     free.climb(LEAD)
-    runs = [Ascent(packed, *start, search.tolerance, held_q=held_q).climb(LEAD) for start in starts()]
+    runs = [Ascent(packed, *start, search.tolerance, held_q=held_q).climb(LEAD).park() for start in starts()]
     return Restarts(sorted(runs, key=lambda run: run.loglik, reverse=True)[: search.restarts]).finish()
-
-
-def checked_tolerance(tolerance: float | None, data: Genotypes) -> float:
-    if tolerance is None:
-        # A few loci pin ancestry down so loosely that a small gain is still a visible move.
-        least = min(0.005, 1e-5 + 1e-8 * data.n_samples * data.n_snps) if data.loci.by_allele else 0.005
-        return max(least, 1e-10 * data.n_samples * data.n_columns)
-    if not 0 < tolerance < np.inf:
-        raise InputError(f"tolerance must be a positive number, not {tolerance!r}.")
-    return float(tolerance)
 
 
 def _checked_start(
     start: Fit | tuple[ArrayLike, ArrayLike] | ArrayLike | None, data: Genotypes, k: int
-) -> tuple[Matrix, Matrix | None]:
+) -> tuple[Matrix, NDArray[np.floating] | None]:
     """Those of whom nothing is known start with equal shares."""
     if start is None:
         return np.ones((data.n_samples, k)), None
@@ -178,7 +173,7 @@ def _checked_start(
 
 
 def _checked_q(name: str, values: ArrayLike, data: Genotypes, k: int) -> Matrix:
-    q = _matrix(name, values, (data.n_samples, k), "individuals × K")
+    q = _matrix(name, values, (data.n_samples, k), "individuals × K").astype(np.float64, copy=False)
     fine = np.isnan(q).all(1) | ((q >= 0).all(1) & (np.abs(q.sum(1) - 1) <= ROUNDING))
     if not fine.all():
         row = fine.argmin()
@@ -189,7 +184,7 @@ def _checked_q(name: str, values: ArrayLike, data: Genotypes, k: int) -> Matrix:
     return np.where(np.abs(total - 1) > 1e-12, q / total, q)
 
 
-def _checked_p(name: str, values: ArrayLike, data: Genotypes, k: int) -> Matrix:
+def _checked_p(name: str, values: ArrayLike, data: Genotypes, k: int) -> NDArray[np.floating]:
     p = _matrix(name, values, (k, data.n_columns), "K × columns")
     if not (p.min() >= 0 and p.max() <= 1):
         row, column = np.argwhere(~((p >= 0) & (p <= 1)))[0]
@@ -201,9 +196,12 @@ def _checked_p(name: str, values: ArrayLike, data: Genotypes, k: int) -> Matrix:
     return p
 
 
-def _matrix(name: str, values: ArrayLike, shape: tuple[int, int], meaning: str) -> Matrix:
+def _matrix(name: str, values: ArrayLike, shape: tuple[int, int], meaning: str) -> NDArray[np.floating]:
+    """A fit's own float32 is left as it is, since P can be large."""
     try:
-        matrix = np.asarray(values, np.float64)
+        matrix: NDArray[Any] = np.asarray(
+            values, np.float32 if getattr(values, "dtype", None) == np.float32 else np.float64
+        )
     except (TypeError, ValueError):
         raise InputError(f"{name} must be an array of numbers, {meaning}.") from None
     if matrix.shape != shape:

@@ -15,11 +15,13 @@ from whichk.core.data.bits import Bits, Words, to_words
 from whichk.core.data.genotypes import Genotypes
 from whichk.core.runtime.remember import remembered
 from whichk.core.runtime.simd import WIDTH
+from whichk.core.runtime.spill import in_blocks
 
 Tiles = NDArray[np.float32]
 Planes = tuple[Words, ...]  # the calls, which of them are kept, and for SNPs which are flipped
 
 LOW = 1e-5  # ADMIXTURE's bound, on both P and Q
+STRETCH = 512  # tiles that are converted at a time
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,13 +50,12 @@ class Packed:
     def observing(self, kept: Words) -> "Packed":
         return replace(self, kept=kept)
 
-    def flip(self, p: NDArray[np.floating]) -> NDArray[np.float64]:
+    def flip(self, p: NDArray[np.floating]) -> NDArray[np.float32]:
         """Turn K × columns frequencies of the data's alleles into those that are counted here, or back."""
-        p = p.astype(np.float64, order="C")
         if self.edges is not None:
-            return _within_loci(p, self.edges)
-        np.subtract(1, p, out=p, where=self.flipped)
-        return p.clip(LOW, 1 - LOW, out=p)
+            return _within_loci(p.astype(np.float64), self.edges).astype(np.float32, order="C")
+        turned = np.subtract(self.flipped, p, out=np.empty(p.shape, np.float32))
+        return np.abs(turned, out=turned).clip(LOW, 1 - LOW, out=turned)
 
     @remembered
     def copies(self) -> Tiles:
@@ -102,18 +103,26 @@ def empty_rows(*shape: int) -> Tiles:
     return raw[skip : skip + size].reshape(*shape, WIDTH)
 
 
-def to_tiles(values: NDArray[np.floating], copies: int, padding: float) -> Tiles:
-    """K × n values as copies × tiles × K × WIDTH."""
-    k, n = values.shape
-    padded = np.full((k, _tile_count(n) * WIDTH), padding, np.float32)
-    padded[:, :n] = values
-    tiles = empty_rows(copies, _tile_count(n), k)
-    tiles[:] = padded.reshape(k, -1, WIDTH).transpose(1, 0, 2)
+def to_tiles(
+    values: NDArray[np.floating], copies: int, padding: float, mixing: NDArray[np.floating] | None = None
+) -> Tiles:
+    """K × n values, or `mixing @ values`, as copies × tiles × K × WIDTH."""
+    k = len(values if mixing is None else mixing)
+    tiles = empty_rows(copies, _tile_count(values.shape[1]), k)
+    for number, block in enumerate(in_blocks(values, STRETCH * WIDTH)):
+        part = tiles[:, number * STRETCH : (number + 1) * STRETCH]
+        padded = np.full((k, part.shape[1] * WIDTH), padding, np.float32)
+        padded[:, : block.shape[1]] = block if mixing is None else mixing.astype(np.float32) @ block
+        part[:] = padded.reshape(k, -1, WIDTH).transpose(1, 0, 2)
     return tiles
 
 
 def from_tiles(tiles: Tiles, n: int, dtype: type[np.floating] = np.float64) -> NDArray[Any]:
-    return tiles.transpose(1, 0, 2).reshape(tiles.shape[1], -1)[:, :n].astype(dtype)
+    values = np.empty((tiles.shape[1], n), dtype)
+    for start in range(0, len(tiles), STRETCH):
+        part = values[:, start * WIDTH : (start + STRETCH) * WIDTH]
+        part[:] = tiles[start : start + STRETCH].transpose(1, 0, 2).reshape(len(values), -1)[:, : part.shape[1]]
+    return values
 
 
 def _tile_count(n: int) -> int:

@@ -3,104 +3,111 @@
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from whichk.core.admixture.align import alike
 from whichk.core.admixture.ascent import Ascent, sparingly
 from whichk.core.admixture.packed import Packed, pack
+from whichk.core.admixture.restarts import Noise, Restarts
 from whichk.core.admixture.results import Fit
 from whichk.core.admixture.starts import Matrix, Start, starts, unions
+from whichk.core.analysis.options import MAX_K
+from whichk.core.choose.criteria import Evidence
+from whichk.core.choose.eigen import eigen_gap
 from whichk.core.data.genotypes import Genotypes
-from whichk.core.data.spectrum import Spectrum, spectrum
-from whichk.core.runtime.scheduler import together
+from whichk.core.data.spectrum import Spectrum, free_frequencies, spectrum
+from whichk.core.errors import InputError
+from whichk.core.runtime.remember import remembered
 
 CANDIDATES = 4  # starts that are tried briefly, for each further one that is run to the end
 TRIAL = 4  # iterations of that brief try
-TRIALS_AT_ONCE = 2  # on wide data: one start is made while another is tried
 LEAD = 14  # iterations after which a K's leader is settled enough to seed the next K, where that K is not plain
-
-
-class Restarts:
-    """The ascents of one K that go on to the end, best first. The first of several alike ones stands for them all."""
-
-    def __init__(self, runs: list[Ascent]) -> None:
-        self.runs: list[Ascent] = []
-        qs = {run: run.q for run in runs}
-        for run in runs:
-            self.runs.append(next((first for first in self.distinct if alike(qs[run], qs[first])), run))
-
-    @property
-    def distinct(self) -> list[Ascent]:
-        return list(dict.fromkeys(self.runs))
-
-    @property
-    def leader(self) -> Ascent:
-        return max(self.runs, key=lambda run: run.loglik)
-
-    def climb(self, until: int) -> None:
-        sparingly(lambda run: run.climb(until), self.distinct, self.leader.size)
-
-    def finish(self) -> Fit:
-        """In the packed calls' terms, with P still in float32. The ascents are then let go."""
-        sparingly(Ascent.climb, self.distinct, self.leader.size)
-        best, logliks, self.runs = self.leader, tuple(run.loglik for run in self.runs), []
-        p: NDArray[Any] = best.p
-        return Fit(best.q, p, best.loglik, logliks, best.converged, best.iterations, ())
+LARGE = 10_000_000  # calls, from which each K is finished before the next, and its restarts are compared in rounds
+LOOSE = 2e-9  # per call: the tolerance on the noise of large data
 
 
 @dataclass(eq=False)
 class _Trial:
-    run: Ascent | None  # None once it has lost, since its P is large
+    run: Ascent | None = None  # None once it has lost, since its P is large
     loglik: float = -np.inf
     q: Matrix | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Search:
+    data: Genotypes
     packed: Packed
     axes: Spectrum
     restarts: int
     seed: int
     tolerance: float
+    thorough: bool  # whether noise gets as much care as structure
 
     @classmethod
-    def of(cls, data: Genotypes, restarts: int, seed: int, tolerance: float) -> "Search":
-        _ = data.frequency  # once, before two threads both ask for it
-        axes, packed = together(lambda: spectrum(data), lambda: pack(data))
-        return cls(packed, axes, restarts, seed, tolerance)
+    def of(cls, data: Genotypes, restarts: int, seed: int, tolerance: float | None) -> "Search":
+        """A `tolerance` that is given holds for every K."""
+        checked = checked_tolerance(tolerance, data)
+        return cls(data, pack(data), spectrum(data), restarts, seed, checked, tolerance is not None)
 
-    @property
-    def pooled(self) -> Start:
-        """The fit of K = 1."""
-        return np.ones((self.packed.n_samples, 1)), self.packed.frequency[None]
+    @remembered
+    def pooled(self) -> Fit:
+        return pool(self.packed, self.restarts)
 
-    def above(self, below: Start) -> Restarts:
+    def above(self, below: Fit) -> Restarts:
         """The best starts with one cluster more than `below`, after their brief try."""
-        k, further = len(below[1]) + 1, self.restarts - 1
-        supply = starts(self.axes, self.packed.frequency, *below, np.random.default_rng([self.seed, k]))
+        k, further = below.q.shape[1] + 1, self.restarts - 1
+        supply = starts(self.axes, below.q, np.random.default_rng([self.seed, k]))
         if self._is_plain(k):
-            trials = self._try_out(k, supply, self.restarts, [])
+            trials = self._try_out(below, supply, self.restarts, [])
         else:
-            trials = self._try_out(k, supply, 2 + CANDIDATES * further, [])
-            joined = unions(*below, [trial.q for trial in trials[: 2 * self.restarts] if trial.q is not None])
-            trials = self._try_out(k, joined, further, trials)
-        return Restarts([trial.run for trial in trials if trial.run])
+            trials = self._try_out(below, supply, 2 + CANDIDATES * further, [])
+            joined = unions(below.q, [trial.q for trial in trials[: 2 * self.restarts] if trial.q is not None])
+            trials = self._try_out(below, joined, further, trials)
+        runs = [trial.run for trial in trials if trial.run]
+        if not self._is_large:
+            return Restarts(runs)
+        return Restarts(runs, in_rounds=True, noise=self._noise(k, below.loglik, trials[0].loglik))
 
-    def settle(self, k: int, restarts: Restarts) -> Start:
+    def ascent(self, below: Fit, start: Start) -> Ascent:
+        q, mixing = start
+        p = pooled_p(self.packed, q.shape[1]) if mixing is None else below.p
+        return Ascent(self.packed, q, p, self.tolerance, mixing=mixing)
+
+    def settle(self, k: int, restarts: Restarts) -> Fit:
         """The leader, once it is good enough to start K + 1 from."""
+        if self._is_large:
+            return restarts.finish()
         if not self._is_plain(k):
             restarts.climb(LEAD)
-        return restarts.leader.q, restarts.leader.p.astype(np.float64)
+        return restarts.so_far()
+
+    @property
+    def _is_large(self) -> bool:
+        return self.data.n_samples * self.data.n_columns >= LARGE
+
+    @remembered
+    def _supported(self) -> int:
+        """The highest K whose axes stand clear of the noise's edge, or may do so."""
+        return eigen_gap(Evidence({MAX_K: ()}, spectrum=self.axes, data=self.data)).pick or MAX_K
+
+    def _noise(self, k: int, below: float, reached: float) -> Noise | None:
+        """Going by the log-likelihoods of K − 1 and of K so far, and then by the spectrum, which costs a pass."""
+        if self.thorough or self._is_plain(k):
+            return None
+        from whichk.core.theory import noise_floor  # it brings SciPy, which small fits do without
+
+        data = self.data
+        ceiling = below + noise_floor(data.n_samples, free_frequencies(data)) * 2 / data.ploidy
+        if reached >= ceiling or k <= self._supported:
+            return None
+        return Noise(ceiling, max(self.tolerance, LOOSE * data.n_samples * data.n_columns))
 
     def _is_plain(self, k: int) -> bool:
         """Where K − 1 axes stand far above the rest, the optimum is soon reached and there is little to search for."""
         values = self.axes.values
         return len(values) >= k and values[k - 2] > 2 * values[k - 1]
 
-    def _try_out(self, k: int, supply: Iterator[Start], count: int, trials: list[_Trial]) -> list[_Trial]:
+    def _try_out(self, below: Fit, supply: Iterator[Start], count: int, trials: list[_Trial]) -> list[_Trial]:
         """`trials` and up to `count` more, best first. Ties keep their order.
 
         A start is made only when a core is ready for it, and is dropped as soon as enough others have beaten it.
@@ -114,13 +121,36 @@ class Search:
             with lock:
                 if (start := next(supply, None)) is None:
                     return
-                trials.append(trial := _Trial(run := Ascent(self.packed, *start, self.tolerance)))
-                del start
+                trials.append(trial := _Trial())
+            run = self.ascent(below, start)
             q = run.climb(TRIAL).q
             with lock:
-                trial.loglik, trial.q = run.loglik, q
+                trial.run, trial.loglik, trial.q = run, run.loglik, q
                 for loser in [each for each in ranked() if each.q is not None][self.restarts :]:
                     loser.run = None
+            if trial.run:
+                run.park()
 
-        sparingly(attempt, range(count), k * len(self.packed.frequency), TRIALS_AT_ONCE)
+        sparingly(attempt, range(count), (below.q.shape[1] + 1) * self.data.n_columns)
         return ranked()
+
+
+def pooled_p(packed: Packed, k: int) -> Matrix:
+    return np.broadcast_to(packed.frequency, (k, len(packed.frequency)))
+
+
+def pool(packed: Packed, restarts: int) -> Fit:
+    """K = 1, which needs no ascent."""
+    q, p = np.ones((packed.n_samples, 1)), packed.frequency[None].astype(np.float32)
+    loglik = Ascent(packed, q, p, 0, hold_p=True).loglik_of(packed)
+    return Fit(q, p, loglik, (loglik,) * restarts, True, 0, ())
+
+
+def checked_tolerance(tolerance: float | None, data: Genotypes) -> float:
+    if tolerance is None:
+        # A few loci pin ancestry down so loosely that a small gain is still a visible move.
+        least = min(0.005, 1e-5 + 1e-8 * data.n_samples * data.n_snps) if data.loci.by_allele else 0.005
+        return max(least, 1e-10 * data.n_samples * data.n_columns)
+    if not 0 < tolerance < np.inf:
+        raise InputError(f"tolerance must be a positive number, not {tolerance!r}.")
+    return float(tolerance)

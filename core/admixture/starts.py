@@ -14,27 +14,28 @@ from whichk.core.admixture.align import match
 from whichk.core.data.spectrum import Spectrum
 
 Matrix = NDArray[np.float64]
-Start = tuple[Matrix, Matrix]  # q (N × K) and p (K × L)
+# Q (N × K), and the mixing (K × K − 1) that makes P of the frequencies below. With none, P starts from the pooled ones.
+Start = tuple[Matrix, Matrix | None]
 
 FAMILY_SEEDS = 48
 ALIKE = 0.5  # the largest summed difference between the ancestries of two groups that are joined
 
 
-def starts(spectrum: Spectrum, frequency: Matrix, q: Matrix, p: Matrix, rng: np.random.Generator) -> Iterator[Start]:
-    """An endless supply of starts with one cluster more than `q` and `p`, the most promising first."""
-    k = len(p) + 1
+def starts(spectrum: Spectrum, q: Matrix, rng: np.random.Generator) -> Iterator[Start]:
+    """An endless supply of starts with one cluster more than `q`, the most promising first."""
+    k = q.shape[1] + 1
     points = spectrum.vectors * np.sqrt(spectrum.values)
     if points.shape[1] < k - 1:  # too few individuals or SNPs to span the clusters
         points = np.hstack([points, rng.normal(size=(len(q), k - 1)) * 1e-3 * (1 + np.abs(points).sum())])
 
     def fresh() -> Start:
-        return _simplex(points[:, : k - 1], rng), np.broadcast_to(frequency, (k, len(frequency)))
+        return _simplex(points[:, : k - 1], rng), None
 
     yield fresh()
     fitted = np.linalg.pinv(q.T @ q, hermitian=True) @ q.T
     explained = q @ (fitted @ points)
     residual = points - explained
-    with_cluster = partial(_with_cluster, q, p)
+    with_cluster = partial(_with_cluster, q)
     families = _families(q, fitted, explained, residual)
     for split in _splits(q, residual):
         yield with_cluster(split)
@@ -47,7 +48,7 @@ def starts(spectrum: Spectrum, frequency: Matrix, q: Matrix, p: Matrix, rng: np.
         yield fresh()
 
 
-def unions(q: Matrix, p: Matrix, tried: Iterable[Matrix]) -> Iterator[Start]:
+def unions(q: Matrix, tried: Iterable[Matrix]) -> Iterator[Start]:
     """Starts that join the new clusters of two of the `tried` Qs, which come best first.
 
     Two families of like ancestry can gain more from one shared cluster than either does alone.
@@ -58,14 +59,14 @@ def unions(q: Matrix, p: Matrix, tried: Iterable[Matrix]) -> Iterator[Start]:
         if all(new @ group < 0.5 * (new @ new) for group in groups):
             for group in groups:
                 if np.abs((new / new.sum() - group / group.sum()) @ q).sum() < ALIKE:
-                    yield _with_cluster(q, p, q * np.maximum(new, group)[:, None])
+                    yield _with_cluster(q, q * np.maximum(new, group)[:, None])
             groups.append(new)
 
 
-def _with_cluster(q: Matrix, p: Matrix, taken: Matrix) -> Start:
+def _with_cluster(q: Matrix, taken: Matrix) -> Start:
     """Give the ancestry `taken` (N × K − 1) to a new cluster."""
     shares = taken.sum(0) + 1e-9
-    return np.column_stack([q - taken, taken.sum(1)]), np.vstack([p, shares @ p / shares.sum()])
+    return np.column_stack([q - taken, taken.sum(1)]), np.vstack([np.eye(len(shares)), shares / shares.sum()])
 
 
 def _simplex(points: Matrix, rng: np.random.Generator) -> Matrix:

@@ -1,46 +1,65 @@
-"""The estimate of a fit's memory beside the measured peak, each shape in a process of its own.
+"""The peak memory of the whole `whichk fit` command, beside its estimate and fastmixture2's peak at the largest K.
 
-Run: python benchmarks/memory.py [N COLUMNS KMAX]        (Linux)
+Run: python benchmarks/memory.py [200x500000:5 20x5000000:12 ...] [--flawed] [--peer PROGRAM]        (Linux)
 
-Fits stop at a loose tolerance, after they have made all of their arrays. The peak is counted from before the calls
-are drawn.
+A shape is N x L : Kmax. An MB is a million bytes. The kernels are compiled beforehand, as for every run but the first.
 """
 
+import argparse
 import re
-import subprocess
-import sys
+import tempfile
+import time
 from pathlib import Path
 
-import numpy as np
-from common import print_table
+from beds import write_bed
+from common import WHICHK, hardware, print_table, run_timed
+from race import FASTMIXTURE, stamped
 
-from whichk.core import fit_admixture
 from whichk.core.admixture.size import memory_needed
-from whichk.core.data.genotypes import Genotypes
+from whichk.core.analysis.options import Options
+from whichk.core.runtime.scheduler import CORES
 
-SHAPES = [(20, 600_000, 5), (500, 100_000, 4), (4000, 5000, 3), (30_000, 600, 4)]
-
-
-def megabytes(entry: str) -> float:
-    return int(re.findall(rf"{entry}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024 / 1e6
+MIB = 2**20 / 1e6
+PYTHON = 200  # MB that the interpreter, its libraries and the kernels take, which the estimate leaves out
 
 
-def measure(n: int, columns: int, kmax: int) -> None:
-    before, rng = megabytes("VmRSS"), np.random.default_rng(0)
-    p, calls = rng.uniform(0.2, 0.8, columns) + rng.uniform(-0.07, 0.07, (3, columns)), np.empty((n, columns), np.int8)
-    for row in range(n):
-        calls[row] = (rng.random((2, columns), np.float32) < p[row % 3]).sum(0)
-    del p
-    fit_admixture(Genotypes.of(calls, 2, ("",) * n), kmax=kmax, cv=5, tolerance=3e-3 * calls.size)
-    peak, estimate = megabytes("VmHWM") - before, memory_needed(n, columns, kmax=kmax, restarts=3, cv=5) / 1e6
-    print(f"{n:,} × {columns:,}|{kmax}|{peak:,.0f}|{estimate:,.0f}|{estimate / peak:.2f}")
+def shape(text: str) -> tuple[int, ...]:
+    if not (found := re.fullmatch(r"(\d+)x(\d+):(\d+)", text)):
+        raise ValueError(text)
+    return tuple(map(int, found.groups()))
+
+
+def measure(n: int, n_snps: int, kmax: int, args: argparse.Namespace) -> list[str]:
+    flaws = {"missing": 0.4, "relatives": n // 10, "linked": True} if args.flawed else {"missing": args.missing}
+    with tempfile.TemporaryDirectory() as scratch:
+        prefix, out = Path(scratch, "data"), Path(scratch, "out")
+        seconds, peak = run_timed([WHICHK, "fit", write_bed(prefix, n, n_snps, **flaws), "--kmax", kmax, "--out", out])
+        needed = memory_needed(n, n_snps, kmax=kmax, restarts=Options.restarts, cv=Options.cv, copied=args.flawed)
+        peak, estimate = peak * MIB, PYTHON + needed / 1e6
+        row = [f"{n:,} × {n_snps:,}", str(kmax), f"{seconds:.0f}", f"{peak:,.0f}", f"{estimate:,.0f}"]
+        row.append(f"{estimate / peak:.2f}")
+        if args.peer:
+            _, *words = (
+                w.format(data=prefix, k=kmax, seed=1, threads=CORES, out=out) for w in FASTMIXTURE.words.split()
+            )
+            _, theirs, stopped = stamped([args.peer, *words], time.perf_counter() + args.patience)
+            row += [f"{theirs * MIB:,.0f}{' or more' if stopped else ''}", f"{peak / theirs / MIB:.2f}"]
+    return row
 
 
 def main() -> None:
-    if sys.argv[1:]:
-        return measure(*map(int, sys.argv[1:]))
-    lines = (subprocess.check_output([sys.executable, __file__, *map(str, shape)], text=True) for shape in SHAPES)
-    print_table(("Input", "Kmax", "peak (MB)", "estimate (MB)", "ratio"), [line.strip().split("|") for line in lines])
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("shapes", nargs="*", type=shape, default=[(200, 500_000, 5)])
+    parser.add_argument("--missing", type=float, default=0.05, help="the share of calls (default: 0.05)")
+    parser.add_argument("--flawed", action="store_true", help="40 %% missing calls, a family and an inversion")
+    parser.add_argument("--peer", help="fastmixture2's program; left out if not given")
+    parser.add_argument("--patience", type=float, default=45, help="seconds until the peer is stopped (default: 45)")
+    args = parser.parse_args()
+    print(hardware(), end="\n\n")
+    measure(60, 3000, 4, argparse.Namespace(flawed=True, peer=None))
+    header = ["Input", "Kmax", "seconds", "peak (MB)", "estimate (MB)", "estimate / peak"]
+    header += ["fastmixture2 (MB)", "peak / fastmixture2"] if args.peer else []
+    print_table(header, [measure(*each, args) for each in args.shapes])
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 """Choosing SNPs that are not linked."""
 
 import re
+from collections.abc import Iterator
+from itertools import repeat
 
 import numpy as np
 
@@ -38,27 +40,33 @@ def unlinked(data: Genotypes, snps: Indices, limit: float) -> Indices:
     return np.sort(snps[kept[:count]])
 
 
+def _locus_names(loci: Loci, snps: Indices) -> Iterator[str]:
+    """The number that begins each SNP's ID, or "" for one that has none."""
+    for part in pieces(len(snps), 1 << 14):
+        checkpoint()
+        ids = [""] * len(snps[part]) if loci.id is None else loci.id[snps[part]].tolist()
+        yield from (match[1] if (match := LOCUS_ID.match(name)) else "" for name in ids)
+
+
 def one_of_each_locus(loci: Loci, snps: Indices, merit: Floats) -> Indices:
     """Of each locus's SNPs, the one with the highest `merit`.
 
     A locus ends with its contig, after `LOCUS_BASES`, and where the number that begins every ID changes.
     """
     snps, chromosome = _in_order(loci, snps)
-    named = [] if loci.id is None else [LOCUS_ID.match(name) for name in loci.id[snps].tolist()]
-    numbers = [match[1] for match in named if match]
-    if len(numbers) < len(snps):
-        if loci.chromosome is None:
-            raise InputError("one_per_locus needs each SNP's contig, or an ID that begins with its locus's number.")
-        numbers = [""] * len(snps)
+    named = all(_locus_names(loci, snps))
+    if not named and loci.chromosome is None:
+        raise InputError("one_per_locus needs each SNP's contig, or an ID that begins with its locus's number.")
     positions = np.zeros_like(snps) if loci.position is None else loci.position[snps]
-    begun: dict[tuple[int, str], tuple[int, int]] = {}  # where the latest locus of that name starts, and its number
-    locus = np.empty(len(snps), np.intp)
-    for i, (key, position) in enumerate(
-        zip(zip(chromosome.tolist(), numbers, strict=True), positions.tolist(), strict=True)
-    ):
-        if key not in begun or abs(position - begun[key][0]) >= LOCUS_BASES:
-            begun[key] = position, i
-        locus[i] = begun[key][1]
+    begun: dict[str, tuple[int, int]] = {}  # on this contig: where the latest locus of that name starts, and its number
+    locus, present = np.empty(len(snps), np.intp), -1
+    sites = zip(chromosome.data, positions.data, _locus_names(loci, snps) if named else repeat(""), strict=False)
+    for i, (contig, position, number) in enumerate(sites):
+        if contig != present:
+            begun, present = {}, contig
+        if number not in begun or abs(position - begun[number][0]) >= LOCUS_BASES:
+            begun[number] = position, i
+        locus[i] = begun[number][1]
     if not positions.any() and (most := np.bincount(locus).max()) > MOST_IN_LOCUS:
         raise InputError(
             f"one_per_locus needs positions here: without them, {most:,} SNPs would be taken for one locus."

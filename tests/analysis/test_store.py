@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import astuple, replace
 from pathlib import Path
 
 import msgspec
@@ -10,7 +11,12 @@ from flaws import sample, with_inversion, with_siblings
 from whichk.app.cli import main
 from whichk.app.reports.results import describe, save_with_report
 from whichk.core import InputError, analyse, compare, load, read_genotypes, read_runs, simulate
-from whichk.core.choose import CRITERIA
+from whichk.core.analysis import store
+from whichk.core.choose import CRITERIA, populations
+from whichk.core.data.loci import as_text
+from whichk.core.io import archive, loci_table, read_loci
+from whichk.core.io.runs import q
+from whichk.core.runtime import spill
 
 RELEASED = Path(__file__).parents[1] / "release-0.1"
 
@@ -55,11 +61,11 @@ def test_what_is_no_whole_result_is_refused_with_its_cause(results, tmp_path):
     with pytest.raises(InputError, match="holds no result"):
         load(RELEASED / "sweep")
     results["runs"].save(tmp_path)
-    archive = tmp_path / "result.npz"
-    archive.write_bytes(archive.read_bytes()[:-200])
+    file = tmp_path / "result.npz"
+    file.write_bytes(file.read_bytes()[:-200])
     with pytest.raises(InputError, match="cut off or damaged"):
         load(tmp_path)
-    archive.unlink()
+    file.unlink()
     with pytest.raises(InputError, match=r"result\.npz is missing"):
         load(tmp_path)
     (tmp_path / "summary.json").write_text(json.dumps(summary(tmp_path) | {"format": 4}))
@@ -110,3 +116,21 @@ def test_the_second_releases_results_open_whole(name, tmp_path):
     then, now = summary(stored), summary(tmp_path)
     anew = {"format": 0, "version": ""}
     assert {key: now[key] for key in then} | anew == then | anew
+
+
+def test_a_result_whose_arrays_wait_in_files_is_the_same(results, monkeypatch, tmp_path):
+    for module, name, value in ((spill, "LARGE", 2000), (archive, "WORDS", 7), (populations, "BLOCK", 100)):
+        monkeypatch.setattr(module, name, value)
+    for module, name in ((q, "CELLS"), (loci_table, "ROWS"), (store, "ROWS")):
+        monkeypatch.setattr(module, name, 33)
+    data = with_inversion(with_siblings(sample(f_sub=0.015, n_snps=3000)))
+    ids = as_text([f'é"{snp},\n' if snp % 500 == 0 else f"snp{snp}" for snp in range(data.n_snps)])
+    result, held = analyse(replace(data, loci=replace(data.loci, id=ids)), thin=2, kmax=3), results["flawed"]
+    assert result.answer.set_aside and result.fits[3].p is not result.fits[3].p
+    assert astuple(result.hierarchy)[1:] == pytest.approx(astuple(held.hierarchy)[1:])
+    result.save(tmp_path)
+    assert everything(load(tmp_path)) == everything(result)
+    assert read_loci(tmp_path / "loci.csv").id.tolist() == ids[::2].tolist()
+    assert np.loadtxt(tmp_path / "snps.txt").tolist() == list(range(1, data.n_snps + 1, 2))
+    written = (tmp_path / f"{result.name}.3.P").read_text().splitlines()
+    assert np.abs(np.loadtxt(written) - held.fits[3].p.T).max() <= 5.001e-7 and set(map(len, written)) == {26}

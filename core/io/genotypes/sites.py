@@ -11,6 +11,7 @@ from whichk.core.errors import InputError
 from whichk.core.io import limits
 from whichk.core.io.text import BLANK, as_number, opened_text
 from whichk.core.runtime import scheduler
+from whichk.core.runtime.heap import make_room
 from whichk.core.wording import counted
 
 CHUNK = 1 << 19
@@ -60,7 +61,13 @@ def parse_sites(
             part.append(values[field])
         above += len(lines)
         limits.check_shape(name, 1, above // 2)
-    return Loci.of(**{field: np.concatenate(parts.pop(field)) for field in columns})
+
+    def joined(field: str) -> np.ndarray:
+        column = np.concatenate(parts.pop(field))
+        make_room(column.nbytes)
+        return column
+
+    return Loci.of(**{field: joined(field) for field in columns})
 
 
 def _quickly(lines: list[str], columns: Columns, delimiter: str | None) -> dict[str, np.ndarray]:

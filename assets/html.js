@@ -62,21 +62,29 @@ function letFingersScroll(root) {
   }, options)
 }
 
-// Plots that outlive a change of the markup keep the room that they have made for their legends. If the reader has
-// scrolled down to one, it also stays where it is on the screen, whatever is added above it.
-function keepPlace(root) {
-  const plots = [...root.querySelectorAll(".stack .card.plot:not([hidden]) > [data-slot] > *")].map(element => {
-    const card = element.closest(".card"), growth = card.style.getPropertyValue("--growth")
-    return {element, growth, grown: card.classList.contains("grown"), top: card.getBoundingClientRect().top}
-  })
-  const scroller = plots.length && [document.querySelector(".app > main"), document.scrollingElement].find(each => each?.scrollTop)
+// A result is drawn anew as its fit goes on, and Panel starts from nothing whenever it gains a plot. Through all that, a
+// plot keeps the room that it has made for its legend, and its place on the screen if the reader has scrolled.
+const rooms = new WeakMap(), roots = new WeakMap()
+const PLOTS = ".stack .card.plot > [data-slot] > *"
+const SETTLING = 1500  // ms for which a result that is drawn anew cannot lose height, which would cost the scroll
+
+function keepPlace(root, host) {
+  const plots = [...root.querySelectorAll(PLOTS)], cardOf = plot => plot.closest(".card")
+  for (const plot of plots) rooms.set(plot, {growth: cardOf(plot).style.getPropertyValue("--growth"), grown: cardOf(plot).matches(".grown")})
+  const of = () => root.querySelector(".stack")?.dataset.of, before = of()
+  const height = before && root.offsetHeight, top = plots[0]?.getBoundingClientRect().top
   return () => {
-    const staying = plots.filter(({element}) => root.contains(element))
-    for (const {element, growth, grown} of staying) {
-      element.closest(".card").classList.toggle("grown", grown)
-      element.closest(".card").style.setProperty("--growth", growth)
+    for (const plot of root.querySelectorAll(PLOTS)) {
+      const {growth, grown} = rooms.get(plot) ?? {}
+      if (grown) cardOf(plot).classList.add("grown")
+      if (growth) cardOf(plot).style.setProperty("--growth", growth)
     }
-    if (scroller && staying.length) scroller.scrollTop += staying[0].element.closest(".card").getBoundingClientRect().top - staying[0].top
+    if (!height || of() !== before) return
+    host.style.minHeight = `${height}px`
+    clearTimeout(host.settling)
+    host.settling = setTimeout(() => host.style.minHeight = "", SETTLING)
+    const scroller = [document.querySelector(".app > main"), document.scrollingElement].find(each => each?.scrollTop)
+    if (scroller && root.contains(plots[0])) scroller.scrollTop += plots[0].getBoundingClientRect().top - top
   }
 }
 
@@ -105,8 +113,9 @@ export function render({model, view}) {
 
   function draw() {
     const focused = view.shadow_el.activeElement, before = [...all(FOCUSABLE)]
-    const open = [...all("details[open][data-key]")].map(details => details.dataset.key)
-    const restore = keepPlace(root)
+    const open = [...roots.get(view)?.querySelectorAll("details[open][data-key]") ?? []].map(details => details.dataset.key)
+    roots.set(view, root)
+    const restore = keepPlace(root, view.el)
     root.innerHTML = model.content
     for (const details of all("details[data-key]")) details.open = open.includes(details.dataset.key)
     if (before.includes(focused)) successor(focused, before, [...all(FOCUSABLE)])?.focus({preventScroll: true})

@@ -10,10 +10,10 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from weakref import WeakSet
 
-from whichk.app.server import memory
 from whichk.app.server.limits import memory_bytes
 from whichk.core.errors import InputError
 from whichk.core.runtime.available import available_memory
+from whichk.core.runtime.heap import make_room
 from whichk.core.runtime.scheduler import checkpoint, progress, resting
 from whichk.core.wording import counted
 
@@ -74,7 +74,7 @@ class Allowance:
         finally:
             _current.reset(token)
             if claim.size > SMALL:
-                memory.trim()
+                make_room(claim.size)
             with ledger.changed:
                 ledger.claims.remove(claim)
                 ledger.changed.notify_all()

@@ -6,6 +6,8 @@ import gc
 import platform
 import threading
 
+from whichk.core.runtime.heap import WORTH, make_room
+
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8
 
 _glibc = ctypes.CDLL("libc.so.6") if platform.libc_ver()[0] == "glibc" else None
@@ -33,10 +35,4 @@ def release_soon(loop: asyncio.AbstractEventLoop) -> None:
 def _release() -> None:
     _planned.clear()
     gc.collect()
-    trim()
-
-
-def trim() -> None:
-    """Give back to the system what has been freed."""
-    if _glibc:
-        _glibc.malloc_trim(0)
+    make_room(WORTH)

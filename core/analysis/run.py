@@ -32,6 +32,7 @@ from whichk.core.data.genotypes import Genotypes, as_genotypes
 from whichk.core.data.spectrum import spectrum
 from whichk.core.drift import fit_drift
 from whichk.core.errors import InputError
+from whichk.core.runtime.heap import make_room
 from whichk.core.runtime.scheduler import spread, together, working
 from whichk.core.structure.fit import fit_structure
 from whichk.core.structure.model import model_settings
@@ -115,7 +116,9 @@ class _Growth:
         return hasattr(self, "analysis") and bool(self.analysis.fits)
 
     def keep(self, **parts: Any) -> None:
+        """A stage ends here, and the next would seldom reuse what it has freed."""
         self.analysis = replace(self.analysis, **parts)
+        make_room(8 * len(self.analysis.cohort.loci.index))
 
     def tell(self, **parts: Any) -> None:
         self.keep(**parts)

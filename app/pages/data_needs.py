@@ -25,7 +25,7 @@ from whichk.core.wording import listed
 # Bytes at the peak of reading, for each of these. They are upper bounds of what the readers were measured to take.
 PER_BYTE, PER_LINE = 5, 150  # of a text that is held whole
 PER_CALL, PER_BED_CALL, PER_LOCUS, PER_SAMPLE = 1.5, 0.5, 200, 1000
-PER_ZIPPED = 24  # for each entry of Q and P, as text and in the archive, while the zip is copied on its way
+PER_ZIPPED = 16  # for each entry of Q and P: 7 in the zip, which is copied once on its way
 ELSEWHERE = "or use the command whichk fit"
 
 

@@ -40,7 +40,7 @@ class Fitting:
         return found
 
     def add(self, own: Mapping[int, Fit]) -> None:
-        self.fst = self.fst | {k: fst(self.fitted, fit.q) for k, fit in own.items()}
+        self.fst = self.fst | {k: fst(self.fitted, fit.q) if k > 1 else np.zeros((1, 1)) for k, fit in own.items()}
         self.fits = self.fits | (self.trimmed.complete(own) if self.trimmed else dict(own))
         self.own = self.own | dict(own)
 

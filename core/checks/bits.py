@@ -4,6 +4,7 @@ Planes are items × 3 × words, where an item is a SNP or an individual. The thr
 present, those that are homozygous, and those that are homozygous for the counted allele. A haploid call is homozygous.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from whichk.core.runtime.scheduler import spread
 Planes = NDArray[np.uint64]
 Indices = NDArray[np.intp]
 CALLED, HOMOZYGOUS, COUNTED = range(3)
+STRIDE = 32  # words between two looks at a pair
 # Pruning looks back over this many SNPs that it has kept, and over more while they are within this many bases.
 PRUNE_FEWEST, PRUNE_MOST, PRUNE_BASES = 200, 2000, 1_000_000
 
@@ -38,15 +40,30 @@ def snp_planes(data: Genotypes, rows: Indices) -> Planes:
 
 def individual_planes(data: Genotypes, rows: Indices, columns: Indices) -> Planes:
     """A bit for each of `columns`, in planes for each of `rows`."""
-    planes = np.zeros((len(rows), 3, -(-len(columns) // 64) * 8), np.uint8)
+    halves = 2 * -(-len(columns) // 64)
+    room = np.empty(len(rows) * 3 * halves + 16, np.uint32)
+    skipped = -room.ctypes.data % 64 // 4  # a vector that straddles two cache lines takes two loads
+    planes = room[skipped : skipped - 16].reshape(len(rows), 3, halves)
+    used, tiles = np.unique(columns // TILE, return_inverse=True)
+    # What pads the last word comes from one more tile, of missing calls.
+    spare = TILE * halves - len(columns)
+    tiles = np.append(tiles, np.full(spare, len(used))).reshape(halves, TILE).T.copy()
+    shifts = np.append(columns % TILE, np.zeros(spare, int)).astype(np.uint32).reshape(halves, TILE).T[:, :, None]
 
     def pack(part: slice) -> None:
-        calls = data.block(rows[part], columns)
-        counted = calls == data.ploidy
-        for plane, bits in enumerate((calls >= 0, counted | (calls == 0), counted)):
-            planes[part, plane, : -(-len(columns) // 8)] = np.packbits(bits, axis=1, bitorder="little")
+        words = np.zeros((2, len(used) + 1, part.stop - part.start), np.uint32)
+        words[:, :-1], words[BOTH, -1] = data.bits.words[:, used[:, None], rows[part]], 1
+        packed = np.zeros((2, halves, words.shape[2]), np.uint32)
+        for place in range(TILE):
+            bits = words.take(tiles[place], axis=1)
+            bits >>= shifts[place]
+            bits <<= TILE - 1
+            packed >>= 1
+            packed |= bits
+        some, both = packed[SOME], packed[BOTH]
+        planes[part] = np.transpose([some | ~both, ~(some ^ both), some & both], (2, 0, 1))
 
-    spread(pack, pieces(len(rows), BLOCK // data.n_columns))
+    spread(pack, pieces(len(rows), max(BLOCK // 32 // max(halves, 1), 64)))
     return planes.view(np.uint64)
 
 
@@ -128,20 +145,62 @@ def keep_unlinked(
     return count
 
 
-@kernel
-def pair_counts(planes: Planes, first: Indices, second: Indices, start: int, stop: int) -> NDArray[np.float32]:
-    """3 × pairs, over the given words and the calls that both have: Σ(difference)², and each one's heterozygotes."""
-    counts = np.empty((3, len(first)), np.float32)
-    for pair in range(len(first)):
-        a, b = planes[first[pair]], planes[second[pair]]
-        mixed_a = mixed_b = mixed_both = opposite = 0
-        for w in range(np.uint64(start), np.uint64(stop)):
-            called = a[CALLED, w] & b[CALLED, w]
-            only_a, only_b = called & ~a[HOMOZYGOUS, w], called & ~b[HOMOZYGOUS, w]
-            mixed_a += _ones(only_a)
-            mixed_b += _ones(only_b)
-            mixed_both += _ones(only_a & only_b)
-            opposite += _ones(a[HOMOZYGOUS, w] & b[HOMOZYGOUS, w] & (a[COUNTED, w] ^ b[COUNTED, w]))
-        counts[0, pair] = mixed_a + mixed_b - 2 * mixed_both + 4 * opposite
-        counts[1, pair], counts[2, pair] = mixed_a, mixed_b
+def pair_counts(planes: Planes, first: Indices, second: Indices) -> NDArray[np.float32]:
+    """3 × pairs, over the calls that both have: Σ(difference)², and each one's heterozygotes."""
+    counts, none = np.empty((3, len(first)), np.float32), np.zeros(0)
+    compare(planes, planes, first, second, none, none, 0.0, 0.0, counts, np.empty(len(first), np.intp))
     return counts
+
+
+@inline
+def _add_up(a: Planes, i: int, b: Planes, j: int, start: int, count: int) -> int:
+    """Four counts in one number, 16 bits each: the heterozygotes of each and of both, and opposite homozygotes."""
+    total = 0
+    for step in range(count):
+        w = np.uint64(start + step)
+        only_a, only_b = a[i, CALLED, w] & ~a[i, HOMOZYGOUS, w], b[j, CALLED, w] & ~b[j, HOMOZYGOUS, w]
+        opposite = a[i, HOMOZYGOUS, w] & b[j, HOMOZYGOUS, w] & (a[i, COUNTED, w] ^ b[j, COUNTED, w])
+        each = _ones(only_a & b[j, CALLED, w]) + (_ones(only_b & a[i, CALLED, w]) << 16)
+        total += each + (_ones(only_a & only_b) << 32) + (_ones(opposite) << 48)
+    return total
+
+
+@partial(kernel, _nrt=False)
+def compare(
+    a: Planes,
+    b: Planes,
+    first: Indices,
+    second: Indices,
+    lost_a: NDArray[np.float64],
+    lost_b: NDArray[np.float64],
+    needed: float,
+    doubt: float,
+    counts: NDArray[np.float32],
+    kept: Indices,
+) -> int:
+    """Write the `pair_counts` of a[first[i]] and b[second[i]], and each i in `kept`, and return how many there are.
+
+    With a `doubt`, a pair is given up once its kinship so far, allowing for the shares of heterozygotes that the two
+    have lost, falls too far short of what is `needed`. The first words must then be a random sample of all. `doubt` is
+    the square of that allowance, times the number of heterozygotes in a small sample.
+    """
+    words, found = a.shape[2], 0
+    for pair in range(len(first)):
+        i, j = np.uint64(first[pair]), np.uint64(second[pair])
+        lost = (lost_a[i] + lost_b[j]) / 2 if doubt else 0.0
+        mixed_a = mixed_b = distance = 0
+        for start in range(0, words, STRIDE):
+            whole = start + STRIDE <= words
+            four = _add_up(a, i, b, j, start, STRIDE) if whole else _add_up(a, i, b, j, start, words - start)
+            new_a, new_b = four & 0xFFFF, four >> 16 & 0xFFFF
+            mixed_a, mixed_b = mixed_a + new_a, mixed_b + new_b
+            distance += new_a + new_b - 2 * (four >> 32 & 0xFFFF) + 4 * (four >> 48)
+            mixed = mixed_a + mixed_b
+            short = mixed * (needed - (1 + lost) / 2 - 1e-6) + distance * (1 - lost) / 2  # of kinship, times `mixed`
+            left = max(words - start - STRIDE, 0)
+            if doubt and short > 0 and short * short * words > doubt * max(mixed, distance) * left:
+                break
+        else:
+            counts[0, found], counts[1, found], counts[2, found], kept[found] = distance, mixed_a, mixed_b, pair
+            found += 1
+    return found

@@ -12,18 +12,17 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from whichk.core.checks.bits import CALLED, Indices, pair_counts, pieces
+from whichk.core.checks.bits import CALLED
 from whichk.core.checks.crosses import lines_stand_apart
 from whichk.core.checks.findings import Method, Pair
-from whichk.core.checks.king import DEGREES, THIRD_DEGREE, King, Links, critical_errors, kinship, prepare
+from whichk.core.checks.king import DEGREES, THIRD_DEGREE, King, Links, as_links, critical_errors, kinship, prepare
 from whichk.core.checks.markers import Floats, Markers, some
+from whichk.core.checks.pairs import close_pairs
 from whichk.core.checks.sibships import MOST_LOCI, with_sibships
 from whichk.core.checks.similarity import Similarity
 from whichk.core.checks.tight import crosses, tight_groups
 from whichk.core.data.genotypes import Genotypes
-from whichk.core.runtime.scheduler import spread
 
-SCREEN = 64  # words on which every pair is first compared
 FEWEST_KEPT = 4  # of a family that is all there is of its population
 LINES = 0.8  # the inbreeding above which diploids are taken for inbred lines
 UNSEEN = "There are too few heterozygous calls to tell a single pair of siblings from chance."
@@ -46,7 +45,7 @@ def find_relatives(markers: Markers, alike: Similarity, missing: Floats) -> Rela
     lines = data.ploidy == 1 or king.inbreeding > LINES
     links = clones = _clones(king, alike)
     if data.ploidy == 2:
-        links = _alike_too(_close_pairs(king), alike) | links
+        links = _alike_too(close_pairs(king), alike) | links
     groups, lookalikes = tight_groups(markers, king, alike)
     method: Method = "haplotypes" if lines else "kinship"
     if data.loci.by_allele and data.n_snps <= MOST_LOCI:
@@ -65,29 +64,6 @@ def find_relatives(markers: Markers, alike: Similarity, missing: Floats) -> Rela
     return Relatives(_pairs(data, links, king, method), families, tuple(sorted(set_aside)), spare, unseen, method)
 
 
-def _links(first: Indices, second: Indices, values: Floats) -> Links:
-    return dict(zip(zip(first.tolist(), second.tolist(), strict=True), values.tolist(), strict=True))
-
-
-def _close_pairs(king: King) -> Links:
-    """Every pair is compared, a band of rows at a time, so that memory does not grow with their number."""
-    n, words = len(king.planes), king.planes.shape[2]
-    critical = critical_errors(n)
-
-    def search(band: slice) -> Links:
-        first, second = np.nonzero(np.arange(band.start, band.stop)[:, None] < np.arange(n))
-        first, second = first + band.start, np.ascontiguousarray(second)
-        if words > 2 * SCREEN:
-            value, error, _ = king.of(first, second, SCREEN)
-            hopeful = value + 2.5 * error > THIRD_DEGREE
-            first, second = first[hopeful], second[hopeful]
-        value, error, cautious = king.of(first, second)
-        close = (value > critical * error) & (cautious > THIRD_DEGREE)
-        return _links(first[close], second[close], value[close])
-
-    return {pair: value for found in spread(search, pieces(n, 100_000 // n)) for pair, value in found.items()}
-
-
 def _alike_too(links: Links, alike: Similarity) -> Links:
     """Hybrids and contaminated samples owe their kinship to heterozygotes alone, and are no more alike for it."""
     pairs = np.array(list(links), np.intp).reshape(-1, 2)
@@ -104,7 +80,7 @@ def _alike_too(links: Links, alike: Similarity) -> Links:
     values, kept = np.array(list(links.values())), ~inside
     needed = values[inside] / 2 * (np.minimum(own[first], own[second]) - base)  # a quarter of what relatives have
     kept[inside] = (alike.mean[first, second] - base > np.maximum(needed, 0)) | (values[inside] > DEGREES[0])
-    return _links(pairs[kept, 0], pairs[kept, 1], values[kept])
+    return as_links(pairs[kept, 0], pairs[kept, 1], values[kept])
 
 
 def _clones(king: King, alike: Similarity) -> Links:
@@ -114,9 +90,10 @@ def _clones(king: King, alike: Similarity) -> Links:
     np.fill_diagonal(distance, np.inf)
     links: Links = {}
     quarter = len(rows) // 4
-    for row in rows[3 * distance.min(1) < np.partition(distance, quarter, axis=1)[:, quarter]]:
-        apart = pair_counts(king.planes, np.full(len(rows), row), rows, 0, king.planes.shape[2])[0]
-        shared = np.bitwise_count(king.planes[row, CALLED] & king.planes[rows, CALLED]).sum(1)
+    for place in np.flatnonzero(3 * distance.min(1) < np.partition(distance, quarter, axis=1)[:, quarter]):
+        row = rows[place]
+        apart = king.counts(np.full(len(rows), row), rows)[0]
+        shared = np.bitwise_count(king.planes[place, CALLED] & king.planes[:, CALLED]).sum(1)
         rate = (apart + 4) / (shared + 1)  # a few calls in common prove nothing
         order = np.argsort(np.where(rows == row, 0, rate))[: quarter + 2]
         jumps = np.flatnonzero(10 * rate[order[1:-1]] < rate[order[2:]])

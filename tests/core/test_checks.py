@@ -52,7 +52,7 @@ def test_pair_counts_are_numpys(seed):
     planes = bits.individual_planes(data, rows, np.arange(data.n_columns))
     a, b = data.calls[:-1].astype(int), data.calls[1:]
     expected = (np.array([(a - b) ** 2, a == 1, b == 1]) * ((a >= 0) & (b >= 0))).sum(2)
-    np.testing.assert_array_equal(bits.pair_counts(planes, rows[:-1], rows[1:], 0, planes.shape[2]), expected)
+    np.testing.assert_array_equal(bits.pair_counts(planes, rows[:-1], rows[1:]), expected)
 
 
 @given(SEEDS)

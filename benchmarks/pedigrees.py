@@ -48,6 +48,17 @@ class Herd:
             herd = herd._with(group, np.array([self._gametes(founders[:, each]) for each in parents]), parents)
         return herd
 
+    def parented(self, group: int, size: int) -> "Herd":
+        """Full siblings, and their two parents."""
+        herd = self.unrelated(group, 2)
+        children = np.array([self._gametes(herd.copies[:, [row] * size]) for row in (-2, -1)])
+        return herd._with(group, children, np.arange(2)[:, None].repeat(size, 1))
+
+    def hybrids(self, size: int) -> "Herd":
+        """Unrelated children of the first two groups."""
+        copies = np.array([self._founders(group, size)[0] for group in (0, 1)])
+        return self._with(len(self.p), copies, np.arange(2 * size).reshape(2, -1))
+
     def crosses(self, group: int, *sizes: int) -> "Herd":
         """For each size, fully inbred lines from a cross of two."""
         herd = self
@@ -87,7 +98,9 @@ class Herd:
         )
 
 
-def herd(rng: Rng, sizes: Sequence[int], n_loci: int, drift: float | Sequence[float] = 0.1, nulls: float = 0.1) -> Herd:
+def herd(
+    rng: Rng, sizes: Sequence[int], n_loci: int, drift: float | Sequence[float] = 0.01, nulls: float = 0.1
+) -> Herd:
     """Unrelated members of populations that drifted from one. A quarter of the loci have a null allele that common."""
     root = rng.exponential(size=(n_loci, MOST)) * (np.arange(MOST) < rng.integers(FEWEST, MOST + 1, (n_loci, 1)))
     root /= root.sum(1, keepdims=True)

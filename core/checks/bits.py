@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from whichk.core.data.bits import BOTH, SOME, TILE, Words
 from whichk.core.data.genotypes import BLOCK, Genotypes
+from whichk.core.runtime.aligned import aligned_zeros
 from whichk.core.runtime.jit import inline, kernel
 from whichk.core.runtime.scheduler import spread
 
@@ -41,9 +42,7 @@ def snp_planes(data: Genotypes, rows: Indices) -> Planes:
 def individual_planes(data: Genotypes, rows: Indices, columns: Indices) -> Planes:
     """A bit for each of `columns`, in planes for each of `rows`."""
     halves = 2 * -(-len(columns) // 64)
-    room = np.empty(len(rows) * 3 * halves + 16, np.uint32)
-    skipped = -room.ctypes.data % 64 // 4  # a vector that straddles two cache lines takes two loads
-    planes = room[skipped : skipped - 16].reshape(len(rows), 3, halves)
+    planes = aligned_zeros((len(rows), 3, halves), np.uint32)
     used, tiles = np.unique(columns // TILE, return_inverse=True)
     # What pads the last word comes from one more tile, of missing calls.
     spare = TILE * halves - len(columns)

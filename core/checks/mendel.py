@@ -18,7 +18,7 @@ OTHER, NULL = 5, 6  # states
 MISREAD = 0.01  # of allele copies; each is then taken for one of about eight
 DROPPED = 0.005  # of heterozygotes, which show only one allele
 
-Kind = Literal["full", "half", "lines"]  # two parents in common; one; and haploid children of two haploids
+Kind = Literal["clone", "full", "half"]  # the genotype itself in common; two parents; or, among diploids, one
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,10 +44,20 @@ class _Tables(NamedTuple):
 
     parent: Indices  # 2 × 28: the states of each genotype
     couple: Indices  # 2 × 406: the genotypes of each pair of parents
-    read: Floats  # 7 × 7 × 36, given the two gametes
+    own: Floats  # 28 × 36, given the individual's own genotype
+    either: Floats  # 406 × 36, for one of a pair of parents
     half: Floats  # 7 × 28 × 36, given one gamete and the other parent
     full: Floats  # 406 × 36
-    lines: Floats  # 28 × 6
+    one: Floats  # 7 × 6, for a haploid
+    lines: Floats  # 28 × 6, for the child of two haploids
+
+
+class Family(NamedTuple):
+    """Logs of likelihood ratios to being unrelated. An individual's own are given the members other than itself."""
+
+    ratio: float
+    as_child: Floats  # n
+    as_parent: Floats  # n; a haploid parent is like any of its children
 
 
 @cache
@@ -60,18 +70,16 @@ def _tables() -> _Tables:
     parent = np.array(np.triu_indices(NULL + 1))
     couple = np.array(np.triu_indices(parent.shape[1]))
     half = read[:, parent].mean(1)
-    return _Tables(parent, couple, read, half, half[parent].mean(0)[couple[0], couple[1]], one[parent].mean(0))
+    own, full = read[parent[0], parent[1]], half[parent].mean(0)[couple[0], couple[1]]
+    return _Tables(parent, couple, own, own[couple].mean(0), half, full, one, one[parent].mean(0))
 
 
 def _two_of(chances: Floats, pairs: Indices) -> Floats:
     return chances[:, pairs[0]] * chances[:, pairs[1]] * (1 + (pairs[0] != pairs[1]))
 
 
-def as_family(typed: Typed, members: Indices, p: Floats, kind: Kind) -> tuple[float, Floats]:
-    """The log of the likelihood ratio of a family to unrelated individuals, all from the frequencies `p`.
-
-    Also each individual's own ratio, as one more child beside the members other than itself.
-    """
+def as_family(typed: Typed, members: Indices, p: Floats, kind: Kind) -> Family:
+    """The members as siblings. Their parents, and unrelated individuals, come from the frequencies `p`."""
     tables, loci = _tables(), np.arange(len(p))[:, None]
     commonest = np.argsort(-typed.counts(members) - p, axis=1, kind="stable")[:, :OTHER]
     state = np.full(p.shape, OTHER)
@@ -80,13 +88,16 @@ def as_family(typed: Typed, members: Indices, p: Floats, kind: Kind) -> tuple[fl
     gamete = np.column_stack([named, np.maximum(1 - named.sum(1), 0)]) * (1 - typed.nulls[:, None])
     gamete = np.column_stack([gamete, typed.nulls])
     prior, states = _two_of(gamete, tables.parent), state.ravel()[typed.alleles]
-    if kind == "lines":
-        calls, child, unrelated = states[0], tables.lines, prior @ tables.lines
+    if len(states) == 1:
+        calls, unrelated = states[0], gamete @ tables.one
+        prior, child = (gamete, tables.one) if kind == "clone" else (prior, tables.lines)
+        parent = child
     else:
-        calls, child = NULL * states[0] + states[1], np.tensordot(gamete, tables.half, 1)
-        unrelated = np.einsum("lg,lgc->lc", prior, child)
+        calls, unrelated, child, parent = NULL * states[0] + states[1], prior @ tables.own, tables.own, tables.own
         if kind == "full":
-            prior, child = _two_of(prior, tables.couple), tables.full
+            prior, child, parent = _two_of(prior, tables.couple), tables.full, tables.either
+        elif kind == "half":
+            child = np.tensordot(gamete, tables.half, 1)
     calls = calls + unrelated.shape[1] * loci.T
     found = np.bincount(calls[members][typed.called[members]], minlength=unrelated.size).reshape(unrelated.shape)
 
@@ -99,10 +110,15 @@ def as_family(typed: Typed, members: Indices, p: Floats, kind: Kind) -> tuple[fl
     total = parents.sum(1, keepdims=True)
     parents /= total
     ratio = (top + np.log(total)).sum() - (found * np.log(unrelated)).sum()
-    each = np.log(summed(parents, child) / unrelated).ravel()[calls]
-    # Dividing a member's own chance out of the parents' posterior leaves what the others say of it.
-    each[members] = -np.log(summed(parents, 1 / child) * unrelated).ravel()[calls[members]]
-    return float(ratio), (each * typed.called).sum(1)
+    without = summed(parents, 1 / child)
+
+    def each(table: Floats) -> Floats:
+        logs = np.log(summed(parents, table) / unrelated).ravel()[calls]
+        # Dividing a member's own chance out of the parents' posterior leaves what the others say of it.
+        logs[members] = np.log(summed(parents, table / child) / without / unrelated).ravel()[calls[members]]
+        return (logs * typed.called).sum(1)
+
+    return Family(float(ratio), each(child), each(parent))
 
 
 def as_population(typed: Typed, members: Indices, priors: Floats, inbreeding: float = 0.0) -> Floats:
@@ -122,9 +138,10 @@ def as_population(typed: Typed, members: Indices, priors: Floats, inbreeding: fl
     before = drawn.cumsum(0) - drawn
     total = priors.sum(2)[:, None] + before.reshape(len(members), *typed.seen.shape).sum(2)
     priors = priors.reshape(len(priors), -1)
-    chance = (priors[:, first] + before[rows, first]) / total
+    chance = (1 - MISREAD) * (priors[:, first] + before[rows, first]) / total + MISREAD / 8
     if len(alleles) == 2:
-        chance *= single * same + (1 - single) * (priors[:, second] + before[rows, second] + same) / (total + 1)
+        other = single * same + (1 - single) * (priors[:, second] + before[rows, second] + same) / (total + 1)
+        chance *= (1 - MISREAD) * other + MISREAD / 8
     return np.log(np.where(called, chance, 1)).sum((1, 2))
 
 

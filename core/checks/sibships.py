@@ -7,7 +7,7 @@ explains it better than any population does: the whole sample, its nearest part,
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whichk.core.checks.bits import Indices, pieces
-from whichk.core.checks.king import Links
+from whichk.core.checks.king import Links, as_links
 from whichk.core.checks.markers import Floats
 from whichk.core.checks.mendel import OTHER, Kind, Typed, as_family, as_pairs, as_population
 from whichk.core.checks.similarity import Similarity, top_axes
@@ -23,19 +23,37 @@ from whichk.core.data.genotypes import Genotypes
 from whichk.core.runtime.scheduler import checkpoint
 
 MOST_LOCI = 120  # with more, kinship is precise enough, and the loci are unlikely to be unlinked
-DRIFTS = np.array([0.02, 0.05, 0.1, 0.18, 0.3, 0.5, 0.7])
+DRIFTS = np.array([0.02, 0.05, 0.1, 0.18, 0.3, 0.5, 0.7, 0.85])
 STRENGTHS = (1 / DRIFTS - 1)[:, None, None]  # of the Dirichlet priors that they make
 INBREEDING = (0.0, 0.15, 0.5, 0.9)
 # Logs of odds
 FIRST, FURTHER = 5.0, 3.0  # that a sample's first family and its later ones need against being picked by chance
+LOOSE = 2.0  # more for half siblings, since many more groups nearly fit
 OWN = 1.5  # against a population of its own
 MEMBER = 1.5  # that each member needs
 BROAD = 20  # the fewest neighbours who stand for a growing group's population, since the nearest may yet join it
 AXES = 16
 ROUNDS = 12
-FULL, HALF = 0.25, 0.125  # kinships
+SAME, FULL, HALF = 0.5, 0.25, 0.125  # kinships
 
 Mask = NDArray[np.bool_]
+
+
+class _Sibship(NamedTuple):
+    """Places in `alike.rows`."""
+
+    members: list[int]
+    parents: list[int]  # those that are in the sample
+
+
+class _Group(NamedTuple):
+    """What may be a sibship."""
+
+    members: Indices
+    parents: Indices
+    odds: Floats  # for everybody, the log of those of being one of the children
+    p: Floats  # the frequencies of their population
+    hopeful: bool  # whether its likelihood makes up for the ways to pick it
 
 
 class _Around(NamedTuple):
@@ -71,29 +89,37 @@ def with_sibships(data: Genotypes, alike: Similarity, close: Links, *, lines: bo
     typed = typed_rows(data, rows, 1 if lines else 2)
     places = np.searchsorted(rows, alike.rows)
     compared = replace(typed, alleles=typed.alleles[:, places], called=typed.called[places])
-    p, free = typed.frequencies(places), np.ones(len(places), bool)
+    free = np.ones(len(places), bool)
     links: Links = {}
 
-    def link(members: Indices, kinship: float) -> None:
-        links.update(dict.fromkeys(itertools.combinations(alike.rows[members].tolist(), 2), kinship))
+    def link(pairs: Iterable[tuple[int, int]], kinship: float) -> None:
+        links.update({(row[min(pair)], row[max(pair)]): kinship for pair in pairs})
 
-    broods = _sibships(compared, alike, free, "lines" if lines else "full")
-    for members in broods:
-        link(members, FULL)
-    for members in () if lines else _sibships(compared, alike, free, "half"):
-        inside = [brood for brood in broods if np.isin(brood, members).any()]
-        members = np.unique(np.concatenate([members, *inside]))
-        link(members, HALF)
-        for brood in inside:  # among many half siblings, a few look like full ones by chance
-            closer = as_family(compared, brood, p, "full")[0] - as_family(compared, brood, p, "half")[0]
-            if closer > _ways(len(members) - len(brood), len(brood)):
-                link(brood, FULL)
+    clones, broods = (_sibships(compared, alike, free, kind) for kind in ("clone", "full"))
+    halves = [] if lines else _sibships(compared, alike, free, "half")
+    row, p = alike.rows.tolist(), compared.frequencies(free)
+    for brood in broods:
+        link(itertools.combinations(brood.members, 2), FULL)
+    for half in halves:
+        inside = [np.array(brood.members) for brood in broods if set(brood.members) & set(half.members)]
+        members = set(half.members).union(*(brood.tolist() for brood in inside))
+        link(itertools.combinations(members, 2), HALF)
+        for each in inside:  # among many half siblings, a few look like full ones by chance
+            closer = as_family(compared, each, p, "full").ratio - as_family(compared, each, p, "half").ratio
+            if closer > _ways(len(members) - len(each), len(each)):
+                link(itertools.combinations(each.tolist(), 2), FULL)
+    for sibship in broods + halves:
+        link(itertools.product(set(sibship.parents) - set(sibship.members), sibship.members), FULL)
+    for clone in clones:
+        link(itertools.combinations(clone.members, 2), SAME)
     return _graded(typed, rows, p, dict.fromkeys(close, 0.0) | links)
 
 
 def _graded(typed: Typed, rows: Indices, p: Floats, links: Links) -> Links:
-    """A pair is closer than its sibship only on odds that none of its members' pairs has by chance. One that has no
-    sibship, and 0 in `links`, gets the likeliest degree."""
+    """A pair is closer or farther than its sibship only on odds that none of its members' pairs has by chance.
+
+    One that has no sibship, and 0 in `links`, gets the likeliest degree.
+    """
     if not links:
         return links
     pairs, kinship = np.searchsorted(rows, list(links)), np.array(list(links.values()))
@@ -101,8 +127,9 @@ def _graded(typed: Typed, rows: Indices, p: Floats, links: Links) -> Links:
     same, parent, full, half = np.hstack([as_pairs(typed, first, second, p) for first, second in bands])
     first = np.maximum(parent, full) if len(typed.alleles) == 2 else full
     needed = (kinship > 0) * (2 + 2 * np.log(np.bincount(pairs.ravel())[pairs].max(1)))
-    kinship = np.where(same - first > needed, 0.5, np.maximum(kinship, np.where(first - half > needed, FULL, HALF)))
-    return dict(zip(links, kinship.tolist(), strict=True))
+    apart = (kinship == FULL) & (first < -needed)  # such as two parents, who passed for their only child's siblings
+    kinship = np.where(same - first > needed, SAME, np.maximum(kinship, np.where(first - half > needed, FULL, HALF)))
+    return as_links(rows[pairs[~apart, 0]], rows[pairs[~apart, 1]], kinship[~apart])
 
 
 def _ways(others: int, members: int) -> float:
@@ -110,23 +137,29 @@ def _ways(others: int, members: int) -> float:
     return math.log(math.comb(others + members, members))
 
 
-def _sibships(typed: Typed, alike: Similarity, free: Mask, kind: Kind) -> list[Indices]:
-    """Places in `alike.rows`. Of each family that is found, only the best-called member stays `free`."""
-    found: list[Indices] = []
+def _sibships(typed: Typed, alike: Similarity, free: Mask, kind: Kind) -> list[_Sibship]:
+    """Of each family that is found, only the best-called child stays `free`."""
+    found: list[_Sibship] = []
     before = 0
     while before != (before := int(free.sum())) and before > 2:
         tried: set[bytes] = set()
         for seed in _seeds(typed, alike, free, kind):
             checkpoint()
-            members = _grow(typed, seed[free[seed]], free, kind, tried)
-            odds = FIRST if free.all() else FURTHER
-            if members is not None and _evidence(typed, members, free, kind, odds) > 0:
-                members = _one_family(typed, alike, members, free, kind)
-                free[members] = False
+            grown = _grow(typed, seed[free[seed]], free, kind, tried)
+            if grown is None or not grown.hopeful:
+                continue
+            others = free.copy()
+            others[grown.parents] &= kind == "half"  # two parents would stand for their children's population
+            odds = (FIRST if free.all() else FURTHER) + LOOSE * (kind == "half")
+            if _evidence(typed, grown.members, others, kind, odds) > 0:
+                members = _one_family(typed, alike, grown, kind)
+                free[members] = free[grown.parents] = False
                 free[members[typed.called[members].sum(1).argmax()]] = True
-                parts = [np.isin(each, members).any() for each in found]
-                members = np.unique(np.concatenate([members, *itertools.compress(found, parts)]))
-                found = [*itertools.compress(found, np.logical_not(parts)), members]
+                new = _Sibship(members.tolist(), grown.parents.tolist())
+                for earlier in [each for each in found if set(each.members) & set(new.members)]:
+                    found.remove(earlier)
+                    new = _Sibship(sorted({*new.members, *earlier.members}), new.parents + earlier.parents)
+                found.append(new)
     return found
 
 
@@ -136,8 +169,11 @@ def _seeds(typed: Typed, alike: Similarity, free: Mask, kind: Kind) -> Iterator[
     n, matrix = len(rows), alike.mean[np.ix_(rows, rows)]
     np.fill_diagonal(matrix, -np.inf)
     pairs = np.unique(np.sort([rows, rows[matrix.argmax(1)]], axis=0), axis=1)
-    ratios = as_pairs(typed, pairs[0], pairs[1], typed.frequencies(free))[3 if kind == "half" else 2]
+    same, _, full, half = as_pairs(typed, pairs[0], pairs[1], typed.frequencies(free))
+    ratios = {"clone": same * (same > full), "full": full, "half": half}[kind]
     yield from pairs.T[np.argsort(-ratios, kind="stable")[: (ratios > np.log(n)).sum()]]
+    if kind == "clone":
+        return
     np.fill_diagonal(matrix, 0)
     values, axes = top_axes(matrix, min(AXES, n // 3), np.full(n, n**-0.5))
     width = np.sqrt(n) * alike.noise[rows].mean()
@@ -146,41 +182,47 @@ def _seeds(typed: Typed, alike: Similarity, free: Mask, kind: Kind) -> Iterator[
         yield from (order[-6:], order[-12:], order[:8]) if kind == "half" else (order[-4:], order[:4])
 
 
-def _grow(typed: Typed, members: Indices, free: Mask, kind: Kind, tried: set[bytes]) -> Indices | None:
+def _grow(typed: Typed, members: Indices, free: Mask, kind: Kind, tried: set[bytes]) -> _Group | None:
     """Let in those who fit and put out those who do not, a few at a time. None if that leads nowhere new."""
+    group = None
     for _ in range(ROUNDS):
         members = np.sort(members)
         if len(members) < 2 or members.tobytes() in tried:
             return None
         tried.add(members.tobytes())
-        gain = _gains(typed, members, free, kind)[0]
-        outside = np.setdiff1d(np.flatnonzero(free & (gain > 0)), members)
-        joining = outside[np.argsort(-gain[outside], kind="stable")[: (len(members) + 1) // 2]]
-        worst = members[np.argsort(gain[members], kind="stable")[: 1 + len(members) // 6]]
-        leaving = worst[gain[worst] < 0]
+        group = _group(typed, members, free, kind)
+        outside = np.setdiff1d(np.flatnonzero(free & (group.odds > 0)), members)
+        joining = outside[np.argsort(-group.odds[outside], kind="stable")[: (len(members) + 1) // 2]]
+        worst = members[np.argsort(group.odds[members], kind="stable")[: 1 + len(members) // 6]]
+        leaving = worst[group.odds[worst] < 0]
         if not len(joining) + len(leaving):
             break
         members = np.append(np.setdiff1d(members, leaving), joining)
-    return np.sort(members) if len(members) > 1 else None
+    return group
 
 
-def _gains(typed: Typed, members: Indices, free: Mask, kind: Kind) -> tuple[Floats, Floats]:
-    """Each individual's log odds of belonging with the members, and the frequencies of their population."""
+def _group(typed: Typed, members: Indices, free: Mask, kind: Kind) -> _Group:
     p, size = _nearest(typed, members, _around(typed, members, free, BROAD))
-    return as_family(typed, members, p, kind)[1] - np.log(max(size / len(members), 1)), p
+    ratio, child, parent = as_family(typed, members, p, kind)
+    # A parent would pass for a child at most loci, and spoil the family at the rest. It takes three children to tell.
+    told = len(members) - np.isin(np.arange(len(child)), members) >= 3
+    rather = told * (parent - child - MEMBER)
+    odds = np.minimum(child - np.log(max(size / len(members), 1)), np.where(rather > 0, -rather, np.inf))
+    parents = np.setdiff1d(np.flatnonzero((rather > 0) & (parent > np.log(size + 1) + FURTHER)), members)
+    return _Group(members, parents, odds, p, ratio > _ways(size, len(members)))
 
 
-def _one_family(typed: Typed, alike: Similarity, members: Indices, free: Mask, kind: Kind) -> Indices:
-    """Without the doubtful, and without a second family that came in by vouching for each other."""
-    gain, p = _gains(typed, members, free, kind)
-    if (sure := gain[members] > MEMBER).sum() > 1:
+def _one_family(typed: Typed, alike: Similarity, group: _Group, kind: Kind) -> Indices:
+    """The members without the doubtful, and without a second family whose members vouched for each other."""
+    members, _, odds, p, _ = group
+    if (sure := odds[members] > MEMBER).sum() > 1:
         members = members[sure]
     if len(members) < 4:
         return members
     centred = alike.mean[np.ix_(members, members)].astype(float)
     np.fill_diagonal(centred, (centred.sum(1) - centred.diagonal()) / (len(members) - 1))
     side = top_axes(centred.astype(np.float32), 1, np.full(len(members), len(members) ** -0.5))[1][:, 0] > 0
-    whole, *parts = (as_family(typed, each, p, kind)[0] for each in (members, members[side], members[~side]))
+    whole, *parts = (as_family(typed, each, p, kind).ratio for each in (members, members[side], members[~side]))
     return members[side == (parts[0] > parts[1])] if sum(parts) > whole and 1 < side.sum() < len(side) - 1 else members
 
 
@@ -220,12 +262,18 @@ def _evidence(typed: Typed, members: Indices, free: Mask, kind: Kind, odds: floa
     """
     around, n = _around(typed, members, free, 2), len(members)
     near = _nearest(typed, members, around)[0]
-    family = max(
-        as_family(typed, members, p, kind)[0] + as_population(typed, members, 1e6 * p[None])[0]
-        for p in (near, around.whole)
-    )
+
+    def likelihood(kind: Kind) -> float:
+        return max(
+            as_family(typed, members, p, kind).ratio + as_population(typed, members, 1e6 * p[None])[0]
+            for p in (near, around.whole)
+        )
+
     ways = [_ways(size, n) + odds for size in around.sizes.tolist()]
     priors = np.concatenate([*around.priors, STRENGTHS * near, STRENGTHS * around.whole])
     picked = np.repeat([*ways, OWN, OWN], len(DRIFTS))
-    levels = INBREEDING if kind != "lines" else (0.0,)
-    return family - max((as_population(typed, members, priors, f) + picked).max() for f in levels)
+    levels = INBREEDING if len(typed.alleles) == 2 else (0.0,)
+    rivals = [(as_population(typed, members, priors, f) + picked).max() for f in levels]
+    if kind == "clone":
+        rivals.append(likelihood("full") + FIRST)
+    return likelihood(kind) - max(rivals)

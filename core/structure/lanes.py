@@ -20,6 +20,7 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 from numpy.typing import DTypeLike, NDArray
 
+from whichk.core.runtime.aligned import aligned_zeros
 from whichk.core.runtime.jit import kernel
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -34,9 +35,7 @@ exact = partial(kernel, fastmath=False, _nrt=False)  # such a kernel allocates n
 
 def rows(count: int, dtype: DTypeLike = np.float32) -> NDArray[Any]:
     """count × LANES zeros, with no row across two cache lines."""
-    size = count * LANES * np.dtype(dtype).itemsize
-    memory = np.zeros(size + 64, np.uint8)
-    return memory[-memory.ctypes.data % 64 :][:size].view(dtype).reshape(count, LANES)
+    return aligned_zeros((count, LANES), dtype)
 
 
 class Value:

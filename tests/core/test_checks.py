@@ -9,8 +9,10 @@ from hypothesis import strategies as st
 from samples import children, linked, on_chromosomes, with_inversion
 
 from whichk.core import read_genotypes, simulate
-from whichk.core.checks import bits, check, kinship, outside_regions
+from whichk.core.checks import bits, check, kinship, outside_regions, pairs
+from whichk.core.checks.king import THIRD_DEGREE, as_links, critical_errors, prepare
 from whichk.core.checks.markers import find_markers
+from whichk.core.checks.missing import missing_shares
 from whichk.core.checks.similarity import similarity, top_axes
 from whichk.core.choose.held_out import count_axes
 from whichk.core.data.genotypes import as_genotypes
@@ -113,6 +115,33 @@ def test_kinship_is_plinks(tmp_path):
     np.testing.assert_allclose(kinship(data, first, second), expected, atol=1e-5)
     close = {(a, b): value for a, b, value in zip(first, second, expected, strict=True) if value > 0.0884}
     assert {(pair.first, pair.second): pair.kinship for pair in check(data).pairs} == pytest.approx(close, abs=1e-5)
+
+
+@pytest.mark.parametrize(("width", "missing"), [(1500, 0), (14_000, 0.3)])
+def test_the_search_in_slabs_finds_the_pairs_that_a_full_comparison_does(monkeypatch, width, missing):
+    """Kinships lie on both sides of the threshold, and one pair shares nothing of the genome's first half."""
+    rng, calls = np.random.default_rng(0), simulate(n_samples=90, n_snps=width).calls
+    copied = rng.random((29, width)) < np.linspace(0.05, 0.4, 29)[:, None]
+    halves = np.append(calls[88, : width // 2], calls[89, width // 2 :])
+    calls = np.vstack([calls, np.where(copied, calls[:29], calls[1:30]), halves])
+    data = as_genotypes(np.where(rng.random(calls.shape) < missing * rng.random((len(calls), 1)), -1, calls))
+    markers = find_markers(data)
+    alike = similarity(markers, np.arange(0, len(calls), 2), markers.cut(4))
+    king = prepare(markers, alike, missing_shares(data))
+    first, second = np.triu_indices(len(calls), 1)
+    value, error, cautious = king.of(first, second)
+    close = (value > critical_errors(len(calls)) * error) & (cautious > THIRD_DEGREE)
+    for name, setting in {"BAND": 20, "NEAR": 8, "SLAB": 50 * king.planes[0].nbytes}.items():
+        monkeypatch.setattr(pairs, name, setting)
+    assert close.sum() > 30
+    assert pairs.close_pairs(king) == pytest.approx(as_links(first[close], second[close], value[close]), abs=1e-6)
+
+
+def test_kinship_is_summed_over_ranges_of_columns(monkeypatch):
+    data, rows = pedigree(), np.arange(94)
+    whole = kinship(data, rows, rows + 1)
+    monkeypatch.setattr("whichk.core.checks.king.MOST_MARKERS", 100)
+    np.testing.assert_array_equal(kinship(data, rows, rows + 1), whole)
 
 
 def test_a_family_is_found_as_a_whole_where_no_pair_stands_out():

@@ -5,17 +5,15 @@ present, those that are homozygous, and those that are homozygous for the counte
 """
 
 from functools import partial
-from typing import Any
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from whichk.core.data.bits import BOTH, SOME, TILE, Words
 from whichk.core.data.genotypes import BLOCK, Genotypes
 from whichk.core.runtime.aligned import aligned_zeros
 from whichk.core.runtime.jit import inline, kernel
+from whichk.core.runtime.popcount import ones
 from whichk.core.runtime.scheduler import spread
 
 Planes = NDArray[np.uint64]
@@ -86,11 +84,6 @@ def _pack_columns(words: Words, rows: Indices, first: int, planes: Planes) -> No
                 planes[column - first, COUNTED, word] = some & both
 
 
-@intrinsic
-def _ones(_: Any, word: Any) -> Any:
-    return types.int64(types.uint64), lambda context, builder, signature, values: builder.ctpop(values[0])
-
-
 @inline
 def _r_squared(planes: Planes, a: int, b: int) -> tuple[float, int]:
     """Of two SNPs' calls, over the individuals who have both, and their number. Calls are coded −1, 0 and 1."""
@@ -98,13 +91,13 @@ def _r_squared(planes: Planes, a: int, b: int) -> tuple[float, int]:
     for w in range(planes.shape[2]):
         called_a, called_b = planes[a, CALLED, w], planes[b, CALLED, w]
         homozygous = planes[a, HOMOZYGOUS, w] & planes[b, HOMOZYGOUS, w]
-        n += _ones(called_a & called_b)
-        squares_a += _ones(planes[a, HOMOZYGOUS, w] & called_b)
-        squares_b += _ones(planes[b, HOMOZYGOUS, w] & called_a)
-        up_a += _ones(planes[a, COUNTED, w] & called_b)
-        up_b += _ones(planes[b, COUNTED, w] & called_a)
-        both += _ones(homozygous)
-        opposite += _ones(homozygous & (planes[a, COUNTED, w] ^ planes[b, COUNTED, w]))
+        n += ones(called_a & called_b)
+        squares_a += ones(planes[a, HOMOZYGOUS, w] & called_b)
+        squares_b += ones(planes[b, HOMOZYGOUS, w] & called_a)
+        up_a += ones(planes[a, COUNTED, w] & called_b)
+        up_b += ones(planes[b, COUNTED, w] & called_a)
+        both += ones(homozygous)
+        opposite += ones(homozygous & (planes[a, COUNTED, w] ^ planes[b, COUNTED, w]))
     sum_a, sum_b = 2 * up_a - squares_a, 2 * up_b - squares_b
     covariance = float(n * (both - 2 * opposite) - sum_a * sum_b)
     variances = float(n * squares_a - sum_a * sum_a) * float(n * squares_b - sum_b * sum_b)
@@ -159,8 +152,8 @@ def _add_up(a: Planes, i: int, b: Planes, j: int, start: int, count: int) -> int
         w = np.uint64(start + step)
         only_a, only_b = a[i, CALLED, w] & ~a[i, HOMOZYGOUS, w], b[j, CALLED, w] & ~b[j, HOMOZYGOUS, w]
         opposite = a[i, HOMOZYGOUS, w] & b[j, HOMOZYGOUS, w] & (a[i, COUNTED, w] ^ b[j, COUNTED, w])
-        each = _ones(only_a & b[j, CALLED, w]) + (_ones(only_b & a[i, CALLED, w]) << 16)
-        total += each + (_ones(only_a & only_b) << 32) + (_ones(opposite) << 48)
+        each = ones(only_a & b[j, CALLED, w]) + (ones(only_b & a[i, CALLED, w]) << 16)
+        total += each + (ones(only_a & only_b) << 32) + (ones(opposite) << 48)
     return total
 
 

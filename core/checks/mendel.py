@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from whichk.core.checks.bits import Indices
 from whichk.core.checks.markers import Floats
+from whichk.core.data.genotypes import Genotypes
 
 OTHER, NULL = 5, 6  # states
 MISREAD = 0.01  # of allele copies; each is then taken for one of about eight
@@ -39,6 +40,25 @@ class Typed:
         return counts / counts.sum(1, keepdims=True)
 
 
+def typed_rows(data: Genotypes, rows: Indices, ploidy: int) -> Typed:
+    """With a `ploidy` of 1, diploids are taken for inbred lines, and their few heterozygotes for missing calls."""
+    calls, edges = data.block(rows), data.loci.edges
+    width = max(int(np.diff(edges).max()), OTHER) + 1
+    seen = np.arange(width) < np.diff(edges)[:, None]
+    copies = np.zeros((len(rows), *seen.shape), np.int8)
+    copies[:, seen] = np.maximum(calls, 0) // (data.ploidy // ploidy)
+    total = copies.cumsum(2, dtype=np.int8)
+    called = total[:, :, -1] == ploidy
+    places = np.array([np.where(called, (total > copy).argmax(2), width - 1) for copy in range(ploidy)])
+    typed = Typed(places + width * np.arange(len(seen)), called, seen, np.zeros(len(seen)))
+    if ploidy == 2:
+        # Structure and inbreeding cost every locus heterozygotes, and a null allele only its own.
+        expected = called.sum(0) * (1 - (typed.frequencies(np.arange(len(rows))) ** 2).sum(1))
+        lost = 1 - ((places[0] != places[1]).sum(0) + 1) / (expected + 1)
+        typed.nulls[:] = np.clip((lost - max(np.median(lost), 0)) / 2, 0.01, 0.3)
+    return typed
+
+
 class _Tables(NamedTuple):
     """Chances of a call. Its classes are the ordered pairs of the six states that can be read, or those six."""
 
@@ -58,6 +78,7 @@ class Family(NamedTuple):
     ratio: float
     as_child: Floats  # n
     as_parent: Floats  # n; a haploid parent is like any of its children
+    parent_calls: Floats  # L × classes, no logs: the chances of a parent's call, over the roots of anybody's
 
 
 @cache
@@ -78,10 +99,13 @@ def _two_of(chances: Floats, pairs: Indices) -> Floats:
     return chances[:, pairs[0]] * chances[:, pairs[1]] * (1 + (pairs[0] != pairs[1]))
 
 
-def as_family(typed: Typed, members: Indices, p: Floats, kind: Kind) -> Family:
-    """The members as siblings. Their parents, and unrelated individuals, come from the frequencies `p`."""
+def as_family(typed: Typed, members: Indices, p: Floats, kind: Kind, naming: Indices | None = None) -> Family:
+    """The members as siblings. Their parents, and unrelated individuals, come from the frequencies `p`.
+
+    The states are the commonest alleles of those in `naming`, or else of the members.
+    """
     tables, loci = _tables(), np.arange(len(p))[:, None]
-    commonest = np.argsort(-typed.counts(members) - p, axis=1, kind="stable")[:, :OTHER]
+    commonest = np.argsort(-typed.counts(members if naming is None else naming) - p, axis=1, kind="stable")[:, :OTHER]
     state = np.full(p.shape, OTHER)
     state[loci, commonest] = np.arange(OTHER)
     named = p[loci, commonest]
@@ -118,7 +142,13 @@ def as_family(typed: Typed, members: Indices, p: Floats, kind: Kind) -> Family:
         logs[members] = np.log(summed(parents, table / child) / without / unrelated).ravel()[calls[members]]
         return (logs * typed.called).sum(1)
 
-    return Family(float(ratio), each(child), each(parent))
+    return Family(float(ratio), each(child), each(parent), summed(parents, parent) / np.sqrt(unrelated))
+
+
+def as_half_related(typed: Typed, first: Indices, second: Indices, p: Floats) -> float:
+    """The log likelihood ratio of two families of full siblings having one parent in common, to their having none."""
+    a, b = (as_family(typed, each, p, "full", np.append(first, second)).parent_calls for each in (first, second))
+    return float(np.log((a * b).sum(1)).sum())
 
 
 def as_population(typed: Typed, members: Indices, priors: Floats, inbreeding: float = 0.0) -> Floats:

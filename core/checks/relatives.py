@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 
 from whichk.core.checks.bits import CALLED
 from whichk.core.checks.crosses import lines_stand_apart
+from whichk.core.checks.descent import MOST_LOCI, with_sibships
 from whichk.core.checks.findings import Method, Pair
 from whichk.core.checks.king import DEGREES, THIRD_DEGREE, King, Links, as_links, critical_errors, kinship, prepare
 from whichk.core.checks.markers import Floats, Markers, some
 from whichk.core.checks.pairs import close_pairs
-from whichk.core.checks.sibships import MOST_LOCI, with_sibships
 from whichk.core.checks.similarity import Similarity
 from whichk.core.checks.tight import crosses, tight_groups
 from whichk.core.data.genotypes import Genotypes

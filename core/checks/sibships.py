@@ -5,24 +5,19 @@ two parents, or half of them from one. Groups are grown from seeds by that likel
 explains it better than any population does: the whole sample, its nearest part, or one of the group's own.
 """
 
-import itertools
 import math
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from whichk.core.checks.bits import Indices, pieces
-from whichk.core.checks.king import Links, as_links
+from whichk.core.checks.bits import Indices
 from whichk.core.checks.markers import Floats
-from whichk.core.checks.mendel import OTHER, Kind, Typed, as_family, as_pairs, as_population
+from whichk.core.checks.mendel import Kind, Typed, as_family, as_half_related, as_pairs, as_population
 from whichk.core.checks.similarity import Similarity, top_axes
-from whichk.core.data.genotypes import Genotypes
 from whichk.core.runtime.scheduler import checkpoint
 
-MOST_LOCI = 120  # with more, kinship is precise enough, and the loci are unlikely to be unlinked
 DRIFTS = np.array([0.02, 0.05, 0.1, 0.18, 0.3, 0.5, 0.7, 0.85])
 STRENGTHS = (1 / DRIFTS - 1)[:, None, None]  # of the Dirichlet priors that they make
 INBREEDING = (0.0, 0.15, 0.5, 0.9)
@@ -34,12 +29,12 @@ MEMBER = 1.5  # that each member needs
 BROAD = 20  # the fewest neighbours who stand for a growing group's population, since the nearest may yet join it
 AXES = 16
 ROUNDS = 12
-SAME, FULL, HALF = 0.5, 0.25, 0.125  # kinships
+NEAREST_BROODS = 3
 
 Mask = NDArray[np.bool_]
 
 
-class _Sibship(NamedTuple):
+class Sibship(NamedTuple):
     """Places in `alike.rows`."""
 
     members: list[int]
@@ -64,82 +59,14 @@ class _Around(NamedTuple):
     priors: Floats  # sizes × drifts × L × width, if so many are one population with the group
 
 
-def typed_rows(data: Genotypes, rows: Indices, ploidy: int) -> Typed:
-    """With a `ploidy` of 1, diploids are taken for inbred lines, and their few heterozygotes for missing calls."""
-    calls, edges = data.block(rows), data.loci.edges
-    width = max(int(np.diff(edges).max()), OTHER) + 1
-    seen = np.arange(width) < np.diff(edges)[:, None]
-    copies = np.zeros((len(rows), *seen.shape), np.int8)
-    copies[:, seen] = np.maximum(calls, 0) // (data.ploidy // ploidy)
-    total = copies.cumsum(2, dtype=np.int8)
-    called = total[:, :, -1] == ploidy
-    places = np.array([np.where(called, (total > copy).argmax(2), width - 1) for copy in range(ploidy)])
-    typed = Typed(places + width * np.arange(len(seen)), called, seen, np.zeros(len(seen)))
-    if ploidy == 2:
-        # Structure and inbreeding cost every locus heterozygotes, and a null allele only its own.
-        expected = called.sum(0) * (1 - (typed.frequencies(np.arange(len(rows))) ** 2).sum(1))
-        lost = 1 - ((places[0] != places[1]).sum(0) + 1) / (expected + 1)
-        typed.nulls[:] = np.clip((lost - max(np.median(lost), 0)) / 2, 0.01, 0.3)
-    return typed
-
-
-def with_sibships(data: Genotypes, alike: Similarity, close: Links, *, lines: bool) -> Links:
-    """The pairs of every sibship, and those that are `close` by kinship, each with the degree that is likeliest."""
-    rows = np.union1d(alike.rows, np.array(list(close), np.intp))
-    typed = typed_rows(data, rows, 1 if lines else 2)
-    places = np.searchsorted(rows, alike.rows)
-    compared = replace(typed, alleles=typed.alleles[:, places], called=typed.called[places])
-    free = np.ones(len(places), bool)
-    links: Links = {}
-
-    def link(pairs: Iterable[tuple[int, int]], kinship: float) -> None:
-        links.update({(row[min(pair)], row[max(pair)]): kinship for pair in pairs})
-
-    clones, broods = (_sibships(compared, alike, free, kind) for kind in ("clone", "full"))
-    halves = [] if lines else _sibships(compared, alike, free, "half")
-    row, p = alike.rows.tolist(), compared.frequencies(free)
-    for brood in broods:
-        link(itertools.combinations(brood.members, 2), FULL)
-    for half in halves:
-        inside = [np.array(brood.members) for brood in broods if set(brood.members) & set(half.members)]
-        members = set(half.members).union(*(brood.tolist() for brood in inside))
-        link(itertools.combinations(members, 2), HALF)
-        for each in inside:  # among many half siblings, a few look like full ones by chance
-            closer = as_family(compared, each, p, "full").ratio - as_family(compared, each, p, "half").ratio
-            if closer > _ways(len(members) - len(each), len(each)):
-                link(itertools.combinations(each.tolist(), 2), FULL)
-    for sibship in broods + halves:
-        link(itertools.product(set(sibship.parents) - set(sibship.members), sibship.members), FULL)
-    for clone in clones:
-        link(itertools.combinations(clone.members, 2), SAME)
-    return _graded(typed, rows, p, dict.fromkeys(close, 0.0) | links)
-
-
-def _graded(typed: Typed, rows: Indices, p: Floats, links: Links) -> Links:
-    """A pair is closer or farther than its sibship only on odds that none of its members' pairs has by chance.
-
-    One that has no sibship, and 0 in `links`, gets the likeliest degree.
-    """
-    if not links:
-        return links
-    pairs, kinship = np.searchsorted(rows, list(links)), np.array(list(links.values()))
-    bands = (pairs[band].T for band in pieces(len(pairs), 4096))
-    same, parent, full, half = np.hstack([as_pairs(typed, first, second, p) for first, second in bands])
-    first = np.maximum(parent, full) if len(typed.alleles) == 2 else full
-    needed = (kinship > 0) * (2 + 2 * np.log(np.bincount(pairs.ravel())[pairs].max(1)))
-    apart = (kinship == FULL) & (first < -needed)  # such as two parents, who passed for their only child's siblings
-    kinship = np.where(same - first > needed, SAME, np.maximum(kinship, np.where(first - half > needed, FULL, HALF)))
-    return as_links(rows[pairs[~apart, 0]], rows[pairs[~apart, 1]], kinship[~apart])
-
-
-def _ways(others: int, members: int) -> float:
+def ways_to_pick(others: int, members: int) -> float:
     """The log of the number of ways to pick the members from among themselves and the others."""
     return math.log(math.comb(others + members, members))
 
 
-def _sibships(typed: Typed, alike: Similarity, free: Mask, kind: Kind) -> list[_Sibship]:
+def find_sibships(typed: Typed, alike: Similarity, free: Mask, kind: Kind) -> list[Sibship]:
     """Of each family that is found, only the best-called child stays `free`."""
-    found: list[_Sibship] = []
+    found: list[Sibship] = []
     before = 0
     while before != (before := int(free.sum())) and before > 2:
         tried: set[bytes] = set()
@@ -155,12 +82,30 @@ def _sibships(typed: Typed, alike: Similarity, free: Mask, kind: Kind) -> list[_
                 members = _one_family(typed, alike, grown, kind)
                 free[members] = free[grown.parents] = False
                 free[members[typed.called[members].sum(1).argmax()]] = True
-                new = _Sibship(members.tolist(), grown.parents.tolist())
+                new = Sibship(members.tolist(), grown.parents.tolist())
                 for earlier in [each for each in found if set(each.members) & set(new.members)]:
                     found.remove(earlier)
-                    new = _Sibship(sorted({*new.members, *earlier.members}), new.parents + earlier.parents)
+                    new = Sibship(sorted({*new.members, *earlier.members}), new.parents + earlier.parents)
                 found.append(new)
     return found
+
+
+def half_related(
+    typed: Typed, alike: Similarity, broods: list[Sibship], free: Mask
+) -> Iterator[tuple[list[int], list[int]]]:
+    """Families of full siblings that have a parent in common. Each is tried with the few that are most like it."""
+    members = [np.array(brood.members) for brood in broods]
+    tried = set()
+    for index, own in enumerate(members):
+        likeness = alike.mean[own].mean(0)
+        nearest = np.argsort([-likeness[each].mean() for each in members], kind="stable")[: NEAREST_BROODS + 1]
+        tried |= {(min(index, other), max(index, other)) for other in nearest.tolist() if other != index}
+    for a, b in sorted(tried):
+        checkpoint()
+        both = np.append(members[a], members[b])
+        p = _nearest(typed, both, _around(typed, both, free, BROAD))[0]
+        if as_half_related(typed, members[a], members[b], p) > 2 * np.log(len(broods)) + FURTHER:
+            yield broods[a].members, broods[b].members
 
 
 def _seeds(typed: Typed, alike: Similarity, free: Mask, kind: Kind) -> Iterator[Indices]:
@@ -203,13 +148,13 @@ def _grow(typed: Typed, members: Indices, free: Mask, kind: Kind, tried: set[byt
 
 def _group(typed: Typed, members: Indices, free: Mask, kind: Kind) -> _Group:
     p, size = _nearest(typed, members, _around(typed, members, free, BROAD))
-    ratio, child, parent = as_family(typed, members, p, kind)
+    ratio, child, parent, _ = as_family(typed, members, p, kind)
     # A parent would pass for a child at most loci, and spoil the family at the rest. It takes three children to tell.
     told = len(members) - np.isin(np.arange(len(child)), members) >= 3
     rather = told * (parent - child - MEMBER)
     odds = np.minimum(child - np.log(max(size / len(members), 1)), np.where(rather > 0, -rather, np.inf))
     parents = np.setdiff1d(np.flatnonzero((rather > 0) & (parent > np.log(size + 1) + FURTHER)), members)
-    return _Group(members, parents, odds, p, ratio > _ways(size, len(members)))
+    return _Group(members, parents, odds, p, ratio > ways_to_pick(size, len(members)))
 
 
 def _one_family(typed: Typed, alike: Similarity, group: _Group, kind: Kind) -> Indices:
@@ -269,7 +214,7 @@ def _evidence(typed: Typed, members: Indices, free: Mask, kind: Kind, odds: floa
             for p in (near, around.whole)
         )
 
-    ways = [_ways(size, n) + odds for size in around.sizes.tolist()]
+    ways = [ways_to_pick(size, n) + odds for size in around.sizes.tolist()]
     priors = np.concatenate([*around.priors, STRENGTHS * near, STRENGTHS * around.whole])
     picked = np.repeat([*ways, OWN, OWN], len(DRIFTS))
     levels = INBREEDING if len(typed.alleles) == 2 else (0.0,)

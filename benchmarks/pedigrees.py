@@ -32,7 +32,7 @@ class Herd:
         return replace(
             self,
             copies=np.hstack([self.copies, copies]),
-            group=np.append(self.group, [group] * copies.shape[1]),
+            group=np.append(self.group, np.full(copies.shape[1], group)),
             parents=np.hstack([self.parents, parents + self.parents.max(initial=0) + 1]),
         )
 

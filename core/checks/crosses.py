@@ -86,7 +86,7 @@ def _halves(ones: Indices, zeros: Indices, power: int, kept: float) -> bool:
     top, bottom = (np.array([block.sum() for block in np.array_split(each, BLOCKS)]) for each in moments[:-3:-1])
     value, error = _ratio(top, bottom)
     most = (1 - 1 / (max(kept / (1 - kept), 2) + 2 * power + 1)) / 4
-    return bool(value > max((most + 0.25) / 2, most + 2 * error))
+    return bool(value > (most + 0.25) / 2 and value > most + 2 * error)
 
 
 def lines_stand_apart(data: Genotypes, family: Indices, others: Indices, columns: Indices) -> bool:

@@ -22,7 +22,7 @@ DRIFTS = np.array([0.02, 0.05, 0.1, 0.18, 0.3, 0.5, 0.7, 0.85])
 STRENGTHS = (1 / DRIFTS - 1)[:, None, None]  # of the Dirichlet priors that they make
 INBREEDING = (0.0, 0.15, 0.5, 0.9)
 # Logs of odds
-FIRST, FURTHER = 5.0, 3.0  # that a sample's first family and its later ones need against being picked by chance
+FIRST, FURTHER = 5.0, 3.0  # against being picked by chance; less for a large brood in a sample that has others
 LOOSE = 2.0  # more for half siblings, since many more groups nearly fit
 OWN = 1.5  # against a population of its own
 MEMBER = 1.5  # that each member needs
@@ -77,7 +77,8 @@ def find_sibships(typed: Typed, alike: Similarity, free: Mask, kind: Kind) -> li
                 continue
             others = free.copy()
             others[grown.parents] &= kind == "half"  # two parents would stand for their children's population
-            odds = (FIRST if free.all() else FURTHER) + LOOSE * (kind == "half")
+            expected = found and kind == "full" and len(grown.members) > 3
+            odds = FURTHER if expected else FIRST + LOOSE * (kind == "half")
             if _evidence(typed, grown.members, others, kind, odds) > 0:
                 members = _one_family(typed, alike, grown, kind)
                 free[members] = free[grown.parents] = False

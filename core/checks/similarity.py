@@ -72,13 +72,17 @@ def similarity(markers: Markers, rows: Indices, parts: list[slice], *, weighted:
         return sums, counts
 
     sums, counts = map(list, zip(*spread(add_up, parts), strict=True))
+    return from_parts(rows, sums, counts)
+
+
+def from_parts(rows: Indices, sums: list[Singles], counts: list[Singles]) -> Similarity:
     mean, variance = np.empty_like(sums[0]), np.empty_like(sums[0])
     for band in bands(len(rows)):
         part_sums, part_counts = [each[band] for each in sums], [rows_of(each, band) for each in counts]
         weight = added(part_counts)
         mean[band] = ratio(added(part_sums), weight)
         squares = [ratio((s - mean[band] * c) ** 2, c) for s, c in zip(part_sums, part_counts, strict=True)]
-        variance[band] = ratio(added(squares), weight * (len(parts) - 1))
+        variance[band] = ratio(added(squares), weight * (len(sums) - 1))
     return Similarity(rows, sums, counts, mean, variance)
 
 

@@ -10,6 +10,7 @@ from whichk.core.checks.bits import Indices
 from whichk.core.checks.findings import Checks
 from whichk.core.checks.markers import Floats, Markers, find_markers, some
 from whichk.core.checks.missing import few_calls, missing_axes, missing_shares
+from whichk.core.checks.pooling import pooled
 from whichk.core.checks.regions import FEWEST_MARKERS, find_regions
 from whichk.core.checks.relatives import find_relatives
 from whichk.core.checks.similarity import Similarity, loadings, project, similarity
@@ -72,7 +73,7 @@ def survey(data: Genotypes) -> Survey:
     if len(kept) < FEWEST_ROWS:
         skips["missing_axes"] = FEW_UNRELATED
         return Survey(replace(checks, skipped=tuple(skips.items())), inside, FEW_UNRELATED)
-    alike = alike.among(kept)
+    alike = pooled(alike, kept, relatives)
     axes = find_axes(alike)
     following = missing_axes(markers, alike, axes, missing)
     checks = replace(checks, missing_axes=following, skipped=tuple(skips.items()))

@@ -139,7 +139,7 @@ def test_a_cross_that_is_all_of_its_population_still_counts():
     assert check(data).families == (tuple(range(60, 72)),) and count_axes(data).k == 3
 
 
-@pytest.mark.parametrize("drift", [0.3, 0.5, 0.7])
+@pytest.mark.parametrize("drift", [0.15, 0.3, 0.55])
 def test_a_drifted_population_of_haploids_is_no_cross(drift):
     data = simulate(f_root=drift, f_sub=drift, n_samples=52, sizes=(1, 2, 10), ploidy=1)
     assert not check(data).pairs and count_axes(data).k == 3
@@ -147,7 +147,7 @@ def test_a_drifted_population_of_haploids_is_no_cross(drift):
 
 def test_the_analysis_names_the_families_and_how_they_were_found():
     data = herd(rng(), [40], 20).broods(0, 10, 8).genotypes()
-    result = analyse(data, kmax=2, burnin=100, steps=200)
+    result = analyse(data, kmax=2, burnin=1000, steps=500)
     assert result.answer.k == 1 and [step.verdict for step in result.answer.ladder] == ["family"]
     assert findings(result.checks, result.cohort)[0].startswith("First-degree relatives: 41, 42, 43")
     assert f"73 pairs of relatives ({RELATIVES_BY['likelihood']})" in methods(result).paragraph

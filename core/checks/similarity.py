@@ -30,11 +30,17 @@ class Similarity:
         return each / np.sqrt(each.mean())
 
     def among(self, kept: Indices) -> "Similarity":
+        """It takes this one's memory, since a copy would double the checks' peak."""
         if len(kept) == len(self.rows):
             return self
 
         def cut(matrix: Singles) -> Singles:
-            return matrix[kept].take(kept, axis=1) if len(matrix) > 1 else matrix
+            if len(matrix) == 1:
+                return matrix
+            smaller = matrix.reshape(-1)[: len(kept) ** 2].reshape(len(kept), len(kept))
+            for band in bands(len(kept)):  # `kept` ascends, so no row is overwritten before it is read
+                smaller[band] = matrix[kept[band]].take(kept, axis=1)
+            return smaller
 
         sums, counts = [cut(each) for each in self.sums], [cut(each) for each in self.counts]
         return Similarity(self.rows[kept], sums, counts, cut(self.mean), cut(self.variance))

@@ -219,7 +219,9 @@ def cline(rng: Rng, count: int) -> np.ndarray:
     return rng.dirichlet([1, 1], count)
 
 
-KINDS: dict[str, tuple[int, Callable[[Rng], Sample | Herd | Genotypes]]] = {
+Kinds = dict[str, tuple[int, Callable[[Rng], Sample | Herd | Genotypes]]]
+
+KINDS: Kinds = {
     "one": (1, lambda r: groups(r, [200])),
     "one, 12 individuals": (1, lambda r: groups(r, [12], 30_000)),
     "one, 80 SNPs": (1, lambda r: groups(r, [400], 80)),
@@ -234,20 +236,6 @@ KINDS: dict[str, tuple[int, Callable[[Rng], Sample | Herd | Genotypes]]] = {
     "one, haploid, clones": (1, lambda r: groups(r, [60]).haploid().duplicates(30)),
     "one, selfing": (1, lambda r: linked(r, [100]).inbred(0.5, 1)),
     "one, 10 microsatellites": (1, lambda r: microsatellites(r, "one", 10)),
-    "one, 20 microsatellites, siblings": (1, lambda r: microsatellites(r, "one", 20, 0.3)),
-    "one, 10 microsatellites, siblings": (1, lambda r: herd(r, [90], 10).broods(0, 20, 12, 10, 8, 6, 4)),
-    "one, 15 microsatellites, all siblings": (1, lambda r: herd(r, [0], 15).broods(0, *[4, 6, 8, 10] * 5)),
-    "one, 30 microsatellites, with parents": (1, lambda r: herd(r, [60], 30).parented(0, 40).parented(0, 6)),
-    "one, 20 microsatellites, half siblings": (1, lambda r: herd(r, [90], 20).broods(0, 20, 12, 8, mothers=20)),
-    "one, 20 microsatellites, harems": (1, lambda r: herd(r, [80], 20).broods(0, 24, 12, mothers=4)),
-    "one, 20 microsatellites, null alleles, siblings": (1, lambda r: (
-        herd(r, [90], 20, nulls=0.3).broods(0, 12, 8, 5).genotypes(missing=0.2, errors=0.04))),
-    "one, 20 microsatellites, haploid, crosses": (1, lambda r: herd(r, [90], 20).crosses(0, 15, 10, 6).haploid()),
-    "one, haploid, linked, crosses": (1, lambda r: (
-        linked(r, [60]).cross(0, 20, parents=True).cross(0, 8).cross(0, 3).haploid().misread(0.002))),
-    "one, inbred lines, crosses": (1, lambda r: (
-        groups(r, [60]).cross(0, 40, parents=True).cross(0, 8).inbred(0.9, 1).shallow(0.3))),
-    "two, 20 microsatellites, hybrids": (2, lambda r: herd(r, [50, 50], 20, 0.25).hybrids(15)),
     "two, weak": (2, lambda r: groups(r, [80, 80], 3000, 0.003, 0.003)),
     "two, 150 and 5": (2, lambda r: groups(r, [150, 5])),
     "two, deep, RAD": (2, lambda r: groups(r, [50, 30], 4000, 0.4, 0.6).shallow(libraries=3)),
@@ -267,25 +255,12 @@ KINDS: dict[str, tuple[int, Callable[[Rng], Sample | Herd | Genotypes]]] = {
     "three, haploid, linked": (3, lambda r: linked(r, [50] * 3).haploid()),
     "three, 8 microsatellites": (3, lambda r: microsatellites(r, "nested", 8)),
     "three, 15 microsatellites": (3, lambda r: microsatellites(r, "nested", 15)),
-    "three, 20 microsatellites, siblings": (3, lambda r: microsatellites(r, "nested", 20, 0.3)),
-    "three, 15 microsatellites, deep, siblings": (3, lambda r: (
-        herd(r, [35] * 3, 15, 0.25).broods(0, 10, 5).broods(1, 12).broods(2, 8, 4))),
-    "three, 20 microsatellites, half siblings": (3, lambda r: (
-        herd(r, [35] * 3, 20, 0.08).broods(0, 15, mothers=15).broods(1, 20, mothers=20))),
-    "three, 20 microsatellites, two small": (3, lambda r: herd(r, [60, 10, 6], 20, [0.02, 0.2, 0.35])),
-    "three, 12 microsatellites, deep": (3, lambda r: herd(r, [40] * 3, 12, 0.4)),
-    "three, 20 microsatellites, inbred": (3, lambda r: herd(r, [50, 20, 10], 20, 0.25).inbred(0.5)),
-    "three, 20 microsatellites, an island": (3, lambda r: herd(r, [50, 50, 16], 20, 0.08).island(2, 5)),
-    "three, 20 microsatellites, haploid, one small": (3, lambda r: herd(r, [50, 20, 8], 20, [0.1, 0.3, 0.5]).haploid()),
-    "three, haploid, crosses": (3, lambda r: groups(r, [30] * 3).cross(0, 12).cross(1, 6).haploid()),
     "four, duplicates, inbred": (4, lambda r: groups(r, [40, 30, 20, 10]).inbred(0, 0.9).duplicates(10)),
     "four, inversion, families": (4, lambda r: linked(r, [30] * 4, 32, 120_000).inversion(0.5, 0.06).brood(1, 9)),
     "five, RAD, families": (5, lambda r: rad(r, [30] * 5).brood(0, 7).brood(2, 10, 10).brood(4, 3).shallow()),
     "five and two clines": (5, lambda r: admixed(r, [25] * 5, block_diag(cline(r, 25), cline(r, 25)))),
-    "six, haploid, small and deep": (6, lambda r: groups(r, [30, 10, 6, 5, 4, 3], 3000, 0.2, 0.6).haploid()),
     "eight, linked": (8, lambda r: linked(r, [20] * 8)),
     "eight, uneven, deep": (8, lambda r: groups(r, [80, 40, 20, 20, 10, 10, 6, 6], 5000, 0.02, 0.4)),
-    "eight, 30 microsatellites, ten each": (8, lambda r: herd(r, [10] * 8, 30, 0.25)),
     "twelve, five each": (12, lambda r: groups(r, [5] * 12, 8000, 0.04, 0.15)),
     "twenty": (20, lambda r: groups(r, [15] * 20, 5000)),
     "line, 40 places": (GRADIENT, lambda r: field(r, lattice(40), 4, 0.2, 2)),
@@ -303,7 +278,40 @@ KINDS: dict[str, tuple[int, Callable[[Rng], Sample | Herd | Genotypes]]] = {
     "plane, RAD": (GRADIENT, lambda r: field(r, r.random((150, 2)), 1, 0.15, 1).shallow()),
 }  # fmt: skip
 
+# Families where kinship alone misses them, and real populations that might pass for families
+FAMILIES: Kinds = {
+    "one, 20 microsatellites, siblings": (1, lambda r: microsatellites(r, "one", 20, 0.3)),
+    "one, 10 microsatellites, siblings": (1, lambda r: herd(r, [90], 10).broods(0, 20, 12, 10, 8, 6, 4)),
+    "one, 15 microsatellites, all siblings": (1, lambda r: herd(r, [0], 15).broods(0, *[4, 6, 8, 10] * 5)),
+    "one, 30 microsatellites, with parents": (1, lambda r: herd(r, [60], 30).parented(0, 40).parented(0, 6)),
+    "one, 20 microsatellites, half siblings": (1, lambda r: herd(r, [90], 20).broods(0, 20, 12, 8, mothers=20)),
+    "one, 20 microsatellites, harems": (1, lambda r: herd(r, [80], 20).broods(0, 24, 12, mothers=4)),
+    "one, 20 microsatellites, null alleles, siblings": (1, lambda r: (
+        herd(r, [90], 20, nulls=0.3).broods(0, 12, 8, 5).genotypes(missing=0.2, errors=0.04))),
+    "one, 20 microsatellites, haploid, crosses": (1, lambda r: herd(r, [90], 20).crosses(0, 15, 10, 6).haploid()),
+    "one, haploid, linked, crosses": (1, lambda r: (
+        linked(r, [60]).cross(0, 20, parents=True).cross(0, 8).cross(0, 3).haploid().misread(0.002))),
+    "one, inbred lines, crosses": (1, lambda r: (
+        groups(r, [60]).cross(0, 40, parents=True).cross(0, 8).inbred(0.9, 1).shallow(0.3))),
+    "two, 20 microsatellites, hybrids": (2, lambda r: herd(r, [50, 50], 20, 0.25).hybrids(15)),
+    "three, 20 microsatellites, siblings": (3, lambda r: microsatellites(r, "nested", 20, 0.3)),
+    "three, 15 microsatellites, deep, siblings": (3, lambda r: (
+        herd(r, [35] * 3, 15, 0.25).broods(0, 10, 5).broods(1, 12).broods(2, 8, 4))),
+    "three, 20 microsatellites, half siblings": (3, lambda r: (
+        herd(r, [35] * 3, 20, 0.08).broods(0, 15, mothers=15).broods(1, 20, mothers=20))),
+    "three, 20 microsatellites, all siblings": (3, lambda r: (
+        herd(r, [0] * 3, 20, 0.1).broods(0, *[8] * 5).broods(1, *[8] * 5).broods(2, *[8] * 5))),
+    "three, 20 microsatellites, two small": (3, lambda r: herd(r, [60, 10, 6], 20, [0.02, 0.2, 0.35])),
+    "three, 12 microsatellites, deep": (3, lambda r: herd(r, [40] * 3, 12, 0.4)),
+    "three, 20 microsatellites, inbred": (3, lambda r: herd(r, [50, 20, 10], 20, 0.25).inbred(0.5)),
+    "three, 20 microsatellites, an island": (3, lambda r: herd(r, [50, 50, 16], 20, 0.08).island(2, 5)),
+    "three, 20 microsatellites, haploid, one small": (3, lambda r: herd(r, [50, 20, 8], 20, [0.1, 0.3, 0.5]).haploid()),
+    "three, haploid, crosses": (3, lambda r: groups(r, [30] * 3).cross(0, 12).cross(1, 6).haploid()),
+    "six, haploid, small and deep": (6, lambda r: groups(r, [30, 10, 6, 5, 4, 3], 3000, 0.2, 0.6).haploid()),
+    "eight, 30 microsatellites, ten each": (8, lambda r: herd(r, [10] * 8, 30, 0.25)),
+}  # fmt: skip
+
 
 def draw(kind: str, seed: int) -> Genotypes:
-    sample = KINDS[kind][1](np.random.default_rng([seed, *kind.encode()]))
+    sample = (KINDS | FAMILIES)[kind][1](np.random.default_rng([seed, *kind.encode()]))
     return sample if isinstance(sample, Genotypes) else sample.genotypes()

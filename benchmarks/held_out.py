@@ -1,6 +1,7 @@
 """How often the held-out test is right, and what it and the checks cost beside the fit.
 
 python benchmarks/held_out.py accuracy [--seeds 10] [--first 100] [--kinds RAD]
+python benchmarks/held_out.py families [--seeds 10] [--first 1100] [--kinds haploid]
 python benchmarks/held_out.py speed
 """
 
@@ -11,7 +12,7 @@ from dataclasses import replace
 
 import numpy as np
 from common import hardware, print_table, timed
-from flawed import GRADIENT, KINDS, draw, drawn, random_tree
+from flawed import FAMILIES, GRADIENT, KINDS, draw, drawn, random_tree
 
 from whichk.core import fit_admixture, simulate
 from whichk.core.checks import check
@@ -60,6 +61,16 @@ def accuracy(seeds: range, word: str) -> None:
     )
 
 
+def families(seeds: range, word: str) -> None:
+    rows = []
+    for kind, (k, _) in FAMILIES.items():
+        if word in kind:
+            picks, _, _, related = zip(*spread(lambda seed, kind=kind: outcome(draw(kind, seed)), seeds), strict=True)
+            rows.append((kind, picks.count(k), ", ".join(str(pick) for pick in picks if pick != k), sum(related)))
+    rows.append((f"**All {len(rows) * len(seeds)}**", sum(row[1] for row in rows), "", ""))
+    print_table(["Populations", "Right", "Wrong picks", "Relatives named"], rows)
+
+
 def speed() -> None:
     rows = []
     for n, n_snps, repeats in SIZES:
@@ -80,12 +91,14 @@ def speed() -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("what", nargs="?", choices=["accuracy", "speed"], help="both, unless given")
+    parser.add_argument("what", nargs="?", choices=["accuracy", "families", "speed"], help="all, unless given")
     parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--first", type=int, default=100, help="the first seed")
+    parser.add_argument("--first", type=int, help="the first seed: 100, or 1100 for the families")
     parser.add_argument("--kinds", default="", help="only the kinds with this in their name")
     options = parser.parse_args()
-    if options.what != "speed":
-        accuracy(range(options.first, options.first + options.seeds), options.kinds)
-    if options.what != "accuracy":
+    for table, usual in (accuracy, 100), (families, 1100):
+        if options.what in (None, table.__name__):
+            first = usual if options.first is None else options.first
+            table(range(first, first + options.seeds), options.kinds)
+    if options.what in (None, "speed"):
         speed()

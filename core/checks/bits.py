@@ -38,11 +38,11 @@ def snp_planes(data: Genotypes, rows: Indices) -> Planes:
 
 
 def individual_planes(data: Genotypes, rows: Indices, columns: Indices) -> Planes:
-    """A bit for each of `columns`, in planes for each of `rows`."""
-    halves = 2 * -(-len(columns) // 64)
+    """A bit for each of `columns`, in planes for each of `rows`, padded to whole strides."""
+    halves = 2 * STRIDE * -(-len(columns) // (64 * STRIDE))
     planes = aligned_zeros((len(rows), 3, halves), np.uint32)
     used, tiles = np.unique(columns // TILE, return_inverse=True)
-    # What pads the last word comes from one more tile, of missing calls.
+    # The padding comes from one more tile, of missing calls.
     spare = TILE * halves - len(columns)
     tiles = np.append(tiles, np.full(spare, len(used))).reshape(halves, TILE).T.copy()
     shifts = np.append(columns % TILE, np.zeros(spare, int)).astype(np.uint32).reshape(halves, TILE).T[:, :, None]
@@ -139,16 +139,18 @@ def keep_unlinked(
 
 def pair_counts(planes: Planes, first: Indices, second: Indices) -> NDArray[np.float32]:
     """3 × pairs, over the calls that both have: Σ(difference)², and each one's heterozygotes."""
+    if spare := -planes.shape[2] % STRIDE:
+        planes = np.concatenate([planes, np.zeros((len(planes), 3, spare), np.uint64)], axis=2)
     counts, none = np.empty((3, len(first)), np.float32), np.zeros(0)
     compare(planes, planes, first, second, none, none, 0.0, 0.0, counts, np.empty(len(first), np.intp))
     return counts
 
 
 @inline
-def _add_up(a: Planes, i: int, b: Planes, j: int, start: int, count: int) -> int:
+def _add_up(a: Planes, i: int, b: Planes, j: int, start: int) -> int:
     """Four counts in one number, 16 bits each: the heterozygotes of each and of both, and opposite homozygotes."""
     total = 0
-    for step in range(count):
+    for step in range(STRIDE):
         w = np.uint64(start + step)
         only_a, only_b = a[i, CALLED, w] & ~a[i, HOMOZYGOUS, w], b[j, CALLED, w] & ~b[j, HOMOZYGOUS, w]
         opposite = a[i, HOMOZYGOUS, w] & b[j, HOMOZYGOUS, w] & (a[i, COUNTED, w] ^ b[j, COUNTED, w])
@@ -182,14 +184,13 @@ def compare(
         lost = (lost_a[i] + lost_b[j]) / 2 if doubt else 0.0
         mixed_a = mixed_b = distance = 0
         for start in range(0, words, STRIDE):
-            whole = start + STRIDE <= words
-            four = _add_up(a, i, b, j, start, STRIDE) if whole else _add_up(a, i, b, j, start, words - start)
+            four = _add_up(a, i, b, j, start)
             new_a, new_b = four & 0xFFFF, four >> 16 & 0xFFFF
             mixed_a, mixed_b = mixed_a + new_a, mixed_b + new_b
             distance += new_a + new_b - 2 * (four >> 32 & 0xFFFF) + 4 * (four >> 48)
             mixed = mixed_a + mixed_b
             short = mixed * (needed - (1 + lost) / 2 - 1e-6) + distance * (1 - lost) / 2  # of kinship, times `mixed`
-            left = max(words - start - STRIDE, 0)
+            left = words - start - STRIDE
             if doubt and short > 0 and short * short * words > doubt * max(mixed, distance) * left:
                 break
         else:

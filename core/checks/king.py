@@ -98,10 +98,10 @@ def prepare(markers: Markers, alike: Similarity, missing: Floats) -> King:
     planes = individual_planes(data, first, dealt)
 
     # Blocks show how much linkage adds to the variance, which is about 0.8 for unlinked SNPs of unrelated pairs.
-    words = [blocks == block for block in np.unique(blocks)]
+    words = [np.flatnonzero(blocks == block) for block in np.unique(blocks)]
     unit = 1.6 if data.loci.by_allele else 0.8
     if len(words) >= 4:
-        counts = np.array([pair_counts(planes.compress(each, 2), places[:-1], places[1:]) for each in words], float)
+        counts = np.array([pair_counts(planes.take(each, 2), places[:-1], places[1:]) for each in words], float)
         distance, mixed = counts[:, 0], counts[:, 1] + counts[:, 2]
         sums = np.maximum(mixed.sum(0), 1)
         squares = ((distance - mixed * distance.sum(0) / sums) ** 2).sum(0) / 4 * len(words) / (len(words) - 1)

@@ -2,16 +2,19 @@
 
 import gc
 import logging
+import time
 from importlib import import_module
 
 from bokeh.settings import settings
 from tornado.websocket import WebSocketClosedError
 
+from whichk.app.figures.phase_map import boundary_ratios
 from whichk.app.pages.explore_question import Question
 from whichk.app.pages.explore_result import answer
 from whichk.app.server import memory
 from whichk.app.server.settings import PAGES, ExploreSettings
-from whichk.core.runtime.scheduler import Job, JobExecutor, cancel_all
+from whichk.core.runtime import kernel_cache
+from whichk.core.runtime.scheduler import Job, JobExecutor, cancel_all, resting
 from whichk.core.runtime.scratch import remove_abandoned, stop_on_hangup
 
 
@@ -35,10 +38,21 @@ def is_news(record: logging.LogRecord) -> bool:
 
 
 def _warm_up() -> None:
-    answer(Question.of(ExploreSettings()), final=True)
+    first = Question.of(ExploreSettings())
+    if kernel_cache.coming:
+        _while_compiling(first)
+    answer(first, final=True)
     for page in PAGES:  # on the server's thread, these imports would stall every visitor for a second
         import_module(f"whichk.app.pages.{page}")
     smallest = ExploreSettings(markers="microsatellites", model="structure", n=15, loci=5, kmax=4)
     for final in (False, True):  # loads their kernels
         answer(Question.of(smallest), final)
     gc.freeze()  # or each full collection would walk the libraries' objects, for a tenth of a second
+
+
+def _while_compiling(first: Question) -> None:
+    """Use a first start's wait for its kernels, and compile no others until the quick pass has reached the page."""
+    boundary_ratios(first.sample.n_samples, first.sample.n_snps, first.sample.ploidy)
+    answer(first, final=False)
+    with resting():
+        time.sleep(1)

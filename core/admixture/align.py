@@ -4,10 +4,16 @@ from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import linear_sum_assignment
 
 SAME = 0.02  # alike fits disagree on less than this share of all ancestry,
 SAME_CLUSTER = 0.1  # and of each cluster's: past the true K, a cluster can be too small to count in the whole
+
+
+def _cheapest(cost: NDArray[np.floating]) -> NDArray[np.intp]:
+    """The columns that the rows take, one each."""
+    from scipy.optimize import linear_sum_assignment  # 0.1 s, which a command that matches nothing is spared
+
+    return linear_sum_assignment(cost)[1]
 
 
 def match(q: NDArray[np.floating], reference: NDArray[np.floating]) -> NDArray[np.intp]:
@@ -17,7 +23,7 @@ def match(q: NDArray[np.floating], reference: NDArray[np.floating]) -> NDArray[n
     """
     # Of a squared distance, only the cross term and the chosen columns' own norms depend on the assignment.
     cost = (reference**2).sum(0)[:, None] + (q**2).sum(0) - 2 * reference.T @ q
-    partners = linear_sum_assignment(cost)[1]
+    partners = _cheapest(cost)
     by_size = np.argsort(-q.sum(0), kind="stable")
     return np.fromiter(dict.fromkeys([*partners.tolist(), *by_size.tolist()]), np.intp)
 
@@ -40,7 +46,7 @@ def number_clusters(
     def inherit(q: NDArray[np.floating], source: NDArray[np.floating], names: NDArray[np.intp]) -> NDArray[np.intp]:
         if q.shape[1] < source.shape[1]:
             # Between equal parts take the lower number, or the colour would flicker with the noise.
-            return names[linear_sum_assignment(-(q.T @ source) * 0.8**names)[1]]
+            return names[_cheapest(-(q.T @ source) * 0.8**names)]
         numbers = np.empty(q.shape[1], np.intp)
         numbers[match(q, source)] = np.concatenate([names, np.arange(len(names), q.shape[1])])
         return numbers

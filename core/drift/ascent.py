@@ -74,14 +74,14 @@ class Ascent:
         outside = cost > CALL  # then one product with the data outlasts a kernel call, and is done in blocks
         matrix = data.matrix[:0] if outside else data.matrix
         pulled, table = np.empty(state.products.shape), np.empty((4, COMPONENTS, n))
-        converged = False
+        converged, in_turn = False, float(penalty) if penalty or frozen else None
         while done < stop and not converged:
             checkpoint()
             if outside:
                 pulled[:, :n] = data.pull(_orthogonal(state.loadings)[1])
             done, converged = ascend(
                 *(state, matrix, data.is_gram, self.given, pulled, table),
-                *(data.total, data.n_features, data.least_noise, float(penalty), frozen, float(tolerance)),
+                *(data.total, data.n_features, data.least_noise, in_turn, frozen, float(tolerance)),
                 *(trace, done, min(done + (1 if outside else CALL // cost), stop)),
             )
         return done, converged

@@ -154,7 +154,7 @@ def ascend(
     total: float,
     n_features: int,
     least_noise: float,
-    penalty: float,
+    penalty: float | None,
     frozen: int,
     tolerance: float,
     trace: Floats,
@@ -165,7 +165,8 @@ def ascend(
 
     `matrix` is YYᵀ or Yᵀ; if it has no rows, the caller has put the orthogonalised loadings × YYᵀ in
     `pulled` (K × M). `given` holds the given factors' inner products with the basis, and `total` is Y's sum
-    of squares. The first `frozen` factors do not change.
+    of squares. With a `penalty`, even of 0, the factors are updated in turn, but for the first `frozen`. With None they
+    are updated together, by a kernel of its own that is quicker to compile.
     """
     loadings, variances, sigma = state.loadings, state.variances, state.sigma
     count, n = loadings.shape
@@ -188,7 +189,7 @@ def ascend(
                 moments[k, j] = moments[j, k] = tau * tau * dot(rows[k], pulled[j]) / n_features
             precision[k, k] += tau * state.doubt[k]
 
-        if penalty > 0 or frozen:
+        if penalty is not None:
             log_det = 0.0
             for k in range(count):
                 variance = sigma[k, k]
@@ -216,7 +217,8 @@ def ascend(
                 cross = dot(state.coefficients[k], state.products[j])
                 # Σ's rounding errors cancel in the residual only if both triangles are used.
                 moments[k, j] = moments[j, k] = cross + n_features * (sigma[k, j] + sigma[j, k]) / 2
-                objective -= 2 * penalty * cross * cross if j < k else 0.0
+                if penalty is not None and j < k:
+                    objective -= 2 * penalty * cross * cross
             variances[k] = moments[k, k] / n_features
             objective -= n_features * math.log(variances[k]) / 2
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache as once
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,15 +13,16 @@ from whichk.app.figures.phase_map import boundary_ratios
 from whichk.app.figures.transect import zone_colours
 from whichk.app.figures.tree import group_colours
 from whichk.app.pages.explore_causes import Causes, find_causes
-from whichk.app.pages.explore_question import CHAINS, Question
+from whichk.app.pages.explore_question import CHAINS, Question, Sample
 from whichk.app.server.jobs import cache
 from whichk.core import theory
 from whichk.core.admixture.align import number_clusters
 from whichk.core.admixture.fit import fit_admixture
+from whichk.core.admixture.quick import quick_ladder, slack
 from whichk.core.admixture.results import Fit
 from whichk.core.analysis.sampling import Sampling
 from whichk.core.checks.missing import missing_shares
-from whichk.core.choose import Evidence, Selection, choose_k
+from whichk.core.choose import Choice, Evidence, Selection, choose_k
 from whichk.core.choose.likelihood import delta
 from whichk.core.data.genotypes import Genotypes
 from whichk.core.drift import DriftFit, fit_drift
@@ -29,6 +31,7 @@ from whichk.core.simulation.draws import simulate
 from whichk.core.structure.fit import fit_structure
 from whichk.core.structure.results import StructureRuns
 
+WAITING = {"held_out": Choice()}  # for the final pass, since it takes longer than all the quick fits
 FLAWED_LEAVES = 4  # of the drift fit, which would otherwise give each family a branch, more than can be read
 
 
@@ -51,6 +54,7 @@ class Ancestry:
     causes: Causes | None = None  # in the final pass
     chains: Mapping[int, Sequence[float]] = field(default_factory=dict)  # STRUCTURE's: each one's ln P(D)
     unsettled: int = 0  # of the chains
+    close: bool = False  # whether ΔK's pick leads by so little that the final pass may change it
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +74,7 @@ def ready_answer(question: Question) -> Answer | None:
 def answer(question: Question, final: bool, watch: Callable[[Answer], object] | None = None) -> Answer:
     """`watch` is shown what STRUCTURE's chains say so far."""
     sample, key, drift_key = question.sample, question.key(final), question.drift_key
-    data = once(lambda: simulate(**sample._asdict()))
+    data = once(lambda: _simulate(sample))
     if not (cache.find(key) and cache.find(drift_key)):
         _ = data().frequency  # once, before two threads both ask for it
 
@@ -89,17 +93,24 @@ def answer(question: Question, final: bool, watch: Callable[[Answer], object] | 
     return Answer(question, final, ancestry, drift)
 
 
+@lru_cache(2)  # with their spectra, for the final pass and for the settings that change only the fits
+def _simulate(sample: Sample) -> Genotypes:
+    return simulate(**sample._asdict())
+
+
 def _optimise(data: Genotypes, question: Question, final: bool) -> Ancestry:
     sample, kmax, restarts, folds = question.key(final)
-    # The quick pass stops once what is left to gain would not show beside the smallest gain on the plots.
-    tolerance = None if final else 1e-3 * theory.noise_floor(data.n_samples, data.n_snps)
-    fits = fit_admixture(data, kmax=kmax, restarts=restarts, seed=sample.seed, cv=folds, tolerance=tolerance)
-    evidence = fits.evidence if final else replace(fits.evidence, data=None)  # criteria that read the calls can wait
-    found = _ancestry(data, fits, evidence)
+    if final:
+        fits = fit_admixture(data, kmax=kmax, restarts=restarts, seed=sample.seed, cv=folds)
+    else:
+        fits = quick_ladder(data, kmax, sample.seed)
+    evidence = fits.evidence if final else replace(fits.evidence, noise=0.0)  # a quick pick's doubt goes in `close`
+    found = _ancestry(data, fits, evidence, None if final else WAITING)
     if not sample.flaws and (ideal := theory.ideal_gains(data)) is not None:
         found = replace(found, predicted=theory.predicted_gains(ideal, kmax, data.n_samples, data.n_snps))
     if not final:
-        return found
+        *_, second, first = sorted(found.selection.delta_k.values.values())
+        return replace(found, close=first - second < slack(fits))
     flawless = found
     if sample.flaws:  # the same for every value of the flaws, so it is mostly in the cache
         twin = question._replace(sample=sample.flawless)
@@ -137,7 +148,9 @@ def _sample(data: Genotypes, question: Question, watch: Callable[[Ancestry], obj
     )
 
 
-def _ancestry(data: Genotypes, fits: Mapping[int, Fit], evidence: Evidence) -> Ancestry:
+def _ancestry(
+    data: Genotypes, fits: Mapping[int, Fit], evidence: Evidence, known: Mapping[str, Choice] | None = None
+) -> Ancestry:
     assert data.truth and data.labels and evidence.size
     scenario = data.truth.scenario
     return Ancestry(
@@ -149,7 +162,7 @@ def _ancestry(data: Genotypes, fits: Mapping[int, Fit], evidence: Evidence) -> A
         missing_shares(data),
         {k: fit.q for k, fit in fits.items()},
         {k: fit.clusters for k, fit in fits.items()},
-        choose_k(evidence),
+        choose_k(evidence, known),
         theory.noise_floor(*evidence.size[:2]),
         all(fit.converged for fit in fits.values()),
     )

@@ -1,7 +1,7 @@
 """Explore's verdict in plain words. Every clause is read off the fit or the settings.
 
-Without flaws only the last sentence, the second opinion, waits for the final pass. What the flaws do is known only
-then, and STRUCTURE's chains speak for themselves as they come.
+Without flaws only the last sentence, the second opinion, waits for the final pass, unless ΔK's pick is a close one.
+What the flaws do is known only then, and STRUCTURE's chains speak for themselves as they come.
 """
 
 import math
@@ -28,7 +28,7 @@ def headline(answer: Answer) -> str:
     name = ancestry.selection.title(ancestry.selection.delta_k_name)
     if pick is None:
         return f"{truth}. {name} has no pick{'' if answer.final else ' yet'}."
-    opening = f"{truth}. {name} picks K = {pick}"
+    opening = f"{truth}. {name} picks K = {pick}{' so far' * ancestry.close}"
     if ancestry.selection.sampled and not answer.final:
         return f"{opening} so far."
     if true_k is None:
@@ -124,7 +124,7 @@ def _cause(answer: Answer) -> str:
     if pick is None and selection.sampled:
         return selection.delta_k.reason
     if pick is None:
-        return f"Every Δ(K) is too near 0 for {'the fits' if answer.final else 'the quick pass'} to tell them apart."
+        return "Every Δ(K) is too near 0 for the fits to tell them apart."
     if answer.ancestry.true_k is None:
         return "Frequencies change gradually along a line, so any border is arbitrary."
     if selection.sampled and answer.ancestry.true_k != answer.question.kmax:

@@ -14,6 +14,7 @@ from typing import Any, ClassVar, TypeVar
 from numba.core import event
 
 from whichk.core.errors import InputError
+from whichk.core.runtime import kernel_cache
 from whichk.core.runtime.scheduler import QUICK, Cancelled, Job, JobExecutor
 
 T = TypeVar("T")
@@ -21,6 +22,7 @@ T = TypeVar("T")
 TICK = 0.15  # seconds between updates of a progress bar
 UNSEEN = 0.3  # work that ends sooner gets none: it would only flash, and drawing it would hold up the result
 SHORT = 0.5  # a quick pass younger than this is let finish, so that a drag shows results as it goes
+COMPILING = "Compiling the kernels, which happens only once"
 CACHED = 96  # results; the largest takes about 4 MB
 
 log = logging.getLogger("whichk")
@@ -70,7 +72,8 @@ class Compiling(event.Listener):
 
     @classmethod
     def now(cls) -> bool:
-        return cls.depth > 0 or time.monotonic() - cls.ended < 0.3
+        elsewhere = any(running() for running in list(kernel_cache.coming.values()))
+        return cls.depth > 0 or time.monotonic() - cls.ended < 0.3 or elsewhere
 
 
 event.register("numba:compile", Compiling())
@@ -136,7 +139,7 @@ class Runner:
                 await asyncio.wait_for(self._changed.wait(), seconds)
 
     async def _run(self, step: Step) -> bool:
-        job, began, reported = Job(step.rank), time.monotonic(), 0.0
+        job, began, reported, stage = Job(step.rank), time.monotonic(), 0.0, ""
         future = asyncio.wrap_future(JobExecutor(job).submit(step.compute))
         future.add_done_callback(lambda _: self._changed.set())
         while not future.done():
@@ -147,8 +150,9 @@ class Runner:
                 job.cancel()
             if age >= max(reported + TICK, UNSEEN) and not future.done() and not self._stopped:
                 reported = age
-                stage = "Compiling the kernels, which happens only once" if Compiling.now() else job.stage
-                self._paint(partial(self._still_busy, stage or "Waiting for a turn", job.fraction))
+                before, stage = stage, COMPILING if Compiling.now() else job.stage
+                if not before == stage == COMPILING:  # saying it again would only slow the compiler
+                    self._paint(partial(self._still_busy, stage or "Waiting for a turn", job.fraction))
         await asyncio.sleep(0)  # the future's own wake-up call must not end the next step's delay
         self._changed.clear()
         error = future.exception()

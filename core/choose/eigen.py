@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from whichk.core.choose.criteria import NO_GENOTYPES, Choice, Evidence, criterion
 from whichk.core.data.genotypes import Genotypes
-from whichk.core.data.spectrum import Spectrum
+from whichk.core.data.spectrum import Spectrum, column_blocks
 
 TRACY_WIDOM_1_PERCENT = 2.0234
 NO_NOISE = Choice(reason="The eigenvalues show no noise to compare with, as when individuals are duplicates.")
@@ -103,7 +103,7 @@ def _is_shared(data: Genotypes, spectrum: Spectrum, count: int) -> NDArray[np.bo
     """
     variance = data.ploidy * data.frequency * (1 - data.frequency)
     weight = np.divide(1, variance, out=np.zeros_like(variance), where=variance > 0).astype(np.float32)
-    own = sum(np.square(data.centred(snps)) @ weight[snps] for snps in data.snp_blocks())
+    own = sum(np.square(data.centred(snps)) @ weight[snps] for snps in column_blocks(*data.shape))
     values, squares = spectrum.values[:count], spectrum.vectors[:, :count] ** 2
     left = np.reshape(own, (-1, 1)) - np.cumsum(values * squares, axis=1) + values * squares
     free = np.maximum(1 - 1 / data.n_samples - np.cumsum(squares, axis=1) + squares, 1e-3)

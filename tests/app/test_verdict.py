@@ -12,6 +12,7 @@ from whichk.app.pages.explore_result import answer, ready_answer
 from whichk.app.pages.explore_verdict import COUNTS, SECOND_OPINION, explanation, headline
 from whichk.app.server.settings import ExploreSettings
 from whichk.core import simulate, theory
+from whichk.core.admixture.align import match
 from whichk.core.choose import CRITERIA, Evidence, choose_k
 from whichk.core.simulation.settings import FLAWS, SCENARIOS
 
@@ -82,7 +83,7 @@ def real(seed):
 )
 def test_the_verdict_is_true_to_the_scenario(settings, expected):
     for final in (False, True):
-        assert expected in words(asked(final, **settings))
+        assert expected in words(asked(final, **settings)).replace(" so far", "")
 
 
 @pytest.mark.parametrize(
@@ -273,9 +274,37 @@ def test_the_boundarys_words_hold_for_any_pick_and_none_at_any_size(loglik):
 
 
 def test_the_final_pass_only_adds_the_second_opinion():
-    for settings in ({}, LEAST, {"f_root": 0.005}):
+    for settings in ({}, {"n": 15, "l": 1000, "f_root": 0.3}, {"f_root": 0.005}):
         quick, final = words(asked(False, **settings)), words(asked(**settings))
         assert final.startswith(quick) and final != quick
+
+
+def test_a_close_pick_is_called_provisional_until_the_final_pass():
+    assert "ΔK picks K = 2 so far: it merges" in headline(asked(False, f_root=0.037))
+    assert "so far" not in headline(asked(f_root=0.037))
+    assert not any(asked(False, f_root=f_root).ancestry.close for f_root in (0.025, 0.05))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [drawn(seed) for seed in range(24)]
+    + [real(seed) | {"model": "admixture"} for seed in range(12)]
+    + [{"f_root": f_root, "n": n, "l": 300_000 // n} for f_root in (0.002, 0.02, 0.05, 0.5) for n in (30, 150, 750)],
+)
+def test_the_quick_pass_agrees_with_the_final_pass(settings):
+    quick, final = (asked(each, **settings).ancestry for each in (False, True))
+    first, last = (np.diff(list(each.selection.loglik.values())) for each in (quick, final))
+    assert abs(first - last).max() < 0.15 * last.max()
+    for name in ("tracy_widom", "eigen_gap"):
+        assert quick.selection.choices[name] == final.selection.choices[name]
+    assert quick.selection.picks["bic"] == final.selection.picks["bic"]
+    if (pick := quick.selection.delta_k.pick) and not quick.close:
+        assert pick == final.selection.delta_k.pick
+        real_ks = [k for k, gain in enumerate(last, start=2) if gain > 3 * last[-1]]
+        if pick in real_ks:
+            assert abs(quick.q[pick][:, match(quick.q[pick], final.q[pick])] - final.q[pick]).mean() < 0.02
+        if pick in real_ks and final.true_k in real_ks:  # colours are handed down from the true K
+            assert quick.clusters[pick] == final.clusters[pick]
 
 
 def test_a_chip_waits_only_for_what_the_final_pass_brings():

@@ -60,7 +60,7 @@ class Narrator:
 def tell(text: str, stream: TextIO) -> None:
     """At once, and clear of the progress bar. A reader that has had enough, as `head` soon has, stops no fit."""
     try:
-        with tqdm.external_write_mode(stream, nolock=True):
+        with tqdm.external_write_mode(stream):
             print(text, file=stream, flush=True)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

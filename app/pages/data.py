@@ -294,17 +294,21 @@ class Data(Page):
     def show_status(self) -> None:
         upload, state = self.desk.arriving, self.desk.state
         stage, fraction = ("", upload.received / upload.size) if upload else self.stages.get(state, ("", 0))
-        text, kind = words.status(self.desk, stage, live=bool(self.unfolding))
+        text, kind = words.status(self.desk, stage, live=bool(self.unfolding or self.answer_above()))
         self.say(text, kind, fraction if kind == "working" else None)
+
+    def answer_above(self) -> Analysis | None:
+        """An analysis with no ladder on its way, whose answer stands above any earlier result."""
+        desk = self.desk
+        settled = self._ripe or State.FITTING not in desk.tasks
+        return desk.growth.labelled() if desk.growth and settled and words.previews(desk) else None
 
     def show_upcoming(self) -> None:
         """Above any earlier result: what was read, an answer that has no bars, and a sampler's estimates."""
         desk, cohort = self.desk, self.desk.cohort
-        settled = self._ripe or State.FITTING not in desk.tasks
-        so_far = desk.growth.labelled() if desk.growth and settled else None
         if self.unfolding:
             self.upcoming.content = ""
-        elif so_far and words.previews(desk):
+        elif so_far := self.answer_above():
             self.upcoming.content = f'<div class="stack upcoming">{analysis.answer_alone(so_far)}</div>'
         elif cohort and words.previews(desk):
             title = f"What was read of {cohort.source.name}"

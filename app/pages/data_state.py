@@ -12,7 +12,8 @@ from typing import Any
 from weakref import WeakSet
 
 from whichk.app.pages import data_work as work
-from whichk.app.pages.data_input import DATA, LABELS, Dataset, FileSet, Held, Reading, Taken, example, read_again, take
+from whichk.app.pages.data_inbox import FIT, Inbox
+from whichk.app.pages.data_input import DATA, LABELS, Dataset, Held, Reading, Taken
 from whichk.app.pages.data_work import WORK, Goal, Growth, Outcome, State, Task, Way, is_long, takes_samples
 from whichk.app.server.uploads import Upload
 from whichk.core.analysis import Analysis, Comparison, Options, Placement
@@ -23,14 +24,11 @@ from whichk.core.analysis.run import model_for, options_for
 from whichk.core.analysis.store import Result
 from whichk.core.data.genotypes import Genotypes
 from whichk.core.errors import InputError
-from whichk.core.io import Layout
 from whichk.core.runtime.scratch import Scratch
 from whichk.core.wording import listed
 
-UPLOAD, FIT = "upload", "fit"  # further subjects of problems
 
-
-class Desk:
+class Desk(Inbox):
     def __init__(
         self,
         lay_out: Callable[[Result, Goal], Any] = lambda result, goal: None,
@@ -44,15 +42,11 @@ class Desk:
         self._forget()
 
     def _forget(self) -> None:
-        self.arriving: Upload | None = None
-        self.queue: list[Upload | None] = []  # drops that are yet to be read; None is the example
-        self.held = Held()
-        self.reading = Reading()
+        super()._forget()
         self.outcome: Outcome | None = None  # stays until its successor is ready
         self.other: Outcome | None = None  # a complete result whose place a stopped fit took, or the reverse
         self.growth: Growth | None = None  # of the running fit, or of one that ended before any K did
         self.estimates: tuple[Goal, Comparison] | None = None
-        self.problems: dict[str, str] = {}  # by subject; each stays until it is dismissed or outdated
         self.question = ""  # "example" or "clear", while it waits for a yes
         self.tasks: dict[State, Task] = {}
         self._chosen: dict[str, Any] = {}  # the options that the user set, as a command's flags do
@@ -63,18 +57,8 @@ class Desk:
         self._checked: tuple[object, Cohort] | None = None
         self._asked: Goal | None = None
         self._halted: tuple[Goal, State, str] | None = None
-        self._reread = False
-        self._ahead = 0  # drops in the queue that are older than the last failed upload, and so cannot outdate it
 
     # What is so
-
-    @property
-    def data(self) -> Dataset | None:
-        return self.held.data
-
-    @property
-    def genotypes(self) -> Genotypes | None:
-        return self.data.content if self.data and isinstance(self.data.content, Genotypes) else None
 
     @property
     def options(self) -> Options:
@@ -151,12 +135,6 @@ class Desk:
         """All data and results that are kept."""
         return [self.data, self.outcome, self.other, self.base, *self.trail]
 
-    def to_read_again(self) -> FileSet | None:
-        """What the layout's controls are about: refused genotypes while their message shows, or else the data."""
-        if self.held.refused and DATA in self.problems:
-            return self.held.refused
-        return self.data.source if self.data else None
-
     def values(self) -> dict[str, Any]:
         """Of every control."""
         reading = vars(self.reading.layout) | {"all_chromosomes": self.reading.all_chromosomes}
@@ -174,10 +152,6 @@ class Desk:
         self.queue.append(self.arriving)
         self.arriving = None
         self._advance()
-
-    def broke_off(self, why: str) -> None:
-        self.arriving, self._ahead = None, len(self.queue)
-        self.problems[UPLOAD] = why
 
     def set(self, name: str, value: Any) -> None:
         """Raises InputError for a value out of range."""
@@ -400,53 +374,20 @@ class Desk:
         elif state not in self.tasks or self.tasks[state].about != task.about:
             self.tasks[state] = task
 
-    def _next_reading(self) -> Task | None:
-        source = self.to_read_again()
-        if self._reread and source and source.reading != self.reading:
-            compute, about = partial(read_again, self.held, source, self.reading), self.reading
-            return Task(compute, partial(self._taken, about), about)
-        self._reread = False
-        if not self.queue:
-            return None
-        if (upload := self.queue[0]) is None:
-            return Task(partial(example, self.held), partial(self._taken, None))
-        # A layout belongs to the files that it was set for.
-        reading = replace(self.reading, layout=Layout()) if source else self.reading
-        return Task(partial(take, self.held, upload, reading), partial(self._taken, upload), upload)
-
-    def _drop_read(self, about: object) -> None:
-        if isinstance(about, Reading):
-            self._reread = self.reading != about
-        else:
-            self.queue, self._ahead = self.queue[1:], max(self._ahead - 1, 0)
-
     def _taken(self, about: object, taken: Taken) -> None:
-        before, self.held = self.data, taken.held
-        is_new = self.data and not (before and before.key is self.data.key)
-        outdated = {UPLOAD: "", FIT: ""} if is_new and not (self._ahead or isinstance(about, Reading)) else {}
-        if is_new:
+        before = self.data
+        super()._taken(about, taken)
+        if self._is_other_than(before):
             self._chosen = {name: value for name, value in self._chosen.items() if name in SPECS}
             if not (self._placing and self.genotypes):
                 self.trail, self._placing = [], False
                 if self.outcome and self.outcome.own and takes_samples(self.outcome.result):
                     self.base = self.base if isinstance(about, Reading) else self.outcome
-        self._drop_read(about)
-        self.problems = {
-            subject: why for subject, why in (self.problems | outdated | {**taken.problems}).items() if why
-        }
-        if not self._reread:
-            self._show_reading()
         data, earlier = self.genotypes, before and before.content
         if data and not (isinstance(earlier, Genotypes) and earlier.source.params == data.source.params):
             with suppress(InputError):  # parameter files overrule what was set before they came
                 given = vars(options_for(data, model="structure")).items() - vars(Options(model="structure")).items()
                 self._chosen = {name: value for name, value in self._chosen.items() if name not in dict(given)}
-
-    def _show_reading(self) -> None:
-        """Bring the layout's controls in line with the files that they are about."""
-        self._reread = False
-        if source := self.to_read_again():
-            self.reading = source.reading
 
     def _to_check(self) -> object:
         return self.data, self.options.of("filters"), self.options.keep

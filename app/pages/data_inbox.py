@@ -1,0 +1,84 @@
+"""The half of the Your data page's `Desk` that takes files in: the drops in line, and what has come of them."""
+
+from dataclasses import replace
+from functools import partial
+
+from whichk.app.pages.data_input import DATA, Dataset, FileSet, Held, Reading, Taken, example, read_again, take
+from whichk.app.pages.data_work import Task
+from whichk.app.server.uploads import Upload
+from whichk.core.data.genotypes import Genotypes
+from whichk.core.io import Layout
+
+UPLOAD, FIT = "upload", "fit"  # further subjects of problems
+
+
+class Inbox:
+    def _forget(self) -> None:
+        self.arriving: Upload | None = None
+        self.queue: list[Upload | None] = []  # drops that are yet to be read; None is the example
+        self.held = Held()
+        self.reading = Reading()
+        self.problems: dict[str, str] = {}  # by subject; each stays until it is dismissed or outdated
+        self._reread = False
+        self._ahead = 0  # drops in the queue that are older than the last failed upload, and so cannot outdate it
+
+    @property
+    def data(self) -> Dataset | None:
+        return self.held.data
+
+    @property
+    def genotypes(self) -> Genotypes | None:
+        return self.data.content if self.data and isinstance(self.data.content, Genotypes) else None
+
+    def to_read_again(self) -> FileSet | None:
+        """What the layout's controls are about: refused genotypes while their message shows, or else the data."""
+        if self.held.refused and DATA in self.problems:
+            return self.held.refused
+        return self.data.source if self.data else None
+
+    def broke_off(self, why: str) -> None:
+        self.arriving, self._ahead = None, len(self.queue)
+        self.problems[UPLOAD] = why
+
+    def _next_reading(self) -> Task | None:
+        source = self.to_read_again()
+        if self._reread and source and source.reading != self.reading:
+            compute, about = partial(read_again, self.held, source, self.reading), self.reading
+            return Task(compute, partial(self._taken, about), about)
+        self._reread = False
+        if not self.queue:
+            return None
+        if (upload := self.queue[0]) is None:
+            return Task(partial(example, self.held), partial(self._taken, None))
+        # A layout belongs to the files that it was set for.
+        reading = replace(self.reading, layout=Layout()) if source else self.reading
+        return Task(partial(take, self.held, upload, reading), partial(self._taken, upload), upload)
+
+    def _drop_read(self, about: object) -> None:
+        if isinstance(about, Reading):
+            self._reread = self.reading != about
+        else:
+            self.queue, self._ahead = self.queue[1:], max(self._ahead - 1, 0)
+
+    def _taken(self, about: object, taken: Taken) -> None:
+        before, self.held = self.data, taken.held
+        outdated = (
+            {UPLOAD: "", FIT: ""}
+            if self._is_other_than(before) and not (self._ahead or isinstance(about, Reading))
+            else {}
+        )
+        self._drop_read(about)
+        self.problems = {
+            subject: why for subject, why in (self.problems | outdated | {**taken.problems}).items() if why
+        }
+        if not self._reread:
+            self._show_reading()
+
+    def _is_other_than(self, before: Dataset | None) -> bool:
+        return bool(self.data and not (before and before.key is self.data.key))
+
+    def _show_reading(self) -> None:
+        """Bring the layout's controls in line with the files that they are about."""
+        self._reread = False
+        if source := self.to_read_again():
+            self.reading = source.reading

@@ -92,7 +92,8 @@ def leading(matrix: NDArray[np.floating], count: int) -> tuple[NDArray[np.float6
         from scipy.sparse.linalg import LinearOperator, eigsh
 
         def times(vector: NDArray[np.floating]) -> NDArray[np.floating]:
-            checkpoint()
+            if size > WHOLE:  # below that, all iterations together take about 20 ms
+                checkpoint()
             return matrix @ vector
 
         operator = LinearOperator(matrix.shape, times, dtype=matrix.dtype)

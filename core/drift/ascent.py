@@ -36,12 +36,17 @@ class Ascent:
     trace: Floats = field(default_factory=lambda: np.empty(0))  # of the last climb
     converged: bool = False
 
-    def climb(self, penalty: float, tolerance: float, max_iter: int, frozen: int = 0) -> "Ascent":
-        """Iterate until the objective gains less than `tolerance`. The first `frozen` factors stay."""
+    def climb(self, penalty: float, tolerance: float, max_iter: int, frozen: int = 0, prune: bool = False) -> "Ascent":
+        """Iterate until the objective gains less than `tolerance`. The first `frozen` factors stay.
+
+        With `prune`, a slow climb does not carry along the factors that have become empty duplicates.
+        """
         trace, done, self.converged = np.empty(max_iter), 0, False
         iterate = partial(self._iterate, penalty, frozen, tolerance)
         reach = 1.0
         while done < max_iter and not self.converged:
+            if prune and done and (dead := self.empty() & ~distinct(self.state.loadings))[1:].any():
+                self.state = _only(self.state, np.append(True, ~dead[1:]))
             before = self.state.loadings.copy()
             stop = max_iter if penalty or frozen else min(max(done + STRETCH, PLAIN), max_iter)
             done, self.converged = iterate(trace, done, stop)
@@ -100,6 +105,11 @@ class Ascent:
         """K × L, from K × M coefficients on the basis."""
         on_rows, on_given = np.hsplit(coefficients, [self.data.n_samples])
         return _add_product(self.data.y.combine(on_rows), on_given, self.basis)
+
+
+def _only(state: State, kept: NDArray[np.bool_]) -> State:
+    rows = {name: getattr(state, name)[kept] for name in State._fields if name != "noise"}
+    return State(**rows | {"sigma": rows["sigma"].compress(kept, axis=1), "noise": state.noise})
 
 
 def _add_product(out: NDArray[np.floating], mixing: Floats, rows: NDArray[np.floating]) -> NDArray[np.floating]:
@@ -208,9 +218,9 @@ def distinct(loadings: Floats) -> NDArray[np.bool_]:
 def settle(data: DriftData, loadings: Floats, tolerance: float, max_iter: int) -> Ascent:
     """The unpenalised fit from K × N loadings, less empty and duplicate factors. The first always stays."""
     while True:
-        fit = begin(data, loadings).climb(0, tolerance, max_iter)
+        fit = begin(data, loadings).climb(0, tolerance, max_iter, prune=True)
         kept = distinct(fit.state.loadings) & ~fit.empty()
         kept[0] = True
-        if kept.all():
+        if kept.sum() == len(loadings):
             return fit
         loadings = fit.state.loadings[kept]

@@ -243,3 +243,12 @@ def test_a_fit_of_wide_genotypes_holds_little_but_its_factors(penalty, copies):
     assert fit.factors.nbytes == 4 * 5 * 400_000
     assert peak < (copies + 0.5) * fit.factors.nbytes
     np.testing.assert_allclose(fit.covariance, np.cov(fit.factors.T), atol=1e-12)
+
+
+def test_a_climb_ends_in_the_same_place_without_its_dead_factors():
+    data = prepare_drift(simulate_gaussian("admixed_tree", noise=0.5, group_size=20, n_features=1000))
+    start = np.vstack([data.true_loadings.T, np.random.default_rng(0).random(100)])
+    whole, pruned = (ascent.begin(data, start).climb(0, 0, 120, prune=prune) for prune in (False, True))
+    assert len(pruned.state.loadings) == len(start) - whole.empty().sum() < len(start)
+    assert pruned.trace[-1] == pytest.approx(whole.trace[-1], abs=0.5)
+    np.testing.assert_allclose(pruned.state.loadings, whole.state.loadings[~whole.empty()], atol=0.01)

@@ -153,8 +153,10 @@ def _group(typed: Typed, members: Indices, free: Mask, kind: Kind) -> _Group:
     # A parent would pass for a child at most loci, and spoil the family at the rest. It takes three children to tell.
     told = len(members) - np.isin(np.arange(len(child)), members) >= 3
     rather = told * (parent - child - MEMBER)
-    odds = np.minimum(child - np.log(max(size / len(members), 1)), np.where(rather > 0, -rather, np.inf))
     parents = np.setdiff1d(np.flatnonzero((rather > 0) & (parent > np.log(size + 1) + FURTHER)), members)
+    if len(parents) > 2:  # they are children, and a parent is among the members
+        rather[parents], parents = 0, parents[:0]
+    odds = np.minimum(child - np.log(max(size / len(members), 1)), np.where(rather > 0, -rather, np.inf))
     return _Group(members, parents, odds, p, ratio > ways_to_pick(size, len(members)))
 
 

@@ -1,7 +1,7 @@
 """How often the held-out test is right, and what it and the checks cost beside the fit.
 
 python benchmarks/held_out.py accuracy [--seeds 10] [--first 100] [--kinds RAD]
-python benchmarks/held_out.py families [--seeds 10] [--first 1100] [--kinds haploid]
+python benchmarks/held_out.py families [--seeds 10] [--first 2100] [--kinds haploid]
 python benchmarks/held_out.py speed
 """
 
@@ -93,10 +93,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("what", nargs="?", choices=["accuracy", "families", "speed"], help="all, unless given")
     parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--first", type=int, help="the first seed: 100, or 1100 for the families")
+    parser.add_argument("--first", type=int, help="the first seed: 100, or 2100 for the families")
     parser.add_argument("--kinds", default="", help="only the kinds with this in their name")
     options = parser.parse_args()
-    for table, usual in (accuracy, 100), (families, 1100):
+    for table, usual in (accuracy, 100), (families, 2100):
         if options.what in (None, table.__name__):
             first = usual if options.first is None else options.first
             table(range(first, first + options.seeds), options.kinds)

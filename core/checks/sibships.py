@@ -114,10 +114,14 @@ def _seeds(typed: Typed, alike: Similarity, free: Mask, kind: Kind) -> Iterator[
     rows = np.flatnonzero(free)
     n, matrix = len(rows), alike.mean[np.ix_(rows, rows)]
     np.fill_diagonal(matrix, -np.inf)
-    pairs = np.unique(np.sort([rows, rows[matrix.argmax(1)]], axis=0), axis=1)
-    same, _, full, half = as_pairs(typed, pairs[0], pairs[1], typed.frequencies(free))
-    ratios = {"clone": same * (same > full), "full": full, "half": half}[kind]
-    yield from pairs.T[np.argsort(-ratios, kind="stable")[: (ratios > np.log(n)).sum()]]
+    place, p = n - 1 - n // 6, typed.frequencies(free)
+    partners = rows[matrix.argmax(1)], rows[np.argpartition(matrix, place, axis=1)[:, place]]
+    (same, _, full, half), usual = (as_pairs(typed, rows, each, p) for each in partners)
+    # Any two of a population look a little related, as an individual and a middling neighbour show.
+    ratios = {"clone": same * (same > full), "full": full, "half": half - LOOSE}[kind]
+    ratios = ratios - np.maximum(usual[3], 0) * (kind != "clone" and n > BROAD)
+    best = np.argsort(-ratios, kind="stable")[: (ratios > np.log(n)).sum()]
+    yield from np.column_stack([rows[best], partners[0][best]])
     if kind == "clone":
         return
     np.fill_diagonal(matrix, 0)

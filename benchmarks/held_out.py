@@ -3,18 +3,23 @@
 python benchmarks/held_out.py accuracy [--seeds 10] [--first 100] [--kinds RAD]
 python benchmarks/held_out.py families [--seeds 10] [--first 2100] [--kinds haploid]
 python benchmarks/held_out.py speed
+python benchmarks/held_out.py size [--shape 50000 100000]
 """
 
 import argparse
 import statistics
+import tempfile
+import tracemalloc
 from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
+from beds import write_bed
 from common import hardware, print_table, timed
 from flawed import FAMILIES, GRADIENT, KINDS, draw, drawn, random_tree
 
-from whichk.core import fit_admixture, simulate
+from whichk.core import fit_admixture, read_genotypes, simulate
 from whichk.core.checks import check
 from whichk.core.choose import CRITERIA, Evidence
 from whichk.core.choose.held_out import count_axes
@@ -89,12 +94,24 @@ def speed() -> None:
     print_table(["Sample", "Checks and held-out test", "Fit to K = 5 with cross-validation", "Ratio"], rows)
 
 
+def size(n: int, n_snps: int) -> None:
+    check(simulate(missing=0.02, relatives=0.1))  # compile
+    with tempfile.TemporaryDirectory() as folder:
+        data = read_genotypes(write_bed(Path(folder, "sample"), n, n_snps, missing=0.02, relatives=6))
+    tracemalloc.start()
+    seconds, found = timed(lambda: check(data))
+    row = f"{n:,} × {n_snps:,}", f"{seconds:.1f} s", f"{tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB"
+    print(hardware())
+    print_table(["Sample", "Checks", "Memory beside the calls", "Pairs found, of 15"], [(*row, len(found.pairs))])
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("what", nargs="?", choices=["accuracy", "families", "speed"], help="all, unless given")
+    parser.add_argument("what", nargs="?", choices=["accuracy", "families", "speed", "size"], help="all, unless given")
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--first", type=int, help="the first seed: 100, or 2100 for the families")
     parser.add_argument("--kinds", default="", help="only the kinds with this in their name")
+    parser.add_argument("--shape", type=int, nargs=2, default=[10_000, 2000], help="N and L, for size")
     options = parser.parse_args()
     for table, usual in (accuracy, 100), (families, 2100):
         if options.what in (None, table.__name__):
@@ -102,3 +119,5 @@ if __name__ == "__main__":
             table(range(first, first + options.seeds), options.kinds)
     if options.what in (None, "speed"):
         speed()
+    if options.what in (None, "size"):
+        size(*options.shape)

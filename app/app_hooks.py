@@ -13,7 +13,7 @@ from whichk.app.pages.explore_question import Question
 from whichk.app.pages.explore_result import answer
 from whichk.app.server import memory
 from whichk.app.server.settings import PAGES, ExploreSettings
-from whichk.core.runtime import kernel_cache
+from whichk.core.runtime import ahead
 from whichk.core.runtime.scheduler import Job, JobExecutor, cancel_all, resting
 from whichk.core.runtime.scratch import remove_abandoned, stop_on_hangup
 
@@ -39,7 +39,7 @@ def is_news(record: logging.LogRecord) -> bool:
 
 def _warm_up() -> None:
     first = Question.of(ExploreSettings())
-    if kernel_cache.coming:
+    if ahead.is_coming():
         _while_compiling(first)
     answer(first, final=True)
     for page in PAGES:  # on the server's thread, these imports would stall every visitor for a second

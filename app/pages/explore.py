@@ -261,8 +261,9 @@ class Explore(Page):
             rows.append(BarRow(f"pinned {k}", self.pinned.ancestry.q[k], self.pinned.ancestry.clusters[k]))
         self.bars.show_marked(rows, ancestry.lineup, ancestry.family, ancestry.missing)
         self.main.flag(marked=bool(sample.relatives or sample.missing))
-        self.main.flag(full=len(rows) > 5, crowded=len(rows) > 7, branched=result.drift.loadings.shape[1] > 5)
-        if before is None or before.drift is not result.drift:
+        self.main.flag(full=len(rows) > 5, crowded=len(rows) > 7)
+        if result.drift and (before is None or before.drift is not result.drift):
+            self.main.flag(branched=result.drift.loadings.shape[1] > 5)
             self.loadings.show(result.drift, ancestry.lineup)
             self.loadings.mark(ancestry.family)
             self.covariance.show(result.drift)

@@ -26,6 +26,7 @@ from whichk.core.choose import Choice, Evidence, Selection, choose_k
 from whichk.core.choose.likelihood import delta
 from whichk.core.data.genotypes import Genotypes
 from whichk.core.drift import DriftFit, fit_drift
+from whichk.core.runtime import ahead
 from whichk.core.runtime.scheduler import together
 from whichk.core.simulation.draws import simulate
 from whichk.core.structure.fit import fit_structure
@@ -62,7 +63,7 @@ class Answer:
     question: Question
     final: bool
     ancestry: Ancestry
-    drift: DriftFit
+    drift: DriftFit | None  # a first start's quick pass does not wait for its kernel
 
 
 def ready_answer(question: Question) -> Answer | None:
@@ -78,7 +79,10 @@ def answer(question: Question, final: bool, watch: Callable[[Answer], object] | 
     if not (cache.find(key) and cache.find(drift_key)):
         _ = data().frequency  # once, before two threads both ask for it
 
-    def drifted() -> DriftFit:
+    def drifted() -> DriftFit | None:
+        if not final and ahead.is_coming(ahead.DRIFT):
+            return None
+        ahead.wait_for(ahead.DRIFT)
         most = {"max_leaves": FLAWED_LEAVES} if sample.flaws else {}
         return cache.get(drift_key, lambda: fit_drift(data(), start=question.start, penalty=question.penalty, **most))
 

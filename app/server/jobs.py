@@ -14,7 +14,7 @@ from typing import Any, ClassVar, TypeVar
 from numba.core import event
 
 from whichk.core.errors import InputError
-from whichk.core.runtime import kernel_cache
+from whichk.core.runtime import ahead
 from whichk.core.runtime.scheduler import QUICK, Cancelled, Job, JobExecutor
 
 T = TypeVar("T")
@@ -72,8 +72,7 @@ class Compiling(event.Listener):
 
     @classmethod
     def now(cls) -> bool:
-        elsewhere = any(running() for running in list(kernel_cache.coming.values()))
-        return cls.depth > 0 or time.monotonic() - cls.ended < 0.3 or elsewhere
+        return cls.depth > 0 or time.monotonic() - cls.ended < 0.3 or ahead.is_coming()
 
 
 event.register("numba:compile", Compiling())

@@ -9,6 +9,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
@@ -18,12 +19,25 @@ import numpy as np
 
 from whichk.core.data.genotypes import Genotypes, as_genotypes
 from whichk.core.runtime import kernel_cache
-from whichk.core.runtime.scheduler import CORES, stop_if_cancelled
+from whichk.core.runtime.scheduler import CORES, resting, stop_if_cancelled
 
+DRIFT = "whichk.core.drift"  # its fit is the last to be shown, so its process gives way to the others
 FITS = {  # a package, its largest kernel, and the function that calls it
     "whichk.core.admixture": ("kernels:iterate", "fit:fit_admixture"),
-    "whichk.core.drift": ("kernels:ascend", "fit:fit_drift"),
+    DRIFT: ("kernels:ascend", "fit:fit_drift"),
 }
+
+
+def is_coming(*packages: str) -> bool:
+    """Whether another process is still compiling the kernels of one of these packages, or else of any."""
+    return any(kernel_cache.coming.get(package, bool)() for package in packages or FITS)
+
+
+def wait_for(package: str) -> None:
+    """A kernel's first call would wait too, but with numba's lock, and nothing else could be compiled meanwhile."""
+    while is_coming(package):
+        with resting():
+            time.sleep(0.02)
 
 
 @contextmanager
@@ -69,6 +83,8 @@ def _main(fit: str, parent: str) -> None:
         os._exit(1)
 
     gc.disable()
+    if fit.startswith(DRIFT):
+        psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS if psutil.WINDOWS else psutil.Process().nice() + 8)
     threading.Thread(target=end_with, args=[psutil.Process(int(parent))], daemon=True).start()
     resolve_name(fit)(few_genotypes())
     os._exit(0)

@@ -14,6 +14,7 @@ from whichk.app.server.settings import ExploreSettings
 from whichk.core import simulate, theory
 from whichk.core.admixture.align import match
 from whichk.core.choose import CRITERIA, Evidence, choose_k
+from whichk.core.runtime import ahead, kernel_cache
 from whichk.core.simulation.settings import FLAWS, SCENARIOS
 
 LEAST = {"f_root": 0.0001, "f_sub": 0.001, "n": 15, "l": 100, "kmax": 4}
@@ -116,6 +117,15 @@ def test_the_flaws_are_blamed_first_for_a_pick_that_is_right_without_them():
     result = replace(result, ancestry=replace(result.ancestry, causes=replace(causes, flawless=flawless)))
     assert explanation(result).startswith("The eigen-gap picks ")
     assert explanation(result, "tracy_widom").startswith("Tracy–Widom picks ")
+
+
+def test_only_the_final_pass_waits_for_the_drift_kernel(monkeypatch):
+    looks = iter([True, True, True, False])
+    monkeypatch.setitem(kernel_cache.coming, ahead.DRIFT, lambda: next(looks, False))
+    question = Question.of(ExploreSettings(n=30, l=200, seed=77))
+    assert answer(question, final=False).drift is None
+    assert answer(question, final=True).drift.loadings.shape[0] == 30
+    assert list(looks) == []
 
 
 def test_chains_are_shown_as_they_come_and_only_their_end_is_kept():

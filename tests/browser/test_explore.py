@@ -1,7 +1,7 @@
 import re
 
 import pytest
-from driving import place, settled, type_in, verdict_says
+from driving import PLOT, place, settled, type_in, verdict_says
 from playwright.sync_api import expect
 
 from whichk.app.pages.explore_question import Question
@@ -17,6 +17,15 @@ def test_panel_serve_on_a_first_start_says_that_it_compiles_and_then_flips(serve
         verdict_says(page, "ΔK picks K = 2")
         type_in(page, "f_root", 0.005)
         verdict_says(page, "ΔK picks K = 3")
+
+
+def test_a_first_start_shows_its_verdict_and_then_the_drift_fit(serve, browse, tmp_path):
+    with serve(env={"NUMBA_CACHE_DIR": str(tmp_path)}) as (url, _):
+        page = browse(f"{url}?f_root=0.2")
+        expect(page.locator(".status")).to_contain_text("Compiling the kernels")
+        verdict_says(page, "ΔK picks K = 2")
+        settled(page)
+        page.wait_for_function(f"({PLOT})('Factor covariance').model.renderers[0].data_source.get_length() > 1")
 
 
 @pytest.mark.parametrize(("query", "width", "height"), [("", 1440, 900), ("present=1", 1280, 720)])

@@ -20,7 +20,7 @@ from whichk.core.analysis.options import Options
 from whichk.core.runtime.scheduler import CORES
 
 MIB = 2**20 / 1e6
-PYTHON = 200  # MB that the interpreter, its libraries and the kernels take, which the estimate leaves out
+PYTHON = 220  # MB that the interpreter, its libraries and the kernels take, which the estimate leaves out
 
 
 def shape(text: str) -> tuple[int, ...]:

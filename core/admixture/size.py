@@ -1,45 +1,70 @@
 """How much memory a fit takes, and the refusal of one that cannot be made, before any work is done."""
 
-from whichk.core.admixture.ascent import WIDE
-from whichk.core.data.spectrum import AXES
+from whichk.core.admixture.ascent import WIDE, hessian_bytes
+from whichk.core.admixture.search import LARGE
+from whichk.core.checks.king import MOST_MARKERS
+from whichk.core.checks.markers import LINKAGE_ROWS
+from whichk.core.checks.survey import MOST_ROWS
+from whichk.core.data.bits import TILE, tiles_for
+from whichk.core.data.spectrum import EXACT
 from whichk.core.errors import InputError
 from whichk.core.runtime.available import available_memory
 from whichk.core.runtime.scheduler import CORES
 
 TRIFLE = 200 << 20  # bytes, for which the system is not even asked
-OVERHEAD = 70 << 20  # compiled kernels, blocks of calls and threads' stacks
-RETAINED = 150 << 20  # about the most that the allocator keeps of the arrays that starts have freed
+PER_COLUMN = 60  # its ID, tallies and frequencies
 
 
-def memory_needed(n_samples: int, n_columns: int, *, kmax: int, restarts: int, cv: int) -> int:
-    """An estimate of the bytes that the calls and `fit_admixture` take together, at the highest of its stages."""
-    n, columns, k = n_samples, n_columns, kmax
-    side, plane = min(n, columns), -(-n // 32) * 4 * columns
-    data = n * columns + 32 * columns + 6 * plane
-    decomposing = 12 * side**2 + (5 * n * columns if n > columns else 0)
+def memory_needed(
+    n_samples: int, n_columns: int, *, kmax: int, restarts: int, cv: int, checks: bool = True, copied: bool = False
+) -> int:
+    """The bytes that `analyse` takes at its peak, with the calls, but without Python and its libraries (220 MB).
 
-    # P is float32 in ascents and until the last K is done, and float64 in starts and results.
-    ascent, start = 8 * k * columns + 16 * k * n, 12 * k * columns
-    derivatives = 2 * k * (k + 1) * (columns + 2 * n)
-    lower = 2 * k * (k - 1) * (columns + 2 * n)
-    starts = 8 * n * (2 * k * AXES + 600 + 5 * k * restarts)
-    searching = lower + 8 * k * columns + (restarts + 2) * ascent + start + starts
-    polishing = lower + restarts * ascent + derivatives
-
-    results = 4 * k * (k + 1) * (columns + n)
-    folds_at_once = min(cv, CORES) if k * columns < WIDE else 1
-    validating = results + cv * plane + folds_at_once * (4 * plane + ascent + max(derivatives, start)) if cv else 0
-    arrays = data + max(decomposing, searching, polishing, results, validating)
-    return OVERHEAD + arrays + min(searching // 2, RETAINED)
+    Without `checks` it is `fit_admixture` alone. `copied` counts the second copy of the data that a filter makes, or
+    the setting aside of relatives and regions. The factors are measured, on data with missing calls, which take most.
+    """
+    n, columns = n_samples, n_columns
+    blocks = min(30_000_000 + 25_000_000 * min(CORES, 16), 5_000_000 + 8 * n * columns)
+    stages = [_spectrum(n, columns) + checks * _checks(n, columns)]
+    stages += [_fit(n, columns, k, restarts, cv) for k in range(1, kmax + 1)]
+    return _data(n, columns) * (1 + copied) + blocks + max(stages)
 
 
-def check_fit_size(n_samples: int, n_columns: int, *, kmax: int, restarts: int, cv: int, loaded: bool = False) -> None:
+def _data(n: int, columns: int) -> int:
+    return (tiles_for(n) * TILE // 4 + PER_COLUMN) * columns
+
+
+def _spectrum(n: int, columns: int) -> int:
+    side = min(n, columns)
+    return 12 * side**2 if side <= EXACT else 5000 * side
+
+
+def _checks(n: int, columns: int) -> int:
+    """Matrices of pairs, of which up to four cores each have their own; the markers; and the bits for kinship."""
+    pairs = (42 + 16 * min(CORES, 4)) * min(n, MOST_ROWS) ** 2
+    return pairs + (70 + min(n, LINKAGE_ROWS) // 4) * columns + 3 * n * min(columns, MOST_MARKERS) // 8
+
+
+def _fit(n: int, columns: int, k: int, restarts: int, cv: int) -> int:
+    """An ascent has P twice, and its start or its result is a third. Where P is wide, all but one wait in files."""
+    p, starts = 4 * k * columns, (4000 + 1100 * k) * n
+    ascent = 2 * p + max(p, hessian_bytes(n, columns, k)) + p // 4
+    if k * columns >= WIDE:
+        return starts + ascent
+    waiting = restarts * p * (2 if n * columns >= LARGE else min(k, 6))  # on small data, those of some lower Ks too
+    return starts + min(CORES, max(restarts, cv * k)) * ascent + waiting
+
+
+def check_fit_size(
+    n_samples: int, n_columns: int, *, kmax: int, restarts: int, cv: int, loaded: bool = False, checks: bool = False
+) -> None:
     """Raise `InputError` if such a fit cannot be made. `loaded` says that the calls are in memory already."""
     if kmax > n_samples:
         raise InputError(f"Kmax is {kmax}, but there are only {n_samples} individuals. Lower Kmax.")
 
     def needed(k: int) -> int:
-        return memory_needed(n_samples, n_columns, kmax=k, restarts=restarts, cv=cv) - loaded * n_samples * n_columns
+        size = memory_needed(n_samples, n_columns, kmax=k, restarts=restarts, cv=cv, checks=checks)
+        return size - loaded * _data(n_samples, n_columns)
 
     if needed(kmax) < TRIFLE or needed(kmax) <= (available := available_memory()):
         return

@@ -5,8 +5,9 @@ import tracemalloc
 
 import pytest
 
-from whichk.core import InputError, fit_admixture, simulate
-from whichk.core.admixture import ascent, fit, size
+from whichk.core import InputError, analyse, fit_admixture, simulate
+from whichk.core.admixture import fit, size
+from whichk.core.admixture.ascent import Ascent
 from whichk.core.admixture.size import check_fit_size, memory_needed
 from whichk.core.runtime import available
 
@@ -14,8 +15,8 @@ OPTIONS = {"restarts": 3, "cv": 5}
 
 
 def test_the_refusal_names_the_largest_kmax_that_fits(monkeypatch):
-    monkeypatch.setattr(size, "available_memory", lambda: 4_000_000_000)
-    with pytest.raises(InputError, match=r"Kmax 12 needs .* 4\.00 GB is available") as refusal:
+    monkeypatch.setattr(size, "available_memory", lambda: 1_000_000_000)
+    with pytest.raises(InputError, match=r"Kmax 12 needs .* 1\.00 GB is available") as refusal:
         check_fit_size(20, 5_000_000, kmax=12, **OPTIONS)
     largest = int(re.search(r"would fit is (\d+)", str(refusal.value))[1])
     check_fit_size(20, 5_000_000, kmax=largest, **OPTIONS)
@@ -71,17 +72,25 @@ def test_a_limit_on_address_space_counts():
     assert 0 < int(subprocess.check_output([sys.executable, "-c", code])) < 1 << 30
 
 
-def test_the_estimate_is_near_the_peak_of_wide_data(monkeypatch):
-    for module in (ascent, fit, size):
-        monkeypatch.setattr(module, "WIDE", 0)
-    for name in ("OVERHEAD", "RETAINED"):  # they are no arrays
-        monkeypatch.setattr(size, name, 0)
-    fit_admixture(simulate(), kmax=2, cv=2)  # compiling is no part of it
-    calls = simulate(n_samples=12, n_snps=60_000).calls
+@pytest.mark.parametrize(("n", "n_snps", "kmax"), [(12, 150_000, 7), (1200, 600, 2)], ids=["wide", "tall"])
+def test_the_estimate_covers_the_arrays_of_a_whole_analysis(n, n_snps, kmax, monkeypatch):
+    climb = Ascent.climb
+    monkeypatch.setattr(Ascent, "climb", lambda run, until=7: climb(run, min(until, 7)))
+    monkeypatch.setattr(size, "CORES", 1)
+    data, small = (simulate(n_samples=n, n_snps=count, missing=0.1) for count in (n_snps, 300))
+    analyse(small, kmax=3)  # compiling is no part of it
     tracemalloc.start()
     try:
-        fit_admixture(calls, kmax=6, tolerance=1e4, **OPTIONS)
+        analyse(data, kmax=kmax, cv=2, threads=1)
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert memory_needed(*calls.shape, kmax=6, **OPTIONS) == pytest.approx(peak, rel=0.3)
+    # The estimate also holds the data, mapped files and what the allocator keeps, none of which is traced.
+    assert 1 < memory_needed(n, n_snps, kmax=kmax, restarts=3, cv=2) / peak < 2.5
+
+
+def test_the_estimate_grows_with_kmax_and_counts_the_calls_once_or_twice():
+    for shape in ((20, 5_000_000), (200, 100_000), (50_000, 100_000)):
+        sizes = [memory_needed(*shape, kmax=k, **OPTIONS) for k in range(1, 13)]
+        assert sizes == sorted(sizes)
+    assert memory_needed(*shape, kmax=12, copied=True, **OPTIONS) - sizes[-1] == pytest.approx(1.25e9, rel=0.01)

@@ -154,6 +154,7 @@ def test_a_fit_is_refused_before_it_starts_with_the_largest_kmax_that_is_not(led
 
 
 def test_a_kmax_that_the_answer_raises_is_claimed_too_and_the_answer_stays(ledger, tmp_path, monkeypatch):
+    monkeypatch.setattr(allowance, "TRIFLE", 0)
     data = simulate(scenario="four", n_samples=60, n_snps=3000, f_root=0.2, f_sub=0.2)
     desk = settle(drop(Desk(), *write_plink(data, tmp_path / "four")[:3]), but=State.FITTING)
     with visiting(

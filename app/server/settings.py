@@ -72,7 +72,7 @@ class ExploreSettings(Settings):
     kmax = shared("kmax", LEAST_KMAX, "Most clusters fitted; ΔK cannot pick it")
     seed = shared("seed", Options.seed, "The same seed gives the same sample")
     ploidy = simulated("ploidy")
-    restarts = shared("restarts", Options.restarts, "Starts per K that are run to the end")
+    restarts = shared("restarts", Options.restarts, "Starts per K that go on after a brief try")
     sizes = Numbers((), bounds=(0.01, 1000), most=4, label="Group sizes", doc="Relative, such as 4,1,1; empty is equal")
     mix = simulated("mix", "The admixed group's share from Pop 1", step=0.05)
     start = choice(STARTS, "tree", "Drift start")

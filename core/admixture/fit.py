@@ -37,7 +37,8 @@ def fit_admixture(
     `data` may be an N × L array of allele counts, negative where missing; `ploidy` is for such arrays.
     Loci with many alleles come as `Genotypes`, and give a P with a column for each allele.
     `cv` is the number of cross-validation folds, or 0 for none. A fit ends when its iterations gain less than
-    `tolerance`; the default leaves it within about 0.02 of its optimum. No result depends on `threads`.
+    `tolerance`; the default leaves it within about 0.02 of its optimum. On large data the default also spends less on
+    the Ks that fit only noise. No result depends on `threads`.
     """
     data = as_genotypes(data, ploidy)
     with working(threads=threads):

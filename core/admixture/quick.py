@@ -57,9 +57,9 @@ def _above(search: Search, below: Fit, kmax: int) -> Fit:
     """
     data, k = search.data, below.q.shape[1] + 1
     pair: Iterable[Start] = itertools.islice(starts(search.axes, below.q, np.random.default_rng([search.seed, k])), 2)
-    if data.n_columns > 2 * data.n_samples and not any(map(search._is_plain, range(k, kmax + 2))):
+    if data.n_columns > 2 * data.n_samples and not any(map(search.is_plain, range(k, kmax + 2))):
         pair = reversed(list(pair))
-    promised = 0 if search._is_plain(k) else PROMISED * search.axes.values[k - 2 : k - 1].sum() / data.ploidy
+    promised = 0 if search.is_plain(k) else PROMISED * search.axes.values[k - 2 : k - 1].sum() / data.ploidy
     runs = []
     for start in pair:
         runs.append(search.ascent(below, start).climb())

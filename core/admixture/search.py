@@ -19,7 +19,7 @@ from whichk.core.data.spectrum import Spectrum, free_frequencies, spectrum
 from whichk.core.errors import InputError
 from whichk.core.runtime.remember import remembered
 
-CANDIDATES = 4  # starts that are tried briefly, for each further one that is run to the end
+CANDIDATES = 4  # starts that are tried briefly, for each further one that goes on
 TRIAL = 4  # iterations of that brief try
 LEAD = 14  # iterations after which a K's leader is settled enough to seed the next K, where that K is not plain
 LARGE = 10_000_000  # calls, from which each K is finished before the next, and its restarts are compared in rounds
@@ -57,7 +57,7 @@ class Search:
         """The best starts with one cluster more than `below`, after their brief try."""
         k, further = below.q.shape[1] + 1, self.restarts - 1
         supply = starts(self.axes, below.q, np.random.default_rng([self.seed, k]))
-        if self._is_plain(k):
+        if self.is_plain(k):
             trials = self._try_out(below, supply, self.restarts, [])
         else:
             trials = self._try_out(below, supply, 2 + CANDIDATES * further, [])
@@ -77,7 +77,7 @@ class Search:
         """The leader, once it is good enough to start K + 1 from."""
         if self._is_large:
             return restarts.finish()
-        if not self._is_plain(k):
+        if not self.is_plain(k):
             restarts.climb(LEAD)
         return restarts.so_far()
 
@@ -92,7 +92,7 @@ class Search:
 
     def _noise(self, k: int, below: float, reached: float) -> Noise | None:
         """Going by the log-likelihoods of K − 1 and of K so far, and then by the spectrum, which costs a pass."""
-        if self.thorough or self._is_plain(k):
+        if self.thorough or self.is_plain(k):
             return None
         from whichk.core.theory import noise_floor  # it brings SciPy, which small fits do without
 
@@ -102,7 +102,7 @@ class Search:
             return None
         return Noise(ceiling, max(self.tolerance, LOOSE * data.n_samples * data.n_columns))
 
-    def _is_plain(self, k: int) -> bool:
+    def is_plain(self, k: int) -> bool:
         """Where K − 1 axes stand far above the rest, the optimum is soon reached and there is little to search for."""
         values = self.axes.values
         return len(values) >= k and values[k - 2] > 2 * values[k - 1]

@@ -90,7 +90,7 @@ class Options(Checked):
     kept_as: str = ""  # what those are, such as a cluster of another result. `keep` then holds plain IDs
 
     restarts: int = option(
-        3, int, "Restarts", "starts per K that are run to the end", "admixture", bounds=(1, 100), slider=(1, 10)
+        3, int, "Restarts", "starts per K that go on after a brief try", "admixture", bounds=(1, 100), slider=(1, 10)
     )
     cv: int = option(5, int, "Folds", "cross-validation folds, or 0 for none", "admixture", bounds=(2, 20), off=0)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from whichk.core.checks.axes import Axes
 from whichk.core.checks.findings import MissingAxis
-from whichk.core.checks.markers import Floats, Markers
+from whichk.core.checks.markers import Floats, Markers, Singles
 from whichk.core.checks.similarity import Similarity, added, similarity, top_axes
 from whichk.core.data.genotypes import Genotypes
 
@@ -29,7 +29,7 @@ def missing_axes(markers: Markers, alike: Similarity, axes: Axes, missing: Float
         return ()
     shared = added(alike.counts)
     own = np.maximum(shared.diagonal(), 1e-3)
-    together = shared / own
+    together: Singles = np.divide(shared, own)
     together /= own[:, None]
     del shared
     np.fill_diagonal(together, np.median(together))

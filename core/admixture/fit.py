@@ -64,7 +64,7 @@ class Climb:
     ) -> None:
         self.kmax, options = whole("kmax", kmax, 1, MAX_K), Options(restarts=restarts, seed=seed, cv=cv)
         size = {"kmax": self.kmax, "restarts": options.restarts, "cv": options.cv}
-        check_fit_size(data.n_samples, data.n_columns, **size, loaded=True)
+        check_fit_size(data.n_samples, data.n_columns, **size, loaded=True, checks=False)
         self._data, self._search = data, Search.of(data, options.restarts, options.seed, tolerance)
         self._truth = data.truth.landmarks if data.truth else None
         self._below: Fit | None = self._search.pooled  # what the next K starts from

@@ -142,7 +142,7 @@ SAID_ONLY_OF = {
     "Found no relatives": set(CASES) - SIBLINGS - {"sparse", "pedigree", "haploid", "haploid twins", "too few"},
     "no large linked regions": set(CASES) - {"inversion", "inversions", "too few"},
     "no axes that follow missing calls": set(CASES) - {"libraries", "too few"},
-    "Not checked for relatives: kinship needs": {"haploid"},
+    "Not checked for relatives: without heterozygotes": {"haploid"},
     "Not checked for other relatives": {"haploid twins"},
     "Not checked for relatives, large linked regions and axes that follow missing calls: there are": {"too few"},
     "linkage was judged from the order": {"one", "gradient"},

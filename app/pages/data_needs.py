@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import is_dataclass
+from functools import partial
 
 import numpy as np
 
@@ -26,6 +27,7 @@ from whichk.core.wording import listed
 PER_BYTE, PER_LINE = 5, 150  # of a text that is held whole
 PER_CALL, PER_BED_CALL, PER_LOCUS, PER_SAMPLE = 1.5, 0.5, 200, 1000
 PER_ZIPPED = 16  # for each entry of Q and P: 7 in the zip, which is copied once on its way
+FEW_LOCI = 2000  # to which data might be thinned
 ELSEWHERE = "or use the command whichk fit"
 
 
@@ -69,17 +71,21 @@ def fitting(data: Genotypes, cohort: Cohort, options: Options, kmax: int) -> Nee
     n, columns = cohort.n_samples, len(cohort.loci.index)
     counted = data.bits.words.nbytes if (n, columns) == data.shape else 0  # they are held already
 
-    def size(k: int) -> int:
+    def size(k: int, columns: int = columns) -> int:
+        needed = partial(memory_needed, n, columns, restarts=options.restarts, copied=not options.as_is)
         if options.model != "structure":
-            return memory_needed(n, columns, kmax=k, **options.of("admixture")) - counted
-        alleles = columns if cohort.loci.by_allele else 2 * columns
-        chains = memory_for_chains(n, alleles, n * cohort.n_snps * cohort.ploidy, k, options.replicates)
-        return memory_needed(n, columns, kmax=1, restarts=1, cv=0) - counted + chains
+            return needed(kmax=k, cv=options.cv) - counted
+        alleles, loci = (columns, min(cohort.n_snps, columns)) if cohort.loci.by_allele else (2 * columns, columns)
+        chains = memory_for_chains(n, alleles, n * loci * cohort.ploidy, k, options.replicates)
+        return max(needed(kmax=k, cv=0), needed(kmax=1, cv=0, checks=False) + chains) - counted
 
     def advice(room: int) -> str:
         largest = next((k for k in range(kmax - 1, 1, -1) if size(k) <= room), None)
         lower = f"The largest Kmax that would fit is {largest}" if largest else "No Kmax above 1 would fit"
-        return f"{lower}. Thin the loci under Filters to need less, {ELSEWHERE}."
+        thinning_helps = size(kmax, min(FEW_LOCI, columns)) + counted <= room
+        return (
+            f"{lower}. {'Thin the loci under Filters' if thinning_helps else 'Bring fewer individuals'}, {ELSEWHERE}."
+        )
 
     return Need(size(kmax), f"Fitting {n:,} × {cohort.n_snps:,} calls to Kmax {kmax}", advice)
 
@@ -87,7 +93,7 @@ def fitting(data: Genotypes, cohort: Cohort, options: Options, kmax: int) -> Nee
 def placing(cohort: Cohort, k: int, onto: Cohort | None = None) -> Need:
     """A projection, or else a supervised fit."""
     columns = max(len(each.loci.index) for each in (cohort, onto or cohort))
-    size = memory_needed(cohort.n_samples, columns, kmax=k, restarts=1, cv=0)
+    size = memory_needed(cohort.n_samples, columns, kmax=k, restarts=1, cv=0, checks=False, copied=True)
     return Need(size, f"Placing {cohort.n_samples:,} individuals at K = {k}")
 
 

@@ -214,7 +214,7 @@ def refuse_early(options: Options) -> Callable[[int, int], None] | None:
 def _check_size(n_samples: int, n_columns: int, options: Options, *, loaded: bool = False) -> None:
     """Until the data are `loaded`, the individuals may be only those so far."""
     kmax = options.kmax if loaded and options.kmax else min(options.kmax or LEAST_KMAX, n_samples)
-    check_fit_size(n_samples, n_columns, kmax=kmax, loaded=loaded, **options.of("admixture"))
+    check_fit_size(n_samples, n_columns, kmax=kmax, loaded=loaded, checks=True, **options.of("admixture"))
 
 
 def relabel(analysis: Analysis, cohort: Cohort) -> Analysis:

@@ -16,7 +16,8 @@ from whichk.app.pages.data_work import State
 from whichk.app.server import allowance
 from whichk.app.server.allowance import Allowance, Ledger, Need, claim
 from whichk.app.server.limits import MEMORY_VARIABLE, limit_memory, memory_bytes
-from whichk.core import InputError, simulate
+from whichk.core import InputError, Options, simulate
+from whichk.core.analysis.result import Cohort
 from whichk.core.io import write_genepop, write_plink
 from whichk.core.runtime.scheduler import BATCH, Cancelled, Job, working
 
@@ -162,6 +163,15 @@ def test_a_kmax_that_the_answer_raises_is_claimed_too_and_the_answer_stays(ledge
     ):
         assert re.search("to Kmax 6 needs .* would fit is 5", settle(desk).failure)
     assert desk.growth.analysis.answer.k == 4 and not desk.growth.analysis.fits
+
+
+@pytest.mark.parametrize(
+    ("shape", "advice"), [((3000, 300), "Bring fewer individuals"), ((20, 600_000), "Thin the loci")]
+)
+def test_the_advice_names_what_would_help(shape, advice):
+    data = simulate(n_samples=shape[0], n_snps=shape[1])
+    need = data_needs.fitting(data, Cohort.of(data), Options(model="admixture"), 5)
+    assert need.size > GB // 5 and advice in need.advice(GB // 5)
 
 
 def test_a_text_is_judged_by_its_unpacked_size_before_it_is_read(ledger, tmp_path, monkeypatch):

@@ -8,12 +8,11 @@ A shape is N x L : Kmax. An MB is a million bytes. The kernels are compiled befo
 import argparse
 import re
 import tempfile
-import time
 from pathlib import Path
 
 from beds import write_bed
 from common import WHICHK, hardware, print_table, run_timed
-from race import FASTMIXTURE, stamped
+from race import FASTMIXTURE
 
 from whichk.core.admixture.size import memory_needed
 from whichk.core.analysis.options import Options
@@ -42,8 +41,8 @@ def measure(n: int, n_snps: int, kmax: int, args: argparse.Namespace) -> list[st
             _, *words = (
                 w.format(data=prefix, k=kmax, seed=1, threads=CORES, out=out) for w in FASTMIXTURE.words.split()
             )
-            _, theirs, stopped = stamped([args.peer, *words], time.perf_counter() + args.patience)
-            row += [f"{theirs * MIB:,.0f}{' or more' if stopped else ''}", f"{peak / theirs / MIB:.2f}"]
+            theirs = run_timed([args.peer, *words])[1] * MIB
+            row += [f"{theirs:,.0f}", f"{peak / theirs:.2f}"]
     return row
 
 
@@ -53,7 +52,6 @@ def main() -> None:
     parser.add_argument("--missing", type=float, default=0.05, help="the share of calls (default: 0.05)")
     parser.add_argument("--flawed", action="store_true", help="40 %% missing calls, a family and an inversion")
     parser.add_argument("--peer", help="fastmixture2's program; left out if not given")
-    parser.add_argument("--patience", type=float, default=45, help="seconds until the peer is stopped (default: 45)")
     args = parser.parse_args()
     print(hardware(), end="\n\n")
     measure(60, 3000, 4, argparse.Namespace(flawed=True, peer=None))

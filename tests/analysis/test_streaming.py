@@ -64,7 +64,7 @@ def test_choosing_whom_to_set_aside_fits_no_k_twice(relatives, trimmed, monkeypa
     searched, above = [], Search.above
 
     def counted(search, below, *more, **named):
-        searched.append((search.packed.n_samples, below[0].shape[1] + 1))
+        searched.append((search.packed.n_samples, below.q.shape[1] + 1))
         return above(search, below, *more, **named)
 
     monkeypatch.setattr(Search, "above", counted)

@@ -31,6 +31,8 @@ class _File:
         array = array if array.flags.forc else np.ascontiguousarray(array)
         self.shape, self.dtype, self.strides = array.shape, array.dtype, array.strides
         array.ravel("K").tofile(self.file)
+        if os.fstat(self.file.fileno()).st_size < array.nbytes:  # NumPy is silent if only its last buffer is lost
+            raise OSError("The disk is full.")
 
     def mapped(self) -> np.ndarray:
         pages = mmap.mmap(self.file.fileno(), 0)

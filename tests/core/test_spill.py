@@ -62,3 +62,17 @@ def test_without_room_for_a_file_it_stays_in_memory(monkeypatch):
     monkeypatch.setattr(spill, "MOST_FILES", 0)
     p = np.ones((1, 1 << 20))
     assert fit_of(p).p is p
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="limits the size of files")
+@pytest.mark.parametrize("room", [1000, 4_000_007])
+def test_a_disk_that_fills_loses_nothing(room):
+    import resource
+
+    p, usual = np.ones((1, 1_000_003), np.float32), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, usual[1]))
+    try:
+        fit = fit_of(p)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    assert fit.p is p

@@ -1,6 +1,8 @@
 """How long the page takes, in a real browser: slider to repaint, a continuous drag, and the first load.
 
-Run: python benchmarks/page.py [--real]        (--real: only the rows for flaws and for STRUCTURE)
+Run: python benchmarks/page.py [--real | --sliders]
+
+--real gives only the rows for flaws and for STRUCTURE, and --sliders only those for sliders, with more shapes.
 """
 
 import argparse
@@ -29,6 +31,12 @@ CASES = (
 )
 
 FLAWED = "?linkage=0.5&relatives=0.3&missing=0.2"
+MORE_CASES = (
+    ("Explore, 600 × 10,000, every flaw", f"{FLAWED}&n=600&l=10000", "f_root", (60, 70, 80, 100), ""),
+    ("Explore, N near 300 × 20,000", "?n=300&l=20000", "n", (285, 294, 306, 315), ""),
+    ("Explore, 1,200 × L near 3,000", "?n=1200&l=3000", "l", (62, 64, 67, 69), ""),
+    ("Drift, 600 × 5,000", "?page=drift&problem=tree&group_size=150&features=5000", "noise", (20, 30, 50, 60), ""),
+)
 SAMPLED = "?markers=microsatellites&l=15&model=structure"
 
 # Moves a slider, and resolves with the milliseconds until the last plot has repainted with the new result.
@@ -151,32 +159,39 @@ def real_data() -> None:
     print_table(("Explore", "median", "at most"), rows)
 
 
-def main(real: bool) -> None:
+def main(real: bool, sliders: bool) -> None:
     print(hardware(), end="\n\n")
-    real_data()
+    if not sliders:
+        real_data()
     if real:
         return
     rows, loads = [], []
     with server() as (url, _), browser() as chromium:
         time.sleep(5)
-        for title, query, name, steps, dragged in CASES:
+        for title, query, name, steps, dragged in CASES + MORE_CASES * sliders:
             page, seconds = open_page(chromium, url + query)
             loads.append((f"Page load to first result: {title}", f"{seconds:.1f} s"))
             fresh, ready = slider_times(page, name, steps)
             drag = dragged and f"{page.evaluate(DRAG, [slider_of(page, dragged), 30, 90]):.0f} ms"
             rows.append((title, f"{fresh:.0f} ms", f"{ready:.0f} ms", f"{fresh / ready:.2f}", drag))
             page.close()
+    print_table(("Slider to repaint", "new settings", "ready result", "ratio", "between repaints in a drag"), rows)
+    if sliders:
+        return
     with tempfile.TemporaryDirectory() as empty, browser() as chromium:
         for title, env in (("with the kernel cache", {}), ("without it", {"NUMBA_CACHE_DIR": empty})):
             start = time.perf_counter()
             with server(env) as (url, _):
-                open_page(chromium, url)[0].close()
+                page = open_page(chromium, url)[0]
                 loads.append((f"`whichk` to first result, {title}", f"{time.perf_counter() - start:.1f} s"))
-    print_table(("Slider to repaint", "new settings", "ready result", "ratio", "between repaints in a drag"), rows)
+                page.wait_for_selector(".status.final")
+                loads.append(("… and to the final pass, with its drift fit", f"{time.perf_counter() - start:.1f} s"))
+                page.close()
     print_table(("Start-up", "time"), loads)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--real", action="store_true")
+    parser.add_argument("--sliders", action="store_true")
     main(**vars(parser.parse_args()))

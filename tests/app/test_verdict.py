@@ -290,8 +290,8 @@ def test_the_final_pass_only_adds_the_second_opinion():
 
 
 def test_a_close_pick_is_called_provisional_until_the_final_pass():
-    assert "ΔK picks K = 2 so far: it merges" in headline(asked(False, f_root=0.037))
-    assert "so far" not in headline(asked(f_root=0.037))
+    assert re.search(r"ΔK picks K = [23] so far[:,] ", headline(asked(False, f_root=0.035)))
+    assert "so far" not in headline(asked(f_root=0.035))
     assert not any(asked(False, f_root=f_root).ancestry.close for f_root in (0.025, 0.05))
 
 

@@ -229,7 +229,7 @@ class Explore(Page):
         self.main.flag(stale=False)  # in a drag each result is a moment behind, and fading would only flicker
         question, ancestry = result.question, result.ancestry
         if not result.final:
-            self.say(f"Quick pass{' by ADMIXTURE' * (question.model != 'admixture')}: one start per K", "quick")
+            self.say(f"Quick pass{' by ADMIXTURE' * (question.model != 'admixture')}: a brief fit per K", "quick")
         elif question != Question.of(self.settings):
             return
         elif question.is_sampled:

@@ -9,7 +9,7 @@ import numpy as np
 from whichk.core.admixture.packed import LOW, Planes, Tiles, empty_rows
 from whichk.core.data.bits import TILE
 from whichk.core.runtime.jit import inline, kernel
-from whichk.core.runtime.simd import WIDTH, blank, clear, frexp, item, larger, load, prefetch, smaller, store
+from whichk.core.runtime.simd import WIDTH, clear, frexp, item, larger, load, prefetch, smaller, store, transposed
 
 BOX_SWEEPS, SIMPLEX_SWEEPS = 4, 8
 SOME, BOTH, SEEN = range(2 * WIDTH, 2 * WIDTH + 3)  # the rows of `terms` that hold a block's calls, as words
@@ -49,7 +49,7 @@ def _predict(own: Tiles, tile: int, other: Tiles, block: int, terms: Tiles) -> N
 
 @inline
 def _fetch(planes: Planes, columns: int, people: int, is_q: bool, terms: Tiles) -> None:
-    """Put the calls of one tile of columns and one of individuals into `terms`, as a word for each individual."""
+    """Put the calls of one tile of columns and one of individuals into `terms`, a word for each row of the block."""
     words, kept = planes[0], planes[1]
     tile, shift = divmod(np.uint64(columns * WIDTH), np.uint64(TILE))
     across = words.shape[2] // WIDTH
@@ -58,35 +58,30 @@ def _fetch(planes: Planes, columns: int, people: int, is_q: bool, terms: Tiles) 
         prefetch(words, at + AHEAD * across)
         prefetch(words, at + AHEAD * across + apart)
     some, both = load(words, at), load(words, at + apart)
-    seen = ((some ^ ONES) & both) ^ ONES
     if len(kept):
-        seen = seen & load(kept, np.int64(np.uint32(tile) % np.uint32(len(kept))) * across + people)
+        keep = load(kept, np.int64(np.uint32(tile) % np.uint32(len(kept))) * across + people)
+        some, both = some & keep, ((both ^ ONES) & keep) ^ ONES
     if len(planes) == 2:
-        some, both = some & seen, both & seen
+        both = both & some
     else:
         turned = (some ^ both ^ ONES) & item(planes[-1], tile)
         some, both = some ^ turned, both ^ turned
-    store(terms, SOME, some >> shift)
-    store(terms, BOTH, both >> shift)
-    store(terms, SEEN, seen >> shift)
-
-
-@inline
-def _lacks(terms: Tiles, plane: int, row: int, is_q: bool) -> Any:
-    """1 in the lanes without a plane's bit. For Q, a lane is a word and a row is a bit; for P it is the reverse."""
+    some, both = some >> shift, both >> shift
     if is_q:
-        return blank(load(terms, plane) & (1 << row))
-    return clear(terms, plane * WIDTH + row)
+        some, both = transposed(some), transposed(both)
+    store(terms, SOME, some)
+    store(terms, BOTH, both)
+    store(terms, SEEN, ((some ^ ONES) & both) ^ ONES)
 
 
 @inline
-def _derive_snp(terms: Tiles, row: int, is_q: bool) -> Any:
+def _derive_snp(terms: Tiles, row: int) -> Any:
     """Turn a row's h into the log-likelihood's slope and, WIDTH rows on, its negative curvature.
 
     Each allele copy contributes log|x|, with x = h or h − 1, so one division serves both. Returns ± the likelihood.
     """
-    h, missing = load(terms, row), _lacks(terms, SEEN, row, is_q)
-    a, b = h - _lacks(terms, SOME, row, is_q), h - _lacks(terms, BOTH, row, is_q)
+    h, missing = load(terms, row), clear(terms, SEEN * WIDTH + row)
+    a, b = h - clear(terms, SOME * WIDTH + row), h - clear(terms, BOTH * WIDTH + row)
     both, seen = a * b, 1.0 - missing
     inverse = seen / both
     slope = (a + b) * inverse
@@ -96,10 +91,10 @@ def _derive_snp(terms: Tiles, row: int, is_q: bool) -> Any:
 
 
 @inline
-def _derive_allele(terms: Tiles, row: int, is_q: bool) -> Any:
+def _derive_allele(terms: Tiles, row: int) -> Any:
     """The same for one allele's column, where each copy of that allele contributes log h, and the others nothing."""
     h = load(terms, row)
-    none, one_at_most, inverse = _lacks(terms, SOME, row, is_q), _lacks(terms, BOTH, row, is_q), 1.0 / h
+    none, one_at_most, inverse = clear(terms, SOME * WIDTH + row), clear(terms, BOTH * WIDTH + row), 1.0 / h
     slope = (2.0 - none - one_at_most) * inverse
     store(terms, row, slope)
     store(terms, WIDTH + row, slope * inverse)
@@ -107,11 +102,11 @@ def _derive_allele(terms: Tiles, row: int, is_q: bool) -> Any:
 
 
 @inline
-def _derive(planes: Planes, terms: Tiles, row: int, is_q: bool) -> Any:
+def _derive(planes: Planes, terms: Tiles, row: int) -> Any:
     """The number of planes is part of their type, so each kind of locus gets kernels of its own, with no branch."""
     if len(planes) == 2:
-        return _derive_allele(terms, row, is_q)
-    return _derive_snp(terms, row, is_q)
+        return _derive_allele(terms, row)
+    return _derive_snp(terms, row)
 
 
 @inline
@@ -169,14 +164,14 @@ def derivatives(
         if is_q:
             # Multiplying and harvesting exponents replaces logs. Four terms can reach 1e-40.
             for row in range(0, WIDTH, 4):
-                pair = _derive(planes, terms, row, True) * _derive(planes, terms, row + 1, True)
+                pair = _derive(planes, terms, row) * _derive(planes, terms, row + 1)
                 product = product * 2.0**64 * pair
-                pair = _derive(planes, terms, row + 2, True) * _derive(planes, terms, row + 3, True)
+                pair = _derive(planes, terms, row + 2) * _derive(planes, terms, row + 3)
                 product, harvest = frexp(product * pair)
                 exponent = exponent + (harvest - 64.0)
         else:
             for row in range(WIDTH):
-                _derive(planes, terms, row, False)
+                _derive(planes, terms, row)
         _add(sums, 0, size, basis, terms, 0)
         _add(sums, size, end, basis, terms, WIDTH)
     store(basis, 0, product)

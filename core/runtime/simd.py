@@ -146,12 +146,19 @@ def item(_: Any, array: Any, position: Any) -> Any:
 
 
 @intrinsic
-def blank(_: Any, words: Any) -> Any:
-    """1 in each lane that has no bit set, and 0 in the others."""
+def transposed(_: Any, words: Any) -> Any:
+    """Bit j of lane i becomes bit i of lane j. Each stage swaps two corners of every square, from large to small."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        empty = builder.icmp_unsigned("==", builder.bitcast(values[0], _INTS), _INTS(None))
-        return builder.select(empty, _FLOATS([1.0] * WIDTH), _FLOATS([0.0] * WIDTH))
+        x, size = builder.bitcast(values[0], _INTS), WIDTH
+        while size := size // 2:
+            low = sum(1 << bit for bit in range(32) if not bit & size)
+            other = builder.shuffle_vector(x, x, _INTS([lane ^ size for lane in range(WIDTH)]))
+            turns = [32 - size if lane & size else size for lane in range(WIDTH)]
+            turned = builder.or_(builder.shl(other, _INTS(turns)), builder.lshr(other, _INTS([32 - t for t in turns])))
+            taken = _INTS([low if lane & size else low << size for lane in range(WIDTH)])
+            x = builder.xor(x, builder.and_(builder.xor(x, turned), taken))
+        return builder.bitcast(x, _FLOATS)
 
     return lanes(words), generate
 
@@ -186,10 +193,8 @@ def prefetch(_: Any, array: Any, row: Any) -> Any:
     """Ask for a row that `load` will soon need. It may lie outside the array."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        number, start = (
-            ir.IntType(32),
-            builder.bitcast(_address(context, builder, signature, values), cgutils.voidptr_t),
-        )
+        number = ir.IntType(32)
+        start = builder.bitcast(_address(context, builder, signature, values), cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [start.type, number, number, number])
         fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         for offset in (*range(0, 4 * WIDTH, 64), 4 * WIDTH - 4):

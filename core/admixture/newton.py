@@ -30,27 +30,24 @@ def pair_at(a: int, b: int) -> int:
 
 
 @inline
-def _predict(own: Tiles, tile: int, other: Tiles, block: int, terms: Tiles) -> None:
-    """Fill `terms` with h = QP, for each of the block's rows."""
+def _predict(own: Tiles, tile: int, other: Tiles, block: int, row: int) -> Any:
+    """h = QP, for four of the block's rows."""
     k_count = own.shape[1]
-    for row in range(0, WIDTH, 4):
-        at, x = block * k_count * WIDTH + row, load(own, tile * k_count)
-        h0, h1 = x * item(other, at), x * item(other, at + 1)
-        h2, h3 = x * item(other, at + 2), x * item(other, at + 3)
-        for k in range(1, k_count):
-            at, x = at + WIDTH, load(own, tile * k_count + k)
-            h0, h1 = h0 + x * item(other, at), h1 + x * item(other, at + 1)
-            h2, h3 = h2 + x * item(other, at + 2), h3 + x * item(other, at + 3)
-        store(terms, row, h0)
-        store(terms, row + 1, h1)
-        store(terms, row + 2, h2)
-        store(terms, row + 3, h3)
+    at, x = block * k_count * WIDTH + row, load(own, tile * k_count)
+    h0, h1 = x * item(other, at), x * item(other, at + 1)
+    h2, h3 = x * item(other, at + 2), x * item(other, at + 3)
+    for k in range(1, k_count):
+        at, x = at + WIDTH, load(own, tile * k_count + k)
+        h0, h1 = h0 + x * item(other, at), h1 + x * item(other, at + 1)
+        h2, h3 = h2 + x * item(other, at + 2), h3 + x * item(other, at + 3)
+    return h0, h1, h2, h3
 
 
 @inline
-def _fetch(planes: Planes, columns: int, people: int, is_q: bool, terms: Tiles) -> None:
-    """Put the calls of one tile of columns and one of individuals into `terms`, a word for each row of the block."""
+def _fetch(planes: Planes, own: int, block: int, is_q: bool, terms: Tiles) -> None:
+    """Put the calls where a tile and a block cross into `terms`, a word for each row of the block."""
     words, kept = planes[0], planes[1]
+    columns, people = (block, own) if is_q else (own, block)
     tile, shift = divmod(np.uint64(columns * WIDTH), np.uint64(TILE))
     across = words.shape[2] // WIDTH
     at, apart = np.int64(tile) * across + people, words.shape[1] * across
@@ -67,46 +64,50 @@ def _fetch(planes: Planes, columns: int, people: int, is_q: bool, terms: Tiles) 
         turned = (some ^ both ^ ONES) & item(planes[-1], tile)
         some, both = some ^ turned, both ^ turned
     some, both = some >> shift, both >> shift
-    if is_q:
+    if is_q and WIDTH == TILE:
         some, both = transposed(some), transposed(both)
+    elif is_q:  # each word has room for both planes
+        some = transposed((some & 0xFFFF) ^ (both << 16))
+        both = some >> 16
     store(terms, SOME, some)
     store(terms, BOTH, both)
     store(terms, SEEN, ((some ^ ONES) & both) ^ ONES)
 
 
 @inline
-def _derive_snp(terms: Tiles, row: int) -> Any:
-    """Turn a row's h into the log-likelihood's slope and, WIDTH rows on, its negative curvature.
+def _derive_snp(terms: Tiles, row: int, h: Any, anew: bool) -> Any:
+    """Put the log-likelihood's slope at h into a row of `terms` and, if `anew`, its negative curvature WIDTH rows on.
 
     Each allele copy contributes log|x|, with x = h or h − 1, so one division serves both. Returns ± the likelihood.
     """
-    h, missing = load(terms, row), clear(terms, SEEN * WIDTH + row)
+    missing = clear(terms, SEEN * WIDTH + row)
     a, b = h - clear(terms, SOME * WIDTH + row), h - clear(terms, BOTH * WIDTH + row)
     both, seen = a * b, 1.0 - missing
     inverse = seen / both
     slope = (a + b) * inverse
     store(terms, row, slope)
-    store(terms, WIDTH + row, slope * slope - (inverse + inverse))
+    if anew:
+        store(terms, WIDTH + row, slope * slope - (inverse + inverse))
     return both * seen + missing
 
 
 @inline
-def _derive_allele(terms: Tiles, row: int) -> Any:
+def _derive_allele(terms: Tiles, row: int, h: Any, anew: bool) -> Any:
     """The same for one allele's column, where each copy of that allele contributes log h, and the others nothing."""
-    h = load(terms, row)
     none, one_at_most, inverse = clear(terms, SOME * WIDTH + row), clear(terms, BOTH * WIDTH + row), 1.0 / h
     slope = (2.0 - none - one_at_most) * inverse
     store(terms, row, slope)
-    store(terms, WIDTH + row, slope * inverse)
+    if anew:
+        store(terms, WIDTH + row, slope * inverse)
     return larger(h, none) * larger(h, one_at_most)
 
 
 @inline
-def _derive(planes: Planes, terms: Tiles, row: int) -> Any:
+def _derive(planes: Planes, terms: Tiles, row: int, h: Any, anew: bool) -> Any:
     """The number of planes is part of their type, so each kind of locus gets kernels of its own, with no branch."""
     if len(planes) == 2:
-        return _derive_allele(terms, row)
-    return _derive_snp(terms, row)
+        return _derive_allele(terms, row, h, anew)
+    return _derive_snp(terms, row, h, anew)
 
 
 @inline
@@ -141,7 +142,7 @@ def derivatives(
 
     All three are sums over the blocks of `other` from `start` to `stop`.
     Q's derivatives are along the K − 1 moves from the last cluster to another, which stay on the simplex.
-    A block is worked in three loops, because in one its values would not fit in AVX2's registers.
+    A block is worked in two loops, because in one its values would not fit in AVX2's registers.
     """
     sums, basis, terms = scratch[0], scratch[1], scratch[2]
     k_count = own.shape[1]
@@ -151,6 +152,8 @@ def derivatives(
         store(sums, t, 0.0)
     exponent = load(sums, 0)
     product = exponent + 1.0
+    if start < stop:
+        _fetch(planes, tile, start, is_q, terms)
     for block in range(start, stop):
         for k in range(size):
             b = load(other, block * k_count + k)
@@ -159,19 +162,15 @@ def derivatives(
             store(basis, k, b)
             for j in range((k + 1) * anew):
                 store(basis, size + pair_at(k, j), b * load(basis, j))
-        _fetch(planes, block if is_q else tile, tile if is_q else block, is_q, terms)
-        _predict(own, tile, other, block, terms)
-        if is_q:
-            # Multiplying and harvesting exponents replaces logs. Four terms can reach 1e-40.
-            for row in range(0, WIDTH, 4):
-                pair = _derive(planes, terms, row) * _derive(planes, terms, row + 1)
-                product = product * 2.0**64 * pair
-                pair = _derive(planes, terms, row + 2) * _derive(planes, terms, row + 3)
-                product, harvest = frexp(product * pair)
+        for row in range(0, WIDTH, 4):
+            h0, h1, h2, h3 = _predict(own, tile, other, block, row)
+            first = _derive(planes, terms, row, h0, anew) * _derive(planes, terms, row + 1, h1, anew)
+            second = _derive(planes, terms, row + 2, h2, anew) * _derive(planes, terms, row + 3, h3, anew)
+            if is_q:  # multiplying and harvesting exponents replaces logs. Four terms can reach 1e-40
+                product, harvest = frexp(product * 2.0**64 * first * second)
                 exponent = exponent + (harvest - 64.0)
-        else:
-            for row in range(WIDTH):
-                _derive(planes, terms, row)
+        if block + 1 < stop:  # now, so that the calls are ready when the sums are done
+            _fetch(planes, tile, block + 1, is_q, terms)
         _add(sums, 0, size, basis, terms, 0)
         _add(sums, size, end, basis, terms, WIDTH)
     store(basis, 0, product)

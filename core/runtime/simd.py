@@ -105,8 +105,8 @@ def _on_bits(instruction: str) -> Callable[..., Any]:
     return lambda builder, a, b: builder.bitcast(getattr(builder, instruction)(a, b), _FLOATS)
 
 
-for _function, _name in {operator.and_: "and_", operator.xor: "xor", operator.rshift: "lshr"}.items():
-    _define(_function, _on_bits(_name), _words)
+for _name, _instruction in {"and_": "and_", "xor": "xor", "lshift": "shl", "rshift": "lshr"}.items():
+    _define(getattr(operator, _name), _on_bits(_instruction), _words)
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:

@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 
 from whichk.core.analysis.options import MAX_K
 from whichk.core.checks.markers import Floats, Singles
-from whichk.core.checks.similarity import Similarity, added, bands, ratio, rows_of, top_axes
-from whichk.core.runtime.scheduler import spread
+from whichk.core.checks.similarity import Similarity, added, bands, by_part, ratio, rows_of, top_axes
 
 PARTS = 4
 CRITICAL = 3.5  # errors
@@ -85,7 +84,7 @@ class _Held(NamedTuple):
 def find_axes(alike: Similarity) -> Axes:
     whole = _whole(alike)
     hold_out = partial(_hold_out, whole, alike)
-    held = _Held(*map(np.array, zip(*spread(hold_out, range(len(alike.sums))), strict=True)))
+    held = _Held(*map(np.array, zip(*by_part(hold_out, range(len(alike.sums)), len(alike.rows)), strict=True)))
     error = np.sqrt(SHARED * held.variance.mean(0) / len(alike.sums)) + 1e-9
     # With few markers the strength of noise has a χ²'s long tail (Cornish and Fisher's correction).
     error *= 1 + (CRITICAL - 1 / CRITICAL) / 3 * np.minimum(error / whole.private, 0.5)

@@ -1,6 +1,8 @@
 """How alike each pair of individuals is, in each part of the genome."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
@@ -8,6 +10,11 @@ from whichk.core.checks.bits import Indices, pieces
 from whichk.core.checks.markers import Floats, Markers, Singles
 from whichk.core.runtime.jit import kernel
 from whichk.core.runtime.scheduler import checkpoint, spread
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+MANY_ROWS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +53,12 @@ class Similarity:
         return Similarity(self.rows[kept], sums, counts, cut(self.mean), cut(self.variance))
 
 
+def by_part(work: Callable[[T], R], parts: Sequence[T], n: int) -> list[R]:
+    """`spread` for work that needs n × n matrices of its own. Where those are large, only two are under way."""
+    step = len(parts) if n <= MANY_ROWS else 2
+    return [result for start in range(0, len(parts), step) for result in spread(work, parts[start : start + step])]
+
+
 def bands(n: int) -> list[slice]:
     """Of an n × n matrix's rows, so that its temporaries are small and stay in the cache."""
     return pieces(n, (1 << 17) // n)
@@ -77,7 +90,7 @@ def similarity(markers: Markers, rows: Indices, parts: list[slice], *, weighted:
             counts += present @ present.T
         return sums, counts
 
-    sums, counts = map(list, zip(*spread(add_up, parts), strict=True))
+    sums, counts = map(list, zip(*by_part(add_up, parts, len(rows)), strict=True))
     return from_parts(rows, sums, counts)
 
 

@@ -108,8 +108,8 @@ class Ascent:
 
 
 def _only(state: State, kept: NDArray[np.bool_]) -> State:
-    rows = {name: getattr(state, name)[kept] for name in State._fields if name != "noise"}
-    return State(**rows | {"sigma": rows["sigma"].compress(kept, axis=1), "noise": state.noise})
+    rows = {name: getattr(state, name)[kept] for name in State._fields if name not in ("sigma", "noise")}
+    return State(**rows, sigma=state.sigma[kept].compress(kept, axis=1), noise=state.noise)
 
 
 def _add_product(out: NDArray[np.floating], mixing: Floats, rows: NDArray[np.floating]) -> NDArray[np.floating]:

@@ -10,7 +10,7 @@ from whichk.core.data.spectrum import PANEL, column_blocks
 from whichk.core.drift.dense import Floats
 from whichk.core.runtime.scheduler import checkpoint, spread
 
-RUNS = 16  # of blocks: enough to share among cores
+RUNS = 8  # of blocks: enough to share among cores
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,8 @@ class Operator:
                 on_factors += block @ self.factors[:, features].T
             return self.scale * on_residual + on_factors @ self.loadings.T
 
-        return np.sum(spread(part, self._runs()), axis=0)
+        first, *others = spread(part, self._runs())
+        return sum(others, first)
 
     def complete_gram(self, matrix: Floats, cross: Floats | None = None) -> Floats:
         """Turn the second term's product with its transpose into YYᵀ, in place.

@@ -14,12 +14,11 @@ from whichk.app.commands.fit_progress import tell
 from whichk.app.reports import answer_words, results
 from whichk.app.reports.base import REPORT
 from whichk.core.analysis import Analysis
-from whichk.core.analysis.summary_file import SUMMARY
+from whichk.core.analysis.summary_file import ASIDE, SUMMARY
 from whichk.core.io import output_folder
 from whichk.core.io.ownership import own_files, record_name
 
 NOTE = "unfinished.txt"
-ASIDE = "unfinished"  # the folder within one that holds a complete result
 ECHO = 1.0  # seconds in which a second signal is the first again, as `timeout` and other launchers pass them on
 IDLE = ("command", "version", "out", "overwrite", "threads", "scheduler")  # arguments on which no result depends
 

@@ -64,7 +64,7 @@ def serve(parser: Parser) -> None:
     )
     parser.add("--lessons", "a folder of Markdown lessons to use in place of the built-in ones", Path, metavar="DIR")
     parser.add("--max-upload", "megabytes in one upload (default: 2048, or 100 when shared)", int, metavar="MB")
-    parser.add("--max-memory", "gigabytes per visitor (default: all, or 1 when shared)", float, metavar="GB")
+    parser.add("--max-memory", "gigabytes per visitor, from 0.2 (default: all, or 1 when shared)", float, metavar="GB")
     parser.flag("--no-browser", "do not open a browser")
 
 

@@ -13,6 +13,7 @@ from whichk.core.analysis import Analysis, Comparison, Placement, compare
 from whichk.core.analysis.result import Cohort
 from whichk.core.analysis.run import relabel
 from whichk.core.analysis.store import SUMMARY, Result, load, results_among
+from whichk.core.analysis.tables import tables
 from whichk.core.data.bits import Bits
 from whichk.core.data.genotypes import Genotypes
 from whichk.core.data.source import Source
@@ -24,6 +25,7 @@ from whichk.core.io.discover import nothing_found
 from whichk.core.io.genotypes.params import is_params
 from whichk.core.io.genotypes.registry import BY_ENDING, member_ending, set_of
 from whichk.core.io.runs.read import with_run_labels
+from whichk.core.io.runs.recognise import BESIDE_A_SUMMARY
 from whichk.core.io.text import MissingCompanion, stem, suffix
 from whichk.core.runs import UNLABELLED, Runs
 from whichk.core.simulation.draws import simulate
@@ -274,9 +276,9 @@ def _reopen(held: Held, files: Sequence[Dropped], folders: Sequence[Path]) -> Ta
     stored = [file for file in files if file.path.parent == folders[0]]
     claim(needs.reading([file for file in stored if file.name == ARCHIVE] or stored))
     result = load(folders[0])
-    own = ("samples.csv", "loci.csv", "snps.txt", "methods.txt")
+    own = ("samples.csv", *BESIDE_A_SUMMARY, *(f"{name}.csv" for name in tables(result)))
     waiting = None if held.labels_used else held.labels  # a result opens as it was, unless labels came for it
-    others = (file for file in of_kind(files, Kind.LABELS) if file.path.parent != folders[0] / "tables")
+    others = (file for file in of_kind(files, Kind.LABELS) if file.path.parent.name != "tables")
     labels = next((file for file in others if file.name not in own), waiting)
     held = replace(held, labels=labels, labels_used=False)
     summary = [file for file in files if file.path == folders[0] / SUMMARY]

@@ -27,6 +27,7 @@ from whichk.core.wording import listed
 PER_BYTE, PER_LINE = 5, 150  # of a text that is held whole
 PER_CALL, PER_BED_CALL, PER_LOCUS, PER_SAMPLE = 1.5, 0.5, 200, 1000
 PER_ZIPPED = 16  # for each entry of Q and P: 7 in the zip, which is copied once on its way
+PER_K = 500_000  # of a result: a map of residuals
 FEW_LOCI = 2000  # to which data might be thinned
 ELSEWHERE = "or use the command whichk fit"
 
@@ -73,11 +74,13 @@ def fitting(data: Genotypes, cohort: Cohort, options: Options, kmax: int) -> Nee
 
     def size(k: int, columns: int = columns) -> int:
         needed = partial(memory_needed, n, columns, restarts=options.restarts, copied=not options.as_is)
+        # A result that could not be downloaded would be lost. While it is zipped, it is held too.
+        zipped = _zipped(n + columns, k * (k + 1) // 2) * 5 // 4 + PER_LOCUS * columns + PER_SAMPLE * n + PER_K * k
         if options.model != "structure":
-            return needed(kmax=k, cv=options.cv) - counted
+            return max(needed(kmax=k, cv=options.cv) - counted, zipped)
         alleles, loci = (columns, min(cohort.n_snps, columns)) if cohort.loci.by_allele else (2 * columns, columns)
         chains = memory_for_chains(n, alleles, n * loci * cohort.ploidy, k, options.replicates)
-        return max(needed(kmax=k, cv=0), needed(kmax=1, cv=0, checks=False) + chains) - counted
+        return max(max(needed(kmax=k, cv=0), needed(kmax=1, cv=0, checks=False) + chains) - counted, zipped)
 
     def advice(room: int) -> str:
         largest = next((k for k in range(kmax - 1, 1, -1) if size(k) <= room), None)
@@ -105,8 +108,12 @@ def zipping(result: Result) -> Need:
     if isinstance(result, Comparison):
         return comparing(result)
     cohort = result.cohort
-    size = (PER_ZIPPED * sum(result.fits) + PER_LOCUS // 2) * (cohort.n_samples + len(cohort.loci.index))
+    size = _zipped(cohort.n_samples + len(cohort.loci.index), sum(result.fits))
     return Need(size, "It", lambda room: f"Lower Kmax, thin the loci, {ELSEWHERE}.")
+
+
+def _zipped(rows: int, clusters: int) -> int:
+    return (PER_ZIPPED * clusters + PER_LOCUS // 2) * rows
 
 
 def held_by(*things: object) -> int:

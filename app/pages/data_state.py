@@ -216,7 +216,7 @@ class Desk(Inbox):
             if not (self.data and self.data.key is way.data.key):
                 self.held, self.reading = Held(way.data), way.reading
             self.outcome, self._chosen, self._supervision = way.outcome, way.chosen, way.supervision
-            self.other = None
+            self.other = way.other
             self.tasks.pop(State.FITTING, None)
             self._advance()
 
@@ -240,7 +240,7 @@ class Desk(Inbox):
 
     def _leave_a_way_back(self) -> None:
         assert self.outcome and self.data
-        self.trail.append(Way(self.outcome, dict(self._chosen), self._supervision, self.data, self.reading))
+        self.trail.append(Way(self.outcome, dict(self._chosen), self._supervision, self.data, self.reading, self.other))
 
     def _at_once(self) -> None:
         """What was asked for with a click does not wait for another."""

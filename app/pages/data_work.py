@@ -116,6 +116,7 @@ class Way:
     supervision: dict[str, Any]
     data: Dataset
     reading: Reading
+    other: Outcome | None
 
 
 def checked(data: Genotypes, options: Options) -> Cohort:

@@ -79,7 +79,7 @@ def _top(analysis: Analysis, *, running: bool) -> dict[str, Any]:
     return {
         "nesting": placing_words.nesting(analysis),
         "caveat": answer_words.on_the_fit(analysis) if running else answer_words.caveat(analysis),
-        "sentences": answer_words.headline(analysis, running=running),
+        "sentences": answer_words.headline(analysis),
         "ladder": [POOLED, *ladder] if ladder or to_come else [],
         "to_come": to_come,
         "chosen": analysis.awaited_k if running else analysis.k,

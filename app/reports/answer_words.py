@@ -28,14 +28,13 @@ DIVERGENCES = (
 )
 
 
-def headline(analysis: Analysis, *, running: bool = False) -> list[str]:
+def headline(analysis: Analysis) -> list[str]:
     """The answer, and then ΔK's pick and why it differs."""
     answer, selection = analysis.answer, analysis.selection
     if answer is None:
         return [delta_k_pick(selection)]
     if selection.delta_k == NOT_REACHED:
-        waits = f"ΔK's pick follows the fits up to K = {analysis.kmax}."
-        return [_supported(answer), waits if running else "The analysis was stopped before ΔK had a pick."]
+        return [_supported(answer), f"ΔK has no pick yet: it needs every fit up to K = {analysis.kmax}."]
     sentences = [_supported(answer), delta_k_pick(selection, _why(answer, selection.delta_k.pick))]
     if analysis.sampling and (decisive := analysis.sampling.convergence.decisive):
         sentences.append(f"That pick rests on {counted(len(decisive), 'chain')} that had not settled.")
@@ -85,7 +84,8 @@ def caveat(analysis: Analysis) -> str:
 def stopped(analysis: Analysis) -> str:
     if analysis.finished:
         return ""
-    reached, choices = max(analysis.fits), analysis.selection.choices
+    choices, fits = analysis.selection.choices, analysis.fits
+    reach = f"its fits end at K = {max(fits)} of Kmax = {analysis.kmax}" if fits else "it has no fits"
     lacking = {
         "the other criteria": analysis.selection.delta_k == NOT_REACHED,
         "cross-validation": choices["cv"] == NOT_REACHED and analysis.options.cv and not analysis.sampling,
@@ -95,10 +95,7 @@ def stopped(analysis: Analysis) -> str:
     }
     names = [name for name, lacks in lacking.items() if lacks]
     lacks = f" It lacks {joined(names)}." if names else ""
-    return (
-        f"This result is unfinished: it was stopped after K = {reached} of Kmax = {analysis.kmax}.{lacks} "
-        "The answer, the checks and the fits that it has are final."
-    )
+    return f"This result is unfinished: {reach}.{lacks} The answer, the checks and any fits that it has are final."
 
 
 def on_the_fit(analysis: Analysis) -> str:

@@ -49,7 +49,7 @@ def diagnose(
     return Diagnosis(
         mergers(ladder, pick, labels),
         _theorem(fits, pick, hierarchy, answer) if hierarchy and answer else None,
-        tuple(name for name in lowest if selection.picks[name] == max(fits)),
+        tuple(name for name in lowest if selection.picks[name] == max(fits, default=0)),
         tuple(k for k, fit in fits.items() if not fit.converged),
     )
 

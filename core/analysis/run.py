@@ -49,6 +49,9 @@ class Interrupted(KeyboardInterrupt):
         super().__init__(f"The fits up to K = {max(analysis.fits)} are in this exception's .analysis")
         self.analysis = analysis
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Interrupted, (self.analysis,)
+
 
 def analyse(
     data: Genotypes,

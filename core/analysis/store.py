@@ -16,7 +16,7 @@ from whichk.core.analysis.options import MAX_K
 from whichk.core.analysis.placement import Placement
 from whichk.core.analysis.result import Analysis
 from whichk.core.analysis.summary import summarise
-from whichk.core.analysis.summary_file import FORMAT, SUMMARY, write_summary
+from whichk.core.analysis.summary_file import ASIDE, FORMAT, SUMMARY, write_summary
 from whichk.core.analysis.tables import tables
 from whichk.core.errors import InputError
 from whichk.core.io import output_folder, write_csv, write_loci, write_q_and_p
@@ -99,12 +99,13 @@ def load(path: str | PathLike[str]) -> Result:
 
 
 def results_among(files: Iterable[Path]) -> list[Path]:
-    """The folders of those files that are a result's summary."""
+    """The folders of those files that are a result's summary. A stopped fit within a result is passed over."""
     summaries = (path for path in files if path.name == SUMMARY)
     texts = ((path, path.read_bytes()) for path in summaries)
-    return [
+    folders = [
         path.parent for path, text in texts if b'"version"' in text and any(f'"{k}"'.encode() in text for k in MARKS)
     ]
+    return [folder for folder in folders if not (folder.name == ASIDE and folder.parent in folders)]
 
 
 def _load(folder: Path, called: str) -> Result:

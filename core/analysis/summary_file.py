@@ -8,6 +8,7 @@ from typing import Any
 
 FORMAT = 3  # of a results folder; one that states none is of format 1
 SUMMARY = "summary.json"
+ASIDE = "unfinished"  # the folder of a stopped fit, within one that holds a complete result
 
 
 def write_summary(folder: Path, summary: Mapping[str, Any]) -> None:

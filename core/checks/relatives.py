@@ -25,7 +25,7 @@ from whichk.core.data.genotypes import Genotypes
 
 FEWEST_KEPT = 4  # of a family that is all there is of its population
 LINES = 0.8  # the inbreeding above which diploids are taken for inbred lines
-UNSEEN = "There are too few heterozygous calls to tell a single pair of siblings from chance."
+UNSEEN = "There are too few loci or heterozygous calls to tell a single pair of siblings from chance."
 UNSEEN_LINES = "Without heterozygotes, half siblings and the smallest families look like any others of a population."
 
 

@@ -74,7 +74,7 @@ class Criterion:
 
 
 CRITERIA: dict[str, Criterion] = {}
-NOT_REACHED = Choice(reason="The analysis was stopped before it.")  # as read in an unfinished result
+NOT_REACHED = Choice(reason="The analysis has not reached it.")  # as read in an unfinished result
 NO_GENOTYPES = Choice(reason="It needs the genotypes themselves.")
 
 

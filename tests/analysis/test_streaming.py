@@ -1,5 +1,6 @@
 """An analysis as it grows, and what is left of one that is stopped."""
 
+import pickle
 import re
 from itertools import pairwise
 
@@ -87,16 +88,23 @@ def stopped_at(data, k, **options):
 def test_a_stopped_analysis_is_stored_reopened_and_placed_on_and_says_where_it_stopped(k, tmp_path):
     data = read_genotypes(write_plink(simulate(**SIZE), tmp_path / "data")[0])
     stop = stopped_at(data, k)
-    assert isinstance(stop, Interrupted)
+    assert isinstance(stop, Interrupted) and max(pickle.loads(pickle.dumps(stop)).analysis.fits) == k
     results.save_with_report(stop.analysis, tmp_path)
     again = load(tmp_path)
     assert (list(again.fits), again.finished, again.kmax) == ([*range(1, k + 1)], False, 5)
     assert summarise(again)["unfinished"] == {"k": k, "kmax": 5}
     said = " ".join(results.describe(again))
-    assert said.startswith(f"This result is unfinished: it was stopped after K = {k} of Kmax = 5. It lacks the other")
+    assert said.startswith(f"This result is unfinished: its fits end at K = {k} of Kmax = 5. It lacks the other")
     assert "The data support K = 3." in said and not re.search("ΔK picks|Raise Kmax|which is Kmax", said)
     assert "needs diploid" not in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert np.allclose(project(again, data).fits[k].q, again.fits[k].q, atol=0.01)
+
+
+def test_every_stage_can_be_described_and_none_is_called_stopped():
+    said = []
+    analyse(simulate(**SIZE), follow=lambda so_far: said.append(" ".join(results.describe(so_far))))
+    assert "it has no fits" in said[0] and "its fits end at K = 2 of Kmax = 5" in said[1]
+    assert all("The data support K = 3." in each and "stopped" not in each for each in said)
 
 
 def test_before_any_k_has_ended_there_is_nothing_to_keep(tmp_path):

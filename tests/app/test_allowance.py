@@ -16,7 +16,7 @@ from whichk.app.pages.data_work import State
 from whichk.app.server import allowance
 from whichk.app.server.allowance import Allowance, Ledger, Need, claim
 from whichk.app.server.limits import MEMORY_VARIABLE, limit_memory, memory_bytes
-from whichk.core import InputError, Options, simulate
+from whichk.core import InputError, Options, analyse, simulate
 from whichk.core.analysis.result import Cohort
 from whichk.core.io import write_genepop, write_plink
 from whichk.core.runtime.scheduler import BATCH, Cancelled, Job, working
@@ -172,6 +172,14 @@ def test_the_advice_names_what_would_help(shape, advice):
     data = simulate(n_samples=shape[0], n_snps=shape[1])
     need = data_needs.fitting(data, Cohort.of(data), Options(model="admixture"), 5)
     assert need.size > GB // 5 and advice in need.advice(GB // 5)
+
+
+@pytest.mark.parametrize("kmax", [3, 12])
+def test_a_fit_that_is_allowed_can_be_downloaded(kmax):
+    data = simulate(n_samples=24, n_snps=20_000)
+    result = analyse(data, kmax=kmax, cv=0, restarts=1)
+    allowed = data_needs.fitting(data, result.cohort, result.options, kmax).size
+    assert data_needs.zipping(result).size + data_needs.held_by(result) <= allowed
 
 
 def test_a_text_is_judged_by_its_unpacked_size_before_it_is_read(ledger, tmp_path, monkeypatch):

@@ -65,6 +65,17 @@ def test_before_any_k_stop_keeps_the_answer(desk):
     assert desk.growth is None
 
 
+def test_the_complete_result_is_still_there_after_a_nested_fit_and_back(desk):
+    desk.fit()
+    complete = settle(desk).outcome
+    desk.set("kmax", 7)
+    desk.reach(4)
+    desk.stop()
+    settle(desk).refit_cluster(2, 1)
+    settle(desk).back()
+    assert (settle(desk).outcome.view, desk.other) == ("4 Ks", complete)
+
+
 def test_a_complete_result_outlives_a_stopped_fit(desk):
     desk.fit()
     complete = settle(desk).outcome

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -11,7 +12,7 @@ import pytest
 from whichk.app.cli import main
 from whichk.app.commands import fit_progress
 from whichk.app.reports import results
-from whichk.core import load, simulate
+from whichk.core import load, read_runs, simulate
 from whichk.core.analysis import run
 from whichk.core.io import write_plink
 
@@ -53,7 +54,7 @@ def contents(folder):
 def test_it_keeps_its_ks_and_only_the_same_command_replaces_them_unasked(fit, tmp_path, tmp_path_factory, capsys):
     assert fit(stop=3) == 130
     said = capsys.readouterr().out
-    assert "stopped after K = 3 of Kmax = 5" in said and said.count("The data support K = 3.") == 1
+    assert "fits end at K = 3 of Kmax = 5" in said and said.count("The data support K = 3.") == 1
     assert sorted(path.name for path in tmp_path.glob("*.[QP]")) == [f"a.{k}.{end}" for k in (1, 2, 3) for end in "PQ"]
     assert json.loads((tmp_path / "summary.json").read_bytes())["unfinished"] == {"k": 3, "kmax": 5}
     assert main(["plot", str(tmp_path), "--out", str(tmp_path_factory.mktemp("figure") / "bars.svg")]) == 0
@@ -65,12 +66,15 @@ def test_it_keeps_its_ks_and_only_the_same_command_replaces_them_unasked(fit, tm
     assert fit() == 2
 
 
-def test_a_complete_result_outlives_a_stopped_overwrite(fit, tmp_path):
+def test_a_complete_result_outlives_a_stopped_overwrite(fit, tmp_path, tmp_path_factory):
     assert fit("--kmax", "2") == 0
     complete = contents(tmp_path)
     assert fit("--overwrite", stop=3) == fit("--overwrite", stop=4) == 130
     assert complete.items() <= contents(tmp_path).items() and load(tmp_path).finished
     assert max(load(tmp_path / "unfinished").fits) == 4
+    assert load(shutil.make_archive(str(tmp_path_factory.mktemp("zip") / "all"), "zip", tmp_path)).finished
+    notes = " ".join(read_runs(tmp_path / "unfinished").notes)
+    assert "its Ks end at 4 of 5" in notes and "Not read" not in notes
     assert fit("--overwrite") == 0 and load(tmp_path).kmax == 5 and not (tmp_path / "unfinished").exists()
 
 

@@ -39,7 +39,7 @@ BY_CONTENT = (
 )
 CLUMPAK_FOLDER = re.compile(r"(CLUMPP|MCL|aligned)\.files|MajorCluster|MinorCluster\d+")
 CLUMPAK_FILES = ("detectedModesSummery.log", "images_to_display.dat")
-BESIDE_A_SUMMARY = ("loci.csv", "snps.txt", "loadings.csv", "factors.csv", "methods.txt")
+BESIDE_A_SUMMARY = ("loci.csv", "snps.txt", "loadings.csv", "factors.csv", "methods.txt", "unfinished.txt")
 UNDER_A_SUMMARY = ("tables/*.csv", "modes/*.mode*.Q")  # they sum up runs, and are none
 
 

@@ -46,6 +46,8 @@ def read_summary(path: Path) -> list[RunRecord]:
         )
         for k, row in rows.items()
     ]
+    if kmax := _number(_get(summary, "unfinished"), "kmax"):
+        runs[0].notes.append(f"This fit is unfinished: its Ks end at {max(rows)} of {kmax:g}, so picks may change.")
     replicates = _by_k(path, _get(summary, "evanno_table"))
     best = [run.loglik for run in runs]
     for run in runs:

@@ -5,6 +5,7 @@
 
 import itertools
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ import numpy as np
 
 from whichk.core import simulate
 from whichk.core.admixture.align import match
+from whichk.core.data.bits import Bits
 from whichk.core.structure.fit import fit_structure
 from whichk.core.structure.model import model_settings
 
@@ -55,8 +57,9 @@ def simulated(name):
     """Three populations and an admixed group, with one call in eleven missing."""
     ploidy = 1 if "haploid" in name else 2
     data = simulate(scenario="admixed", f_root=0.1, f_sub=0.15, n_samples=48, n_snps=300 // ploidy, ploidy=ploidy)
-    data.calls.flat[::11] = -1
-    return data
+    calls = data.calls.copy()
+    calls.flat[::11] = -1
+    return replace(data, bits=Bits.of(calls, ploidy))
 
 
 def figures(mean, variance, alpha, f, q):

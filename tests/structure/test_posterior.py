@@ -74,7 +74,7 @@ def test_the_chains_agree_with_a_plain_twin(options):
 
 @pytest.mark.parametrize("ploidy", [1, 2])
 def test_one_cluster_has_the_likelihood_of_its_closed_form(ploidy):
-    calls = simulate(n_samples=40, n_snps=150, ploidy=ploidy, f_root=0.3).calls
+    calls = simulate(n_samples=40, n_snps=150, ploidy=ploidy, f_root=0.3).calls.copy()
     calls[::3, ::2], calls[:, 7] = -1, -1
     n = np.array([calls.clip(0).sum(0), np.where(calls < 0, 0, ploidy - calls).sum(0)])
     varied = n.all(0)

@@ -19,7 +19,7 @@ from common import browser, hardware, print_table, server
 # A title, a link, a slider and its steps, and the slider to drag.
 CASES = (
     ("Explore, 150 × 2,000", "", "f_root", range(61, 105), "f_sub"),
-    ("Explore, 600 × 10,000", "?n=600&l=10000", "f_root", (60, 70, 80, 100), ""),
+    ("Explore, 600 × 10,000", "?n=600&l=10000", "f_root", range(60, 101, 4), ""),
     ("Drift, 180 × 10,000", "?page=drift", "noise", [step for step in range(29, 60) if step != 40], "noise"),
     (
         "Drift, 1,000 × 20,000",

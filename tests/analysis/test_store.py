@@ -109,9 +109,9 @@ def test_the_first_releases_comparison_opens(tmp_path):
     assert summary(tmp_path)["diagnosis"][0].startswith("Evanno's ΔK picks K = 3")
 
 
-@pytest.mark.parametrize("name", ["fit", "sampled", "compare", "projection"])
-def test_the_second_releases_results_open_whole(name, tmp_path):
-    stored = RELEASED.with_name("release-0.2") / name
+@pytest.mark.parametrize("name", ["0.2/fit", "0.2/sampled", "0.2/compare", "0.2/projection", "0.3/fit", "0.3/stopped"])
+def test_later_releases_results_open_whole(name, tmp_path):
+    stored = RELEASED.parent / f"release-{name}"
     save_with_report(load(stored), tmp_path)
     then, now = summary(stored), summary(tmp_path)
     anew = {"format": 0, "version": ""}

@@ -165,7 +165,7 @@ def test_a_long_run_waits_then_streams_estimates_above_the_earlier_result(visit,
     place(page, "Ancestry so far", 0.5, 0.5)
     press(page, "Stop")
     expect(page.locator(".status")).to_contain_text("go on from where the chains were")
-    expect(page.locator(".verdict")).to_have_text([re.compile("support K = 3. ΔK's pick follows"), headline])
+    expect(page.locator(".verdict")).to_have_text([re.compile("support K = 3. ΔK has no pick yet"), headline])
     page.select_option("#model", "admixture")
     expect(settled(page).locator(".provisional")).to_have_count(0)
 

@@ -4,6 +4,7 @@ python benchmarks/readers.py
 """
 
 import gzip
+import math
 import tempfile
 import time
 import tracemalloc
@@ -46,7 +47,7 @@ def seconds(*tasks: Callable[[], object], repeats: int = 3) -> list[float]:
 
 def peak_per_call(path: Path) -> float:
     tracemalloc.start()
-    size = read_genotypes(path).calls.size
+    size = math.prod(read_genotypes(path).shape)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return peak / size

@@ -214,8 +214,10 @@ class Data(Page):
                 if state is State.FITTING and task:
                     self._sampling, self._began, self._ripe = None, time.monotonic() + delay, False
                 rank = BATCH if state is State.FITTING else REFINING
-                attempt = task and partial(self.attempt, task, state)
-                runner.request(*[Step(attempt, partial(self.report, task), rank, delay)] if task and attempt else [])
+                if task:
+                    runner.request(Step(partial(self.attempt, task, state), partial(self.report, task), rank, delay))
+                else:
+                    runner.request()
 
     def attempt(self, task: Task, state: State) -> tuple[Any, str]:
         """On a worker: the value, or why there is none. A runner's own report of an error would not say whose it is.

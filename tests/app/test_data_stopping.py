@@ -65,23 +65,25 @@ def test_before_any_k_stop_keeps_the_answer(desk):
     assert desk.growth is None
 
 
-def test_the_complete_result_is_still_there_after_a_nested_fit_and_back(desk):
+def finish_then_stop_another(desk):
+    """The complete outcome, behind a longer fit that is stopped after four Ks."""
     desk.fit()
     complete = settle(desk).outcome
     desk.set("kmax", 7)
     desk.reach(4)
     desk.stop()
+    return complete
+
+
+def test_the_complete_result_is_still_there_after_a_nested_fit_and_back(desk):
+    complete = finish_then_stop_another(desk)
     settle(desk).refit_cluster(2, 1)
     settle(desk).back()
     assert (settle(desk).outcome.view, desk.other) == ("4 Ks", complete)
 
 
 def test_a_complete_result_outlives_a_stopped_fit(desk):
-    desk.fit()
-    complete = settle(desk).outcome
-    desk.set("kmax", 7)
-    desk.reach(4)
-    desk.stop()
+    complete = finish_then_stop_another(desk)
     stopped = settle(desk).outcome
     assert stopped.view == "4 Ks" and "complete result of one is kept" in data_words.other(desk)[0]
     desk.swap()

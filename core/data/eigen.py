@@ -1,13 +1,13 @@
 """The leading eigenvalues and eigenvectors of a symmetric matrix. Every search for leading axes comes here.
 
-`leading` has libraries converge all of them. `lanczos` stops after a fixed number of steps, which no library offers:
-by then the eigenvalues that stand clear of the noise are exact, and those within the noise are slightly low.
+`lanczos` is the one iterative solver. No library offers its block steps, nor its stop after a fixed number of steps: by
+then the eigenvalues that stand clear of the noise are exact, and those within the noise are slightly low.
 """
 
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from whichk.core.runtime.scheduler import checkpoint
 
@@ -16,21 +16,18 @@ Eigenpairs = tuple[NDArray[np.float64], NDArray[np.float64]]  # the values, larg
 
 DENSE_LIMIT = 400  # above this size, Lanczos iterations beat a dense solver
 BRIEF = 1024  # up to this size all iterations together take about 20 ms, and need no checkpoint
-TRACE = 1e-5  # of a random direction in each new one, so that the basis grows where the matrix gives no further one
+# The trace of a random direction in each new one, so that the basis grows where the matrix gives no further direction.
+TRACE = {4: 1e-5, 8: 1e-13}  # by the bytes of a number: a little above its rounding
+TOLERANCE = 1e-4  # an eigenpair has converged once its residual is this share of its eigenvalue
 
 
 def leading(matrix: NDArray[np.floating], count: int) -> Eigenpairs:
     """The `count` largest eigenvalues and their vectors, all converged."""
     size = len(matrix)
     count = min(count, size)
-    if size <= max(DENSE_LIMIT, 4 * count) or not matrix.any():
-        values, vectors = np.linalg.eigh(matrix)  # SciPy's could skip the rest, but would hold the GIL
-    else:
-        from scipy.sparse.linalg import LinearOperator, eigsh
-
-        operator = LinearOperator(matrix.shape, _times(matrix), dtype=matrix.dtype)
-        start = np.random.default_rng(0).standard_normal(size).astype(matrix.dtype)
-        values, vectors = eigsh(operator, count, which="LA", v0=start, tol=1e-5)
+    if size > max(DENSE_LIMIT, 4 * count) and matrix.any():
+        return lanczos(_times(matrix), size, count, size, tolerance=TOLERANCE, dtype=matrix.dtype)
+    values, vectors = np.linalg.eigh(matrix)  # SciPy's could skip the rest, but would hold the GIL
     order = np.argsort(values)[::-1][:count]
     return values[order].astype(np.float64), vectors[:, order].astype(np.float64)
 
@@ -60,37 +57,50 @@ def lanczos(
     *,
     start: Singles | None = None,
     without: NDArray[np.floating] | None = None,
+    tolerance: float = 0.0,
+    dtype: DTypeLike = np.float32,
 ) -> Eigenpairs:
     """The `count` leading eigenpairs of a `size` × `size` matrix A, of which `times(rows)` gives rows × A.
 
     Each step multiplies the newest rows of an orthonormal basis by A, and adds the products to the basis. The first
     rows are `start`, or else one random row. The basis stays at right angles to the unit vector `without`.
+    With a `tolerance`, the steps end as soon as all `count` eigenpairs have converged.
     """
     checkpoint()
     width, first = 1 if start is None else len(start), int(without is not None)
-    basis = np.random.default_rng(0).standard_normal((first + steps * width, size), np.float32)
+    rng, basis = np.random.default_rng(0), np.empty((first + steps * width, size), dtype)
+    rng.standard_normal((first, size), np.float32)
     if without is not None:
         basis[0] = without
     reduced = np.zeros((len(basis), len(basis)))  # the lower triangle of basis × A × basisᵀ
-    product = start
+    product, next_check = start, 5 * count
+    trace = TRACE[basis.itemsize]
     for known in range(first, len(basis), width):
         earlier, new, stop = basis[:known], basis[known : known + width], known + width
+        new[:] = rng.standard_normal(new.shape, np.float32)
         if product is not None:
-            new *= TRACE * (float(np.vdot(product, product)) / product.size) ** 0.5 + 1e-12
+            new *= trace * (float(np.vdot(product, product)) / product.size) ** 0.5 + 1e-12
             new += product
         for _ in range(2 if width == 1 else 3):  # rounding undoes a single pass, and Cholesky's method loses more
             new[:] = orthonormal(new - new @ earlier.T @ earlier)
         product = times(new)
         reduced[known:stop, :stop] = product @ basis[:stop].T
-    values, mixing = np.linalg.eigh(reduced[first:, first:])
-    vectors = mixing.T[::-1][:count].astype(np.float32) @ basis[first:]
-    return values[::-1][:count], vectors.T.astype(np.float64)
+        if stop == len(basis) or (tolerance and stop >= next_check):
+            values, mixing = np.linalg.eigh(reduced[first:stop, first:stop])
+            values, mixing = values[::-1][:count], mixing.T[::-1][:count].astype(dtype)
+            # Only the newest products reach outside the basis, so they alone make each eigenpair's residual.
+            outside = product - reduced[known:stop, :stop].astype(dtype) @ basis[:stop]
+            residuals = np.linalg.norm(mixing[:, -width:] @ outside, axis=1)
+            if (residuals <= tolerance * values + trace / 10 * values[0]).all():
+                break
+            next_check = stop + stop // 3
+    return values, (mixing @ basis[first:stop]).T.astype(np.float64)
 
 
 def orthonormal(rows: Singles) -> Singles:
     """Orthonormalise rows by Cholesky QR, in a tenth of Householder's time. Rows of very unequal size need it twice."""
     if len(rows) == 1:
-        return rows / np.float32((float(np.vdot(rows, rows)) + 1e-37) ** 0.5)
+        return rows / (float(np.vdot(rows, rows)) + 1e-37) ** 0.5
     doubles = rows.astype(np.float64)
     overlap = doubles @ doubles.T
     overlap[np.diag_indices(len(rows))] += 1e-14 * np.trace(overlap)

@@ -13,6 +13,7 @@ from common import hardware, print_table, timed
 
 from whichk.core import analyse, read_genotypes
 from whichk.core.analysis.drifting import drift_alone, drift_of
+from whichk.core.data.spectrum import spectrum
 from whichk.core.drift import describe_fit, fit_drift, implied_tree
 from whichk.core.tree import keep
 
@@ -80,7 +81,7 @@ def share_of_a_fit(path, labels=None):
     for _ in range(2):
         data = read_genotypes(path, labels=labels)
         whole, result = timed(partial(analyse, data))
-    own, _ = timed(partial(drift_of, result, keep(data)))
+    own, _ = timed(partial(drift_of, result, keep(data), spectrum(data)))
     print(hardware())
     row = (result.name, f"{whole:.2f} s", f"{own:.3f} s", f"{own / (whole - own):.1%}")
     print_table(("Data", "The whole fit", "Drift", "Added"), [row])

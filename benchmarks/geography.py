@@ -26,6 +26,7 @@ from whichk.core.answer.count import examine
 from whichk.core.checks.markers import find_markers
 from whichk.core.data.coordinates import Coordinates
 from whichk.core.data.genotypes import Genotypes, as_genotypes
+from whichk.core.data.spectrum import spectrum
 from whichk.core.geography.breaks import find_breaks
 from whichk.core.simulation.landscape import simulate_landscape
 
@@ -105,7 +106,7 @@ def rates(seeds: range, only: str) -> None:
             data, coordinates = draw(seed)
             examination = examine(data)
             plan = make_plan(data, examination, Options(model="admixture", kmax=6, restarts=1))
-            fits = climb_for(plan).up_to(6)
+            fits = climb_for(plan, spectrum(plan.part)).up_to(6)
             judged, aside = judge(plan, examination, fits), examination.checks.set_aside
             found = find_breaks(find_markers(data), coordinates, judged.fits, judged.answer.ladder, 2, aside)
             with_break += bool(found.breaks)

@@ -36,7 +36,7 @@ def apart(packed: Packed, threads: int) -> None:
 
 
 def fit_afresh(data: Genotypes, threads: int) -> None:
-    fit_admixture(replace(data), threads=threads)  # a copy has no spectrum yet
+    fit_admixture(replace(data), threads=threads)  # a copy, which has remembered nothing
 
 
 def row(name: str, data_sets: list[Genotypes], control: Callable[..., None]) -> tuple[str, ...]:

@@ -42,7 +42,8 @@ from whichk.core.choose import Evidence, Selection
 from whichk.core.choose.held_out import as_choice
 from whichk.core.choose.likelihood import delta
 from whichk.core.data.genotypes import Genotypes
-from whichk.core.drift import DriftFit, fit_drift
+from whichk.core.data.spectrum import Spectrum, spectrum
+from whichk.core.drift import DriftFit, fit_drift, prepare_drift
 from whichk.core.runtime.scheduler import together
 from whichk.core.structure.results import StructureRuns
 from whichk.core.tree import keep
@@ -106,53 +107,58 @@ def ready_answer(question: Question) -> Answer | None:
 def answer(question: Question, final: bool, watch: Callable[[Answer], object] | None = None) -> Answer:
     """Simulate and fit, or take the pass from the cache. `watch` is called with STRUCTURE's unfinished chains."""
     sample, key, drift_key = question.sample, question.key(final), question.drift_key
-    data = once(lambda: _simulate(sample))
+    drawn = once(lambda: _simulate(sample))
     if not (cache.find(key) and (cache.find(drift_key) or not sample.has_drift_fit)):
-        _ = data().frequency  # once, before two threads both ask for it
+        drawn()  # before two threads both ask for the sample
 
     def fitted_drift() -> DriftFit | None:
         if not sample.has_drift_fit or (not final and ahead.is_coming(ahead.DRIFT)):
             return None
         ahead.wait_for(ahead.DRIFT)
-        most = {"max_leaves": FLAWED_LEAVES} if sample.flaws else {}
-        return cache.get(drift_key, lambda: fit_drift(data(), start=question.start, penalty=question.penalty, **most))
+        return cache.get(drift_key, lambda: _drift_fit(*drawn(), question))
 
     if not final:
-        ancestry, drift = together(lambda: cache.get(key, lambda: _quick_pass(data(), question)), fitted_drift)
+        ancestry, drift = together(lambda: cache.get(key, lambda: _quick_pass(*drawn(), question)), fitted_drift)
     elif question.is_sampled:
         drift = fitted_drift()
         shown = (lambda so_far: watch(Answer(question, False, so_far, drift))) if watch else None
-        ancestry = cache.get(key, lambda: _structure_pass(data(), _examine(sample), question, shown))
+        ancestry = cache.get(key, lambda: _structure_pass(*drawn(), _examine(sample), question, shown))
     else:
         ancestry, drift = together(
-            lambda: cache.get(key, lambda: _final_pass(data(), _examine(sample), question)), fitted_drift
+            lambda: cache.get(key, lambda: _final_pass(*drawn(), _examine(sample), question)), fitted_drift
         )
     if sample.markers == "snps":
         boundary_ratios(sample.n_samples, sample.n_snps, sample.ploidy)  # the first call is too slow for the page
     return Answer(question, final, ancestry, drift)
 
 
-@lru_cache(2)  # with their spectra, for the final pass and for the settings that change only the fits
-def _simulate(sample: Sample) -> Genotypes:
-    return sample.draw()
+@lru_cache(2)  # for the final pass, and for the settings that change only the fits
+def _simulate(sample: Sample) -> tuple[Genotypes, Spectrum]:
+    data = sample.draw()
+    return data, spectrum(data)
 
 
 @lru_cache(2)
 def _examine(sample: Sample) -> Examination:
-    return examine(_simulate(sample))
+    return examine(_simulate(sample)[0])
 
 
-def _quick_pass(data: Genotypes, question: Question) -> Ancestry:
-    fits = fit_quickly(Plan(data, question.options(final=False)))
+def _drift_fit(data: Genotypes, axes: Spectrum, question: Question) -> DriftFit:
+    most = {"max_leaves": FLAWED_LEAVES} if question.sample.flaws else {}
+    return fit_drift(prepare_drift(data, axes=axes), start=question.start, penalty=question.penalty, **most)
+
+
+def _quick_pass(data: Genotypes, axes: Spectrum, question: Question) -> Ancestry:
+    fits = fit_quickly(Plan(data, question.options(final=False)), axes)
     evidence = replace(fits.evidence, noise=0.0)  # a quick pick's doubt goes in `close`
     ancestry = _ancestry(data, question.sample, fits, evidence, apply_criteria(evidence, None), None)
     *_, second, first = sorted(ancestry.selection.delta_k.values.values())
     return replace(ancestry, predicted=_predicted_gains(data, question), close=first - second < slack(fits))
 
 
-def _final_pass(data: Genotypes, examination: Examination, question: Question) -> Ancestry:
+def _final_pass(data: Genotypes, axes: Spectrum, examination: Examination, question: Question) -> Ancestry:
     plan = make_plan(data, examination, question.options(final=True))
-    fits = fit_all(plan)
+    fits = fit_all(plan, axes)
     judged = judge(plan, examination, fits)
     selection = apply_criteria(fits.evidence, examination)
     return replace(
@@ -168,7 +174,7 @@ def _without_flaws(question: Question) -> Ancestry:
 
     def compute() -> Ancestry:
         data = twin.sample.draw()
-        return _final_pass(data, examine(data), twin)
+        return _final_pass(data, spectrum(data), examine(data), twin)
 
     return cache.get(twin.key(True), compute)
 
@@ -181,7 +187,11 @@ def _predicted_gains(data: Genotypes, question: Question) -> Mapping[int, float]
 
 
 def _structure_pass(
-    data: Genotypes, examination: Examination, question: Question, watch: Callable[[Ancestry], object] | None
+    data: Genotypes,
+    axes: Spectrum,
+    examination: Examination,
+    question: Question,
+    watch: Callable[[Ancestry], object] | None,
 ) -> Ancestry:
     truth, plan = _landmarks(data, question.sample), make_plan(data, examination, question.options(final=True))
 
@@ -202,7 +212,7 @@ def _structure_pass(
         if watch and len(runs.chains) == question.kmax * CHAINS:
             watch(summarise(runs, finished=False))
 
-    return summarise(run_chains(plan, watch=shown), finished=True)
+    return summarise(run_chains(plan, axes, watch=shown), finished=True)
 
 
 def _landmarks(data: Genotypes, sample: Sample) -> NDArray[np.float64]:

@@ -19,6 +19,7 @@ from whichk.core.admixture.search import Search
 from whichk.core.admixture.size import check_fit_size
 from whichk.core.admixture.starts import Matrix
 from whichk.core.data.genotypes import Genotypes, as_genotypes
+from whichk.core.data.spectrum import Spectrum, spectrum
 from whichk.core.errors import whole
 from whichk.core.options import LEAST_KMAX, MAX_K, Options
 from whichk.core.runtime.scheduler import progress, together, working
@@ -54,6 +55,7 @@ class Climb:
 
     Each K starts from the one below. `cv` only counts towards the memory that must be available. `guide` holds
     the individuals' scores on the axes that are known to be real: a K whose starts miss one gets further starts.
+    `axes` is the spectrum of `data`, if the caller has it already.
     """
 
     def __init__(
@@ -66,11 +68,13 @@ class Climb:
         cv: int = 0,
         tolerance: float | None = None,
         guide: Matrix | None = None,
+        axes: Spectrum | None = None,
     ) -> None:
         self.kmax, options = whole("kmax", kmax, 1, MAX_K), Options(restarts=restarts, seed=seed, cv=cv)
         size = {"kmax": self.kmax, "restarts": options.restarts, "cv": options.cv}
         check_fit_size(data.n_samples, data.n_columns, **size, loaded=True, checks=False)
-        self._data, self._search = data, Search.of(data, options.restarts, options.seed, tolerance, guide)
+        axes = axes or spectrum(data)
+        self._data, self._search = data, Search.of(data, axes, options.restarts, options.seed, tolerance, guide)
         self._truth = data.truth.landmarks if data.truth else None
         self._below: Fit | None = self._search.pooled  # what the next K starts from
         self._found = {1: self._search.pooled}  # in the packed calls' terms

@@ -19,6 +19,7 @@ from whichk.core.admixture.size import check_fit_size
 from whichk.core.admixture.starts import Matrix
 from whichk.core.data.genotypes import Genotypes, as_genotypes
 from whichk.core.data.likelihoods import Likelihoods
+from whichk.core.data.spectrum import spectrum
 from whichk.core.errors import InputError, whole
 from whichk.core.options import MAX_K, Options
 from whichk.core.runtime.scheduler import progress, working
@@ -68,7 +69,7 @@ def fit_k(
                 run = Ascent(packed, first_q, first_p, fine, held_q=held_q, hold_p=p is not None)
                 fit = Restarts([run]).finish()
         else:
-            search = Search.of(data, restarts, seed, tolerance)
+            search = Search.of(data, spectrum(data), restarts, seed, tolerance)
             packed, (runs, lower) = search.packed, _work_up_to(search, k)
             if held_q is None or np.isnan(held_q).all():
                 search.settle(k, runs)  # as on the way to a higher K, so that both give the same fit

@@ -6,14 +6,14 @@ from collections.abc import Iterable
 import numpy as np
 
 from whichk.core.admixture.align import number_clusters
-from whichk.core.admixture.fit import fit_admixture
+from whichk.core.admixture.fit import Climb
 from whichk.core.admixture.one_k import in_terms_of
 from whichk.core.admixture.restarts import Restarts
 from whichk.core.admixture.results import Fit, Fits
 from whichk.core.admixture.search import Search
 from whichk.core.admixture.starts import Start, starts
 from whichk.core.data.genotypes import Genotypes
-from whichk.core.data.spectrum import spectrum
+from whichk.core.data.spectrum import Spectrum
 from whichk.core.runtime.scheduler import progress, working
 from whichk.core.theory import noise_floor
 
@@ -24,15 +24,15 @@ EXPECTED_GAIN = 0.8  # a new cluster that gains less than this share of half its
 WEAK, FEW = 5, 2_000_000
 
 
-def quick_ladder(data: Genotypes, kmax: int, seed: int) -> Fits:
-    """Fit K = 1 … `kmax`, mostly from one start each."""
+def quick_ladder(data: Genotypes, axes: Spectrum, kmax: int, seed: int) -> Fits:
+    """Fit K = 1 … `kmax`, mostly from one start each. `axes` is the spectrum of `data`."""
     floor = noise_floor(data.n_samples, data.n_snps)
     with working():
-        largest = float(spectrum(data).values.max(initial=0)) / 2
+        largest = float(axes.values.max(initial=0)) / 2
         tolerance = min(max(VISIBLE * largest, FINEST * floor), COARSEST * floor)
         if largest < WEAK * floor and data.n_samples * data.n_columns < FEW:
-            return fit_admixture(data, kmax=kmax, restarts=1, seed=seed, tolerance=tolerance)
-        search = Search.of(data, 1, seed, tolerance)
+            return Climb(data, kmax=kmax, restarts=1, seed=seed, tolerance=tolerance, axes=axes).up_to(kmax)
+        search = Search.of(data, axes, 1, seed, tolerance)
         by_k = {1: search.pooled}
         for k in range(2, kmax + 1):
             progress(f"Fitting K = {k}", ((k - 2) / (kmax - 1)) ** 2)

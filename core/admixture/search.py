@@ -12,7 +12,7 @@ from whichk.core.admixture.restarts import Noise, Restarts
 from whichk.core.admixture.results import Fit
 from whichk.core.admixture.starts import Matrix, Start, along_axes, misses_an_axis, starts, unions
 from whichk.core.data.genotypes import Genotypes
-from whichk.core.data.spectrum import Spectrum, free_frequencies, spectrum
+from whichk.core.data.spectrum import Spectrum, free_frequencies
 from whichk.core.errors import InputError
 from whichk.core.evidence import Evidence
 from whichk.core.evidence.eigen_gap import eigen_gap
@@ -46,11 +46,17 @@ class Search:
 
     @classmethod
     def of(
-        cls, data: Genotypes, restarts: int, seed: int, tolerance: float | None, guide: Matrix | None = None
+        cls,
+        data: Genotypes,
+        axes: Spectrum,
+        restarts: int,
+        seed: int,
+        tolerance: float | None,
+        guide: Matrix | None = None,
     ) -> "Search":
         """A `tolerance` that is given holds for every K."""
         checked = checked_tolerance(tolerance, data)
-        return cls(data, pack(data), spectrum(data), restarts, seed, checked, tolerance is not None, guide)
+        return cls(data, pack(data), axes, restarts, seed, checked, tolerance is not None, guide)
 
     @remembered
     def pooled(self) -> Fit:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from whichk.core.analysis.fitting import fit_all
+from whichk.core.analysis.fitting import axes_for, fit_all
 from whichk.core.analysis.judging import judge
 from whichk.core.analysis.lineage import Lineage, with_f3
 from whichk.core.analysis.plan import make_plan
@@ -16,6 +16,7 @@ from whichk.core.answer.answer import Answer
 from whichk.core.answer.count import Count, examine
 from whichk.core.answer.ladder import Floats
 from whichk.core.data.genotypes import Genotypes
+from whichk.core.data.spectrum import Spectrum, spectrum
 from whichk.core.drift import DriftFit
 from whichk.core.drift.cluster_start import ClusterStart
 from whichk.core.drift.fit import MAX_LEAVES, check_options
@@ -27,11 +28,11 @@ from whichk.core.tree import Kept, Tree, cluster_tree, keep
 from whichk.core.tree.estimate import without_noise
 
 
-def drift_of(analysis: Analysis, kept: Kept) -> DriftFit:
-    """The drift fit that goes with an analysis's bars, its tree and its f₃ tests."""
+def drift_of(analysis: Analysis, kept: Kept, plain_axes: Spectrum) -> DriftFit:
+    """The drift fit that goes with an analysis's bars, its tree and its f₃ tests. `plain_axes` is of all the data."""
     assert analysis.answer and analysis.lineage
     k = min(_leaves(analysis.answer), MAX_LEAVES, max(analysis.fits))
-    return _from_tree(kept, analysis.fits[k].q, analysis.trees.get(k), analysis.lineage)
+    return _from_tree(kept, analysis.fits[k].q, analysis.trees.get(k), analysis.lineage, axes=plain_axes)
 
 
 def drift_alone(data: Genotypes, *, start: str = "tree", max_leaves: int = 8, **options: Any) -> DriftFit:
@@ -47,10 +48,11 @@ def drift_alone(data: Genotypes, *, start: str = "tree", max_leaves: int = 8, **
         if start != "tree" or (k := min(_leaves(examination.count), max_leaves)) == 1:
             return _on_kept(kept, lineage, **options)
         plan = make_plan(data, examination, Options(model="admixture", kmax=k, cv=0))
-        judged = judge(plan, examination, fit_all(plan))
+        plain_axes = spectrum(data)
+        judged = judge(plan, examination, fit_all(plan, axes_for(plan, plain_axes)))
         q = judged.fits[plan.kmax].q
         tree, lineage = cluster_tree(kept, q, resamples=0), with_f3(lineage, kept, q, judged.answer)
-        return _from_tree(kept, q, tree if isinstance(tree, Tree) else None, lineage, **options)
+        return _from_tree(kept, q, tree if isinstance(tree, Tree) else None, lineage, axes=plain_axes, **options)
 
 
 def with_confirmed(fit: DriftFit | None, lineage: Lineage, labels: Sequence[str] | None) -> DriftFit | None:

@@ -1,4 +1,7 @@
-"""The fit stage: the fits that a plan asks for, made on the part of the data that the plan keeps."""
+"""The fit stage: the fits that a plan asks for, made on the part of the data that the plan keeps.
+
+The argument `axes` is the spectrum of that part, from which the starts are made and some criteria count.
+"""
 
 from typing import Any
 
@@ -7,30 +10,36 @@ from whichk.core.admixture.fit import Climb
 from whichk.core.admixture.quick import quick_ladder
 from whichk.core.admixture.results import Fits
 from whichk.core.analysis.plan import Plan
+from whichk.core.data.spectrum import Spectrum, spectrum
 from whichk.core.structure.fit import fit_structure
 from whichk.core.structure.model import model_settings
 from whichk.core.structure.results import StructureRuns
 
 
-def climb_for(plan: Plan) -> Climb:
+def axes_for(plan: Plan, plain_axes: Spectrum) -> Spectrum:
+    """The spectrum of the plan's part. `plain_axes` is that of all the data, which serves if nothing is set aside."""
+    return spectrum(plan.part) if plan.trimmed else plain_axes
+
+
+def climb_for(plan: Plan, axes: Spectrum) -> Climb:
     """ADMIXTURE's fits, which the caller asks for in instalments."""
     settings = plan.options.of("admixture")
-    return Climb(plan.part, kmax=plan.kmax, seed=plan.options.seed, guide=plan.guide, **settings)
+    return Climb(plan.part, kmax=plan.kmax, seed=plan.options.seed, guide=plan.guide, axes=axes, **settings)
 
 
-def fit_all(plan: Plan) -> Fits:
+def fit_all(plan: Plan, axes: Spectrum) -> Fits:
     """ADMIXTURE's fits of every K, with their cross-validation if the options ask for it."""
-    fits = climb_for(plan).up_to(plan.kmax)
+    fits = climb_for(plan, axes).up_to(plan.kmax)
     return cross_validate(fits, plan.options.cv) if plan.options.cv else fits
 
 
-def fit_quickly(plan: Plan) -> Fits:
+def fit_quickly(plan: Plan, axes: Spectrum) -> Fits:
     """ADMIXTURE's fits of every K, mostly from one start each and with no cross-validation, for a moving slider."""
-    return quick_ladder(plan.part, plan.kmax, plan.options.seed)
+    return quick_ladder(plan.part, axes, plan.kmax, plan.options.seed)
 
 
-def run_chains(plan: Plan, **running: Any) -> StructureRuns:
+def run_chains(plan: Plan, axes: Spectrum, **running: Any) -> StructureRuns:
     """STRUCTURE's chains for every K. `running` holds the keywords of `fit_structure` that change no result."""
     settings = model_settings(plan.data.source.params) | plan.options.of("structure")
     settings.update(kmax=plan.kmax, seed=plan.options.seed)
-    return fit_structure(plan.part, **settings, **running)
+    return fit_structure(plan.part, axes=axes, **settings, **running)

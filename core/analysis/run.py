@@ -29,7 +29,7 @@ from whichk.core.analysis import costs
 from whichk.core.analysis.comparison import Comparison, compare
 from whichk.core.analysis.drifting import drift_of, with_confirmed
 from whichk.core.analysis.figure import FigureChoices
-from whichk.core.analysis.fitting import climb_for, run_chains
+from whichk.core.analysis.fitting import axes_for, climb_for, run_chains
 from whichk.core.analysis.judging import Judged, apply_criteria, judge
 from whichk.core.analysis.lineage import Lineage, check_outgroup, read_ladder, with_f3, with_trees
 from whichk.core.analysis.plan import Plan, make_plan
@@ -168,16 +168,18 @@ def _stages(data: Genotypes, options: Options, earlier: Analysis | None, chains:
     yield (analysis := _with_fits(analysis, judge(plan, examination, {})))
 
     components, kept = partial(principal_components, data, plain_axes, examination), _kept(analysis, data)
+    axes = axes_for(plan, plain_axes)
     if sampled:
-        analysis = yield from _by_structure(replace(analysis, spectrum=components()), plan, examination, kept, chains)
+        analysis = replace(analysis, spectrum=components())
+        analysis = yield from _by_structure(analysis, plan, axes, examination, kept, chains)
     else:
-        analysis = yield from _by_admixture(analysis, plan, examination, kept, earlier, components)
+        analysis = yield from _by_admixture(analysis, plan, axes, examination, kept, earlier, components)
     yield (analysis := _with_f3(analysis, kept))
 
     begin(costs.VIEWS)
     yield (analysis := with_sites(analysis, data))
     yield (analysis := replace(analysis, residuals=_residuals(data, analysis.fits)))
-    yield (analysis := replace(analysis, drift=drift_of(analysis, kept)))
+    yield (analysis := replace(analysis, drift=drift_of(analysis, kept, plain_axes)))
     if options.bootstrap and not sampled:
         analysis = replace(analysis, intervals=_intervals(data, analysis.fits, options, plan.trimmed))
     yield replace(analysis, finished=True)
@@ -186,13 +188,14 @@ def _stages(data: Genotypes, options: Options, earlier: Analysis | None, chains:
 def _by_admixture(
     analysis: Analysis,
     plan: Plan,
+    axes: Spectrum,
     examination: Examination,
     kept: Kept,
     earlier: Analysis | None,
     components: Callable[[], Spectrum],
 ) -> Generator[Analysis, None, Analysis]:
     """The result after each K, after the criteria, and after cross-validation. The last is also returned."""
-    climb, judged, folds, done = climb_for(plan), None, plan.options.cv, 0
+    climb, judged, folds, done = climb_for(plan, axes), None, plan.options.cv, 0
     if earlier and earlier.foothold:
         done = climb.resume(earlier.foothold, partial(_of_the_part, earlier))
     _expect(plan, examination, done)
@@ -237,13 +240,13 @@ def _expect(plan: Plan, examination: Examination, done: int) -> None:
 
 
 def _by_structure(
-    analysis: Analysis, plan: Plan, examination: Examination, kept: Kept, chains: _Chains
+    analysis: Analysis, plan: Plan, axes: Spectrum, examination: Examination, kept: Kept, chains: _Chains
 ) -> Generator[Analysis, None, Analysis]:
     """The result with the answer's range, as Ks end, and after the criteria. The last is also returned."""
     _expect(plan, examination, 0)
     if chains.preview and costs.chain_seconds(analysis.cohort, plan.options, range(1, plan.kmax + 1)) > PREVIEWED:
         quick = replace(plan, options=replace(plan.options, model="admixture"))
-        first_look = judge(quick, examination, climb_for(quick).up_to(analysis.awaited_k))
+        first_look = judge(quick, examination, climb_for(quick, axes).up_to(analysis.awaited_k))
         selection = replace(analysis.selection, sampled=False)
         preview = _with_fits(replace(analysis, options=quick.options, selection=selection), first_look)
         chains.preview(_with_trees(preview, kept))
@@ -259,7 +262,7 @@ def _by_structure(
         return _with_trees(_with_fits(sampled, judged), kept), judged
 
     begin(costs.SAMPLING)
-    runs = chains.run(plan, arrived=lambda so_far: chains.publish(with_chains(so_far)[0]))
+    runs = chains.run(plan, axes, arrived=lambda so_far: chains.publish(with_chains(so_far)[0]))
     analysis, judged = with_chains(runs)
     yield analysis
     selection = apply_criteria(runs.evidence, examination)

@@ -13,7 +13,6 @@ from whichk.core.data.blocks import lines_per_block, ranges
 from whichk.core.data.by_passes import Leading, leading_by_passes
 from whichk.core.data.eigen import leading
 from whichk.core.data.genotypes import Genotypes
-from whichk.core.data.once import once
 from whichk.core.runtime.scheduler import checkpoint, in_waves, progress, spread, working
 
 AXES = 40  # enough for the eigen-gap's regression at the largest Kmax
@@ -111,9 +110,11 @@ def column_scales(data: Genotypes) -> NDArray[np.float32]:
     return np.divide(1, np.sqrt(variance), out=np.zeros_like(variance), where=variance > 0).astype(np.float32)
 
 
-@once
 def spectrum(data: Genotypes) -> Spectrum:
-    """Decompose the smaller of XXᵀ and XᵀX, which have the same eigenvalues."""
+    """Decompose the smaller of XXᵀ and XᵀX, which have the same eigenvalues.
+
+    This takes a pass over the calls, so a stage that needs the result takes it as its argument `axes`.
+    """
     scale = column_scales(data)
 
     wide = data.n_samples <= data.n_columns

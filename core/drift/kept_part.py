@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whichk.core.data.genotypes import Genotypes
+from whichk.core.data.spectrum import Spectrum, spectrum
 from whichk.core.drift.cluster_start import ClusterStart
 from whichk.core.drift.dense import Floats
 from whichk.core.drift.fit import DriftFit, fit_drift
 from whichk.core.drift.operator import inner_products
-from whichk.core.drift.prepared import counts_of, prepare_drift
+from whichk.core.drift.prepared import counts_of, is_large, prepare_drift
 from whichk.core.runtime.scheduler import checkpoint, working
 
 
@@ -20,20 +21,23 @@ def fit_kept_part(
     rows: NDArray[np.bool_],
     loci: NDArray[np.bool_],
     start: str | ClusterStart = "tree",
+    *,
+    axes: Spectrum | None = None,
     **options: Any,
 ) -> DriftFit:
-    """`fit_drift` with `options`, on the flagged `rows` and `loci`.
+    """`fit_drift` with `options`, on the flagged `rows` and `loci`. `axes` is the spectrum of `data`, if at hand.
 
     The other individuals are then placed: by their shares if the fit has kept a tree of clusters, and otherwise on the
     factors. The other loci are fitted to the loadings. So the result has a row for everybody and for every locus, but
     its variances, covariance and ELBO are the part's alone.
     """
     if rows.all() and loci.all():
-        return fit_drift(data, start=start, **options)
+        return fit_drift(prepare_drift(data, axes=axes), start=start, **options)
     with working():
         part = data.take(samples=None if rows.all() else rows, loci=None if loci.all() else loci)
         of_part = start if isinstance(start, str) else replace(start, shares=start.shares[rows])
-        fit = fit_drift(prepare_drift(part, within=(data, rows)), start=of_part, **options)
+        components = (axes or spectrum(data)).vectors[rows] if is_large(part) else None
+        fit = fit_drift(prepare_drift(part, components=components), start=of_part, **options)
         del part
         y, columns = counts_of(data), np.repeat(loci, np.diff(data.loci.edges))
         sigma = np.linalg.inv(fit.loadings.T @ fit.loadings / fit.noise_variance + np.diag(1 / fit.prior_variances))

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from whichk.core.data.blocks import column_blocks, lines_per_block
 from whichk.core.data.eigen import leading
 from whichk.core.data.genotypes import Genotypes
-from whichk.core.data.spectrum import EXACT, gram, spectrum
+from whichk.core.data.spectrum import EXACT, Spectrum, gram, spectrum
 from whichk.core.drift.counts import counted_gram, is_countable
 from whichk.core.drift.dense import Floats, all_dots
 from whichk.core.drift.operator import Operator
@@ -35,6 +35,7 @@ class DriftData:
     true_loadings: Floats | None = field(repr=False)
     true_factors: Floats | None = field(repr=False)
     genotypes: Genotypes | None = field(repr=False)  # where Y is made of them
+    given_spectrum: Spectrum | None = field(repr=False)  # the genotypes', if it was at hand
 
     @remembered
     def scatter(self) -> float:
@@ -55,6 +56,12 @@ class DriftData:
             return leading(centred, AXES)
         values, directions = leading(centred @ centred.T, AXES)
         return values, centred.T @ directions / np.sqrt(np.maximum(values, self.least_noise))
+
+    @remembered
+    def standardised_axes(self) -> Spectrum:
+        """The spectrum of the standardised genotypes. Unless it was given, it takes another pass over the calls."""
+        assert self.genotypes is not None
+        return self.given_spectrum or spectrum(self.genotypes)
 
     def pull(self, rows: Floats) -> Floats:
         """rows × YYᵀ, for K × N rows."""
@@ -93,14 +100,23 @@ def counts_of(data: Genotypes) -> Operator:
     return Operator(np.ones((data.n_samples, 1)), means[None], 1.0, data.centred, blocks, np.float32)
 
 
+def is_large(data: Genotypes) -> bool:
+    """Whether neither YYᵀ nor Y itself is small enough to be held."""
+    return data.n_samples > EXACT and data.n_samples * data.n_columns > EXACT**2
+
+
 def prepare_drift(
-    data: DriftData | Genotypes | GaussianData | ArrayLike, *, within: tuple[Genotypes, NDArray[np.bool_]] | None = None
+    data: DriftData | Genotypes | GaussianData | ArrayLike,
+    *,
+    axes: Spectrum | None = None,
+    components: Floats | None = None,
 ) -> DriftData:
     """Do the part of `fit_drift` that grows with N²L, for any number of fits to share.
 
     Genotypes go in as counts, with each missing call at its SNP's mean. For a large cohort, whose YYᵀ would not fit in
-    memory, the loadings are fitted to Y's part along the means and the leading principal components. Genotypes that are
-    some flagged rows `within` a cohort use that cohort's components, which are then computed only once.
+    memory, the loadings are fitted to Y's part along the means and the leading principal components. Two keywords save
+    computing those again: `axes` is the genotypes' own spectrum, and `components` (N × any) holds their scores on the
+    components of a cohort that they are part of.
     An array is not copied: leave it unchanged while the result is in use.
     """
     if isinstance(data, DriftData):
@@ -124,8 +140,10 @@ def prepare_drift(
 
         n_samples, n_features = len(y.loadings), len(means)
         is_gram = n_samples <= 2 * n_features
-        if isinstance(data, Genotypes) and n_samples > EXACT and n_samples * n_features > EXACT**2:
-            components = spectrum(within[0]).vectors[within[1]] if within else spectrum(data).vectors
+        if isinstance(data, Genotypes) and is_large(data):
+            if components is None:
+                axes = axes or spectrum(data)
+                components = axes.vectors
             matrix, is_gram = y.along(np.vstack([means, y.combine(components.T)])), False
             total = y.sum_of_squares()
         elif is_gram and isinstance(data, Genotypes) and is_countable(data):
@@ -142,5 +160,5 @@ def prepare_drift(
         raise InputError("Every value is 0, so there is nothing to factorise.")
     genotypes = data if isinstance(data, Genotypes) else None
     return DriftData(
-        n_samples, n_features, means, y, draws, matrix, is_gram, total, labels, loadings, factors, genotypes
+        n_samples, n_features, means, y, draws, matrix, is_gram, total, labels, loadings, factors, genotypes, axes
     )

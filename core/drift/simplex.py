@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from whichk.core.data.spectrum import Spectrum, spectrum
+from whichk.core.data.spectrum import Spectrum
 from whichk.core.drift.dense import Floats
 from whichk.core.drift.prepared import DriftData
 from whichk.core.evidence import Evidence
@@ -30,8 +30,8 @@ def count_axes(data: DriftData, most: int) -> int:
     unscaled = Spectrum(capped, data.axes[1], total, total_squares=np.nan, rank=min(rows, columns))
     populations = eigen_gap(Evidence({1: ()}, spectrum=unscaled)).pick if count <= gap_reach(unscaled) else None
     if count and populations == 1 and data.genotypes is not None:
-        # Standardised SNPs have equal noise, and can show a gap that counts blur. It takes another pass over the calls.
-        populations = eigen_gap(Evidence({1: ()}, spectrum=spectrum(data.genotypes), data=data.genotypes)).pick or 1
+        # Standardised SNPs have equal noise, and can show a gap that counts blur.
+        populations = eigen_gap(Evidence({1: ()}, spectrum=data.standardised_axes, data=data.genotypes)).pick or 1
     return min(count, populations - 1) if populations else count
 
 

@@ -83,12 +83,6 @@ def _wait_timeout() -> float | None:
     return WAKING if threading.current_thread() is threading.main_thread() else None
 
 
-def wait_until_free(lock: threading.Lock) -> None:
-    while not lock.acquire(timeout=_wait_timeout() or -1):
-        pass
-    lock.release()
-
-
 def first_finished(futures: Iterable[Future[R]]) -> tuple[set[Future[R]], set[Future[R]]]:
     """Wait until one of the futures has ended. Returns those that have, and the others."""
     done, pending = set[Future[R]](), set(futures)

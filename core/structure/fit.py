@@ -14,7 +14,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from whichk.core.data.genotypes import Genotypes, as_genotypes
-from whichk.core.data.spectrum import spectrum
+from whichk.core.data.spectrum import Spectrum, spectrum
 from whichk.core.errors import InputError, whole
 from whichk.core.options import LEAST_KMAX, SPECS, Options
 from whichk.core.options.sampler import Model
@@ -62,6 +62,7 @@ def fit_structure(
     watch: Watch | None = None,
     arrived: Watch | None = None,
     known: Mapping[str, Sequence[Chain]] | None = None,
+    axes: Spectrum | None = None,
     **settings: Any,
 ) -> StructureRuns:
     """Sample STRUCTURE's admixture model, with `replicates` chains for each K.
@@ -76,6 +77,7 @@ def fit_structure(
         sees only those that have finished.
     arrived: is called likewise with the finished chains of the lowest Ks, as more of those Ks end.
     known: finished chains by the `key` of the runs that they came from. Those of these calls and this model are kept.
+    axes: the spectrum of `data`, if the caller has it already. The result holds it for the criteria.
     """
     data = as_genotypes(data)
     check_samplable(data)
@@ -98,7 +100,7 @@ def fit_structure(
                 f"These chains would need {need / 1e9:.1f} GB, and the limit is {MAX_MEMORY / 1e9:.0f} GB. "
                 "Thin the loci, or ask for fewer chains or a lower Kmax."
             )
-        axes, key = spectrum(data), key_of(copies, model)
+        components, key = axes or spectrum(data), key_of(copies, model)
         on_disk = None if store is None else Store(store, copies, model)
         if on_disk:
             stack.callback(on_disk.drafts.delete)
@@ -106,7 +108,7 @@ def fit_structure(
                 store.claim(on_disk, ks, replicates)
 
         def result(chains: Sequence[Chain], finished: bool = False) -> StructureRuns:
-            return replace(StructureRuns.of(chains, model, data, axes, finished=finished), key=key)
+            return replace(StructureRuns.of(chains, model, data, components, finished=finished), key=key)
 
         sampling = _Sampling(copies, model, on_disk, watch and (lambda chains: watch(result(chains))))
         sampling.arrived = arrived and (lambda chains: arrived(result(chains, finished=True)))

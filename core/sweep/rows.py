@@ -10,6 +10,7 @@ from whichk.core.analysis.plan import make_plan
 from whichk.core.answer.count import examine
 from whichk.core.choose import CRITERIA, Evidence
 from whichk.core.choose.likelihood import delta, evanno
+from whichk.core.data.spectrum import spectrum
 from whichk.core.errors import InputError
 from whichk.core.options import Options
 from whichk.core.runtime.scheduler import working
@@ -70,9 +71,10 @@ def fit_setting(setting: Setting, kmax: int, restarts: int, cv: int, sampler: Sa
         data = simulate(**setting._asdict())
         examination = examine(data)
         plan = make_plan(data, examination, options)
-        fits = fit_all(plan)
+        axes = spectrum(plan.part)
+        fits = fit_all(plan, axes)
         if sampler:
-            runs = run_chains(plan)
+            runs = run_chains(plan, axes)
             unsettled = judge_convergence(runs).unsettled
             settled = Evidence(runs.by_k(lambda run: None if run.name in unsettled else run.loglik), sampled=True)
             choices = dict(apply_criteria(runs.evidence, examination).choices)

@@ -12,6 +12,8 @@ from whichk.core.analysis.fitting import climb_for
 from whichk.core.analysis.judging import judge
 from whichk.core.analysis.plan import make_plan
 from whichk.core.answer.count import examine
+from whichk.core.data.eigen import leading
+from whichk.core.data.spectrum import spectrum
 from whichk.core.sweep import Setting, fit_setting
 
 FAMILIES = {"f_root": 0.005, "f_sub": 0.02, "relatives": 0.6, "seed": 3}
@@ -20,6 +22,26 @@ FAMILIES = {"f_root": 0.005, "f_sub": 0.02, "relatives": 0.6, "seed": 3}
 @pytest.fixture(scope="module")
 def analysis():
     return analyse(simulate(n_samples=90, n_snps=900, **FAMILIES), kmax=5, seed=3, as_is=True)
+
+
+@pytest.fixture
+def decomposed(monkeypatch):
+    """The number of individuals in each spectrum that is computed."""
+    sizes = []
+    monkeypatch.setattr("whichk.core.data.spectrum.leading", lambda x, n: sizes.append(len(x)) or leading(x, n))
+    return sizes
+
+
+@pytest.mark.parametrize("model", [{}, {"model": "structure", "burnin": 10, "steps": 20, "replicates": 2}])
+@pytest.mark.parametrize("as_is", [True, False])
+def test_an_analysis_computes_the_spectrum_of_the_data_once_and_that_of_its_part_once(decomposed, as_is, model):
+    result = analyse(simulate(n_samples=90, n_snps=900, **FAMILIES), kmax=3, as_is=as_is, **model)
+    assert decomposed == ([90] if as_is else [90, 90 - len(result.checks.set_aside)])
+
+
+def test_explores_two_passes_share_one_spectrum(decomposed):
+    question = Question.of(ExploreSettings(n=63, l=700, kmax=4, seed=41))
+    assert answer(question, False).ancestry is not answer(question, True).ancestry and decomposed == [63]
 
 
 def test_explores_final_pass_is_the_analysis_of_the_sample_as_it_is(analysis):
@@ -39,7 +61,7 @@ def test_judging_more_ks_leaves_the_earlier_judgement_as_it_was():
     data = simulate(n_samples=45, n_snps=300)
     examination = examine(data)
     plan = make_plan(data, examination, Options(kmax=3))
-    two, three = map(climb_for(plan).up_to, (2, 3))
+    two, three = map(climb_for(plan, spectrum(plan.part)).up_to, (2, 3))
     earlier = judge(plan, examination, two)
     later = judge(plan, examination, three, earlier)
     assert list(earlier.fits) == list(earlier.fst) == [1, 2]

@@ -1,9 +1,7 @@
-import gc
 import itertools
 import os
 import subprocess
 import sys
-import weakref
 from dataclasses import replace
 
 import admixture_twin as twin
@@ -17,7 +15,6 @@ from whichk.core.admixture import ascent
 from whichk.core.admixture import fit as ladder
 from whichk.core.admixture.align import alike
 from whichk.core.admixture.fit import Climb
-from whichk.core.data import spectrum
 from whichk.core.runtime import scheduler
 from whichk.core.simulation.scenario import SCENARIOS
 
@@ -185,17 +182,6 @@ def test_the_folds_errors_make_up_the_whole_and_reach_the_criterion():
     choice = choose_k(fits).choices["cv"]
     differences = np.subtract(fits.cv_folds[3], fits.cv_folds[choice.pick])
     assert 0 < choice.errors[3] == pytest.approx(differences.std(ddof=1) / 2)
-
-
-def test_a_spectrum_is_computed_once_whoever_asks(monkeypatch):
-    data, computed, decompose = simulate(), [], spectrum.leading
-    monkeypatch.setattr(spectrum, "leading", lambda *given: computed.append(1) or decompose(*given))
-    asked = scheduler.spread(spectrum.spectrum, [data] * 4)
-    assert {*asked} == {fit_admixture(data, kmax=2).spectrum} and len(computed) == 1
-    alive = weakref.ref(data)
-    del data
-    gc.collect()
-    assert alive() is None
 
 
 def test_haploid_cross_validation_is_the_deviance_of_masked_calls():

@@ -51,7 +51,7 @@ def test_with_pure_rows_all_held_p_is_each_groups_frequency():
 
 @pytest.mark.parametrize("ploidy", [1, 2])
 def test_placing_agrees_with_em_and_needs_no_search(ploidy, monkeypatch):
-    monkeypatch.setattr(search, "spectrum", None)
+    monkeypatch.setattr(search.Search, "of", None)
     data, truth = sample(ploidy)
     p = truth.p.clip(1e-5, 1 - 1e-5)[::-1]
     fit = fit_k(data, 3, p=p)

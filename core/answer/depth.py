@@ -7,7 +7,7 @@ from scipy.special import fdtrc, ndtr
 from whichk.core import thresholds
 from whichk.core.answer.axes import Axes
 from whichk.core.answer.clusters import clusters_of
-from whichk.core.answer.regression import RIDGE, normal_matrices, residual
+from whichk.core.answer.regression import RIDGE, forward_solve, normal_matrices, residual
 from whichk.core.checks.bits import Indices
 from whichk.core.checks.findings import MissingAxis
 from whichk.core.checks.markers import Floats, Markers
@@ -52,7 +52,7 @@ def _on_own_calls(markers: Markers, alike: Similarity, axes: Axes) -> Floats:
     )
     # Each axis's sum of squares after the stronger ones, and how much of the axis the marker's callers leave for that.
     triangle = np.linalg.cholesky(normal_matrices(called.T, design))
-    gains = np.linalg.solve(triangle, (scores.T @ design)[:, :, None])[:, :, 0] ** 2
+    gains = forward_solve(triangle, scores.T @ design) ** 2
     information = np.diagonal(triangle, axis1=1, axis2=2) ** 2
     fitted = information > 10 * RIDGE
     free = called.sum(0) - fitted.sum(1)
@@ -76,6 +76,8 @@ def _follows_depth(score: Floats, stronger: Floats, missing: Floats, own: np.nda
     """
     groups = np.column_stack([np.ones(len(score)), stronger])
     terms, score = groups * (missing - missing.mean())[:, None], residual(score, groups)
+    if residual(score, np.hstack([groups, terms])).var() > (1 - thresholds.MOSTLY) * score.var():
+        return 0.0  # not even the best slopes explain most of the axis
     # Drift raises `own` too, so the two kinds are compared only among those who are alike on the stronger axes.
     own, poor = residual(own.astype(float), groups), residual(missing, groups) > 0
     cells = np.unique(2 * cluster + (missing > missing.mean()), return_inverse=True)[1]

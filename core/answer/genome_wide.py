@@ -28,7 +28,8 @@ class AlongGenome(NamedTuple):
     def sole_carriers(self, axis: int) -> Indices:
         """The markers that carry an axis, if the median marker is hardly associated with it; otherwise none."""
         values = self.chi_squared[axis]
-        is_sole = thresholds.MOSTLY * values.mean() > max(np.median(values) / MEDIAN, 1)
+        level = thresholds.MOSTLY * values.mean()
+        is_sole = level > 1 and 2 * np.count_nonzero(values < MEDIAN * level) > len(values)
         return np.flatnonzero(is_sole & (values > thresholds.CRITICAL**2))
 
 

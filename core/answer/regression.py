@@ -15,9 +15,19 @@ def residual(values: Floats, design: Floats) -> Floats:
 def normal_matrices(weights: np.ndarray, design: Floats) -> Floats:
     """Xᵀ diag(w) X, for the design X and each row w of `weights`."""
     first, second = np.triu_indices(width := design.shape[1])
-    matrices = np.empty((len(weights), width, width))
-    matrices[:, first, second] = matrices[:, second, first] = weights @ (design[:, first] * design[:, second])
-    return matrices + RIDGE * np.eye(width)
+    entries = weights @ (design[:, first] * design[:, second])
+    entries[:, first == second] += RIDGE
+    places = np.empty((width, width), np.intp)
+    places[first, second] = places[second, first] = np.arange(len(first))
+    return entries.take(places, axis=1)
+
+
+def forward_solve(triangles: Floats, right: Floats) -> Floats:
+    """Solve many lower triangular systems. NumPy's solver would factorise each again, and SciPy's loops in Python."""
+    solved = np.empty_like(right)
+    for i in range(right.shape[1]):
+        solved[:, i] = (right[:, i] - np.einsum("mj,mj->m", triangles[:, i, :i], solved[:, :i])) / triangles[:, i, i]
+    return solved
 
 
 def centred_basis(columns: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -9,9 +10,10 @@ from whichk.core import thresholds
 from whichk.core.answer.inside import all_axes
 from whichk.core.answer.verdicts import Axis
 from whichk.core.checks.markers import Markers
+from whichk.core.checks.similarity import HalfSums, Similarity, add_up, from_sums
 from whichk.core.checks.survey import FEWEST_LOCI
 from whichk.core.checks.unrelated import Unrelated
-from whichk.core.runtime.scheduler import checkpoint, in_waves, progress
+from whichk.core.runtime.scheduler import checkpoint, in_waves, progress, spread
 
 STAGE = "Resampling the answer"
 RESAMPLES = 32
@@ -30,22 +32,30 @@ def is_in_doubt(axes: Sequence[Axis]) -> bool:
 
 def support_of(markers: Markers, sample: Unrelated) -> dict[int, float]:
     """Each K's share of the resamples. Half of them lack some individuals, and the others some loci."""
-    locus = np.cumsum(np.diff(markers.locus, prepend=-1) != 0) - 1
+    progress(STAGE)
+    locus, rows, halves = np.cumsum(np.diff(markers.locus, prepend=-1) != 0) - 1, sample.everybody, markers.halves()
+    sums = spread(partial(add_up, markers, rows), halves)  # once, and each resample takes its few out of them
 
     def kept(count: int, least: int, rng: np.random.Generator) -> np.ndarray:
         return rng.permutation(count) >= min(np.ceil(thresholds.LEFT_OUT * count), count - least)
 
+    def without_some_loci(rng: np.random.Generator) -> tuple[Markers, Unrelated, Similarity]:
+        stays = kept(markers.n_loci, FEWEST_LOCI, rng)[locus]
+        gone = (add_up(markers.take(half.start + np.flatnonzero(~stays[half])), rows) for half in halves)
+        return markers.take(stays), sample, from_sums(rows, *map(HalfSums.less, sums, gone))
+
+    def without_some_individuals(rng: np.random.Generator) -> tuple[Markers, Unrelated, Similarity]:
+        individuals = sample.take(kept(len(sample.rows), 0, rng))
+        places = np.flatnonzero(np.isin(rows, individuals.everybody))
+        return markers, individuals, from_sums(rows[places], *(each.among(places) for each in sums))
+
     def resampled_k(number: int) -> int:
         checkpoint()
-        rng = np.random.default_rng(number)
-        if number % 2:
-            part, individuals = markers.take(kept(markers.n_loci, FEWEST_LOCI, rng)[locus]), sample
-        else:
-            part, individuals = markers, sample.take(kept(len(sample.rows), 0, rng))
-        return 1 + sum(each.axis.counts for each in all_axes(part, individuals, individuals.similarity(part)))
+        resample = without_some_loci if number % 2 else without_some_individuals
+        part, individuals, alike = resample(np.random.default_rng(number))
+        return 1 + sum(each.axis.counts for each in all_axes(part, individuals, individuals.similarity(alike)))
 
     ks: Counter[int] = Counter()
-    progress(STAGE)
     for wave in in_waves(resampled_k, range(RESAMPLES), AT_ONCE):
         ks.update(wave)
         progress(STAGE, ks.total() / RESAMPLES)

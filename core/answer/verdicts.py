@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -17,6 +18,7 @@ from whichk.core.checks.markers import Floats, Markers
 from whichk.core.checks.missing import missing_shares
 from whichk.core.checks.regions import FEWEST_MARKERS, Run, scattered_inversion
 from whichk.core.checks.similarity import Similarity
+from whichk.core.runtime.scheduler import together
 
 # "weak": no stronger than distant relatives make it; "few": it rests on one or two individuals; "family": it parts
 # the members of one; "local": a part of the genome makes it; "missing": missing or poor calls make it.
@@ -75,8 +77,11 @@ def judge_axes(markers: Markers, alike: Similarity, family: Indices, most: int) 
     axes = find_axes(
         alike, min(most, max(min(len(alike.rows) // 3, max(len(markers) // thresholds.MARKERS_PER_AXIS, SPARE + 1)), 2))
     )
-    genome, rests_on, scores, scatter = along_genome(markers, alike, axes), axes.rests_on, axes.scores, axes.scatter
-    by_calls = made_by_calls(markers, alike, axes, missing_shares(markers.data)[alike.rows])
+    rests_on, scores, scatter = axes.rests_on, axes.scores, axes.scatter
+    by_calls, genome = together(
+        partial(made_by_calls, markers, alike, axes, missing_shares(markers.data)[alike.rows]),
+        partial(along_genome, markers, alike, axes),
+    )
     families = [axes.vectors[family == number] for number in np.unique(family[family >= 0])]
     in_a_family = np.max([np.zeros(len(rests_on)), *(len(each) * each.var(0) for each in families)], axis=0)
     # Without the block that does most for it, an axis must still stand above the noise's edge.

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whichk.core.data.bits import BOTH, SOME, TILE, Words
-from whichk.core.data.genotypes import BLOCK, Genotypes
+from whichk.core.data.genotypes import Genotypes
 from whichk.core.runtime.aligned import aligned_zeros
 from whichk.core.runtime.jit import inline, kernel
 from whichk.core.runtime.popcount import ones
@@ -39,29 +39,35 @@ def snp_planes(data: Genotypes, rows: Indices) -> Planes:
 
 def individual_planes(data: Genotypes, rows: Indices, columns: Indices) -> Planes:
     """A bit for each of `columns`, in planes for each of `rows`, padded to whole strides."""
-    halves = 2 * STRIDE * -(-len(columns) // (64 * STRIDE))
-    planes = aligned_zeros((len(rows), 3, halves), np.uint32)
-    used, tiles = np.unique(columns // TILE, return_inverse=True)
-    # The padding comes from one more tile, of missing calls.
-    spare = TILE * halves - len(columns)
-    tiles = np.append(tiles, np.full(spare, len(used))).reshape(halves, TILE).T.copy()
-    shifts = np.append(columns % TILE, np.zeros(spare, int)).astype(np.uint32).reshape(halves, TILE).T[:, :, None]
-
-    def pack(part: slice) -> None:
-        words = np.zeros((2, len(used) + 1, part.stop - part.start), np.uint32)
-        words[:, :-1], words[BOTH, -1] = data.bits.words[:, used[:, None], rows[part]], 1
-        packed = np.zeros((2, halves, words.shape[2]), np.uint32)
-        for place in range(TILE):
-            bits = words.take(tiles[place], axis=1)
-            bits >>= shifts[place]
-            bits <<= TILE - 1
-            packed >>= 1
-            packed |= bits
-        some, both = packed[SOME], packed[BOTH]
-        planes[part] = np.transpose([some | ~both, ~(some ^ both), some & both], (2, 0, 1))
-
-    spread(pack, pieces(len(rows), max(BLOCK // 32 // max(halves, 1), 64)))
+    planes = aligned_zeros((len(rows), 3, 2 * STRIDE * -(-len(columns) // (64 * STRIDE))), np.uint32)
+    rows, columns = np.ascontiguousarray(rows), np.ascontiguousarray(columns)
+    order = np.argsort(columns)
+    spread(lambda s: _pack_rows(data.bits.words, rows[s], columns, order, planes[s]), pieces(len(rows), 128))
     return planes.view(np.uint64)
+
+
+@kernel
+def _pack_rows(words: Words, rows: Indices, columns: Indices, order: Indices, planes: Words) -> None:
+    """`order` sorts the columns, so that each tile of calls is fetched once. Bits that stay unset are missing calls."""
+    held, packed = np.empty((2, len(rows)), np.uint32), np.zeros((planes.shape[2], 2, len(rows)), np.uint32)
+    tile = -1
+    for place in order:
+        if columns[place] // TILE != tile:
+            tile = columns[place] // TILE
+            for i in range(len(rows)):
+                row = np.uint64(rows[i])
+                held[SOME, i], held[BOTH, i] = words[SOME, tile, row], ~words[BOTH, tile, row]
+        source, target = np.uint32(1 << columns[place] % TILE), np.uint32(1 << place % TILE)
+        for plane in range(2):
+            line = packed[place // TILE, plane]
+            for i in range(len(rows)):
+                line[i] |= target if np.uint32(held[plane, i] & source) else np.uint32(0)
+    for i in range(len(rows)):
+        for word in range(planes.shape[2]):
+            some, not_both = packed[word, SOME, i], packed[word, BOTH, i]
+            planes[i, CALLED, word] = some | not_both
+            planes[i, HOMOZYGOUS, word] = some ^ not_both
+            planes[i, COUNTED, word] = some & ~not_both
 
 
 @kernel

@@ -16,6 +16,7 @@ from whichk.core.checks.bits import Indices, individual_planes, pair_counts, pie
 from whichk.core.checks.markers import Floats, Markers
 from whichk.core.checks.similarity import Similarity
 from whichk.core.data.genotypes import BLOCK, Genotypes
+from whichk.core.runtime.remember import remembered
 
 MOST_MARKERS = 32_768  # enough for the third degree
 MOST_MEMBERS = 64  # of a group, on whom its kinship is measured
@@ -70,23 +71,31 @@ class King:
         heterozygotes = np.maximum((a + b + lead * (a - b)) / 2, 0.5)
         return 1 - (distance + a + b) / (4 * heterozygotes), np.sqrt(self.unit_variance / np.maximum(a + b, 1))
 
+    @remembered
+    def _sorted_columns(self) -> tuple[Indices, Indices]:
+        """`columns` in the order in which they are quickest to decode, and the place of each among those."""
+        return np.unique(self.columns, return_inverse=True)
+
     def of_group(self, rows: Indices) -> tuple[float, float]:
         """The kinship of all pairs of `rows` together, and its error.
 
         Few reads lose heterozygotes or invent them, so only the better-called half of the group gives their share.
         """
         rows = self.markers.in_order(rows)[:MOST_MEMBERS]
-        calls = self.markers.data.block(rows, self.columns)
-        better = calls[self.missing[rows] <= np.median(self.missing[rows])]
-        zero, one, two = ((calls == copies).sum(0, dtype=np.int8).astype(float) for copies in range(3))
-        called, judges = zero + one + two, (better >= 0).sum(0)
+        is_better = self.missing[rows] <= np.median(self.missing[rows])
+        # One decoding counts all three genotypes, each in seven bits of a number that a float32 holds exactly.
+        in_file_order, places = self._sorted_columns
+        coded = self.markers.data.valued([[1], [1 << 7], [1 << 14]], rows, in_file_order)
+        sums = (np.array([np.ones(len(rows)), is_better], np.float32) @ coded).astype(np.int32).take(places, axis=1)
+        (zero, one, two), better = ((each >> np.array([[0], [7], [14]]) & 127).astype(float) for each in sums)
+        called, judges = zero + one + two, better.sum(0)
         weight = judges * (called - 1)
         differ = (2 * zero * two + one * (zero + two) + one * (one - 1) / 2) / np.maximum(called * (called - 1), 1)
         blocks = [block.start for block in pieces(len(one), -(-len(one) // BLOCKS))]
-        within = np.add.reduceat((better == 1).sum(0) * (called - 1), blocks)
+        within = np.add.reduceat(better[1] * (called - 1), blocks)
         share, error = ratio_of_blocks(np.add.reduceat(weight * differ, blocks), within)
         # Depth explains only so much: the share of heterozygotes that it costs is at most twice that of calls.
-        poorer = self.missing[rows].mean() - np.sort(self.missing[rows])[: len(better)].mean()
+        poorer = self.missing[rows].mean() - self.missing[rows][is_better].mean()
         among_all = (called * (called - 1)) @ differ / max(one @ (called - 1), 1e-9)
         share = np.maximum(share, among_all * (1 - 2 * poorer))
         return float(1 - share), float(max(error, np.sqrt(self.unit_variance / max(within.sum(), 1e-9))))

@@ -45,7 +45,7 @@ class Markers:
     def __len__(self) -> int:
         return len(self.columns)
 
-    @property
+    @remembered
     def n_loci(self) -> int:
         return int(np.count_nonzero(np.diff(self.locus, prepend=-1)))
 

@@ -1,6 +1,8 @@
 """How alike each pair of individuals is."""
 
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from whichk.core.runtime.remember import remembered
 from whichk.core.runtime.scheduler import checkpoint, spread
 
 MOST_ROWS = 3000  # individuals in the n × n matrices; the others are placed on their axes
+NO_MARKERS = np.float32(1e-3)  # added to a pair's weight, so that two who share no marker have a similarity of 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,33 +59,54 @@ class Similarity:
         return Similarity(self.rows[kept], mean, difference, self.called[kept], self.minor_load[kept], self.first_share)
 
 
+class HalfSums(NamedTuple):
+    """What the markers of one half of the genome add up to."""
+
+    products: Singles  # n × n, of two individuals' scores
+    shared: Singles  # n × n, of their weights; 1 × 1 if no call is missing
+    load: Floats  # n, of an individual's scores
+    weight: Floats  # a single number: the markers' variances
+
+    def less(self, part: "HalfSums") -> "HalfSums":
+        """The sums without those of some of their markers. They take the place of `part` in memory."""
+        return HalfSums(*(np.subtract(whole, own, out=own) for whole, own in zip(self, part, strict=True)))
+
+    def among(self, kept: Indices) -> "HalfSums":
+        products, shared = (each[kept].take(kept, axis=1) if len(each) > 1 else each for each in self[:2])
+        return HalfSums(products, shared, self.load[kept], self.weight)
+
+
 def similarity(markers: Markers, rows: Indices) -> Similarity:
     """The similarities of `rows`. The genome's halves are summed apart, and their disagreement measures the noise."""
+    return from_sums(rows, *spread(partial(add_up, markers, rows), markers.halves()))
+
+
+def add_up(markers: Markers, rows: Indices, part: slice = slice(None)) -> HalfSums:
     n, gaps = len(rows), bool(markers.data.doses or (markers.data.called < markers.data.n_samples).any())
+    products, shared = np.zeros((n, n), np.float32), np.zeros((n, n) if gaps else (1, 1), np.float32)
+    load = np.zeros(n)
+    for chunk in markers.chunks(n, part):
+        checkpoint()
+        scores, weights = markers.scores(rows, chunk), markers.weights(rows[: len(shared)], chunk)
+        products += scores @ scores.T
+        shared += weights @ weights.T
+        load += scores @ np.sqrt(markers.weight[chunk], dtype=np.float32)
+    if markers.data.doses:  # an individual's own scores have the variance of their weight, and not of its square
+        shared[np.diag_indices(n)] /= markers.data.row_weights[rows]
+    return HalfSums(products, shared, load, markers.variances[part].sum(keepdims=True))
 
-    def add_up(part: slice) -> tuple[Singles, Singles, Floats]:
-        products, shared = np.zeros((n, n), np.float32), np.zeros((n, n) if gaps else (1, 1), np.float32)
-        load = np.zeros(n)
-        for chunk in markers.chunks(n, part):
-            checkpoint()
-            scores, weights = markers.scores(rows, chunk), markers.weights(rows[: len(shared)], chunk)
-            products += scores @ scores.T
-            shared += weights @ weights.T
-            load += scores @ np.sqrt(markers.weight[chunk], dtype=np.float32)
-        if markers.data.doses:  # an individual's own scores have the variance of their weight, and not of its square
-            shared[np.diag_indices(n)] /= markers.data.row_weights[rows]
-        return products, shared + np.float32(1e-3), load
 
-    halves = markers.halves()
-    (first, first_shared, load), (second, second_shared, more) = spread(add_up, halves)
-    called = np.broadcast_to(first_shared.diagonal() + second_shared.diagonal(), n).astype(float)
-    for band in pieces(n, (1 << 17) // n):  # so that temporaries stay in the cache, and the results replace the sums
-        a, b = (each[band] if gaps else each for each in (first_shared, second_shared))
-        difference = (first[band] / a - second[band] / b) * (np.sqrt(a * b) / (a + b))
-        first[band], second[band] = (first[band] + second[band]) / (a + b), difference
-    weights = [markers.variances[half].sum() for half in halves]
-    shares = np.maximum(called / sum(weights), 1e-6)
-    return Similarity(rows, first, second, shares, (load + more) / called, float(weights[0] / sum(weights)))
+def from_sums(rows: Indices, first: HalfSums, second: HalfSums) -> Similarity:
+    """The similarities that two halves' sums give. They overwrite the halves' `products`."""
+    n, mean, difference = len(rows), first.products, second.products
+    called = np.broadcast_to(first.shared.diagonal() + second.shared.diagonal() + 2 * NO_MARKERS, n).astype(float)
+    for band in pieces(n, (1 << 17) // n):  # so that temporaries stay in the cache
+        a, b = (half.shared[band if len(half.shared) > 1 else 0] + NO_MARKERS for half in (first, second))
+        apart = (mean[band] / a - difference[band] / b) * (np.sqrt(a * b) / (a + b))
+        mean[band], difference[band] = (mean[band] + difference[band]) / (a + b), apart
+    weight = (first.weight + second.weight).item()
+    shares, load = np.maximum(called / weight, 1e-6), (first.load + second.load) / called
+    return Similarity(rows, mean, difference, shares, load, first.weight.item() / weight)
 
 
 def loadings(markers: Markers, rows: Indices, vectors: Floats, part: slice = slice(None)) -> Singles:

@@ -58,6 +58,4 @@ def survey(data: Genotypes) -> Survey:
     if len(unrelated.rows) < FEWEST_ROWS:
         skips["missing_axes"] = FEW_UNRELATED
         return Survey(replace(checks, skipped=tuple(skips.items())), markers, runs, reason=FEW_UNRELATED)
-    return Survey(
-        replace(checks, skipped=tuple(skips.items())), markers, runs, unrelated, unrelated.similarity(markers, alike)
-    )
+    return Survey(replace(checks, skipped=tuple(skips.items())), markers, runs, unrelated, unrelated.similarity(alike))

@@ -7,8 +7,7 @@ from numpy.typing import NDArray
 
 from whichk.core.checks.bits import Indices
 from whichk.core.checks.findings import Checks
-from whichk.core.checks.markers import Markers
-from whichk.core.checks.similarity import Similarity, similarity
+from whichk.core.checks.similarity import Similarity
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,11 +42,14 @@ class Unrelated:
         still = np.isin(self.stands_in, self.rows[kept])
         return Unrelated(self.rows[kept], self.family[kept], self.stood_for[still], self.stands_in[still])
 
-    def similarity(self, markers: Markers, known: Similarity | None = None) -> Similarity:
-        """The similarities among `rows`, taken from `known` if it is given, and otherwise computed from the markers."""
-        everybody = np.append(self.rows, self.stood_for)
-        alike = known or similarity(markers, everybody)
-        places = alike.places(everybody)
+    @property
+    def everybody(self) -> Indices:
+        """The rows whose calls go into the similarities."""
+        return np.append(self.rows, self.stood_for)
+
+    def similarity(self, alike: Similarity) -> Similarity:
+        """The similarities among `rows`, from those of a sample that holds `everybody`."""
+        places = alike.places(self.everybody)
         among = alike.among(places[: len(self.rows)])
         if not len(self.stood_for):
             return among

@@ -136,12 +136,15 @@ def _scored(markers: Markers, counted: NDArray[np.number], copies: NDArray[np.nu
     )
 
 
-def find_markers(data: Genotypes) -> Markers:
-    """The columns that vary enough, in the canonical order, weighted against linkage if neighbours show any."""
+def find_markers(data: Genotypes, *, every: bool = False) -> Markers:
+    """The columns that vary enough, in the canonical order, weighted against linkage if neighbours show any.
+
+    `every` gives all the columns that vary, however rare, and leaves them unweighted.
+    """
     keys, (minor, sign) = fingerprints(data), minor_copies(data)
     rank = ranks(np.argsort(keys.individuals, kind="stable"))
     columns, chromosome = genome_order(data.loci)
-    columns = columns[minor[columns] >= thresholds.FEWEST_COPIES]
+    columns = columns[minor[columns] >= (1 if every else thresholds.FEWEST_COPIES)]
     chromosome, locus, key = chromosome[columns], locus_numbers(data.loci)[columns], keys.columns[columns]
 
     # A locus's most even allele stands for it in the measure of linkage.
@@ -150,9 +153,11 @@ def find_markers(data: Genotypes) -> Markers:
     leading = np.lexsort((key, -minor[columns], np.repeat(starts, widths)))[starts] if data.loci.by_allele else starts
     locus_key = group_keys(key, starts)
     planes = snp_planes(data, np.argsort(rank)[:LINKAGE_ROWS])
-    along = planes, columns[leading], chromosome[leading], columns[leading][np.argsort(locus_key[starts])]
+    common = minor[columns[leading]] >= thresholds.FEWEST_COPIES  # rarer alleles would blunt the test of linkage
+    leading = leading[common]
+    along = planes, columns[leading], chromosome[leading], columns[leading][np.argsort(locus_key[starts[common]])]
     if linked := neighbours_are_linked(*along):
-        weight = np.repeat(linkage_weights(*along), widths)
+        weight = np.ones(len(columns)) if every else np.repeat(linkage_weights(*along), widths)
         chromosome_key = group_keys(key, np.flatnonzero(np.diff(chromosome, prepend=-1)))
         order = np.lexsort((key, np.repeat(starts, widths), chromosome, chromosome_key))
     else:

@@ -4,8 +4,8 @@ import numpy as np
 
 from whichk.core import thresholds
 from whichk.core.checks.markers import Floats
-from whichk.core.tree.distances import between_clusters
-from whichk.core.tree.joining import fit_tree, join
+from whichk.core.tree.distances import between_clusters, jackknife_error
+from whichk.core.tree.joining import crossings, fit_tree, join
 from whichk.core.tree.kept import Kept
 from whichk.core.tree.misfit import find_misfit
 from whichk.core.tree.tree import Split, Tree
@@ -36,9 +36,11 @@ def cluster_tree(kept: Kept, q: Floats, *, resamples: int = RESAMPLES, seed: int
         times = np.random.default_rng(seed).multinomial(blocks, np.full(blocks, 1 / blocks), resamples)
         again = join(distances.counted(times.astype(float)))
         support[k:] = [float((again == branch).all(2).any(1).mean()) for branch in branches[k:]]
+    a, b = np.triu_indices(k, 1)
+    errors = jackknife_error(distances.without_each_block()[:, a, b] @ np.linalg.pinv(crossings(branches)).T)
     splits = tuple(
-        Split(tuple(np.flatnonzero(branch).tolist()), length, share)
-        for branch, length, share in zip(branches, lengths.tolist(), support, strict=True)
+        Split(tuple(np.flatnonzero(branch).tolist()), length, share, error)
+        for branch, length, share, error in zip(branches, lengths.tolist(), support, errors.tolist(), strict=True)
     )
     return Tree(k, splits, 0.0, None, find_misfit(distances, branches, lengths), resamples).at_midpoint()
 

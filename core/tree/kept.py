@@ -53,6 +53,10 @@ def keep(data: Genotypes, examination: Examination | None = None) -> Kept:
 
 
 def keep_without(data: Genotypes, set_aside: Sequence[int], loci: NDArray[np.bool_] | None) -> Kept:
-    """The data without the rows that are `set_aside`, at the flagged `loci` or else at all."""
-    markers, rows = find_markers(data), np.setdiff1d(np.arange(data.n_samples), set_aside)
+    """The data without the rows that are `set_aside`, at the flagged `loci` or else at all.
+
+    Singletons and doubletons are kept. They add little to f₂, but without their heterozygosity F would be too large,
+    and the more so the smaller the sample.
+    """
+    markers, rows = find_markers(data, every=True), np.setdiff1d(np.arange(data.n_samples), set_aside)
     return Kept.of(markers if loci is None else markers.take(loci[markers.locus]), rows)

@@ -17,6 +17,7 @@ class Split:
     clusters: tuple[int, ...]  # those on the side away from the root
     length: float
     support: float | None = None  # the share of resamples that have it; None for a tip, or without resampling
+    error: float | None = None  # of the length, by the block jackknife
 
 
 @dataclass(frozen=True)

@@ -62,7 +62,9 @@ def test_the_folder_holds_the_tree_and_f3_and_opens_as_it_was(result, tmp_path):
     stored = json.loads((tmp_path / "r/summary.json").read_text("utf-8"))["tree"]
     (split,), newick = result.trees[4].splits, result.trees[4].newick
     assert stored["newick"] == newick == (tmp_path / f"r/{result.name}.4.nwk").read_text().strip()
-    assert stored["splits"] == [{"clusters": list(split.clusters), "length": split.length, "support": 1}]
+    assert stored["splits"] == [
+        {"clusters": list(split.clusters), "length": split.length, "support": 1, "error": split.error}
+    ]
     with (tmp_path / "r/tables/f3.csv").open(encoding="utf-8-sig") as file:
         lowest = next(csv.DictReader(file))
     assert (lowest["group"], lowest["source_1"], lowest["source_2"]) == ("<M>", "C", "Out")

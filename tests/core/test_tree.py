@@ -95,6 +95,23 @@ def test_a_fit_gives_the_true_tree_whatever_the_flaws_of_the_sample(five, flaw):
     assert found.misfit.fits
 
 
+def test_rare_alleles_count_toward_the_heterozygosity_that_scales_f(five):
+    """Singletons add nothing to f₂, so the lengths shrink by just the share of the heterozygosity that they hold."""
+    singletons = np.eye(100, dtype=np.int8)[:, np.random.default_rng(0).integers(100, size=20_000)]
+    both = type(five).of(np.hstack([five.calls, singletons]), 2, five.samples, five.labels)
+    before, after = (cluster_tree(keep(data), by_label(data)).distances for data in (five, both))
+    held = [data.frequency @ (1 - data.frequency) for data in (five, both)]
+    assert held[0] / held[1] < 0.95 and after == pytest.approx(before * held[0] / held[1], rel=2e-3)
+
+
+def test_a_lengths_error_is_its_spread_over_samples():
+    samples = [simulate(scenario=FIVE, n_samples=50, n_snps=600, seed=seed) for seed in range(30)]
+    named = [branches(cluster_tree(keep(data), by_label(data), resamples=0), data, by_label(data)) for data in samples]
+    spread = np.std([[each[side].length for side in "abcde"] for each in named], 0, ddof=1)
+    errors = np.array([[each[side].error for side in "abcde"] for each in named])
+    assert errors.mean() == pytest.approx(spread.mean(), rel=0.2)
+
+
 def test_the_root_is_at_the_midpoint_or_at_the_outgroup(five):
     found = cluster_tree(keep(five), by_label(five))
 

@@ -3,7 +3,7 @@
     axes.py         the eigenvectors of the pairs' similarities, against the noise's largest eigenvalue
     verdicts.py     whether an axis that beats the noise is ancestry, with `depth.py`, `genome_wide.py`, `held_out.py`
     inside.py       a second look inside each cluster, where loci are few
-    count.py        K, the K to draw and, with `shape.py`, whether the sample is a gradient
+    count.py        K; with `drawn.py` the K to draw, and with `shape.py` whether the sample is a gradient
     support.py      the same count on resamples
     ladder.py       what each added cluster of a fit does; `answer.py` puts all of it together
     families.py     whether a fitted cluster is a family

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whichk.core import thresholds
+from whichk.core.answer.drawn import k_to_draw
 from whichk.core.answer.inside import all_axes
 from whichk.core.answer.shape import Shape, find_shape
 from whichk.core.answer.support import RESAMPLES, is_in_doubt, support_of
@@ -117,7 +118,7 @@ def _counted(markers: Markers, alike: Similarity, candidates: list[Candidate]) -
         axes=tuple(axes),
         range=(k, k) if sure else None,
         support={k: 1.0} if sure else {},
-        main_k=k_to_draw(strengths) if open_ended else k,
+        main_k=k_to_draw(markers, alike.rows, scores, strengths) if open_ended else k,
         open_ended=open_ended,
         at_least=[axis for axis in axes if not axis.inside_cluster][-1].counts,
         resolution=resolution,
@@ -138,17 +139,6 @@ def _fade_out(axes: Sequence[Axis]) -> bool:
     return (dwindle and any(axis.is_faint for axis in counted)) or any(
         axis.verdict in ("weak", "local") for axis in axes if not axis.inside_cluster
     )
-
-
-def k_to_draw(strengths: Sequence[float]) -> int:
-    """The least K from 3 that holds most of the structure beyond the deepest split, or after which strength plunges.
-
-    The deepest split is the strongest axis, and has no say however large it is. Axes are taken by their strength,
-    which need not be the order in which the fits add clusters.
-    """
-    later = np.sort(strengths)[-2::-1]
-    enough = np.cumsum(later) >= thresholds.DRAWN * later.sum()
-    return 3 + int((enough | (later > thresholds.PLUNGE * np.append(later[1:], 0))).argmax())
 
 
 def _everybody(markers: Markers, alike: Similarity, scores: Floats) -> Floats:

@@ -146,7 +146,7 @@ def _stands_alone(family: Indices, king: King, alike: Similarity, lines: bool) -
     value, error = king.of_pairs(*(each.ravel() for each in np.meshgrid(family, nearest)))
     value += king.inbreeding * (1 - value)
     far = value.mean() < -thresholds.THIRD_DEGREE - error.mean() - king.inbreeding_sd
-    return bool(far and np.median(value.reshape(len(nearest), -1), 1).max() < 0)
+    return bool(far and np.median(value.reshape(len(nearest), -1), 1).max() < -king.inbreeding_sd)
 
 
 def _pairs(markers: Markers, links: Links) -> tuple[Pair, ...]:

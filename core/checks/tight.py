@@ -61,20 +61,28 @@ def tight_families(king: King, alike: Similarity, known: Links) -> Links:
         value, error = king.of_group(rows)
         # If the group were a family, this would be its kinship.
         expected = (1 + king.inbreeding) * gap / 2 / max(alike.mean.diagonal()[places].mean() - joins_at, gap)
-        least = max(thresholds.SECOND_DEGREE, expected * thresholds.MOSTLY)
         # In an inbred sample, a family has more than the usual kinship by about that much. An outbred group has more.
         adjusted = value + king.inbreeding * (1 - value)
-        in_doubt = value <= max(least, thresholds.CRITICAL * error) and adjusted < (1 + thresholds.MOSTLY) * expected
+        in_doubt = not _is_close(value, error, expected) and adjusted < (1 + thresholds.MOSTLY) * expected
         if in_doubt and _has_hosts(alike, places, gap):
             # The group's own inbreeding differs from the usual by chance, and the usual is itself an estimate.
             doubt = king.inbreeding_sd * np.sqrt(0.5 / len(places) + 3 / n)
             value, error = adjusted, np.hypot(error * (1 - king.inbreeding), doubt)
-        if value > max(least, thresholds.CRITICAL * error):
-            links = (
-                _alike_pairs(alike, places, joins_at, gap, min(value, 0.25)) | links
-            )  # duplicates are KING's to name
+        if _is_close(value, error, expected):
+            kinship = min(value, 0.25)  # duplicates are KING's to name
+            links = _alike_pairs(alike, places, joins_at, gap, kinship) | links
             counted[places[1:]] = False
     return links
+
+
+def _is_close(kinship: float, error: float, expected: float) -> bool:
+    """Whether a group's kinship is clearly above a population's 0, and may be that of half siblings.
+
+    It must also be most of what is `expected` of a family as tight as the group. Cousins make a population.
+    """
+    margin = thresholds.CRITICAL * error
+    least = max(thresholds.THIRD_DEGREE, margin, thresholds.MOSTLY * expected, thresholds.SECOND_DEGREE - margin)
+    return kinship > least
 
 
 def _has_hosts(alike: Similarity, places: Indices, gap: float) -> bool:

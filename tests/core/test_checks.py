@@ -18,7 +18,7 @@ from whichk.core.choose.held_out import count_axes
 from whichk.core.data.eigen import top_axes
 from whichk.core.data.genotypes import as_genotypes
 from whichk.core.io import write_plink
-from whichk.core.thresholds import THIRD_DEGREE
+from whichk.core.thresholds import SECOND_DEGREE, THIRD_DEGREE
 
 THREE = simulate(n_samples=90, n_snps=3000).calls
 ONE = simulate(scenario="one", n_samples=90, n_snps=3000).calls
@@ -163,6 +163,15 @@ def test_a_family_is_found_as_a_whole_where_no_pair_stands_out():
     found = check(as_genotypes(calls))
     assert found.families == (tuple(range(79, 89)),) and "group" in {pair.test for pair in found.pairs}
     assert all(pair.kinship > THIRD_DEGREE for pair in found.pairs if pair.test == "king")
+
+
+def test_half_siblings_are_a_family_although_lost_heterozygotes_lower_their_kinship():
+    rng = np.random.default_rng(0)
+    brood = children(rng, ONE[0], ONE[1:11], 10)
+    brood = np.where((brood == 1) & (rng.random(brood.shape) < 0.075), 2 * rng.integers(2, size=brood.shape), brood)
+    found = check(as_genotypes(np.vstack([ONE[11:], brood])[:, :900]))
+    assert found.families == (tuple(range(79, 89)),)
+    assert max(pair.estimate for pair in found.pairs if pair.test == "group") < SECOND_DEGREE
 
 
 @pytest.mark.parametrize("errors", [0, 0.01])

@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 from samples import children
 
 from whichk.core import analyse, choose_k, fit_admixture, read_genotypes, simulate
-from whichk.core.answer.count import examine, k_to_draw
+from whichk.core.answer.count import examine
+from whichk.core.answer.drawn import k_of_main_axes, k_to_draw
 from whichk.core.checks import check
+from whichk.core.checks.markers import find_markers
 from whichk.core.choose import CRITERIA, Evidence
 from whichk.core.choose.held_out import count_axes
 from whichk.core.data.genotypes import as_genotypes
@@ -119,8 +121,8 @@ def test_a_split_that_the_whole_sample_hides_is_found_inside_its_cluster():
 
 @pytest.mark.parametrize("deepest", [20, 2000])
 def test_the_deepest_split_has_no_say_in_the_k_to_draw(deepest):
-    assert k_to_draw([deepest, 8, 6, 4, 2, 1.5, 1, 0.7, 0.5]) == 5  # 18 of 23.7
-    assert k_to_draw([deepest, 10, 3, 2.5, 2, 1.5, 1, 0.7]) == 3
+    assert k_of_main_axes([deepest, 8, 6, 4, 2, 1.5, 1, 0.7, 0.5]) == 5  # 18 of 23.7
+    assert k_of_main_axes([deepest, 10, 3, 2.5, 2, 1.5, 1, 0.7]) == 3
 
 
 def test_the_range_holds_the_k_of_samples_that_lack_a_little():
@@ -224,6 +226,32 @@ def test_the_turtles_species_lead_the_axes_and_the_bars(outside, filters):
     assert result.answer.k >= 4 and [step.verdict for step in result.answer.ladder] == ["repeats"] * 2
     assert {"EmvicVictJasp", "EmsubRopeMata"} <= {part.group for part in result.answer.ladder[0].sides[0].parts}
     assert filters or result.fits[3].loglik > -2832
+
+
+@pytest.mark.slow
+def test_the_bars_at_the_k_to_draw_part_the_turtles_three_species(outside):
+    folder = outside / "genotypes/turtles"
+    data = read_genotypes(folder / "testset_SNPs_2Row.csv", labels=folder / "testset_metadata.csv")
+    result = analyse(data, cv=0)
+    species = np.array([label[:5] for label in data.labels])
+    main = result.fits[result.answer.main_k].q.argmax(1)
+    assert len({np.bincount(main[species == name]).argmax() for name in ("Emmac", "Emsub", "Emvic")}) == 3
+
+
+def test_the_k_to_draw_waits_for_a_strong_axis_that_fits_add_late():
+    """Two groups of four differ at a few alleles that nobody else has, and three large groups a little everywhere."""
+    rng, sizes = np.random.default_rng(0), [80, 80, 80, 4, 4]
+    p = np.tile(rng.uniform(0.2, 0.8, 1000), (5, 1)) + rng.normal(0, 0.12, (5, 1000))
+    p[3:] = rng.random(1000) < 0.5
+    p[:, :40] = 0
+    p[3, :20] = p[4, 20:40] = 1
+    data = as_genotypes(rng.binomial(2, p.clip(0, 1).repeat(sizes, 0)))
+    group = np.arange(5).repeat(sizes)
+    scores = np.array([group >= 3, (group == 3) * 1.0 - (group == 4), group == 0, (group == 1) * 1.0 - (group == 2)]).T
+    strengths, fits = [60, 30, 3, 2], fit_admixture(data, kmax=5)
+    parted = [k for k in range(2, 6) if fits[k].q[-1].argmax() != fits[k].q[-5].argmax()]
+    assert k_of_main_axes(strengths) == 3 < parted[0]
+    assert k_to_draw(find_markers(data), np.arange(len(group)), scores, strengths) == parted[0]
 
 
 def test_the_eigen_gap_ignores_steps_in_the_noise_of_few_individuals():

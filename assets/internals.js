@@ -19,3 +19,8 @@ function redrawWithNewChildren(view, children) {
   view.remove_on_child_render(children)
   view.on_child_render(children, () => view._stale_children = true)
 }
+
+// An image's cells must be an array that knows its shape, which BokehJS offers no public way to make.
+function shapedArray(buffer, dtype, shape) {
+  return Bokeh.require("core/util/ndarray").ndarray(buffer, {dtype, shape})
+}

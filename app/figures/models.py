@@ -2,10 +2,9 @@
 
 A report's plots are written once and never change. Importing Bokeh's classes, and having them check, watch and walk
 every property, would make a small fit take half as long again. A sketch keeps only the properties that it is given, and
-Bokeh's own serialiser writes those. The browser fills in the defaults, as it does for a live model.
+the browser passes those to BokehJS's constructors (see `embed.py`), which fill in the defaults.
 """
 
-import itertools
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -13,12 +12,9 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from bokeh.core.serialization import Serializable, Serializer
-
 from whichk.app.figures.chart import WORDED
 
 _sketching = ContextVar("sketching", default=False)
-_numbers = itertools.count()
 
 
 @contextmanager
@@ -44,11 +40,10 @@ def _sketch(name: str) -> type["Sketch"]:
     return type(name, (_Plot if name == "Plot" else Sketch,), {})
 
 
-class Sketch(Serializable):
+class Sketch:
     """Its attributes are the model's properties. One that was never set cannot be read."""
 
     def __init__(self, **properties: Any) -> None:
-        self.id = f"s{next(_numbers)}"
         self.update(**properties)
 
     def update(self, **properties: Any) -> None:
@@ -56,11 +51,6 @@ class Sketch(Serializable):
 
     def js_on_change(self, name: str, callback: "Sketch") -> None:
         self.__dict__.setdefault("js_property_callbacks", {}).setdefault(f"change:{name}", []).append(callback)
-
-    def to_serializable(self, serializer: Serializer) -> dict[str, Any]:
-        serializer.add_ref(self, {"id": self.id})
-        attributes = {name: serializer.encode(value) for name, value in vars(self).items() if name != "id"}
-        return {"type": "object", "name": type(self).__name__, "id": self.id, "attributes": attributes}
 
 
 class _Plot(Sketch):

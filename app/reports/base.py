@@ -43,11 +43,11 @@ def report(title: str, view: View, settings: Mapping[str, object]) -> str:
     for name, div in divs.items():
         body = body.replace(slot(name), f'<div data-slot="{name}">{div}</div>')
     # Only the scripts' own text: in a server, Bokeh would also link to those of every Panel model that it knows.
-    bokeh = Resources(mode="inline", components=["bokeh"], log_level="warn").js_raw
+    bokeh = Resources(mode="inline", components=["bokeh", "bokeh-api"], log_level="warn").js_raw
     return templates.get_template(REPORT).render(
         title=title,
         styles=styles(),
-        scripts=[*bokeh, asset("internals.js"), asset("plots.js")],
+        scripts=[*bokeh, *map(asset, ("internals.js", "plots.js", "sketches.js"))],
         logo=asset("logo.svg"),
         body=body,
         version=version("whichk"),

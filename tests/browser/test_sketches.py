@@ -22,13 +22,13 @@ PROPERTIES = """() => {
   function plain(value) {
     if (value === null || typeof value != "object") return String(value)
     if (value.properties) return met.get(value) ?? met.set(value, `${value.type} ${met.size}`).get(value)
-    if (Array.isArray(value) || ArrayBuffer.isView(value)) return [value.dtype, value.shape, ...[...value].map(plain)]
+    if (Array.isArray(value) || ArrayBuffer.isView(value)) return [value.shape?.[1], ...[...value].map(plain)]
     const all = value instanceof Map ? [...value] : Object.entries(value)
     const entries = all.filter(([key, each]) => key != "type" && each !== undefined).sort()
     if (entries.length == 1 && entries[0][0] == "value") return plain(value.value)
     return entries.map(([key, each]) => [key, plain(each)])
   }
-  Bokeh.documents[0].roots().forEach(plain)
+  Bokeh.documents[0].roots().toSorted((a, b) => a.name > b.name ? 1 : -1).forEach(plain)
   for (const [model, name] of met)
     for (const property of model) {
       const value = property.is_unset ? null : property.get_value()

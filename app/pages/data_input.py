@@ -1,154 +1,39 @@
 """How dropped files combine into the data of the Your data page, in whatever order they arrive.
 
-A "companion" is a file that belongs to a main file, such as a .bim or mainparams. Every function here runs on a worker,
-and returns a new `HeldFiles` without changing the old one.
+Every function here runs on a worker, and returns a new `HeldFiles` without changing the old one.
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from whichk.app.pages import data_needs as needs
 from whichk.app.pages.data_files import DroppedFile, is_narrow_table, latest, of_kind, pooled, side_by_side
+from whichk.app.pages.data_held import DATA, KEPT, LABELS, Dataset, DropResult, FileSet, HeldFiles, ReadOptions
+from whichk.app.pages.data_labels import with_labels_from
 from whichk.app.server.allowance import claim
 from whichk.app.server.uploads import FOLDER
-from whichk.core.analysis import Analysis, Comparison, Placement, compare
 from whichk.core.analysis.figure import FIGURE
-from whichk.core.analysis.result import Cohort
-from whichk.core.analysis.run import relabel
-from whichk.core.analysis.store import SUMMARY, Result, load, results_among
+from whichk.core.analysis.store import SUMMARY, load, results_among
 from whichk.core.analysis.tables import tables
-from whichk.core.data.bits import Bits
-from whichk.core.data.genotypes import Genotypes
 from whichk.core.data.source import Source
 from whichk.core.errors import InputError
 from whichk.core.files import suffix
-from whichk.core.io import Layout, read_genotypes, read_labels, read_runs, sort_files, with_labels
+from whichk.core.io import read_genotypes, read_runs, sort_files
 from whichk.core.io.archive import ARCHIVE
 from whichk.core.io.detect import Kind
 from whichk.core.io.discover import nothing_found
 from whichk.core.io.genotypes.params import is_params
-from whichk.core.io.genotypes.registry import BY_ENDING, member_ending, set_of
-from whichk.core.io.runs.read import with_run_labels
+from whichk.core.io.genotypes.registry import set_of
 from whichk.core.io.runs.recognise import BESIDE_A_SUMMARY
-from whichk.core.io.text import MissingCompanion, stem
+from whichk.core.io.text import MissingCompanion
 from whichk.core.runs import UNLABELLED, Runs
 from whichk.core.simulation.draws import simulate
 from whichk.core.wording import joined, listed
 
-Content = Genotypes | Runs | Result
-
-DATA, LABELS = "data", "labels"  # the subjects of messages; a newer message replaces the last on its subject
-KEPT = "The file is kept, in case it belongs to data that are still to come."
 MAX_SPARES = 20  # the most companions that wait for their main file
-
-
-@dataclass(frozen=True)
-class ReadOptions:
-    """How genotypes are to be read."""
-
-    layout: Layout = field(default_factory=Layout)
-    all_chromosomes: bool = False
-
-    def values(self) -> dict[str, Any]:
-        """Each option's value, under the name of its control."""
-        return vars(self.layout) | {"all_chromosomes": self.all_chromosomes}
-
-
-@dataclass(frozen=True, eq=False)
-class FileSet:
-    """The files of one set of genotypes, not yet read. The main file comes first."""
-
-    files: tuple[DroppedFile, ...]
-    reading: ReadOptions
-    notes: tuple[str, ...] = ()
-
-    @property
-    def mains(self) -> list[DroppedFile]:
-        """The main file, and those of any other chromosomes."""
-        return [self.files[0], *of_kind(self.files[1:], Kind.GENOTYPES)]
-
-    def is_completed_by(self, file: DroppedFile) -> bool:
-        """Whether the file is an optional member that the set lacks, such as a .geno's .ind, or is mainparams."""
-        format = BY_ENDING.get(suffix(self.files[0].path))
-        lacking = {*format.members} - {member_ending(own.path) for own in self.files} if format else set()
-        return is_params(file.path) or (self.is_joined_by(file) and member_ending(file.path) in lacking)
-
-    def is_joined_by(self, file: DroppedFile) -> bool:
-        """Whether the file belongs to this set by its name, or is one of STRUCTURE's parameter files."""
-        return is_params(file.path) or file.name.startswith(tuple(f"{stem(main.path)}." for main in self.mains))
-
-
-@dataclass(frozen=True, eq=False)
-class Dataset:
-    """Genotypes, runs or a reopened result, with the files that they were read from."""
-
-    name: str
-    content: Content
-    files: tuple[DroppedFile, ...] = ()  # none for the example
-    source: FileSet | None = None  # to read genotypes again
-    labels: DroppedFile | None = None
-    key: object = field(default_factory=object)  # identifies the data, whatever labels they get
-    columns: tuple[str, ...] = ()  # of the labels file, which could give the groups
-    column_used: str = ""
-    column: str | None = None  # the one that the user chose
-    coordinates: DroppedFile | None = None
-
-    @property
-    def sheets(self) -> tuple[object, ...]:
-        """All that can change without a new fit."""
-        return self.labels, self.column, self.coordinates
-
-    @property
-    def is_labelled(self) -> bool:
-        return bool(_holder_of_samples(self.content).labels)
-
-    @property
-    def is_reopened(self) -> bool:
-        return isinstance(self.content, Analysis | Comparison | Placement)
-
-    @property
-    def origin(self) -> object:
-        """The first file, which identifies these data through further runs, companions, labels and layouts."""
-        return self.files[0].path if self.files else self.key
-
-
-@dataclass(frozen=True, eq=False)
-class HeldFiles:
-    """The data, and the files that wait for others."""
-
-    data: Dataset | None = None
-    incomplete: FileSet | None = None  # such as a bed without its bim
-    refused: FileSet | None = None  # unreadable so far; another layout or a corrected companion may help
-    spares: tuple[DroppedFile, ...] = ()  # companions without a main file
-    served: tuple[DroppedFile, ...] = ()  # spares that once gave the labels, and are no longer listed as waiting
-    labels: DroppedFile | None = None  # for the next data
-    labels_used: bool = False  # the labels matched the present data, so the next data may be of other individuals
-    labels_dismissed: bool = False  # the user dismissed the labels' error, so it is not shown again for the next data
-    coordinates: DroppedFile | None = None  # that wait for data or labels which they match
-
-    def with_labels(self, labels: DroppedFile) -> "HeldFiles":
-        return replace(self, labels=labels, labels_used=False, labels_dismissed=False)
-
-    def waiting(self) -> list[DroppedFile]:
-        files = (
-            *(self.incomplete.files if self.incomplete else ()),
-            *(file for file in self.spares if file not in self.served),
-            None if self.labels_used else self.labels,
-            self.coordinates,
-        )
-        return list(latest(*(file for file in files if file and not (self.data and file is self.data.labels))))
-
-
-@dataclass(frozen=True, eq=False)
-class DropResult:
-    """The files that are held after a drop, and any messages about it."""
-
-    held: HeldFiles
-    problems: Mapping[str, str] = field(default_factory=dict)  # by subject; an empty message clears the last one
 
 
 def example(held: HeldFiles) -> DropResult:
@@ -355,7 +240,7 @@ def _with_new_data(held: HeldFiles, data: Dataset) -> DropResult:
         return DropResult(taken.held, {DATA: "", LABELS: ""}) if held.labels_dismissed else taken
     with suppress(InputError):
         labelled = with_labels_from(data, held.labels)
-        individuals = _holder_of_samples(labelled.content)
+        individuals = labelled.individuals
         by_place = all(map(str.isdigit, individuals.samples)) or any("by order" in note for note in individuals.notes)
         if not by_place and UNLABELLED not in (individuals.labels or ()):
             data = labelled
@@ -372,45 +257,3 @@ def _with_data_and_labels(labels: DroppedFile | None, held: HeldFiles, data: Dat
         )
     except InputError as error:
         return DropResult(replace(held, data=data), {DATA: "", LABELS: str(error)})
-
-
-def _holder_of_samples(content: Content) -> Genotypes | Runs | Cohort:
-    if isinstance(content, Analysis | Placement):
-        return content.cohort
-    return content.runs if isinstance(content, Comparison) else content
-
-
-def with_labels_from(data: Dataset, labels: DroppedFile, column: str | None = None) -> Dataset:
-    content, path = data.content, labels.path
-    claim(needs.reading([labels]))
-    if isinstance(content, Genotypes):
-        content = with_labels(content, path, column)
-    elif isinstance(content, Runs):
-        content = with_run_labels(content, path)
-    elif isinstance(content, Analysis | Placement):
-        content = _labelled_analysis(content, path, column)
-    elif content.modes:
-        content = replace(compare(with_run_labels(content.runs, path)), figure=content.figure)
-    else:
-        raise InputError(f"{labels.name} cannot be used, since the results of {data.name} hold no ancestry.")
-    data = replace(data, content=content, labels=labels, column=column)
-    if not isinstance(content, Genotypes | Analysis):
-        return data
-    ids = content.roster.ids if isinstance(content, Genotypes) else content.cohort.samples
-    offered = read_labels(path, ids, or_by_order=True, column=column)
-    return replace(data, columns=offered.columns, column_used=offered.column)
-
-
-def _labelled_analysis(analysis: Analysis | Placement, path: Path, column: str | None) -> Analysis | Placement:
-    """Give a stored result new labels. Notes about its old labels are not marked, so they are found by their words."""
-    if isinstance(analysis, Placement) and not analysis.reference:
-        raise InputError(f"{path.name} cannot be used, since a supervised fit rests on the labels that it had.")
-    cohort = analysis.cohort
-    words = ("label", str(cohort.source.settings.get("labels") or "label").lower())
-    notes = tuple(note for note in cohort.notes if not any(word in note.lower() for word in words))
-    no_loci = Genotypes(Bits.blank(cohort.n_samples, 0), cohort.ploidy, cohort.samples, source=cohort.source)
-    labelled = with_labels(no_loci, path, column)
-    on_places = labelled.coordinates.notes if labelled.coordinates else ()  # these come with the coordinates, later
-    notes += tuple(note for note in labelled.notes if note not in on_places)
-    cohort = replace(cohort, samples=labelled.samples, labels=labelled.labels, source=labelled.source, notes=notes)
-    return relabel(analysis, cohort) if isinstance(analysis, Analysis) else replace(analysis, cohort=cohort)

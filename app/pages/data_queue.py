@@ -3,16 +3,8 @@
 from dataclasses import replace
 from functools import partial
 
-from whichk.app.pages.data_input import (
-    DATA,
-    LABELS,
-    Dataset,
-    DropResult,
-    FileSet,
-    HeldFiles,
-    ReadOptions,
-    example,
-)
+from whichk.app.pages.data_held import DATA, LABELS, Dataset, DropResult, FileSet, HeldFiles, ReadOptions
+from whichk.app.pages.data_input import example
 from whichk.app.pages.data_sites import LabelColumn, choose_column, read_again, take
 from whichk.app.pages.data_work import Task
 from whichk.app.server.uploads import Upload

@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 from whichk.app.pages import data_input
 from whichk.app.pages import data_needs as needs
 from whichk.app.pages.data_files import DroppedFile, of_kind, unpack
-from whichk.app.pages.data_input import KEPT, LABELS, Dataset, DropResult, FileSet, HeldFiles, ReadOptions
+from whichk.app.pages.data_held import KEPT, LABELS, Dataset, DropResult, FileSet, HeldFiles, ReadOptions
+from whichk.app.pages.data_labels import with_labels_from
 from whichk.app.server.allowance import claim
 from whichk.app.server.uploads import Upload
 from whichk.core.analysis import Analysis
@@ -55,7 +56,7 @@ def choose_column(held: HeldFiles, column: LabelColumn) -> DropResult:
     if not (held.data and held.data.labels):
         return DropResult(held)
     try:
-        data = data_input.with_labels_from(held.data, held.data.labels, column.name)
+        data = with_labels_from(held.data, held.data.labels, column.name)
     except InputError as error:
         return DropResult(held, {LABELS: str(error)})
     return _completed(held, DropResult(replace(held, data=data), {LABELS: ""}))
@@ -75,7 +76,7 @@ def _completed(before: HeldFiles, taken: DropResult, brought: DroppedFile | None
         is_same = bool(old and old.origin == data.origin)
         if old and old.column and not data.column and data.labels and data.labels is old.labels:
             with suppress(InputError):
-                data = data_input.with_labels_from(data, data.labels, old.column)
+                data = with_labels_from(data, data.labels, old.column)
         if file := waiting or (old.coordinates if old and is_same else None):
             try:
                 data, problems[COORDINATES] = _located(data, file), ""

@@ -14,8 +14,8 @@ from typing import Any
 from weakref import WeakSet
 
 from whichk.app.pages import data_work as work
+from whichk.app.pages.data_held import DATA, LABELS, Dataset, DropResult, ReadOptions
 from whichk.app.pages.data_history import History, HistoryEntry
-from whichk.app.pages.data_input import DATA, LABELS, Dataset, DropResult, ReadOptions
 from whichk.app.pages.data_queue import FIT, DropQueue
 from whichk.app.pages.data_sites import LabelColumn
 from whichk.app.pages.data_work import WORK, FitRequest, Outcome, RunningFit, Setup, State, Task, is_long, takes_samples

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from whichk.app.pages.data_controls import CONTROLS, choices_of
+from whichk.app.pages.data_held import ReadOptions
 from whichk.app.pages.data_history import HistoryEntry
-from whichk.app.pages.data_input import ReadOptions
 from whichk.app.pages.data_state import Workspace
 from whichk.app.pages.data_work import State
 from whichk.app.server.link import to_text

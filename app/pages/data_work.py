@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from whichk.app.pages import data_needs as needs
-from whichk.app.pages.data_input import Dataset, ReadOptions
+from whichk.app.pages.data_held import Dataset, ReadOptions
 from whichk.app.server.allowance import claim, current_claim
 from whichk.core.analysis import Analysis, Comparison, Options, Placement, analyse, compare, project, supervise
 from whichk.core.analysis.result import Cohort

@@ -13,7 +13,8 @@ from whichk.core.io.columns import ID_NAMES, are_groups, plain
 from whichk.core.io.genotypes.format import Format, Request
 from whichk.core.io.genotypes.kinds import as_bands
 from whichk.core.io.genotypes.params import params_beside, read_params
-from whichk.core.io.genotypes.structure_layout import Plan, paired, plan_of, stated_columns, without_comments, words
+from whichk.core.io.genotypes.structure_layout import FileShape, shape_of, stated_columns, without_comments, words
+from whichk.core.io.genotypes.structure_leading import paired
 from whichk.core.io.genotypes.table import is_numeric
 from whichk.core.io.genotypes.words import Codes, as_calls, check_no_hidden_code, first_odd, missing_codes, stacked
 from whichk.core.io.text import GAPS, Sheet, looks_numeric
@@ -24,49 +25,49 @@ from whichk.core.wording import counted, listed, quoted
 def read_structure(path: Path, request: Request) -> Genotypes:
     name = path.name
     sheet = Sheet.read(path)
-    plan = plan_of(sheet, request)
-    n_samples = len(plan.body) // plan.rows
-    request.admit(name, n_samples, plan.n_loci)
+    shape = shape_of(sheet, request)
+    n_samples = len(shape.body) // shape.rows
+    request.admit(name, n_samples, shape.n_loci)
     codes = Codes(name)
     starts, rows = [], []
-    for index, line in enumerate(plan.body):
-        scheduler.progress(f"Reading {name}", index / len(plan.body))
+    for index, line in enumerate(shape.body):
+        scheduler.progress(f"Reading {name}", index / len(shape.body))
         scheduler.checkpoint()
         row = words(sheet, line)
-        starts.append(row[: plan.leading])
-        rows.append(codes.row(row[plan.leading :]))
-    alleles = stacked(rows).reshape(n_samples, plan.rows, plan.n_loci, -1)
-    alleles = np.swapaxes(alleles[..., 0], 1, 2) if plan.rows == 2 else alleles[:, 0]
+        starts.append(row[: shape.leading])
+        rows.append(codes.row(row[shape.leading :]))
+    alleles = stacked(rows).reshape(n_samples, shape.rows, shape.n_loci, -1)
+    alleles = np.swapaxes(alleles[..., 0], 1, 2) if shape.rows == 2 else alleles[:, 0]
 
-    missing = missing_codes(alleles, codes, plan.missing)
+    missing = missing_codes(alleles, codes, shape.missing)
     if (word := first_odd(codes, missing)) is not None:
-        number = next(line[0] for line in plan.body if word in words(sheet, line)[plan.leading :])
+        number = next(line[0] for line in shape.body if word in words(sheet, line)[shape.leading :])
         raise InputError(
             f"Line {number:,} of {name} has {quoted(word)}, which is neither an allele nor the missing "
-            f"code. Check it, or set that code or the number of leading columns (now {plan.leading})."
+            f"code. Check it, or set that code or the number of leading columns (now {shape.leading})."
         )
     if request.layout.missing is None:
         check_no_hidden_code(alleles, codes, missing)
-    columns = list(zip(*starts[:: plan.rows], strict=True))
-    samples = columns[0] if plan.has_ids and columns else None
-    groups = columns[plan.has_ids] if len(columns) > plan.has_ids and plan.has_groups is not False else ()
-    labels = groups if groups and (plan.has_groups or are_groups(groups)) else None
-    data = as_calls(alleles, codes, missing, samples, labels, plan.names)
-    if plan.has_groups is not None and "RECESSIVEALLELES" in request.params:
+    columns = list(zip(*starts[:: shape.rows], strict=True))
+    samples = columns[0] if shape.has_ids and columns else None
+    groups = columns[shape.has_ids] if len(columns) > shape.has_ids and shape.has_groups is not False else ()
+    labels = groups if groups and (shape.has_groups or are_groups(groups)) else None
+    data = as_calls(alleles, codes, missing, samples, labels, shape.names)
+    if shape.has_groups is not None and "RECESSIVEALLELES" in request.params:
         # The row of recessive alleles is dealt with here, so the sampler need not refuse it.
         data = replace(data, source=Source(params={**request.params, "RECESSIVEALLELES": "0"}))
-    if plan.recessive and request.layout.dominant is not False:
-        data = as_bands(data, name, plan.recessive)
-    return replace(data, notes=(_layout_note(name, plan, missing), *plan.notes, *data.notes))
+    if shape.recessive and request.layout.dominant is not False:
+        data = as_bands(data, name, shape.recessive)
+    return replace(data, notes=(_layout_note(name, shape, missing), *shape.notes, *data.notes))
 
 
-def _layout_note(name: str, plan: Plan, missing: list[str]) -> str:
+def _layout_note(name: str, shape: FileShape, missing: list[str]) -> str:
     """The note that tells the user which layout was used."""
     return (
-        f"Layout of {name}{', as in mainparams' if plan.has_groups is not None else ''}: "
-        f"{'diploid' if plan.ploidy == 2 else 'haploid'}, {counted(plan.rows, 'row')} per individual, "
-        f"{'marker names' if plan.names else 'no marker names'}, {counted(plan.top, 'row')} above the data, "
-        f"{counted(plan.leading, 'leading column')}, {counted(plan.n_loci, 'locus', 'loci')}, "
+        f"Layout of {name}{', as in mainparams' if shape.has_groups is not None else ''}: "
+        f"{'diploid' if shape.ploidy == 2 else 'haploid'}, {counted(shape.rows, 'row')} per individual, "
+        f"{'marker names' if shape.names else 'no marker names'}, {counted(shape.top, 'row')} above the data, "
+        f"{counted(shape.leading, 'leading column')}, {counted(shape.n_loci, 'locus', 'loci')}, "
         + (f"missing code {listed(missing)}." if missing else "no missing code.")
     )
 

@@ -1,38 +1,27 @@
 """Work out the layout of STRUCTURE input, which the file does not state. If in doubt, an error asks the user."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from enum import Enum, auto
 from itertools import groupby
 from pathlib import PureWindowsPath
 
 from whichk.core.errors import InputError
 from whichk.core.io.columns import NAMES, plain
 from whichk.core.io.genotypes.format import Layout, Request
+from whichk.core.io.genotypes.structure_leading import Column, count_leading, paired
 from whichk.core.io.genotypes.table import EXTRAS
-from whichk.core.io.genotypes.words import NO_ALLELE, is_allele, polyploid
+from whichk.core.io.genotypes.words import is_allele, polyploid
 from whichk.core.io.header import are_words
 from whichk.core.io.text import Sheet, as_number
 from whichk.core.wording import counted, quoted
 
 PEEK = 60  # columns from which the layout is judged
-Column = Sequence[str]
 Line = tuple[int, str]
 
 
-class Sign(Enum):
-    """The evidence that a column is no locus."""
-
-    NONE = auto()
-    CONSTANT = auto()  # all 0 or all 1: one population or a flag, but possibly a monomorphic locus
-    GROUPS = auto()  # its values come in blocks of individuals, as a population's do
-    FOREIGN_VALUES = auto()  # it has values that the later loci lack
-
-
 @dataclass(frozen=True)
-class Plan:
-    """The layout of one file. `top` rows come above the data, and `leading` columns before the first locus."""
+class FileShape:
+    """One file's settled layout. `top` rows come above the data, and `leading` columns before the first locus."""
 
     body: list[Line]  # the rows of alleles, all equally long
     top: int
@@ -72,11 +61,6 @@ def without_comments(sheet: Sheet) -> list[Line]:
     return [line for line in sheet.lines if line not in comments]
 
 
-def paired(ids: Column) -> bool:
-    """Whether the values come in equal pairs, as IDs do with two rows per individual."""
-    return len(ids) > 1 and ids[::2] == ids[1::2]
-
-
 def stated_columns(params: Mapping[str, str]) -> tuple[int, int]:
     """The numbers of leading columns and of allele columns, according to mainparams."""
     extras = sum(_number(params, name) for name in ("POPDATA", "POPFLAG", "LOCDATA", "PHENOTYPE", "EXTRACOLS"))
@@ -84,7 +68,7 @@ def stated_columns(params: Mapping[str, str]) -> tuple[int, int]:
     return _number(params, "LABEL") + extras, per_locus * _number(params, "NUMLOCI")
 
 
-def plan_of(sheet: Sheet, request: Request) -> Plan:
+def shape_of(sheet: Sheet, request: Request) -> FileShape:
     lines = without_comments(sheet)
     if not lines:
         raise InputError(f"{sheet.name} holds only comments.")
@@ -100,14 +84,14 @@ def plan_of(sheet: Sheet, request: Request) -> Plan:
     is_meant = PureWindowsPath(params.get("INFILE", "")).name == sheet.name
     fits = "NUMLOCI" in params and sum(stated_columns(params)) == width
     if fits:
-        plan = _stated(sheet, lines, width, params, layout)
-        n_samples, stated = len(plan.body) // plan.rows, _number(params, "NUMINDS")
+        shape = _stated(sheet, lines, width, params, layout)
+        n_samples, stated = len(shape.body) // shape.rows, _number(params, "NUMINDS")
         if stated not in (0, n_samples):
             doubt = f"{sheet.name} holds {counted(n_samples, 'individual')}, but mainparams gives {stated:,}."
             if is_meant and layout.rows_per_individual is None:
                 raise InputError(f"{doubt} The file is cut off, or NUMINDS or ONEROWPERIND is wrong.")
             notes += (doubt,)
-        return replace(plan, notes=notes)
+        return replace(shape, notes=notes)
     if "NUMLOCI" in params:
         leading, alleles = stated_columns(params)
         doubt = (
@@ -143,7 +127,7 @@ def _without_phase(sheet: Sheet, lines: list[Line]) -> tuple[list[Line], int]:
     return ([line for line in lines if line[0] not in phase], len(last)) if len(phase) > 1 else (lines, 0)
 
 
-def _stated(sheet: Sheet, lines: list[Line], width: int, params: Mapping[str, str], layout: Layout) -> Plan:
+def _stated(sheet: Sheet, lines: list[Line], width: int, params: Mapping[str, str], layout: Layout) -> FileShape:
     """The layout according to mainparams, except where the user's `layout` overrides it."""
     ploidy = layout.ploidy or _number(params, "PLOIDY", 2)
     if not 1 <= ploidy <= 2:
@@ -167,11 +151,11 @@ def _stated(sheet: Sheet, lines: list[Line], width: int, params: Mapping[str, st
     n_loci = _count_loci(sheet.name, width, leading, ploidy // n_rows)
     names = _names(words(sheet, lines[0]), n_loci, ploidy // n_rows) if named else None
     has_groups = bool(_number(params, "POPDATA"))
-    plan = Plan(lines[top:], top, ploidy, n_rows, leading, n_loci, names, has_ids, has_groups, missing)
-    return replace(plan, recessive=nulls) if is_dominant else plan
+    shape = FileShape(lines[top:], top, ploidy, n_rows, leading, n_loci, names, has_ids, has_groups, missing)
+    return replace(shape, recessive=nulls) if is_dominant else shape
 
 
-def _worked_out(sheet: Sheet, lines: list[Line], width: int, layout: Layout, n_phased: int) -> Plan:
+def _worked_out(sheet: Sheet, lines: list[Line], width: int, layout: Layout, n_phased: int) -> FileShape:
     """The layout as inferred from the file, except where the user's `layout` gives it."""
     name = sheet.name
     top = _count_top_rows(sheet, lines, width, layout.header)
@@ -193,10 +177,10 @@ def _worked_out(sheet: Sheet, lines: list[Line], width: int, layout: Layout, n_p
     if leading is None:
         leading = _from_header(header, width, per_locus)
     if leading is None:
-        leading = _from_columns(name, columns, width, has_ids, n_rows, per_locus)
+        leading = count_leading(name, columns, width, has_ids, n_rows, per_locus)
     n_loci = _count_loci(name, width, leading, per_locus)
     names = _names(header, n_loci, per_locus)
-    return Plan(lines[top:], top, ploidy, n_rows, leading, n_loci, names, has_ids, None, layout.missing)
+    return FileShape(lines[top:], top, ploidy, n_rows, leading, n_loci, names, has_ids, None, layout.missing)
 
 
 def _columns(sheet: Sheet, body: list[Line], width: int, count: int) -> list[tuple[str, ...]]:
@@ -320,89 +304,3 @@ def _from_header(header: list[str], width: int, per_locus: int) -> int | None:
     leading = width - len(names) * (per_locus if per_locus * len(names) <= width else 1)
     # A header as wide as the rows also names the leading columns, perhaps in words that are not recognised.
     return leading if names and len(header) != width and 0 <= leading <= EXTRAS else None
-
-
-def _from_columns(name: str, columns: list[tuple[str, ...]], width: int, has_ids: bool, n_rows: int, step: int) -> int:
-    """The number of leading columns, which end where the columns begin to look like loci.
-
-    Each early column is compared with the `later` ones, which are surely loci. `step` is the columns per locus.
-    """
-    text = [c for c, column in enumerate(columns[:EXTRAS]) if 2 * sum(map(is_allele, column)) < len(column)]
-    leading = max(text[-1] + 1 if text else 0, int(has_ids))
-    leading += (width - leading) % step
-    later = columns[max(len(columns) // 2, min(6, len(columns) - 1)) :]
-    alleles = {word for column in later for word in column}
-    sizes = [int(word) for word in _alleles_in(tuple(alleles)) if word.isdecimal()]
-    snps = 2 * sum(len(set(_alleles_in(column))) <= 2 for column in later) > len(later)
-    varied = [column for column in later if len(set(_alleles_in(column))) > 1]
-    inbred = n_rows == 2 and 4 * sum(map(paired, varied)) >= len(varied)
-
-    def sign(c: int) -> Sign:
-        column = columns[c]
-        values = set(_alleles_in(column))
-        runs = [len(list(rows)) for _, rows in groupby(column)]
-        if n_rows == 2 and not paired(column):
-            return Sign.NONE
-        if len(runs) == 1:
-            alien = column[0] == "-9" or (column[0] not in alleles and (len(later) > 10 or column[0] == "0"))
-            return Sign.FOREIGN_VALUES if alien else Sign.CONSTANT if column[0] in ("0", "1") else Sign.NONE
-        if snps:
-            strangers = sum(word not in alleles and word != "-9" for word in column)
-            alien = len(values) > 2 or (len(later) > 10 and 5 * strangers > len(column))
-        else:
-            alien = all(word.isdecimal() and 2 * int(word) < min(sizes, default=0) for word in values)
-            alien |= "0" not in alleles and 5 * column.count("0") > len(column)
-        blocks = len(runs) == len(set(column)) and min(runs) >= 2 * n_rows
-        groups = n_rows == 2 and not inbred and c == has_ids and len(values) > 1 and len(column) > 20
-        return Sign.FOREIGN_VALUES if alien else Sign.GROUPS if blocks or groups else Sign.NONE
-
-    def is_extra(c: int) -> bool:
-        """Whether the `step` columns from `c` on are surely no locus."""
-        signs = [sign(c + copy) for copy in range(step)]
-        homozygous = step == 2 and c > has_ids and columns[c] == columns[c + 1]
-        return Sign.FOREIGN_VALUES in signs or (Sign.NONE not in signs and not homozygous)
-
-    def is_doubtful(c: int) -> bool:
-        """Whether a column's values could be a locus's, but the way in which they pair up into calls is suspect."""
-        if n_rows == 2:
-            return not inbred and paired(columns[c]) and _expected_heterozygotes(columns[c]) >= 3
-        if step == 1 or len(columns[c]) <= 20:
-            return False
-        first, second = (set(_alleles_in(column)) for column in columns[c : c + 2])
-        halves = sum((a == "0") != (b == "0") for a, b in zip(*columns[c : c + 2], strict=True))
-        flag = "0" in alleles and 4 * halves > len(columns[c]) and not _has_half_zero_call(later)
-        apart = len(first | second) > 4 and 4 * len(first & second) < len(first | second)
-        return flag or apart or (sign(c) is Sign.GROUPS and columns[c] != columns[c + 1])
-
-    last = min(len(columns) - step, EXTRAS)
-    while leading < last:
-        # A doubtful column, such as the sex, counts as leading if one after it is surely no locus.
-        sure = next((c for c in range(leading, last, step) if is_extra(c) or not is_doubtful(c)), None)
-        if sure is not None and is_extra(sure) and (sure == leading or sign(sure) is Sign.FOREIGN_VALUES):
-            leading = sure + step
-        elif is_doubtful(leading):
-            raise InputError(
-                f"Column {leading + 1} of {name} may be the first locus, or a flag, a sex or a phenotype. Set the "
-                f"number of leading columns ({leading} if it is a locus), or put mainparams beside the file."
-            )
-        else:
-            break
-    return leading
-
-
-def _alleles_in(column: Column) -> list[str]:
-    """The cells that are alleles, and not a likely missing code."""
-    return [word for word in column if word != "0" and word[0] != "-" and word not in NO_ALLELE]
-
-
-def _expected_heterozygotes(column: Column) -> float:
-    counts = Counter(word for word in column if word[0] != "-")
-    total = counts.total()
-    return (total - sum(count * count for count in counts.values()) / max(total, 1)) / 2
-
-
-def _has_half_zero_call(columns: list[tuple[str, ...]]) -> bool:
-    """Whether any call has 0 beside another allele, given two columns for each locus."""
-    columns = columns[len(columns) % 2 :]
-    pairs = zip(columns[::2], columns[1::2], strict=True)
-    return any((a == "0") != (b == "0") for first, second in pairs for a, b in zip(first, second, strict=True))

@@ -181,7 +181,7 @@ def test_page_command_and_python_agree_although_the_labels_came_during_the_fit(t
     assert main(["fit", str(BED), "--labels", str(popmap), "--min-maf", "0.05", "--out", str(out)]) == 0
     with zipfile.ZipFile(io.BytesIO(zipped(result))) as archive:
         assert set(archive.namelist()) == {".whichk.json", *files_under(out)} >= {".whichk.json", "report.html"}
-        for name in set(archive.namelist()) - {".whichk.json", "report.html"}:  # plots get new IDs each time
+        for name in set(archive.namelist()) - {".whichk.json"}:
             assert archive.read(name) == (out / name).read_bytes(), name
 
 

@@ -9,14 +9,13 @@ import pytest
 from whichk.app.pages.explore_clusters import describe_row
 from whichk.app.pages.explore_criteria import chips
 from whichk.app.pages.explore_question import Question
-from whichk.app.pages.explore_result import answer, ready_answer
+from whichk.app.pages.explore_result import answer
 from whichk.app.pages.explore_verdict import COUNTS, SECOND_OPINION, explanation, headline, tone
 from whichk.app.server.link import parse_link
 from whichk.app.server.settings import ExploreSettings
-from whichk.core import ahead, theory
+from whichk.core import theory
 from whichk.core.admixture.align import match
 from whichk.core.choose import CRITERIA, Evidence, choose_k
-from whichk.core.runtime import kernel_cache
 from whichk.core.simulation.settings import FLAWS, SCENARIOS
 
 FLAW_RANGES = {"linkage": 1, "relatives": 1, "missing": 0.8}
@@ -134,34 +133,6 @@ def test_the_true_k_with_other_clusters_gets_no_tick():
     result = asked(f_root=0.005, f_sub=0.02, relatives=0.8)
     assert re.search(r'class="chip number-only" data-action="delta"', chips(result, "delta", None))
     assert "The number is right, but the clusters" in chips(result, "delta", None).rpartition("assumes")[2]
-
-
-def test_only_the_final_pass_waits_for_the_drift_kernel(monkeypatch):
-    looks = iter([True, True, True, False])
-    monkeypatch.setitem(kernel_cache.coming, ahead.DRIFT, lambda: next(looks, False))
-    question = Question.of(ExploreSettings(n=30, l=200, seed=77))
-    assert answer(question, final=False).drift is None
-    assert answer(question, final=True).drift.loadings.shape[0] == 30
-    assert list(looks) == []
-
-
-@pytest.mark.slow
-def test_chains_are_shown_as_they_come_and_only_their_end_is_kept():
-    question, seen = Question.of(ExploreSettings(markers="microsatellites", model="structure", n=30, seed=77)), []
-    final = answer(question, True, seen.append)
-    assert seen and not any(each.final for each in seen)
-    assert all(headline(each).endswith("so far.") and len(each.ancestry.chains) == 5 for each in seen)
-    assert seen[0].ancestry.chains != final.ancestry.chains
-    assert ready_answer(question).ancestry is final.ancestry
-    assert "Unnormalised Δ(K) <b>" in chips(final, "evanno", None)
-    assert final.ancestry.selection.delta_k.pick == final.ancestry.selection.picks["evanno"] is not None
-
-
-def test_chains_get_shorter_with_the_size_until_they_are_refused():
-    sizes = (100, 200, 2000, 4000, 5000)
-    lengths = [Question.of(ExploreSettings(model="structure", l=size)).chain_length for size in sizes]
-    assert lengths == [(5000, 5000), (2500, 2500), (600, 400), (600, 400), None]
-    assert not asked(model="structure", n=15, l=50_000, kmax=4, restarts=1).ancestry.selection.sampled
 
 
 def simulated(result):

@@ -12,9 +12,10 @@ from whichk.app.reports.analysis import so_far
 from whichk.app.reports.base import REPORT, report
 from whichk.core.analysis import Analysis
 from whichk.core.analysis.summary import settings_of
+from whichk.core.runtime.scheduler import working
 from whichk.core.runtime.scratch import Scratch
 
-PREVIEW_AFTER = 0.3  # seconds; a fit that ends sooner gets no preview page
+PREVIEW_AFTER = 2.0  # seconds; a fit that is expected to end sooner gets no preview page
 
 
 class Narrator:
@@ -28,7 +29,8 @@ class Narrator:
 
     def follow(self, analysis: Analysis) -> None:
         self.say(terminal.so_far(analysis))
-        slow = time.monotonic() - self._began > PREVIEW_AFTER
+        with working() as job:
+            slow = time.monotonic() - self._began + (job.seconds_left() or 0) > PREVIEW_AFTER
         # Chains take the place of the maximum-likelihood bars once they have reached the K to look at.
         has_bars = analysis.options.model == "admixture" or analysis.awaited_k in analysis.fits
         if slow and has_bars and len(analysis.fits) > self._ks_drawn:

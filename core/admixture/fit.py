@@ -55,6 +55,7 @@ class Climb:
 
     Each K starts from the one below. `cv` only counts towards the memory that must be available. `guide` holds
     the individuals' scores on the axes that are known to be real: a K whose starts miss one gets further starts.
+    On large data, the Ks above `headline_k` get a shorter search.
     `axes` is the spectrum of `data`, if the caller has it already.
     """
 
@@ -68,13 +69,15 @@ class Climb:
         cv: int = 0,
         tolerance: float | None = None,
         guide: Matrix | None = None,
+        headline_k: int | None = None,
         axes: Spectrum | None = None,
     ) -> None:
         self.kmax, options = whole("kmax", kmax, 1, MAX_K), Options(restarts=restarts, seed=seed, cv=cv)
         size = {"kmax": self.kmax, "restarts": options.restarts, "cv": options.cv}
         check_fit_size(data.n_samples, data.n_columns, **size, loaded=True, checks=False)
         axes = axes or spectrum(data)
-        self._data, self._search = data, Search.of(data, axes, options.restarts, options.seed, tolerance, guide)
+        self._data = data
+        self._search = Search.of(data, axes, options.restarts, options.seed, tolerance, guide, headline_k)
         self._truth = data.truth.landmarks if data.truth else None
         self._below: Fit | None = self._search.pooled  # what the next K starts from
         self._found = {1: self._search.pooled}  # in the packed calls' terms
@@ -95,7 +98,7 @@ class Climb:
     def _fingerprint(self) -> str:
         """Any change to a call changes the allele frequencies or the principal components."""
         search = self._search
-        settings = version("whichk"), search.restarts, search.seed, search.tolerance, self._anchor
+        settings = version("whichk"), search.restarts, search.seed, search.tolerance, search.headline_k, self._anchor
         digest = hashlib.sha256(repr(settings).encode())
         for array in (self._data.frequency, search.axes.vectors, search.guide):
             digest.update(b"" if array is None else array.tobytes())

@@ -26,11 +26,14 @@ class Restarts:
     """The ascents of one K, best first. Ascents that have become alike are replaced by the best of them.
 
     With `in_rounds`, they are compared again as they climb. That pays on large data, where a comparison costs far less
-    than an iteration.
+    than an iteration. With `leader_only`, an ascent that cannot catch up is abandoned at once, even if it fits real
+    structure.
     """
 
-    def __init__(self, runs: list[Ascent], *, in_rounds: bool = False, noise: Noise | None = None) -> None:
-        self.runs, self._in_rounds, self._noise = runs, in_rounds, noise
+    def __init__(
+        self, runs: list[Ascent], *, in_rounds: bool = False, noise: Noise | None = None, leader_only: bool = False
+    ) -> None:
+        self.runs, self._in_rounds, self._noise, self._leader_only = runs, in_rounds, noise, leader_only
         self._finished: Fit | None = None
         self._merge()
 
@@ -61,7 +64,7 @@ class Restarts:
         return self._finished
 
     def _climb_in_rounds(self) -> None:
-        """Climb in rounds. After each, merge the ascents that are alike, and abandon hopeless ones that fit noise."""
+        """Climb in rounds. After each, merge the ascents that are alike, and abandon hopeless ones where allowed."""
         given_up: set[Ascent] = set()
         for until in ROUNDS:
             going = [run for run in self.distinct if not run.converged and run not in given_up]
@@ -71,12 +74,13 @@ class Restarts:
             sparingly(partial(Ascent.climb, until=until), going, self.leader.size)
             self._merge()
             lead = self.leader.loglik
-            if self._noise and until >= ABANDON_FROM and lead < self._noise.ceiling:
+            noise = self._noise if self._noise and lead < self._noise.ceiling else None
+            if self._leader_only or (noise and until >= ABANDON_FROM):
                 for run, (loglik, iterations) in before.items():
                     if lead - run.loglik > HORIZON * (run.loglik - loglik) / (run.iterations - iterations):
                         given_up.add(run)
-                    if until >= LOOSEN_FROM:
-                        run.tolerance = self._noise.tolerance
+                    if noise and until >= LOOSEN_FROM:
+                        run.tolerance = noise.tolerance
 
     def _merge(self) -> None:
         qs = {run: run.q for run in sorted(self.distinct, key=lambda run: run.loglik, reverse=True)}

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from whichk.core.admixture.ascent import Ascent, sparingly
 from whichk.core.admixture.packed import Packed, pack
 from whichk.core.admixture.restarts import Noise, Restarts
 from whichk.core.admixture.results import Fit
-from whichk.core.admixture.starts import Matrix, Start, along_axes, misses_an_axis, starts, unions
+from whichk.core.admixture.starts import Matrix, Start, along_axes, keeps_frequencies, misses_an_axis, starts, unions
 from whichk.core.data.genotypes import Genotypes
 from whichk.core.data.spectrum import Spectrum, free_frequencies
 from whichk.core.errors import InputError
@@ -21,6 +22,7 @@ from whichk.core.runtime.remember import remembered
 
 CANDIDATES = 4  # starts that are tried briefly, for each further one that goes on
 TRIAL = 4  # iterations of that brief try
+GLANCE = 1  # iterations of the still briefer try that a start gets above the headline's K
 LEAD = 14  # iterations after which a K's leader is settled enough to seed the next K, where that K is not plain
 LARGE = 10_000_000  # calls, from which each K is finished before the next, and its restarts are compared in rounds
 LOOSE = 2e-9  # per call: the tolerance on the noise of large data
@@ -43,6 +45,7 @@ class Search:
     tolerance: float
     thorough: bool  # whether noise gets as much care as structure
     guide: Matrix | None = None  # N × A: scores on the axes that a fit should show, strongest first
+    headline_k: int | None = None  # the K that holds most of the structure, if that is known
 
     @classmethod
     def of(
@@ -53,10 +56,11 @@ class Search:
         seed: int,
         tolerance: float | None,
         guide: Matrix | None = None,
+        headline_k: int | None = None,
     ) -> "Search":
         """A `tolerance` that is given holds for every K."""
         checked = checked_tolerance(tolerance, data)
-        return cls(data, pack(data), axes, restarts, seed, checked, tolerance is not None, guide)
+        return cls(data, pack(data), axes, restarts, seed, checked, tolerance is not None, guide, headline_k)
 
     @remembered
     def pooled(self) -> Fit:
@@ -66,6 +70,8 @@ class Search:
         """The best starts with one cluster more than `below`, after their brief try."""
         k, further = below.q.shape[1] + 1, self.restarts - 1
         supply = starts(self.axes, below.q, np.random.default_rng([self.seed, k]))
+        if self._is_large and self.headline_k and k > self.headline_k and not (self.thorough or self.is_plain(k)):
+            return self._above_headline(below, supply)
         if self.is_plain(k):
             trials = self._try_out(below, supply, self.restarts, [])
         else:
@@ -77,6 +83,21 @@ class Search:
         if not self._is_large:
             return Restarts(runs)
         return Restarts(runs, in_rounds=True, noise=self._noise(k, below.loglik, trials[0].loglik))
+
+    def _above_headline(self, below: Fit, supply: Iterator[Start]) -> Restarts:
+        """A shorter search, for a K that adds fine structure or noise to the headline's clusters.
+
+        Such a K leaves those clusters much as they are, so only starts that keep their frequencies are tried. These
+        begin so near their optima that one iteration ranks them.
+        """
+        k, count = below.q.shape[1] + 1, 1 + CANDIDATES * (self.restarts - 1)
+        candidates = list(islice(filter(keeps_frequencies, supply), count))
+        if self.guide is not None and self.guide.shape[1] >= k - 1:
+            guided = along_axes(self.guide, below.q, np.random.default_rng([self.seed, k, 1]))
+            candidates += filter(keeps_frequencies, guided)
+        trials = self._try_out(below, iter(candidates), len(candidates), [], GLANCE)
+        runs, noise = [trial.run for trial in trials if trial.run], self._noise(k, below.loglik, trials[0].loglik)
+        return Restarts(runs, in_rounds=True, noise=noise, leader_only=True)
 
     def _guided(self, below: Fit, trials: list[_Trial]) -> list[_Trial]:
         """If the leader misses an axis of the guide, starts along those axes are tried, and join in if they beat it."""
@@ -131,7 +152,9 @@ class Search:
         values = self.axes.values
         return len(values) >= k and values[k - 2] > 2 * values[k - 1]
 
-    def _try_out(self, below: Fit, supply: Iterator[Start], count: int, trials: list[_Trial]) -> list[_Trial]:
+    def _try_out(
+        self, below: Fit, supply: Iterator[Start], count: int, trials: list[_Trial], iterations: int = TRIAL
+    ) -> list[_Trial]:
         """`trials` and up to `count` more, best first. Ties keep their order.
 
         A start is made only when a core is ready for it, and is dropped as soon as enough others have beaten it.
@@ -147,7 +170,7 @@ class Search:
                     return
                 trials.append(trial := _Trial())
             run = self.ascent(below, start)
-            q = run.climb(TRIAL).q
+            q = run.climb(iterations).q
             with lock:
                 trial.run, trial.loglik, trial.q = run, run.loglik, q
                 for loser in [each for each in ranked() if each.q is not None][self.restarts :]:

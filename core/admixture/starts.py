@@ -49,6 +49,11 @@ def starts(spectrum: Spectrum, q: Matrix, rng: np.random.Generator) -> Iterator[
         yield fresh()
 
 
+def keeps_frequencies(start: Start) -> bool:
+    """Whether the start builds on the frequencies of the K below, and not on the pooled ones."""
+    return start[1] is not None
+
+
 def unions(q: Matrix, tried: Iterable[Matrix]) -> Iterator[Start]:
     """Starts that join the new clusters of two of the `tried` Qs, which come best first.
 

@@ -13,6 +13,9 @@ from whichk.core.answer.count import Examination
 from whichk.core.answer.support import STAGE as RESAMPLING
 from whichk.core.checks.similarity import MOST_ROWS
 from whichk.core.options import Options
+from whichk.core.runtime import compiling
+from whichk.core.runtime.forecast import Forecast
+from whichk.core.runtime.scheduler import CORES, working
 from whichk.core.structure.batch import nanoseconds_per_step
 from whichk.core.structure.fit import STAGE as SAMPLING
 from whichk.core.structure.lanes import LANES
@@ -40,6 +43,12 @@ def chains_are_affordable(cohort: Cohort) -> bool:
 
 def part_for(k: int) -> str:
     return f"K = {k}"
+
+
+def start_forecast(plan: Plan, examination: Examination, done: int) -> None:
+    """Give the present job a forecast of all that follows the plan, if the Ks up to `done` need no fit."""
+    with working() as job:
+        job.forecast = Forecast(expected_seconds(plan, examination, done, min(job.threads, CORES)), compiling.clock)
 
 
 def expected_seconds(plan: Plan, examination: Examination, done: int, cores: int) -> dict[str, float]:

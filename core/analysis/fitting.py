@@ -11,7 +11,8 @@ from whichk.core.admixture.quick import quick_ladder
 from whichk.core.admixture.results import Fits
 from whichk.core.analysis.plan import Plan
 from whichk.core.data.spectrum import Spectrum, spectrum
-from whichk.core.structure.fit import fit_structure
+from whichk.core.options.sampler import Model
+from whichk.core.structure.fit import sample
 from whichk.core.structure.model import model_settings
 from whichk.core.structure.results import StructureRuns
 
@@ -23,8 +24,8 @@ def axes_for(plan: Plan, plain_axes: Spectrum) -> Spectrum:
 
 def climb_for(plan: Plan, axes: Spectrum) -> Climb:
     """ADMIXTURE's fits, which the caller asks for in instalments."""
-    settings = plan.options.of("admixture")
-    return Climb(plan.part, kmax=plan.kmax, seed=plan.options.seed, guide=plan.guide, axes=axes, **settings)
+    settings = plan.options.of("admixture") | {"guide": plan.guide, "headline_k": plan.headline_k}
+    return Climb(plan.part, kmax=plan.kmax, seed=plan.options.seed, axes=axes, **settings)
 
 
 def fit_all(plan: Plan, axes: Spectrum) -> Fits:
@@ -39,7 +40,8 @@ def fit_quickly(plan: Plan, axes: Spectrum) -> Fits:
 
 
 def run_chains(plan: Plan, axes: Spectrum, **running: Any) -> StructureRuns:
-    """STRUCTURE's chains for every K. `running` holds the keywords of `fit_structure` that change no result."""
+    """STRUCTURE's chains for every K. `running` holds the keywords of `sample`, which change no result."""
     settings = model_settings(plan.data.source.params) | plan.options.of("structure")
-    settings.update(kmax=plan.kmax, seed=plan.options.seed)
-    return fit_structure(plan.part, axes=axes, **settings, **running)
+    settings.pop("kmax", None)
+    replicates, ks = settings.pop("replicates"), range(1, plan.kmax + 1)
+    return sample(plan.part, axes, Model(**settings | {"seed": plan.options.seed}), ks, replicates, **running)

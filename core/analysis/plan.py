@@ -23,6 +23,7 @@ class Plan:
     options: Options  # with the model and Kmax settled
     trimmed: Trimmed | None = None  # what is set aside, if anything is
     guide: NDArray[np.float64] | None = None  # the scores of `part` on the axes that count, which each fit should show
+    headline_k: int | None = None  # on large data, the Ks above it get a shorter search
 
     @property
     def kmax(self) -> int:
@@ -41,13 +42,15 @@ class Plan:
 
 
 def make_plan(data: Genotypes, examination: Examination, options: Options) -> Plan:
-    """With the option `as_is`, nothing is set aside and the axes do not guide the starts."""
+    """With the option `as_is`, nothing is set aside, and the axes neither guide the starts nor shorten the search."""
     count = examination.count
     given = model_settings(data.source.params).get("kmax", 0) if options.model == "structure" else 0
-    kmax = options.kmax or max(kmax_for((count.main_k if count.shape == "clusters" else count.k) or 1), given)
+    headline_k = count.main_k if count.shape == "clusters" else count.k
+    kmax = options.kmax or max(kmax_for(headline_k or 1), given)
     trimmed = None if options.as_is else _trimmed(data, examination, options.kmax)
     scores = count.scores[trimmed.rows] if trimmed else count.scores
-    return Plan(data, replace(options, kmax=min(kmax, len(scores))), trimmed, None if options.as_is else scores)
+    options = replace(options, kmax=min(kmax, len(scores)))
+    return Plan(data, options) if options.as_is else Plan(data, options, trimmed, scores, headline_k)
 
 
 def kmax_for(k: int) -> int:

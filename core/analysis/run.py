@@ -1,74 +1,61 @@
 """From genotypes to an `Analysis`, through stages that each take values and return a frozen value.
 
-    survey, answer   `examine`                     relatives, linkage and missing calls; the count of K
-    plan             `make_plan`                   who is set aside, and which Ks are fitted
-    fit              `climb_for`, `run_chains`     ADMIXTURE's or STRUCTURE's model
-    judge            `judge`, `apply_criteria`     what each cluster is, and each criterion's pick
-    further views    the end of `_stages`          f₃, sites, residuals, drift and intervals
+    survey, answer   `examine`                        relatives, linkage and missing calls; the count of K
+    plan             `make_plan`                      who is set aside, and which Ks are fitted
+    fit              `by_admixture`, `by_structure`   each model's fits, K by K. Both go on to the next stage
+    judge            `judge`, `apply_criteria`        what each cluster is, and each criterion's pick
+    further views    the end of `_stages`             f₃, sites, residuals, drift and intervals
 
 Begin with `_stages`. It yields a fuller `Analysis` after each step, so a stop keeps the last one that was yielded.
 Explore and the sweeps call the same stages on simulated samples.
 """
 
-from collections.abc import Callable, Generator, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
 from os import PathLike
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from whichk.core.admixture.bootstrap import Intervals, bootstrap
-from whichk.core.admixture.cv import cross_validate
 from whichk.core.admixture.residuals import residual_correlation
 from whichk.core.admixture.results import Fit
 from whichk.core.admixture.size import check_fit_size
 from whichk.core.analysis import costs
+from whichk.core.analysis.assembling import kept_for_tree, with_f3, with_fits
+from whichk.core.analysis.by_admixture import by_admixture
+from whichk.core.analysis.by_structure import Chains, by_structure
 from whichk.core.analysis.comparison import Comparison, compare
-from whichk.core.analysis.drifting import drift_of, with_confirmed
+from whichk.core.analysis.drifting import drift_of
 from whichk.core.analysis.figure import FigureChoices
-from whichk.core.analysis.fitting import axes_for, climb_for, run_chains
-from whichk.core.analysis.judging import Judged, apply_criteria, judge
-from whichk.core.analysis.lineage import Lineage, check_outgroup, read_ladder, with_f3, with_trees
-from whichk.core.analysis.plan import Plan, make_plan
+from whichk.core.analysis.fitting import axes_for, run_chains
+from whichk.core.analysis.judging import judge
+from whichk.core.analysis.lineage import Lineage, check_outgroup
+from whichk.core.analysis.plan import make_plan
 from whichk.core.analysis.result import Analysis, Cohort, Residuals
-from whichk.core.analysis.sampling import Sampling
 from whichk.core.analysis.selected import selected
 from whichk.core.analysis.set_aside import Trimmed
 from whichk.core.analysis.sites import with_sites, without_outdated
 from whichk.core.answer.components import principal_components
-from whichk.core.answer.count import Examination, examine, with_support
+from whichk.core.answer.count import Examination, examine
 from whichk.core.choose import CRITERIA, Selection
 from whichk.core.choose.criteria import NOT_REACHED
 from whichk.core.choose.held_out import as_choice
-from whichk.core.choose.populations import Hierarchy, hierarchy
 from whichk.core.data.genotypes import Genotypes, as_genotypes
-from whichk.core.data.spectrum import Spectrum, spectrum
+from whichk.core.data.spectrum import spectrum
 from whichk.core.errors import InputError
 from whichk.core.options import LEAST_KMAX, SPECS, Options
-from whichk.core.runtime import compiling
 from whichk.core.runtime.elsewhere import handing_to
-from whichk.core.runtime.forecast import Forecast
 from whichk.core.runtime.heap import make_room
-from whichk.core.runtime.scheduler import CORES, begin, spread, together, working
+from whichk.core.runtime.scheduler import begin, spread, together, working
 from whichk.core.structure.fit import check_samplable
 from whichk.core.structure.model import model_settings
 from whichk.core.structure.results import StructureRuns
-from whichk.core.tree import Kept, keep_without
 
 RESIDUAL_ROWS = 330  # about as many as a map has pixels
-SMALL, TOGETHER = 6_000_000, 6  # with fewer calls × starts than SMALL, the Ks up to TOGETHER are fitted at once
-PREVIEWED = 3.0  # chains that are expected to take longer than this many seconds are previewed
-
-
-class _Chains(NamedTuple):
-    """How STRUCTURE's chains are run and shown. Their Ks end on other threads, so they cannot be yielded."""
-
-    run: Callable[..., StructureRuns]
-    publish: Callable[[Analysis], None]
-    preview: Callable[[Analysis], object] | None
 
 
 class Interrupted(KeyboardInterrupt):
@@ -101,7 +88,7 @@ def analyse(
     `follow` is called with the unfinished result as it grows: first with the checks and the answer but no fits, then
     as Ks end, and then with the criteria and each later part. Ctrl-C raises `Interrupted`, once any K has ended.
 
-    `earlier` is a result, finished or not, whose Ks are kept if they are of the same calls and settings.
+    `earlier` is a result, finished or not, whose Ks and resampling are kept if the calls and settings are the same.
     `executor` runs the starts and folds, or the chains.
 
     The rest are for STRUCTURE's model. `store` and `watch` are as in `fit_structure`. Before chains that take more
@@ -127,7 +114,7 @@ def analyse(
         watch(compare(so_far, known={"held_out": latest.selection.choices["held_out"]}))
 
     run = partial(run_chains, executor=executor, store=store, watch=show_estimates if watch else None, known=known)
-    chains = _Chains(run, publish, preview)
+    chains = Chains(run, publish, preview)
     try:
         with working(threads=threads), handing_to(executor if options.model == "admixture" else None):
             for analysis in _stages(data, options, earlier, chains):
@@ -140,7 +127,7 @@ def analyse(
     return latest
 
 
-def _stages(data: Genotypes, options: Options, earlier: Analysis | None, chains: _Chains) -> Iterator[Analysis]:
+def _stages(data: Genotypes, options: Options, earlier: Analysis | None, chains: Chains) -> Iterator[Analysis]:
     """The result after each stage: survey and answer, plan, fit and judge, criteria, and then the further views."""
     data, nest = selected(data, options)
     check_outgroup(options.outgroup, data.labels)
@@ -148,6 +135,7 @@ def _stages(data: Genotypes, options: Options, earlier: Analysis | None, chains:
         raise InputError("No locus varies among these individuals, so there is no structure to fit.")
     _check_size(data.n_samples, data.n_columns, options, loaded=True)
     examination, plain_axes = together(partial(examine, data), partial(spectrum, data))
+    examination = _with_earlier_support(examination, earlier)
     plan = make_plan(data, examination, options)
     options, sampled = plan.options, options.model == "structure"
     choices = dict.fromkeys(CRITERIA, NOT_REACHED) | {"held_out": as_choice(examination.count)}
@@ -165,16 +153,16 @@ def _stages(data: Genotypes, options: Options, earlier: Analysis | None, chains:
         fitted_loci=plan.trimmed.loci if plan.trimmed and not plan.trimmed.loci.all() else None,
         finished=False,
     )
-    yield (analysis := _with_fits(analysis, judge(plan, examination, {})))
+    yield (analysis := with_fits(analysis, judge(plan, examination, {})))
 
-    components, kept = partial(principal_components, data, plain_axes, examination), _kept(analysis, data)
+    components, kept = partial(principal_components, data, plain_axes, examination), kept_for_tree(analysis, data)
     axes = axes_for(plan, plain_axes)
     if sampled:
         analysis = replace(analysis, spectrum=components())
-        analysis = yield from _by_structure(analysis, plan, axes, examination, kept, chains)
+        analysis = yield from by_structure(analysis, plan, axes, examination, kept, chains)
     else:
-        analysis = yield from _by_admixture(analysis, plan, axes, examination, kept, earlier, components)
-    yield (analysis := _with_f3(analysis, kept))
+        analysis = yield from by_admixture(analysis, plan, axes, examination, kept, earlier, components)
+    yield (analysis := with_f3(analysis, kept))
 
     begin(costs.VIEWS)
     yield (analysis := with_sites(analysis, data))
@@ -185,118 +173,13 @@ def _stages(data: Genotypes, options: Options, earlier: Analysis | None, chains:
     yield replace(analysis, finished=True)
 
 
-def _by_admixture(
-    analysis: Analysis,
-    plan: Plan,
-    axes: Spectrum,
-    examination: Examination,
-    kept: Kept,
-    earlier: Analysis | None,
-    components: Callable[[], Spectrum],
-) -> Generator[Analysis, None, Analysis]:
-    """The result after each K, after the criteria, and after cross-validation. The last is also returned."""
-    climb, judged, folds, done = climb_for(plan, axes), None, plan.options.cv, 0
-    if earlier and earlier.foothold:
-        done = climb.resume(earlier.foothold, partial(_of_the_part, earlier))
-    _expect(plan, examination, done)
-    # Where Ks take moments each, several are fitted together, which keeps the cores busier. A stop loses them all.
-    is_quick = plan.part.n_samples * plan.part.n_columns * plan.options.restarts < SMALL
-    first_shown = max(TOGETHER if is_quick else 2, done)
-    for k in range(min(first_shown, plan.kmax), plan.kmax + 1):
-        begin(*map(costs.part_for, range(len(analysis.fits) + 1, k + 1)))
-        fits = climb.up_to(k)
-        judged = judge(plan, examination, fits, judged)
-        yield (analysis := replace(_with_trees(_with_fits(analysis, judged), kept), foothold=fits.foothold))
-        # The bars at the answer come first. The principal components follow, and then any resampling.
-        if max(fits) >= analysis.awaited_k and analysis.spectrum is None:
-            analysis = replace(analysis, spectrum=components())
-        if max(fits) >= analysis.awaited_k and examination.needs_resampling:
-            begin(costs.RESAMPLING)
-            examination = with_support(plan.data, examination)
-            yield (analysis := _with_trees(_with_fits(analysis, judge(plan, examination, fits, judged)), kept))
-    assert judged
-    selection = apply_criteria(fits.evidence, examination, **{"cv": NOT_REACHED} if folds else {})
-    yield (analysis := replace(analysis, selection=selection, hierarchy=_hierarchy(plan, judged)))
-    if folds:
-        known = {name: choice for name, choice in selection.choices.items() if name != "cv"}
-        begin(costs.CROSS_VALIDATING)
-        fits = cross_validate(fits, folds)
-        selection = apply_criteria(fits.evidence, examination, **known)
-        yield (analysis := replace(analysis, selection=selection, foothold=fits.foothold))
-    return analysis
-
-
-def _of_the_part(analysis: Analysis, k: int) -> Fit:
-    """A K's fit, with the frequencies of only those loci that its plan kept."""
-    fit, kept = analysis.fits[k], analysis.fitted_loci
-    return fit if kept is None else replace(fit, p=fit.p[:, analysis.cohort.loci.columns_of(np.flatnonzero(kept))])
-
-
-def _expect(plan: Plan, examination: Examination, done: int) -> None:
-    """Give the present job a forecast of all that follows the plan, if the Ks up to `done` need no fit."""
-    with working() as job:
-        expected = costs.expected_seconds(plan, examination, done, min(job.threads, CORES))
-        job.forecast = Forecast(expected, compiling.clock)
-
-
-def _by_structure(
-    analysis: Analysis, plan: Plan, axes: Spectrum, examination: Examination, kept: Kept, chains: _Chains
-) -> Generator[Analysis, None, Analysis]:
-    """The result with the answer's range, as Ks end, and after the criteria. The last is also returned."""
-    _expect(plan, examination, 0)
-    if chains.preview and costs.chain_seconds(analysis.cohort, plan.options, range(1, plan.kmax + 1)) > PREVIEWED:
-        quick = replace(plan, options=replace(plan.options, model="admixture"))
-        first_look = judge(quick, examination, climb_for(quick, axes).up_to(analysis.awaited_k))
-        selection = replace(analysis.selection, sampled=False)
-        preview = _with_fits(replace(analysis, options=quick.options, selection=selection), first_look)
-        chains.preview(_with_trees(preview, kept))
-    if examination.needs_resampling:
-        begin(costs.RESAMPLING)
-        examination = with_support(plan.data, examination)
-        yield (analysis := _with_fits(analysis, judge(plan, examination, {})))
-
-    def with_chains(runs: StructureRuns) -> tuple[Analysis, Judged]:
-        sampling = Sampling.of(runs, plan.rows, as_choice(examination.count))
-        judged = judge(plan, examination, sampling.fits())
-        sampled = replace(analysis, sampling=sampling, intervals=sampling.intervals(plan.data.n_samples))
-        return _with_trees(_with_fits(sampled, judged), kept), judged
-
-    begin(costs.SAMPLING)
-    runs = chains.run(plan, axes, arrived=lambda so_far: chains.publish(with_chains(so_far)[0]))
-    analysis, judged = with_chains(runs)
-    yield analysis
-    selection = apply_criteria(runs.evidence, examination)
-    yield (analysis := replace(analysis, selection=selection, hierarchy=_hierarchy(plan, judged)))
-    return analysis
-
-
-def _with_fits(analysis: Analysis, judged: Judged) -> Analysis:
-    selection = replace(analysis.selection, loglik={k: fit.loglik for k, fit in judged.fits.items()})
-    return replace(analysis, fits=judged.fits, fst=judged.fst, answer=judged.answer, selection=selection)
-
-
-def _kept(analysis: Analysis, data: Genotypes) -> Kept:
-    """The data for the tree and f₃. They always lack relatives and linked regions, even where the fit has them."""
-    assert analysis.checks and analysis.lineage
-    return keep_without(data, analysis.checks.set_aside, analysis.lineage.loci)
-
-
-def _with_trees(analysis: Analysis, kept: Kept) -> Analysis:
-    assert analysis.answer and analysis.lineage
-    lineage = with_trees(analysis.lineage, kept, analysis.fits, analysis.answer, analysis.options.seed)
-    answer = read_ladder(analysis.answer, lineage.trees, analysis.fits, analysis.fst, kept.markers.data)
-    return replace(analysis, lineage=lineage, answer=answer)
-
-
-def _with_f3(analysis: Analysis, kept: Kept) -> Analysis:
-    assert analysis.answer and analysis.lineage
-    lineage = with_f3(analysis.lineage, kept, analysis.fits[analysis.k].q, analysis.answer)
-    return replace(analysis, lineage=lineage, drift=with_confirmed(analysis.drift, lineage, analysis.cohort.labels))
-
-
-def _hierarchy(plan: Plan, judged: Judged) -> Hierarchy | None:
-    three = judged.part_fits.get(3)
-    return hierarchy(plan.part, three.q, three.p) if three else None
+def _with_earlier_support(examination: Examination, earlier: Analysis | None) -> Examination:
+    """Take over the resampling of an earlier answer. Any change to a call would have changed the axes' eigenvalues."""
+    count, answer = examination.count, earlier and earlier.version == version("whichk") and earlier.answer
+    if not (answer and answer.resamples and answer.axes == count.axes):
+        return examination
+    count = replace(count, range=answer.range, support=answer.support, resamples=answer.resamples)
+    return replace(examination, count=count)
 
 
 def options_for(data: Genotypes, **changes: Any) -> Options:
@@ -349,7 +232,7 @@ def relabel(analysis: Analysis, cohort: Cohort, data: Genotypes | None = None) -
     if lineage is None or lineage.f3 is None or cohort.labels == analysis.cohort.labels:
         return relabelled
     if data is not None:
-        return _with_f3(relabelled, _kept(analysis, data))
+        return with_f3(relabelled, kept_for_tree(analysis, data))
     return relabelled if lineage.sets else replace(relabelled, lineage=replace(lineage, f3=None))
 
 

@@ -60,9 +60,6 @@ def fit_structure(
     executor: Executor | None = None,
     store: str | PathLike[str] | None = None,
     watch: Watch | None = None,
-    arrived: Watch | None = None,
-    known: Mapping[str, Sequence[Chain]] | None = None,
-    axes: Spectrum | None = None,
     **settings: Any,
 ) -> StructureRuns:
     """Sample STRUCTURE's admixture model, with `replicates` chains for each K.
@@ -75,9 +72,6 @@ def fit_structure(
         chains on an executor it keeps only those that have finished.
     watch: is called now and then with the chains so far, by one thread at a time. Of the chains on an executor it
         sees only those that have finished.
-    arrived: is called likewise with the finished chains of the lowest Ks, as more of those Ks end.
-    known: finished chains by the `key` of the runs that they came from. Those of these calls and this model are kept.
-    axes: the spectrum of `data`, if the caller has it already. The result holds it for the criteria.
     """
     data = as_genotypes(data)
     check_samplable(data)
@@ -91,10 +85,33 @@ def fit_structure(
     model = Model(
         seed=seed, burnin=burnin, steps=steps, correlated=correlated, separate_alphas=separate_alphas, **settings
     )
-    with working(threads=threads), ExitStack() as stack:
+    with working(threads=threads):
+        return sample(data, None, model, ks, replicates, executor=executor, store=store, watch=watch)
+
+
+def sample(
+    data: Genotypes,
+    axes: Spectrum | None,
+    model: Model,
+    ks: range,
+    replicates: int,
+    *,
+    executor: Executor | None = None,
+    store: str | PathLike[str] | None = None,
+    watch: Watch | None = None,
+    arrived: Watch | None = None,
+    known: Mapping[str, Sequence[Chain]] | None = None,
+) -> StructureRuns:
+    """`fit_structure`, for data and settings that have been checked.
+
+    axes: the spectrum of `data`, if the caller has it already. The result holds it for the criteria.
+    arrived: is called as `watch` is, with the finished chains of the lowest Ks, as more of those Ks end.
+    known: finished chains by the `key` of the runs that they came from. Those of these calls and this model are kept.
+    """
+    with working(), ExitStack() as stack:
         progress(STAGE)
         copies = copies_of(data)
-        need = memory(data.n_samples, len(copies.columns), kmax) + _result_bytes(*data.shape, ks, replicates)
+        need = memory(data.n_samples, len(copies.columns), ks[-1]) + _result_bytes(*data.shape, ks, replicates)
         if need > MAX_MEMORY:
             raise InputError(
                 f"These chains would need {need / 1e9:.1f} GB, and the limit is {MAX_MEMORY / 1e9:.0f} GB. "

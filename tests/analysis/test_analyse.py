@@ -164,10 +164,8 @@ def test_the_chains_estimates_do_not_check_the_sample_again(monkeypatch):
     assert seen and all(each.selection.choices["held_out"] == result.selection.choices["held_out"] for each in seen)
 
 
-@pytest.mark.parametrize(("restarts", "first_shown"), [(3, 4), (4, 2)])
-def test_with_many_starts_even_small_data_give_each_k_as_it_ends(monkeypatch, restarts, first_shown):
-    monkeypatch.setattr("whichk.core.analysis.run.SMALL", 4 * 60 * 300)
+def test_even_small_data_give_each_k_as_it_ends():
     reached = []
-    data = simulate(n_samples=60, n_snps=300)
-    analyse(data, kmax=4, cv=0, restarts=restarts, follow=lambda so_far: reached.append(len(so_far.fits)))
-    assert min(filter(None, reached)) == first_shown
+    data = replace(simulate(n_samples=60, n_snps=300), truth=None)
+    analyse(data, kmax=5, cv=0, follow=lambda so_far: reached.append(len(so_far.fits)))
+    assert list(dict.fromkeys(reached)) == [0, 2, 3, 4, 5]

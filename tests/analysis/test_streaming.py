@@ -11,7 +11,6 @@ from whichk.app.reports import analysis as layout
 from whichk.app.reports import answer_words, results, terminal
 from whichk.core import InputError, Interrupted, analyse, load, project, read_genotypes, simulate
 from whichk.core.admixture.search import Search
-from whichk.core.analysis import run
 from whichk.core.analysis.summary import summarise
 from whichk.core.io import write_plink
 
@@ -25,11 +24,6 @@ CASES = {
     "too few": ({"n_samples": 5, "n_snps": 200}, {}),
     "sampled": (SIZE | {"n_snps": 100}, {"model": "structure", "replicates": 2, "burnin": 20, "steps": 20, "kmax": 4}),
 }
-
-
-@pytest.fixture(autouse=True)
-def one_k_at_a_time(monkeypatch):
-    monkeypatch.setattr(run, "SMALL", 0)
 
 
 @pytest.mark.slow

@@ -7,7 +7,6 @@ from whichk.app.pages import data_words, data_work
 from whichk.app.pages.data_state import Workspace
 from whichk.app.pages.data_work import State
 from whichk.core import simulate
-from whichk.core.analysis import run
 from whichk.core.io import write_plink
 from whichk.core.runtime.scheduler import Cancelled
 
@@ -22,7 +21,6 @@ def files(tmp_path_factory):
 @pytest.fixture
 def workspace(files, monkeypatch):
     """Its fits wait for the button, and `reach(k)` leaves one running with that K finished."""
-    monkeypatch.setattr(run, "SMALL", 0)
     monkeypatch.setattr(data_work, "FITTED_AT_ONCE", 0)
 
     def on_progress():

@@ -14,7 +14,6 @@ from whichk.app.commands import fit_progress
 from whichk.app.reports import results
 from whichk.core import load, read_runs, simulate
 from whichk.core.admixture.search import Search
-from whichk.core.analysis import run
 from whichk.core.io import write_plink
 
 WHICHK = [sys.executable, "-c", "import sys; from whichk.app.cli import main; sys.exit(main())"]
@@ -30,7 +29,6 @@ def bed(tmp_path_factory):
 @pytest.fixture
 def fit(bed, tmp_path, monkeypatch):
     """Runs the command, with a real signal once K = `stop` has ended, and gives its status."""
-    monkeypatch.setattr(run, "SMALL", 0)
     follow = fit_progress.Narrator.follow
 
     def fitting(*words, stop=None):

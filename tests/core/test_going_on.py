@@ -9,11 +9,13 @@ import pytest
 
 from whichk.core import simulate
 from whichk.core.admixture import search
+from whichk.core.admixture.fit import Climb
 from whichk.core.admixture.search import Search
 from whichk.core.analysis import Options, analyse, load
 from whichk.core.analysis.costs import chain_seconds
 from whichk.core.analysis.result import Cohort
 from whichk.core.analysis.run import Interrupted, options_for
+from whichk.core.answer import count
 from whichk.core.data.genotypes import as_genotypes
 from whichk.core.structure import fit as sampler
 
@@ -130,3 +132,26 @@ def test_starts_and_folds_in_other_processes_give_the_same_result(markers):
     with Counting(1, multiprocessing.get_context("spawn")) as executor:
         assert_same(analyse(data, options, executor=executor), here)
     assert executor.tasks > 4 * options.cv + 3 * options.restarts
+
+
+def test_the_answer_is_not_resampled_again_unless_a_call_has_changed(tmp_path, monkeypatch):
+    resampled, support_of = [], count.support_of
+    monkeypatch.setattr(count, "support_of", lambda *given: resampled.append(1) or support_of(*given))
+    calls = simulate(n_samples=60, n_snps=600, f_sub=0.03).calls.copy()
+    first = analyse(as_genotypes(calls), kmax=2, cv=0)
+    first.save(tmp_path / "first")
+    later = analyse(as_genotypes(calls), kmax=4, cv=0, earlier=load(tmp_path / "first"))
+    assert first.answer.resamples and len(resampled) == 1
+    assert_same(later, analyse(as_genotypes(calls), kmax=4, cv=0))
+    calls[0, 0] = (calls[0, 0] + 1) % 3
+    analyse(as_genotypes(calls), kmax=2, cv=0, earlier=first)
+    assert len(resampled) == 3
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_the_shorter_search_leaves_the_headlines_ks_alone_and_still_finds_finer_structure(monkeypatch, seed):
+    monkeypatch.setattr(search, "LARGE", 1)
+    data = unlabelled(scenario="four", n_samples=120, n_snps=3000, f_root=0.1, f_sub=0.04, seed=seed)
+    full, short = (Climb(data, kmax=4, headline_k=headline).up_to(4) for headline in (None, 2))
+    assert np.array_equal(full[2].q, short[2].q) and full[2].logliks == short[2].logliks
+    assert short[4].loglik == pytest.approx(full[4].loglik, abs=1)

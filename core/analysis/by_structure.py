@@ -1,0 +1,63 @@
+"""The stages from the plan to the criteria under STRUCTURE's model: a quick preview, and then the chains."""
+
+from collections.abc import Callable, Generator
+from dataclasses import replace
+from typing import NamedTuple
+
+from whichk.core.analysis import costs
+from whichk.core.analysis.assembling import with_criteria, with_fits, with_trees
+from whichk.core.analysis.fitting import climb_for
+from whichk.core.analysis.judging import Judged, apply_criteria, judge
+from whichk.core.analysis.plan import Plan
+from whichk.core.analysis.result import Analysis
+from whichk.core.analysis.sampling import Sampling
+from whichk.core.answer.count import Examination, with_support
+from whichk.core.choose.held_out import as_choice
+from whichk.core.data.spectrum import Spectrum
+from whichk.core.runtime.scheduler import begin
+from whichk.core.structure.results import StructureRuns
+from whichk.core.tree import Kept
+
+PREVIEWED = 3.0  # chains that are expected to take longer than this many seconds are previewed
+
+
+class Chains(NamedTuple):
+    """How STRUCTURE's chains are run and shown. Their Ks end on other threads, so they cannot be yielded."""
+
+    run: Callable[..., StructureRuns]
+    publish: Callable[[Analysis], None]
+    preview: Callable[[Analysis], object] | None
+
+
+def by_structure(
+    analysis: Analysis, plan: Plan, axes: Spectrum, examination: Examination, kept: Kept, chains: Chains
+) -> Generator[Analysis, None, Analysis]:
+    """The result with the answer's range, as Ks end, and after the criteria. The last is also returned."""
+    costs.start_forecast(plan, examination, 0)
+    if chains.preview and costs.chain_seconds(analysis.cohort, plan.options, range(1, plan.kmax + 1)) > PREVIEWED:
+        chains.preview(with_trees(_by_maximum_likelihood(analysis, plan, axes, examination), kept))
+    if examination.needs_resampling:
+        begin(costs.RESAMPLING)
+        examination = with_support(plan.data, examination)
+        yield (analysis := with_fits(analysis, judge(plan, examination, {})))
+
+    def with_chains(runs: StructureRuns) -> tuple[Analysis, Judged]:
+        sampling = Sampling.of(runs, plan.rows, as_choice(examination.count))
+        judged = judge(plan, examination, sampling.fits())
+        sampled = replace(analysis, sampling=sampling, intervals=sampling.intervals(plan.data.n_samples))
+        return with_trees(with_fits(sampled, judged), kept), judged
+
+    begin(costs.SAMPLING)
+    runs = chains.run(plan, axes, arrived=lambda so_far: chains.publish(with_chains(so_far)[0]))
+    analysis, judged = with_chains(runs)
+    yield analysis
+    yield (analysis := with_criteria(analysis, apply_criteria(runs.evidence, examination), plan, judged))
+    return analysis
+
+
+def _by_maximum_likelihood(analysis: Analysis, plan: Plan, axes: Spectrum, examination: Examination) -> Analysis:
+    """The unfinished analysis that ADMIXTURE's model gives, up to the K to look at."""
+    plan = replace(plan, options=replace(plan.options, model="admixture"))
+    judged = judge(plan, examination, climb_for(plan, axes).up_to(analysis.awaited_k))
+    selection = replace(analysis.selection, sampled=False)
+    return with_fits(replace(analysis, options=plan.options, selection=selection), judged)

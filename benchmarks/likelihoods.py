@@ -2,9 +2,10 @@
 
     python benchmarks/likelihoods.py accuracy HAPMAP3 [--samples 2]
     python benchmarks/likelihoods.py speed HAPMAP3 [--pcangsd PROGRAM] [--ngsadmix PROGRAM]
-    python benchmarks/likelihoods.py memory [--snps 1000000]
+    python benchmarks/likelihoods.py memory [--snps 1000000] [--kmax 3]
 
 HAPMAP3 is a folder with ADMIXTURE's sample data, hapmap3.bed, and a popmap.txt. Its people are sequenced again.
+`memory` writes a temporary file of 9 kB for each SNP.
 """
 
 import argparse
@@ -12,13 +13,12 @@ import gzip
 import json
 import re
 import shutil
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 from common import WHICHK, hardware, print_table, run_timed, timed
+from scipy.stats import binom, poisson
 
 from whichk.core import fit_k, read_genotypes
 from whichk.core.admixture.align import match
@@ -137,23 +137,35 @@ def speed(args: argparse.Namespace) -> None:
     )
 
 
-ANALYSIS = """
-import sys
-from whichk.core import analyse, simulate
-from whichk.core.simulation.sequencing import sequence
-data = sequence(simulate(f_root=0.05, f_sub=0.05, n_samples=500, n_snps=int(sys.argv[1])), 2)
-assert analyse(data, kmax=3, restarts=1, cv=2).answer.k == 3
-"""
+def write_large_beagle(path: Path, n_snps: int, n: int = 500) -> None:
+    """Three populations at 2×, with one individual sampled twice. Each genotype has 256 equally likely texts."""
+    rng, chances = np.random.default_rng(0), np.array([0.99, 0.5, 0.01])
+    reads, first = (each[:, None] for each in np.tril_indices(12))
+    chance = poisson.pmf(reads, 2) * binom.pmf(first, reads, chances)  # of each outcome, for each genotype
+    likelihoods = chance[[np.searchsorted(own.cumsum(), (np.arange(256) + 0.5) / 256) for own in chance.T]]
+    likelihoods /= likelihoods.sum(2, keepdims=True)
+    texts = np.array(["".join(f"\t{each:.3f}" for each in call) for call in likelihoods.reshape(-1, 3)], "S18")
+    with path.open("wb") as file:
+        file.write(("\t".join(["marker\tallele1\tallele2", *(f"Ind{i // 3}" for i in range(3 * n))]) + "\n").encode())
+        for start in range(0, n_snps, 1000):
+            root = rng.uniform(0.05, 0.95, (min(1000, n_snps - start), 1))
+            p = (256 * rng.beta(19 * root, 19 * (1 - root), (len(root), 3))).astype(np.uint8)[:, np.arange(n) % 3]
+            one, other, outcome = rng.integers(256, size=(3, *p.shape), dtype=np.uint8)
+            genotypes = np.add(one < p, other < p, dtype=np.intp)
+            genotypes[:, 3] = genotypes[:, 0]
+            for site, row in enumerate(texts[256 * genotypes + outcome], start):
+                file.write(b"chr%d_%d\t0\t1%s\n" % (1 + 20 * site // n_snps, 1000 * site + 1, row.tobytes()))
 
 
 def memory(args: argparse.Namespace) -> None:
-    subprocess.run([sys.executable, "-c", ANALYSIS, "2000"], check=True)  # compiling takes memory too
-    sizes = args.snps // 4, args.snps
-    peaks = [run_timed([sys.executable, "-c", ANALYSIS, size])[1] for size in sizes]
-    print_table(
-        ["Likelihoods", "Peak MB"], [[f"500 × {s:,}", f"{peak:,.0f}"] for s, peak in zip(sizes, peaks, strict=True)]
-    )
-    print(f"Each further call takes {(peaks[1] - peaks[0]) * 2**20 / 500 / (sizes[1] - sizes[0]):.2f} bytes.")
+    sizes, peaks = (args.snps // 4, args.snps), []
+    for size in (2000, *sizes):  # the first compiles the kernels, which takes memory too
+        with tempfile.TemporaryDirectory() as folder:
+            write_large_beagle(beagle := Path(folder, "large.beagle"), size)
+            peaks.append(run_timed([WHICHK, "fit", beagle, "--out", Path(folder, "out"), "--kmax", args.kmax])[1])
+    rows = [[f"500 × {size:,}", f"{peak:,.0f}"] for size, peak in zip(sizes, peaks[1:], strict=True)]
+    print_table(["Likelihoods", f"Peak MB of whichk fit --kmax {args.kmax}"], rows)
+    print(f"Each further call takes {(peaks[2] - peaks[1]) * 2**20 / 500 / (sizes[1] - sizes[0]):.2f} bytes.")
 
 
 if __name__ == "__main__":
@@ -163,6 +175,7 @@ if __name__ == "__main__":
     parser.add_argument("--samples", type=int, default=2, help="draws of each set of populations")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--snps", type=int, default=1_000_000)
+    parser.add_argument("--kmax", type=int, default=3, help="of the fits whose memory is measured")
     parser.add_argument("--pcangsd", default=shutil.which("pcangsd"))
     parser.add_argument("--ngsadmix", default=shutil.which("NGSadmix"))
     parser.add_argument("--no-twin", action="store_true", help="skip the NumPy twin, which takes minutes")

@@ -174,9 +174,13 @@ class Ascent:
             self._tiles = _Parked(self._p)
         return self
 
-    def loglik_of(self, other: Packed) -> float:
-        """The log-likelihood of other calls of the same individuals, such as masked ones, at the best Q and P."""
-        state = (other.planes, self._q[KNOWN], self._best_p, False, self._empty_moments(), self._logliks)
+    def loglik_of(self, other: Packed, q: NDArray[np.floating] | None = None) -> float:
+        """The log-likelihood of other calls of the same individuals, such as masked ones, at the best Q and P.
+
+        `q` takes the place of the best Q.
+        """
+        tiles = self._q[KNOWN] if q is None else to_tiles(q.T, 1, 1 / self._k)[0]
+        state = (other.planes, tiles, self._best_p, False, self._empty_moments(), self._logliks)
         parts = 1 + 4 * self._cost // BURST
         spread(lambda part: kernels.gather(*state, part, parts, new_scratch(self._k)), range(parts))
         return float(self._logliks.sum())

@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 
 from whichk.core.admixture.packed import LOW
 from whichk.core.admixture.results import Fit
-from whichk.core.data.likelihoods import EVEN, WHOLE, Likelihoods
+from whichk.core.data.bits import EVERY
+from whichk.core.data.likelihood_kernels import three_of
+from whichk.core.data.likelihoods import EVEN, Likelihoods
 from whichk.core.runtime.jit import kernel
 from whichk.core.runtime.scheduler import checkpoint, spread
 
@@ -29,7 +31,7 @@ def at_the_edge(likelihoods: Likelihoods, fit: Fit) -> Fit:
 
     def of(part: slice) -> float:
         checkpoint()
-        return _loglik(likelihoods.held()[part], by_cluster, p[:, part].astype(float))
+        return _loglik(likelihoods.cut(EVERY, part), by_cluster, p[:, part].astype(float))
 
     gain = sum(spread(of, likelihoods.parts())) + likelihoods.log_scale() - fit.loglik
     if not gain > 0:
@@ -47,12 +49,9 @@ def _loglik(codes: NDArray[np.uint32], q: NDArray[np.float64], p: NDArray[np.flo
             for i in range(len(h)):
                 h[i] += q[k, i] * p[k, column]
         for i in range(len(h)):
-            two, none, rest = (
-                float(np.int32(codes[column, i] & 0xFFFF)),
-                float(np.int32(codes[column, i] >> 16)),
-                1 - h[i],
-            )
-            product[i] *= (none * rest * rest + 2 * (WHOLE - none - two) * h[i] * rest + two * h[i] * h[i]) * (1 / EVEN)
+            none, one, two = three_of(codes[column, i])
+            rest = 1 - h[i]
+            product[i] *= (none * rest * rest + 2 * one * h[i] * rest + two * h[i] * h[i]) * (1 / EVEN)
         if column % RUN == RUN - 1 or column == p.shape[1] - 1:
             for i in range(len(h)):
                 total, product[i] = total + math.log(product[i]), 1.0

@@ -1,9 +1,13 @@
-"""Cross-validation as ADMIXTURE does it: mask a fold of the calls, refit, and predict them."""
+"""Cross-validation as ADMIXTURE does it: mask a fold of the calls, refit, and predict them.
+
+`Doses`, which ADMIXTURE does not read, are predicted from smoothed frequencies.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from whichk.core.admixture.ascent import Ascent, sparingly
 from whichk.core.admixture.packed import pack
@@ -16,6 +20,7 @@ from whichk.core.runtime.scheduler import progress, spread, working
 
 STAGE = "Cross-validating"
 TOLERANCE = 2e-6  # per call; the errors then agree with fully converged folds to about 1e-4
+PRIOR = 2  # allele copies: the weight of a uniform prior, as in Laplace's rule and STRUCTURE's λ = 1
 PATTERN = 1 << 24  # the random pattern of folds covers this many calls, or 1,024 SNPs if more; later SNPs repeat it
 
 
@@ -42,6 +47,7 @@ def _errors(fits: Mapping[int, Fit], data: Genotypes, folds: int, seed: int) -> 
         progress(STAGE)
         packed = pack(data)
         masks, size = _fold_masks(data, folds, seed), max(fits) * data.n_columns
+        copies = data.ploidy * data.row_weights * (data.loci_called / data.n_snps) * (1 - 1 / folds)
         finished: list[int] = []  # the Ks of the refits that have ended
 
         def held_out(fold: int) -> tuple[list[float], int, float]:
@@ -53,7 +59,7 @@ def _errors(fits: Mapping[int, Fit], data: Genotypes, folds: int, seed: int) -> 
 
             def predict(fit: Fit) -> float:
                 run = Ascent(training, fit.q, packed.flip(fit.p), TOLERANCE * data.n_samples * data.n_snps)
-                loglik = run.climb().loglik_of(masked)
+                loglik = run.climb().loglik_of(masked, _smoothed(run.q, copies) if data.doses else None)
                 finished.append(fit.q.shape[1])
                 progress(STAGE, sum(finished) / (folds * sum(fits)))
                 return loglik
@@ -66,6 +72,17 @@ def _errors(fits: Mapping[int, Fit], data: Genotypes, folds: int, seed: int) -> 
     errors = (perfect.sum() - logliks.sum(0)) / calls.sum()
     by_fold = (perfect - logliks.T) / np.maximum(calls, 1)
     return list(zip(errors.tolist(), map(tuple, by_fold.tolist()), strict=True))
+
+
+def _smoothed(q: NDArray[np.float64], copies: NDArray[np.floating]) -> NDArray[np.float64]:
+    """A Q that predicts as if every cluster had PRIOR more allele copies, at the frequency of the whole sample.
+
+    `copies` is what each individual's training calls are worth at a locus. A cluster with few copies lacks many
+    alleles by chance, and the likeliest frequency of 0 would call each of them impossible. Those few calls would then
+    outweigh all that the clusters predict well. The new frequencies are mixtures of the old, so Q can do the mixing.
+    """
+    sizes = copies @ q
+    return q @ ((np.diag(sizes) + PRIOR * sizes / sizes.sum()) / (sizes[:, None] + PRIOR))
 
 
 def _fold_masks(data: Genotypes, folds: int, seed: int) -> Words:

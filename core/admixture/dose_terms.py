@@ -1,7 +1,7 @@
 """What a call adds to the Newton step where it is a dosage or a genotype likelihood (see `data/doses.py`).
 
 The planes are the summary's words, the mask of observed calls, the mask of flipped columns, and the codes. Here every
-call becomes a word with 16 bits for the allele that the fit counts, and 16 for the other.
+call becomes a word: a likelihood's code, or 16 bits for the copies of the allele that the fit counts and 16 for others.
 """
 
 from typing import Any
@@ -10,11 +10,12 @@ import numpy as np
 
 from whichk.core.admixture.packed import Planes, Tiles
 from whichk.core.data.bits import TILE
-from whichk.core.data.likelihoods import EVEN, FLAT, WHOLE
+from whichk.core.data.likelihoods import EVEN, FLAT, ROOT, TWO_LIKELIER, WHOLE
 from whichk.core.runtime.jit import inline
 from whichk.core.runtime.simd import (
     WIDTH,
     as_number,
+    by_sign,
     frexp,
     item,
     larger,
@@ -27,30 +28,31 @@ from whichk.core.runtime.simd import (
 )
 
 # Rows of `terms`, after those of the derivatives: a block's calls, the same as they lie in the data, and powers of 2.
-CALLS, STAGED, SHED = 2 * WIDTH, 3 * WIDTH, 4 * WIDTH
+CALLS, STAGED, SHED = 2 * WIDTH, 3 * WIDTH, 5 * WIDTH
+NONE, ONE, TWO = range(CALLS, SHED, WIDTH)  # likelihoods are decoded over the calls
 AHEAD = 2  # blocks to prefetch
 
 
 @inline
-def _fetch(planes: Planes, own: int, block: int, is_q: bool, terms: Tiles, half: int, blank: int) -> None:
+def _fetch(planes: Planes, own: int, block: int, is_q: bool, terms: Tiles, size: int, blank: int) -> None:
     """Copy the calls at which tile `own` crosses a block into `terms`, with a lane for each member of the tile.
 
-    A stored call has `half` bits for each allele. Masked calls become `blank`.
+    A stored call takes `size` bytes: one for a dosage, and three for likelihoods. Masked calls become `blank`.
     """
     kept, flips, codes = planes[1], planes[2], planes[3]
     columns, people = (block, own) if is_q else (own, block)
     tile, shift = divmod(np.uint64(columns * WIDTH), np.uint64(TILE))
-    across, low = codes.shape[1] // WIDTH, (1 << half) - 1
+    across = codes.shape[1] // WIDTH
     keep = load(terms, 0) * 0.0
     if len(kept):
         keep = load(kept, np.int64(np.uint32(tile) % np.uint32(len(kept))) * across + people) >> shift
     # Where each allele has a column there are no flips, and the other alleles' copies count in their own columns.
-    turned, high = (item(flips, tile) >> shift, low) if len(flips) else (np.uint64(0), 0)
+    turned, high = (item(flips, tile) >> shift, 15) if len(flips) else (np.uint64(0), 0)
     for row in range(WIDTH):
-        at, turn = (columns * WIDTH + row) * across + people, half * np.int64(turned >> np.uint64(row) & np.uint64(1))
-        prefetch(codes, (at + AHEAD * (WIDTH * across if is_q else 1)) * half // 16)
-        code = load_words(codes, at)
-        word = (code >> turn & low) ^ ((code >> (half - turn) & high) << 16)
+        at, turn = (columns * WIDTH + row) * across + people, np.int64(turned >> np.uint64(row) & np.uint64(1))
+        prefetch(codes, (at + AHEAD * (WIDTH * across if is_q else 1)) * size // 4)
+        code, half = load_words(codes, at), 4 * turn
+        word = code ^ (TWO_LIKELIER * turn) if size == 3 else (code >> half & 15) ^ ((code >> (4 - half) & high) << 16)
         if len(kept):
             word = ((word ^ blank) & sign_mask(keep << (31 - row))) ^ blank
         store(terms, (CALLS if is_q else STAGED) + row, word)
@@ -60,20 +62,28 @@ def _fetch(planes: Planes, own: int, block: int, is_q: bool, terms: Tiles, half:
 
 @inline
 def fetch_likelihoods(planes: Planes, own: int, block: int, is_q: bool, terms: Tiles) -> None:
-    _fetch(planes, own, block, is_q, terms, 16, FLAT)
+    """Decode as `three_of` does. In a loop of its own, this keeps `derive_likelihood` within the registers."""
+    _fetch(planes, own, block, is_q, terms, 3, FLAT)
+    for row in range(WIDTH):
+        word = load(terms, CALLS + row)
+        one, root = as_number(word & WHOLE), as_number(word & ROOT) * (1 / ROOT)
+        half = WHOLE / 2 - 0.5 * one
+        less = (root * root) * (root * root) * half
+        more = 2.0 * half - less
+        store(terms, NONE + row, by_sign(word << 8, less, more))
+        store(terms, ONE + row, one)
+        store(terms, TWO + row, by_sign(word << 8, more, less))
 
 
 @inline
 def fetch_dosages(planes: Planes, own: int, block: int, is_q: bool, terms: Tiles) -> None:
-    _fetch(planes, own, block, is_q, terms, 4, 0)
+    _fetch(planes, own, block, is_q, terms, 1, 0)
 
 
 @inline
 def derive_likelihood(planes: Planes, terms: Tiles, row: int, h: Any, anew: bool) -> Any:
     """As newton.py's `_derive_snp`, for the likelihood L₀(1 − h)² + 2L₁h(1 − h) + L₂h² (Skotte et al. 2013)."""
-    word, rest = load(terms, CALLS + row), 1.0 - h
-    two, none = as_number(word & 0xFFFF), as_number(word >> 16)
-    one = WHOLE - none - two
+    none, one, two, rest = load(terms, NONE + row), load(terms, ONE + row), load(terms, TWO + row), 1.0 - h
     without, within = none * rest + one * h, one * rest + two * h
     likelihood = without * rest + within * h
     twice_inverse = 2.0 / likelihood

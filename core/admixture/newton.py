@@ -113,7 +113,7 @@ def _functions_for(planes: Any) -> tuple[Any, Any]:
     """How calls are fetched and derived. Their kind shows in the planes' type, so it is settled as numba compiles."""
     if len(planes) < 4:
         return _fetch_bits, _derive_allele if len(planes) == 2 else _derive_snp
-    if planes[3].dtype.bitwidth == 8:
+    if planes[3].ndim == 2:
         return dose_terms.fetch_dosages, dose_terms.derive_dosage
     return dose_terms.fetch_likelihoods, dose_terms.derive_likelihood
 

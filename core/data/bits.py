@@ -34,6 +34,11 @@ def block_width(n_samples: int) -> int:
     return lines_per_block(n_samples * TILE, least=2) * TILE
 
 
+def listed(index: Index, count: int) -> NDArray[np.intp]:
+    """The positions that `index` picks among `count`."""
+    return np.arange(*index.indices(count)) if isinstance(index, slice) else np.ascontiguousarray(index, np.intp)
+
+
 def to_words(flags: NDArray[np.bool_] | NDArray[np.integer]) -> Words:
     """Pack rows × columns flags into tiles × rows words, padded with 0."""
     packed = np.packbits(flags, axis=1, bitorder="little")
@@ -93,7 +98,7 @@ class Bits:
             tiles: Index = slice(start // TILE, tiles_for(stop))
             places, width = slice(start % TILE, start % TILE + stop - start), max(stop - start, 0)
         else:
-            wanted = np.arange(*columns.indices(self.n_columns)) if isinstance(columns, slice) else columns
+            wanted = listed(columns, self.n_columns)
             tiles, within = np.unique(wanted // TILE, return_inverse=True)
             places, width = within * TILE + wanted % TILE, len(wanted)
         people = np.arange(self.n_samples)[rows]

@@ -6,9 +6,8 @@ or one allele of a locus with many.
 Every kind supplies a call's score, which is its expected dose less the one that a frequency predicts, and its weight,
 which is the share of a true deviation that the score recovers. The checks and the answer need nothing else.
 
-A call's code is an unsigned integer that holds two numbers: one for the counted allele in its low bits, and one for the
-other allele in its high bits. Swapping them swaps the alleles. Each call is also rounded to a diploid count in `Bits`,
-which marks the missing calls and is enough to measure linkage.
+A call's code is an unsigned integer, whose meaning each kind gives. Each call is also rounded to a diploid count in
+`Bits`, which marks the missing calls and is enough to measure linkage.
 """
 
 import weakref
@@ -38,7 +37,7 @@ MOST_COPIES = 8
 class Doses(Bits):
     """What the kinds share. Their methods take and give arrays of columns × individuals, as the codes lie."""
 
-    codes: Codes = field(repr=False)  # columns × individuals, each padded with BLANK to whole tiles
+    codes: Codes = field(repr=False)  # columns × individuals, each padded with BLANK to whole tiles, and `_stored`
     ploidies: NDArray[np.int8] = field(repr=False)  # N
 
     KIND: ClassVar[Kind]
@@ -53,8 +52,8 @@ class Doses(Bits):
             nonlocal n_columns
             for block in blocks:
                 n_columns += len(block)
-                yield np.pad(block, ((0, 0), (0, -n % TILE)), constant_values=cls.BLANK)
-            yield np.full((-n_columns % TILE, tiles_for(n) * TILE), cls.BLANK)
+                yield cls._stored(np.pad(block, ((0, 0), (0, -n % TILE)), constant_values=cls.BLANK))
+            yield cls._stored(np.full((-n_columns % TILE, tiles_for(n) * TILE), cls.BLANK))
 
         codes = stacked(padded())
         doses = cls(Bits.blank(n, n_columns).words, n, n_columns, codes, ploidies.astype(np.int8))
@@ -63,6 +62,11 @@ class Doses(Bits):
             checkpoint()
             doses.put(part.start, np.ascontiguousarray(cls._summary(doses.cut(EVERY, part)).T), 2)
         return doses
+
+    @staticmethod
+    def _stored(codes: Codes) -> Codes:
+        """Codes in the form in which they are kept, and from which `cut` restores them."""
+        return codes
 
     @property
     def ploidy(self) -> int:
@@ -93,7 +97,7 @@ class Doses(Bits):
     def swapped(self, columns: NDArray[np.bool_]) -> Self:
         def turned(part: slice) -> Codes:
             codes = self.cut(EVERY, part)
-            return np.where(columns[part, None], _turned(codes), codes)
+            return np.where(columns[part, None], self._turned(codes), codes)
 
         return self.of_codes(map(turned, self.parts()), self.ploidies)
 
@@ -113,6 +117,11 @@ class Doses(Bits):
     def log_scale(self) -> float:
         """The constant that the fit's kernels leave out of the log-likelihood."""
         return 0.0
+
+    @staticmethod
+    def _turned(codes: Codes) -> Codes:
+        """The codes of the same calls, with the other allele counted."""
+        raise NotImplementedError
 
     @staticmethod
     def _summary(codes: Codes) -> NDArray[np.int8]:
@@ -141,13 +150,8 @@ class Doses(Bits):
 
 
 def halves(codes: Codes, dtype: Any = np.float32) -> tuple[np.ndarray, np.ndarray]:
-    half = 4 * codes.itemsize
-    return (codes & (1 << half) - 1).astype(dtype), (codes >> half).astype(dtype)
-
-
-def _turned(codes: np.ndarray) -> np.ndarray:
-    half = 4 * codes.itemsize
-    return codes << half | codes >> half
+    """From the codes of `Dosages`, the copies of the counted allele and those of others."""
+    return (codes & 15).astype(dtype), (codes >> 4).astype(dtype)
 
 
 class Dosages(Doses):
@@ -170,6 +174,10 @@ class Dosages(Doses):
     def unpack(self, rows: Index, columns: Index, ploidy: int) -> NDArray[np.int8]:
         codes = self.cut(rows, columns)
         return np.ascontiguousarray(((codes & 15).view(np.int8) - (codes == 0)).T)
+
+    @staticmethod
+    def _turned(codes: np.ndarray) -> Codes:
+        return codes << 4 | codes >> 4
 
     @staticmethod
     def _summary(codes: Codes) -> NDArray[np.int8]:
@@ -198,7 +206,7 @@ class Dosages(Doses):
         return sums / np.maximum(pairs, 1), (pairs > 0).astype(np.float32)
 
     def best_loglik(self, codes: Codes) -> float:
-        return self.best_of_counted(codes) + self.best_of_counted(_turned(codes))
+        return self.best_of_counted(codes) + self.best_of_counted(self._turned(codes))
 
     @staticmethod
     def best_of_counted(codes: Codes) -> float:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from whichk.core.data.bits import EVERY, TILE, Bits, Index, block_width
+from whichk.core.data.bits import EVERY, TILE, Bits, Index, block_width, listed
 from whichk.core.data.bits import MISSING as MISSING
 from whichk.core.data.blocks import BLOCK as BLOCK
 from whichk.core.data.blocks import ranges
@@ -186,7 +186,7 @@ class Genotypes:
         """
         from whichk.core.data.decode import decode
 
-        rows, columns = _listed(rows, self.n_samples), _listed(columns, self.n_columns)
+        rows, columns = listed(rows, self.n_samples), listed(columns, self.n_columns)
         out, held = np.empty((len(columns), len(rows)), np.float32), np.empty((2, len(rows)), np.uint32)
         decode(
             self.bits.words,
@@ -225,7 +225,7 @@ class Genotypes:
 
         `members` (N × groups) says who is in each group. `Doses` count as the certain calls that they are worth.
         """
-        columns = _listed(columns, self.n_columns)
+        columns = listed(columns, self.n_columns)
         if self.doses:
             groups = [self.doses.frequencies(np.flatnonzero(group), columns) for group in members.T]
             copies, frequency = np.reshape(groups, (len(groups), 2, len(columns))).transpose(1, 0, 2)
@@ -235,10 +235,6 @@ class Genotypes:
             for total, values in zip(sums, ((1, 1, 1), (0, 1, self.ploidy)), strict=True):
                 total[:, part] = weights @ self.valued(np.array(values)[:, None], EVERY, columns[part])
         return sums
-
-
-def _listed(index: Index, count: int) -> NDArray[np.intp]:
-    return np.arange(*index.indices(count)) if isinstance(index, slice) else np.ascontiguousarray(index, np.intp)
 
 
 def numbered(count: int) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from whichk.core.data.likelihoods import WHOLE
+from whichk.core.data.likelihoods import FLAT, ROOT, TIE, TWO_LIKELIER, WHOLE
 from whichk.core.runtime.jit import inline, kernel
 
 EDGE = 1e-6  # a frequency that is likeliest beyond this is 0 or 1
@@ -13,10 +13,65 @@ STEPS, SETTLED = 60, 1e-9
 
 
 @inline
-def _derivatives(code: int, f: float, rest: float) -> tuple[Any, Any]:
+def code_of(none: float, one: float, two: float) -> int:
+    """From the likelihoods of no copy, one and two, on any scale. Three zeros are a missing call."""
+    total, least = none + one + two, min(none, two)
+    if total <= 0:
+        return FLAT
+    root = int(TIE * np.sqrt(np.sqrt(np.float32(2 * least / (none + two)))) + 0.5) if least > 0 else 0
+    return TWO_LIKELIER * ((two > none) & (root < TIE)) | root << 16 | int(one * (WHOLE / total) + 0.5)
+
+
+@inline
+def three_of(code: int) -> tuple[Any, Any, Any]:
+    """The inverse of `code_of`, as likelihoods that sum to WHOLE."""
+    one, root = np.float32(np.int32(code & WHOLE)), np.float32(np.int32(code & ROOT)) * np.float32(1 / ROOT)
+    rest = np.float32(WHOLE) - one
+    less = np.float32(0.5) * rest * (root * root) * (root * root)
+    return (less, one, rest - less) if code & TWO_LIKELIER else (rest - less, one, less)
+
+
+@kernel
+def encode(likelihoods: NDArray[np.float64]) -> NDArray[np.uint32]:
+    codes = np.empty(len(likelihoods), np.uint32)
+    for i in range(len(codes)):
+        codes[i] = code_of(likelihoods[i, 0], likelihoods[i, 1], likelihoods[i, 2])
+    return codes
+
+
+@kernel
+def decode(codes: NDArray[np.uint32]) -> NDArray[np.float32]:
+    out = np.empty((3, len(codes)), np.float32)
+    for i in range(len(codes)):
+        out[0, i], out[1, i], out[2, i] = three_of(codes[i])
+    return out
+
+
+@kernel
+def as_bytes(codes: NDArray[np.uint32]) -> NDArray[np.uint8]:
+    """Columns × individuals × 3, with the lowest byte first."""
+    stored = np.empty((*codes.shape, 3), np.uint8)
+    flat, out = codes.reshape(-1), stored.reshape(-1)
+    for i in range(len(flat)):
+        out[3 * i], out[3 * i + 1], out[3 * i + 2] = flat[i], flat[i] >> 8, flat[i] >> 16
+    return stored
+
+
+@kernel
+def from_bytes(stored: NDArray[np.uint8], rows: NDArray[np.intp], columns: NDArray[np.intp]) -> NDArray[np.uint32]:
+    """Columns × rows codes."""
+    codes = np.empty((len(columns), len(rows)), np.uint32)
+    for c in range(len(columns)):
+        column = stored[columns[c]].reshape(-1)
+        for i in range(len(rows)):
+            at = np.uint64(3 * rows[i])
+            codes[c, i] = column[at] | column[at + np.uint64(1)] << 8 | column[at + np.uint64(2)] << 16
+    return codes
+
+
+@inline
+def _derivatives(none: float, one: float, two: float, f: float, rest: float) -> tuple[Any, Any]:
     """The first derivative in f of a call's log-likelihood, and the negative second. `rest` is 1 − f."""
-    two, none = np.float32(np.int32(code & 0xFFFF)), np.float32(np.int32(code >> 16))
-    one = np.float32(WHOLE) - none - two
     without, within = none * rest + one * f, one * rest + two * f  # given that one copy is the other allele, or not
     twice_inverse = np.float32(2) / (without * rest + within * f)
     slope = ((one - none) * rest + (two - one) * f) * twice_inverse
@@ -24,26 +79,24 @@ def _derivatives(code: int, f: float, rest: float) -> tuple[Any, Any]:
 
 
 @inline
-def _summed(calls: NDArray[np.uint32], f: float) -> tuple[float, float]:
+def _summed(calls: NDArray[np.float32], f: float) -> tuple[float, float]:
     slope = curvature = 0.0
-    for i in range(len(calls)):
-        first, second = _derivatives(calls[i], f, 1 - f)
+    for i in range(calls.shape[1]):
+        first, second = _derivatives(calls[0, i], calls[1, i], calls[2, i], f, 1 - f)
         slope, curvature = slope + first, curvature + second
     return slope, curvature
 
 
 @kernel
-def likeliest_frequencies(
-    codes: NDArray[np.uint32], rows: NDArray[np.intp], columns: NDArray[np.intp]
-) -> NDArray[np.float64]:
+def likeliest_frequencies(codes: NDArray[np.uint32]) -> NDArray[np.float64]:
     """Each column's frequency by maximum likelihood under random mating, and 0 if it has no call.
 
     Newton's method finds it, and halves the interval that is known to hold it whenever a step would leave that.
     """
-    frequencies, calls = np.zeros(len(columns)), np.empty(len(rows), np.uint32)
-    for c in range(len(columns)):
-        for i in range(len(rows)):
-            calls[i] = codes[columns[c], rows[i]]
+    frequencies, calls = np.zeros(len(codes)), np.empty((3, codes.shape[1]), np.float32)
+    for c in range(len(codes)):
+        for i in range(codes.shape[1]):
+            calls[0, i], calls[1, i], calls[2, i] = three_of(codes[c, i])
         if _summed(calls, EDGE)[0] <= 0:
             continue
         if _summed(calls, 1 - EDGE)[0] >= 0:
@@ -69,5 +122,6 @@ def scores(codes: NDArray[np.uint32], frequency: NDArray[np.float64]) -> NDArray
         prior = min(max(frequency[c], EDGE), 1 - EDGE)
         f, rest, variance = np.float32(prior), np.float32(1 - prior), np.float32(frequency[c] * (1 - frequency[c]))
         for i in range(codes.shape[1]):
-            out[c, i] = variance * _derivatives(codes[c, i], f, rest)[0]
+            none, one, two = three_of(codes[c, i])
+            out[c, i] = variance * _derivatives(none, one, two, f, rest)[0]
     return out

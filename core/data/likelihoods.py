@@ -1,7 +1,13 @@
 """Calls that leave a diploid's dose in doubt: genotype likelihoods (Skotte et al. 2013), and dominant bands.
 
-The likelihoods of a call's three doses are scaled to sum to WHOLE. A word has those of two copies and of none, and the
-heterozygote's is the rest.
+The likelihoods of a call's three doses are scaled to sum to WHOLE, and its code takes three bytes:
+
+    bits 0–15     the heterozygote's likelihood; the homozygotes share the rest
+    bits 16–22    the fourth root of the less likely homozygote's share, from 0 for none to TIE for a half
+    bit 23        set if the likelier homozygote has two copies
+
+That share is about the chance of a wrong read, which the root holds to 6 % at Phred 20 and to 10 % at Phred 30, finer
+than a VCF's PL. Its rounding favours neither allele, and so cancels in a sum of log-likelihoods.
 """
 
 import math
@@ -11,21 +17,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whichk.core import thresholds
-from whichk.core.data.bits import EVERY, MISSING, Bits, Index
-from whichk.core.data.doses import Codes, Doses, Floats, Kind, Singles, halves
+from whichk.core.data.bits import EVERY, MISSING, Bits, Index, listed
+from whichk.core.data.doses import Codes, Doses, Floats, Kind, Singles
 from whichk.core.runtime.remember import remembered
 from whichk.core.runtime.scheduler import checkpoint, spread
 
 WHOLE = 65_535  # a multiple of 3, 5 and 17, so that the likelihoods of a few reads are held exactly
 EVEN = WHOLE // 3  # each likelihood of a call without reads. The fit's kernels take it as their unit
-FLAT = EVEN << 16 | EVEN
-ROUND = 0.4999  # short of a half, so that two likelihoods never round to more than the whole
+TIE = 127
+ROOT, TWO_LIKELIER = TIE << 16, 1 << 23  # masks; the heterozygote's is WHOLE
+FLAT = ROOT | EVEN
 
 
-def _three(codes: Codes) -> tuple[Singles, Singles, Singles]:
-    """The likelihoods of no copy, of one and of two."""
-    two, none = halves(codes)
-    return none, WHOLE - none - two, two
+def three_likelihoods(codes: Codes) -> Singles:
+    """3 × the shape of `codes`: the likelihoods of no copy, of one and of two."""
+    from whichk.core.data.likelihood_kernels import decode  # numba is slow to import
+
+    return decode(codes.ravel()).reshape(3, *codes.shape)
 
 
 class Likelihoods(Doses):
@@ -37,10 +45,9 @@ class Likelihoods(Doses):
     @staticmethod
     def encode(likelihoods: NDArray[np.floating]) -> Codes:
         """From … × 3 likelihoods of no copy, one and two, on any scale. Three zeros are a missing call."""
-        total = likelihoods.sum(-1, dtype=float)
-        scale = WHOLE / np.where(total > 0, total, 1)
-        none, two = ((likelihoods[..., dose] * scale + ROUND).astype(np.uint32) for dose in (0, 2))
-        return np.where(total > 0, none << 16 | two, np.uint32(FLAT))
+        from whichk.core.data.likelihood_kernels import encode
+
+        return encode(np.ascontiguousarray(likelihoods, float).reshape(-1, 3)).reshape(likelihoods.shape[:-1])
 
     @classmethod
     def of_reads(cls, counted: NDArray[np.integer], other: NDArray[np.integer], error: float) -> Codes:
@@ -49,9 +56,24 @@ class Likelihoods(Doses):
         logs = counted[..., None] * chances + other[..., None] * chances[::-1]
         return cls.encode(np.exp(logs - logs.max(-1, keepdims=True)))
 
+    @staticmethod
+    def _stored(codes: Codes) -> Codes:
+        from whichk.core.data.likelihood_kernels import as_bytes
+
+        return as_bytes(np.ascontiguousarray(codes))
+
+    def cut(self, rows: Index, columns: Index) -> Codes:
+        from whichk.core.data.likelihood_kernels import from_bytes
+
+        return from_bytes(self.held(), listed(rows, self.n_samples), listed(columns, self.n_columns))
+
+    @staticmethod
+    def _turned(codes: Codes) -> Codes:
+        return np.where(codes & ROOT == ROOT, codes, codes ^ TWO_LIKELIER)
+
     def decoded(self) -> Singles:
         """N × columns × 3: the likelihoods of no copy, one and two, which sum to 1."""
-        return np.stack(_three(self.cut(EVERY, EVERY).T), -1) / np.float32(WHOLE)
+        return three_likelihoods(self.cut(EVERY, EVERY)).T / np.float32(WHOLE)
 
     @property
     def ploidy(self) -> int:
@@ -66,7 +88,7 @@ class Likelihoods(Doses):
 
     @staticmethod
     def _summary(codes: Codes) -> NDArray[np.int8]:
-        none, one, two = _three(codes)
+        none, one, two = three_likelihoods(codes)
         dose = 1 + (two > np.maximum(one, none)).view(np.int8) - (none > np.maximum(one, two)).view(np.int8)
         return np.where(codes == FLAT, np.int8(MISSING), dose)
 
@@ -75,7 +97,7 @@ class Likelihoods(Doses):
 
         def of(part: slice) -> Floats:
             checkpoint()
-            return likeliest_frequencies(self.held(), rows, columns[part])
+            return likeliest_frequencies(self.cut(rows, columns[part]))
 
         return np.concatenate([np.empty(0), *spread(of, self.parts(len(columns)))])
 
@@ -111,11 +133,11 @@ class Likelihoods(Doses):
     def scores(self, rows: Index, columns: Index, frequency: Floats) -> Singles:
         from whichk.core.data.likelihood_kernels import scores
 
-        return scores(np.ascontiguousarray(self.cut(rows, columns)), frequency)
+        return scores(self.cut(rows, columns), frequency)
 
     def posterior(self, rows: Index, columns: Index, prior: Singles) -> tuple[np.ndarray, ...]:
         """The chances of no copy, of one and of two, under random mating at the frequency `prior`."""
-        none, one, two = _three(self.cut(rows, columns))
+        none, one, two = three_likelihoods(self.cut(rows, columns))
         none *= (1 - prior) ** 2
         one *= 2 * prior * (1 - prior)
         two *= prior**2
@@ -135,7 +157,7 @@ class Likelihoods(Doses):
         return np.asarray(mean), 1 - (square - mean * mean) / (f * (1 - f)) ** 2
 
     def best_loglik(self, codes: Codes) -> float:
-        none, one, two = _three(codes)
+        none, one, two = three_likelihoods(codes)
         peaks = (one > none) & (one > two)
         inside = (one * one - none * two) / np.where(peaks, 2 * one - none - two, 1)
         return float(np.log(np.where(peaks, inside, np.maximum(none, two)) / EVEN).sum(dtype=float))
@@ -163,8 +185,7 @@ class Bands(Likelihoods):
 
     @staticmethod
     def _summary(codes: Codes) -> NDArray[np.int8]:
-        two, none = halves(codes)
-        return np.where(codes == FLAT, np.int8(MISSING), 2 * (two > none).view(np.int8))
+        return np.where(codes == FLAT, np.int8(MISSING), 2 * (codes >= TWO_LIKELIER).view(np.int8))
 
     def column_weights(self, frequency: Floats) -> Floats:
         """A rare band nearly always means one copy, whereas a common one leaves the dose open."""

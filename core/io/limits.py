@@ -14,7 +14,7 @@ LINE_BYTES = 64 << 20  # one line of a VCF
 SAMPLES = 100_000
 SNPS = 20_000_000
 CALLS = 20_000_000_000  # which take 5 GB
-DOSES = 2_000_000_000  # calls that are likelihoods, which take 8 GB, or dosages
+DOSES = 2_000_000_000  # calls that are likelihoods, which take 6.5 GB, or dosages
 K = MAX_K
 
 

@@ -224,13 +224,18 @@ def frexp(_: Any, value: Any) -> Any:
 
 @intrinsic
 def load_words(_: Any, array: Any, row: Any) -> Any:
-    """One row of a C-ordered array of unsigned integers, each widened to a word."""
+    """One row of a C-ordered array of bytes, each widened to a word. With a third axis, three bytes make a word."""
+    size = 3 if array.ndim == 3 else 1
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         data = context.make_array(array)(context, builder, values[0]).data
-        stored = ir.VectorType(ir.IntType(array.dtype.bitwidth), WIDTH)
-        address = builder.gep(builder.bitcast(data, stored.as_pointer()), [values[1]])
-        return builder.bitcast(builder.zext(builder.load(address, align=1, typ=stored), _INTS), _FLOATS)
+        stored = ir.VectorType(ir.IntType(8), size * WIDTH)
+        start = builder.gep(data, [builder.mul(values[1], values[1].type(size * WIDTH))])
+        row = builder.load(builder.bitcast(start, stored.as_pointer()), align=1, typ=stored)
+        # The place just past the row is the first of a vector of zeros.
+        places = [size * lane + byte if byte < size else size * WIDTH for lane in range(WIDTH) for byte in range(4)]
+        order = ir.VectorType(ir.IntType(32), len(places))(places)
+        return builder.bitcast(builder.shuffle_vector(row, stored(None), order), _FLOATS)
 
     return lanes(array, types.intp), generate
 
@@ -253,6 +258,16 @@ def sign_mask(_: Any, words: Any) -> Any:
         return builder.bitcast(builder.ashr(builder.bitcast(values[0], _INTS), _INTS([31] * WIDTH)), _FLOATS)
 
     return lanes(words), generate
+
+
+@intrinsic
+def by_sign(_: Any, words: Any, if_set: Any, if_clear: Any) -> Any:
+    """Each lane from one of two vectors, as its word's highest bit says."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.select(builder.icmp_signed("<", builder.bitcast(values[0], _INTS), _INTS(None)), *values[1:])
+
+    return lanes(words, if_set, if_clear), generate
 
 
 # The three rounds of shuffles that transpose an 8 × 8 square: the distance between two rows, and what each becomes.

@@ -9,13 +9,14 @@ from scipy.optimize import minimize_scalar
 from whichk.core import InputError, analyse, fit_admixture, fit_k, fit_structure, load, project, simulate
 from whichk.core.admixture.align import match
 from whichk.core.admixture.ascent import Ascent
+from whichk.core.admixture.cv import cross_validate
 from whichk.core.admixture.packed import pack
 from whichk.core.answer.count import examine
 from whichk.core.choose.populations import fst
 from whichk.core.data.bits import Bits, to_words
 from whichk.core.data.doses import Dosages
 from whichk.core.data.genotypes import Genotypes, numbered
-from whichk.core.data.likelihoods import Bands
+from whichk.core.data.likelihoods import Bands, Likelihoods
 from whichk.core.data.loci import Loci, as_text
 from whichk.core.io import read_genotypes
 from whichk.core.runtime import spill
@@ -190,6 +191,40 @@ def test_large_likelihoods_wait_in_a_file_and_fit_the_same(monkeypatch):
     assert fit_k(large, 2).loglik == fit_k(small, 2).loglik
 
 
+def test_likelihoods_take_three_bytes_and_come_back_as_promised():
+    given = np.random.default_rng(0).dirichlet([0.3] * 3, (64, 96))
+    given[0, :5] = [[1, 0, 0], [0, 1, 0], [0, 0, 1], [1 / 3] * 3, [0.5, 0, 0.5]]
+    doses = Likelihoods.of_codes([Likelihoods.encode(given)], np.full(96, 2))
+    held = doses.decoded().transpose(1, 0, 2)
+    assert doses.codes.nbytes + doses.words.nbytes == 3.25 * 64 * 96
+    assert held[0, :5] == pytest.approx(given[0, :5], abs=1e-7)
+    assert held[..., 1] == pytest.approx(given[..., 1], abs=1e-5)
+    assert held == pytest.approx(given, rel=0.12, abs=5e-5) and np.abs(held - given).max() < 0.008
+    turned = doses.swapped(np.ones(64, bool))
+    np.testing.assert_array_equal(turned.decoded(), doses.decoded()[..., ::-1])
+    np.testing.assert_array_equal(turned.called_by_row(), doses.called_by_row())
+
+
+@pytest.mark.parametrize("error", [0.001, 0.01, 0.05])
+def test_the_rounding_of_likelihoods_cancels_in_their_sum(error):
+    rng, h = np.random.default_rng(0), frequencies(100, 1000)[0]
+    chances, reads = np.array([error, 0.5, 1 - error]), rng.poisson(1.5, (*h.shape, 1))
+    counted = rng.binomial(reads, chances[rng.binomial(2, h)][..., None])
+    exact = chances**counted * chances[::-1] ** (reads - counted)
+    exact /= exact.sum(2, keepdims=True)
+    doses = Likelihoods.of_codes([Likelihoods.encode(exact.transpose(1, 0, 2))], np.full(100, 2))
+    expected = np.log((exact * np.stack([(1 - h) ** 2, 2 * h * (1 - h), h**2], 2)).sum(2)).sum()
+    assert twin(Genotypes(doses, 2, numbered(100)), h).sum() == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize("k", [1, 3])
+def test_cross_validation_finds_small_thinly_sequenced_populations(k):
+    """Ten individuals lack many alleles by chance, and unsmoothed frequencies would pick too low a K."""
+    data = sequence(diploids(np.random.default_rng(0).binomial(2, frequencies(30, 3000, k, drift=0.15)[0])), 3)
+    errors = cross_validate(fit_admixture(data, kmax=4, restarts=1)).cv
+    assert min(errors, key=errors.get) == k
+
+
 def test_ngsadmix_demo(outside):
     """Against NGSadmix's best of three starts."""
     folder = outside / "genotypes" / "low-depth"
@@ -198,4 +233,6 @@ def test_ngsadmix_demo(outside):
     for fit, theirs in zip(fits.values(), (-131077.12, -119381.02, -113205.78, -108631.54), strict=True):
         assert fit.loglik > theirs - 0.01
     assert fits[1].loglik == pytest.approx(-131077.12, abs=0.02)
+    errors = cross_validate(fits).cv
+    assert min(errors, key=errors.get) == 3
     assert examine(data).count.k == len(set(zip(data.labels, fits[3].q.argmax(1), strict=True))) == 3

@@ -124,7 +124,7 @@ ONE_READ = [0.99 / 1.5, 0.5 / 1.5, 0.01 / 1.5]
 )
 def test_likelihoods_come_from_pl_gl_or_ad(write, fields, calls):
     data = read_genotypes(write("a.vcf", vcf([np.roll(calls, by).tolist() for by in range(3)], fields)))
-    assert data.doses.decoded()[1] == pytest.approx(np.array([ONE_READ, [1 / 3] * 3, [1 / 3] * 3]), abs=1e-4)
+    assert data.doses.decoded()[1] == pytest.approx(np.array([ONE_READ, [1 / 3] * 3, [1 / 3] * 3]), abs=3e-4)
     assert "likelihoods from" in data.notes[0] and "--calls" in data.notes[0]
     assert "as likelihoods" in what_was_read(Cohort.of(data))
 
@@ -141,7 +141,7 @@ def test_certain_calls_stay_calls_unless_likelihoods_are_asked_for(write):
 def test_haploids_and_calls_without_likelihoods_join_in(write):
     data = read_genotypes(write("a.vcf", vcf([["0:0,10", "0/1", "0/0:0,3,30"]] * 2, "GT:PL")))
     assert data.ploidies.tolist() == [1, 2, 2] and data.calls[:, 0].tolist() == [1, 1, 2]
-    assert data.doses.decoded()[:2, 0] == pytest.approx(np.array([[0.1 / 1.65, 1 / 3, 1 / 1.65], [0, 1, 0]]), abs=1e-4)
+    assert data.doses.decoded()[:2, 0] == pytest.approx(np.array([[0.1 / 1.65, 1 / 3, 1 / 1.65], [0, 1, 0]]), abs=3e-4)
     assert "Took 2 calls without likelihoods as certain." in data.notes
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from whichk.core.data.likelihoods import FLAT, ROUND, WHOLE
+from whichk.core.data.likelihood_kernels import code_of
 from whichk.core.runtime.jit import inline, kernel
 
 NEWLINE, SPACE, PLUS, MINUS, DOT, ZERO, LOWER_E = b"\n +-.0e"
@@ -40,15 +40,6 @@ def number(text: NDArray[np.uint8], start: int) -> tuple[float, int]:
         power += int(min(exponent, 1000.0)) * (-1 if below else 1)
     value *= POWERS[max(power, -300) + 300]
     return -value if negative else value, at
-
-
-@inline
-def code_of(none: float, one: float, two: float) -> int:
-    """`Likelihoods.encode`, for one call."""
-    total = none + one + two
-    if total <= 0:
-        return FLAT
-    return int(none * (WHOLE / total) + ROUND) << 16 | int(two * (WHOLE / total) + ROUND)
 
 
 @inline

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from whichk.core.data.bits import Bits
 from whichk.core.data.doses import MOST_COPIES, Codes, Dosages, halves
 from whichk.core.data.genotypes import Genotypes
-from whichk.core.data.likelihoods import FLAT, WHOLE, Likelihoods
+from whichk.core.data.likelihoods import FLAT, Likelihoods, three_likelihoods
 from whichk.core.data.loci import Loci
 from whichk.core.errors import InputError
 from whichk.core.io import limits
@@ -154,9 +154,9 @@ def _why_likelihoods(vcf: VcfText, request: Request) -> str:
     scan = _Scan(vcf, replace(request, check=None), True)
     wrong, called = np.zeros((2, len(vcf.samples)))
     for codes in islice(scan.blocks(), SAMPLED):
-        two, none = halves(codes)
+        none, one, two = three_likelihoods(codes)
         # A haploid's call is held as one read, whose heterozygote is no rival.
-        one = (WHOLE - two - none) * (scan.ploidies == 2)
+        one *= scan.ploidies == 2
         doubt = 1 - np.maximum(np.maximum(two, none), one) / np.maximum(two + one + none, 1)
         wrong, called = wrong + (doubt * (codes != FLAT)).sum(0), called + (codes != FLAT).sum(0)
     if has_many_alleles(np.frombuffer(scan.flags, np.uint8), len(vcf.samples)):

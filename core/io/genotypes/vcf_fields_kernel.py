@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whichk.core.data.doses import MOST_COPIES
+from whichk.core.data.likelihood_kernels import code_of
 from whichk.core.data.likelihoods import FLAT
-from whichk.core.io.genotypes.numbers_kernel import code_of, number
+from whichk.core.io.genotypes.numbers_kernel import number
 from whichk.core.io.genotypes.vcf_flags import (
     BAD_CALL,
     BAD_NUMBER,

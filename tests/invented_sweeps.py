@@ -10,8 +10,8 @@ from whichk.core.sweep.scores import map_scores
 def played(design, pick, seed=0, criterion="delta"):
     """The rows, in the sweep's order, of a criterion whose pick is `pick(setting, rng)`."""
     plan = Plan(design, {})
-    while not plan.is_done:
-        for setting in list(plan.take(10**6)):
+    while settings := list(plan.take(10**6)):
+        for setting in settings:
             plan.learn(Row(setting, {criterion: pick(setting, np.random.default_rng([seed, setting.seed]))}))
     return list(plan.rows.values())
 

@@ -34,11 +34,13 @@ class Distances(NamedTuple):
 def distances(geography: Geography, k: int | None = None) -> Distances:
     """Of the two sides of the ladder's step to `k`, if it was judged, and otherwise of all clusters at the answer."""
     step = geography.step(k or 0)
-    pairs, found = step.pairs if step else geography.pairs, step and step.contrast
+    pairs, contrast = step.pairs if step else geography.pairs, step and step.contrast
     points = [np.array([pairs.geographic, pairs.genetic])[:, pairs.between == kind] for kind in (False, True)]
     compared = np.empty((2, 0))
-    if found:
-        compared = np.array([[found.distance] * 2, found.baseline + np.array([found.across, found.at_most])])
+    if contrast:
+        compared = np.array(
+            [[contrast.distance] * 2, contrast.baseline + np.array([contrast.across, contrast.at_most])]
+        )
     heights = np.concatenate([pairs.genetic, compared[1], [0]])
     room, far = float(np.ptp(heights)) or 1.0, float(pairs.geographic.max(initial=0)) or 1.0
     return Distances(

@@ -34,12 +34,14 @@ def outlines(box: Box, span: float) -> Outlines:
     def within(name: str, *levels: int) -> list[Path]:
         points, level, starts, low, high = _read(name, resolution)
         wanted = np.isin(level, levels) & ((high - low).max(1) > SMALLEST * span) if levels else True
-        found = []
+        outlines = []
         for turn in (-360, 0, 360):
             touches = (high[:, 0] + turn > box[0]) & (low[:, 0] + turn < box[1])
             for each in np.flatnonzero(wanted & touches & (high[:, 1] > box[2]) & (low[:, 1] < box[3])):
-                found.append(_trimmed(points[starts[each] : starts[each + 1]] + np.array((turn, 0), np.float32), box))
-        return found
+                outlines.append(
+                    _trimmed(points[starts[each] : starts[each + 1]] + np.array((turn, 0), np.float32), box)
+                )
+        return outlines
 
     rivers = within("rivers") if span < RIVERS_UP_TO else []
     return Outlines(within("gshhs", LAND, ANTARCTICA), within("gshhs", LAKE), within("countries"), rivers)

@@ -39,8 +39,8 @@ MAX_SPARES = 20  # the most companions that wait for their main file
 def example(held: HeldFiles) -> DropResult:
     data = simulate(scenario="admixed", f_root=0.08, f_sub=0.03, n_samples=200, n_snps=5000, sizes=(3, 3, 3, 1))
     note = "These data are simulated: three populations, of which 2 and 3 are sisters, and a mixture of 1 and 2."
-    found = Dataset("example", replace(data, notes=(note,), source=Source("example")))
-    return DropResult(replace(held, data=found), {DATA: "", LABELS: ""})
+    simulated = Dataset("example", replace(data, notes=(note,), source=Source("example")))
+    return DropResult(replace(held, data=simulated), {DATA: "", LABELS: ""})
 
 
 def take(held: HeldFiles, files: Sequence[DroppedFile], reading: ReadOptions) -> DropResult:
@@ -69,21 +69,21 @@ def read_again(held: HeldFiles, source: FileSet, reading: ReadOptions) -> DropRe
 def _take_data(held: HeldFiles, files: Sequence[DroppedFile], reading: ReadOptions) -> DropResult:
     by_path, problems = {file.path: file for file in files}, {}
     try:
-        found = sort_files(by_path)
+        roles = sort_files(by_path)
     except InputError as error:  # if only the labels are in doubt, the data need not be sent again
-        found, problems = sort_files(by_path, labels=False), {LABELS: str(error)}
-    mains = [*filter(None, [found.main]), *found.parts]
+        roles, problems = sort_files(by_path, labels=False), {LABELS: str(error)}
+    mains = [*filter(None, [roles.main]), *roles.parts]
     if nested := [path.name for path in mains if path not in by_path]:
         raise InputError(f"{nested[0]} lies in a zip inside a zip. Unpack it first.")
-    labels = by_path.get(found.labels) if found.labels else None
+    labels = by_path.get(roles.labels) if roles.labels else None
     brought = held.with_labels(labels) if labels else held
-    if found.main is None:
+    if roles.main is None:
         taken = _take_runs(brought, [file for file in files if file is not labels])
     else:
-        own = [by_path[path] for path in dict.fromkeys([*mains, *found.files])]
+        own = [by_path[path] for path in dict.fromkeys([*mains, *roles.files])]
         if len({path.name for path in mains}) == len(mains):  # or else only their folders tell the chromosomes apart
             own = [file.flat() for file in own]
-        taken = _read_set(brought, FileSet(tuple(own), reading, found.notes))
+        taken = _read_set(brought, FileSet(tuple(own), reading, roles.notes))
     return DropResult(taken.held, {**taken.problems, **problems})
 
 

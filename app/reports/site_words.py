@@ -55,19 +55,19 @@ def on_step(step: Crossing, unit: str) -> str:
     verdict = {"break": "is a break", "distance": "is explained by distance"}.get(step.verdict)
     undecided = f"could be a break or distance: {DOUBTS[step.doubt or 'noise']}"
     said = f"The step to K = {step.k} {verdict or undecided}."
-    if not (found := step.contrast):
+    if not (contrast := step.contrast):
         return said
-    across, at_most = (number(found.baseline + value, 3) for value in (found.across, found.at_most))
-    if not found.distance:
+    across, at_most = (number(contrast.baseline + value, 3) for value in (contrast.across, contrast.at_most))
+    if not contrast.distance:
         compared = f"Where the two clusters share a site, pairs across them have a genetic distance of {across}, and "
         compared += f"pairs inside one {at_most}"
     else:
-        apart = f"{float(f'{found.distance:.2g}'):,.10g} {unit}"
+        apart = f"{float(f'{contrast.distance:.2g}'):,.10g} {unit}"
         compared = (
             f"The nearest pairs across its boundary, {apart} apart on average, have a genetic distance of {across}. "
         )
         compared += f"Pairs as far apart on one side have at most {at_most}"
-    return f"{said} {compared} (standard error of the difference: {number(found.error, 3)})."
+    return f"{said} {compared} (standard error of the difference: {number(contrast.error, 3)})."
 
 
 def on_correlation(geography: Geography) -> str:
@@ -111,11 +111,11 @@ def on_groups(analysis: Analysis) -> list[str]:
 def on_individuals(analysis: Analysis) -> list[str]:
     if not analysis.individuals:
         return []
-    samples, found = analysis.cohort.samples, analysis.individuals.far_more_heterozygous(analysis.fits[analysis.k].q)
-    names = [f"{samples[row]} ({percent(own)} against {percent(usual)})" for row, own, usual in found]
-    kind = "possible hybrids or mixed samples" if found[1:] else "a possible hybrid or mixed sample"
+    samples, outliers = analysis.cohort.samples, analysis.individuals.far_more_heterozygous(analysis.fits[analysis.k].q)
+    names = [f"{samples[row]} ({percent(own)} against {percent(usual)})" for row, own, usual in outliers]
+    kind = "possible hybrids or mixed samples" if outliers[1:] else "a possible hybrid or mixed sample"
     said = f"Far more heterozygous than the median of their cluster at K = {analysis.k}, and so {kind}"
-    return [f"{said}: {listed(names, 8)}."] if found else []
+    return [f"{said}: {listed(names, 8)}."] if outliers else []
 
 
 def findings(analysis: Analysis) -> list[str]:

@@ -42,10 +42,12 @@ FEWEST = 4  # individuals who can place one
 UNPLACED = 0.6  # the variance of a corner that nobody marks, as a multiple of an individual's
 
 
-class _Sums(NamedTuple):
+class _Derivatives(NamedTuple):
+    """The derivatives of each individual's weighted least squares with respect to its row of Q, summed over loci."""
+
     slopes: Floats  # N × blocks × K
     curvature: Floats  # N × K × K
-    noise: Floats  # the part of that which the noise in P makes
+    noise: Floats  # the part of the curvature that the noise in P makes
     scatter: Floats  # the variance of the whole slope, if the loci are unlinked
 
 
@@ -83,8 +85,9 @@ def blocks_of(data: Genotypes) -> list[NDArray[np.intp]]:
 def _interval(
     data: Genotypes, fit: Fit, replicates: int, seed: int, reference: Floats | None, fixed: NDArray[np.bool_] | None
 ) -> tuple[Floats, Floats]:
+    """The lower and upper ends of every share at one K, each N × K. The module's docstring has the steps."""
     q, k = fit.q, fit.q.shape[1]
-    slopes, curvature, noise, scatter = _sums(data, fit, reference)
+    slopes, curvature, noise, scatter = _derivatives(data, fit, reference)
     step = _steps(curvature, noise)
     # Those who are part of P have pulled it toward themselves, which makes up for what its noise does to others.
     slope = slopes.sum(1) + (0 if reference is None else np.einsum("nab,nb->na", noise, q))
@@ -120,7 +123,7 @@ def _interval(
     return low, high
 
 
-def _sums(data: Genotypes, fit: Fit, reference: Floats | None) -> _Sums:
+def _derivatives(data: Genotypes, fit: Fit, reference: Floats | None) -> _Derivatives:
     (n, k), fitted = fit.q.shape, fit.q if reference is None else reference
     q, (a, b) = fit.q.astype(np.float32), np.triu_indices(k)
     pair = np.empty((k, k), np.intp)  # symmetric matrices are summed as their upper halves
@@ -155,7 +158,7 @@ def _sums(data: Genotypes, fit: Fit, reference: Floats | None) -> _Sums:
             slope, more = of_columns(block[part])
             slopes[:, number] += slope
             moments += more
-    return _Sums(slopes, *moments[:, :, pair])
+    return _Derivatives(slopes, *moments[:, :, pair])
 
 
 def _weighted_shares(data: Genotypes, columns: NDArray[np.intp], h: Singles) -> tuple[np.ndarray, np.ndarray]:

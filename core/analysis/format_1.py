@@ -86,8 +86,8 @@ def _comparison(summary: Mapping[str, Any]) -> Comparison:
         or [f"K = {k}"] * (replicates[k].runs if k in replicates else 1)
     )
     notes = (*summary["notes"], "Each run's own likelihood and ancestry are absent: that release did not store them.")
-    found = Runs(
+    old_runs = Runs(
         runs, (), None, summary["n_samples"], summary["n_snps"], notes, source=Source("runs", summary["settings"])
     )
     estimators = summary["puechmaille"] and Puechmaille({}, summary["puechmaille"])
-    return Comparison(found, _selection(summary, sampled=not optimised), replicates, {}, estimators)
+    return Comparison(old_runs, _selection(summary, sampled=not optimised), replicates, {}, estimators)

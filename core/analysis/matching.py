@@ -64,8 +64,8 @@ def match_loci(fitted: Loci, data: Genotypes) -> Matched:
     tried: list[tuple[Matched, bool]] = []
     for by in _keys(fitted, data.loci):
         ours, theirs, duplicated = _pair(fitted, data.loci, by)
-        found, agree = compare(fitted, data, ours, theirs, Matching(by, len(fitted), 0, duplicated=duplicated))
-        tried.append((found, agree))
+        matched, agree = compare(fitted, data, ours, theirs, Matching(by, len(fitted), 0, duplicated=duplicated))
+        tried.append((matched, agree))
         if agree and len(ours) > 0.9 * min(len(fitted), data.n_snps):
             break
     best, agree = max(tried, key=lambda each: each[0].matching.used * (1 if each[1] else 1e-9))

@@ -44,13 +44,13 @@ class Sampling:
 
     def fits(self) -> Mapping[int, Fit]:
         """Q and P are the commonest mode's means, and the log-likelihood is the mean ln P(D) of all chains."""
-        found = {}
+        fits = {}
         for k, logliks in self.comparison.runs.logliks.items():
             settled = not any(chain.k == k and chain.name in self.convergence.drifting for chain in self.chains)
             q, p, mean = self.comparison.modes[k][0].q, self.mean(k, "p"), self.comparison.replicates[k].mean
             assert p is not None
-            found[k] = Fit(q, p, mean, tuple(logliks), settled, self.model.burnin + self.model.steps, tuple(range(k)))
-        return found
+            fits[k] = Fit(q, p, mean, tuple(logliks), settled, self.model.burnin + self.model.steps, tuple(range(k)))
+        return fits
 
     def intervals(self, n_samples: int) -> dict[int, tuple[NDArray[np.float64], NDArray[np.float64]]]:
         """The commonest mode's mean credible intervals, with a row for each individual of the cohort."""

@@ -126,7 +126,7 @@ def _of_runs(comparison: Comparison) -> dict[str, Any]:
         "evanno_table": comparison.evanno_table(),
         "highest_mean": comparison.highest_mean,
         "puechmaille": comparison.estimators and comparison.estimators.picks,
-        "modes": {k: [[run.name for run in mode.runs] for mode in found] for k, found in comparison.modes.items()},
+        "modes": {k: [[run.name for run in mode.runs] for mode in modes] for k, modes in comparison.modes.items()},
     }
 
 

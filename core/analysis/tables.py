@@ -41,9 +41,9 @@ def tables(result: Analysis | Comparison | Placement) -> Tables:
 def data_frame(result: Analysis | Comparison | Placement, name: str) -> "pd.DataFrame":
     import pandas as pd
 
-    if name not in (found := tables(result)):
-        raise InputError(f"This result has the tables {', '.join(found)}, and none called {name!r}.")
-    header, rows = found[name]()
+    if name not in (by_name := tables(result)):
+        raise InputError(f"This result has the tables {', '.join(by_name)}, and none called {name!r}.")
+    header, rows = by_name[name]()
     return pd.DataFrame(list(rows), columns=list(header))
 
 
@@ -51,10 +51,10 @@ def _of_analysis(analysis: Analysis) -> Tables:
     if not analysis.fits:
         raise InputError("No K of this analysis has been fitted yet, so it has no tables or files.")
     cohort, answer, checks, spectrum = analysis.cohort, analysis.answer, analysis.checks, analysis.spectrum
-    found: Tables = {"criteria": lambda: _of_records(analysis.selection.table(list(analysis.fits)))}
-    found |= _ancestry({k: fit.q for k, fit in analysis.fits.items()}, cohort.samples, cohort.labels)
+    by_name: Tables = {"criteria": lambda: _of_records(analysis.selection.table(list(analysis.fits)))}
+    by_name |= _ancestry({k: fit.q for k, fit in analysis.fits.items()}, cohort.samples, cohort.labels)
     if answer:
-        found["ladder"] = lambda: Table(
+        by_name["ladder"] = lambda: Table(
             ("k", "one_side", "other_side", "share", "fst", "verdict", "support"),
             [
                 (
@@ -68,7 +68,7 @@ def _of_analysis(analysis: Analysis) -> Tables:
                 for s in answer.ladder
             ],
         )
-        found["fst"] = lambda: Table(
+        by_name["fst"] = lambda: Table(
             ("k", "cluster", "other_cluster", "fst"),
             [
                 (k, a + 1, b + 1, m[a, b])
@@ -79,9 +79,9 @@ def _of_analysis(analysis: Analysis) -> Tables:
     if spectrum:
         scores = spectrum.vectors[:, :COMPONENTS]
         names = [f"PC{axis + 1}" for axis in range(scores.shape[1])]
-        found["components"] = lambda: _by_individual(names, scores, cohort.samples, cohort.labels)
+        by_name["components"] = lambda: _by_individual(names, scores, cohort.samples, cohort.labels)
     if checks:
-        found["relatives"] = lambda: Table(
+        by_name["relatives"] = lambda: Table(
             ("sample", "relative", "kinship", "degree", "test", "estimate"),
             [
                 (cohort.samples[p.first], cohort.samples[p.second], p.kinship, p.degree, p.test, p.estimate)
@@ -89,24 +89,24 @@ def _of_analysis(analysis: Analysis) -> Tables:
             ],
         )
     if analysis.f3:
-        found["f3"] = lambda: Table(
+        by_name["f3"] = lambda: Table(
             ("group", "source_1", "source_2", "f3", "z", "error", "pairs", "critical_z", "f3_in_individuals"),
             [(t.group, *t.sources, t.f3, t.z, t.error, t.pairs, t.critical, t.in_individuals) for t in analysis.f3],
         )
     if groups := analysis.groups:
-        found["groups"] = lambda: Table(site_tables.GROUPS, site_tables.group_rows(groups))
+        by_name["groups"] = lambda: Table(site_tables.GROUPS, site_tables.group_rows(groups))
         if groups.fst is not None:
-            found["group_fst"] = lambda: Table(site_tables.GROUP_FST, site_tables.group_fst_rows(groups))
+            by_name["group_fst"] = lambda: Table(site_tables.GROUP_FST, site_tables.group_fst_rows(groups))
     if analysis.individuals:
-        found["individuals"] = lambda: Table(site_tables.INDIVIDUALS, site_tables.individual_rows(analysis))
+        by_name["individuals"] = lambda: Table(site_tables.INDIVIDUALS, site_tables.individual_rows(analysis))
     if sampling := analysis.sampling:
-        found["evanno"] = lambda: _of_records(sampling.comparison.evanno_table())
-    return found | _intervals(analysis)
+        by_name["evanno"] = lambda: _of_records(sampling.comparison.evanno_table())
+    return by_name | _intervals(analysis)
 
 
 def _of_placement(placement: Placement) -> Tables:
     cohort, qs = placement.cohort, {k: fit.q for k, fit in placement.fits.items()}
-    found = _ancestry(qs, cohort.samples, cohort.labels, placement.names)
+    by_name = _ancestry(qs, cohort.samples, cohort.labels, placement.names)
 
     def placed() -> Iterable[Sequence[object]]:
         for row in np.flatnonzero(~placement.fixed):
@@ -114,16 +114,16 @@ def _of_placement(placement: Placement) -> Tables:
             main = placement.names[q.argmax()] if placement.names else int(q.argmax()) + 1
             yield cohort.samples[row], group, int(placement.n_calls[row]), placement.k, main, round(q.max(), DECIMALS)
 
-    found["placed"] = lambda: Table(("sample", "group", "calls", "k", "main_cluster", "share"), placed())
-    return found | _intervals(placement, placement.names)
+    by_name["placed"] = lambda: Table(("sample", "group", "calls", "k", "main_cluster", "share"), placed())
+    return by_name | _intervals(placement, placement.names)
 
 
 def _of_comparison(comparison: Comparison) -> Tables:
     runs, majors = comparison.runs, {k: modes[0].q for k, modes in comparison.modes.items()}
-    found: Tables = {"criteria": lambda: _of_records(comparison.selection.table(comparison.ks))}
+    by_name: Tables = {"criteria": lambda: _of_records(comparison.selection.table(comparison.ks))}
     if comparison.replicates:
-        found["evanno"] = lambda: _of_records(comparison.evanno_table())
-    return found | (_ancestry(majors, runs.samples, runs.labels) if majors else {})
+        by_name["evanno"] = lambda: _of_records(comparison.evanno_table())
+    return by_name | (_ancestry(majors, runs.samples, runs.labels) if majors else {})
 
 
 def _of_records(records: Sequence[dict[str, float | None]]) -> Table:
@@ -134,13 +134,13 @@ def _ancestry(
     qs: dict[int, Floats], samples: Sequence[str], labels: Sequence[str] | None, named: Sequence[str] = ()
 ) -> Tables:
     names, q = named or [f"K{k}_{cluster + 1}" for k in qs for cluster in range(k)], np.hstack(list(qs.values()))
-    found: Tables = {"ancestry": lambda: _by_individual(names, q, samples, labels)}
+    by_name: Tables = {"ancestry": lambda: _by_individual(names, q, samples, labels)}
     if labels:
-        found["group_means"] = lambda: Table(
+        by_name["group_means"] = lambda: Table(
             ("group", "n", *names),
             [(g, labels.count(g), *mean.round(DECIMALS).tolist()) for g, mean in group_means(q, labels).items()],
         )
-    return found
+    return by_name
 
 
 def _by_individual(names: Sequence[str], values: Floats, samples: Sequence[str], labels: Sequence[str] | None) -> Table:

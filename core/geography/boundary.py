@@ -77,7 +77,7 @@ def contrast(pairs: Pairs, first_side: Mask, second_side: Mask) -> Contrast | No
 class _Window:
     by_block: Floats  # 4 × blocks: the pairs across, the matches above, the matches below, and the baseline
     distance: float
-    local_variance: float  # what the sites' own histories add to the variance of the difference
+    site_variance: float  # what the sites' own histories add to the variance of the difference
     sites: int
 
 
@@ -87,7 +87,7 @@ def _pooled(windows: list[_Window]) -> Contrast:
     across, at_most, at_least, baseline = values.mean(1).tolist()
     at_least, at_most = sorted((at_least, at_most))  # among few sites the nearer matches may differ more
     variance = np.var(values[0] - values[1], ddof=1) / values.shape[1]
-    variance += np.average([window.local_variance for window in windows], weights=weights)
+    variance += np.average([window.site_variance for window in windows], weights=weights)
     distance = float(np.average([window.distance for window in windows], weights=weights))
     sites = min(window.sites for window in windows)
     return Contrast(distance, across, at_most, at_least, float(np.sqrt(variance)), baseline, sites)
@@ -138,7 +138,7 @@ class _Boundary:
         one_side = side[pairs.first] == side[pairs.second]
         own = self._within_sites(np.flatnonzero(one_side))  # what each individual adds to all of its distances
         self.own, middle = own[:, blocks], own.shape[1] // 2
-        # `halves` is pairs × 2: the genetic distance in each half of the blocks, which `_local_variance` compares.
+        # `halves` is pairs × 2: the genetic distance in each half of the blocks, for `_variance_among_sites`.
         halving = np.repeat(np.diag([1 / middle, 1 / (own.shape[1] - middle)]), [middle, own.shape[1] - middle], axis=0)
         own = own @ halving
         self.halves = pairs.by_block @ halving.astype(np.float32) - (own[pairs.first] + own[pairs.second]) / 2
@@ -195,7 +195,7 @@ class _Boundary:
                 self.own[ends].mean(0),
             ]
         )
-        variance = self._local_variance(across, above, above_weights)
+        variance = self._variance_among_sites(across, above, above_weights)
         return _Window(by_block, float(pairs.distance[across].mean()), variance, self.sites)
 
     def _matches(self, across: Indices, above: bool) -> tuple[Indices, Floats]:
@@ -220,12 +220,12 @@ class _Boundary:
         used = np.flatnonzero(weights > 1e-12)
         return self.inside[used], weights[used]
 
-    def _local_variance(self, across: Indices, matches: Indices, weights: Floats) -> float:
-        """The variance that the sites' own histories give to these pairs' difference, however many loci there are.
+    def _variance_among_sites(self, across: Indices, matches: Indices, weights: Floats) -> float:
+        """The variance of the contrast that comes from each site's own drift, and that more loci would not shrink.
 
-        Pairs of sites on one side scatter around their curve. One part of that is shared by all pairs of a site, as a
-        small population's own drift is, and the rest is each pair's own. Both are measured as covariances between two
-        halves of the loci, which the noise of the calls does not enter.
+        Pairs of sites on one side scatter around their curve of isolation by distance. One part of the scatter is
+        shared by all pairs of a site, as a small population's drift is, and the rest is each pair's own. Both parts are
+        measured as covariances between two halves of the loci, which the noise of the calls does not enter.
         """
         pairs, size = self.pairs, self.cell.max() + 1
 

@@ -32,7 +32,6 @@ class Scatter:
     geographic: NDArray[np.float32] = field(repr=False)
     genetic: NDArray[np.float32] = field(repr=False)
     between: NDArray[np.bool_] = field(repr=False)  # whether the two are mainly of different clusters
-    n_pairs: int  # before any were left out
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,28 +102,26 @@ def _crossing(k: int, pairs: Pairs, first_side: Mask, second_side: Mask) -> Cros
     drawn = _scatter(pairs, first_side[pairs.first] != first_side[pairs.second])
     if min(first_side.sum(), second_side.sum()) < FEWEST_INDIVIDUALS or pairs.by_block.shape[1] < FOLDS:
         return Crossing(k, "unknown", "few", None, drawn)
-    found = contrast(pairs, first_side, second_side)
-    return Crossing(k, *_verdict(found), found, drawn)
+    compared = contrast(pairs, first_side, second_side)
+    return Crossing(k, *_verdict(compared), compared, drawn)
 
 
-def _verdict(found: Contrast | None) -> tuple[Verdict, Doubt | None]:
-    if found is None:
+def _verdict(compared: Contrast | None) -> tuple[Verdict, Doubt | None]:
+    if compared is None:
         return "unknown", "gap"
-    excess = found.across - found.at_most
-    if excess > thresholds.CRITICAL * found.error and found.across > thresholds.BREAK * found.at_most:
-        return ("break", None) if found.sites > 1 or found.distance == 0 else ("unknown", "one site")
-    if found.across + 2 * found.error < thresholds.RULED_OUT * found.at_least:
+    excess = compared.across - compared.at_most
+    if excess > thresholds.CRITICAL * compared.error and compared.across > thresholds.BREAK * compared.at_most:
+        return ("break", None) if compared.sites > 1 or compared.distance == 0 else ("unknown", "one site")
+    if compared.across + 2 * compared.error < thresholds.RULED_OUT * compared.at_least:
         return "distance", None
-    bounds_are_loose = found.at_most - found.at_least > 2 * found.error
+    bounds_are_loose = compared.at_most - compared.at_least > 2 * compared.error
     return "unknown", "gap" if bounds_are_loose else "noise"
 
 
 def _scatter(pairs: Pairs, between: Mask) -> Scatter:
     kinds = [np.flatnonzero(between == kind) for kind in (False, True)]
     drawn = np.concatenate([kind[:: max(-(-len(kind) // DRAWN), 1)] for kind in kinds])
-    return Scatter(
-        pairs.distance[drawn].astype(np.float32), pairs.by_block[drawn].mean(1), between[drawn], len(between)
-    )
+    return Scatter(pairs.distance[drawn].astype(np.float32), pairs.by_block[drawn].mean(1), between[drawn])
 
 
 def _correlation(geographic: Floats, genetic: Floats, cluster: NDArray[np.intp]) -> float | None:

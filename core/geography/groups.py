@@ -80,15 +80,15 @@ def describe_groups(markers: Markers) -> Groups | None:
     number = {name: place for place, name in enumerate(names)}
     group = np.array([number.get(label, -1) for label in data.labels])
     rows, sizes = np.argsort(group, kind="stable")[np.count_nonzero(group < 0) :], np.bincount(group[group >= 0])
-    sums = _Sums(data, rows, sizes, blocks := _blocks(data, linked=markers.linked))
+    sums = _DiversitySums(data, rows, sizes, blocks := _blocks(data, linked=markers.linked))
     for place, columns in enumerate(blocks):
         for part in ranges(len(columns), lines_per_block(len(rows), least=64)):
             checkpoint()
-            sums.add(place, columns[part])
+            sums.add_loci(place, columns[part])
 
     with np.errstate(divide="ignore", invalid="ignore"):
-        ho, fis = sums.observed / sums.loci_observed, 1 - sums.observed_in_pairs / sums.expected_beside_it
-        he, richness = sums.expected / sums.loci_paired, sums.alleles / (sums.loci_paired * are_counts(data))
+        ho, fis = sums.ho / sums.loci_with_ho, 1 - sums.ho_for_fis / sums.he_for_fis
+        he, richness = sums.he / sums.loci_with_he, sums.alleles / (sums.loci_with_he * are_counts(data))
         fst, error = _jackknife(sums.within, sums.between) if 1 < len(names) <= MOST_PAIRED else (None, None)
     copies = (min(sums.copies, default=0), max(sums.copies, default=0))
     return Groups(names, sizes, ho, he, fis, richness, copies, fst, error, len(blocks))
@@ -105,22 +105,27 @@ def _blocks(data: Genotypes, *, linked: bool) -> list[Indices]:
     return [np.flatnonzero(block == each) for each in range(block.max() + 1)]
 
 
-class _Sums:
-    """Sums over loci for each group. A locus is "paired" in a group that has two or more calls there."""
+class _DiversitySums:
+    """Each group's heterozygosities and allelic richness, summed over loci.
+
+    At a locus, H_O needs one call with two or more copies, and H_E needs two individuals with calls. F_IS compares
+    them at the loci that have both. `within` and `between` (blocks × G × G) are the two sums of Hudson's F_ST.
+    """
 
     def __init__(self, data: Genotypes, rows: Indices, sizes: Indices, blocks: list[Indices]) -> None:
         self.data, self.rows, self.starts = data, rows, np.cumsum(sizes) - sizes
         self.is_first = np.diff(locus_numbers(data.loci), prepend=-1) > 0  # of its locus's columns
         self.ploidies = data.ploidies[rows, None].astype(np.float32) * are_counts(data)
-        self.loci_observed, self.loci_paired, self.alleles = np.zeros((3, len(sizes)))
-        self.observed, self.observed_in_pairs, self.expected, self.expected_beside_it = np.zeros((4, len(sizes)))
+        self.loci_with_ho, self.loci_with_he, self.alleles = np.zeros((3, len(sizes)))
+        self.ho, self.ho_for_fis, self.he, self.he_for_fis = np.zeros((4, len(sizes)))
         side = len(sizes) * (len(sizes) <= MOST_PAIRED)
-        self.within, self.between = np.zeros((2, len(blocks), side, side))  # each the part of the row's group
+        self.within, self.between = np.zeros((2, len(blocks), side, side))  # F_ST adds the transposes
         self.copies: set[int] = set()
-        self.smallest = int(min(self._by_group(self.ploidies)[sizes > 1, 0], default=0))  # group's gene copies
+        self.smallest = int(min(self._by_group(self.ploidies)[sizes > 1, 0], default=0))  # in gene copies
         self.log_factorial = gammaln(np.arange(data.ploidy * sizes.max() + 1) + 1)
 
-    def add(self, block: int, columns: Indices) -> None:
+    def add_loci(self, block: int, columns: Indices) -> None:
+        """Add these columns of one jackknife block. Each array below is groups × columns."""
         calls, is_first = read_calls(self.data, self.rows, columns), self.is_first[columns]
         n, total, squares, unlike = map(self._by_group, (*calls[:2], np.square(calls.share), calls.unlike))
         if self.data.doses:
@@ -129,25 +134,28 @@ class _Sums:
         else:
             n_observed, gene_copies = n * (self.data.ploidy > 1), [self.data.ploidy * n, self.data.ploidy * total]
         alleles = 1 if self.data.loci.by_allele else 2  # that a column stands for
-        paired, p = n > 1, total / np.maximum(n, 1)
+        has_he, p = n > 1, total / np.maximum(n, 1)
         observed = alleles * unlike / np.maximum(n_observed, 1)
         expected = alleles * ((n - 1) * total - total**2 + squares) / np.maximum(n * (n - 1), 1)
-        self.loci_observed += (n_observed > 0) @ is_first.astype(float)
-        self.loci_paired += paired @ is_first.astype(float)
-        self.observed += observed.sum(1)
-        self.observed_in_pairs += (observed * paired).sum(1)
-        self.expected += expected.sum(1)
-        self.expected_beside_it += (expected * (n_observed > 0)).sum(1)
+        self.loci_with_ho += (n_observed > 0) @ is_first.astype(float)
+        self.loci_with_he += has_he @ is_first.astype(float)
+        self.ho += observed.sum(1)
+        self.ho_for_fis += (observed * has_he).sum(1)
+        self.he += expected.sum(1)
+        self.he_for_fis += (expected * (n_observed > 0)).sum(1)
         if self.within.size:
-            self.within[block] += expected @ paired.T / 2
-            self.between[block] += alleles * (p * paired) @ ((1 - p) * paired).T / 2
-        if not are_counts(self.data):
-            return
-        copies, counted = (np.rint(each).astype(np.intp) for each in gene_copies)
-        drawn = np.where(paired, copies, self.smallest).min(0).clip(max=self.smallest)
-        self.copies.update(np.unique(drawn[paired.any(0)]).tolist())
+            self.within[block] += expected @ has_he.T / 2
+            self.between[block] += alleles * (p * has_he) @ ((1 - p) * has_he).T / 2
+        if are_counts(self.data):
+            copies, counted = (np.rint(each).astype(np.intp) for each in gene_copies)
+            self._add_richness(copies, counted, has_he, alleles)
+
+    def _add_richness(self, copies: Indices, counted: Indices, has_he: NDArray[np.bool_], alleles: int) -> None:
+        """Rarefy each group's gene `copies`, of which `counted` are the column's allele, to the smallest group's."""
+        drawn = np.where(has_he, copies, self.smallest).min(0).clip(max=self.smallest)
+        self.copies.update(np.unique(drawn[has_he.any(0)]).tolist())
         for others in (copies - counted, counted)[:alleles]:
-            self.alleles += (paired * (1 - self._all_among(others, copies, drawn))).sum(1)
+            self.alleles += (has_he * (1 - self._all_among(others, copies, drawn))).sum(1)
 
     def _by_group(self, values: NDArray[np.float32]) -> Floats:
         return np.add.reduceat(values, self.starts).astype(float)

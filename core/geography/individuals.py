@@ -30,7 +30,7 @@ class Individuals:
 
     def far_more_heterozygous(self, q: NDArray[np.float64]) -> list[Heterozygous]:
         """Those who stand out from their main cluster in `q`, as hybrids and mixed samples do. The farthest first."""
-        main, found, known = q.argmax(1), [], np.isfinite(self.heterozygosity)
+        main, outliers, known = q.argmax(1), [], np.isfinite(self.heterozygosity)
         for cluster in np.flatnonzero(np.bincount(main[known]) >= FEWEST_PEERS):
             rows = np.flatnonzero((main == cluster) & known)
             values = self.heterozygosity[rows]
@@ -39,8 +39,8 @@ class Individuals:
             by_chance = np.sqrt(np.maximum(usual * (1 - usual), values * (1 - values)) / self.calls[rows])
             spread = np.maximum(MAD_TO_SD * np.median(np.abs(values - usual)), by_chance)
             far = (values > usual + thresholds.CRITICAL * spread) & (values > thresholds.HETEROZYGOUS * usual)
-            found += [Heterozygous(int(row), float(self.heterozygosity[row]), usual) for row in rows[far]]
-        return sorted(found, key=lambda each: each.usual - each.heterozygosity)
+            outliers += [Heterozygous(int(row), float(self.heterozygosity[row]), usual) for row in rows[far]]
+        return sorted(outliers, key=lambda each: each.usual - each.heterozygosity)
 
 
 def describe_individuals(data: Genotypes) -> Individuals:

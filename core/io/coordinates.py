@@ -97,8 +97,8 @@ def find_table(sheet: Sheet, *, expected: bool = False) -> Table | None:
             for cells in body
         ]
     columns = [list(column[1:]) for column in zip_longest(header, *body, fillvalue="")]
-    if header and (found := coordinate_columns(header)):
-        return Table(sheet.name, header, columns, *found)
+    if header and (axes := coordinate_columns(header)):
+        return Table(sheet.name, header, columns, *axes)
     columns = [column for column in columns if any(column)]
     cells = [cell for column in columns[-2:] for cell in column if cell not in GAPS]
     are_angles = 10 * sum(_angle(cell) is not None for cell in cells) >= 9 * len(cells)

@@ -50,8 +50,8 @@ def identify(path: Path) -> tuple[Kind, Format | None]:
     head = b""
     with suppress(InputError), opened(path) as file:
         head = file.read(HEAD)
-    if found := runs.run_format(path, head):
-        return Kind.ASIDE if found is runs.Format.ASIDE else Kind.RUN, None
+    if run_format := runs.run_format(path, head):
+        return Kind.ASIDE if run_format is runs.Format.ASIDE else Kind.RUN, None
     if suffix(path) == ".json":  # such as a result's figure.json, whose lines would pass for labels
         return Kind.ASIDE, None
     format = next((each for each in FORMATS if each.signature and re.search(each.signature, head)), format)

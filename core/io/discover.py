@@ -78,23 +78,25 @@ def sort_files(paths: Paths, *, into: Path | None = None, want: Content | None =
         )
     if runs and want != "genotypes":
         # Nothing but the runs themselves may keep them from loading.
-        found = _labels_among(kinds, tables, None) if labels else []
-        found = [path for path in found if kinds[path] is not Kind.OTHER or _is_named_labels(path)]
-        chosen = found[0] if len(found) == 1 else None
+        label_files = _labels_among(kinds, tables, None) if labels else []
+        label_files = [path for path in label_files if kinds[path] is not Kind.OTHER or _is_named_labels(path)]
+        chosen = label_files[0] if len(label_files) == 1 else None
         return Sorted("runs", None, tuple(path for path in kinds if path != chosen), chosen, (), scratch)
     if not sets or want == "runs":
         raise nothing_found(kinds, want)
     if len(sets) > 1 and not any(all(formats[path] is format for path in sets) for format in JOINABLE):
         raise InputError(f"These files hold {len(sets)} sets of genotypes ({_names(sets)}). Bring one.")
     main, *parts = sets = sorted(sets, key=lambda path: natural(str(path)))
-    found = _labels_among(kinds, tables, main) if labels else []
-    if len(found) > 1:
-        raise InputError(f"More than one file could hold the labels ({_names(found)}). Bring only one.")
+    label_files = _labels_among(kinds, tables, main) if labels else []
+    if len(label_files) > 1:
+        raise InputError(f"More than one file could hold the labels ({_names(label_files)}). Bring only one.")
     own = [path for path in dict.fromkeys(chain(*map(set_of, sets))) if path in kinds]
     places = [path for path, kind in kinds.items() if kind is Kind.COORDINATES]
     place = places[0] if len(places) == 1 else None
-    notes = passed_over([path for path in kinds if path not in (*own, *found, place)])
-    return Sorted("genotypes", main, tuple(own), next(iter(found), None), tuple(notes), scratch, tuple(parts), place)
+    notes = passed_over([path for path in kinds if path not in (*own, *label_files, place)])
+    return Sorted(
+        "genotypes", main, tuple(own), next(iter(label_files), None), tuple(notes), scratch, tuple(parts), place
+    )
 
 
 def as_paths(paths: Paths) -> list[Path]:
@@ -103,27 +105,27 @@ def as_paths(paths: Paths) -> list[Path]:
 
 def gather(paths: Paths, into: Path) -> dict[Path, Kind]:
     """Every file, with folders opened and zips unpacked, and what it is."""
-    found: dict[Path, bool] = {}  # whether it is an operating system's litter
+    is_litter: dict[Path, bool] = {}  # for each file, whether an operating system left it there
     for path in as_paths(paths):
         if not path.exists():
             raise InputError(f"{path.name} does not exist.")
         for file, litter in _walk(path) if path.is_dir() else [(path, path.name.startswith("._"))]:
-            found[Path(os.path.abspath(file))] = litter  # noqa: PTH100 (a link keeps its name and its neighbours)
-            _check_count(len(found))
-    zips = [path for path, litter in found.items() if suffix(path) == ".zip" and not litter]
+            is_litter[Path(os.path.abspath(file))] = litter  # noqa: PTH100 (a link keeps its name and its neighbours)
+            _check_count(len(is_litter))
+    zips = [path for path, litter in is_litter.items() if suffix(path) == ".zip" and not litter]
     if zips:
         folder = Path(tempfile.mkdtemp(prefix=UNPACKED, dir=into))
-        _unpack(zips, folder, len(found))
+        _unpack(zips, folder, len(is_litter))
         loose: dict[str, list[Path]] = {}
-        for path in found:
+        for path in is_litter:
             loose.setdefault(path.name, []).append(path)
-        found = {path: litter for path, litter in found.items() if path not in zips}
+        is_litter = {path: litter for path, litter in is_litter.items() if path not in zips}
         for file, litter in _walk(folder):
             # Results often lie beside the zip that was made of them, and must not count twice.
-            found[file] = litter or any(filecmp.cmp(file, twin, False) for twin in loose.get(file.name, ()))
+            is_litter[file] = litter or any(filecmp.cmp(file, twin, False) for twin in loose.get(file.name, ()))
     kinds = {}
-    for index, (path, litter) in enumerate(found.items()):
-        scheduler.progress("Looking at the files", index / len(found))
+    for index, (path, litter) in enumerate(is_litter.items()):
+        scheduler.progress("Looking at the files", index / len(is_litter))
         scheduler.checkpoint()
         kinds[path] = Kind.ASIDE if litter else kind_of(path)
     return kinds

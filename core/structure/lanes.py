@@ -26,9 +26,7 @@ from whichk.core.runtime.jit import kernel
 F = TypeVar("F", bound=Callable[..., Any])
 
 LANES = 16
-FLOATS, WORDS, MASK, DOUBLES = (
-    ir.VectorType(each, LANES) for each in (ir.FloatType(), ir.IntType(32), ir.IntType(1), ir.DoubleType())
-)
+FLOATS, WORDS, DOUBLES = (ir.VectorType(each, LANES) for each in (ir.FloatType(), ir.IntType(32), ir.DoubleType()))
 
 exact: Callable[[Callable[..., Any]], Any] = partial(kernel, fastmath=False, **codegen.NO_ALLOCATION)
 

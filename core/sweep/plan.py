@@ -34,10 +34,6 @@ class Plan:
         for line in lines:
             self._advance(line)
 
-    @property
-    def is_done(self) -> bool:
-        return not self._waiting
-
     def take(self, count: int) -> Iterator[Setting]:
         while self._ready and (count := count - 1) >= 0:
             yield self._ready.popleft()

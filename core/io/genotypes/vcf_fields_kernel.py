@@ -16,70 +16,40 @@ from whichk.core.io.genotypes.vcf_flags import (
     BAD_CALL,
     BAD_NUMBER,
     COLUMNS,
-    FAILED,
     MULTIALLELIC,
     NO_GT,
-    NOT_SNP,
     OK,
     POLYPLOID,
     SECOND_HEADER,
 )
 from whichk.core.io.genotypes.vcf_kernel import (
+    AD,
     BAR,
     COLON,
     COMMA,
     DOT,
+    DP,
+    GL,
+    GT,
     HASH,
+    KEYS,
     NEWLINE,
     ONE,
+    PL,
     SLASH,
     SPACE,
     TAB,
     ZERO,
     ends_field,
-    passed,
+    fixed_columns,
 )
 from whichk.core.runtime.jit import inline, kernel
 
 Text = NDArray[np.uint8]
 Places = NDArray[np.intp]
 
-GT, PL, GL, AD, DP = range(5)  # the fields that are read; of the middle three, the first that a call has
-KEYS = np.frombuffer(b"GTPLGLADDP", np.uint8).reshape(-1, 2)
 READ_ERROR = 0.01  # the share of the reads in AD that are taken to show the wrong allele
 LEAST_LOG = -8.0  # a likelihood this far below the best, in powers of ten, is stored as 0 in any case
-
-
-@inline
-def _site(text: Text, at: int, order: Places) -> tuple[int, int, int]:
-    """Read a line's nine fixed columns, and write each field's place in FORMAT to `order`, or −1.
-
-    Returns the site's flags, where its fifth column ends, and where its calls begin, or −1 if the line is too short.
-    """
-    flag = fifth = 0
-    order[:] = -1
-    for column in range(9):
-        start, part = at, 0
-        while text[at] != TAB:
-            if text[at] == NEWLINE:
-                return flag, fifth, -1
-            if column == 4 and text[at] == COMMA:
-                flag |= MULTIALLELIC
-            elif column == 8 and text[at] == COLON:
-                part += 1
-            elif column == 8 and ends_field(text[at - 1]) and ends_field(text[at + 2]):
-                for field in range(len(KEYS)):
-                    if text[at] == KEYS[field, 0] and text[at + 1] == KEYS[field, 1]:
-                        order[field] = part
-            at += 1
-        if 3 <= column <= 4 and at - start > 1:
-            flag |= NOT_SNP
-        if column == 4:
-            fifth = at
-        if column == 6 and not passed(text, start, at):
-            flag |= FAILED
-        at += 1
-    return flag, fifth, at
 
 
 @inline
@@ -205,7 +175,7 @@ def scan_doses(
         if text[at] == HASH:
             return SECOND_HEADER, site, row, at, 0
         line = at
-        flag, fifth, at = _site(text, line, order)
+        flag, fifth, at = fixed_columns(text, line, order)
         if at < 0:
             return COLUMNS, site, row, line, 0
         if order[GT] < 0 and not (as_likelihoods and max(order[PL], order[GL], order[AD]) >= 0):
@@ -250,7 +220,7 @@ def blank_shallow(text: Text, least: int) -> tuple[int, int]:
     order, starts, values = np.empty(len(KEYS), np.intp), np.empty(len(KEYS), np.intp), np.empty(64)
     known = blanked = at = 0
     while at < len(text):
-        first = _site(text, at, order)[2] if text[at] > SPACE else -1
+        first = fixed_columns(text, at, order)[2] if text[at] > SPACE else -1
         if first >= 0 and order[GT] >= 0:
             at = first - 1
             while text[at] == TAB:

@@ -19,7 +19,9 @@ from whichk.core.io.genotypes.vcf_flags import (
 from whichk.core.runtime.jit import inline, kernel
 
 TAB, NEWLINE, SPACE, HASH, COMMA, DOT, SLASH, ZERO, ONE, COLON, BAR = b"\t\n #,./01:|"
-G, T, P, A, S = b"GTPAS"
+P, A, S = b"PAS"
+GT, PL, GL, AD, DP = range(5)  # the fields that are read; of the middle three, the first that a call has
+KEYS = np.frombuffer(b"GTPLGLADDP", np.uint8).reshape(-1, 2)
 
 
 @inline
@@ -28,11 +30,45 @@ def ends_field(byte: int) -> bool:
 
 
 @inline
-def passed(text: NDArray[np.uint8], start: int, end: int) -> bool:
+def _passed(text: NDArray[np.uint8], start: int, end: int) -> bool:
     """Whether a FILTER is PASS or not given."""
     if end - start == 4:
         return bool(text[start] == P and text[start + 1] == A and text[start + 2] == S and text[start + 3] == S)
     return bool(end - start == 1 and text[start] == DOT)
+
+
+@inline
+def fixed_columns(text: NDArray[np.uint8], at: int, order: NDArray[np.intp]) -> tuple[int, int, int]:
+    """Read a line's nine fixed columns. `order` gets the place in FORMAT of each of the first `KEYS`, or −1.
+
+    Returns the site's flags, where its fifth column ends, and where its calls begin, or −1 if the line is too short.
+    """
+    flag = fifth = 0
+    for field in range(len(order)):
+        order[field] = -1
+    for column in range(9):
+        start, part = at, 0
+        while text[at] != TAB:
+            if text[at] == NEWLINE:
+                return flag, fifth, -1
+            if column == 4 and text[at] == COMMA:
+                flag |= MULTIALLELIC
+            elif column == 8 and text[at] == COLON:
+                part += 1
+            elif column == 8:
+                for field in range(len(order)):
+                    is_key = text[at] == KEYS[field, 0] and text[at + 1] == KEYS[field, 1]
+                    if is_key and ends_field(text[at - 1]) and ends_field(text[at + 2]):
+                        order[field] = part
+            at += 1
+        if 3 <= column <= 4 and at - start > 1:
+            flag |= NOT_SNP
+        if column == 4:
+            fifth = at
+        if column == 6 and not _passed(text, start, at):
+            flag |= FAILED
+        at += 1
+    return flag, fifth, at
 
 
 @kernel
@@ -53,6 +89,7 @@ def scan(
     n_samples = tally.shape[2]
     codes = np.zeros(4 * packed.shape[1], np.uint8)
     ploidies = np.zeros(n_samples, np.uint8)
+    order = np.empty(1, np.intp)  # GT is the only field that this scan reads
     site = stored = at = length = 0
     while at < len(text):
         if text[at] <= SPACE:
@@ -60,26 +97,11 @@ def scan(
             continue
         if text[at] == HASH:
             return SECOND_HEADER, site, at, 0, length
-        flag, gt, line, fifth = 0, -1, at, at
-        for column in range(9):
-            start, part = at, 0
-            while text[at] != TAB:
-                if text[at] == NEWLINE:
-                    return COLUMNS, site, at, 0, length
-                if column == 4 and text[at] == COMMA:
-                    flag |= MULTIALLELIC
-                elif column == 8 and text[at] == COLON:
-                    part += 1
-                elif column == 8 and text[at] == G and text[at + 1] == T:
-                    gt = part if ends_field(text[at - 1]) and ends_field(text[at + 2]) else gt
-                at += 1
-            if 3 <= column <= 4 and at - start > 1:
-                flag |= NOT_SNP
-            if column == 4:
-                fifth = at
-            if column == 6 and not passed(text, start, at):
-                flag |= FAILED
-            at += 1
+        line = at
+        flag, fifth, at = fixed_columns(text, line, order)
+        if at < 0:
+            return COLUMNS, site, line, 0, length
+        gt = order[GT]
         if gt < 0:
             flag |= NO_GT
 

@@ -12,12 +12,12 @@ import numpy as np
 from coalescent import linked_sample
 from common import hardware, print_table, timed
 
-from whichk.core import analyse, read_genotypes
+from whichk.core import analyse, fit_k, read_genotypes
 from whichk.core.analysis.lineage import Lineage, with_f3, with_trees
 from whichk.core.answer.count import examine
-from whichk.core.tree import alike_sets, keep, keep_without, lowest_f3
+from whichk.core.tree import Tree, alike_sets, cluster_tree, keep, keep_without, lowest_f3
 
-NE, SIZE, CHROMOSOMES, BASES = 1000, 20, 100, 10_000_000
+NE, SIZE, BASES = 1000, 20, 10_000_000
 
 
 def random_tree(rng, k):
@@ -38,62 +38,82 @@ def random_tree(rng, k):
     return demography, generations
 
 
-def sample(seed, k):
-    """Linked SNPs, of which each population misses its own share, up to 30 %; and the true branches in generations."""
+def sample(seed, k, chromosomes):
+    """Linked SNPs, of which each population misses its own share, up to 30 %; and the true branches in units of F."""
     rng = np.random.default_rng(seed)
     demography, generations = random_tree(rng, k)
-    genome = {"size": SIZE, "chromosomes": CHROMOSOMES, "bases": BASES, "mutation_rate": 6e-10, "most_missing": 0.3}
-    return linked_sample(rng, seed, demography, [f"P{i}" for i in range(k)], **genome), generations
-
-
-def judge(seed):
-    """The tree of a default fit, at its answer. A cluster stands for the populations that are mainly of it."""
-    k = 4 + seed % 9
-    data, generations = sample(seed, k)
+    genome = {"size": SIZE, "chromosomes": chromosomes, "bases": BASES, "mutation_rate": 6e-10, "most_missing": 0.3}
+    data = linked_sample(rng, seed, demography, [f"P{i}" for i in range(k)], **genome)
     # In units of F, a branch is its generations over the mean time to the ancestor of two of the sample's genes.
     coalescence = 2 * NE + sum(time * len(side) * (k - len(side)) for side, time in generations.items()) / k**2
-    true = {side: time / coalescence for side, time in generations.items()}
-    result = analyse(data, cv=0, kmax=examine(data).count.k)
-    q, kept, found = result.fits[result.kmax].q, keep(data), {}
-    cluster, tree = q.reshape(k, SIZE, -1).mean(1).argmax(1), result.trees.get(result.kmax)
-    for branch in tree.branches if tree else ():
+    return data, {side: time / coalescence for side, time in generations.items()}
+
+
+def compare(kept, q, true):
+    """The tree of `q` against the true one. A cluster stands for the populations that are mainly of it."""
+    cluster, tree, found = q.reshape(-1, SIZE, q.shape[1]).mean(1).argmax(1), cluster_tree(kept, q), {}
+    for branch in tree.branches if isinstance(tree, Tree) else ():
         side = frozenset(np.flatnonzero(np.isin(cluster, branch.clusters)).tolist())
-        found[frozenset(range(k)) - side if 0 in side else side] = branch
-    parted = result.kmax == len(set(cluster)) == k
-    run = {
-        "resolved": min(true.values()) > result.answer.resolution,
+        found[frozenset(range(len(cluster))) - side if 0 in side else side] = branch
+    parted = q.shape[1] == len(set(cluster)) == len(cluster)
+    shared = [side for side in found if side in true and parted]
+    return {
         "parted": parted,
         "right": parted and found.keys() == true.keys(),
-        "errors": [found[side].length / true[side] - 1 for side in found if side in true and parted],
+        "errors": [found[side].length / true[side] - 1 for side in shared],
+        "z": [(found[side].length - true[side]) / found[side].error for side in shared],
         "total": sum(branch.length for branch in found.values()) / sum(true.values()) - 1,
         "false": [side not in true for side, branch in found.items() if (branch.support or 0) >= 0.95],
-        "misfit": bool(tree) and not tree.misfit.fits,
-        "labelled": any(test.confirmed for test in result.f3),
-        "unlabelled": any(test.confirmed for test in lowest_f3(kept, alike_sets(kept, q))),
+        "misfit": isinstance(tree, Tree) and not tree.misfit.fits,
     }
-    print(f"Seed {seed}: {k} populations, K = {result.kmax}, true tree: {run['right']}", file=sys.stderr)
-    return run
 
 
-def accuracy(samples=18, first_seed=1000):
-    runs = [judge(seed) for seed in range(first_seed, first_seed + samples)]
-    errors, parted = np.concatenate([run["errors"] for run in runs]), [run for run in runs if run["parted"]]
+def judge(seed, chromosomes):
+    """One sample's results from the fit at its answer's K, and from the true populations in place of Q."""
+    k = 4 + seed % 9
+    data, true = sample(seed, k, chromosomes)
+    examination = examine(data)
+    count, kept = examination.count, keep(data, examination)
+    q = fit_k(data, count.k or 1).q
+    # The resolution is that of the sample's two halves. Two of its k populations need k/2 times as much.
+    shortest = min(true.values()) / (count.resolution or np.inf)
+    both = {"resolved": shortest > 1, "resolved in pairs": shortest > k / 2}
+    labellings = alike_sets(kept, q) if q.shape[1] > 1 else [None] * len(q), data.labels
+    runs = [
+        both | compare(kept, each, true) | {"mixture": any(test.confirmed for test in lowest_f3(kept, labels))}
+        for each, labels in zip((q, np.eye(k).repeat(SIZE, 0)), labellings, strict=True)
+    ]
+    print(f"Seed {seed}: {k} populations, K = {count.k}, true tree: {runs[0]['right']}", file=sys.stderr)
+    return runs
 
+
+def measures(runs):
     def count(flags):
         return f"{sum(flags)} of {len(flags)}"
 
-    rows = [
-        ("True topology, all branches above the resolution", count([run["right"] for run in runs if run["resolved"]])),
-        ("True topology, a cluster for each population", count([run["right"] for run in parted])),
-        ("There, whole length within 15 %", count([abs(run["total"]) <= 0.15 for run in parted])),
-        ("There, branches within 15 %", count(np.abs(errors) <= 0.15)),
-        ("There, a branch's error: median size, mean", f"{np.median(np.abs(errors)):.1%}, {errors.mean():+.1%}"),
-        ("False splits with 95 % support", count([flag for run in runs for flag in run["false"]])),
-        ("Said to fit no tree", count([run["misfit"] for run in runs])),
-        ("A mixture named, with labels", count([run["labelled"] for run in runs])),
-        ("A mixture named, without", count([run["unlabelled"] for run in runs])),
-    ]
-    print_table(("Measure", "Result"), rows)
+    def right(where):
+        return count([run["right"] for run in runs if run[where]])
+
+    errors, z, false = (np.concatenate([run[name] for run in runs]) for name in ("errors", "z", "false"))
+    return {
+        "True topology, all branches above the resolution": right("resolved"),
+        "True topology, all above two populations' resolution": right("resolved in pairs"),
+        "True topology, a cluster for each population": right("parted"),
+        "There, whole length within 15 %": count([abs(run["total"]) <= 0.15 for run in runs if run["parted"]]),
+        "There, branches within 15 %": count(np.abs(errors) <= 0.15),
+        "There, branches within two standard errors": count(np.abs(z) <= 2),
+        "There, a branch's error: median size, mean": f"{np.median(np.abs(errors)):.1%}, {errors.mean():+.1%}",
+        "False splits with 95 % support": count(false.astype(bool)),
+        "Said to fit no tree": count([run["misfit"] for run in runs]),
+        "A mixture named": count([run["mixture"] for run in runs]),
+    }
+
+
+def accuracy(samples=18, first_seed=1000, chromosomes=100):
+    runs = [judge(seed, chromosomes) for seed in range(first_seed, first_seed + samples)]
+    fitted, labelled = map(measures, zip(*runs, strict=True))
+    rows = [(name, fitted[name], labelled[name]) for name in fitted]
+    print_table(("Measure", "From the fit", "From the true labels"), rows)
 
 
 def share_of_a_fit(path, labels=None):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from html import escape
 from textwrap import wrap
 from typing import NamedTuple
@@ -170,6 +171,7 @@ def name_lines(text: str) -> list[str]:
     return wrap(text, NAME_LENGTH, drop_whitespace=False) or [""]
 
 
+@lru_cache(256)
 def name_width(name: str) -> float:
     return BOLD_EM * max(map(text_width, name_lines(name)))
 

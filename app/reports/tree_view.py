@@ -56,7 +56,8 @@ def tree_view(analysis: Analysis, ks: Iterable[int]) -> TreeView:
         if k not in trees:
             return TreeCard(None, tree_words.why_no_tree(analysis, k) or f"K = {k} is not fitted yet.")
         svg = Markup(as_svg(layout(analysis, k)))
-        return TreeCard(svg, tree_words.caption(analysis, trees[k]), tree_words.misfit(analysis, trees[k]))
+        caption = f"{tree_words.caption(analysis, trees[k])} {tree_words.on_lengths(trees[k])}"
+        return TreeCard(svg, caption, tree_words.misfit(analysis, trees[k]))
 
     return TreeView(
         {k: card(k) for k in ks} if has_cards else {},

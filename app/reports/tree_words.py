@@ -1,11 +1,12 @@
 """The clusters' tree and f₃ in plain sentences, each made from the object that is drawn or tabulated."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
 from whichk.app.figures.clusters import cluster_names
-from whichk.app.reports.markup import number, percent
+from whichk.app.reports.markup import number
 from whichk.core import thresholds
 from whichk.core.analysis import Analysis
 from whichk.core.analysis.diagnosis import group_means
@@ -13,8 +14,9 @@ from whichk.core.analysis.lineage import tree_ks
 from whichk.core.runs import UNLABELLED
 from whichk.core.tree import F3, Node, Tree
 from whichk.core.tree.estimate import FEW_CLUSTERS
+from whichk.core.tree.f3 import MOST_GROUPS, clusters_of_set, sources_of_set
 from whichk.core.tree.kept import BLOCKS
-from whichk.core.wording import counted, groups_listed, joined, listed
+from whichk.core.wording import counted, groups_listed, joined
 
 NAMED = 3  # groups in the name of a leaf
 MOST_SAID = 5  # mixtures that get a sentence each; the table has them all
@@ -22,14 +24,21 @@ HINT = -3.0  # the Z from which a single test is usually reported
 
 
 def leaf_names(analysis: Analysis, k: int) -> list[str]:
-    """For each column of Q: the name that the user gave it, or else its number and the groups that are mainly of it."""
+    """For each column of Q: the name that the user gave it, or else its number and the groups that are mainly of it.
+
+    A cluster that holds no group is named after the one group, if any, of which it is mainly a part.
+    """
     fit, labels, given = analysis.fits[k], analysis.cohort.labels, cluster_names(analysis, analysis.figure, [])
-    means = group_means(fit.q, labels) if labels else {}
+    means, sizes = group_means(fit.q, labels) if labels else {}, Counter(labels or ())
     purest = sorted(means.keys() - {UNLABELLED}, key=lambda group: (-means[group].max(), group))
 
     def name(column: int) -> str:
         groups = [group for group in purest if means[group][column] > thresholds.MOSTLY]
-        return f"{column + 1}: {groups_listed(groups, NAMED)}" if groups else f"Cluster {column + 1}"
+        if groups:
+            return f"{column + 1}: {groups_listed(groups, NAMED)}"
+        most = thresholds.MOSTLY * fit.q[:, column].sum()
+        home = [group for group in purest if sizes[group] * means[group][column] > most]
+        return f"{column + 1}: part of {groups_listed(home)}" if home else f"Cluster {column + 1}"
 
     return [given.get(cluster) or name(column) for column, cluster in enumerate(fit.clusters)]
 
@@ -65,33 +74,53 @@ def _root(analysis: Analysis, tree: Tree) -> str:
     return "Rooted at its midpoint, which need not be the true root."
 
 
-def misfit(analysis: Analysis, tree: Tree) -> str:
-    """Empty where the tree fits."""
-    if tree.misfit.fits:
+def on_lengths(tree: Tree) -> str:
+    """How well the drawn lengths are known, and why one can be too long for an F_ST."""
+    errors = [branch.error for branch in tree.branches if branch.error]
+    if not errors:
         return ""
-    names, (best, *others) = leaf_names(analysis, tree.k), tree.misfit.mixtures
+    low, high = (_two_digits(each(errors)) for each in (min, max))
+    said = f"Lengths have standard errors of {low}{f' to {high}' * (high != low)}."
+    if max(branch.length for branch in tree.branches) > 1:
+        said += " F is f₂ over the whole sample's p(1 − p), so it can exceed 1."
+    return said
 
-    def called(columns: Sequence[int]) -> str:
-        return " + ".join(f"“{names[column]}”" for column in columns)
 
-    first, second = (called([column]) for column in tree.misfit.pair)
+def _two_digits(value: float) -> str:
+    return np.format_float_positional(value, 2, fractional=False, trim="-")
+
+
+def misfit(analysis: Analysis, tree: Tree) -> str:
+    """The distance that rejects the tree, and what would explain that. Empty where the tree fits."""
+    found = tree.misfit
+    if found.fits:
+        return ""
+    names, (best, *others) = leaf_names(analysis, tree.k), found.mixtures
+
+    def called(columns: Sequence[int], between: str = " + ") -> str:
+        return between.join(f"“{names[column]}”" for column in columns)
+
+    gap = found.path - found.distance
+    digits = max(3, 1 - int(np.floor(np.log10(abs(gap) or 1))))  # enough to show the gap
     rejected = (
-        f"No tree fits the clusters at K = {tree.k}, whatever its support: the best one is off by "
-        f"{percent(tree.misfit.share)} over all distances, and most clearly between {first} and {second} "
-        f"(Z = {number(abs(tree.misfit.z))})."
+        f"No tree fits the clusters at K = {tree.k}: {called(found.pair, ' and ')} are F = "
+        f"{number(found.distance, digits)} apart, but {number(found.path, digits)} on the best tree, a gap that chance "
+        f"does not explain (Z = {number(abs(found.z))})."
+        + " High support means only that the same tree recurs in resamples."
+        * (tree.k > 3)
     )
-    if len(tree.misfit.mixtures) == tree.k:
-        return f"{rejected} The distances do not single out one cluster as a mixture: each would fit about as well."
+    if len(found.mixtures) == tree.k and found.is_one_mixture:
+        return f"{rejected} One mixed cluster would explain the misfit, but the distances do not single out which."
+    if len(found.mixtures) == tree.k:
+        return f"{rejected} No single mixed cluster explains the misfit, so gene flow may link several."
     near, far = map(called, best.sources)
-    rivals = joined(called([each.cluster]) for each in others) if others else ""
+    rivals = called([each.cluster for each in others], " or ")
+    has_finer = tree.k + 1 in tree_ks(analysis.answer)
     return (
         f"{rejected} {called([best.cluster])} draws on two branches, toward {near} and toward {far}."
-        + (f" A mixed origin of {rivals} would fit about as well." if others else "")
-        + (
-            f" That still leaves {percent(best.left)}, so one mixture is not all."
-            if best.left > thresholds.MOSTLY * tree.misfit.share
-            else ""
-        )
+        + " It may be admixed, or may hold populations that part at a higher K." * has_finer
+        + f" Taking {rivals} for the mixture instead would fit about as well." * bool(others)
+        + " Most of the misfit remains even so, and gene flow may link other clusters too." * (not found.is_one_mixture)
     )
 
 
@@ -100,48 +129,71 @@ def mixtures(analysis: Analysis) -> list[str]:
     tests = analysis.f3
     said = [_on_negative(analysis, test) for test in tests if test.negative][:MOST_SAID]
     if more := [test.group for test in tests if test.negative][MOST_SAID:]:
-        said.append(f"f₃ is significantly negative for {groups_listed(more)} too.")
+        said.append(f"f₃ is significantly negative for {_names(analysis, more)} too.")
     mixed = [test for test in tests if not test.negative and _bars(analysis, test.group) == "mixed"]
+    hinted = [test for test in mixed if test.z < HINT][:MOST_SAID]
     said += [
-        f"f₃ points to {_name(analysis, test.group)} as a mixture of {_sources(analysis, test)} "
+        f"f₃ points to {_names(analysis, [test.group])} as a mixture of {_names(analysis, test.sources)} "
         f"(Z = {number(test.z)}), but among so many tests it takes Z < {number(test.critical)} to confirm that."
-        for test in mixed
-        if test.z < HINT
-    ][:MOST_SAID]
-    if rest := [test.group for test in mixed if test.z >= HINT]:
+        + _on_own_sources(analysis, test)
+        for test in hinted
+    ]
+    if rest := [test.group for test in mixed if test not in hinted]:
         said.append(
-            f"The mixed bars of {groups_listed(rest)} have no significantly negative f₃. Admixture there is "
-            "unconfirmed, not refuted: later drift, or a source that was not sampled, can hide it."
+            f"The bars of {_names(analysis, rest)} are mixed at K = {analysis.k}, but f₃ there is not significantly "
+            "negative. Admixture is unconfirmed, not refuted: later drift, a source that was not sampled, or "
+            "too few loci can hide it."
         )
     return said
 
 
-def _name(analysis: Analysis, group: str) -> str:
-    if analysis.lineage and analysis.lineage.sets:
-        return f"the set “{group}”"
-    return groups_listed([group])
+def _sets(analysis: Analysis) -> Sequence[str | None]:
+    """Each individual's set of alike ones. Empty where labelled groups were tested."""
+    return (analysis.lineage and analysis.lineage.sets) or ()
 
 
-def _sources(analysis: Analysis, test: F3) -> str:
-    return joined(_name(analysis, source) for source in test.sources)
+def _names(analysis: Analysis, groups: Sequence[str], most: int = 5) -> str:
+    """Labelled groups, or else sets of alike individuals, as a sentence names them."""
+    sets = _sets(analysis)
+
+    def name(group: str) -> str:
+        if sets and len(clusters := clusters_of_set(group)) > 1:
+            return f"the set of {sets.count(group)} individuals between clusters {joined(clusters)}"
+        return groups_listed([group])
+
+    rest = [counted(len(groups) - most, "other set" if sets else "other group")] * (len(groups) > most)
+    return joined([*map(name, groups[:most]), *rest])
+
+
+def _on_own_sources(analysis: Analysis, test: F3) -> str:
+    """Where a mixed set's sources are not the two clusters of its bars, how those two fare."""
+    own = sources_of_set(test.group) if _sets(analysis) else ()
+    if len(own) < 2 or set(own) == set(test.sources):
+        return ""
+    clusters = f"clusters {joined(clusters_of_set(test.group))} themselves"
+    if test.expected_z is None:
+        return f" The pair of {clusters} could not be tried, for want of unmixed members."
+    return f" Those sources give the lowest Z of {test.pairs} pairs; {clusters} give Z = {number(test.expected_z)}."
 
 
 def _on_negative(analysis: Analysis, test: F3) -> str:
     """A group is called a mixture only where its heterozygotes, or else its bars, speak against pooling."""
-    name, figures = _name(analysis, test.group), f"f₃ = {number(test.f3, 4)} ± {test.error:.4f}, Z = {number(test.z)}"
-    subject = name if name == test.group else name.capitalize()
-    bars, sources = _bars(analysis, test.group), _sources(analysis, test)
+    name, sources = _names(analysis, [test.group]), _names(analysis, test.sources)
+    figures = f"f₃ = {number(test.f3, 4)} ± {test.error:.4f}, Z = {number(test.z)}"
+    subject = name if name == test.group and not _sets(analysis) else name.capitalize()
+    bars = _bars(analysis, test.group)
     if bars == "pooled":
         return f"{subject} pools unmixed individuals of different clusters, which makes f₃ negative too ({figures})."
-    unproven = f"{subject} has a negative f₃ with {sources} ({figures}), but its members are not shown to be admixed"
+    negative = f"{subject} has a negative f₃ with {sources} as sources ({figures}).{_on_own_sources(analysis, test)}"
+    unproven = f"{negative} Its members are not shown to be admixed, though"
     if test.in_individuals is not None and test.lacks_heterozygotes:
         return (
-            f"{unproven}: inside individuals f₃ is {number(test.in_individuals, 4)}. They lack heterozygotes, as in a "
-            "group that pools different populations or is inbred."
+            f"{unproven}: between each one's own gene copies f₃ is {number(test.in_individuals, 4)}. They lack "
+            "heterozygotes, as in a group that pools different populations or is inbred."
         )
     if bars == "plain" and not test.holds_in_individuals:
-        return f"{unproven}: their bars are not mixed, and a group that pools different populations has one too."
-    return f"{subject} is a mixture of populations related to {sources} ({figures})."
+        return f"{unproven}: their bars are not mixed, and pooling different populations makes f₃ negative too."
+    return f"{subject} is a mixture of populations related to {sources} ({figures}).{_on_own_sources(analysis, test)}"
 
 
 def _bars(analysis: Analysis, group: str) -> str:
@@ -166,10 +218,21 @@ def on_f3(analysis: Analysis) -> str:
     first = lineage.f3[0]
     who = f"sets of individuals with alike bars at K = {analysis.k}" if lineage.sets else "groups"
     verdict = "" if first.negative else " None reaches that."
-    return (
-        f"Each of {len(lineage.f3)} {who} was tested against {counted(first.pairs, 'pair')} of others. Allowing for "
-        f"all those tests, f₃ is significantly negative where Z < {number(first.critical)}.{verdict}"
+    pairs = {test.pairs for test in lineage.f3}
+    said = (
+        f"Each of {len(lineage.f3)} {who} was tested with {'up to ' * (len(pairs) > 1)}{counted(max(pairs), 'pair')} "
+        f"of others as sources. Allowing for all those tests, f₃ is significantly negative where "
+        f"Z < {number(first.critical)}.{verdict}"
     )
+    if lineage.sets:
+        untested = counted(lineage.sets.count(None), "individual")
+        return said + f" The sets leave out {untested}, as relatives or as too few alike." * (None in lineage.sets)
+    if rest := sorted(set(analysis.cohort.labels or ()) - {UNLABELLED} - {test.group for test in lineage.f3}):
+        why = (
+            "unrelated members or calls" if len(lineage.f3) < MOST_GROUPS else f"members for the {MOST_GROUPS} largest"
+        )
+        said += f" Not tested, with too few {why}: {_names(analysis, rest)}."
+    return said
 
 
 def findings(analysis: Analysis) -> list[str]:
@@ -177,7 +240,7 @@ def findings(analysis: Analysis) -> list[str]:
     if not (analysis.fits and analysis.lineage):
         return []
     if tree := analysis.trees.get(analysis.k):
-        drawn = f"The tree of the clusters at K = {tree.k} is {_outline(analysis, tree)}. {_root(analysis, tree)}"
+        drawn = f"The tree of the clusters at K = {tree.k} is {_outline(analysis, tree)}. {caption(analysis, tree)}"
         return list(filter(None, [drawn, misfit(analysis, tree), *mixtures(analysis)]))
     return list(filter(None, [why_no_tree(analysis, analysis.k), *mixtures(analysis)]))
 
@@ -212,11 +275,12 @@ def methods(analysis: Analysis) -> list[str]:
         sentences.append(
             f"We tested {len(tests)} {who} for admixture by f₃ (Patterson et al. 2012), with block-jackknife errors "
             f"and a Bonferroni level of {thresholds.FALSE_MIXTURES:g} over all groups and pairs of sources. It was "
-            f"significantly negative for {listed(negative, 10) if negative else 'none'}."
+            f"significantly negative for {_names(analysis, negative, 10) if negative else 'none'}."
         )
         if doubtful := [test.group for test in tests if test.lacks_heterozygotes]:
             sentences.append(
-                f"In {listed(doubtful, 10)} most of that was lost between the gene copies of single individuals, as "
-                "with pooled populations or inbreeding, so we did not take it as evidence of admixed individuals."
+                f"In {_names(analysis, doubtful, 10)} most of that was lost between the gene copies of single "
+                "individuals, as with pooled populations or inbreeding, so we did not take it as evidence of admixed "
+                "individuals."
             )
     return sentences

@@ -14,6 +14,7 @@ from whichk.core.data.genotypes import Genotypes
 from whichk.core.errors import InputError
 from whichk.core.runs import UNLABELLED
 from whichk.core.tree import F3, Kept, Tree, alike_sets, cluster_tree, lowest_f3
+from whichk.core.tree.f3 import sources_of_set
 from whichk.core.wording import listed, quoted
 
 
@@ -50,7 +51,8 @@ def with_f3(lineage: Lineage, kept: Kept, q: Floats, answer: Answer) -> Lineage:
     if q.shape[1] < 2 or answer.shape != "clusters" or not kept.can_resample:
         return replace(lineage, f3=(), sets=None)
     sets = alike_sets(kept, q)
-    return replace(lineage, f3=lowest_f3(kept, sets), sets=sets)
+    expected = {name: sources_of_set(name) for name in set(sets) if name}
+    return replace(lineage, f3=lowest_f3(kept, sets, expected), sets=sets)
 
 
 def read_ladder(

@@ -5,7 +5,7 @@ it too. Only in admixed individuals does f₃ stay negative between the copies t
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -34,6 +34,7 @@ class F3:
     critical: float  # the Z below which f₃ is significantly negative, allowing for all groups and pairs
     in_individuals: float | None = None  # f₃ of each member's own gene copies, if `negative` and heterozygotes show
     deficit_error: float = 0.0  # of `in_individuals` − `f3`, which is the group's deficit of heterozygotes
+    expected_z: float | None = None  # with the sources that the group's bars suggest, if those were given and tested
 
     @property
     def z(self) -> float:
@@ -60,8 +61,13 @@ class F3:
         return self.negative and not self.lacks_heterozygotes
 
 
-def lowest_f3(kept: Kept, labels: Sequence[str | None]) -> tuple[F3, ...]:
-    """For each group with two or more kept members, the most negative first. It takes three such groups."""
+def lowest_f3(
+    kept: Kept, labels: Sequence[str | None], expected: Mapping[str, tuple[str, ...]] | None = None
+) -> tuple[F3, ...]:
+    """For each group with two or more kept members, the most negative first. It takes three such groups.
+
+    `expected` gives some groups the pair of sources whose Z is wanted too.
+    """
     sizes = Counter(label for row in kept.rows if (label := labels[row]))
     names = sorted(name for name, size in sizes.most_common(MOST_GROUPS) if size > 1)
     if len(names) < 3 or not kept.can_resample:
@@ -83,6 +89,9 @@ def lowest_f3(kept: Kept, labels: Sequence[str | None]) -> tuple[F3, ...]:
             low = (f3[0] / errors).argmin()
             sources = names[a[low]], names[b[low]]
             test = F3(name, sources, float(f3[0, low]), float(errors[low]), len(a), critical)
+            own = [numbers.get(source, -1) for source in (expected or {}).get(name, ())]
+            if len(at := np.flatnonzero(np.isin(a, own) & np.isin(b, own))):
+                test = replace(test, expected_z=float(f3[0, at[0]] / errors[at[0]]))
             if test.negative and (deficit := _heterozygote_deficit(kept, kept.rows[group == target])):
                 test = replace(test, in_individuals=test.f3 + deficit[0], deficit_error=deficit[1])
             tests.append(test)
@@ -122,3 +131,13 @@ def alike_sets(kept: Kept, q: Floats) -> tuple[str | None, ...]:
         labels[row] = f"clusters {low} + {high}" if own[second] > thresholds.MIXED else f"cluster {main + 1}"
     sizes = Counter(labels)
     return tuple(label if sizes[label] >= thresholds.FEWEST_ALIKE else None for label in labels)
+
+
+def clusters_of_set(name: str) -> tuple[int, ...]:
+    """The one or two clusters, counted from 1, after which `alike_sets` named a set."""
+    return tuple(int(word) for word in name.split() if word.isdecimal())
+
+
+def sources_of_set(name: str) -> tuple[str, ...]:
+    """The unmixed sets of the clusters that a set's bars show."""
+    return tuple(f"cluster {cluster}" for cluster in clusters_of_set(name))

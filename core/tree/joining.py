@@ -30,8 +30,12 @@ def join(f2: Floats) -> Flags:
 
 def crossings(branches: Flags) -> Floats:
     """Pairs of leaves × branches: 1 where the path between the two runs along the branch."""
-    a, b = np.triu_indices(branches.shape[1], 1)
-    return (branches[:, a] != branches[:, b]).T.astype(float)
+    return (branches.T[:, None] != branches.T)[_pairs(branches.shape[1])].astype(float)
+
+
+def _pairs(k: int) -> Flags:
+    """The upper triangle, in the order of `np.triu_indices`, which is slow for a moving slider."""
+    return np.arange(k)[:, None] < np.arange(k)
 
 
 def fit_tree(f2: Floats) -> tuple[Flags, Floats]:
@@ -39,4 +43,4 @@ def fit_tree(f2: Floats) -> tuple[Flags, Floats]:
     from scipy.optimize import nnls
 
     branches = np.vstack([np.eye(len(f2), dtype=bool), join(f2[None])[0]])
-    return branches, nnls(crossings(branches), f2[np.triu_indices(len(f2), 1)])[0]
+    return branches, nnls(crossings(branches), f2[_pairs(len(f2))])[0]

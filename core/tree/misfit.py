@@ -28,6 +28,15 @@ class Misfit:
     z: float  # their distance less the tree's, in jackknife errors
     fits: bool
     mixtures: tuple[Mixture, ...] = ()  # if it does not fit: the best explanation, and then any that are as good
+    distance: float = 0.0  # between the `pair`
+    path: float = 0.0  # between them on the tree
+    noise: float = 0.0  # about the `share` that chance alone leaves
+
+    @property
+    def is_one_mixture(self) -> bool:
+        """Whether a single mixed cluster would remove most of the misfit that is beyond chance."""
+        left = min((each.left for each in self.mixtures), default=self.share)
+        return left - self.noise <= thresholds.MOSTLY * (self.share - self.noise)
 
 
 def critical_z(tests: int, blocks: int) -> float:
@@ -50,10 +59,10 @@ def find_misfit(distances: Distances, branches: Flags, lengths: Floats) -> Misfi
     worst = int(np.abs(z * matters if matters.any() else z).argmax())
     fits = not (matters[worst] and abs(z[worst]) > critical_z(2 * len(z), len(again)))
     size = float(np.linalg.norm(observed)) or 1.0
-    mixtures = () if fits else _best_mixtures(f2, size, float(np.linalg.norm(errors)) / size)
-    return Misfit(
-        float(np.linalg.norm(residuals)) / size, (int(a[worst]), int(b[worst])), float(z[worst]), fits, mixtures
-    )
+    share, noise = (float(np.linalg.norm(each)) / size for each in (residuals, errors))
+    mixtures = () if fits else _best_mixtures(f2, size, noise)
+    pair, distance, path = (int(a[worst]), int(b[worst])), float(observed[worst]), float(paths[worst] @ lengths)
+    return Misfit(share, pair, float(z[worst]), fits, mixtures, distance, path, noise)
 
 
 def _best_mixtures(f2: Floats, size: float, noise: float) -> tuple[Mixture, ...]:

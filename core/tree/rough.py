@@ -6,17 +6,17 @@ from numpy.typing import NDArray
 from whichk.core import thresholds
 from whichk.core.checks.markers import Floats
 from whichk.core.data.genotypes import Genotypes
-from whichk.core.tree.distances import Distances
 from whichk.core.tree.estimate import FEW_CLUSTERS, FEW_LOCI
 from whichk.core.tree.joining import fit_tree
-from whichk.core.tree.misfit import find_misfit
+from whichk.core.tree.misfit import Misfit
 from whichk.core.tree.tree import Split, Tree
 
 PURER = 2 / 3  # a cluster's purer members have at least this share of the most ancestry that anybody has in it
+UNTESTED = Misfit(np.nan, (0, 1), np.nan, fits=True)  # rough distances cannot reject a tree
 
 
 def rough_tree(data: Genotypes, q: Floats, p: NDArray[np.floating]) -> Tree | str:
-    """As `cluster_tree`, from Q (N × K) and P (K × columns), and with no support.
+    """As `cluster_tree`, from Q (N × K) and P (K × columns), and with no support, errors or test of fit.
 
     A fit puts a cluster beyond its members, so each is moved to the mean of its purer ones. Binomial sampling noise is
     then taken out of f₂. Relatives, and noise that the fit has followed, still lengthen the tips.
@@ -28,15 +28,12 @@ def rough_tree(data: Genotypes, q: Floats, p: NDArray[np.floating]) -> Tree | st
     if data.n_snps < thresholds.FEWEST_BLOCKS:
         return FEW_LOCI
     mean, p = q.mean(0) @ p, (members / sizes).T @ q @ p
-    copies = data.ploidy * sizes[:, None] * data.called / len(q)
-    noise = p * (1 - p) / np.maximum(copies - 1, 1)
-    squares = (np.square(p[:, None] - p) - noise[:, None] - noise) * (1 - np.eye(k))[:, :, None]
-    starts = np.arange(thresholds.FEWEST_BLOCKS) * len(mean) // thresholds.FEWEST_BLOCKS
-    weights = np.add.reduceat(mean * (1 - mean), starts)
-    distances = Distances(np.add.reduceat(squares, starts, axis=2).T, weights[:, None, None])
-    branches, lengths = fit_tree(distances.f2)
+    copies = sizes[:, None] * (data.ploidy / len(q) * data.called)
+    products = p @ p.T - np.diag((p * (1 - p) / np.maximum(copies - 1, 1)).sum(1))
+    squares = products.diagonal()
+    branches, lengths = fit_tree((squares[:, None] + squares - 2 * products) / (mean @ (1 - mean) or 1.0))
     splits = tuple(
         Split(tuple(np.flatnonzero(branch).tolist()), length)
         for branch, length in zip(branches, lengths.tolist(), strict=True)
     )
-    return Tree(k, splits, 0.0, None, find_misfit(distances, branches, lengths), 0).at_midpoint()
+    return Tree(k, splits, 0.0, None, UNTESTED, 0).at_midpoint()

@@ -81,7 +81,7 @@ class Tree:
     def distances(self) -> Floats:
         """K × K: the length of the path between two clusters."""
         sides = self._sides()
-        return np.tensordot([branch.length for branch in self.branches], sides[:, :, None] != sides[:, None], 1)
+        return (sides.T[:, None] != sides.T) @ np.array([branch.length for branch in self.branches])
 
     def at_midpoint(self) -> "Tree":
         """Rooted halfway between the two clusters that are farthest apart."""
@@ -105,7 +105,7 @@ class Tree:
         return None
 
     def _sides(self) -> Flags:
-        return np.array([np.isin(np.arange(self.k), branch.clusters) for branch in self.branches])
+        return np.array([[cluster in branch.clusters for cluster in range(self.k)] for branch in self.branches])
 
     def _others(self, clusters: Collection[int]) -> tuple[int, ...]:
         return tuple(cluster for cluster in range(self.k) if cluster not in clusters)

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -126,6 +127,28 @@ def test_without_labels_sets_of_alike_individuals_are_tested(data):
     bare = analyse(replace(data, labels=None), kmax=4, **QUICK)
     (mixture,) = (test for test in bare.f3 if test.confirmed)
     assert {data.labels[row] for row, name in enumerate(bare.lineage.sets) if name == mixture.group} == {"<M>"}
+    own = sorted(column(replace(bare, cohort=Cohort.of(data)), group) + 1 for group in ("Out", "C"))
+    (said,) = tree_words.mixtures(bare)
+    assert said.startswith(f"The set of 20 individuals between clusters {own[0]} and {own[1]} is a mixture")
+    assert mixture.expected_z == mixture.z and "themselves" not in said
+
+    other = replace(mixture, sources=("cluster 9", mixture.sources[1]), expected_z=-4.3)
+    (said,) = tree_words.mixtures(replace(bare, lineage=replace(bare.lineage, f3=(other,))))
+    assert said.endswith(f"clusters {own[0]} and {own[1]} themselves give Z = −4.3.")
+
+
+def test_groups_that_were_not_tested_and_clusters_that_hold_part_of_a_group_are_named(data, result):
+    labels = ("Lone", *("Big" if label in ("A", "B", "C") else label for label in data.labels[1:]))
+    merged = replace(data, labels=labels)
+    found = relabel(result, Cohort.of(merged), merged)
+    assert tree_words.on_f3(found).endswith("too few unrelated members or calls: Lone.")
+    assert tree_words.leaf_names(found, 4)[column(result, "A")] == f"{column(result, 'A') + 1}: part of Big"
+
+
+def test_the_card_gives_the_errors_of_the_lengths(result):
+    errors, said = [branch.error for branch in result.trees[4].branches], tree_words.on_lengths(result.trees[4])
+    assert [float(each) for each in re.findall(r"0\.\d+", said)] == pytest.approx([min(errors), max(errors)], rel=0.05)
+    assert said in results.show(result).html
 
 
 def test_a_cluster_that_draws_on_two_branches_is_named():
@@ -143,6 +166,15 @@ def test_a_cluster_that_draws_on_two_branches_is_named():
     anyone = replace(misfit, mixtures=tuple(replace(misfit.mixtures[0], cluster=cluster) for cluster in range(5)))
     said = tree_words.misfit(found, replace(found.trees[5], misfit=anyone))
     assert "do not single out" in said and "draws on" not in said
+    nobody = replace(anyone, mixtures=tuple(replace(each, left=misfit.share) for each in anyone.mixtures))
+    assert "No single mixed cluster explains" in tree_words.misfit(found, replace(found.trees[5], misfit=nobody))
+
+    a, b = (np.array(old.labels) == old.labels[found.fits[5].q[:, column].argmax()] for column in misfit.pair)
+    a, b, p = calls[a] / 2, calls[b] / 2, calls.mean(0) / 2
+    f2 = (a.mean(0) - b.mean(0)) ** 2 - a.var(0, ddof=1) / len(a) - b.var(0, ddof=1) / len(b)
+    distance, path = map(float, re.search(r"are F = (\S+) apart, but (\S+) on the best tree", said).groups())
+    assert distance == pytest.approx(f2.sum() / (p @ (1 - p)), rel=0.02)
+    assert path == pytest.approx(found.trees[5].distances[misfit.pair], abs=1e-3) and path != distance
 
 
 def test_the_ladder_sets_a_new_cluster_against_its_neighbour_on_the_tree(data, result):

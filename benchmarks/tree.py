@@ -1,20 +1,29 @@
 """The clusters' tree and f₃ on random msprime trees, and the share of a fit's time that they take.
 
-python benchmarks/tree.py accuracy [SAMPLES [FIRST_SEED]]      18 samples take several minutes
-python benchmarks/tree.py time GENOTYPES [LABELS]
+python benchmarks/tree.py accuracy [SAMPLES [FIRST_SEED [CHROMOSOMES]]]      18 samples take several minutes
+python benchmarks/tree.py time [GENOTYPES]                                   by default, 160 × 3,000 of 4 populations
 """
 
+import statistics
 import sys
+import tempfile
 from collections import Counter
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from coalescent import linked_sample
-from common import hardware, print_table, timed
+from common import WHICHK, browser, hardware, print_table, run_timed, server, timed
 
+from whichk.app.pages import explore_history, explore_result
+from whichk.app.pages.explore_question import Question
+from whichk.app.reports import tree_words
+from whichk.app.reports.tree_view import tree_view
+from whichk.app.server.settings import ExploreSettings
 from whichk.core import analyse, fit_k, read_genotypes
-from whichk.core.analysis.lineage import Lineage, with_f3, with_trees
+from whichk.core.analysis.lineage import Lineage, read_ladder, with_f3, with_trees
 from whichk.core.answer.count import examine
+from whichk.core.io import write_plink
 from whichk.core.tree import Tree, alike_sets, cluster_tree, keep, keep_without, lowest_f3
 
 NE, SIZE, BASES = 1000, 20, 10_000_000
@@ -116,21 +125,81 @@ def accuracy(samples=18, first_seed=1000, chromosomes=100):
     print_table(("Measure", "From the fit", "From the true labels"), rows)
 
 
-def share_of_a_fit(path, labels=None):
-    """The trees and f₃ are made again from a default fit, after a first one has loaded the kernels."""
-    for _ in range(2):
-        data = read_genotypes(path, labels=labels)
-        whole, result = timed(partial(analyse, data))
+def median_time(function, rounds=5):
+    return statistics.median(timed(function)[0] for _ in range(rounds))
 
-    def again():
+
+def on_the_page(chromium, url, files):
+    """From the upload to the finished fit."""
+    page = chromium.new_page()
+    page.set_default_timeout(300_000)
+    page.goto(f"{url}?page=data")
+    fit, finished = page.locator("[data-action=fit]"), page.locator(".workspace-top .status.final")
+    page.wait_for_selector("input[type=file]", state="attached")
+
+    def upload():
+        page.set_input_files("input[type=file]", files)
+        fit.or_(page.locator(".verdict")).first.wait_for()
+        if not page.locator(".verdict").count():
+            fit.dispatch_event("click")
+        finished.wait_for(state="attached")
+
+    seconds, _ = timed(upload)
+    page.close()
+    return seconds
+
+
+def slider_step():
+    """The seconds of Explore's quick pass on a new sample, and of the rough tree with its picture."""
+    questions = (Question.of(ExploreSettings(seed=seed)) for seed in range(1, 99))
+    whole = median_time(lambda: explore_result.answer(next(questions), final=False), 21)
+    data = next(questions).sample.draw()
+    estimate = partial(explore_history.estimate_tree, data, fit_k(data, 3), None, None)
+    return whole, median_time(lambda: explore_history.tree_html(estimate(), None, final=False), 21)
+
+
+def share_of_a_fit(path=None):
+    """Each default fit is timed after one that loads the kernels. Then the tree's own work is timed by itself.
+
+    That work is the trees, the ladder's reading and f₃, and in the command and the page also their words and pictures,
+    which are counted again for every result that a running fit hands on.
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        if path:
+            files = sorted(Path(path).parent.glob(f"{Path(path).stem}.[bf][eia][dm]")) or [Path(path)]
+        else:
+            four = Question.of(ExploreSettings(scenario="four", n=160, l=3000)).sample.draw()
+            path, *_ = files = write_plink(four, Path(folder, "four"))
+        analyse(read_genotypes(path), kmax=3)
+        data, stages = read_genotypes(path), []
+        in_python, result = timed(partial(analyse, data, follow=stages.append))
+        by_command, _ = run_timed([WHICHK, "fit", path, "--out", Path(folder, "out")])
+        with server() as (url, _), browser() as chromium:
+            _, by_page = (on_the_page(chromium, url, files) for _ in range(2))
+
+    def compute():
         kept = keep_without(data, result.checks.set_aside, result.lineage.loci)
         lineage = with_trees(Lineage(), kept, result.fits, result.answer, 0)
-        return with_f3(lineage, kept, result.fits[result.k].q, result.answer)
+        read_ladder(result.answer, lineage.trees, result.fits, result.fst, data)
+        with_f3(lineage, kept, result.fits[result.k].q, result.answer)
 
-    own, lineage = timed(again)
-    print(hardware())
-    row = (result.name, len(lineage.trees), f"{whole:.2f} s", f"{own:.3f} s", f"{own / (whole - own):.1%}")
-    print_table(("Data", "Trees", "The whole fit", "Trees and f₃", "Added"), [row])
+    def draw():
+        for stage in (*stages, result):
+            tree_view(stage, range(1, stage.kmax + 1))
+        tree_words.findings(result)
+
+    computing, drawing = median_time(compute), median_time(draw)
+    times = {
+        "Python": (in_python, computing),
+        "The command": (by_command, computing + drawing),
+        "The page": (by_page, computing + drawing),
+        "Explore's quick pass": slider_step(),
+    }
+    print(f"{hardware()}; {data.n_samples:,} × {data.n_snps:,}; trees at K = {list(result.trees)}\n")
+    rows = [
+        (way, f"{whole:.3g} s", f"{own:.2g} s", f"{own / (whole - own):.1%}") for way, (whole, own) in times.items()
+    ]
+    print_table(("Through", "The whole", "Trees and f₃", "Added"), rows)
 
 
 if __name__ == "__main__":

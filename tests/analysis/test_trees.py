@@ -19,6 +19,7 @@ from whichk.core import InputError, analyse, load, simulate
 from whichk.core.analysis.lineage import read_ladder
 from whichk.core.analysis.result import Cohort
 from whichk.core.analysis.run import relabel
+from whichk.core.answer.ladder import side
 from whichk.core.simulation.scenario import Branch, Group, Scenario
 
 FOUR = tree(Out=("root", 0.05), abc=("root", 0.05), A=("abc", 0.15), bc=("abc", 0.05), B=("bc", 0.04), C=("bc", 0.04))
@@ -184,6 +185,38 @@ def test_the_ladder_sets_a_new_cluster_against_its_neighbour_on_the_tree(data, r
     read = read_ladder(answer, result.trees, result.fits, result.fst, data).ladder[2]
     assert {side.parts[0].group for side in read.sides} == {"B", "C"}
     assert read.fst == step.fst == result.fst[4][column(result, "B"), column(result, "C")]
+
+
+@pytest.mark.slow
+def test_on_a_sample_shaped_like_hapmap_3_mexicans_never_split_from_africans():
+    """MEX is small and draws on a source that nobody was sampled from. Four groups are mainly African."""
+    world = tree(
+        africa=("root", 0.02), YRI=("africa", 0.02), LWK=("africa", 0.02), nile=("africa", 0.05), out=("root", 0.1),
+        west=("out", 0.03), CEU=("west", 0.02), GIH=("west", 0.05), east=("out", 0.05), CHB=("east", 0.04),
+        america=("east", 0.12),
+    )  # fmt: skip
+    groups = (
+        *(Group(name, {name: 1}, size) for name, size in {"YRI": 2, "LWK": 2, "CEU": 4, "GIH": 2, "CHB": 5}.items()),
+        Group("MKK", {"nile": 0.8, "CEU": 0.2}, 3),
+        Group("ASW", {"YRI": 0.8, "CEU": 0.2}),
+        Group("MEX", {"america": 0.45, "CEU": 0.5, "YRI": 0.05}),
+    )
+    data = simulate(scenario=replace(world, groups=groups), n_samples=240, n_snps=4000, seed=1)
+    found, african = analyse(data, kmax=7, **QUICK), {"YRI", "LWK", "MKK", "ASW"}
+
+    def named(step):
+        return [{part.group for part in side.parts} for side in step.sides]
+
+    first, *later = ladder = found.answer.ladder
+    assert african in named(first)
+    assert all(one | other <= african or not (one | other) & african for one, other in map(named, later))
+    (mexican,) = (step for step in later if {"MEX"} in named(step))
+    assert named(mexican) == [{"MEX"}, {"CEU"}]
+
+    yoruban = side(found.fits[mexican.k].q, column(found, "YRI", mexican.k), data.samples, data.labels)
+    astray = [replace(step, sides=(step.sides[0], yoruban)) if step is mexican else step for step in ladder]
+    read = read_ladder(replace(found.answer, ladder=tuple(astray)), found.trees, found.fits, found.fst, data)
+    assert read.ladder == ladder
 
 
 def test_one_sentence_says_why_there_is_no_tree():

@@ -1,4 +1,4 @@
-"""The clusters' tree on the Your data page."""
+"""The clusters' tree on the Your data page, and in Explore."""
 
 import json
 import zipfile
@@ -22,3 +22,10 @@ def test_the_tree_follows_the_ladder_and_takes_an_outgroup_without_a_fit(visit):
     assert "Pop 2" in download(page, "[data-save=tree-K3]").read_text("utf-8")
     with zipfile.ZipFile(download(page, "[data-action=zip]")) as folder:
         assert json.loads(folder.read("summary.json"))["tree"]["outgroup"] == "Pop 2"
+
+
+def test_explores_two_trees_leave_play_and_pin_in_view_on_a_low_screen(visit):
+    page = settled(visit("n=60&l=500", width=1280, height=720))
+    expect(page.locator(".estimated .tree")).to_be_in_viewport(ratio=1)
+    for name in ("Play", "Pin"):
+        expect(page.get_by_role("button", name=name, exact=True)).to_be_in_viewport(ratio=1)

@@ -206,7 +206,18 @@ def test_the_cattle_part_into_african_and_french_and_borgou_has_the_lowest_f3(ou
     kept, q = keep(data), fit_k(data, 8).q
     found = branches(cluster_tree(kept, q), data, q)
     (african,) = (split for side, split in found.items() if side in ("LagunaireNDamaZebu", "LagunaireSombaZebu"))
-    assert african.support > 0.99
+    (taurine,) = (split for side, split in found.items() if side in ("LagunaireNDama", "LagunaireSomba"))
+    assert african.support > 0.99 and taurine.support > 0.9
     lowest = lowest_f3(kept, data.labels)[0]
     assert (lowest.group, lowest.sources) == ("Borgou", ("Somba", "Zebu"))
     assert lowest.z == pytest.approx(-3.5, abs=0.3)
+
+
+@pytest.mark.slow
+def test_easypops_hierarchy_has_its_three_archipelagos(outside):
+    """Its populations are (P1, P2, P3), (P4, P5) and P6, and 30 loci give their splits only weak support."""
+    data = read_genotypes(outside / "genotypes/easypop/hierarchy.csv")
+    q = fit_k(data, 6).q
+    found = branches(cluster_tree(keep(data), q), data, q)
+    (three,) = (split for side, split in found.items() if side in ("P1P2P3", "P4P5P6"))
+    assert 0.5 < found["P4P5"].support < 0.85 and 0.5 < three.support < 0.85

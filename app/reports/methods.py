@@ -131,7 +131,7 @@ def _analysis_sentences(analysis: Analysis) -> list[str]:
         _set_aside(analysis),
         f"The fit was stopped before it reached K = {analysis.kmax}." * (max(analysis.fits) < analysis.kmax),
         _delta_k(analysis.selection, sampling.convergence.decisive if sampling else ()),
-        _cross_validation(analysis.selection, analysis.options.cv),
+        _cross_validation(analysis.selection, analysis.options.cv, analysis.cv_every),
         *tree_words.methods(analysis),
         *site_words.methods(analysis),
     ]
@@ -307,13 +307,14 @@ def _delta_k(selection: Selection, decisive: Sequence[str] = ()) -> str:
     return f"{name} was {'highest' if selection.sampled else 'largest'} at K = {choice.pick}."
 
 
-def _cross_validation(selection: Selection, folds: int = 0) -> str:
+def _cross_validation(selection: Selection, folds: int = 0, every: int = 1) -> str:
     choice = selection.choices["cv"]
     if not choice.pick:
         return ""
     tie = f", though within two standard errors of K = {joined(choice.ties)}" if choice.ties else ""
     kind = f"{folds}-fold cross-validation" if folds else "cross-validation"
-    return f"The {kind} error (Alexander and Lange 2011) was lowest at K = {choice.pick}{tie}."
+    shares = f", with each fold drawn from one locus in {every}," * (every > 1)
+    return f"The {kind} error (Alexander and Lange 2011){shares} was lowest at K = {choice.pick}{tie}."
 
 
 def _comparison_sentences(comparison: Comparison) -> list[str]:

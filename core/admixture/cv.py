@@ -22,56 +22,94 @@ STAGE = "Cross-validating"
 TOLERANCE = 2e-6  # per call; the errors then agree with fully converged folds to about 1e-4
 PRIOR = 2  # allele copies: the weight of a uniform prior, as in Laplace's rule and STRUCTURE's λ = 1
 PATTERN = 1 << 24  # the random pattern of folds covers this many calls, or 1,024 SNPs if more; later SNPs repeat it
+# A fold's share has at least this many loci for each individual. The noise in Q then adds a hundredth as much to a K's
+# error as the noise in P does, so the shares favour the same K as all loci do.
+LOCI_EACH = 100
+LEAST_SHARE = 2_500_000  # calls; a fold of fewer than twice as many is quick enough with all loci
+CONFIDENCE = 0.99  # with which the shares must put each other K above the best
 
 
 def cross_validate(fits: Fits, folds: int = Options.cv) -> Fits:
     """The same fits with `cv` and `cv_folds` filled in: for each K, the mean deviance of a masked call.
 
-    The errors that the fits' foothold has for this number of folds are kept, and the new ones are added to it.
+    Where loci far outnumber individuals, each fold first takes its own share of the loci. All loci are used only if
+    the shares leave the pick in doubt. The errors that the fits' foothold has for this number of folds are kept, and
+    the new ones are added to it.
     """
     if not (folds := Options(cv=folds).cv):
         return fits
-    foothold, errors, by_fold = fits.foothold, dict[int, float](), dict[int, Sequence[float]]()
+    foothold, data = fits.foothold, fits.data
+    if (every := thinning_for(data.n_samples, data.n_snps)) > 1:
+        by_fold = dict(foothold.cv_shares) if foothold and len(foothold.cv_shares.get(1, ())) == folds else {}
+        by_fold |= _errors({k: fit for k, fit in fits.items() if k not in by_fold}, fits, folds, every)[1]
+        foothold = foothold and replace(foothold, cv_shares=by_fold)
+        if _is_clear(by_fold):
+            errors = {k: float(np.mean(each)) for k, each in by_fold.items()}
+            return replace(fits, cv=errors, cv_folds=by_fold, cv_every=every, foothold=foothold)
+    errors, by_fold = {}, {}
     if foothold and len(foothold.cv_folds.get(1, ())) == folds:
         errors, by_fold = dict(foothold.cv), dict(foothold.cv_folds)
-    if new := {k: fit for k, fit in fits.items() if k not in errors}:
-        for k, (error, each) in zip(new, _errors(new, fits.data, folds, fits.seed), strict=True):
-            errors[k], by_fold[k] = error, each
+    new_errors, new_by_fold = _errors({k: fit for k, fit in fits.items() if k not in errors}, fits, folds, 1)
+    errors, by_fold = errors | new_errors, by_fold | new_by_fold
     foothold = foothold and replace(foothold, cv=errors, cv_folds=by_fold)
-    return replace(fits, cv=errors, cv_folds=by_fold, foothold=foothold)
+    return replace(fits, cv=errors, cv_folds=by_fold, cv_every=1, foothold=foothold)
 
 
-def _errors(fits: Mapping[int, Fit], data: Genotypes, folds: int, seed: int) -> list[tuple[float, tuple[float, ...]]]:
-    """For each K, its error over all folds and its error in each."""
+def thinning_for(n_samples: int, n_loci: int) -> int:
+    """A fold's share is one locus in this many."""
+    return max(n_loci // max(LOCI_EACH * n_samples, LEAST_SHARE // n_samples), 1)
+
+
+def _is_clear(by_fold: Mapping[int, Sequence[float]]) -> bool:
+    """Whether every other K's error exceeds the lowest beyond doubt, by a paired t test over the folds."""
+    from scipy.special import stdtrit  # imported late, since small fits do without it
+
+    errors = np.array([*by_fold.values()])
+    best, folds = errors.mean(1).argmin(), errors.shape[1]
+    excess = np.delete(errors, best, axis=0) - errors[best]
+    return bool((excess.mean(1) > stdtrit(folds - 1, CONFIDENCE) * excess.std(1, ddof=1) / np.sqrt(folds)).all())
+
+
+def _errors(
+    new: Mapping[int, Fit], fits: Fits, folds: int, every: int
+) -> tuple[dict[int, float], dict[int, Sequence[float]]]:
+    """For each of the `new` Ks, its error over all folds and its error in each. A fold takes one locus in `every`."""
+    if not new:
+        return {}, {}
+    data, finished = fits.data, list[int]()  # the Ks of the refits that have ended
     with working():
         progress(STAGE)
-        packed = pack(data)
-        masks, size = _fold_masks(data, folds, seed), max(fits) * data.n_columns
+        size = max(new) * data.n_columns // every
         copies = data.ploidy * data.row_weights * (data.loci_called / data.n_snps) * (1 - 1 / folds)
-        finished: list[int] = []  # the Ks of the refits that have ended
+        all_masks = _fold_masks(data, folds, fits.seed) if every == 1 else None
 
         def held_out(fold: int) -> tuple[list[float], int, float]:
             """Refit every K without one fold.
 
             Returns each K's log-likelihood of the masked calls, their number, and that of a perfect prediction.
             """
-            training, masked = packed.observing(~masks[fold]), packed.observing(masks[fold])
+            if all_masks is None:
+                loci = np.arange(fold % every, data.n_snps, every)
+                share, columns = data.take(loci=loci), data.loci.columns_of(loci)
+                mask = _fold_masks(share, folds, fits.seed)[fold]
+            else:
+                share, columns, mask = data, None, all_masks[fold]
+            packed, tolerance = pack(share), TOLERANCE * share.n_samples * share.n_snps
+            training, masked = packed.observing(~mask), packed.observing(mask)
 
             def predict(fit: Fit) -> float:
-                run = Ascent(training, fit.q, packed.flip(fit.p), TOLERANCE * data.n_samples * data.n_snps)
-                loglik = run.climb().loglik_of(masked, _smoothed(run.q, copies) if data.doses else None)
+                run = Ascent(training, fit.q, packed.flip(fit.p if columns is None else fit.p[:, columns]), tolerance)
+                loglik = run.climb().loglik_of(masked, _smoothed(run.q, copies) if data.doses else None) * packed.scale
                 finished.append(fit.q.shape[1])
-                progress(STAGE, sum(finished) / (folds * sum(fits)))
+                progress(STAGE, sum(finished) / (folds * sum(new)))
                 return loglik
 
-            logliks = sparingly(predict, [*fits.values()][::-1], size)[::-1]
-            return logliks, *masked.saturated()
+            return sparingly(predict, [*new.values()][::-1], size)[::-1], *masked.saturated()
 
         logliks, calls, perfect = map(np.array, zip(*sparingly(held_out, range(folds), size), strict=True))
-    logliks = logliks * packed.scale
     errors = (perfect.sum() - logliks.sum(0)) / calls.sum()
     by_fold = (perfect - logliks.T) / np.maximum(calls, 1)
-    return list(zip(errors.tolist(), map(tuple, by_fold.tolist()), strict=True))
+    return dict(zip(new, errors.tolist(), strict=True)), dict(zip(new, map(tuple, by_fold.tolist()), strict=True))
 
 
 def _smoothed(q: NDArray[np.float64], copies: NDArray[np.floating]) -> NDArray[np.float64]:

@@ -37,6 +37,7 @@ class Foothold:
     last: Fit | None = field(default=None, repr=False)  # the last K likewise, if it climbed on beyond `start`
     cv: Mapping[int, float] = field(default_factory=dict)  # as in `Fits`, for the Ks that have been cross-validated
     cv_folds: Mapping[int, Sequence[float]] = field(default_factory=dict, repr=False)
+    cv_shares: Mapping[int, Sequence[float]] = field(default_factory=dict, repr=False)  # of folds on shares of the loci
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +53,7 @@ class Fits(Mapping[int, Fit]):
     cv: Mapping[int, float] = field(default_factory=dict)  # cross-validation error, where it was asked for
     cv_folds: Mapping[int, Sequence[float]] = field(default_factory=dict, repr=False)  # each fold's error
     foothold: Foothold | None = field(default=None, repr=False)
+    cv_every: int = 1  # each fold took one locus in this many
 
     @property
     def evidence(self) -> Evidence:

@@ -55,7 +55,7 @@ def by_admixture(
         begin(costs.CROSS_VALIDATING)
         fits = cross_validate(fits, folds)
         selection = apply_criteria(fits.evidence, examination, **known)
-        yield (analysis := replace(analysis, selection=selection, foothold=fits.foothold))
+        yield (analysis := replace(analysis, selection=selection, foothold=fits.foothold, cv_every=fits.cv_every))
     return analysis
 
 

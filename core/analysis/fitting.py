@@ -24,7 +24,7 @@ def axes_for(plan: Plan, plain_axes: Spectrum) -> Spectrum:
 
 def climb_for(plan: Plan, axes: Spectrum) -> Climb:
     """ADMIXTURE's fits, which the caller asks for in instalments."""
-    settings = plan.options.of("admixture") | {"guide": plan.guide, "headline_k": plan.headline_k}
+    settings: dict[str, Any] = plan.options.of("admixture") | {"guide": plan.guide, "headline_k": plan.headline_k}
     return Climb(plan.part, kmax=plan.kmax, seed=plan.options.seed, axes=axes, **settings)
 
 
@@ -42,6 +42,7 @@ def fit_quickly(plan: Plan, axes: Spectrum) -> Fits:
 def run_chains(plan: Plan, axes: Spectrum, **running: Any) -> StructureRuns:
     """STRUCTURE's chains for every K. `running` holds the keywords of `sample`, which change no result."""
     settings = model_settings(plan.data.source.params) | plan.options.of("structure")
+    settings.update(seed=plan.options.seed)
     settings.pop("kmax", None)
     replicates, ks = settings.pop("replicates"), range(1, plan.kmax + 1)
-    return sample(plan.part, axes, Model(**settings | {"seed": plan.options.seed}), ks, replicates, **running)
+    return sample(plan.part, axes, Model(**settings), ks, replicates, **running)

@@ -142,6 +142,7 @@ class Analysis(Shared):
     geography: Geography | None = field(default=None, repr=False)  # where there are coordinates
     groups: Groups | None = field(default=None, repr=False)  # where there are labels
     individuals: Individuals | None = field(default=None, repr=False)
+    cv_every: int = 1  # each fold of the cross-validation took one locus in this many
     finished: bool = True  # or else it is still growing or was stopped, and `fits` may end below Kmax
 
     @property

@@ -10,6 +10,7 @@ from whichk.app.figures.models import sketching
 from whichk.app.reports import terminal
 from whichk.app.reports.analysis import so_far
 from whichk.app.reports.base import REPORT, report
+from whichk.app.reports.stand_ins import BEFORE_CHAINS, with_stand_ins
 from whichk.core.analysis import Analysis
 from whichk.core.analysis.summary import settings_of
 from whichk.core.runtime.scheduler import working
@@ -25,22 +26,21 @@ class Narrator:
         self._out, self._began = out, time.monotonic()
         self._printed = 0  # lines so far
         self._preview: Scratch | None = None
+        self._stand_ins: Analysis | None = None  # the maximum-likelihood fits that come before STRUCTURE's chains
         self._ks_drawn = -1  # −1 until the first preview
 
     def follow(self, analysis: Analysis) -> None:
         self.say(terminal.so_far(analysis))
         with working() as job:
             slow = time.monotonic() - self._began + (job.seconds_left() or 0) > PREVIEW_AFTER
-        # Chains take the place of the maximum-likelihood bars once they have reached the K to look at.
-        has_bars = analysis.options.model == "admixture" or analysis.awaited_k in analysis.fits
-        if slow and has_bars and len(analysis.fits) > self._ks_drawn:
+        if slow and len(analysis.fits) > self._ks_drawn:
             self._ks_drawn = len(analysis.fits)
-            self._draw(analysis, "The fit is still running.")
+            shown, note = with_stand_ins(analysis, self._stand_ins)
+            self._draw(shown, note or "The fit is still running.")
 
     def preview(self, analysis: Analysis) -> None:
-        self._draw(
-            analysis, "These bars are maximum-likelihood fits. STRUCTURE's chains are running, and replace them."
-        )
+        self._stand_ins, self._ks_drawn = analysis, 0
+        self._draw(analysis, BEFORE_CHAINS)
 
     def say(self, lines: Sequence[str]) -> None:
         """Print the lines that have not been printed yet. `lines` always starts from the first."""

@@ -8,6 +8,7 @@ from typing import Any
 
 from whichk.app.pages import data_needs as needs
 from whichk.app.pages.data_held import Dataset, ReadOptions
+from whichk.app.reports.stand_ins import with_stand_ins
 from whichk.app.server.allowance import claim, current_claim
 from whichk.core.analysis import Analysis, Comparison, Options, Placement, analyse, compare, project, supervise
 from whichk.core.analysis.result import Cohort
@@ -53,26 +54,27 @@ class FitRequest:
 
 @dataclass(eq=False)
 class RunningFit:
-    """An analysis as far as its worker has come. The worker only ever replaces `analysis`."""
+    """An analysis as far as its worker has come. The worker only ever replaces `analysis` and `preview`."""
 
     request: FitRequest
     setup: "Setup"  # as it was when the fit began
     cohort: Cohort | None  # with the newest labels
     earlier: Analysis | None = None  # a result of the same genotypes, whose Ks are kept if the settings allow
     analysis: Analysis | None = None
-    _shown: tuple[Analysis, Cohort, Analysis] | None = None
+    preview: Analysis | None = None  # the maximum-likelihood fits that come before STRUCTURE's chains
+    _shown: tuple[object, tuple[Analysis, str]] | None = None  # what `to_show` last worked from, and its value
 
-    def labelled(self) -> Analysis | None:
-        """The analysis so far, with any labels that were added since the fit began."""
-        analysis, cohort = self.analysis, self.cohort
-        if not (analysis and cohort) or (cohort.samples, cohort.labels) == (
-            analysis.cohort.samples,
-            analysis.cohort.labels,
-        ):
-            return analysis
-        if not (self._shown and self._shown[:2] == (analysis, cohort)):
-            self._shown = analysis, cohort, relabel(analysis, cohort)
-        return self._shown[2]
+    def to_show(self) -> tuple[Analysis, str] | None:
+        """The analysis so far, with any stand-ins and any labels that came since the fit began, and a note on it."""
+        analysis, preview, cohort = sources = self.analysis, self.preview, self.cohort
+        if analysis is None:
+            return None
+        if not (self._shown and self._shown[0] == sources):
+            shown, note = with_stand_ins(analysis, preview)
+            if cohort and (cohort.samples, cohort.labels) != (shown.cohort.samples, shown.cohort.labels):
+                shown = relabel(shown, cohort)
+            self._shown = sources, (shown, note)
+        return self._shown[1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,8 +184,12 @@ def fitted(
         if memory_claim:  # the answer may have raised Kmax
             memory_claim.grow(needs.fitting(data, cohort, options, so_far.kmax))
 
+    def preview(stand_ins: Analysis) -> None:
+        running_fit.preview = stand_ins
+        on_progress()
+
     claim(needs.fitting(data, cohort, options, min(options.kmax or LEAST_KMAX, cohort.n_samples)))
-    return analyse(data, options, earlier=running_fit.earlier, store=store, watch=watch, follow=follow)
+    return analyse(data, options, earlier=running_fit.earlier, store=store, watch=watch, follow=follow, preview=preview)
 
 
 def labelled(outcome: Outcome, data: Dataset) -> Result:

@@ -14,7 +14,7 @@ def test_a_zip_that_is_asked_for_while_new_labels_are_applied_has_them(tmp_path)
     data, labels = simulate(n_samples=18, n_snps=200), tmp_path / "pops.txt"
     labels.write_text("".join(f"{who}\tsite {row // 6}\n" for row, who in enumerate(data.samples)))
     page = Data(MagicMock(lost_data=False))
-    page.runner, workspace = MagicMock(), page.workspace
+    page.downloads.runner, workspace = MagicMock(), page.workspace
     workspace.set("cv", 0)
     settle(drop(workspace, *write_plink(data, tmp_path / "mine")[:3]))
     settle(drop(workspace, labels), but=State.LABELLING)
@@ -24,6 +24,6 @@ def test_a_zip_that_is_asked_for_while_new_labels_are_applied_has_them(tmp_path)
     settle(workspace)
     page.refresh()
     page.refresh()
-    [request] = page.runner.request.call_args_list
+    [request] = page.downloads.runner.request.call_args_list
     (tmp_path / "saved.zip").write_bytes(request.args[0].compute())
     assert set(load(tmp_path / "saved.zip").cohort.labels) == {"site 0", "site 1", "site 2"}

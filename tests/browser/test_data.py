@@ -149,7 +149,7 @@ def test_stop_stops_an_upload(visit, files, tmp_path):
     expect(page.locator(".files")).not_to_contain_text("mine")
 
 
-def test_a_long_run_waits_then_streams_estimates_above_the_earlier_result(visit, files):
+def test_a_long_run_waits_then_shows_maximum_likelihood_bars_above_the_chains_estimates(visit, files):
     page = visit("page=data")
     drop(page, files)
     headline = settled(page).locator(".verdict").text_content()
@@ -160,7 +160,10 @@ def test_a_long_run_waits_then_streams_estimates_above_the_earlier_result(visit,
     type_in(page, "steps", "10,000,000")
     expect(page.locator(".status")).to_contain_text("press Fit")
     press(page, "Fit")
+    expect(page.locator(".running .caveat")).to_contain_text("These bars are maximum-likelihood fits")
+    expect(page.locator(".running .ladder tr.real")).to_have_count(2)
     expect(page.locator(".provisional")).to_contain_text("Provisional")
+    assert page.locator(".running").bounding_box()["y"] < page.locator(".provisional").bounding_box()["y"]
     expect(page.locator(".status")).to_contain_text(re.compile(r"about [\d.,]+ (min|hours) left"))
     place(page, "Ancestry so far", 0.5, 0.5)
     press(page, "Stop")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 
 PRIOR_SECONDS = 0.5  # added to the time taken and to the time expected, so that the first moments cannot set the pace
 OVERRUN = 0.3  # a part under way is expected to go on for at least this share of the time that it has taken
-LEAST_PROGRESS = 0.02  # once this share of a part is done, its own progress says more than its expected cost
+TRUSTED = 0.05  # when this share of a part is done, its own progress counts as much as its expected cost
 
 
 class Forecast:
@@ -28,8 +28,10 @@ class Forecast:
         cost_before, cost_now = (sum(self._costs.get(part, 0) for part in each) for each in (ended, parts))
         cost_later = max(sum(self._costs.values()) - cost_before - cost_now, 0)
         pace = _pace(taken_before, cost_before)
-        if parts == (stage,) and fraction >= LEAST_PROGRESS:
-            left_now = taken_now * (1 - fraction) / fraction
+        if parts == (stage,) and fraction > 0:
+            # Progress comes in steps, so the first of it moves the estimate only a little.
+            trust = fraction / (fraction + TRUSTED) if cost_now else 1
+            left_now = (1 - fraction) * (taken_now / fraction) ** trust * (cost_now * pace) ** (1 - trust)
             pace = _pace(taken_before + taken_now, cost_before + fraction * cost_now)
         elif (left_now := cost_now * pace - taken_now) <= OVERRUN * taken_now:
             left_now = OVERRUN * taken_now

@@ -25,7 +25,7 @@ from whichk.core.drift.mixing import CLOSE
 from whichk.core.options import Options
 from whichk.core.runtime.scheduler import working
 from whichk.core.tree import Kept, Tree, cluster_tree, keep
-from whichk.core.tree.estimate import without_noise
+from whichk.core.tree.estimate import recentred_shares
 
 
 def drift_of(analysis: Analysis, kept: Kept, plain_axes: Spectrum) -> DriftFit:
@@ -90,7 +90,7 @@ def _shares(kept: Kept, q: Floats) -> Floats:
 
     With few loci a true mixture is within noise of a cluster too, so no share moves by more than `CLOSE`.
     """
-    cleaned, step = without_noise(kept, q).clip(0), np.zeros(q.shape)
+    cleaned, step = recentred_shares(kept, q).clip(0), np.zeros(q.shape)
     step[kept.rows] = cleaned / cleaned.sum(1, keepdims=True) - q[kept.rows]
     return q + step * CLOSE / np.maximum(abs(step).max(1, keepdims=True), CLOSE)
 

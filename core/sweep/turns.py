@@ -49,7 +49,10 @@ class Turns(NamedTuple):
 
 @lru_cache(256)  # a running sweep is drawn again and again, and most of its lines have not changed
 def find_turns(tally: Tally) -> Turns | None:
-    """The simplest shape that the picks bear out and that no other beats by `ODDS`, unless that is a flat rate."""
+    """The boundaries along a line of the sweep, or None if one constant rate of right picks explains it.
+
+    One boundary, and then two, are taken if the picks bear them out and favour them by `ODDS` over the simpler model.
+    """
     if not any(tally.right) or not any(tally.wrong) or len(tally.places) < 2:
         return None
     best, to_beat = None, betaln(sum(tally.right) + 1, sum(tally.wrong) + 1)

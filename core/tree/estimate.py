@@ -28,7 +28,7 @@ def cluster_tree(kept: Kept, q: Floats, *, resamples: int = RESAMPLES, seed: int
         return FEW_LOCI
     if (members := np.bincount(q[kept.rows].argmax(1), minlength=k)).min() < 2:
         return FEW_MEMBERS.format(members.argmin() + 1)
-    distances = between_clusters(kept, without_noise(kept, q), kept.blocks)
+    distances = between_clusters(kept, recentred_shares(kept, q), kept.blocks)
     branches, lengths = fit_tree(distances.f2)
     support: list[float | None] = [None] * len(branches)
     if resamples and k > 3:
@@ -45,7 +45,7 @@ def cluster_tree(kept: Kept, q: Floats, *, resamples: int = RESAMPLES, seed: int
     return Tree(k, splits, 0.0, None, find_misfit(distances, branches, lengths), resamples).at_midpoint()
 
 
-def without_noise(kept: Kept, q: Floats) -> Floats:
+def recentred_shares(kept: Kept, q: Floats) -> Floats:
     """The rows of Q for `kept.rows`, with each cluster moved to the centre of its purest members.
 
     No share can be negative, so a fit puts a cluster beyond its members, where its branch would be too long. Those who

@@ -15,7 +15,7 @@ from whichk.core.checks.bits import Indices
 from whichk.core.checks.markers import Floats
 from whichk.core.data.copies import are_counts, read_calls
 from whichk.core.tree.distances import Distances, between_groups, jackknife_error
-from whichk.core.tree.estimate import without_noise
+from whichk.core.tree.estimate import recentred_shares
 from whichk.core.tree.kept import Kept
 from whichk.core.tree.misfit import critical_z
 
@@ -124,7 +124,7 @@ def alike_sets(kept: Kept, q: Floats) -> tuple[str | None, ...]:
 
     Those who were set aside, or who would be in too small a mixed set, get None.
     """
-    shares = without_noise(kept, q)
+    shares = recentred_shares(kept, q)
     labels: list[str | None] = [None] * len(q)
     for row, own, (second, main) in zip(kept.rows, shares, np.argsort(shares)[:, -2:].tolist(), strict=True):
         low, high = sorted((main + 1, second + 1))

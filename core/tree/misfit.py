@@ -67,7 +67,7 @@ def find_misfit(distances: Distances, branches: Flags, lengths: Floats) -> Misfi
 
 def _best_mixtures(f2: Floats, size: float, noise: float) -> tuple[Mixture, ...]:
     """Of the clusters that explain the misfit about equally well, the one with the lowest f₃ comes first."""
-    tried = [_as_mixture(f2, cluster, size) for cluster in range(len(f2))]
+    tried = [_best_sources(f2, cluster, size) for cluster in range(len(f2))]
     best = min(each.left for each in tried)
     good = [each for each in tried if each.left <= best + noise]
     f3 = (f2[:, :, None] + f2[:, None] - f2) / 2
@@ -75,7 +75,7 @@ def _best_mixtures(f2: Floats, size: float, noise: float) -> tuple[Mixture, ...]
     return tuple(sorted(good, key=lambda each: lowest[each.cluster]))
 
 
-def _as_mixture(f2: Floats, cluster: int, size: float) -> Mixture:
+def _best_sources(f2: Floats, cluster: int, size: float) -> Mixture:
     """The two places u and v on the other clusters' tree that best give this cluster's distances.
 
     A mixture with the share s from u lies at s d(u, x) + (1 − s) d(v, x) − s (1 − s) d(u, v) + its own drift from x.

@@ -132,6 +132,7 @@ def cost() -> None:
 
 def large_map() -> None:
     from whichk.app.figures.map_plot import MapPlot
+    from whichk.app.figures.models import sketching
     from whichk.app.figures.site_map import site_map
     from whichk.app.reports.base import View, report
     from whichk.app.reports.markup import plot_card
@@ -140,18 +141,18 @@ def large_map() -> None:
     coordinates = Coordinates(np.repeat(random.normal((10, 48), (8, 4), (500, 2)), 10, axis=0))
     fits = {k: (random.dirichlet([0.3] * k, 5000), range(k)) for k in range(1, 9)}
 
-    def build() -> MapPlot:
+    @sketching()  # as for every report
+    def build() -> str:
         (plot := MapPlot()).show(site_map(coordinates, fits, list(map(str, range(5000)))), 6)
-        return plot
+        return report("map", View(plot_card("map", style="min-height: 40rem"), {"map": plot.saveable("map")}), {})
 
-    building, plot = timed(build)
+    building, html = timed(build)
     with tempfile.TemporaryDirectory() as folder, browser() as chromium:
-        view = View(plot_card("map", style="min-height: 40rem"), {"map": plot.saveable("map")})
-        (path := Path(folder, "map.html")).write_text(report("map", view, {}), "utf-8")
+        (path := Path(folder, "map.html")).write_text(html, "utf-8")
         page = chromium.new_page()
         drawing, _ = timed(lambda: (page.goto(path.as_uri()), page.wait_for_function("Bokeh.documents[0]?.is_idle")))
     row = [f"{seconds:.2f}" for seconds in (building, drawing, building + drawing)]
-    print_table(["5,000 at 500 sites: laying out (s)", "opening the report", "both (target: 2)"], [row])
+    print_table(["5,000 at 500 sites: laying out and writing (s)", "opening the report", "both (target: 2)"], [row])
 
 
 if __name__ == "__main__":

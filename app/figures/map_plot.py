@@ -1,6 +1,6 @@
 """A `SiteMap` on screen. It keeps its proportions in a card of any shape, and follows the K that is chosen."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -48,23 +48,23 @@ class MapPlot(Plot):
                 args={"hemispheres": hemispheres}, code=DEGREES if degrees else PLAIN
             )
             self.axis(side, "", formatter=formatter, axis_line_color=None)
-        self._paths = land, lakes, borders, rivers = [source("xs", "ys") for _ in range(4)]
+        self._paths = land, lakes, borders, rivers = [source("x", "y") for _ in range(4)]
         if degrees:
-            paths = {"xs": "xs", "ys": "ys"}
             # The land covers the inner half of its coast's line, and with it the seam along the date line.
-            self.draw(models.MultiLine, land, **paths, line_color=GREY, line_width=1.8)
-            self.draw(models.Patches, land, **paths, fill_color=Role.FAINT, line_color=Role.FAINT, line_width=0.5)
-            self.draw(models.MultiLine, rivers, **paths, line_color=RIVER, line_width=0.7, line_alpha=0.6)
-            self.draw(models.Patches, lakes, **paths, fill_color=Role.PAPER, line_color=GREY, line_width=0.4)
-            self.draw(models.MultiLine, borders, **paths, line_color=GREY, line_width=0.6)
-        self._leaders, self._scale = source("x0", "y0", "x1", "y1"), source("x", "y", "right", "text")
+            self.draw(models.Line, land, line_color=GREY, line_width=1.8)
+            self.draw(models.Patch, land, fill_color=Role.FAINT, line_color=Role.FAINT, line_width=0.5)
+            self.draw(models.Line, rivers, line_color=RIVER, line_width=0.7, line_alpha=0.6)
+            self.draw(models.Patch, lakes, fill_color=Role.PAPER, line_color=GREY, line_width=0.4)
+            self.draw(models.Line, borders, line_color=GREY, line_width=0.6)
+        self._barrier, self._leaders, self._sites = (source("x", "y") for _ in range(3))
+        self._scale = source("x", "y", "right", "text")
         self._wedges = source("x", "y", "radius", "start", "end", "colours")
         self._pies = source("x", "y", "radius", "name", "n", "ancestry")
         self._frame = source("box", "squeeze")
         self._fits = source("k", "title", "pie", "start", "end", "cluster", "colours", "ancestry")
-        ends = {name: name for name in ("x0", "y0", "x1", "y1")}
-        self.draw(models.Segment, self._leaders, **ends, line_color=Role.INK, line_width=0.7)
-        self.draw(models.Scatter, self._leaders, x="x0", y="y0", size=2.5, fill_color=Role.INK, line_color=None)
+        self.draw(models.Line, self._barrier, line_color=Role.INK, line_width=2, line_dash="dashed")
+        self.draw(models.Line, self._leaders, line_color=Role.INK, line_width=0.7)
+        self.draw(models.Scatter, self._sites, size=2.5, fill_color=Role.INK, line_color=None)
         wedge = {"radius": "radius", "start_angle": "start", "end_angle": "end", "fill_color": "colours"}
         self.draw(models.Wedge, self._wedges, **wedge, line_color=None)
         rims = self.draw(
@@ -84,17 +84,14 @@ class MapPlot(Plot):
         """`names` are those that the user gave to clusters, by their numbers."""
         if not (self.chart.site_map and self.chart.site_map[0].box == chart.box):
             for data, paths in zip(self._paths, chart.outlines, strict=True):
-                data.data = {
-                    "xs": [floats(path[:, 0].copy()) for path in paths],
-                    "ys": [floats(path[:, 1].copy()) for path in paths],
-                }
+                data.data = _joined(paths)
             self._frame.data = {"box": [list(map(float, chart.box))], "squeeze": [chart.squeeze]}
             self.span(chart.box[:2], chart.box[2:])
             left, right, y, text = chart.scale
             self._scale.data = {"x": [left], "y": [y], "right": [right], "text": [text]}
         self.chart.site_map, self.chart.cluster_names, self.title.text = (chart, k), names or {}, chart.title(k)
-        (x0, y0), (x1, y1) = chart.sites[chart.moved].T.copy(), chart.centres[chart.moved].T.copy()
-        self._leaders.data = {"x0": x0, "y0": y0, "x1": x1, "y1": y1}
+        self._leaders.data = _joined(np.stack([chart.sites, chart.centres], axis=1)[chart.moved])
+        self._sites.data, self._barrier.data = _columns(chart.sites[chart.moved]), _joined(chart.barrier)
 
         fits = {each: _of_k(chart, each, names or {}) for each in chart.shares}
         self._fits.data = {column: [fit[column] for fit in fits.values()] for column in fits[k]}
@@ -113,6 +110,16 @@ class MapPlot(Plot):
         chart, k = self.chart.site_map
         chosen = (components and components[2]) or k
         return replace(self.chart, site_map=(chart, chosen if chosen in chart.shares else k))
+
+
+def _joined(paths: Iterable[np.ndarray]) -> dict[str, np.ndarray]:
+    """The paths as one, with NaN between them. A browser draws that many times as fast as thousands of shapes."""
+    gap = np.full((1, 2), np.nan, np.float32)
+    return _columns(np.concatenate([gap, *(part for path in paths for part in (gap, path))])[2:])
+
+
+def _columns(points: np.ndarray) -> dict[str, np.ndarray]:
+    return {"x": points[:, 0].copy(), "y": points[:, 1].copy()}
 
 
 def _of_k(chart: SiteMap, k: int, names: Mapping[int, str]) -> dict[str, Any]:

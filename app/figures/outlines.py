@@ -2,6 +2,7 @@
 
 from functools import cache
 from importlib.resources import files
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -34,14 +35,12 @@ def outlines(box: Box, span: float) -> Outlines:
     def within(name: str, *levels: int) -> list[Path]:
         points, level, starts, low, high = _read(name, resolution)
         wanted = np.isin(level, levels) & ((high - low).max(1) > SMALLEST * span) if levels else True
-        outlines = []
+        paths, sizes = [], np.diff(starts)
         for turn in (-360, 0, 360):
             touches = (high[:, 0] + turn > box[0]) & (low[:, 0] + turn < box[1])
-            for each in np.flatnonzero(wanted & touches & (high[:, 1] > box[2]) & (low[:, 1] < box[3])):
-                outlines.append(
-                    _trimmed(points[starts[each] : starts[each + 1]] + np.array((turn, 0), np.float32), box)
-                )
-        return outlines
+            chosen = wanted & touches & (high[:, 1] > box[2]) & (low[:, 1] < box[3])
+            paths += _trimmed(points[chosen.repeat(sizes)] + np.array((turn, 0), np.float32), sizes[chosen], box)
+        return paths
 
     rivers = within("rivers") if span < RIVERS_UP_TO else []
     return Outlines(within("gshhs", LAND, ANTARCTICA), within("gshhs", LAKE), within("countries"), rivers)
@@ -59,8 +58,14 @@ def _read(name: str, resolution: str) -> tuple[Path, NDArray[np.int_], NDArray[n
     return points, level, np.append(starts, len(points)), low, high
 
 
-def _trimmed(path: Path, box: Box) -> Path:
-    """Without the points that lie beyond the same edges as both of their neighbours, which changes nothing inside."""
-    zone = 3 * np.digitize(path[:, 0], box[:2]) + np.digitize(path[:, 1], box[2:])
-    changes = np.diff(zone, prepend=-1, append=-1) != 0
-    return path[(zone == 4) | changes[:-1] | changes[1:]]
+def _trimmed(points: Path, sizes: NDArray[np.int_], box: Box) -> list[Path]:
+    """Cut `points` into paths of these sizes.
+
+    Points that lie beyond the same edges as both of their neighbours are left out, which changes nothing inside.
+    """
+    zone = 3 * np.digitize(points[:, 0], box[:2]) + np.digitize(points[:, 1], box[2:])
+    path = np.arange(len(sizes)).repeat(sizes)
+    changes = np.diff(9 * path + zone, prepend=-1, append=-1) != 0
+    kept = (zone == 4) | changes[:-1] | changes[1:]
+    points, ends = points[kept], np.bincount(path[kept]).cumsum().tolist()
+    return [points[start:end] for start, end in pairwise([0, *ends])]

@@ -4,7 +4,7 @@ Degrees are drawn on an equirectangular projection that is true at the map's mid
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -65,6 +65,7 @@ class SiteMap:
     clusters: Mapping[int, Sequence[int]]
     pooled: bool  # whether some pies stand for several sites
     scale: ScaleBar
+    barrier: Floats = field(default_factory=lambda: np.empty((0, 2, 2)))  # lines × ends × 2, of a simulated barrier
 
     @property
     def shape(self) -> float:

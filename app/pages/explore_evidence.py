@@ -1,14 +1,11 @@
 """Explore's last row for the scenarios that have their own evidence to show, in place of the drift fit."""
 
-from bokeh import models
-
-from whichk.app.figures.base import Plot, Role, source
+from whichk.app.figures.base import Plot
 from whichk.app.figures.distance import DistancePlot, distances
 from whichk.app.figures.map_plot import MapPlot
 from whichk.app.figures.residuals import ResidualPlot
 from whichk.app.pages.explore_history import BARS_K, MixtureTests, on_f3, on_residuals
-from whichk.app.pages.explore_landscape import MAPPED_K, Mapped, habitat
-from whichk.app.pages.explore_question import Sample
+from whichk.app.pages.explore_landscape import MAPPED_K, Mapped
 from whichk.app.pages.explore_result import Ancestry, Answer
 from whichk.app.reports.markup import plot_card, prose
 from whichk.app.server.components import Html
@@ -19,15 +16,6 @@ RESIDUAL_LIMIT = 0.1  # the same for every sample, so that the three histories c
 MIXTURE = f"Is {LOOKS_MIXED} what its bars show?"
 BREAK = "A break, or distance?"
 WAITING = "The tests follow when the sliders rest."
-
-
-class BarrierMap(MapPlot):
-    """On screen, a dashed line marks the barrier."""
-
-    def __init__(self) -> None:
-        super().__init__(degrees=False)
-        self.barrier = source("x", "y")
-        self.draw_on_screen(models.Line, self.barrier, line_color=Role.INK, line_width=2, line_dash="dashed")
 
 
 class EvidenceRow:
@@ -45,7 +33,7 @@ class EvidenceRow:
         if result.question.sample.is_a_history:
             self._show_mixture(result.ancestry)
         elif result.ancestry.mapped:
-            self._show_landscape(result.ancestry.mapped, result.question.sample)
+            self._show_landscape(result.ancestry.mapped)
         elif self.html.content:
             self._lay_out({}, "")
 
@@ -59,12 +47,10 @@ class EvidenceRow:
         sentences = [on_f3(tests), on_residuals(tests)] if tests else [WAITING]
         self._lay_out({"residuals": heatmap} if heatmap else {}, _card(MIXTURE, *sentences))
 
-    def _show_landscape(self, mapped: Mapped, sample: Sample) -> None:
-        land, ends = habitat(sample.sites, sample.seed), 2 * (sample.barrier > 1)
+    def _show_landscape(self, mapped: Mapped) -> None:
         sites, pairs = self.plots.get("sites"), self.plots.get("distances")
-        sites = sites if isinstance(sites, BarrierMap) else BarrierMap()
+        sites = sites if isinstance(sites, MapPlot) else MapPlot(degrees=False)
         sites.show(mapped.site_map, MAPPED_K)
-        sites.barrier.data = {"x": [land.barrier_x] * ends, "y": [0, land.size[1]][:ends]}
         if mapped.geography:
             pairs = pairs if isinstance(pairs, DistancePlot) else DistancePlot()
             pairs.show(distances(mapped.geography, MAPPED_K))

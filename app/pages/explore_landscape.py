@@ -1,7 +1,7 @@
 """Explore's landscape: its picture, the map of a fit, and whether the clusters' border is a break or only distance."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -35,9 +35,11 @@ def habitat(sampling: str, seed: int) -> Landscape:
     return simulate_landscape(sampling=sampling, seed=seed, n_samples=MOST_SITES, n_snps=1)
 
 
-def map_fit(data: Genotypes, fit: Fit) -> SiteMap:
+def map_fit(data: Genotypes, fit: Fit, landscape: Landscape, barrier: float) -> SiteMap:
     assert data.coordinates
-    return site_map(data.coordinates, {MAPPED_K: (fit.q, fit.clusters)}, data.samples, data.labels)
+    chart = site_map(data.coordinates, {MAPPED_K: (fit.q, fit.clusters)}, data.samples, data.labels)
+    line = np.array([[(landscape.barrier_x, y) for y in (0, landscape.size[1])]])
+    return replace(chart, barrier=line) if barrier > 1 else chart
 
 
 def judge_steps(data: Genotypes, fits: Mapping[int, Fit], answer: Answer, examination: Examination) -> Geography | None:

@@ -251,7 +251,7 @@ def _ancestry(
         labels, colours, rows = tuple(list(SIDES)[side] for side in true_q.argmax(1)), SIDES, {}
         fits = _numbered(fits, true_q)
         geography = judge_steps(data, fits, supported, examination) if examination and supported else None
-        mapped = Mapped(map_fit(data, fits[MAPPED_K]), geography)
+        mapped = Mapped(map_fit(data, fits[MAPPED_K], habitat(sample.sites, sample.seed), sample.barrier), geography)
     if true_k and true_k >= 3:
         kept = keep(data, examination) if examination else None
         tree = estimate_tree(data, fits[true_k], kept, supported.k if supported else None)

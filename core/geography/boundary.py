@@ -20,7 +20,8 @@ Mask = NDArray[np.bool_]
 
 FOLDS = 4
 FEWEST_INDIVIDUALS = 3  # on each side, among the pairs that are compared
-ALIKE = 1.15  # distances within this factor of the nearest match are matches too
+TIED = 1 + 1e-6  # distances within this factor are equal, so that rounding in the coordinates' unit decides nothing
+ALIKE = 1.15 * TIED  # distances within this factor of the nearest match are matches too
 WINDOWS = [3**power for power in range(2, 11)]  # the numbers of nearest pairs across the boundary that are tried
 WIDER = 1.3  # a window is widened only to lower its standard error by this factor
 # On a scale from one side's mean to the other's: where clear members end, and where the boundary is sought.
@@ -161,10 +162,11 @@ class _Boundary:
         if len(mates) >= FEWEST_INDIVIDUALS or not len(one_side):
             usual = pairs.by_block[mates].sum(0) / max(len(mates), 1)
         else:
-            near = distance <= distance[len(distance) // 4]
-            line = np.column_stack([np.ones(near.sum()), distance[near] - distance[0]])
-            level, slope = np.linalg.lstsq(line, pairs.by_block[one_side[near]])[0]
-            usual = level - slope * distance[0]
+            near = distance <= TIED * distance[len(distance) // 4]
+            scaled = distance[near] / (distance[near][-1] or 1)
+            line = np.column_stack([np.ones(near.sum()), scaled - scaled[0]])
+            level, slope = np.linalg.lstsq(line, pairs.by_block[one_side[near]], rcond=TIED - 1)[0]
+            usual = level - slope * scaled[0]
             usual *= usual.mean() > 0
         ends, total = np.concatenate([pairs.first[mates], pairs.second[mates]]), np.zeros((size, len(usual)))
         np.add.at(total, ends, np.tile(pairs.by_block[mates], (2, 1)))
@@ -235,7 +237,7 @@ class _Boundary:
             sums = np.bincount(link, values, size * size).reshape(size, size)
             return sums + sums.T
 
-        near = self.inside[pairs.distance[self.inside] <= 2 * pairs.distance[matches].max(initial=0)]
+        near = self.inside[pairs.distance[self.inside] <= 2 * TIED * pairs.distance[matches].max(initial=0)]
         if not len(near):
             return 0.0
         distance = pairs.distance[near] / pairs.distance[near].max()

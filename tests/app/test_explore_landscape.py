@@ -5,11 +5,14 @@ import re
 import numpy as np
 import pytest
 
+from whichk.app.figures.map_plot import MapPlot
+from whichk.app.figures.paper.site_map import map_on_paper
 from whichk.app.pages.explore_landscape import habitat, habitat_svg
 from whichk.app.pages.explore_question import Question
 from whichk.app.pages.explore_result import answer
 from whichk.app.pages.explore_verdict import explanation, headline
 from whichk.app.server.settings import ExploreSettings
+from whichk.core.analysis.figure import FigureChoices
 
 VERDICTS = {"break": "is a break.", "distance": "Distance explains", "unknown": "cannot tell", None: "none is tested"}
 
@@ -73,6 +76,14 @@ def test_the_west_keeps_its_colour_as_the_barrier_rises():
     for barrier in (1, 1.3, 2, 5, 30):
         ancestry = answer(question(barrier=barrier, l=1000), False).ancestry
         assert ancestry.clusters[2][ancestry.q[2][:50].mean(0).argmax()] == 0
+
+
+@pytest.mark.parametrize("barrier", [1, 4])
+def test_the_printed_map_has_a_dashed_line_where_there_is_a_barrier(barrier):
+    (plot := MapPlot(degrees=False)).show(answer(question(barrier=barrier, l=300), False).ancestry.mapped.site_map, 2)
+    svg = map_on_paper(*plot.for_print().site_map, FigureChoices()).file("svg").decode()
+    assert ("stroke-dasharray" in svg) == (barrier > 1)
+    assert list(plot._barrier.data["x"]) == [3, 3] * (barrier > 1)
 
 
 def test_settings_that_a_landscape_hides_do_not_change_it():

@@ -134,3 +134,21 @@ def test_tiny_and_ragged_samples_get_finite_numbers_or_no_verdict(seed):
         (step,) = found.steps
         assert np.isfinite([*vars(step.contrast).values()]).all() if step.contrast else step.verdict == "unknown"
         assert np.isfinite([*distances(found, 2).y, *distances(found).x, found.correlation or 0]).all()
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_unit_and_the_origin_of_projected_coordinates_change_nothing(seed):
+    """Lattices are the hard case, since rounding can part their many equal distances."""
+    random = np.random.default_rng(seed)
+    shape, sampling = ("line", "plane")[seed % 2], ("even", "patchy")[seed // 2 % 2]
+    land = simulate_landscape(shape=shape, sampling=sampling, barrier=2, n_samples=72, n_snps=400, seed=seed)
+    xy = np.round(6 * land.coordinates.xy) + random.integers(-2, 3, (72, 2)) * (0, 6, 6 * random.random())[seed // 4]
+    one = judged(land.data, Coordinates(xy, degrees=False), land.east)
+    for unit in (1e-12, 0.3048, 1e3 * random.random(), 1e12):
+        other = judged(land.data, Coordinates((xy + 1e4 * random.random(2)) * unit, degrees=False), land.east)
+        (before,), (after,) = one.steps, other.steps
+        assert (after.verdict, after.doubt) == (before.verdict, before.doubt)
+        assert other.correlation == pytest.approx(one.correlation)
+        if before.contrast:
+            scaled = replace(after.contrast, distance=after.contrast.distance / unit)
+            assert vars(scaled) == pytest.approx(vars(before.contrast), rel=1e-4, abs=1e-8)

@@ -59,6 +59,7 @@ def map_on_paper(
         LineCollection(rivers, colors=RIVER, linewidths=0.7 * RULE),
         PolyCollection(lakes, facecolors="white", edgecolors=GREY, linewidths=0.5 * RULE),
         LineCollection(borders, colors=GREY, linewidths=0.6 * RULE),
+        LineCollection(list(chart.barrier), colors=INK, linewidths=2 * RULE, linestyles="dashed"),
         LineCollection(list(leaders), colors=INK, linewidths=0.6 * RULE),
         PatchCollection(slices, facecolors=[tint[each] for each in wedges.cluster], linewidths=0, transform=on_map),
         PatchCollection(rims, facecolors="none", edgecolors=INK, linewidths=0.6 * RULE, transform=on_map),

@@ -14,6 +14,7 @@ import json
 import re
 import shutil
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -29,14 +30,15 @@ from whichk.core.simulation.sequencing import call_genotypes, sequence
 # The depth of a third of the people, and of the rest.
 DEPTHS = ((0.5, 0.5), (1, 1), (2, 2), (4, 4), (10, 10), (0.5, 5), (1, 10), (0.5, 10), (30, 30))
 SAMPLES = (("YRI",), ("CEU", "YRI"), ("CEU", "YRI", "MEX"))
-TWIN_STEPS = 2000
+STARTS = 3
+TWIN_SECONDS = 30  # for each K, after which the twin stops short of its optimum
 
 
-def people(folder: Path, groups: tuple[str, ...], rng: np.random.Generator) -> Genotypes:
-    """Up to 50 of each group, drawn from those whom the checks find unrelated at full depth."""
+def people(folder: Path, groups: tuple[str, ...], rng: np.random.Generator, most: int = 50) -> Genotypes:
+    """Up to `most` of each group, drawn from those whom the checks find unrelated at full depth."""
     data = read_genotypes(folder / "hapmap3.bed", labels=folder / "popmap.txt")
     labels = np.array(data.labels)
-    data = data.take(samples=np.concatenate([rng.permutation(np.flatnonzero(labels == g))[:50] for g in groups]))
+    data = data.take(samples=np.concatenate([rng.permutation(np.flatnonzero(labels == g))[:most] for g in groups]))
     return data.take(samples=~np.isin(np.arange(data.n_samples), examine(data).checks.set_aside))
 
 
@@ -95,7 +97,8 @@ def twin(likelihoods: np.ndarray, k: int) -> float:
         return np.append(q, more / (more + less)).clip(1e-9, 1 - 1e-9), float(np.log(each).sum())
 
     x, logliks = np.append(rng.dirichlet(np.ones(k), n), rng.uniform(0.1, 0.9, k * n_snps)), [-np.inf]
-    while len(logliks) < 18 or (logliks[-1] - logliks[-17] > 0.1 and 3 * len(logliks) < TWIN_STEPS):
+    end = time.perf_counter() + TWIN_SECONDS
+    while (len(logliks) < 18 or logliks[-1] - logliks[-17] > 0.1) and time.perf_counter() < end:
         first, loglik = step(x)
         second, halfway = step(first)
         r, v = first - x, second - 2 * first + x
@@ -107,15 +110,19 @@ def twin(likelihoods: np.ndarray, k: int) -> float:
 
 
 def speed(args: argparse.Namespace) -> None:
-    full = people(args.hapmap3, SAMPLES[-1], np.random.default_rng(0))
+    rng = np.random.default_rng(0)
+    full = people(args.hapmap3, SAMPLES[-1], rng, most=55)
+    drawn, snps = np.sort(rng.permutation(full.n_samples)[:150]), np.linspace(0, full.n_snps - 1, 14_000).astype(int)
+    full = full.take(samples=drawn, loci=snps)  # one SNP in 17 comes twice, with reads of its own
     data, ks = sequence(full, np.where(np.arange(full.n_samples) % 3 == 0, 1, 10)), (2, 3, 4)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_beagle(data, beagle := folder / "people.beagle.gz")
-        command = [WHICHK, "fit", beagle, "--out", folder / "out", "--overwrite", "--kmax", 4, "--threads", 2]
-        run_timed(command)  # which compiles whatever is not yet cached
-        ours = min(run_timed(command)[0] for _ in range(2))
-        table = json.loads((folder / "out" / "summary.json").read_text())["table"]
+        # Each run gets a fresh folder, or it would go on from the last one's fits. The first compiles the kernels.
+        outs = [folder / f"out{run}" for run in range(3)]
+        command = [WHICHK, "fit", beagle, "--kmax", 4, "--restarts", STARTS, "--threads", 2, "--out"]
+        ours = min([run_timed([*command, out])[0] for out in outs][1:])
+        table = json.loads((outs[-1] / "summary.json").read_text())["table"]
         rows = [
             ("whichk fit: three starts, checks, cross-validation, report", ours, [table[k - 1]["loglik"] for k in ks])
         ]
@@ -123,13 +130,14 @@ def speed(args: argparse.Namespace) -> None:
             flags = ["-likes", beagle, "-minMaf", 0, "-P", 2, "-seed", 1, "-outfiles"]
             seconds = sum(run_timed([args.ngsadmix, *flags, folder / f"k{k}", "-K", k])[0] for k in ks)
             logs = (re.search(r"best like=(\S+)", (folder / f"k{k}.log").read_text()) for k in ks)
-            rows.append(("NGSadmix: one start, times three", 3 * seconds, [float(log[1]) for log in logs]))
+            rows.append(("NGSadmix: one start, times three", STARTS * seconds, [float(log[1]) for log in logs]))
         if args.pcangsd:
-            flags = ["-b", beagle, "-t", 2, "--admix", "-o", folder / "pcangsd"]
-            rows.append(("PCAngsd: one K", run_timed([args.pcangsd, *flags])[0], []))
+            flags = ["-b", beagle, "-t", 2, "--maf", 0, "--admix", "-o", folder / "pcangsd"]
+            seconds = sum(run_timed([args.pcangsd, *flags, "-e", k - 1])[0] for k in ks)
+            rows.append(("PCAngsd: one start at each K", seconds, []))
     if not args.no_twin:
         seconds, logliks = timed(lambda: [twin(data.doses.decoded(), k) for k in ks])
-        rows.append(("NumPy twin: one start", seconds, logliks))
+        rows.append((f"NumPy twin: one start, of at most {TWIN_SECONDS} s a K, times three", STARTS * seconds, logliks))
     print(f"{data.n_samples} × {data.n_snps:,} at 1× and 10×, K = 2 to 4. {hardware()}\n")
     print_table(
         ["Program", "Seconds", "Times whichk's", "Log-likelihoods"],
@@ -178,7 +186,7 @@ if __name__ == "__main__":
     parser.add_argument("--kmax", type=int, default=3, help="of the fits whose memory is measured")
     parser.add_argument("--pcangsd", default=shutil.which("pcangsd"))
     parser.add_argument("--ngsadmix", default=shutil.which("NGSadmix"))
-    parser.add_argument("--no-twin", action="store_true", help="skip the NumPy twin, which takes minutes")
+    parser.add_argument("--no-twin", action="store_true", help="skip the NumPy twin, which takes up to 90 s")
     args = parser.parse_args()
     if args.part != "memory" and not args.hapmap3:
         parser.error("this part needs the folder with hapmap3.bed")

@@ -33,8 +33,12 @@ def check_shape(name: str, n_samples: int, n_snps: int) -> None:
 
 
 def check_doses(name: str, n_samples: int, n_snps: int, share: float = 1.0) -> None:
-    """`share` of the file has been read. A file that promises twice the limit is refused without reading on."""
-    if n_samples * n_snps > DOSES * min(2 * share, 1):
+    """`share` of the file has been read. One that promises clearly more than the limit is refused without reading on.
+
+    The first few lines may not be typical, so they must promise twice the limit.
+    """
+    margin = 2 if n_samples * n_snps < DOSES / 20 else 1.1
+    if n_samples * n_snps > DOSES * min(margin * share, 1):
         raise InputError(
             f"{name} holds about {n_samples * n_snps / share:,.0f} calls, and the limit for likelihoods and for "
             f"polyploids is {DOSES:,} (individuals × SNPs). Bring a subset."

@@ -1,6 +1,7 @@
 """Beagle files of genotype likelihoods."""
 
 import gzip
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -67,3 +68,14 @@ def test_a_file_far_past_the_limit_is_refused_from_its_start(tmp_path, monkeypat
     with pytest.raises(InputError, match=r"about 400,\d+ calls, and the limit .* is 100,000|about 399"):
         read(tmp_path, header + line * 200_000, check=lambda _, n_snps: seen.append(n_snps))
     assert len(seen) == 1
+
+
+@pytest.mark.parametrize(("limit", "refused"), [(1_600_000, True), (2_000_000, False)])
+def test_a_file_near_the_limit_is_refused_early_or_read_whole(tmp_path, monkeypatch, limit, refused):
+    monkeypatch.setattr(limits, "DOSES", limit)
+    header, seen = "marker\tallele1\tallele2" + "".join(f"\tInd{i // 3}" for i in range(600)) + "\n", []
+    with pytest.raises(InputError, match="the limit for likelihoods") if refused else nullcontext():
+        read(
+            tmp_path, header + ("m\t0\t1" + "\t0.9\t0.1\t0.0" * 200 + "\n") * 10_000, check=lambda _, n: seen.append(n)
+        )
+    assert seen[-1] < 4000 if refused else seen[-1] == 10_000

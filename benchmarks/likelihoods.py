@@ -1,6 +1,6 @@
 """Genotype likelihoods: accuracy at low depth, speed against peers, and memory.
 
-    python benchmarks/likelihoods.py accuracy HAPMAP3 [--samples 2]
+    python benchmarks/likelihoods.py accuracy HAPMAP3 [--samples 2] [--populations 1 2 3] [--depth 0.5]
     python benchmarks/likelihoods.py speed HAPMAP3 [--pcangsd PROGRAM] [--ngsadmix PROGRAM]
     python benchmarks/likelihoods.py memory [--snps 1000000] [--kmax 3]
 
@@ -43,9 +43,11 @@ def people(folder: Path, groups: tuple[str, ...], rng: np.random.Generator, most
 
 
 def accuracy(args: argparse.Namespace) -> None:
-    results: dict[tuple[float, float], list[list[float]]] = {depths: [] for depths in DEPTHS}
+    results: dict[tuple[float, float], list[list[float]]] = {
+        depths: [] for depths in DEPTHS if args.depth in (None, depths[0])
+    }
     for seed in range(args.seed, args.seed + args.samples):
-        for groups in SAMPLES:
+        for groups in (SAMPLES[k - 1] for k in args.populations):
             rng, k = np.random.default_rng([seed, len(groups)]), len(groups)
             full = people(args.hapmap3, groups, rng)
             q, shallow = fit_k(full, k).q, rng.permutation(full.n_samples) % 3 == 0
@@ -63,7 +65,7 @@ def accuracy(args: argparse.Namespace) -> None:
         return [
             *(f"{each.sum():.0f} of {len(each)}" for each in right),
             *(f"{each.sum():,.0f}" for each in pairs),
-            *(f"{np.nanmean(each):.3f}" for each in error),
+            *(f"{np.nanmean(each):.3f}" if np.isfinite(each).any() else "" for each in error),
         ]
 
     measures = [
@@ -181,6 +183,8 @@ if __name__ == "__main__":
     parser.add_argument("part", choices=["accuracy", "speed", "memory"])
     parser.add_argument("hapmap3", type=Path, nargs="?")
     parser.add_argument("--samples", type=int, default=2, help="draws of each set of populations")
+    parser.add_argument("--populations", type=int, nargs="+", choices=[1, 2, 3], default=[1, 2, 3])
+    parser.add_argument("--depth", type=float, help="only the depths whose lower one is this")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--snps", type=int, default=1_000_000)
     parser.add_argument("--kmax", type=int, default=3, help="of the fits whose memory is measured")

@@ -6,7 +6,7 @@ from whichk.app.reports import site_words
 from whichk.app.reports.check_words import place
 from whichk.app.reports.markup import percent
 from whichk.app.reports.pick_words import delta_k_meaning, delta_k_pick, merger_sentences
-from whichk.app.reports.run_words import convergence, of_replicates
+from whichk.app.reports.run_words import convergence, likelier_modes, of_replicates
 from whichk.core import thresholds
 from whichk.core.analysis import Analysis
 from whichk.core.analysis.costs import chain_seconds, chains_are_affordable
@@ -256,6 +256,7 @@ def attention(analysis: Analysis) -> list[str]:
         sentences.append(f"Kmax itself is the pick of {names}, so a larger K may do better still.")
     if diagnosed.unconverged and not selection.sampled:
         sentences.append(f"The fit had not converged at K = {joined(diagnosed.unconverged)}.")
+    sentences += likelier_modes(analysis.sampling) if analysis.sampling else []
     if analysis.sampling and _needs_attention(analysis.sampling.convergence):
         sentences += convergence(analysis.sampling.convergence)
     cohort = analysis.cohort

@@ -267,6 +267,7 @@ def _structure_sentences(analysis: Analysis, model: Model, convergence: Converge
     frequencies = (
         "correlated allele frequencies (Falush et al. 2003)" if model.correlated else "independent allele frequencies"
     )
+    likelier = list(analysis.sampling.likelier) if analysis.sampling else []
     alpha = "a separate α for each cluster" if model.separate_alphas else "one α for all clusters"
     unused_fields = [] if model.infer_alpha else ["alpha", "alpha_max", "alpha_step"]
     unused_fields += [] if model.correlated else ["one_f", "f_mean", "f_sd"]
@@ -288,7 +289,8 @@ def _structure_sentences(analysis: Analysis, model: Model, convergence: Converge
         f"We sampled the admixture model of {STRUCTURE} with {frequencies} and "
         f"{alpha if model.infer_alpha else f'α fixed at {model.alpha:g}'}, for {_k_range(list(analysis.fits))}, with "
         f"{counted(analysis.options.replicates, 'chain')} for each K, of {model.steps:,} steps after a burn-in of "
-        f"{model.burnin:,} (seed {model.seed}). Ancestry proportions are the means of each K's commonest mode.",
+        f"{model.burnin:,} (seed {model.seed}). Ancestry proportions are the means of each K's commonest mode"
+        + (f", but at K = {joined(likelier)} of a clearly likelier one." if likelier else "."),
         f"Beyond whichk's defaults, we set {joined(changed)}." if changed else "",
         settling,
     ]

@@ -5,6 +5,7 @@ from collections import Counter
 from whichk.app.reports.pick_words import delta_k_meaning, delta_k_pick, merger_sentences
 from whichk.core.analysis import Comparison
 from whichk.core.analysis.diagnosis import mergers
+from whichk.core.analysis.sampling import Sampling
 from whichk.core.structure.convergence import Convergence
 from whichk.core.wording import counted, joined, listed
 
@@ -54,6 +55,17 @@ def of_replicates(comparison: Comparison) -> list[str]:
     if multimodal := [k for k, modes in comparison.modes.items() if len(modes) > 1]:
         sentences.append(f"The runs fall into more than one mode at K = {joined(multimodal)}.")
     return sentences
+
+
+def likelier_modes(sampling: Sampling) -> list[str]:
+    """The sentence on the Ks whose bars are not those of the commonest mode, if there are any."""
+    if not (ks := list(sampling.likelier)):
+        return []
+    reached = joined(str(len(sampling.mode(k).runs)) for k in ks)
+    return [
+        f"At K = {joined(ks)} the commonest mode is clearly less likely than another. The bars show the likelier mode, "
+        f"which {reached} of the {sampling.comparison.replicates[ks[0]].runs} chains reached."
+    ]
 
 
 def convergence(judged: Convergence) -> list[str]:

@@ -13,6 +13,7 @@ from whichk.core.runtime.scheduler import checkpoint, progress, working
 Floats = NDArray[np.float32]
 
 INDICATORS = 1, [[0], [1], [0]]  # values for `Genotypes.valued` that mark the observed calls, and the heterozygous ones
+ROWS = 330  # the most individuals that an analysis maps: about as many as a map has pixels
 COLUMNS = 100_000  # the most columns that are used, evenly spaced. Chance then moves a correlation by about 0.003
 SAMPLED = 3000  # the expected correlation is estimated from a sample of the SNPs with missing calls: this many, over K
 

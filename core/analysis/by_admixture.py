@@ -32,9 +32,11 @@ def by_admixture(
 ) -> Generator[Analysis, None, Analysis]:
     """The result after each K, after the criteria, and after cross-validation. The last is also returned."""
     climb, judged, folds, done = climb_for(plan, axes), None, plan.options.cv, 0
+    validated = 0
     if earlier and earlier.foothold:
         done = climb.resume(earlier.foothold, partial(_of_the_part, earlier))
-    costs.start_forecast(plan, examination, done)
+        validated = min(done, max(len(earlier.foothold.cv), len(earlier.foothold.cv_shares)))
+    costs.start_forecast(plan, examination, fitted=done, validated=validated)
     for k in range(min(max(done, 2), plan.kmax), plan.kmax + 1):
         begin(costs.part_for(k))
         fits = climb.up_to(k)

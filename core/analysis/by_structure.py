@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from whichk.core.analysis import costs
 from whichk.core.analysis.assembling import with_criteria, with_fits, with_trees
-from whichk.core.analysis.fitting import climb_for
+from whichk.core.analysis.fitting import climb_for, key_of_chains
 from whichk.core.analysis.judging import Judged, apply_criteria, judge
 from whichk.core.analysis.plan import Plan
 from whichk.core.analysis.result import Analysis
@@ -18,8 +18,6 @@ from whichk.core.runtime.scheduler import begin
 from whichk.core.structure.results import StructureRuns
 from whichk.core.tree import Kept
 
-PREVIEWED = 3.0  # chains that are expected to take longer than this many seconds are previewed
-
 
 class Chains(NamedTuple):
     """How STRUCTURE's chains are run and shown. Their Ks end on other threads, so they cannot be yielded."""
@@ -30,11 +28,21 @@ class Chains(NamedTuple):
 
 
 def by_structure(
-    analysis: Analysis, plan: Plan, axes: Spectrum, examination: Examination, kept: Kept, chains: Chains
+    analysis: Analysis,
+    plan: Plan,
+    axes: Spectrum,
+    examination: Examination,
+    kept: Kept,
+    earlier: Analysis | None,
+    chains: Chains,
 ) -> Generator[Analysis, None, Analysis]:
     """The result with the answer's range, as Ks end, and after the criteria. The last is also returned."""
-    costs.start_forecast(plan, examination, 0)
-    if chains.preview and costs.chain_seconds(analysis.cohort, plan.options, range(1, plan.kmax + 1)) > PREVIEWED:
+    before = earlier and earlier.sampling
+    known = before.chains if before and before.key == key_of_chains(plan) else ()
+    fitted = max((chain.k for chain in known if chain.number == plan.options.replicates), default=0)
+    costs.start_forecast(plan, examination, fitted=fitted)
+    if chains.preview and costs.is_previewed(plan, fitted):
+        begin(costs.PREVIEW)
         chains.preview(with_trees(_by_maximum_likelihood(analysis, plan, axes, examination), kept))
     if examination.needs_resampling:
         begin(costs.RESAMPLING)
@@ -48,7 +56,7 @@ def by_structure(
         return with_trees(with_fits(sampled, judged), kept), judged
 
     begin(costs.SAMPLING)
-    runs = chains.run(plan, axes, arrived=lambda so_far: chains.publish(with_chains(so_far)[0]))
+    runs = chains.run(plan, axes, known=known, arrived=lambda so_far: chains.publish(with_chains(so_far)[0]))
     analysis, judged = with_chains(runs)
     yield analysis
     yield (analysis := with_criteria(analysis, apply_criteria(runs.evidence, examination), plan, judged))

@@ -1,12 +1,16 @@
 """What the parts of an analysis are expected to cost, for the choice of a default model and for the time left.
 
-The figures are seconds of one recent core. They depend on the data alone, so that the default is the same on every
+The figures are seconds of one core with AVX2. They depend on the data alone, so that the default is the same on every
 machine. A `Forecast` corrects them by the pace that it measures.
 """
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from whichk.core.admixture.cv import STAGE as CROSS_VALIDATING
+from whichk.core.admixture.cv import thinning_for
+from whichk.core.admixture.residuals import COLUMNS as RESIDUAL_COLUMNS
+from whichk.core.admixture.residuals import ROWS as RESIDUAL_ROWS
 from whichk.core.analysis.plan import Plan
 from whichk.core.analysis.result import Cohort
 from whichk.core.answer.count import Examination
@@ -22,18 +26,31 @@ from whichk.core.structure.lanes import LANES
 
 AFFORDABLE, UP_TO_K = 600, 10  # chains are the default if those up to this K take at most this many seconds
 VIEWS = "Views"  # the part after the criteria: residuals, drift and writing
+PREVIEW = "Preview"  # the maximum-likelihood fits that come before long chains
+PREVIEWED = 3.0  # chains that are expected to take longer than this many seconds are previewed
 
-# Seconds for each call and cluster. A K beyond the answer fits noise, on which an ascent takes many more iterations.
-SUPPORTED_K, NOISE_K, FOLD = 12e-9, 42e-9, 2e-9
-PER_LOCUS = 200  # the work on each locus's frequencies, as a number of further individuals
-RESAMPLES_PER_CALL, RESAMPLES_PER_PAIR, VIEWS_PER_CALL = 500e-9, 6e-6, 90e-9
+
+class _Rates(NamedTuple):
+    """Seconds for each call and cluster."""
+
+    supported: float  # to fit a K up to the answer
+    noise: float  # to fit a higher K, on whose plateau an ascent takes many more iterations
+    fold: float  # to refit a K without one fold
+
+
+SNPS, ALLELES = _Rates(13e-9, 34e-9, 1.45e-9), _Rates(16e-9, 22e-9, 2.6e-9)
+# Work that does not grow with the calls or with K, as so many further individuals, alleles and clusters.
+MORE_INDIVIDUALS, MORE_ALLELES, MORE_CLUSTERS = 100, 1500, 3
+RESAMPLES_PER_CALL, RESAMPLES_PER_PAIR_AND_K = 320e-9, 0.8e-6
+VIEWS_AT_LEAST, VIEWS_PER_CALL, RESIDUALS_PER_CALL_AND_K = 0.4, 55e-9, 10e-9
+SAMPLER = 3e-9  # seconds for each of `nanoseconds_per_step`, which are those of a fast core with AVX-512
 
 
 def chain_seconds(cohort: Cohort, options: Options, ks: Iterable[int]) -> float:
     n_alleles = len(cohort.loci.index) * (1 if cohort.loci.by_allele else 2)
     n_copies = cohort.n_samples * cohort.n_snps * cohort.ploidy * (1 - (cohort.missing or 0))
     step = sum(nanoseconds_per_step(cohort.n_samples, n_alleles, n_copies, k, options.correlated) for k in ks)
-    return 1e-9 * step * (options.burnin + options.steps) * -(-options.replicates // LANES)
+    return SAMPLER * step * (options.burnin + options.steps) * -(-options.replicates // LANES)
 
 
 def chains_are_affordable(cohort: Cohort) -> bool:
@@ -45,24 +62,54 @@ def part_for(k: int) -> str:
     return f"K = {k}"
 
 
-def start_forecast(plan: Plan, examination: Examination, done: int) -> None:
-    """Give the present job a forecast of all that follows the plan, if the Ks up to `done` need no fit."""
-    with working() as job:
-        job.forecast = Forecast(expected_seconds(plan, examination, done, min(job.threads, CORES)), compiling.clock)
+def is_previewed(plan: Plan, fitted: int) -> bool:
+    """Whether maximum-likelihood bars should come first, if the chains up to K = `fitted` have ended already."""
+    return fitted < (plan.headline_k or 2) and _of_the_chains(plan, fitted) > PREVIEWED
 
 
-def expected_seconds(plan: Plan, examination: Examination, done: int, cores: int) -> dict[str, float]:
-    """The parts that follow the plan, by name, if the Ks up to `done` are taken from an earlier result."""
-    (n, columns), options, ks = plan.part.shape, plan.options, range(done + 1, plan.kmax + 1)
-    costs = {VIEWS: VIEWS_PER_CALL * n * columns}
-    if examination.needs_resampling:
-        rows = min(n, MOST_ROWS)
-        costs[RESAMPLING] = rows * (RESAMPLES_PER_CALL * columns + RESAMPLES_PER_PAIR * rows)
-    if options.model == "structure":
-        costs[SAMPLING] = chain_seconds(Cohort.of(plan.part), options, ks)
+def start_forecast(plan: Plan, examination: Examination, *, fitted: int = 0, validated: int = 0) -> None:
+    """Give the present job a forecast of all that follows the plan.
+
+    An earlier result supplies the fits up to K = `fitted`, and their cross-validation up to K = `validated`.
+    """
+    costs = _of_the_answer_and_views(plan, examination)
+    if plan.options.model == "structure":
+        costs[SAMPLING] = _of_the_chains(plan, fitted)
+        previewed = range(2, min(plan.headline_k or 2, plan.kmax) + 1) if is_previewed(plan, fitted) else ()
+        costs[PREVIEW] = sum(_of_a_fit(plan, examination, k) for k in previewed)
     else:
-        calls, starts = (n + PER_LOCUS) * columns, options.restarts / Options.restarts
-        supported = examination.count.k or 1
-        costs |= {part_for(k): calls * k * starts * (SUPPORTED_K if k <= supported else NOISE_K) for k in ks if k > 1}
-        costs[CROSS_VALIDATING] = FOLD * calls * sum(ks) * options.cv
-    return {part: seconds / cores for part, seconds in costs.items()}
+        costs |= {part_for(k): _of_a_fit(plan, examination, k) for k in range(max(fitted + 1, 2), plan.kmax + 1)}
+        refits = sum(_work(plan, k) for k in range(validated + 1, plan.kmax + 1)) * plan.options.cv
+        costs[CROSS_VALIDATING] = _rates(plan).fold * refits / thinning_for(plan.part.n_samples, plan.part.n_snps)
+    with working() as job:
+        cores = min(job.threads, CORES)
+        job.forecast = Forecast({part: seconds / cores for part, seconds in costs.items()}, compiling.clock)
+
+
+def _of_the_answer_and_views(plan: Plan, examination: Examination) -> dict[str, float]:
+    n, columns = plan.data.shape
+    residuals = min(n, RESIDUAL_ROWS) * min(columns, RESIDUAL_COLUMNS) * plan.kmax
+    costs = {VIEWS: VIEWS_AT_LEAST + VIEWS_PER_CALL * n * columns + RESIDUALS_PER_CALL_AND_K * residuals}
+    if examination.needs_resampling:
+        rows, k = min(n, MOST_ROWS), examination.count.k or 1
+        costs[RESAMPLING] = rows * (RESAMPLES_PER_CALL * columns + RESAMPLES_PER_PAIR_AND_K * rows * k)
+    return costs
+
+
+def _of_the_chains(plan: Plan, fitted: int) -> float:
+    return chain_seconds(Cohort.of(plan.part), plan.options, range(fitted + 1, plan.kmax + 1))
+
+
+def _of_a_fit(plan: Plan, examination: Examination, k: int) -> float:
+    rate = _rates(plan).supported if k <= (examination.count.k or 1) else _rates(plan).noise
+    return rate * _work(plan, k) * plan.options.restarts / Options.restarts
+
+
+def _rates(plan: Plan) -> _Rates:
+    return ALLELES if plan.part.loci.by_allele else SNPS
+
+
+def _work(plan: Plan, k: int) -> int:
+    """Calls × clusters."""
+    n, columns = plan.part.shape
+    return (n + MORE_INDIVIDUALS) * (columns + MORE_ALLELES * plan.part.loci.by_allele) * (k + MORE_CLUSTERS)

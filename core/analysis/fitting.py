@@ -12,9 +12,11 @@ from whichk.core.admixture.results import Fits
 from whichk.core.analysis.plan import Plan
 from whichk.core.data.spectrum import Spectrum, spectrum
 from whichk.core.options.sampler import Model
+from whichk.core.structure.copies import copies_of
 from whichk.core.structure.fit import sample
 from whichk.core.structure.model import model_settings
 from whichk.core.structure.results import StructureRuns
+from whichk.core.structure.store import key_of
 
 
 def axes_for(plan: Plan, plain_axes: Spectrum) -> Spectrum:
@@ -41,8 +43,15 @@ def fit_quickly(plan: Plan, axes: Spectrum) -> Fits:
 
 def run_chains(plan: Plan, axes: Spectrum, **running: Any) -> StructureRuns:
     """STRUCTURE's chains for every K. `running` holds the keywords of `sample`, which change no result."""
+    return sample(plan.part, axes, _model(plan), range(1, plan.kmax + 1), plan.options.replicates, **running)
+
+
+def key_of_chains(plan: Plan) -> str:
+    """What an earlier result's chains must have as their key, to serve for this plan."""
+    return key_of(copies_of(plan.part), _model(plan))
+
+
+def _model(plan: Plan) -> Model:
     settings = model_settings(plan.data.source.params) | plan.options.of("structure")
     settings.update(seed=plan.options.seed)
-    settings.pop("kmax", None)
-    replicates, ks = settings.pop("replicates"), range(1, plan.kmax + 1)
-    return sample(plan.part, axes, Model(**settings), ks, replicates, **running)
+    return Model(**{name: value for name, value in settings.items() if name not in ("kmax", "replicates")})

@@ -21,6 +21,7 @@ from typing import Any
 import numpy as np
 
 from whichk.core.admixture.bootstrap import Intervals, bootstrap
+from whichk.core.admixture.residuals import ROWS as RESIDUAL_ROWS
 from whichk.core.admixture.residuals import residual_correlation
 from whichk.core.admixture.results import Fit
 from whichk.core.admixture.size import check_fit_size
@@ -54,8 +55,6 @@ from whichk.core.runtime.scheduler import begin, spread, together, working
 from whichk.core.structure.fit import check_samplable
 from whichk.core.structure.model import model_settings
 from whichk.core.structure.results import StructureRuns
-
-RESIDUAL_ROWS = 330  # about as many as a map has pixels
 
 
 class Interrupted(KeyboardInterrupt):
@@ -99,7 +98,6 @@ def analyse(
     options = replace(options, model=model_for(data, options))
     if options.model == "structure":
         check_samplable(data)
-    known = {earlier.sampling.key: earlier.sampling.chains} if earlier and earlier.sampling else None
     latest: Analysis | None = None
 
     def publish(analysis: Analysis) -> None:
@@ -113,7 +111,7 @@ def analyse(
         assert watch and latest
         watch(compare(so_far, known={"held_out": latest.selection.choices["held_out"]}))
 
-    run = partial(run_chains, executor=executor, store=store, watch=show_estimates if watch else None, known=known)
+    run = partial(run_chains, executor=executor, store=store, watch=show_estimates if watch else None)
     chains = Chains(run, publish, preview)
     try:
         with working(threads=threads), handing_to(executor if options.model == "admixture" else None):
@@ -159,7 +157,7 @@ def _stages(data: Genotypes, options: Options, earlier: Analysis | None, chains:
     axes = axes_for(plan, plain_axes)
     if sampled:
         analysis = replace(analysis, spectrum=components())
-        analysis = yield from by_structure(analysis, plan, axes, examination, kept, chains)
+        analysis = yield from by_structure(analysis, plan, axes, examination, kept, earlier, chains)
     else:
         analysis = yield from by_admixture(analysis, plan, axes, examination, kept, earlier, components)
     yield (analysis := with_f3(analysis, kept))

@@ -3,7 +3,8 @@
 import time
 from collections.abc import Callable, Mapping
 
-PRIOR_SECONDS = 0.5  # added to the time taken and to the time expected, so that the first moments cannot set the pace
+# The greater of these is added to the time taken and to the time expected, so that a short part cannot set the pace.
+PRIOR_SECONDS, PRIOR_SHARE = 0.5, 0.02
 OVERRUN = 0.3  # a part under way is expected to go on for at least this share of the time that it has taken
 TRUSTED = 0.05  # when this share of a part is done, its own progress counts as much as its expected cost
 
@@ -16,29 +17,35 @@ class Forecast:
         self._costs, self._clock, self._began = dict(costs), clock, clock()
         self._present: tuple[tuple[str, ...], float] = (), self._began  # the parts under way, and since when
         self._ended: frozenset[str] = frozenset()
+        self._done: dict[tuple[str, ...], float] = {}  # the share of a part that was last reported
 
     def begin(self, *parts: str) -> None:
         """These parts start now, and those that were under way have ended."""
         self._ended, self._present = self._ended | {*self._present[0]}, (parts, self._clock())
 
     def seconds_left(self, stage: str = "", fraction: float = 0.0) -> float:
-        """`fraction` is the share of `stage` that is done. It counts if that is the name of the part under way."""
+        """`fraction` is the share of `stage` that is done. It counts if that is the name of the part under way.
+
+        While a part goes through a stage of another name, its last share stands.
+        """
         (parts, since), ended = self._present, self._ended
         taken_before, taken_now = since - self._began, self._clock() - since
         cost_before, cost_now = (sum(self._costs.get(part, 0) for part in each) for each in (ended, parts))
         cost_later = max(sum(self._costs.values()) - cost_before - cost_now, 0)
-        pace = _pace(taken_before, cost_before)
-        if parts == (stage,) and fraction > 0:
+        pace = self._pace(taken_before, cost_before)
+        if parts == (stage,):
+            self._done[parts] = fraction
+        if fraction := self._done.get(parts, 0):
             # Progress comes in steps, so the first of it moves the estimate only a little.
             trust = fraction / (fraction + TRUSTED) if cost_now else 1
             left_now = (1 - fraction) * (taken_now / fraction) ** trust * (cost_now * pace) ** (1 - trust)
-            pace = _pace(taken_before + taken_now, cost_before + fraction * cost_now)
+            pace = self._pace(taken_before + taken_now, cost_before + fraction * cost_now)
         elif (left_now := cost_now * pace - taken_now) <= OVERRUN * taken_now:
             left_now = OVERRUN * taken_now
-            pace = _pace(taken_before + taken_now, cost_before + cost_now)
+            pace = self._pace(taken_before + taken_now, cost_before + cost_now)
         return left_now + cost_later * pace
 
-
-def _pace(taken: float, expected: float) -> float:
-    """The seconds that this machine takes for each one that was expected."""
-    return (PRIOR_SECONDS + taken) / (PRIOR_SECONDS + expected)
+    def _pace(self, taken: float, expected: float) -> float:
+        """The seconds that this machine takes for each one that was expected."""
+        prior = max(PRIOR_SECONDS, PRIOR_SHARE * sum(self._costs.values()))
+        return (prior + taken) / (prior + expected)

@@ -4,7 +4,7 @@ import itertools
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, wait
 from contextlib import ExitStack
 from dataclasses import replace
@@ -100,13 +100,13 @@ def sample(
     store: str | PathLike[str] | None = None,
     watch: Watch | None = None,
     arrived: Watch | None = None,
-    known: Mapping[str, Sequence[Chain]] | None = None,
+    known: Sequence[Chain] = (),
 ) -> StructureRuns:
     """`fit_structure`, for data and settings that have been checked.
 
     axes: the spectrum of `data`, if the caller has it already. The result holds it for the criteria.
     arrived: is called as `watch` is, with the finished chains of the lowest Ks, as more of those Ks end.
-    known: finished chains by the `key` of the runs that they came from. Those of these calls and this model are kept.
+    known: finished chains of these calls and this model, which are not run again.
     """
     with working(), ExitStack() as stack:
         progress(STAGE)
@@ -129,7 +129,7 @@ def sample(
 
         sampling = _Sampling(copies, model, on_disk, watch and (lambda chains: watch(result(chains))))
         sampling.arrived = arrived and (lambda chains: arrived(result(chains, finished=True)))
-        tasks = sampling.plan(ks, replicates, (known or {}).get(key, ()))
+        tasks = sampling.plan(ks, replicates, known)
         if executor is None:
             sampling.run_here(tasks)
         else:

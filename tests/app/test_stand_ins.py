@@ -9,13 +9,13 @@ from whichk.app.pages import data_work
 from whichk.app.pages.data_state import Workspace
 from whichk.app.reports.analysis import so_far
 from whichk.core import simulate
-from whichk.core.analysis import by_structure
+from whichk.core.analysis import costs
 from whichk.core.io import write_plink
 from whichk.core.structure import fit as sampler
 
 
 def test_the_page_shows_each_k_by_maximum_likelihood_until_its_chains_end(tmp_path, monkeypatch):
-    monkeypatch.setattr(by_structure, "PREVIEWED", 0)
+    monkeypatch.setattr(costs, "PREVIEWED", 0)
     monkeypatch.setattr(sampler, "PAUSE", 0)
     monkeypatch.setattr(sampler, "_next_due", lambda began: 0)
     monkeypatch.setattr(data_work, "analyse", partial(data_work.analyse, threads=1))

@@ -74,3 +74,22 @@ def test_the_clock_stands_still_while_numba_compiles():
     assert njit(lambda x: doubled(x))(2) == 4
     assert seen[0]
     assert seen[1] == seen[3]
+
+
+def test_neither_a_short_slow_part_nor_a_parts_first_progress_makes_the_clock_jump():
+    now = [0.0]
+    forecast = Forecast({"preview": 0.1, "sampling": 300.0}, lambda: now[0])
+    forecast.begin("preview")
+    now[0] = 3
+    forecast.begin("sampling")
+    before = forecast.seconds_left("sampling", 0)
+    now[0] += 9  # a first step that reports 1 % for 3 % of the work
+    assert 300 < before < 600 and forecast.seconds_left("sampling", 0.01) < 1.25 * before
+
+
+def test_a_part_that_ends_with_a_stage_of_another_name_is_not_taken_to_overrun():
+    now = [0.0]
+    forecast = Forecast({"sampling": 100.0}, lambda: now[0])
+    forecast.begin("sampling")
+    now[0] = 300
+    assert forecast.seconds_left("sampling", 0.99) == forecast.seconds_left("placing", 0.2) < 4

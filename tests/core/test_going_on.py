@@ -111,7 +111,7 @@ def test_long_chains_are_previewed_by_maximum_likelihood():
 def test_chains_are_the_default_only_where_they_take_minutes_or_are_asked_for():
     few, many = (unlabelled(markers="microsatellites", n_samples=600, n_snps=loci) for loci in (20, 300))
     seconds = [chain_seconds(Cohort.of(data), Options(), range(1, 11)) for data in (few, many)]
-    assert seconds[0] < 300 and seconds[1] > 1200
+    assert seconds[0] < 400 and seconds[1] > 1200
     assert [options_for(few).model, options_for(few, kmax=30).model] == ["structure"] * 2
     assert [options_for(many).model, options_for(many, kmax=2).model] == ["admixture"] * 2
     assert [options_for(many, steps=Options.steps).model, options_for(many, burnin=5).model] == ["structure"] * 2

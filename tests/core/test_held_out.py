@@ -254,6 +254,22 @@ def test_the_k_to_draw_waits_for_a_strong_axis_that_fits_add_late():
     assert k_to_draw(find_markers(data), np.arange(len(group)), scores, strengths) == parted[0]
 
 
+def test_a_population_that_was_sampled_as_one_family_still_counts():
+    rng = np.random.default_rng(0)
+    calls = simulate(n_samples=120, n_snps=3000, f_root=0.2, f_sub=0.2).calls
+    found = examine(as_genotypes(np.vstack([calls[:80], children(rng, calls[-1], calls[-2], 12)])))
+    assert found.checks.families == (tuple(range(80, 92)),) and found.count.k == 3
+
+
+def test_four_populations_in_a_row_are_no_gradient():
+    """Their short steps are those of stepping stones, but so few clusters can be counted."""
+    rng = np.random.default_rng(0)
+    steps = rng.normal(0, 0.08, (4, 3000))
+    steps += rng.normal(0, 0.08, 3000)  # the same direction, so that the ends lie far apart
+    found = count_axes(drawn(rng, (0.5 + steps.cumsum(0) - steps.sum(0) / 2).repeat(30, 0)))
+    assert (found.k, found.shape) == (4, "clusters")
+
+
 def test_the_eigen_gap_ignores_steps_in_the_noise_of_few_individuals():
     data = simulate(n_samples=20, n_snps=100_000)
     blind, seeing = (Evidence({1: [0]}, spectrum=spectrum(data), data=each) for each in (None, data))

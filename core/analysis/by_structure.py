@@ -19,12 +19,12 @@ from whichk.core.structure.results import StructureRuns
 from whichk.core.tree import Kept
 
 
-class Chains(NamedTuple):
-    """How STRUCTURE's chains are run and shown. Their Ks end on other threads, so they cannot be yielded."""
+class SamplerHooks(NamedTuple):
+    """Runs STRUCTURE's chains and shows their progress. A K's chains end on another thread, which cannot yield."""
 
-    run: Callable[..., StructureRuns]
-    publish: Callable[[Analysis], None]
-    preview: Callable[[Analysis], object] | None
+    run: Callable[..., StructureRuns]  # `run_chains`, with the caller's executor and store
+    publish: Callable[[Analysis], None]  # gets the result so far, as Ks end
+    preview: Callable[[Analysis], object] | None  # gets a maximum-likelihood result before the chains start
 
 
 def by_structure(
@@ -34,16 +34,16 @@ def by_structure(
     examination: Examination,
     kept: Kept,
     earlier: Analysis | None,
-    chains: Chains,
+    sampler: SamplerHooks,
 ) -> Generator[Analysis, None, Analysis]:
     """The result with the answer's range, as Ks end, and after the criteria. The last is also returned."""
     before = earlier and earlier.sampling
     known = before.chains if before and before.key == key_of_chains(plan) else ()
     fitted = max((chain.k for chain in known if chain.number == plan.options.replicates), default=0)
     costs.start_forecast(plan, examination, fitted=fitted)
-    if chains.preview and costs.is_previewed(plan, fitted):
+    if sampler.preview and costs.is_previewed(plan, fitted):
         begin(costs.PREVIEW)
-        chains.preview(with_trees(_by_maximum_likelihood(analysis, plan, axes, examination), kept))
+        sampler.preview(with_trees(_by_maximum_likelihood(analysis, plan, axes, examination), kept))
     if examination.needs_resampling:
         begin(costs.RESAMPLING)
         examination = with_support(plan.data, examination)
@@ -56,7 +56,7 @@ def by_structure(
         return with_trees(with_fits(sampled, judged), kept), judged
 
     begin(costs.SAMPLING)
-    runs = chains.run(plan, axes, known=known, arrived=lambda so_far: chains.publish(with_chains(so_far)[0]))
+    runs = sampler.run(plan, axes, known=known, arrived=lambda so_far: sampler.publish(with_chains(so_far)[0]))
     analysis, judged = with_chains(runs)
     yield analysis
     yield (analysis := with_criteria(analysis, apply_criteria(runs.evidence, examination), plan, judged))

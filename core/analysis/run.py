@@ -28,7 +28,7 @@ from whichk.core.admixture.size import check_fit_size
 from whichk.core.analysis import costs
 from whichk.core.analysis.assembling import kept_for_tree, with_f3, with_fits
 from whichk.core.analysis.by_admixture import by_admixture
-from whichk.core.analysis.by_structure import Chains, by_structure
+from whichk.core.analysis.by_structure import SamplerHooks, by_structure
 from whichk.core.analysis.comparison import Comparison, compare
 from whichk.core.analysis.drifting import drift_of
 from whichk.core.analysis.figure import FigureChoices
@@ -112,10 +112,10 @@ def analyse(
         watch(compare(so_far, known={"held_out": latest.selection.choices["held_out"]}))
 
     run = partial(run_chains, executor=executor, store=store, watch=show_estimates if watch else None)
-    chains = Chains(run, publish, preview)
+    sampler = SamplerHooks(run, publish, preview)
     try:
         with working(threads=threads), handing_to(executor if options.model == "admixture" else None):
-            for analysis in _stages(data, options, earlier, chains):
+            for analysis in _stages(data, options, earlier, sampler):
                 publish(analysis)
     except KeyboardInterrupt:
         if latest and latest.fits:
@@ -125,7 +125,7 @@ def analyse(
     return latest
 
 
-def _stages(data: Genotypes, options: Options, earlier: Analysis | None, chains: Chains) -> Iterator[Analysis]:
+def _stages(data: Genotypes, options: Options, earlier: Analysis | None, sampler: SamplerHooks) -> Iterator[Analysis]:
     """The result after each stage: survey and answer, plan, fit and judge, criteria, and then the further views."""
     data, nest = selected(data, options)
     check_outgroup(options.outgroup, data.labels)
@@ -157,7 +157,7 @@ def _stages(data: Genotypes, options: Options, earlier: Analysis | None, chains:
     axes = axes_for(plan, plain_axes)
     if sampled:
         analysis = replace(analysis, spectrum=components())
-        analysis = yield from by_structure(analysis, plan, axes, examination, kept, earlier, chains)
+        analysis = yield from by_structure(analysis, plan, axes, examination, kept, earlier, sampler)
     else:
         analysis = yield from by_admixture(analysis, plan, axes, examination, kept, earlier, components)
     yield (analysis := with_f3(analysis, kept))

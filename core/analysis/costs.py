@@ -4,7 +4,10 @@ The figures are seconds of one core with AVX2. They depend on the data alone, so
 machine. A `Forecast` corrects them by the pace that it measures.
 """
 
-from collections.abc import Iterable
+import math
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from whichk.core.admixture.cv import STAGE as CROSS_VALIDATING
@@ -27,6 +30,7 @@ from whichk.core.structure.lanes import LANES
 AFFORDABLE, UP_TO_K = 600, 10  # chains are the default if those up to this K take at most this many seconds
 VIEWS = "Views"  # the part after the criteria: residuals, drift and writing
 PREVIEW = "Preview"  # the maximum-likelihood fits that come before long chains
+TICKS = 0.05  # seconds: a few ticks of the coarsest processor clock, below which a ratio of times means nothing
 PREVIEWED = 3.0  # chains that are expected to take longer than this many seconds are previewed
 
 
@@ -34,13 +38,14 @@ class _Rates(NamedTuple):
     """Seconds for each call and cluster."""
 
     supported: float  # to fit a K up to the answer
-    noise: float  # to fit a higher K, on whose plateau an ascent takes many more iterations
+    noise: float  # to fit a higher K to 1,000 individuals
     fold: float  # to refit a K without one fold
 
 
-SNPS, ALLELES = _Rates(13e-9, 34e-9, 1.45e-9), _Rates(16e-9, 22e-9, 2.6e-9)
+SNPS, ALLELES = _Rates(13e-9, 34e-9, 1.45e-9), _Rates(16e-9, 20e-9, 2.6e-9)
 # Work that does not grow with the calls or with K, as so many further individuals, alleles and clusters.
 MORE_INDIVIDUALS, MORE_ALLELES, MORE_CLUSTERS = 100, 1500, 3
+FLATTEST = 2000  # individuals, beyond whom the noise is not expected to cost more for each call
 RESAMPLES_PER_CALL, RESAMPLES_PER_PAIR_AND_K = 320e-9, 0.8e-6
 VIEWS_AT_LEAST, VIEWS_PER_CALL, RESIDUALS_PER_CALL_AND_K = 0.4, 55e-9, 10e-9
 SAMPLER = 3e-9  # seconds for each of `nanoseconds_per_step`, which are those of a fast core with AVX-512
@@ -67,6 +72,15 @@ def is_previewed(plan: Plan, fitted: int) -> bool:
     return fitted < (plan.headline_k or 2) and _of_the_chains(plan, fitted) > PREVIEWED
 
 
+@contextmanager
+def measuring_crowding() -> Iterator[None]:
+    """Note on the present job how little of a core the block gets, so that its first forecast suits a busy machine."""
+    with working() as job:
+        clock, processor = compiling.clock(), time.process_time()
+        yield
+        job.crowding = max((TICKS + compiling.clock() - clock) / (TICKS + time.process_time() - processor), 1)
+
+
 def start_forecast(plan: Plan, examination: Examination, *, fitted: int = 0, validated: int = 0) -> None:
     """Give the present job a forecast of all that follows the plan.
 
@@ -82,7 +96,7 @@ def start_forecast(plan: Plan, examination: Examination, *, fitted: int = 0, val
         refits = sum(_work(plan, k) for k in range(validated + 1, plan.kmax + 1)) * plan.options.cv
         costs[CROSS_VALIDATING] = _rates(plan).fold * refits / thinning_for(plan.part.n_samples, plan.part.n_snps)
     with working() as job:
-        cores = min(job.threads, CORES)
+        cores = min(job.threads, CORES) / job.crowding
         job.forecast = Forecast({part: seconds / cores for part, seconds in costs.items()}, compiling.clock)
 
 
@@ -101,7 +115,10 @@ def _of_the_chains(plan: Plan, fitted: int) -> float:
 
 
 def _of_a_fit(plan: Plan, examination: Examination, k: int) -> float:
-    rate = _rates(plan).supported if k <= (examination.count.k or 1) else _rates(plan).noise
+    """A K beyond the answer climbs a plateau of noise, which takes more iterations the more individuals there are."""
+    rate = _rates(plan).supported
+    if k > (examination.count.k or 1):
+        rate = max(rate, _rates(plan).noise * math.sqrt(min(plan.part.n_samples, FLATTEST) / 1000))
     return rate * _work(plan, k) * plan.options.restarts / Options.restarts
 
 

@@ -132,7 +132,8 @@ def _stages(data: Genotypes, options: Options, earlier: Analysis | None, sampler
     if not ((data.frequency > 0) & (data.frequency < 1)).any():
         raise InputError("No locus varies among these individuals, so there is no structure to fit.")
     _check_size(data.n_samples, data.n_columns, options, loaded=True)
-    examination, plain_axes = together(partial(examine, data), partial(spectrum, data))
+    with costs.measuring_crowding():
+        examination, plain_axes = together(partial(examine, data), partial(spectrum, data))
     examination = _with_earlier_support(examination, earlier)
     plan = make_plan(data, examination, options)
     options, sampled = plan.options, options.model == "structure"

@@ -53,6 +53,7 @@ class Job:
     running: int = 0
     ticket: int = field(default_factory=_tickets.__next__)
     forecast: Forecast | None = None  # once the job knows what it has to do
+    crowding: float = 1.0  # how many times slower other programs make it, once that is measured
     executor: Executor | None = None  # see `elsewhere.py`
 
     def __post_init__(self) -> None:

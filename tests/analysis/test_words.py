@@ -179,7 +179,7 @@ def test_who_is_set_aside_is_known_before_any_fit_and_every_fitted_k_is_shown():
     told = []
     final = analyse(with_siblings(sample(f_sub=0.015, n_snps=4000)), cv=0, kmax=8, follow=told.append)
     assert not told[0].fits and told[0].answer.set_aside == final.answer.set_aside is not None
-    assert {max(each.fits) for each in told[1:]} == {6, 7, 8}
+    assert {max(each.fits) for each in told[1:]} == set(range(2, 9))
 
 
 @pytest.mark.slow

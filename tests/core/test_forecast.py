@@ -7,8 +7,10 @@ import pytest
 from numba import njit
 from numba.extending import overload
 
+from whichk.core import analyse, simulate
 from whichk.core.runtime import compiling
 from whichk.core.runtime.forecast import Forecast
+from whichk.core.runtime.scheduler import working
 from whichk.core.wording import duration
 
 
@@ -93,3 +95,17 @@ def test_a_part_that_ends_with_a_stage_of_another_name_is_not_taken_to_overrun()
     forecast.begin("sampling")
     now[0] = 300
     assert forecast.seconds_left("sampling", 0.99) == forecast.seconds_left("placing", 0.2) < 4
+
+
+def test_a_survey_that_got_little_of_a_core_lengthens_the_first_forecast(monkeypatch):
+    def first_forecast(waited):
+        ticks = iter([0.0])
+        monkeypatch.setattr(compiling, "clock", lambda: next(ticks, waited))
+        monkeypatch.setattr(time, "process_time", lambda: 0.0)
+        left = []
+        with working() as job:
+            data = simulate(n_samples=30, n_snps=200)
+            analyse(data, kmax=3, cv=0, follow=lambda _: left.append(job.seconds_left()))
+        return next(filter(None, left))
+
+    assert first_forecast(0.2) > 4 * first_forecast(0.0)

@@ -1,6 +1,7 @@
 """The clusters' tree and f₃ on random msprime trees, and the share of a fit's time that they take.
 
 python benchmarks/tree.py accuracy [SAMPLES [FIRST_SEED [CHROMOSOMES]]]      18 samples take several minutes
+python benchmarks/tree.py quick [SAMPLES [FIRST_SEED [CHROMOSOMES]]]         the same, with `fit_k` for a whole fit
 python benchmarks/tree.py time [GENOTYPES]                                   by default, 160 × 3,000 of 4 populations
 """
 
@@ -77,13 +78,14 @@ def compare(kept, q, true):
     }
 
 
-def judge(seed, chromosomes):
+def judge(seed, chromosomes, quick):
     """One sample's results from the fit at its answer's K, and from the true populations in place of Q."""
     k = 4 + seed % 9
     data, true = sample(seed, k, chromosomes)
     examination = examine(data)
     count, kept = examination.count, keep(data, examination)
-    q = fit_k(data, count.k or 1).q
+    answer = count.k or 1
+    q = (fit_k(data, answer) if quick else analyse(data, cv=0, kmax=max(answer, 2)).fits[answer]).q
     # The resolution is that of the sample's two halves. Two of its k populations need k/2 times as much.
     shortest = min(true.values()) / (count.resolution or np.inf)
     both = {"resolved": shortest > 1, "resolved in pairs": shortest > k / 2}
@@ -118,8 +120,8 @@ def measures(runs):
     }
 
 
-def accuracy(samples=18, first_seed=1000, chromosomes=100):
-    runs = [judge(seed, chromosomes) for seed in range(first_seed, first_seed + samples)]
+def accuracy(samples=18, first_seed=1000, chromosomes=100, *, quick=False):
+    runs = [judge(seed, chromosomes, quick) for seed in range(first_seed, first_seed + samples)]
     fitted, labelled = map(measures, zip(*runs, strict=True))
     rows = [(name, fitted[name], labelled[name]) for name in fitted]
     print_table(("Measure", "From the fit", "From the true labels"), rows)
@@ -206,4 +208,4 @@ if __name__ == "__main__":
     if sys.argv[1:2] == ["time"]:
         share_of_a_fit(*sys.argv[2:])
     else:
-        accuracy(*map(int, sys.argv[2:]))
+        accuracy(*map(int, sys.argv[2:]), quick=sys.argv[1:2] == ["quick"])

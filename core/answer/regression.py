@@ -22,7 +22,7 @@ def normal_matrices(weights: np.ndarray, design: Floats) -> Floats:
     return entries.take(places, axis=1)
 
 
-def forward_solve(triangles: Floats, right: Floats) -> Floats:
+def forward_solve(triangles: np.ndarray, right: Floats) -> Floats:
     """Solve many lower triangular systems. NumPy's solver would factorise each again, and SciPy's loops in Python."""
     solved = np.empty_like(right)
     for i in range(right.shape[1]):

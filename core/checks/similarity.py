@@ -65,11 +65,13 @@ class HalfSums(NamedTuple):
     products: Singles  # n × n, of two individuals' scores
     shared: Singles  # n × n, of their weights; 1 × 1 if no call is missing
     load: Floats  # n, of an individual's scores
-    weight: Floats  # a single number: the markers' variances
+    weight: float  # of the markers' variances
 
     def less(self, part: "HalfSums") -> "HalfSums":
         """The sums without those of some of their markers. They take the place of `part` in memory."""
-        return HalfSums(*(np.subtract(whole, own, out=own) for whole, own in zip(self, part, strict=True)))
+        products = np.subtract(self.products, part.products, out=part.products)
+        shared = np.subtract(self.shared, part.shared, out=part.shared)
+        return HalfSums(products, shared, self.load - part.load, self.weight - part.weight)
 
     def among(self, kept: Indices) -> "HalfSums":
         products, shared = (each[kept].take(kept, axis=1) if len(each) > 1 else each for each in self[:2])
@@ -93,7 +95,7 @@ def add_up(markers: Markers, rows: Indices, part: slice = slice(None)) -> HalfSu
         load += scores @ np.sqrt(markers.weight[chunk], dtype=np.float32)
     if markers.data.doses:  # an individual's own scores have the variance of their weight, and not of its square
         shared[np.diag_indices(n)] /= markers.data.row_weights[rows]
-    return HalfSums(products, shared, load, markers.variances[part].sum(keepdims=True))
+    return HalfSums(products, shared, load, float(markers.variances[part].sum()))
 
 
 def from_sums(rows: Indices, first: HalfSums, second: HalfSums) -> Similarity:
@@ -104,9 +106,9 @@ def from_sums(rows: Indices, first: HalfSums, second: HalfSums) -> Similarity:
         a, b = (half.shared[band if len(half.shared) > 1 else 0] + NO_MARKERS for half in (first, second))
         apart = (mean[band] / a - difference[band] / b) * (np.sqrt(a * b) / (a + b))
         mean[band], difference[band] = (mean[band] + difference[band]) / (a + b), apart
-    weight = (first.weight + second.weight).item()
+    weight = first.weight + second.weight
     shares, load = np.maximum(called / weight, 1e-6), (first.load + second.load) / called
-    return Similarity(rows, mean, difference, shares, load, first.weight.item() / weight)
+    return Similarity(rows, mean, difference, shares, load, first.weight / weight)
 
 
 def loadings(markers: Markers, rows: Indices, vectors: Floats, part: slice = slice(None)) -> Singles:

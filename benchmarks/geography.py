@@ -120,10 +120,10 @@ def rates(seeds: range, only: str) -> None:
 
 def cost() -> None:
     rows = []
-    for n_samples, n_snps in ((48, 500), (144, 2000), (600, 10_000)):  # the first compiles the kernels
+    for n_samples, n_snps in ((48, 500), (144, 2000), (400, 5000)):  # the first compiles the kernels
         landscape = simulate_landscape(n_samples=n_samples, n_snps=n_snps, barrier=3)
         data, start = replace(landscape.data, coordinates=landscape.coordinates), time.process_time()
-        result, middle = analyse(data), time.process_time()
+        result, middle = analyse(data, model="admixture"), time.process_time()
         with_sites(replace(result, individuals=None), data)
         added = time.process_time() - middle
         rows.append([f"{n_samples} × {n_snps:,}", f"{added / (middle - start - added):.1%}"])

@@ -31,7 +31,7 @@ from whichk.core.simulation.sequencing import call_genotypes, sequence
 DEPTHS = ((0.5, 0.5), (1, 1), (2, 2), (4, 4), (10, 10), (0.5, 5), (1, 10), (0.5, 10), (30, 30))
 SAMPLES = (("YRI",), ("CEU", "YRI"), ("CEU", "YRI", "MEX"))
 STARTS = 3
-TWIN_SECONDS = 30  # for each K, after which the twin stops short of its optimum
+TWIN_SECONDS = 20  # for each K, after which the twin stops short of its optimum
 
 
 def people(folder: Path, groups: tuple[str, ...], rng: np.random.Generator, most: int = 50) -> Genotypes:
@@ -190,7 +190,7 @@ if __name__ == "__main__":
     parser.add_argument("--kmax", type=int, default=3, help="of the fits whose memory is measured")
     parser.add_argument("--pcangsd", default=shutil.which("pcangsd"))
     parser.add_argument("--ngsadmix", default=shutil.which("NGSadmix"))
-    parser.add_argument("--no-twin", action="store_true", help="skip the NumPy twin, which takes up to 90 s")
+    parser.add_argument("--no-twin", action="store_true", help="skip the NumPy twin, which takes up to a minute")
     args = parser.parse_args()
     if args.part != "memory" and not args.hapmap3:
         parser.error("this part needs the folder with hapmap3.bed")

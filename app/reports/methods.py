@@ -10,6 +10,7 @@ from whichk.app.reports.kind_words import individuals_of, treatment
 from whichk.app.reports.works import WORKS
 from whichk.core import thresholds
 from whichk.core.admixture.bootstrap import BLOCKS
+from whichk.core.admixture.cv import PRIOR
 from whichk.core.analysis import Analysis, Comparison, Options, Placement
 from whichk.core.analysis.result import Cohort
 from whichk.core.answer.answer import Answer
@@ -132,6 +133,8 @@ def _analysis_sentences(analysis: Analysis) -> list[str]:
         f"The fit was stopped before it reached K = {analysis.kmax}." * (max(analysis.fits) < analysis.kmax),
         _delta_k(analysis.selection, sampling.convergence.decisive if sampling else ()),
         _cross_validation(analysis.selection, analysis.options.cv, analysis.cv_every),
+        f"Masked calls were predicted with {PRIOR} more allele copies in each cluster, at the sample's frequency."
+        * bool(analysis.cohort.kind != "calls" and analysis.selection.choices["cv"].pick),
         *tree_words.methods(analysis),
         *site_words.methods(analysis),
     ]

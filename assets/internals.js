@@ -11,9 +11,7 @@ function spareStyleWork() {
   // Bokeh asks CSS about every colour and font of a plot, none of which whichk sets there.
   Bokeh.require("core/visuals/visual").VisualProperties.prototype._get_css_value = () => ""
 }
-// A report has Bokeh by now, and paints before it is wholly loaded.
-if (window.Bokeh?.require) spareStyleWork()
-else document.addEventListener("DOMContentLoaded", spareStyleWork)
+document.addEventListener("DOMContentLoaded", spareStyleWork)
 
 // Where a component's children change again while Panel is building their views, Panel leaves the newer ones out of
 // the page. Marking them stale after every build makes it draw the component again.

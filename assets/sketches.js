@@ -37,5 +37,6 @@ whichk.showSketches = sketches => {
   const roots = places.map(place => model(+place.dataset.sketch))
   // A script gets its arguments last, since they may name the plot that holds it.
   for (const [script, args] of scripts) script.args = value(args)
+  spareStyleWork()  // the plots are first painted before the page has loaded
   Bokeh.embed.add_document_standalone(new Bokeh.Document({roots}), document.body, places)
 }

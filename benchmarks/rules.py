@@ -41,6 +41,7 @@ OFF = {
     "checks.survey.find_regions": lambda *_: [],
     "checks.king._paralogues": lambda markers, _: np.zeros(len(markers), bool),
     "checks.relatives._alike_too": lambda links, _: links,
+    "checks.relatives.with_false_kinship": lambda king, _: king,
     "checks.relatives._stands_alone": lambda *_: False,
     "checks.relatives.tight_families": lambda *_: {},
     "checks.tight._has_hosts": lambda *_: True,

@@ -43,10 +43,10 @@ class DoseKing(King):
 
         The other's must not refute it, since a hybrid or a contaminated sample has too much.
         """
-        clear = self.kinship > critical_errors(len(self.rows)) * self.error
-        possible = self.kinship + 2 * self.error > thresholds.THIRD_DEGREE
+        clear = self.kinship - self.false_kinship > critical_errors(len(self.rows)) * self.error
+        possible = self.corrected(self.kinship + 2 * self.error) > thresholds.THIRD_DEGREE
         first, second = self.rows[np.array(np.nonzero(np.triu((clear | clear.T) & possible & possible.T, 1)))]
-        value = self.of_pairs(first, second)[0]
+        value = self.corrected(self.of_pairs(first, second)[0])
         close = value > thresholds.THIRD_DEGREE
         return as_links(first[close], second[close], value[close], "dose")
 

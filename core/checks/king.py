@@ -63,6 +63,11 @@ class King:
     unit_variance: float  # a pair's variance times its number of heterozygotes
     inbreeding: float = 0.0  # the sample's median F, which pulls every kinship down
     inbreeding_sd: float = 0.0
+    false_kinship: float = 0.0  # what false heterozygotes give to any two members of a population
+
+    def corrected(self, kinship: ArrayLike) -> Floats:
+        """Kinships without `false_kinship`. Duplicates keep their one half."""
+        return np.subtract(kinship, self.false_kinship) / (1 - 2 * self.false_kinship)
 
     def of_pairs(self, first: Indices, second: Indices) -> tuple[Floats, Floats]:
         """Kinship by the heterozygosity of the better-called of each two, and its error."""
@@ -98,7 +103,9 @@ class King:
         poorer = self.missing[rows].mean() - self.missing[rows][is_better].mean()
         among_all = (called * (called - 1)) @ differ / max(one @ (called - 1), 1e-9)
         share = np.maximum(share, among_all * (1 - 2 * poorer))
-        return float(1 - share), float(max(error, np.sqrt(self.unit_variance / max(within.sum(), 1e-9))))
+        return float(self.corrected(1 - share)), float(
+            max(error, np.sqrt(self.unit_variance / max(within.sum(), 1e-9)))
+        )
 
 
 def prepare(markers: Markers, alike: Similarity, missing: Floats) -> King:

@@ -61,8 +61,8 @@ def close_pairs(king: King) -> Links:
                 distance, *heterozygotes = counts[:, :found].astype(float)
                 both = np.maximum(sum(heterozygotes), 1)
                 # The less heterozygous of the two sets the kinship, so that one contaminated sample cannot raise it.
-                value = 0.5 - distance / np.maximum(4 * np.minimum(*heterozygotes), 1e-3)
-                clear = 0.5 - distance / (2 * both) > critical * np.sqrt(king.unit_variance / both)
+                value = king.corrected(0.5 - distance / np.maximum(4 * np.minimum(*heterozygotes), 1e-3))
+                clear = 0.5 - distance / (2 * both) - king.false_kinship > critical * np.sqrt(king.unit_variance / both)
                 close = kept[:found][chosen := clear & (value > thresholds.THIRD_DEGREE)]
                 links |= as_links(a.start + i[close], b.start + j[close], value[chosen], "king")
         return links

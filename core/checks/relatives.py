@@ -9,6 +9,7 @@ from whichk.core.checks.bits import Indices
 from whichk.core.checks.crosses import find_clones, find_crosses, lines_stand_apart
 from whichk.core.checks.descent import MOST_LOCI, with_sibships
 from whichk.core.checks.dose_kinship import measure
+from whichk.core.checks.false_heterozygotes import with_false_kinship
 from whichk.core.checks.findings import Links, Method, Pair
 from whichk.core.checks.king import MOST_MARKERS, MOST_MEMBERS, King, critical_errors, kinship, prepare
 from whichk.core.checks.markers import Floats, Markers
@@ -18,6 +19,10 @@ from whichk.core.checks.tight import tight_families
 
 FEWEST_KEPT = 4  # of a family that is all there is of its population
 UNSEEN = "There are too few loci or heterozygous calls to tell a single pair of siblings from chance."
+UNSEEN_BY_ERRORS = (
+    "Nearly everybody seems related to their neighbours, as false heterozygotes would make them, "
+    "and that would hide large families of half siblings."
+)
 UNSEEN_LINES = "Without heterozygotes, half siblings and the smallest families look like any others of a population."
 
 
@@ -33,11 +38,12 @@ class Relatives:
 def find_relatives(markers: Markers, alike: Similarity, missing: Floats) -> Relatives:
     data = markers.data
     if data.doses:
-        kin = measure(markers, data.doses, alike.rows, missing)
+        kin = with_false_kinship(measure(markers, data.doses, alike.rows, missing), alike)
         links = _alike_too(kin.close_pairs(), alike) | find_clones(kin, alike)
         return _relatives(links, kin, alike, False, kin.unseen(), "doses")
     king = prepare(markers, alike, missing)
     lines = data.ploidy == 1 or king.inbreeding > thresholds.INBRED_LINES
+    king = king if king.inbreeding or lines else with_false_kinship(king, alike)
     clones = find_clones(king, alike) if lines else Links()
     links = _alike_too(_by_king(king), alike) if data.ploidy == 2 else {}
     alike = alike.without_minor_load()
@@ -57,6 +63,7 @@ def find_relatives(markers: Markers, alike: Similarity, missing: Floats) -> Rela
 
 def _relatives(links: Links, king: King, alike: Similarity, lines: bool, unseen: str, method: Method) -> Relatives:
     markers, missing = king.markers, king.missing
+    unseen = unseen or (UNSEEN_BY_ERRORS if king.false_kinship > thresholds.THIRD_DEGREE else "")
     families = _families(links, markers.data.n_samples)
     set_aside: list[int] = []
     for members, own in families.items():

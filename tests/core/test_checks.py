@@ -1,5 +1,6 @@
 import shutil
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from whichk.core.checks.similarity import similarity
 from whichk.core.choose.held_out import count_axes
 from whichk.core.data.eigen import top_axes
 from whichk.core.data.genotypes import as_genotypes
+from whichk.core.data.likelihoods import Likelihoods
 from whichk.core.io import write_plink
 from whichk.core.thresholds import SECOND_DEGREE, THIRD_DEGREE
 
@@ -199,6 +201,22 @@ def test_loci_that_are_read_as_one_make_no_relatives():
     calls = THREE.copy()
     calls[:, :200] = 1
     assert not check(as_genotypes(calls)).pairs
+
+
+@pytest.mark.parametrize("as_likelihoods", [False, True])
+def test_false_heterozygotes_make_no_relatives_and_hide_no_siblings(as_likelihoods):
+    rng, calls = np.random.default_rng(0), simulate(n_snps=10_000).calls
+    calls = np.vstack([children(rng, calls[0], calls[1], 2), calls[2:]])
+    if as_likelihoods:  # reads are wrong ten times as often as their likelihoods allow
+        data, reads = as_genotypes(calls), rng.poisson(6, calls.T.shape)
+        counted, counts = rng.binomial(reads, np.array([0.02, 0.5, 0.98])[calls.T]), np.arange(reads.max() + 1)
+        codes = Likelihoods.of_reads(counts[:, None], counts, 0.002)[counted, reads - counted]
+        data = replace(data, bits=Likelihoods.of_codes([codes], data.ploidies))
+    else:
+        data = as_genotypes(np.where(rng.random(calls.shape) < 0.08, 1, calls))
+    found = examine(data)
+    assert found.count.k == 3 and [(pair.first, pair.second) for pair in found.checks.pairs] == [(0, 1)]
+    assert "false heterozygotes" in dict(found.checks.skipped)["relatives"]
 
 
 def test_a_small_drifted_population_is_no_family():

@@ -84,4 +84,4 @@ def test_a_poorly_called_population_that_overlaps_its_neighbour_still_counts(out
 @pytest.mark.slow
 @pytest.mark.parametrize(("seed", "k"), [(1005, 10), (1006, 11)])
 def test_many_populations_that_each_miss_their_own_share_of_calls_all_count(seed, k):
-    assert count_axes(sample(seed, k)[0]).k == k
+    assert count_axes(sample(seed, k, 100)[0]).k == k

@@ -328,11 +328,11 @@ def _rejected_axes(answer: Answer) -> list[str]:
         ]
         if axis_numbers:
             subject = (
-                f"Axes {joined(axis_numbers)} beat the noise but are"
+                f"Axes {joined(axis_numbers)} beat the noise but add"
                 if axis_numbers[1:]
-                else f"Axis {axis_numbers[0]} beats the noise but is"
+                else f"Axis {axis_numbers[0]} beats the noise but adds"
             )
-            sentences.append(f"{subject} not counted, since {'each' if axis_numbers[1:] else 'it'} {reason}.")
+            sentences.append(f"{subject} no cluster, since {'each' if axis_numbers[1:] else 'it'} {reason}.")
     return sentences
 
 

@@ -240,7 +240,8 @@ def findings(analysis: Analysis) -> list[str]:
     if not (analysis.fits and analysis.lineage):
         return []
     if tree := analysis.trees.get(analysis.k):
-        drawn = f"The tree of the clusters at K = {tree.k} is {_outline(analysis, tree)}. {caption(analysis, tree)}"
+        subject = "The tree of the clusters" if tree.misfit.fits else "The best of the ill-fitting trees"
+        drawn = f"{subject} at K = {tree.k} is {_outline(analysis, tree)}. {caption(analysis, tree)}"
         return list(filter(None, [drawn, misfit(analysis, tree), *mixtures(analysis)]))
     return list(filter(None, [why_no_tree(analysis, analysis.k), *mixtures(analysis)]))
 

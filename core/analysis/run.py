@@ -152,6 +152,8 @@ def _stages(data: Genotypes, options: Options, earlier: Analysis | None, sampler
         fitted_loci=plan.trimmed.loci if plan.trimmed and not plan.trimmed.loci.all() else None,
         finished=False,
     )
+    if earlier is None:  # so that the answer comes with the time left. Otherwise that depends on the Ks that are kept
+        costs.start_forecast(plan, examination)
     yield (analysis := with_fits(analysis, judge(plan, examination, {})))
 
     components, kept = partial(principal_components, data, plain_axes, examination), kept_for_tree(analysis, data)

@@ -21,13 +21,14 @@ def k_to_draw(markers: Markers, rows: Indices, scores: Floats, strengths: Sequen
     `scores` are those of `rows` on the counted axes.
     """
     k, weights, axes = k_of_main_axes(strengths), np.array(strengths), centred_basis(scores)
-    weights[weights.argmax()] = 0
+    weights[weights.argmax()] = 0  # the deepest split has no say
     shown = {
         members.shape[1]: np.square(centred_basis(members[:, 1:]).T @ axes).sum(0)
         for members in _merging(markers, rows, clusters_of(scores))
     }
     # Admixed individuals keep even the finest clusters from showing all of an axis.
-    needed = thresholds.DRAWN * np.sort(weights * shown[max(shown)])[::-1][: k - 2].sum()
+    at_best = np.sort(weights * shown[max(shown)])[::-1]
+    needed = thresholds.DRAWN * at_best[: k - 2].sum()  # k clusters have k − 2 splits beyond the deepest
     return min((each for each in shown if each >= k and shown[each] @ weights >= needed), default=k)
 
 
@@ -36,7 +37,7 @@ def k_of_main_axes(strengths: Sequence[float]) -> int:
 
     The deepest split is the strongest axis, and has no say however large it is.
     """
-    later = np.sort(strengths)[-2::-1]
+    later = np.array(sorted(strengths, reverse=True)[1:])
     enough = np.cumsum(later) >= thresholds.DRAWN * later.sum()
     return 3 + int((enough | (later > thresholds.PLUNGE * np.append(later[1:], 0))).argmax())
 

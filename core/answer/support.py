@@ -34,9 +34,11 @@ def support_of(markers: Markers, sample: Unrelated) -> dict[int, float]:
     """Each K's share of the resamples. Half of them lack some individuals, and the others some loci."""
     progress(STAGE)
     locus, rows, halves = np.cumsum(np.diff(markers.locus, prepend=-1) != 0) - 1, sample.everybody, markers.halves()
-    sums = spread(partial(add_up, markers, rows), halves)  # once, and each resample takes its few out of them
+    # The genome's two halves are summed once, and each resample subtracts or skips what it lacks.
+    sums = spread(partial(add_up, markers, rows), halves)
 
     def kept(count: int, least: int, rng: np.random.Generator) -> np.ndarray:
+        """A mask that leaves out a few of `count` items, and keeps at least `least`."""
         return rng.permutation(count) >= min(np.ceil(thresholds.LEFT_OUT * count), count - least)
 
     def without_some_loci(rng: np.random.Generator) -> tuple[Markers, Unrelated, Similarity]:

@@ -132,6 +132,8 @@ def _why_delta_k_differs(answer: Answer, pick: int | None) -> str:
         return ", since a smaller fit spent a cluster on something that does not repeat"
     if pick > (answer.main_k or answer.k):
         return ", one of those finer steps"
+    if answer.range and pick >= answer.range[0]:
+        return ", one of the Ks that the data leave open"
     deepest = pick == 2 and verdict == "repeats"
     return ", which is only the deepest split" if deepest else ", which leaves out finer splits that repeat"
 

@@ -292,6 +292,13 @@ def test_a_fit_that_had_not_converged_and_a_pick_at_kmax_are_told_of():
     assert "Kmax itself is the pick of" in said("late, cut short") and "Kmax itself" not in said("late")
 
 
+def test_a_pick_inside_the_range_is_not_called_too_low():
+    sure = result("nested")
+    doubt = {"range": (2, 3), "support": {2: 0.5, 3: 0.5}, "resamples": 32}
+    said = answer_words.headline(replace(sure, answer=replace(sure.answer, **doubt)))
+    assert said[-1] == "ΔK picks K = 2, one of the Ks that the data leave open."
+
+
 def test_fading_steps_and_an_open_count_are_worded_as_such():
     whole = result("late")
     assert "holds most" not in said("late") and "or more" not in said("late")

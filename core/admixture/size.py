@@ -41,7 +41,7 @@ def _spectrum(n: int, columns: int) -> int:
 
 def _checks(n: int, columns: int) -> int:
     """Matrices of pairs, of which a few cores each have their own; the markers; and the bits for kinship."""
-    pairs = 36 * min(n, MOST_ROWS) ** 2
+    pairs = 56 * min(n, MOST_ROWS) ** 2
     return pairs + (70 + min(n, LINKAGE_ROWS) // 4) * columns + 3 * n * min(columns, MOST_MARKERS) // 8
 
 

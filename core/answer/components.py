@@ -13,7 +13,7 @@ from whichk.core.answer.regression import normal_matrices, residual
 from whichk.core.checks.markers import Floats
 from whichk.core.checks.missing import missing_shares
 from whichk.core.checks.survey import FEWEST_ROWS
-from whichk.core.data.blocks import lines_per_block, ranges
+from whichk.core.data.blocks import CACHED, lines_per_block, ranges
 from whichk.core.data.genotypes import Genotypes
 from whichk.core.data.spectrum import Spectrum, column_scales
 from whichk.core.runtime.scheduler import checkpoint, in_waves
@@ -66,7 +66,8 @@ def _placed(data: Genotypes, columns: np.ndarray, scale: np.ndarray, fixed: Floa
         np.zeros((len(design), count)),
         np.zeros((count, count)),
     )
-    for wave in in_waves(of, ranges(len(columns), lines_per_block(len(design), least=256)), 2):
+    width = lines_per_block(len(design), CACHED, least=256)  # each block has a dozen temporaries
+    for wave in in_waves(of, ranges(len(columns), width), 2):
         for total, parts in zip((normal, right, overlap), zip(*wave, strict=True), strict=True):
             total += sum(parts)
     # Likewise, an individual with a handful of calls stays near the centre.

@@ -2,6 +2,9 @@
 
 A plot's own code changes only this description. On the page and in a report, `base.Plot` has Bokeh follow each change.
 For print, `paper/plots.py` draws a copy of the description with Matplotlib.
+
+A new kind of layer needs its defaults here, and a case in `paper/marks.py`. HoloViews is not used for this, because
+making its objects anew costs several times as much as feeding a figure with data.
 """
 
 from collections.abc import Callable, Mapping, Sequence

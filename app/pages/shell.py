@@ -1,4 +1,7 @@
-"""The frame around the pages: the header, the lesson panel, and which page is on show."""
+"""The frame around the pages: the header, the lesson panel, and which page is on show.
+
+It imports every component, since Firefox cannot show one that is imported after a tab has loaded.
+"""
 
 from importlib import import_module
 from typing import Any

@@ -1,4 +1,9 @@
-"""What each added cluster does: whom it parts, how much of the structure that is, and whether it is real."""
+"""What each added cluster does: whom it parts, how much of the structure that is, and whether it is real.
+
+A step repeats if it adds half of a counted axis to the span of Q, among unrelated individuals, and its cluster is no
+family. Otherwise it is a family if relatives fill its cluster, or a linked region if it adds a quarter of that region's
+axis. Failing those, a quarter of a counted axis is enough, and less is noise.
+"""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,11 @@
-"""Criteria that count principal components."""
+"""Criteria that count principal components.
+
+SNPs are centred and divided by √(m·f(1 − f)), for ploidy m and frequency f, with missing calls at 0. The columns of
+loci with many alleles are divided by √(m·f), as if each allele had at least 10 copies. If N and L both exceed 3,000,
+the noise's eigenvalues come out slightly low.
+
+The Tracy–Widom test tries the leading 40 eigenvalues, and the eigen-gap the first max(12, Kmax).
+"""
 
 import math
 

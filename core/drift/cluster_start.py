@@ -2,6 +2,10 @@
 
 On genotypes a short branch's loadings are uncertain, and their prior pulls each to 0 or 1 by itself. An individual's
 loadings on two sister branches then no longer add up to its loading on their parent.
+
+A loading starts as the share of Q in the clusters below its branch. Q's noise is removed first, which moves no share by
+over 0.15. The shape is held if a free fit empties a branch, or moves the mean loadings of some alike individuals
+further than `EXACT` from every mixture of the leaves, or further than `CLOSE` from their start.
 """
 
 from dataclasses import dataclass

@@ -1,4 +1,11 @@
-"""The drift factorisation's entry point and its result."""
+"""The drift factorisation's entry point and its result.
+
+The default `tolerance` is max(0.01, 10⁻⁸·NL). The noise variance has a floor of 10⁻⁶ of the data's variance, near which
+rounding can end a fit unconverged.
+
+A factor whose signal-to-noise ratio, τ s_k Σᵢ A_ik², is below √(N/L) is weak: it rests on the start. If the ratio is
+also below 3√(2/L), the factor is empty.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

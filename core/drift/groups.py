@@ -1,4 +1,8 @@
-"""A fit's loadings, averaged over the groups that it is read by."""
+"""A fit's loadings, averaged over the groups that it is read by.
+
+A group whose mean loadings are all within `CLOSE` of 0 or 1 marks a node of the tree, and the other groups are read as
+mixtures of those. No group is called a mixture if it is within three standard errors of another.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

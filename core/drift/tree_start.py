@@ -1,4 +1,8 @@
-"""The tree start: (each individual's mix of the pure populations) × (the clades that hold each)."""
+"""The tree start: (each individual's mix of the pure populations) × (the clades that hold each).
+
+The pure populations are up to `max_leaves` (at most 12) corners of a simplex in the leading eigenvectors. They are
+joined by neighbour joining, and the ELBO chooses the root.
+"""
 
 import numpy as np
 

@@ -1,4 +1,7 @@
-"""The private parts of numba's code generator that the vector types need. tests/core/test_jit.py tries each."""
+"""The private parts of numba's code generator that the vector types need. tests/core/test_jit.py tries each.
+
+With `NO_ALLOCATION`, the sampler's kernels count no references, which saves 1 to 2 % on one thread.
+"""
 
 from typing import Any
 

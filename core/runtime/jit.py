@@ -2,6 +2,8 @@
 
 Kernels are serial and release the GIL. None is `parallel=True`: called from two threads, such a kernel
 aborts the process on the only threading layer that every user has.
+
+Fits iterate inside their kernels, because each return to Python waits for the GIL behind the server.
 """
 
 from collections.abc import Callable

@@ -1,4 +1,8 @@
-"""Run STRUCTURE's model for a range of K: batch the chains, run them here or on an executor, and report progress."""
+"""Run STRUCTURE's model for a range of K: batch the chains, run them here or on an executor, and report progress.
+
+The model is STRUCTURE's, with F between 10⁻⁶ and 1. In the update of α, ancestry is floored at 10⁻⁵⁰, so that without
+admixture α levels off near 0.03, as in STRUCTURE, and chains do not stick.
+"""
 
 import itertools
 import threading

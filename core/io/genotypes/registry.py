@@ -1,4 +1,8 @@
-"""The formats of genotypes. To add one, write a module with a `Format` and list it here."""
+"""The formats of genotypes. To add one, write a module with a `Format` and list it here.
+
+whichk has its own readers of bed, VCF and wide tables, because they are faster (`benchmarks/readers.py`), and because
+htslib refuses some RADseq headers and has no Windows wheel.
+"""
 
 from pathlib import Path
 

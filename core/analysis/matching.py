@@ -1,4 +1,8 @@
-"""New genotypes in the terms of a fit: its loci, counting its alleles."""
+"""New genotypes in the terms of a fit: its loci, counting its alleles.
+
+A/T and C/G SNPs are dropped unless 20 other SNPs show one strand and none the other. So are mismatched alleles,
+duplicates and regions that the fit set aside. A call with an allele that the fit never saw is missing.
+"""
 
 from collections import Counter
 from dataclasses import dataclass, replace

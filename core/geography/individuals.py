@@ -1,4 +1,8 @@
-"""Each individual's missing calls and heterozygosity, and those far more heterozygous than their cluster."""
+"""Each individual's missing calls and heterozygosity, and those far more heterozygous than their cluster.
+
+An individual is named if it has over 1.2 times its cluster's median heterozygosity, and lies 3.5 robust standard
+deviations above that median.
+"""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple

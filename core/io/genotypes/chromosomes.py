@@ -1,6 +1,9 @@
 """Which sites lie on sex chromosomes or in organelles. Fitted as autosomes, they sort individuals by sex or lineage.
 
 A name alone does not tell: 23 is X in people and an autosome in cattle, and sticklebacks number theirs I to XXI.
+
+Y, W, M, MT and Pt are always skipped, and X and Z unless everyone shows two copies. PLINK's numbers for them are
+skipped if over 5 % of individuals show one copy, by their lack of heterozygous calls. Haploid data are judged by name.
 """
 
 import re

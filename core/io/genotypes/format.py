@@ -1,4 +1,10 @@
-"""What a reader declares about its format, and what it is told."""
+"""What a reader declares about its format, and what it is told.
+
+Where a `Layout` leaves a field open, the readers judge as follows. An individual has two rows if each ID comes twice.
+Leading columns are told from the marker names, or else from their values. Calls are haploid if each column has its own
+marker name (in STRUCTURE input), or if no count is 2. A table has a row per SNP only if it has rs numbers, or a heading
+such as `snp`.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field

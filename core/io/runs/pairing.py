@@ -1,4 +1,7 @@
-"""Which log goes with which Q file."""
+"""Which log goes with which Q file.
+
+They are paired by name, or else by K and folder, or else by the numbers in their names.
+"""
 
 import os
 import re

@@ -29,7 +29,7 @@ from whichk.app.pages.explore_question import CHAINS, Question, Sample
 from whichk.app.server.jobs import cache
 from whichk.core import ahead, theory
 from whichk.core.admixture.align import number_clusters
-from whichk.core.admixture.quick import slack
+from whichk.core.admixture.quick import margin_of_error
 from whichk.core.admixture.results import Fit
 from whichk.core.analysis.fitting import fit_all, fit_quickly, run_chains
 from whichk.core.analysis.judging import apply_criteria, judge
@@ -153,7 +153,7 @@ def _quick_pass(data: Genotypes, axes: Spectrum, question: Question) -> Ancestry
     evidence = replace(fits.evidence, noise=0.0)  # a quick pick's doubt goes in `close`
     ancestry = _ancestry(data, question.sample, fits, evidence, apply_criteria(evidence, None), None)
     *_, second, first = sorted(ancestry.selection.delta_k.values.values())
-    return replace(ancestry, predicted=_predicted_gains(data, question), close=first - second < slack(fits))
+    return replace(ancestry, predicted=_predicted_gains(data, question), close=first - second < margin_of_error(fits))
 
 
 def _final_pass(data: Genotypes, axes: Spectrum, examination: Examination, question: Question) -> Ancestry:

@@ -5,8 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-SAME = 0.02  # two fits are alike if they disagree on less than this share of all ancestry,
-# And on less than this share of each cluster: above the true K, a cluster can be too small to show in the total.
+# Two fits are alike if they disagree on less than the fraction SAME of all ancestry, and on less than SAME_CLUSTER of
+# each cluster's ancestry. The second test is needed above the true K, where a cluster can be too small to show in the
+# total.
+SAME = 0.02
 SAME_CLUSTER = 0.1
 
 
@@ -37,27 +39,29 @@ def alike(q: NDArray[np.floating], other: NDArray[np.floating]) -> bool:
 
 
 def number_clusters(
-    ladder: Mapping[int, NDArray[np.floating]], truth: NDArray[np.floating] | None = None
+    q_by_k: Mapping[int, NDArray[np.floating]], truth: NDArray[np.floating] | None = None
 ) -> dict[int, NDArray[np.intp]]:
     """Number the columns of each K's Q, so that a cluster keeps its number, and so its colour, from K to K + 1.
 
-    `ladder` has the Q (N × K) of every K from 1 up. With `truth` (N × populations), cluster i is population i. A
-    cluster that merges several has the number of one of them.
+    `q_by_k` has the Q (N × K) of every K from 1 up. With `truth` (N × populations), cluster i is population i. A
+    cluster that merges several populations has the number of one of them.
     """
 
-    def inherit(q: NDArray[np.floating], source: NDArray[np.floating], names: NDArray[np.intp]) -> NDArray[np.intp]:
-        """Numbers for the columns of `q`, from the matching columns of `source`, whose numbers are `names`."""
+    def inherit(
+        q: NDArray[np.floating], source: NDArray[np.floating], source_numbers: NDArray[np.intp]
+    ) -> NDArray[np.intp]:
+        """Numbers for the columns of `q`, from the matching columns of `source`, whose numbers are `source_numbers`."""
         if q.shape[1] < source.shape[1]:
-            # Between equal parts take the lower number, or the colour would flicker with the noise.
-            return names[_assign(-(q.T @ source) * 0.8**names)]
+            # A cluster that merges equal parts takes the lower number, or noise would make its colour flicker.
+            return source_numbers[_assign(-(q.T @ source) * 0.8**source_numbers)]
         numbers = np.empty(q.shape[1], np.intp)
-        numbers[match(q, source)] = np.concatenate([names, np.arange(len(names), q.shape[1])])
+        numbers[match(q, source)] = np.concatenate([source_numbers, np.arange(len(source_numbers), q.shape[1])])
         return numbers
 
-    truth = ladder[1] if truth is None else truth
-    anchor = min(truth.shape[1], max(ladder))
-    numbers = {anchor: inherit(ladder[anchor], truth, np.arange(truth.shape[1]))}
-    for k in (*range(anchor - 1, 0, -1), *range(anchor + 1, max(ladder) + 1)):
+    truth = q_by_k[1] if truth is None else truth
+    anchor = min(truth.shape[1], max(q_by_k))
+    numbers = {anchor: inherit(q_by_k[anchor], truth, np.arange(truth.shape[1]))}
+    for k in (*range(anchor - 1, 0, -1), *range(anchor + 1, max(q_by_k) + 1)):
         neighbour = k + 1 if k < anchor else k - 1
-        numbers[k] = inherit(ladder[k], ladder[neighbour], numbers[neighbour])
+        numbers[k] = inherit(q_by_k[k], q_by_k[neighbour], numbers[neighbour])
     return numbers

@@ -16,12 +16,13 @@ from whichk.core.runtime.jit import inline, kernel
 from whichk.core.runtime.simd import WIDTH, larger, load, smaller, store
 
 # For each allele, the work array has K rows of frequencies, K rows of each quantity below, and then the Hessian.
-INVERSE_CURVATURE, LEAST_MOVE, GRADIENT = 1, 2, 3  # the move down to a frequency's floor is the least that is allowed
+# LEAST_MOVE is the most negative move allowed, which takes a frequency down to its lower bound.
+INVERSE_CURVATURE, LEAST_MOVE, GRADIENT = 1, 2, 3
 PASSES = 16  # the most Newton passes to find a multiplier; any error that is left is removed by rescaling
 
 
 def groups(n_loci: int) -> int:
-    """The number of groups in which loci are stepped. Even a few loci make two, so that two threads can share them."""
+    """The number of groups of up to WIDTH loci. Even a few loci make two groups, so that two threads can share them."""
     return max(-(-n_loci // WIDTH), min(n_loci, 2))
 
 
@@ -60,17 +61,20 @@ def _multiplier(work: Tiles, k: int, n_alleles: int, k_count: int, spare: Tiles)
     for _ in range(PASSES):
         excess = rate = multiplier * 0.0
         for at in range(k, n_alleles * stride, stride):
-            ease, least = load(work, at + INVERSE_CURVATURE * k_count), load(work, at + LEAST_MOVE * k_count)
-            move = (load(work, at + GRADIENT * k_count) - multiplier) * ease
-            excess, rate = excess + larger(move, least), rate + ease * _is_positive(move - least + 1e-9)
-        unmet = _is_positive(larger(excess, 0.0 - excess) - 1e-6) * _is_positive(rate)
-        store(spare, 0, unmet)
-        waiting = 0.0
+            inverse_curvature, least = (
+                load(work, at + INVERSE_CURVATURE * k_count),
+                load(work, at + LEAST_MOVE * k_count),
+            )
+            move = (load(work, at + GRADIENT * k_count) - multiplier) * inverse_curvature
+            excess, rate = excess + larger(move, least), rate + inverse_curvature * _is_positive(move - least + 1e-9)
+        unconverged = _is_positive(larger(excess, 0.0 - excess) - 1e-6) * _is_positive(rate)
+        store(spare, 0, unconverged)
+        n_unconverged = 0.0
         for lane in range(WIDTH):
-            waiting += spare[0, lane]
-        if not waiting:
+            n_unconverged += spare[0, lane]
+        if not n_unconverged:
             break
-        multiplier = multiplier + unmet * excess / (rate + 1e-30)
+        multiplier = multiplier + unconverged * excess / (rate + 1e-30)
     return multiplier
 
 

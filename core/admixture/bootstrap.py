@@ -1,13 +1,15 @@
-"""95 % intervals around Q, from resampled blocks of the genome.
+"""95 % confidence intervals for the ancestry proportions Q, by a block bootstrap over the genome.
 
-A replicate is one Newton step from the fit, for which each block's slope is all that is needed. So the calls are read
-once, however many replicates there are. Refits would only repeat three biases of maximum likelihood, which are mended:
+A replicate is one Newton step from the fit, which needs only each block's gradient. So the calls are read once, however
+many replicates there are. Full refits would only repeat three biases of maximum likelihood, which are corrected here:
 
-- Rare alleles pull admixed individuals toward their main cluster, since frequencies cannot fall below 0. So the step
-  is that of weighted least squares, on frequencies without bounds.
-- Noise in P passes for differences between clusters, and so for certainty. Its share is taken off the curvature.
-- The likelihood hardly fixes the corners, and moves them out until unadmixed individuals' noise fits inside. They are
-  put back amid those individuals. Where there are none, the doubt about the corners widens the intervals.
+- Rare alleles pull admixed individuals toward their main cluster, since frequencies cannot fall below 0. So the step is
+  that of weighted least squares, on frequencies without bounds.
+- Sampling noise in P looks like differences between clusters, and so narrows the intervals. The noise's contribution is
+  subtracted from the curvature.
+- The likelihood hardly fixes the corners of the simplex (the points of unmixed ancestry), and moves them outward until
+  the unadmixed individuals' noise fits inside. Each corner is moved back to the middle of its unadmixed individuals.
+  Where a cluster has none, the corner's uncertainty widens the intervals.
 """
 
 from collections.abc import Mapping
@@ -32,23 +34,25 @@ Singles = NDArray[np.float32]
 Intervals = dict[int, tuple[Floats, Floats]]
 
 BLOCKS = 50
-RARE = 0.01  # is added to each allele's variance, so that no single call weighs too much
-RIDGE = 0.05  # individuals' worth of trust in the fitted P, for loci at which a cluster has no calls
-FLAT = 0.01  # the least curvature, at which an interval is all of 0 to 1
-LEAST_SIGNAL = 0.2  # the share of the curvature that is left, however noisy P is
-LEAST_VARIANCE = 0.85  # of what unlinked loci would give; chance alone often takes 50 blocks' below the whole of it
-REACH = 3.0  # standard errors within which individuals belong to a corner
-FEWEST = 4  # individuals who can place one
-UNPLACED = 0.6  # the variance of a corner that nobody marks, as a multiple of an individual's
+VARIANCE_OFFSET = 0.01  # is added to each allele's variance, so that no single call weighs too much
+RIDGE = 0.05  # the weight of the fitted P, in individuals, for loci at which a cluster has no calls
+LEAST_CURVATURE = 0.01  # at this curvature an interval already spans 0 to 1
+LEAST_SIGNAL = 0.2  # the fraction of the curvature that is retained, however noisy P is
+# The least variance, as a fraction of the variance for unlinked loci. It is below 1 because chance alone often takes an
+# estimate from 50 blocks below the variance for unlinked loci.
+LEAST_VARIANCE = 0.85
+CORNER_RADIUS = 3.0  # standard errors within which individuals belong to a corner
+FEWEST_AT_CORNER = 4  # the fewest individuals from whom a corner's position is estimated
+EMPTY_CORNER_VARIANCE = 0.6  # the variance of a corner with nobody near it, as a multiple of an individual's
 
 
 class _Derivatives(NamedTuple):
     """The derivatives of each individual's weighted least squares with respect to its row of Q, summed over loci."""
 
-    slopes: Floats  # N × blocks × K
+    gradients: Floats  # N × blocks × K
     curvature: Floats  # N × K × K
-    noise: Floats  # the part of the curvature that the noise in P makes
-    scatter: Floats  # the variance of the whole slope, if the loci are unlinked
+    noise: Floats  # N × K × K: the part of the curvature that comes from the noise in P
+    unlinked_variance: Floats  # N × K × K: the summed gradient's covariance, if the loci are unlinked
 
 
 def bootstrap(
@@ -60,17 +64,17 @@ def bootstrap(
     reference: Mapping[int, Floats] | None = None,
     fixed: NDArray[np.bool_] | None = None,
 ) -> Intervals:
-    """For each K above 1, the low and the high ends (N × K each). They always include the estimate.
+    """For each K above 1, the lower and upper limits (N × K each). The intervals always include the estimate.
 
-    `reference` has the Qs of those on whom P was fitted, if that was not on `data`. Those who were `fixed` get their
-    Q as both ends. With no replicates there are no intervals.
+    If P was fitted on other individuals than `data`, `reference` has their Q for each K. `fixed` (N) marks individuals
+    whose ancestry was held fixed: both their limits equal their Q. With no replicates there are no intervals.
     """
     ks = [k for k in fits if k > 1 and replicates]
 
-    def of(k: int) -> tuple[Floats, Floats]:
+    def interval_at(k: int) -> tuple[Floats, Floats]:
         return _interval(data, fits[k], replicates, seed, reference[k] if reference else None, fixed)
 
-    return dict(zip(ks, spread(of, ks, stage="Resampling the genome"), strict=True))
+    return dict(zip(ks, spread(interval_at, ks, stage="Resampling the genome"), strict=True))
 
 
 def blocks_of(data: Genotypes) -> list[NDArray[np.intp]]:
@@ -85,39 +89,40 @@ def blocks_of(data: Genotypes) -> list[NDArray[np.intp]]:
 def _interval(
     data: Genotypes, fit: Fit, replicates: int, seed: int, reference: Floats | None, fixed: NDArray[np.bool_] | None
 ) -> tuple[Floats, Floats]:
-    """The lower and upper ends of every share at one K, each N × K. The module's docstring has the steps."""
+    """The limits of every ancestry proportion at one K, each N × K. The module's docstring has the steps."""
     q, k = fit.q, fit.q.shape[1]
-    slopes, curvature, noise, scatter = _derivatives(data, fit, reference)
+    gradients, curvature, noise, unlinked_variance = _derivatives(data, fit, reference)
     step = _steps(curvature, noise)
-    # Those who are part of P have pulled it toward themselves, which makes up for what its noise does to others.
-    slope = slopes.sum(1) + (0 if reference is None else np.einsum("nab,nb->na", noise, q))
-    centre = q + np.einsum("nab,nb->na", step, slope)
+    # Individuals who were used to fit P have pulled it toward themselves, which offsets the bias from its noise.
+    # Projected individuals have not, so their gradient is corrected.
+    gradient = gradients.sum(1) + (0 if reference is None else np.einsum("nab,nb->na", noise, q))
+    centre = q + np.einsum("nab,nb->na", step, gradient)
 
-    count = slopes.shape[1]
-    drawn = np.random.default_rng([seed, k]).multinomial(count, np.full(count, 1 / count), replicates) - 1.0
-    moves = slopes @ step  # a replicate moves by `drawn @ moves`, so their variance needs only that of the draws
-    resampled = moves.mT @ (drawn.T @ drawn / replicates) @ moves * count / max(count - k + 1, 1)
-    # Resampling cannot see chance in blocks without calls, so no variance is much less than for unlinked loci.
-    unlinked = LEAST_VARIANCE * step @ (scatter + FLAT * np.eye(k)) @ step
+    n_blocks = gradients.shape[1]
+    drawn = np.random.default_rng([seed, k]).multinomial(n_blocks, np.full(n_blocks, 1 / n_blocks), replicates) - 1.0
+    moves = gradients @ step  # a replicate moves by `drawn @ moves`, so their variance needs only that of the draws
+    resampled = moves.mT @ (drawn.T @ drawn / replicates) @ moves * n_blocks / max(n_blocks - k + 1, 1)
+    # Resampling underestimates the variance where blocks have no calls, so the variance for unlinked loci is a floor.
+    unlinked = LEAST_VARIANCE * step @ (unlinked_variance + LEAST_CURVATURE * np.eye(k)) @ step
 
-    def variances(back: NDArray[np.floating]) -> Floats:
-        return np.maximum(*(((each @ back) * back).sum(1) for each in (resampled, unlinked)))
+    def variances(to_corners: NDArray[np.floating]) -> Floats:
+        return np.maximum(*(((each @ to_corners) * to_corners).sum(1) for each in (resampled, unlinked)))
 
     variance = variances(np.eye(k))
     if reference is not None:
-        usual = variance.min(0) * data.ploidy / 2
-        corners, doubt = _corners(reference, np.broadcast_to(np.sqrt(usual), reference.shape))
+        typical_variance = variance.min(0) * data.ploidy / 2
+        corners, corner_variance = _corners(reference, np.broadcast_to(np.sqrt(typical_variance), reference.shape))
     elif fixed is not None:
-        usual, sizes = np.median(variance[fixed], axis=0), q[fixed].sum(0)
+        typical_variance, sizes = np.median(variance[fixed], axis=0), q[fixed].sum(0)
         weights = q[fixed] / variance[fixed].sum(1, keepdims=True)
-        corners, doubt = weights.T @ centre[fixed] / weights.sum(0)[:, None], 1 / sizes
+        corners, corner_variance = weights.T @ centre[fixed] / weights.sum(0)[:, None], 1 / sizes
     else:
-        usual, (corners, doubt) = np.median(variance, axis=0), _corners(centre, np.sqrt(variance))
-    back = np.linalg.pinv(corners)
-    variance = variances(back) + (q**2 @ doubt)[:, None] * usual
-    centre, left = _into_simplex(centre @ back, back.T @ unlinked @ back)
-    half = np.sqrt(variance * left) * stdtrit(max(count - 1, 1), 0.975)
-    low, high = np.minimum(centre - half, q).clip(0, 1), np.maximum(centre + half, q).clip(0, 1)
+        typical_variance, (corners, corner_variance) = np.median(variance, axis=0), _corners(centre, np.sqrt(variance))
+    to_corners = np.linalg.pinv(corners)
+    variance = variances(to_corners) + (q**2 @ corner_variance)[:, None] * typical_variance
+    centre, variance_left = _into_simplex(centre @ to_corners, to_corners.T @ unlinked @ to_corners)
+    half_width = np.sqrt(variance * variance_left) * stdtrit(max(n_blocks - 1, 1), 0.975)
+    low, high = np.minimum(centre - half_width, q).clip(0, 1), np.maximum(centre + half_width, q).clip(0, 1)
     if fixed is not None:
         low[fixed] = high[fixed] = q[fixed]
     return low, high
@@ -129,7 +134,7 @@ def _derivatives(data: Genotypes, fit: Fit, reference: Floats | None) -> _Deriva
     pair = np.empty((k, k), np.intp)  # symmetric matrices are summed as their upper halves
     pair[a, b] = pair[b, a] = np.arange(len(a))
     products, ridge = q[:, a] * q[:, b], RIDGE * np.eye(k)
-    ease_of_all, mean_q = np.linalg.inv(fitted.T @ fitted + ridge)[None], fitted.mean(0).astype(np.float32)
+    inverse_gram_of_all, mean_q = np.linalg.inv(fitted.T @ fitted + ridge)[None], fitted.mean(0).astype(np.float32)
 
     def variance(h: Singles) -> Singles:
         return h if data.loci.by_allele else h - h * h
@@ -137,34 +142,38 @@ def _derivatives(data: Genotypes, fit: Fit, reference: Floats | None) -> _Deriva
     def of_columns(columns: NDArray[np.intp]) -> tuple[Singles, list[Singles]]:
         checkpoint()
         p = fit.p[:, columns].astype(np.float32)
-        seen, shares = _weighted_shares(data, columns, h := q @ p)
-        weight, residual = 1 / (RARE + variance(mean_q @ p)), (shares - h) * seen
+        call_weights, fractions = _weights_and_fractions(data, columns, h := q @ p)
+        weight, residual = 1 / (VARIANCE_OFFSET + variance(mean_q @ p)), (fractions - h) * call_weights
         if reference is None:
-            ease = ease_of_all if (seen == 1).all() else np.linalg.inv((seen.T @ products)[:, pair] + ridge)
-            p += (ease @ (residual.T @ q)[:, :, None])[:, :, 0].T
-            residual = (shares - q @ p) * seen
-            noise = np.square(residual) @ (ease[:, a, b] * weight[:, None]).astype(np.float32)
+            inverse_gram = (
+                inverse_gram_of_all
+                if (call_weights == 1).all()
+                else np.linalg.inv((call_weights.T @ products)[:, pair] + ridge)
+            )
+            p += (inverse_gram @ (residual.T @ q)[:, :, None])[:, :, 0].T
+            residual = (fractions - q @ p) * call_weights
+            noise = np.square(residual) @ (inverse_gram[:, a, b] * weight[:, None]).astype(np.float32)
         else:
-            noise = np.outer(seen @ (weight * (mean_q @ (p - p * p)) / 2), ease_of_all[0, a, b])
-        p -= p.mean(0)  # only the differences count, which float32 then resolves
+            noise = np.outer(call_weights @ (weight * (mean_q @ (p - p * p)) / 2), inverse_gram_of_all[0, a, b])
+        p -= p.mean(0)  # only differences between clusters matter, and centring lets float32 resolve them
         basis = p[a] * p[b] * weight
-        scatter = (seen * variance(h)) @ (basis * weight).T / data.ploidy
-        return residual @ (p * weight).T, [seen @ basis.T, noise, scatter]
+        unlinked_variance = (call_weights * variance(h)) @ (basis * weight).T / data.ploidy
+        return residual @ (p * weight).T, [call_weights @ basis.T, noise, unlinked_variance]
 
     blocks = blocks_of(data)
-    slopes, moments = np.zeros((n, len(blocks), k)), np.zeros((3, n, len(a)))
+    gradients, moments = np.zeros((n, len(blocks), k)), np.zeros((3, n, len(a)))
     for number, block in enumerate(blocks):
         for part in pieces(len(block), lines_per_block(n, CACHED, least=64)):
-            slope, more = of_columns(block[part])
-            slopes[:, number] += slope
+            gradient, more = of_columns(block[part])
+            gradients[:, number] += gradient
             moments += more
-    return _Derivatives(slopes, *moments[:, :, pair])
+    return _Derivatives(gradients, *moments[:, :, pair])
 
 
-def _weighted_shares(data: Genotypes, columns: NDArray[np.intp], h: Singles) -> tuple[np.ndarray, np.ndarray]:
-    """N × columns: each call's weight, and the share of its copies that it shows to be the counted allele.
+def _weights_and_fractions(data: Genotypes, columns: NDArray[np.intp], h: Singles) -> tuple[np.ndarray, np.ndarray]:
+    """Each call's weight, and the fraction of its copies that are the counted allele. Both are N × columns.
 
-    A likelihood's share is taken to first order about the fitted frequency `h`.
+    For genotype likelihoods, the fraction is a first-order estimate about the fitted frequency `h`.
     """
     if not data.doses:
         calls = data.block(columns=columns)
@@ -176,19 +185,20 @@ def _weighted_shares(data: Genotypes, columns: NDArray[np.intp], h: Singles) -> 
 
 
 def _steps(curvature: Floats, noise: Floats) -> Floats:
-    """For each individual, the matrix that turns a slope into a move within the plane of the simplex."""
+    """N × K × K: each individual's inverse curvature, less the noise, for moves that keep its ancestry's sum at 1."""
     plane = null_space(np.ones((1, curvature.shape[1])))
     values, vectors = np.linalg.eigh(plane.T @ curvature @ plane)
-    whiten = plane @ vectors / np.sqrt(np.maximum(values, FLAT))[:, None]
-    shares, axes = np.linalg.eigh(whiten.mT @ noise @ whiten)
+    whiten = plane @ vectors / np.sqrt(np.maximum(values, LEAST_CURVATURE))[:, None]
+    noise_fractions, axes = np.linalg.eigh(whiten.mT @ noise @ whiten)
     axes = whiten @ axes
-    return axes / np.maximum(1 - shares, LEAST_SIGNAL)[:, None] @ axes.mT
+    return axes / np.maximum(1 - noise_fractions, LEAST_SIGNAL)[:, None] @ axes.mT
 
 
 def _into_simplex(centres: Floats, covariances: Floats) -> tuple[Floats, Floats]:
-    """The likeliest points with no share below 0, and the part of each share's variance that is then left.
+    """The likeliest ancestries with no negative proportion, and the fraction of each variance that remains (N × K).
 
-    A share that is held at 0 pins the others down. Since it may be a little more than 0, only two thirds of that count.
+    Holding one proportion at 0 reduces the variance of the others. The true proportion may be slightly above 0, so only
+    two thirds of the reduction are applied.
     """
     rows, before = np.arange(len(centres)), covariances.diagonal(axis1=1, axis2=2)
     for _ in range(centres.shape[1] - 1):
@@ -200,17 +210,19 @@ def _into_simplex(centres: Floats, covariances: Floats) -> tuple[Floats, Floats]
 
 
 def _corners(centres: Floats, errors: Floats) -> tuple[Floats, Floats]:
-    """Row j is where an individual wholly of cluster j lies: amid those who crowd there, if any do.
+    """The position of each cluster's unadmixed individuals (K × K), and that position's variance (K).
 
-    With it comes each corner's variance, as a multiple of an individual's.
+    Row j is the median of the individuals who crowd at corner j, or the corner itself if there is no crowd. Variances
+    are multiples of an individual's. `centres` and `errors` (N × K) are the ancestry estimates and their standard
+    errors.
     """
-    corners, doubt = np.eye(centres.shape[1]), np.full(centres.shape[1], UNPLACED)
+    corners, corner_variance = np.eye(centres.shape[1]), np.full(centres.shape[1], EMPTY_CORNER_VARIANCE)
     for j, corner in enumerate(corners):
         own = centres.argmax(1) == j
         x, error, middle = centres[own], errors[own], corner
         for _ in range(5):
             inward = (middle[j] - x[:, j]) / error[:, j]
-            if (near := inward < REACH).sum() < FEWEST:
+            if (near := inward < CORNER_RADIUS).sum() < FEWEST_AT_CORNER:
                 break
             middle = np.median(x[near], axis=0)
         else:
@@ -218,5 +230,5 @@ def _corners(centres: Floats, errors: Floats) -> tuple[Floats, Floats]:
             middle[j] += 1 - middle.sum()
             trust = np.clip(2.5 * crowding - 0.75, 0, 1) * (middle[j] > 0.6)
             corner += trust * (middle - corner)
-            doubt[j] += trust * (1 / near.sum() - UNPLACED)
-    return corners, doubt
+            corner_variance[j] += trust * (1 / near.sum() - EMPTY_CORNER_VARIANCE)
+    return corners, corner_variance

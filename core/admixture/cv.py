@@ -1,6 +1,6 @@
 """Cross-validation as ADMIXTURE does it: mask a fold of the calls, refit, and predict them.
 
-`Doses`, which ADMIXTURE does not read, are predicted from smoothed frequencies.
+Dosages and genotype likelihoods, which ADMIXTURE does not read, are predicted from smoothed frequencies.
 """
 
 from collections.abc import Mapping, Sequence
@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from whichk.core.admixture.ascent import Ascent, sparingly
+from whichk.core.admixture.ascent import Ascent, map_within_memory
 from whichk.core.admixture.packed import pack
 from whichk.core.admixture.results import Fit, Fits
 from whichk.core.data.bits import TILE, Words, tiles_for, to_words
@@ -22,45 +22,45 @@ STAGE = "Cross-validating"
 TOLERANCE = 2e-6  # per call; the errors then agree with fully converged folds to about 1e-4
 PRIOR = 2  # allele copies: the weight of a uniform prior, as in Laplace's rule and STRUCTURE's λ = 1
 PATTERN = 1 << 24  # the random pattern of folds covers this many calls, or 1,024 SNPs if more; later SNPs repeat it
-# A fold's share has at least this many loci for each individual. The noise in Q then adds a hundredth as much to a K's
-# error as the noise in P does, so the shares favour the same K as all loci do.
-LOCI_EACH = 100
-LEAST_SHARE = 2_500_000  # calls; a fold of fewer than twice as many is quick enough with all loci
-CONFIDENCE = 0.99  # with which the shares must put each other K above the best
+# On large data each fold takes a subset of the loci, with at least this many loci for each individual. The noise in Q
+# then adds a hundredth as much to a K's error as the noise in P does, so the subsets favour the same K as all loci do.
+LOCI_PER_INDIVIDUAL = 100
+LEAST_SUBSET = 2_500_000  # the fewest calls in a subset; data with fewer than twice as many are not thinned
+CONFIDENCE = 0.99  # the confidence with which the subsets must put every other K's error above the lowest
 
 
 def cross_validate(fits: Fits, folds: int = Options.cv) -> Fits:
     """The same fits with `cv` and `cv_folds` filled in: for each K, the mean deviance of a masked call.
 
-    Where loci far outnumber individuals, each fold first takes its own share of the loci. All loci are used only if
-    the shares leave the pick in doubt. The errors that the fits' foothold has for this number of folds are kept, and
-    the new ones are added to it.
+    Where loci far outnumber individuals, each fold first takes its own subset of the loci. All loci are used only if
+    the subsets leave the best K in doubt. Errors that `fits.resume_state` already has for this number of folds are
+    reused, and the new ones are added to it.
     """
     if not (folds := Options(cv=folds).cv):
         return fits
-    foothold, data = fits.foothold, fits.data
+    state, data = fits.resume_state, fits.data
     if (every := thinning_for(data.n_samples, data.n_snps)) > 1:
-        by_fold = dict(foothold.cv_shares) if foothold and len(foothold.cv_shares.get(1, ())) == folds else {}
+        by_fold = dict(state.cv_shares) if state and len(state.cv_shares.get(1, ())) == folds else {}
         by_fold |= _errors({k: fit for k, fit in fits.items() if k not in by_fold}, fits, folds, every)[1]
-        foothold = foothold and replace(foothold, cv_shares=by_fold)
-        if _is_clear(by_fold):
+        state = state and replace(state, cv_shares=by_fold)
+        if _has_clear_minimum(by_fold):
             errors = {k: float(np.mean(each)) for k, each in by_fold.items()}
-            return replace(fits, cv=errors, cv_folds=by_fold, cv_every=every, foothold=foothold)
+            return replace(fits, cv=errors, cv_folds=by_fold, cv_every=every, resume_state=state)
     errors, by_fold = {}, {}
-    if foothold and len(foothold.cv_folds.get(1, ())) == folds:
-        errors, by_fold = dict(foothold.cv), dict(foothold.cv_folds)
+    if state and len(state.cv_folds.get(1, ())) == folds:
+        errors, by_fold = dict(state.cv), dict(state.cv_folds)
     new_errors, new_by_fold = _errors({k: fit for k, fit in fits.items() if k not in errors}, fits, folds, 1)
     errors, by_fold = errors | new_errors, by_fold | new_by_fold
-    foothold = foothold and replace(foothold, cv=errors, cv_folds=by_fold)
-    return replace(fits, cv=errors, cv_folds=by_fold, cv_every=1, foothold=foothold)
+    state = state and replace(state, cv=errors, cv_folds=by_fold)
+    return replace(fits, cv=errors, cv_folds=by_fold, cv_every=1, resume_state=state)
 
 
 def thinning_for(n_samples: int, n_loci: int) -> int:
-    """A fold's share is one locus in this many."""
-    return max(n_loci // max(LOCI_EACH * n_samples, LEAST_SHARE // n_samples), 1)
+    """The spacing of the loci in a fold's subset: a fold takes one locus in this many."""
+    return max(n_loci // max(LOCI_PER_INDIVIDUAL * n_samples, LEAST_SUBSET // n_samples), 1)
 
 
-def _is_clear(by_fold: Mapping[int, Sequence[float]]) -> bool:
+def _has_clear_minimum(by_fold: Mapping[int, Sequence[float]]) -> bool:
     """Whether every other K's error exceeds the lowest beyond doubt, by a paired t test over the folds."""
     from scipy.special import stdtrit  # imported late, since small fits do without it
 
@@ -86,15 +86,16 @@ def _errors(
         def held_out(fold: int) -> tuple[list[float], int, float]:
             """Refit every K without one fold.
 
-            Returns each K's log-likelihood of the masked calls, their number, and that of a perfect prediction.
+            Returns each K's log-likelihood of the masked calls, the number of those calls, and their log-likelihood
+            under a perfect prediction.
             """
             if all_masks is None:
                 loci = np.arange(fold % every, data.n_snps, every)
-                share, columns = data.take(loci=loci), data.loci.columns_of(loci)
-                mask = _fold_masks(share, folds, fits.seed)[fold]
+                subset, columns = data.take(loci=loci), data.loci.columns_of(loci)
+                mask = _fold_masks(subset, folds, fits.seed)[fold]
             else:
-                share, columns, mask = data, None, all_masks[fold]
-            packed, tolerance = pack(share), TOLERANCE * share.n_samples * share.n_snps
+                subset, columns, mask = data, None, all_masks[fold]
+            packed, tolerance = pack(subset), TOLERANCE * subset.n_samples * subset.n_snps
             training, masked = packed.observing(~mask), packed.observing(mask)
 
             def predict(fit: Fit) -> float:
@@ -104,20 +105,23 @@ def _errors(
                 progress(STAGE, sum(finished) / (folds * sum(new)))
                 return loglik
 
-            return sparingly(predict, [*new.values()][::-1], size)[::-1], *masked.saturated()
+            return map_within_memory(predict, [*new.values()][::-1], size)[::-1], *masked.saturated()
 
-        logliks, calls, perfect = map(np.array, zip(*sparingly(held_out, range(folds), size), strict=True))
-    errors = (perfect.sum() - logliks.sum(0)) / calls.sum()
-    by_fold = (perfect - logliks.T) / np.maximum(calls, 1)
+        logliks, calls, saturated_loglik = map(
+            np.array, zip(*map_within_memory(held_out, range(folds), size), strict=True)
+        )
+    errors = (saturated_loglik.sum() - logliks.sum(0)) / calls.sum()
+    by_fold = (saturated_loglik - logliks.T) / np.maximum(calls, 1)
     return dict(zip(new, errors.tolist(), strict=True)), dict(zip(new, map(tuple, by_fold.tolist()), strict=True))
 
 
 def _smoothed(q: NDArray[np.float64], copies: NDArray[np.floating]) -> NDArray[np.float64]:
-    """A Q that predicts as if every cluster had PRIOR more allele copies, at the frequency of the whole sample.
+    """A Q (N × K) that predicts as if every cluster had PRIOR more allele copies, at the whole sample's frequency.
 
-    `copies` is what each individual's training calls are worth at a locus. A cluster with few copies lacks many
-    alleles by chance, and the likeliest frequency of 0 would call each of them impossible. Those few calls would then
-    outweigh all that the clusters predict well. The new frequencies are mixtures of the old, so Q can do the mixing.
+    `copies` (N) is each individual's mean number of allele copies per locus in the training calls. A cluster with few
+    copies lacks many alleles by chance, and the maximum-likelihood frequency of 0 would make each of them impossible.
+    Those few calls would then outweigh all that the clusters predict well. The smoothed frequencies are mixtures of the
+    fitted ones, so the smoothing can be applied to Q in place of P.
     """
     sizes = copies @ q
     return q @ ((np.diag(sizes) + PRIOR * sizes / sizes.sum()) / (sizes[:, None] + PRIOR))

@@ -1,7 +1,8 @@
-"""What a call adds to the Newton step where it is a dosage or a genotype likelihood (see `data/doses.py`).
+"""The log-likelihood's derivatives for calls that are dosages or genotype likelihoods (see `data/doses.py`).
 
-The planes are the summary's words, the mask of observed calls, the mask of flipped columns, and the codes. Here every
-call becomes a word: a likelihood's code, or 16 bits for the copies of the allele that the fit counts and 16 for others.
+`planes` holds four arrays: the calls summarised at two bits, the mask of observed calls, the mask of flipped columns,
+and the coded dosages or likelihoods. Each call is fetched as one 32-bit word. For likelihoods the word is their code.
+For a dosage, 16 bits hold the copies of the counted allele, and 16 the copies of other alleles.
 """
 
 from typing import Any
@@ -27,9 +28,10 @@ from whichk.core.runtime.simd import (
     transpose_rows,
 )
 
-# Rows of `terms`, after those of the derivatives: a block's calls, the same as they lie in the data, and powers of 2.
-CALLS, STAGED, SHED = 2 * WIDTH, 3 * WIDTH, 5 * WIDTH
-NONE, ONE, TWO = range(CALLS, SHED, WIDTH)  # likelihoods are decoded over the calls
+# Rows of `terms`, after those of the derivatives. CALLS has a block's calls, STAGED has them before they are
+# transposed, and EXPONENT has the powers of 2 that were split off the likelihoods.
+CALLS, STAGED, EXPONENT = 2 * WIDTH, 3 * WIDTH, 5 * WIDTH
+NONE, ONE, TWO = range(CALLS, EXPONENT, WIDTH)  # the three genotypes' likelihoods overwrite the calls
 AHEAD = 2  # blocks to prefetch
 
 
@@ -39,21 +41,31 @@ def _fetch(planes: Planes, own: int, block: int, is_q: bool, terms: Tiles, size:
 
     A stored call takes `size` bytes: one for a dosage, and three for likelihoods. Masked calls become `blank`.
     """
-    kept, flips, codes = planes[1], planes[2], planes[3]
-    columns, people = (block, own) if is_q else (own, block)
+    observed, flips, codes = planes[1], planes[2], planes[3]
+    columns, individuals = (block, own) if is_q else (own, block)
     tile, shift = divmod(np.uint64(columns * WIDTH), np.uint64(TILE))
-    across = codes.shape[1] // WIDTH
+    tiles_of_individuals = codes.shape[1] // WIDTH
     keep = load(terms, 0) * 0.0
-    if len(kept):
-        keep = load(kept, np.int64(np.uint32(tile) % np.uint32(len(kept))) * across + people) >> shift
+    if len(observed):
+        keep = (
+            load(observed, np.int64(np.uint32(tile) % np.uint32(len(observed))) * tiles_of_individuals + individuals)
+            >> shift
+        )
     # Where each allele has a column there are no flips, and the other alleles' copies count in their own columns.
-    turned, high = (item(flips, tile) >> shift, 15) if len(flips) else (np.uint64(0), 0)
+    flipped, high = (item(flips, tile) >> shift, 15) if len(flips) else (np.uint64(0), 0)
     for row in range(WIDTH):
-        at, turn = (columns * WIDTH + row) * across + people, np.int64(turned >> np.uint64(row) & np.uint64(1))
-        prefetch(codes, (at + AHEAD * (WIDTH * across if is_q else 1)) * size // 4)
-        code, half = load_words(codes, at), 4 * turn
-        word = code ^ (TWO_LIKELIER * turn) if size == 3 else (code >> half & 15) ^ ((code >> (4 - half) & high) << 16)
-        if len(kept):
+        at, is_flipped = (
+            (columns * WIDTH + row) * tiles_of_individuals + individuals,
+            np.int64(flipped >> np.uint64(row) & np.uint64(1)),
+        )
+        prefetch(codes, (at + AHEAD * (WIDTH * tiles_of_individuals if is_q else 1)) * size // 4)
+        code, half = load_words(codes, at), 4 * is_flipped
+        word = (
+            code ^ (TWO_LIKELIER * is_flipped)
+            if size == 3
+            else (code >> half & 15) ^ ((code >> (4 - half) & high) << 16)
+        )
+        if len(observed):
             word = ((word ^ blank) & sign_mask(keep << (31 - row))) ^ blank
         store(terms, (CALLS if is_q else STAGED) + row, word)
     if not is_q:
@@ -62,7 +74,7 @@ def _fetch(planes: Planes, own: int, block: int, is_q: bool, terms: Tiles, size:
 
 @inline
 def fetch_likelihoods(planes: Planes, own: int, block: int, is_q: bool, terms: Tiles) -> None:
-    """Decode as `three_of` does. In a loop of its own, this keeps `derive_likelihood` within the registers."""
+    """Fetch a block and decode it as `three_of` does. A separate loop lets `derive_likelihood` fit in registers."""
     _fetch(planes, own, block, is_q, terms, 3, FLAT)
     for row in range(WIDTH):
         word = load(terms, CALLS + row)
@@ -81,16 +93,16 @@ def fetch_dosages(planes: Planes, own: int, block: int, is_q: bool, terms: Tiles
 
 
 @inline
-def derive_likelihood(planes: Planes, terms: Tiles, row: int, h: Any, anew: bool) -> Any:
+def derive_likelihood(planes: Planes, terms: Tiles, row: int, h: Any, hessian: bool) -> Any:
     """As newton.py's `_derive_snp`, for the likelihood L₀(1 − h)² + 2L₁h(1 − h) + L₂h² (Skotte et al. 2013)."""
     none, one, two, rest = load(terms, NONE + row), load(terms, ONE + row), load(terms, TWO + row), 1.0 - h
-    without, within = none * rest + one * h, one * rest + two * h
-    likelihood = without * rest + within * h
+    given_other, given_counted = none * rest + one * h, one * rest + two * h
+    likelihood = given_other * rest + given_counted * h
     twice_inverse = 2.0 / likelihood
-    slope = (within - without) * twice_inverse
+    slope = (given_counted - given_other) * twice_inverse
     store(terms, row, slope)
-    if anew:
-        # The likelihoods of reads never curve less than this bound, which keeps the step uphill for any others.
+    if hessian:
+        # Likelihoods from reads never curve less than slope² / 2. For any others, that bound keeps the step uphill.
         square = slope * slope
         store(terms, WIDTH + row, larger(square - (WHOLE - 3.0 * one) * twice_inverse, 0.5 * square))
     return likelihood * (1 / EVEN)
@@ -98,24 +110,28 @@ def derive_likelihood(planes: Planes, terms: Tiles, row: int, h: Any, anew: bool
 
 @inline
 def _factor(word: Any, bit: int, h: Any, rest: Any) -> Any:
-    """h if this bit of the counted allele's copies is set, times 1 − h if that of the other's is."""
+    """(h if `bit` is set in the counted allele's copies, else 1) × (1 − h if it is set in the others', else 1)."""
     unset = (word ^ 0xFFFFFFFF) >> bit
     return larger(h, as_number(unset & 1)) * larger(rest, as_number(unset >> 16 & 1))
 
 
 @inline
-def derive_dosage(planes: Planes, terms: Tiles, row: int, h: Any, anew: bool) -> Any:
-    """As newton.py's `_derive_snp`, for hᵃ(1 − h)ᵇ. Eight copies can take that to 1e-40, so its exponent is shed."""
+def derive_dosage(planes: Planes, terms: Tiles, row: int, h: Any, hessian: bool) -> Any:
+    """As newton.py's `_derive_snp`, for the likelihood hᵃ(1 − h)ᵇ of a copies of the counted allele and b of others.
+
+    With eight copies the likelihood can fall to 1e-40, so its exponent is added to the row EXPONENT and only its
+    mantissa is returned.
+    """
     word, rest = load(terms, CALLS + row), larger(1.0 - h, 1e-6)
     inverse = 1.0 / (h * rest)
     up, down = rest * inverse, h * inverse
     rising, falling = as_number(word & 0xFFFF) * up, as_number(word >> 16) * down
     store(terms, row, rising - falling)
-    if anew:
+    if hessian:
         store(terms, WIDTH + row, rising * up + falling * down)
     root = _factor(word, 3, h, rest)
     root = root * root * _factor(word, 2, h, rest)
     root = root * root * _factor(word, 1, h, rest) * 2.0**20
     mantissa, exponent = frexp(root * root * _factor(word, 0, h, rest))
-    store(terms, SHED, load(terms, SHED) + (exponent - 40.0))
+    store(terms, EXPONENT, load(terms, EXPONENT) + (exponent - 40.0))
     return mantissa

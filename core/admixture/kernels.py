@@ -4,7 +4,7 @@ packed.py explains tiles. Tiles are independent within a stage, so any number of
 with no start left to take joins a running ascent. The threads take each stage's parts by a shared counter, from
 opposite ends, so that a part tends to stay in one core's cache:
 
-    stage      1 step P        2 Q's moments      3 step Q     4 review
+    stage      1 step P        2 Q's derivatives  3 step Q     4 review
     parts      tiles of SNPs   slices of SNPs     tiles of Q   one
                                × tiles of Q
     thread A   → → →       │   → → →          │   →        │   gain: accept, and add momentum
@@ -25,32 +25,37 @@ from whichk.core.runtime.simd import WIDTH, item, larger, load, smaller, store
 Counters = NDArray[np.float64]
 
 RELAXATION = 1.3  # overshooting each block's optimum saves a fifth of the iterations
-STILL = 2e-6  # a change of ancestry this small is only rounding
+ROUNDING = 2e-6  # a change of ancestry this small is only rounding
 
-# An ascent's counters are one array, so that kernels can change them. BEST is its best log-likelihood, and STEP the
-# length of its step. STREAK counts the accepted iterations in a row, CALM those that changed the log-likelihood by less
-# than the tolerance, and IDLE those that gained less than the tolerance or lost.
+# An ascent's counters are one array, so that kernels can change them:
+#   BEST             the best log-likelihood so far
+#   STEP             the step's length, as a multiple of the Newton step; at most LONGEST_STEP
+#   STREAK           accepted iterations in a row
+#   N_CONVERGED      iterations in a row that changed the log-likelihood by less than the tolerance
+#   N_STALLED        iterations in a row that gained less than the tolerance, or lost
+#   REUSE_FROM       the iteration from which Hessians may be reused
+#   TOLERATED_LOSS   the largest fall in log-likelihood with which an iteration is still accepted
 COUNTERS = 9
-BEST, STEP, STREAK, CALM, IDLE, ITERATIONS, KEEP_FROM, LONGEST_STEP, FORGIVEN_LOSS = range(COUNTERS)
-PATIENCE = 3  # an ascent has converged when CALM reaches this,
-STALLED = 8  # or when IDLE reaches this, since losses from rounding can keep resetting CALM
-REUSE = 3  # from iteration KEEP_FROM on, a Hessian is reused for this many accepted iterations in a row
+BEST, STEP, STREAK, N_CONVERGED, N_STALLED, ITERATIONS, REUSE_FROM, LONGEST_STEP, TOLERATED_LOSS = range(COUNTERS)
+PATIENCE = 3  # an ascent has converged when N_CONVERGED reaches this,
+STALL_LIMIT = 8  # or when N_STALLED reaches this, since losses from rounding can keep resetting N_CONVERGED
+REUSE = 3  # from iteration REUSE_FROM on, a Hessian is reused for this many accepted iterations in a row
 
 # The copies of Q that an ascent keeps. P has the first two.
-TRIED = 0  # what this iteration steps
+TRIED = 0  # the values that this iteration changes
 ACCEPTED = 1  # where the last accepted step ended
 EVALUATED = 2  # where this iteration's step on Q began, which is where its likelihood is taken
 # The last EVALUATED that was accepted: the best Q. The best P is TRIED during a STREAK, and otherwise ACCEPTED.
-KNOWN = 3
+BEST_Q = 3
 
 # The threads of one ascent share a `board` of two counters: the tasks that were taken, and those that are done.
 TAKEN, DONE = range(2)
 FRONTS = 1 << 28  # TAKEN holds FRONTS × tasks taken, plus the tasks of this stage that were taken from its front
-SPINS = 30_000  # looks at the board before a waiting thread gives up: about 0.1 ms
+SPINS = 30_000  # how often a waiting thread reads the board before it gives up: about 0.1 ms
 
 
 @inline
-def _share(count: int, part: int, parts: int) -> range:
+def _part_range(count: int, part: int, parts: int) -> range:
     """The indices of part number `part`, when `count` items are cut into `parts`."""
     return range(count * part // parts, count * (part + 1) // parts)
 
@@ -63,7 +68,7 @@ def _momentum(counters: Counters) -> float:
 @inline
 def _needs_hessians(counters: Counters) -> bool:
     """Whether this iteration recomputes the Hessians."""
-    return counters[ITERATIONS] <= counters[KEEP_FROM] or counters[STREAK] % REUSE == 0
+    return counters[ITERATIONS] <= counters[REUSE_FROM] or counters[STREAK] % REUSE == 0
 
 
 @kernel
@@ -76,19 +81,19 @@ def _step_p(
     `hessians` is empty if they are not cached.
     """
     new, old, sums, k_count, pairs = p[TRIED], p[ACCEPTED], scratch[0], p.shape[2], hessians.shape[1]
-    kept = len(hessians) > 0 and counters[ITERATIONS] >= counters[KEEP_FROM]
-    new_hessians, momentum, spare = _needs_hessians(counters) or not kept, _momentum(counters), scratch[1]
-    for tile in _share(len(new), part, parts):
+    is_cached = len(hessians) > 0 and counters[ITERATIONS] >= counters[REUSE_FROM]
+    new_hessians, momentum, spare = _needs_hessians(counters) or not is_cached, _momentum(counters), scratch[1]
+    for tile in _part_range(len(new), part, parts):
         for row in range(tile * k_count, (tile + 1) * k_count):
             if counters[STREAK]:
                 x = load(new, row)
-                ahead = larger(x + momentum * (x - load(old, row)), larger(0.5 * x, LOW))
-                store(new, row, smaller(ahead, smaller(0.5 + 0.5 * x, 1 - LOW)))
+                extrapolated = larger(x + momentum * (x - load(old, row)), larger(0.5 * x, LOW))
+                store(new, row, smaller(extrapolated, smaller(0.5 + 0.5 * x, 1 - LOW)))
                 store(old, row, x)
             else:
                 store(new, row, load(old, row))
         derivatives(planes, tile, new, q, np.int64(0), len(q), np.bool_(False), new_hessians, scratch)
-        for pair in range(pairs if kept else 0):
+        for pair in range(pairs if is_cached else 0):
             if new_hessians:
                 store(hessians, tile * pairs + pair, load(sums, k_count + pair))
             else:
@@ -116,7 +121,7 @@ def _step_p_by_allele(
         p[TRIED],
         p.shape[2],
         _needs_hessians(counters),
-        _share(len(edges) - 1, part, parts),
+        _part_range(len(edges) - 1, part, parts),
     )
     own = edges[loci.start : loci.stop + 1]
     for locus in range(len(own) - 1):
@@ -151,9 +156,9 @@ def gather(
     even a few tiles of Q evenly, with each thread reading the part of P that it has just written.
     """
     sums, rows = scratch[0], moments.shape[1]
-    for entry in _share(len(moments), part, parts):
-        piece, tile = divmod(entry, len(q))
-        blocks = _share(len(p), piece, len(moments) // len(q))
+    for entry in _part_range(len(moments), part, parts):
+        snp_slice, tile = divmod(entry, len(q))
+        blocks = _part_range(len(p), snp_slice, len(moments) // len(q))
         logliks[entry] = derivatives(
             planes, tile, q, p, blocks.start, blocks.stop, np.bool_(True), new_hessians, scratch
         )
@@ -163,9 +168,9 @@ def gather(
 
 @kernel
 def _step_q(q: Tiles, moments: Tiles, step: float, part: int, parts: int, scratch: Tiles) -> None:
-    """Add up the slices' moments, and take a Newton step on one part of Q's tiles."""
+    """Add up the slices' gradients and Hessians, and take a Newton step on one part of Q's tiles."""
     sums, rows = scratch[0], moments.shape[1]
-    for tile in _share(len(q), part, parts):
+    for tile in _part_range(len(q), part, parts):
         for row in range(rows):
             total = load(moments, tile * rows + row)
             for entry in range(len(q) + tile, len(moments), len(q)):
@@ -181,9 +186,9 @@ def _copy(source: Tiles, target: Tiles) -> None:
 
 
 @inline
-def _is_still(q: Tiles, other: Tiles) -> bool:
+def _is_unchanged(q: Tiles, other: Tiles) -> bool:
     for at in range(q.size):  # noqa: SIM110  (numba has no generator expressions)
-        if abs(item(q, at) - item(other, at)) > STILL:
+        if abs(item(q, at) - item(other, at)) > ROUNDING:
             return False
     return True
 
@@ -217,28 +222,28 @@ def _review(
     gain = value - counters[BEST]
     counters[ITERATIONS] += 1
     # Where many calls contradict a frequency near 1, the likelihood's rounding can exceed the tolerance.
-    if abs(gain) < tolerance or (hold_p and _is_still(q[EVALUATED], q[TRIED])):
-        counters[CALM] += 1
+    if abs(gain) < tolerance or (hold_p and _is_unchanged(q[EVALUATED], q[TRIED])):
+        counters[N_CONVERGED] += 1
     elif not (len(copies) and gain < 0):  # with many alleles the tolerance is so fine that a loss may be rounding
-        counters[CALM] = 0
-    counters[IDLE] = counters[IDLE] + 1 if gain < tolerance else 0
-    if counters[IDLE] >= STALLED:
-        counters[CALM] = PATIENCE
+        counters[N_CONVERGED] = 0
+    counters[N_STALLED] = counters[N_STALLED] + 1 if gain < tolerance else 0
+    if counters[N_STALLED] >= STALL_LIMIT:
+        counters[N_CONVERGED] = PATIENCE
     new, old, k_count = q[TRIED], q[ACCEPTED], q.shape[2]
-    if gain >= -counters[FORGIVEN_LOSS]:
+    if gain >= -counters[TOLERATED_LOSS]:
         counters[BEST] = value
         counters[STEP] = min(2 * counters[STEP], counters[LONGEST_STEP])
         counters[STREAK] += 1
-        _copy(q[EVALUATED], q[KNOWN])
+        _copy(q[EVALUATED], q[BEST_Q])
         momentum = _momentum(counters)
         for first in range(0, len(new) * k_count, k_count):
             total = load(new, first) * 0.0
             for row in range(first, first + k_count):
                 x = load(new, row)
-                ahead = larger(x + momentum * (x - load(old, row)), LOW)
-                store(new, row, ahead)
+                extrapolated = larger(x + momentum * (x - load(old, row)), LOW)
+                store(new, row, extrapolated)
                 store(old, row, x)
-                total = total + ahead
+                total = total + extrapolated
             for row in range(first, first + k_count):
                 store(new, row, load(new, row) / total)
     else:
@@ -247,11 +252,11 @@ def _review(
             counters[STEP] = min(counters[STEP], 1.0)
         else:
             counters[STEP] /= 4
-            _copy(q[KNOWN], old)
+            _copy(q[BEST_Q], old)
         _copy(old, new)
         counters[STREAK] = 0
     for row in range(len(held) * k_count):
-        # Restores the fixed rows; both functions ignore the NaN of a free row.
+        # Restore the fixed rows. `smaller` and `larger` both ignore the NaN of a free row.
         store(new, row, smaller(load(held, row), larger(load(held, row), load(new, row))))
     _copy(new, q[EVALUATED])
 
@@ -272,16 +277,16 @@ def iterate(
     until: int,
     board: NDArray[np.int64],
     parts: tuple[int, int, int],
-    seat: int,
+    thread: int,
     budget: int,
     scratch: Tiles,
 ) -> bool:
     """Do up to `budget` tasks of an ascent. Threads that share a `board` may do so together, and join or leave.
 
-    An iteration has four stages, each of which waits for the one before: P's step, Q's moments, Q's step, and the
-    review. `parts` has the number of tasks in each of the first three; with none in the first, P stays fixed. `seat`
-    numbers the threads. Even seats take a stage's tasks from the front and odd seats from the back, so that a task's
-    data tend to stay in one core's cache.
+    An iteration has four stages, each of which waits for the one before: P's step, Q's derivatives, Q's step, and the
+    review. `parts` has the number of tasks in each of the first three; with none in the first, P stays fixed. `thread`
+    is this thread's number. Even threads take a stage's tasks from the front and odd ones from the back, so that a
+    task's data tend to stay in one core's cache.
 
     Returns whether this thread gave up waiting for another.
     """
@@ -295,10 +300,10 @@ def iterate(
         size, front = sizes[stage], front if taken else 0
         if read(board, DONE) < ticket - taken:
             waited += 1
-        elif counters[ITERATIONS] >= until or counters[CALM] >= PATIENCE:
+        elif counters[ITERATIONS] >= until or counters[N_CONVERGED] >= PATIENCE:
             break
-        elif swap(board, TAKEN, seen, (ticket + 1) * FRONTS + front + 1 - seat % 2):
-            part = size - 1 - (taken - front) if seat % 2 else front
+        elif swap(board, TAKEN, seen, (ticket + 1) * FRONTS + front + 1 - thread % 2):
+            part = size - 1 - (taken - front) if thread % 2 else front
             if stage == 0:
                 if edges is None:
                     _step_p(planes, p, q[TRIED], hessians, counters, part, size, scratch)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from whichk.core.admixture import dose_terms
-from whichk.core.admixture.dose_terms import SHED
+from whichk.core.admixture.dose_terms import EXPONENT
 from whichk.core.admixture.packed import LOW, Planes, Tiles, empty_rows
 from whichk.core.data.bits import TILE
 from whichk.core.runtime.jit import by_type, inline, kernel
@@ -25,7 +25,7 @@ AHEAD = 3  # blocks to prefetch, since Q's step jumps through the calls in a way
 
 def new_scratch(k: int) -> Tiles:
     """One thread's work arrays: the `sums`, `basis` and `terms` of `derivatives`."""
-    return empty_rows(3, max(k * (k + 5) // 2 + 1, SHED + 1))
+    return empty_rows(3, max(k * (k + 5) // 2 + 1, EXPONENT + 1))
 
 
 @inline
@@ -52,23 +52,23 @@ def _predict(own: Tiles, tile: int, other: Tiles, block: int, row: int) -> Any:
 @inline
 def _fetch_bits(planes: Planes, own: int, block: int, is_q: bool, terms: Tiles) -> None:
     """Copy the calls at which tile `own` crosses a block into `terms`, as a word of bits for each row of the block."""
-    words, kept = planes[0], planes[1]
-    columns, people = (block, own) if is_q else (own, block)
+    words, observed = planes[0], planes[1]
+    columns, individuals = (block, own) if is_q else (own, block)
     tile, shift = divmod(np.uint64(columns * WIDTH), np.uint64(TILE))
-    across = words.shape[2] // WIDTH
-    at, apart = np.int64(tile) * across + people, words.shape[1] * across
+    tiles_of_individuals = words.shape[2] // WIDTH
+    at, plane_stride = np.int64(tile) * tiles_of_individuals + individuals, words.shape[1] * tiles_of_individuals
     if is_q:
-        prefetch(words, at + AHEAD * across)
-        prefetch(words, at + AHEAD * across + apart)
-    some, both = load(words, at), load(words, at + apart)
-    if len(kept):
-        keep = load(kept, np.int64(np.uint32(tile) % np.uint32(len(kept))) * across + people)
+        prefetch(words, at + AHEAD * tiles_of_individuals)
+        prefetch(words, at + AHEAD * tiles_of_individuals + plane_stride)
+    some, both = load(words, at), load(words, at + plane_stride)
+    if len(observed):
+        keep = load(observed, np.int64(np.uint32(tile) % np.uint32(len(observed))) * tiles_of_individuals + individuals)
         some, both = some & keep, ((both ^ ONES) & keep) ^ ONES
     if len(planes) == 2:
         both = both & some
     else:
-        turned = (some ^ both ^ ONES) & item(planes[-1], tile)
-        some, both = some ^ turned, both ^ turned
+        flip_bits = (some ^ both ^ ONES) & item(planes[-1], tile)
+        some, both = some ^ flip_bits, both ^ flip_bits
     some, both = some >> shift, both >> shift
     if is_q and WIDTH == TILE:
         some, both = transposed(some), transposed(both)
@@ -81,36 +81,36 @@ def _fetch_bits(planes: Planes, own: int, block: int, is_q: bool, terms: Tiles) 
 
 
 @inline
-def _derive_snp(planes: Planes, terms: Tiles, row: int, h: Any, anew: bool) -> Any:
+def _derive_snp(planes: Planes, terms: Tiles, row: int, h: Any, hessian: bool) -> Any:
     """Write the log-likelihood's first derivative in h to a row of `terms`, and return the likelihood up to its sign.
 
-    With `anew`, the negative second derivative goes WIDTH rows further on. Each allele copy contributes log|x|, where x
-    is h or h − 1, so one division serves both copies.
+    If `hessian`, the negative second derivative goes WIDTH rows further on. Each allele copy contributes log|x|,
+    where x is h or h − 1, so one division serves both copies.
     """
     missing = clear(terms, SEEN * WIDTH + row)
     a, b = h - clear(terms, SOME * WIDTH + row), h - clear(terms, BOTH * WIDTH + row)
-    both, seen = a * b, 1.0 - missing
-    inverse = seen / both
+    product, seen = a * b, 1.0 - missing
+    inverse = seen / product
     slope = (a + b) * inverse
     store(terms, row, slope)
-    if anew:
+    if hessian:
         store(terms, WIDTH + row, slope * slope - (inverse + inverse))
-    return both * seen + missing
+    return product * seen + missing
 
 
 @inline
-def _derive_allele(planes: Planes, terms: Tiles, row: int, h: Any, anew: bool) -> Any:
+def _derive_allele(planes: Planes, terms: Tiles, row: int, h: Any, hessian: bool) -> Any:
     """Like `_derive_snp`, for one allele's column. Each copy of the allele contributes log h, and others nothing."""
     none, one_at_most, inverse = clear(terms, SOME * WIDTH + row), clear(terms, BOTH * WIDTH + row), 1.0 / h
     slope = (2.0 - none - one_at_most) * inverse
     store(terms, row, slope)
-    if anew:
+    if hessian:
         store(terms, WIDTH + row, slope * inverse)
     return larger(h, none) * larger(h, one_at_most)
 
 
 def _functions_for(planes: Any) -> tuple[Any, Any]:
-    """How calls are fetched and derived. Their kind shows in the planes' type, so it is settled as numba compiles."""
+    """The functions that fetch a kind of calls and take its derivatives. numba picks them by the type of `planes`."""
     if len(planes) < 4:
         return _fetch_bits, _derive_allele if len(planes) == 2 else _derive_snp
     if planes[3].ndim == 2:
@@ -148,23 +148,31 @@ def _add(sums: Tiles, start: int, stop: int, basis: Tiles, terms: Tiles, first: 
 
 @partial(kernel, _nrt=False)  # counting references to the arrays would cost a third of the time
 def derivatives(
-    planes: Planes, tile: int, own: Tiles, other: Tiles, start: int, stop: int, is_q: bool, anew: bool, scratch: Tiles
+    planes: Planes,
+    tile: int,
+    own: Tiles,
+    other: Tiles,
+    start: int,
+    stop: int,
+    is_q: bool,
+    hessian: bool,
+    scratch: Tiles,
 ) -> float:
-    """Fill scratch[0] with one tile's gradient and, if `anew`, its negative Hessian. For Q, return its log-likelihood.
+    """Fill scratch[0] with one tile's gradient and, if `hessian`, its negative Hessian.
 
-    All three are sums over the blocks of `other` from `start` to `stop`.
-    Q's derivatives are along the K − 1 moves from the last cluster to another, which stay on the simplex.
+    For a tile of Q, its log-likelihood is returned. All three are sums over the blocks of `other` from `start` to
+    `stop`. Q's derivatives are along the K − 1 moves from the last cluster to another, which stay on the simplex.
     A block is worked in two loops, because in one its values would not fit in AVX2's registers.
     """
     sums, basis, terms = scratch[0], scratch[1], scratch[2]
     k_count = own.shape[1]
     size = k_count - is_q
-    end = size + pair_at(size, 0) * anew
+    end = size + pair_at(size, 0) * hessian
     for t in range(end + 1):
         store(sums, t, 0.0)
     exponent = load(sums, 0)
     product = exponent + 1.0
-    store(terms, SHED, 0.0)
+    store(terms, EXPONENT, 0.0)
     if start < stop:
         _fetch(planes, tile, start, is_q, terms)
     for block in range(start, stop):
@@ -173,21 +181,21 @@ def derivatives(
             if is_q:
                 b = b - load(other, block * k_count + size)
             store(basis, k, b)
-            for j in range((k + 1) * anew):
+            for j in range((k + 1) * hessian):
                 store(basis, size + pair_at(k, j), b * load(basis, j))
         for row in range(0, WIDTH, 4):
             h0, h1, h2, h3 = _predict(own, tile, other, block, row)
-            first = _derive(planes, terms, row, h0, anew) * _derive(planes, terms, row + 1, h1, anew)
-            second = _derive(planes, terms, row + 2, h2, anew) * _derive(planes, terms, row + 3, h3, anew)
+            first = _derive(planes, terms, row, h0, hessian) * _derive(planes, terms, row + 1, h1, hessian)
+            second = _derive(planes, terms, row + 2, h2, hessian) * _derive(planes, terms, row + 3, h3, hessian)
             if is_q:  # a running product with its exponent split off replaces logs. Four terms can reach 1e-40
-                product, shed = frexp(product * 2.0**64 * first * second)
-                exponent = exponent + (shed - 64.0)
+                product, split_off = frexp(product * 2.0**64 * first * second)
+                exponent = exponent + (split_off - 64.0)
         if block + 1 < stop:  # fetch early, so that the calls are ready when the sums are done
             _fetch(planes, tile, block + 1, is_q, terms)
         _add(sums, 0, size, basis, terms, 0)
         _add(sums, size, end, basis, terms, WIDTH)
     store(basis, 0, product)
-    store(basis, 1, exponent + load(terms, SHED))
+    store(basis, 1, exponent + load(terms, EXPONENT))
     mantissa, power = 1.0, 0.0
     for lane in range(WIDTH):
         mantissa *= basis[0, lane]

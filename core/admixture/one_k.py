@@ -1,4 +1,4 @@
-"""One K on its own, with rows of Q or all of P held fixed."""
+"""Fits of a single K, in which rows of Q or all of P may be held fixed."""
 
 import itertools
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from whichk.core.admixture.align import match, number_clusters
-from whichk.core.admixture.ascent import Ascent, sparingly
-from whichk.core.admixture.bounds import at_the_edge
+from whichk.core.admixture.ascent import Ascent, map_within_memory
+from whichk.core.admixture.bounds import with_relaxed_bounds
 from whichk.core.admixture.packed import Packed, pack
 from whichk.core.admixture.restarts import Restarts
 from whichk.core.admixture.results import Fit
-from whichk.core.admixture.search import LEAD, Search, checked_tolerance, pool, pooled_p
+from whichk.core.admixture.search import HEAD_START, Search, checked_tolerance, fit_one_cluster, pooled_p
 from whichk.core.admixture.size import check_fit_size
 from whichk.core.admixture.starts import Matrix
 from whichk.core.data.genotypes import Genotypes, as_genotypes
@@ -25,7 +25,7 @@ from whichk.core.options import MAX_K, Options
 from whichk.core.runtime.scheduler import progress, working
 
 ROUNDING = 0.01  # given proportions may miss a sum of 1 by this much, as they do when read from a file
-OFF_OPTIMUM = 0.0009  # ancestry further than this from its optimum is placed again; two placings differ by under 0.0001
+OFF_OPTIMUM = 0.0009  # ancestry further than this from its optimum is replaced; two optimisations agree to 0.0001
 
 
 def fit_k(
@@ -48,7 +48,7 @@ def fit_k(
     """
     data = as_genotypes(data)
     k, options = whole("k", k, 1, MAX_K), Options(restarts=restarts, seed=seed)
-    restarts, seed, fine = options.restarts, options.seed, checked_tolerance(tolerance, data)
+    restarts, seed, used_tolerance = options.restarts, options.seed, checked_tolerance(tolerance, data)
     held_q = None if q is None else _checked_q("q", q, data, k)
     held_p = None if p is None else _checked_p("p", p, data, k)
     first_q, first_p = _checked_start(start, data, k)
@@ -60,24 +60,24 @@ def fit_k(
     numbers = np.arange(k)
     with working(threads=threads):
         if single_ascent:
-            packed, given = pack(data), first_p if held_p is None else held_p
-            first_p = pooled_p(packed, k) if given is None else packed.flip(given)
+            packed, given_p = pack(data), first_p if held_p is None else held_p
+            first_p = pooled_p(packed, k) if given_p is None else packed.flip(given_p)
             progress(f"Fitting K = {k}")
             if k == 1 and p is None:
-                fit = pool(packed, 1)
+                fit = fit_one_cluster(packed, 1)
             else:
-                run = Ascent(packed, first_q, first_p, fine, held_q=held_q, hold_p=p is not None)
+                run = Ascent(packed, first_q, first_p, used_tolerance, held_q=held_q, hold_p=p is not None)
                 fit = Restarts([run]).finish()
         else:
             search = Search.of(data, spectrum(data), restarts, seed, tolerance)
             packed, (runs, lower) = search.packed, _work_up_to(search, k)
             if held_q is None or np.isnan(held_q).all():
-                search.settle(k, runs)  # as on the way to a higher K, so that both give the same fit
+                search.start_for_next_k(k, runs)  # as on the way to a higher K, so that both give the same fit
                 fit = runs.finish()
                 numbers = number_clusters(lower | {k: fit.q}, data.truth.landmarks if data.truth else None)[k]
             else:
                 fit = _supervise(search, runs, held_q)
-        fit = in_terms_of(data, packed, fit, numbers, is_free=q is None and p is None)
+        fit = for_original_calls(data, packed, fit, numbers, is_free=q is None and p is None)
     if held_q is not None:
         fit = replace(fit, q=np.where(np.isnan(held_q), fit.q, held_q))
     return fit if held_p is None else replace(fit, p=held_p)
@@ -100,25 +100,26 @@ def place(data: Genotypes, ps: Mapping[int, NDArray[np.floating]]) -> dict[int, 
     return dict(zip(ps, _each_k(placed, ps, data), strict=True))
 
 
-def settle(data: Genotypes, fits: Mapping[int, Fit]) -> dict[int, Fit]:
-    """Move each individual to the optimum for the fitted P.
+def polish_ancestry(data: Genotypes, fits: Mapping[int, Fit]) -> dict[int, Fit]:
+    """The fits with each individual's ancestry moved to its optimum for the fitted P.
 
-    Where the likelihood is flat, an ascent can end before a few have reached it.
+    Where the likelihood is flat, an ascent can end before a few individuals have reached their optima.
     """
     packed, tolerance = pack(data), checked_tolerance(None, data)
 
-    def settled(k: int) -> Fit:
+    def polished(k: int) -> Fit:
         fit = fits[k]
         if k == 1:
             return fit
         best = Ascent(packed, fit.q, packed.flip(fit.p), tolerance, hold_p=True).climb().q
-        astray = np.abs(best - fit.q).max(1, keepdims=True) > OFF_OPTIMUM
-        return replace(fit, q=np.where(astray, best, fit.q))
+        is_off_optimum = np.abs(best - fit.q).max(1, keepdims=True) > OFF_OPTIMUM
+        return replace(fit, q=np.where(is_off_optimum, best, fit.q))
 
-    return dict(zip(fits, _each_k(settled, fits, data), strict=True))
+    return dict(zip(fits, _each_k(polished, fits, data), strict=True))
 
 
 def _each_k(function: Callable[[int], Fit], ks: Collection[int], data: Genotypes) -> list[Fit]:
+    """Apply `function` to each K, in parallel where memory allows, and report progress."""
     stage, finished = "Placing the individuals", itertools.count(1)
 
     def counted(k: int) -> Fit:
@@ -128,10 +129,12 @@ def _each_k(function: Callable[[int], Fit], ks: Collection[int], data: Genotypes
 
     with working():
         progress(stage)
-        return sparingly(counted, list(ks), max(ks, default=0) * data.n_columns)
+        return map_within_memory(counted, list(ks), max(ks, default=0) * data.n_columns)
 
 
-def in_terms_of(data: Genotypes, packed: Packed, fit: Fit, numbers: NDArray[np.intp], *, is_free: bool = True) -> Fit:
+def for_original_calls(
+    data: Genotypes, packed: Packed, fit: Fit, numbers: NDArray[np.intp], *, is_free: bool = True
+) -> Fit:
     """Convert a fit of the packed calls to the data's alleles and ploidy, with clusters sorted by their `numbers`.
 
     `is_free` says that no part of P or Q was held.
@@ -145,19 +148,19 @@ def in_terms_of(data: Genotypes, packed: Packed, fit: Fit, numbers: NDArray[np.i
         logliks=tuple(map(packed.reported, fit.logliks)),
         clusters=tuple(numbers[order].tolist()),
     )
-    return at_the_edge(data.doses, fit) if isinstance(data.doses, Likelihoods) and is_free else fit
+    return with_relaxed_bounds(data.doses, fit) if isinstance(data.doses, Likelihoods) and is_free else fit
 
 
 def _work_up_to(search: Search, k: int) -> tuple[Restarts, dict[int, Matrix]]:
-    """Work up to `k`.
+    """Fit K = 2 … `k` − 1, and begin `k`.
 
-    Returns its restarts, and the Qs of the lower Ks, each fitted only far enough to start the next.
+    Returns the restarts of `k`, and the Qs of the lower Ks, each fitted only far enough to start the next.
     """
     below = search.pooled
     qs = {1: below.q}
     for lower in range(2, k):
         progress(f"Fitting K = {k}", ((lower - 2) / (k - 1)) ** 2)
-        below = search.settle(lower, search.above(below))
+        below = search.start_for_next_k(lower, search.above(below))
         qs[lower] = below.q
     return search.above(below), qs
 
@@ -177,27 +180,27 @@ def _supervise(search: Search, free: Restarts, held_q: Matrix) -> Fit:
             order = match(run.q[held], held_q[held])
             yield run.q[:, order], run.p[order]
 
-    free.climb(LEAD)
-    runs = [Ascent(packed, *start, search.tolerance, held_q=held_q).climb(LEAD).park() for start in starts()]
+    free.climb(HEAD_START)
+    runs = [Ascent(packed, *start, search.tolerance, held_q=held_q).climb(HEAD_START).park() for start in starts()]
     return Restarts(sorted(runs, key=lambda run: run.loglik, reverse=True)[: search.restarts]).finish()
 
 
 def _checked_start(
     start: Fit | tuple[ArrayLike, ArrayLike] | ArrayLike | None, data: Genotypes, k: int
 ) -> tuple[Matrix, NDArray[np.floating] | None]:
-    """The starting Q, and P if one is given. Individuals without a starting ancestry get equal shares."""
+    """The starting Q, and P if one is given. Individuals without a starting ancestry get equal proportions."""
     if start is None:
         return np.ones((data.n_samples, k)), None
     q, p = (start.q, start.p) if isinstance(start, Fit) else start if isinstance(start, tuple) else (start, None)
-    shares = np.nan_to_num(_checked_q("The start's Q", q, data, k), nan=1)
-    return shares, None if p is None else _checked_p("The start's P", p, data, k)
+    start_q = np.nan_to_num(_checked_q("The start's Q", q, data, k), nan=1)
+    return start_q, None if p is None else _checked_p("The start's P", p, data, k)
 
 
 def _checked_q(name: str, values: ArrayLike, data: Genotypes, k: int) -> Matrix:
     q = _matrix(name, values, (data.n_samples, k), "individuals × K").astype(np.float64, copy=False)
-    fine = np.isnan(q).all(1) | ((q >= 0).all(1) & (np.abs(q.sum(1) - 1) <= ROUNDING))
-    if not fine.all():
-        row = fine.argmin()
+    is_valid = np.isnan(q).all(1) | ((q >= 0).all(1) & (np.abs(q.sum(1) - 1) <= ROUNDING))
+    if not is_valid.all():
+        row = is_valid.argmin()
         raise InputError(
             f"{name} has {q[row].tolist()} for {data.samples[row]}. A row must hold shares that sum to 1, or only NaN."
         )

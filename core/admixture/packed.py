@@ -21,11 +21,12 @@ from whichk.core.runtime.simd import WIDTH
 from whichk.core.runtime.spill import in_blocks
 
 Tiles = NDArray[np.float32]
-# The calls' bits, the mask of observed calls, for SNPs the mask of flipped columns, and for `Doses` their codes.
+# What the kernels read: the calls' bits, the mask of observed calls, for SNPs the mask of flipped columns, and for
+# dosages or genotype likelihoods their codes.
 Planes = tuple[Words, ...]
 
 LOW = 1e-5  # ADMIXTURE's bound, on both P and Q
-PERFECT = math.log(0.25)  # a heterozygote's log-likelihood under a perfect prediction
+HETEROZYGOTE_LOGLIK = math.log(0.25)  # a heterozygote's log-likelihood under a perfect prediction
 STRETCH = 512  # tiles that are converted at a time
 
 
@@ -34,7 +35,8 @@ class Packed:
     """The calls as a fit sees them: diploid, and counting each SNP's minor allele.
 
     Haploid calls are stored as homozygotes, which doubles the log-likelihood and moves no optimum. The minor allele is
-    counted because float32 resolves a frequency near 0 far better than one near 1. `Doses` keep their own copies.
+    counted because float32 resolves a frequency near 0 far better than one near 1. Dosages and genotype likelihoods
+    (`Doses`) keep their own ploidy.
     """
 
     bits: Bits
@@ -42,8 +44,8 @@ class Packed:
     frequency: NDArray[np.float64]  # of the allele that is counted here, within the bounds
     edges: NDArray[np.intp] | None = None  # each locus's first column, and the end of the last; None for SNPs
     # Tiles × individuals: a mask of the observed calls, or empty for all. A mask with too few tiles is repeated.
-    kept: Words = field(default_factory=lambda: np.empty((0, 0), np.uint32))
-    scale: float = 1.0  # the data's log-likelihood over the packed calls'
+    observed: Words = field(default_factory=lambda: np.empty((0, 0), np.uint32))
+    scale: float = 1.0  # the factor from the packed calls' log-likelihood to the data's
 
     @property
     def n_samples(self) -> int:
@@ -53,27 +55,28 @@ class Packed:
     def planes(self) -> Planes:
         flips = () if self.edges is not None else (np.ascontiguousarray(to_words(self.flipped[None])[:, 0]),)
         if isinstance(self.bits, Doses):
-            return self.bits.words, self.kept, *(flips or [np.empty(0, np.uint32)]), self.bits.held()
-        return self.bits.words, self.kept, *flips
+            return self.bits.words, self.observed, *(flips or [np.empty(0, np.uint32)]), self.bits.held()
+        return self.bits.words, self.observed, *flips
 
     @remembered
     def offset(self) -> float:
+        """The constant that the coding of genotype likelihoods leaves out of the log-likelihood."""
         return self.bits.log_scale() if isinstance(self.bits, Doses) else 0.0
 
     def reported(self, loglik: float) -> float:
         """The log-likelihood of the data's own calls, from that of the packed ones."""
         return loglik * self.scale + self.offset
 
-    def observing(self, kept: Words) -> "Packed":
-        """The same calls, with all but those in the mask `kept` treated as missing."""
-        return replace(self, kept=kept)
+    def observing(self, observed: Words) -> "Packed":
+        """The same calls, with all but those in the mask `observed` treated as missing."""
+        return replace(self, observed=observed)
 
     def flip(self, p: NDArray[np.floating]) -> NDArray[np.float32]:
         """Convert frequencies (K × columns) from the data's counted alleles to the packed ones, or back."""
         if self.edges is not None:
             return _within_loci(p.astype(np.float64), self.edges).astype(np.float32, order="C")
-        turned = np.subtract(self.flipped, p, out=np.empty(p.shape, np.float32))
-        return np.abs(turned, out=turned).clip(LOW, 1 - LOW, out=turned)
+        result = np.subtract(self.flipped, p, out=np.empty(p.shape, np.float32))
+        return np.abs(result, out=result).clip(LOW, 1 - LOW, out=result)
 
     @remembered
     def copies(self) -> Tiles:
@@ -96,7 +99,7 @@ class Packed:
         """How many calls are observed, and their log-likelihood under perfect predictions."""
         if not isinstance(doses := self.bits, Doses):
             calls, heterozygotes = self.count()
-            return calls, PERFECT * heterozygotes
+            return calls, HETEROZYGOTE_LOGLIK * heterozygotes
         calls, loglik = 0, 0.0
         firsts = np.isin(np.arange(doses.n_columns), self.edges) if self.edges is not None else None
         for part, codes in self._observed_codes(doses):
@@ -109,9 +112,9 @@ class Packed:
         """Yield ranges of columns, each with its columns × N codes, in which masked calls are blank."""
         for part in doses.parts():
             codes = doses.cut(EVERY, part)
-            if len(self.kept):
+            if len(self.observed):
                 tiles, bits = np.divmod(np.arange(part.start, part.start + len(codes), dtype=np.uint32), TILE)
-                marks = self.kept[tiles % len(self.kept), : self.n_samples] >> bits[:, None] & 1
+                marks = self.observed[tiles % len(self.observed), : self.n_samples] >> bits[:, None] & 1
                 codes = np.where(marks, codes, doses.BLANK)
             yield part, codes
 
@@ -120,12 +123,13 @@ class Packed:
         for tiles in self.bits.tile_blocks():
             some, both = self.bits.words[:, tiles]
             seen = some | ~both
-            if len(self.kept):
-                seen &= self.kept.take(np.arange(tiles.start, tiles.start + len(seen)), axis=0, mode="wrap")
+            if len(self.observed):
+                seen &= self.observed.take(np.arange(tiles.start, tiles.start + len(seen)), axis=0, mode="wrap")
             yield seen, some & seen, both & seen
 
 
 def pack(data: Genotypes) -> Packed:
+    """The calls of `data` as the kernels read them, with the pooled frequency of each counted allele."""
     scale = 1.0 if data.doses else data.ploidy / 2
     if data.loci.by_allele:
         frequency = _within_loci(data.frequency[None], data.loci.edges)[0]

@@ -1,4 +1,4 @@
-"""What an ADMIXTURE fit gives."""
+"""The results of ADMIXTURE fits: one K's `Fit`, all Ks' `Fits`, and the state from which further Ks can be fitted."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -18,10 +18,10 @@ class Fit:
     """The best optimum found for one K. A large `p` waits in a temporary file, and takes memory only while in use."""
 
     q: NDArray[np.float64] = field(repr=False)  # N × K ancestry proportions
-    # K × columns allele frequencies; with many alleles, each locus's sum to 1.
+    # K × columns allele frequencies. At a multi-allelic locus, a cluster's frequencies sum to 1.
     p: NDArray[np.floating] = field(repr=False)
     loglik: float  # as ADMIXTURE prints it: summed over observed calls, with no binomial coefficient
-    logliks: tuple[float, ...]  # where each restart ended
+    logliks: tuple[float, ...]  # each restart's final log-likelihood
     converged: bool
     iterations: int
     clusters: tuple[int, ...]  # a number for each column of q, which a cluster keeps from one K to the next
@@ -29,15 +29,17 @@ class Fit:
 
 @dataclass(frozen=True, eq=False)
 class Foothold:
-    """All that a climb needs, besides the finished Ks' frequencies, to go on later as if it had never paused."""
+    """What `IncrementalFit` needs, besides the finished Ks' P, to fit further Ks as if it had never paused."""
 
     fingerprint: str  # of the calls, and of every setting on which a fit depends
-    qs: Mapping[int, NDArray[np.float64]] = field(repr=False)  # each K's Q as the climb left it
-    start: Fit = field(repr=False)  # what the next K starts from, for the packed calls
-    last: Fit | None = field(default=None, repr=False)  # the last K likewise, if it climbed on beyond `start`
+    qs: Mapping[int, NDArray[np.float64]] = field(repr=False)  # each K's Q as fitted, before any polishing
+    start: Fit = field(repr=False)  # the fit of the packed calls from which the next K starts
+    # The last K's converged fit, if `start` is an earlier state of it.
+    last: Fit | None = field(default=None, repr=False)
     cv: Mapping[int, float] = field(default_factory=dict)  # as in `Fits`, for the Ks that have been cross-validated
     cv_folds: Mapping[int, Sequence[float]] = field(default_factory=dict, repr=False)
-    cv_shares: Mapping[int, Sequence[float]] = field(default_factory=dict, repr=False)  # of folds on shares of the loci
+    # Each fold's error, where the folds took subsets of the loci.
+    cv_shares: Mapping[int, Sequence[float]] = field(default_factory=dict, repr=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,18 +54,19 @@ class Fits(Mapping[int, Fit]):
     tolerance: float  # the gain per iteration below which a fit counts as converged
     cv: Mapping[int, float] = field(default_factory=dict)  # cross-validation error, where it was asked for
     cv_folds: Mapping[int, Sequence[float]] = field(default_factory=dict, repr=False)  # each fold's error
-    foothold: Foothold | None = field(default=None, repr=False)
+    resume_state: Foothold | None = field(default=None, repr=False)
     cv_every: int = 1  # each fold took one locus in this many
 
     @property
     def evidence(self) -> Evidence:
-        data, free, called = self.data, self.data.n_snps, self.data.called
+        """What the criteria for choosing K need to know of these fits."""
+        data, n_free_frequencies, called = self.data, self.data.n_snps, self.data.called
         if data.loci.by_allele:
-            free, called = free_frequencies(data), called[data.loci.edges[:-1]]
-        size = (data.n_samples, free, int(called.sum()))
+            n_free_frequencies, called = free_frequencies(data), called[data.loci.edges[:-1]]
+        size = (data.n_samples, n_free_frequencies, int(called.sum()))
         logliks = {k: fit.logliks for k, fit in self.items()}
-        noise = 20 * self.tolerance
-        return Evidence(logliks, noise, self.cv, self.spectrum, size, cv_folds=self.cv_folds, data=data)
+        loglik_error = 20 * self.tolerance
+        return Evidence(logliks, loglik_error, self.cv, self.spectrum, size, cv_folds=self.cv_folds, data=data)
 
     def __getitem__(self, k: int) -> Fit:
         return self.by_k[k]

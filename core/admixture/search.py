@@ -1,4 +1,4 @@
-"""The search for the best optimum of one K: many starts get a brief try, and the best go on."""
+"""The search for the best optimum of one K: many starts get a few trial iterations, and the best are continued."""
 
 import threading
 from collections.abc import Iterator
@@ -7,9 +7,9 @@ from itertools import islice
 
 import numpy as np
 
-from whichk.core.admixture.ascent import Ascent, sparingly
+from whichk.core.admixture.ascent import Ascent, map_within_memory
 from whichk.core.admixture.packed import Packed, pack
-from whichk.core.admixture.restarts import Noise, Restarts
+from whichk.core.admixture.restarts import NoiseRules, Restarts
 from whichk.core.admixture.results import Fit
 from whichk.core.admixture.starts import Matrix, Start, along_axes, keeps_frequencies, misses_an_axis, starts, unions
 from whichk.core.data.genotypes import Genotypes
@@ -20,16 +20,18 @@ from whichk.core.evidence.eigen_gap import eigen_gap
 from whichk.core.options import MAX_K
 from whichk.core.runtime.remember import remembered
 
-CANDIDATES = 4  # starts that are tried briefly, for each further one that goes on
-TRIAL = 4  # iterations of that brief try
-GLANCE = 1  # iterations of the still briefer try that a start gets above the headline's K
-LEAD = 14  # iterations after which a K's leader is settled enough to seed the next K, where that K is not plain
-LARGE = 10_000_000  # calls, from which each K is finished before the next, and its restarts are compared in rounds
-LOOSE = 2e-9  # per call: the tolerance on the noise of large data
+CANDIDATES = 4  # starts that get a trial, for each restart after the first
+TRIAL = 4  # iterations in a trial
+SHORT_TRIAL = 1  # iterations in a trial for a K above the headline's, on large data
+HEAD_START = 14  # iterations that a K without a wide eigenvalue gap gets before its best ascent starts K + 1
+LARGE = 10_000_000  # from this many calls, each K is finished before the next, and its restarts are compared in rounds
+LOOSE = 2e-9  # the tolerance per call for a K that fits only noise, on large data
 
 
 @dataclass(eq=False)
 class _Trial:
+    """A start, with its log-likelihood and Q (N × K) after its trial iterations."""
+
     run: Ascent | None = None  # None once it has lost, since its P is large
     loglik: float = -np.inf
     q: Matrix | None = None
@@ -37,13 +39,15 @@ class _Trial:
 
 @dataclass(frozen=True, eq=False)
 class Search:
+    """The data and settings that the searches of all Ks share."""
+
     data: Genotypes
     packed: Packed
     axes: Spectrum
     restarts: int
     seed: int
     tolerance: float
-    thorough: bool  # whether noise gets as much care as structure
+    thorough: bool  # whether Ks that fit only noise get the full search and tolerance
     guide: Matrix | None = None  # N × A: scores on the axes that a fit should show, strongest first
     headline_k: int | None = None  # the K that holds most of the structure, if that is known
 
@@ -58,49 +62,50 @@ class Search:
         guide: Matrix | None = None,
         headline_k: int | None = None,
     ) -> "Search":
-        """A `tolerance` that is given holds for every K."""
+        """Set up a search. A given `tolerance` holds for every K, and turns off the shortcuts for large data."""
         checked = checked_tolerance(tolerance, data)
         return cls(data, pack(data), axes, restarts, seed, checked, tolerance is not None, guide, headline_k)
 
     @remembered
     def pooled(self) -> Fit:
-        return pool(self.packed, self.restarts)
+        """The fit of K = 1."""
+        return fit_one_cluster(self.packed, self.restarts)
 
     def above(self, below: Fit) -> Restarts:
-        """The best starts with one cluster more than `below`, after their brief try."""
+        """The best starts with one cluster more than `below`, after their trial iterations."""
         k, further = below.q.shape[1] + 1, self.restarts - 1
         supply = starts(self.axes, below.q, np.random.default_rng([self.seed, k]))
-        if self._is_large and self.headline_k and k > self.headline_k and not (self.thorough or self.is_plain(k)):
+        if self._is_large and self.headline_k and k > self.headline_k and not (self.thorough or self.has_wide_gap(k)):
             return self._above_headline(below, supply)
-        if self.is_plain(k):
+        if self.has_wide_gap(k):
             trials = self._try_out(below, supply, self.restarts, [])
         else:
             trials = self._try_out(below, supply, 2 + CANDIDATES * further, [])
             joined = unions(below.q, [trial.q for trial in trials[: 2 * self.restarts] if trial.q is not None])
             trials = self._try_out(below, joined, further, trials)
-        trials = self._guided(below, trials)
+        trials = self._with_guided_starts(below, trials)
         runs = [trial.run for trial in trials if trial.run]
         if not self._is_large:
             return Restarts(runs)
-        return Restarts(runs, in_rounds=True, noise=self._noise(k, below.loglik, trials[0].loglik))
+        return Restarts(runs, in_rounds=True, noise=self._noise_rules(k, below.loglik, trials[0].loglik))
 
     def _above_headline(self, below: Fit, supply: Iterator[Start]) -> Restarts:
         """A shorter search, for a K that adds fine structure or noise to the headline's clusters.
 
-        Such a K leaves those clusters much as they are, so only starts that keep their frequencies are tried. These
-        begin so near their optima that one iteration ranks them.
+        Such a K leaves those clusters much as they are, so only starts that keep their frequencies are tried. Such
+        starts begin so near their optima that one iteration ranks them.
         """
         k, count = below.q.shape[1] + 1, 1 + CANDIDATES * (self.restarts - 1)
         candidates = list(islice(filter(keeps_frequencies, supply), count))
         if self.guide is not None and self.guide.shape[1] >= k - 1:
             guided = along_axes(self.guide, below.q, np.random.default_rng([self.seed, k, 1]))
             candidates += filter(keeps_frequencies, guided)
-        trials = self._try_out(below, iter(candidates), len(candidates), [], GLANCE)
-        runs, noise = [trial.run for trial in trials if trial.run], self._noise(k, below.loglik, trials[0].loglik)
+        trials = self._try_out(below, iter(candidates), len(candidates), [], SHORT_TRIAL)
+        runs, noise = [trial.run for trial in trials if trial.run], self._noise_rules(k, below.loglik, trials[0].loglik)
         return Restarts(runs, in_rounds=True, noise=noise, leader_only=True)
 
-    def _guided(self, below: Fit, trials: list[_Trial]) -> list[_Trial]:
-        """If the leader misses an axis of the guide, starts along those axes are tried, and join in if they beat it."""
+    def _with_guided_starts(self, below: Fit, trials: list[_Trial]) -> list[_Trial]:
+        """If the best trial misses an axis of `guide`, try starts along the guide's axes, and add one that beats it."""
         leader, k = trials[0], below.q.shape[1] + 1
         if self.guide is None or leader.q is None:
             return trials
@@ -118,12 +123,12 @@ class Search:
         p = pooled_p(self.packed, q.shape[1]) if mixing is None else below.p
         return Ascent(self.packed, q, p, self.tolerance, mixing=mixing)
 
-    def settle(self, k: int, restarts: Restarts) -> Fit:
-        """The leader, once it is good enough to start K + 1 from."""
+    def start_for_next_k(self, k: int, restarts: Restarts) -> Fit:
+        """The best fit of `k`, once it has converged far enough for K + 1 to start from it."""
         if self._is_large:
             return restarts.finish()
-        if not self.is_plain(k):
-            restarts.climb(LEAD)
+        if not self.has_wide_gap(k):
+            restarts.climb(HEAD_START)
         return restarts.so_far()
 
     @property
@@ -131,33 +136,38 @@ class Search:
         return self.data.n_samples * self.data.n_columns >= LARGE
 
     @remembered
-    def _supported(self) -> int:
-        """The highest K whose axes stand clear of the noise's edge, or may do so."""
+    def _highest_supported_k(self) -> int:
+        """The highest K that the eigenvalue gaps support, or MAX_K if they give no verdict."""
         return eigen_gap(Evidence({MAX_K: ()}, spectrum=self.axes, data=self.data)).pick or MAX_K
 
-    def _noise(self, k: int, below: float, reached: float) -> Noise | None:
-        """Going by the log-likelihoods of K − 1 and of K so far, and then by the spectrum, which costs a pass."""
-        if self.thorough or self.is_plain(k):
+    def _noise_rules(self, k: int, below: float, reached: float) -> NoiseRules | None:
+        """Looser rules if `k` seems to fit only noise, and otherwise None.
+
+        `below` is the log-likelihood of K − 1, and `reached` the best so far for K. Their difference is tested first,
+        because the test of the eigenvalues costs a pass over the data.
+        """
+        if self.thorough or self.has_wide_gap(k):
             return None
         from whichk.core.theory import noise_floor  # it brings SciPy, which small fits do without
 
         data = self.data
         ceiling = below + noise_floor(data.n_samples, free_frequencies(data)) / self.packed.scale
-        if reached >= ceiling or k <= self._supported:
+        if reached >= ceiling or k <= self._highest_supported_k:
             return None
-        return Noise(ceiling, max(self.tolerance, LOOSE * data.n_samples * data.n_columns))
+        return NoiseRules(ceiling, max(self.tolerance, LOOSE * data.n_samples * data.n_columns))
 
-    def is_plain(self, k: int) -> bool:
-        """Where K − 1 axes stand far above the rest, the optimum is soon reached and there is little to search for."""
+    def has_wide_gap(self, k: int) -> bool:
+        """Whether eigenvalue K − 1 is over twice the next. The optimum is then soon reached, from few starts."""
         values = self.axes.values
         return len(values) >= k and values[k - 2] > 2 * values[k - 1]
 
     def _try_out(
         self, below: Fit, supply: Iterator[Start], count: int, trials: list[_Trial], iterations: int = TRIAL
     ) -> list[_Trial]:
-        """`trials` and up to `count` more, best first. Ties keep their order.
+        """Give up to `count` starts from `supply` a trial. Returns them together with `trials`, best first.
 
-        A start is made only when a core is ready for it, and is dropped as soon as enough others have beaten it.
+        Ties keep their order. A start is made only when a core is ready for it, and is dropped as soon as enough others
+        have beaten it.
         """
         lock = threading.Lock()
 
@@ -178,22 +188,24 @@ class Search:
             if trial.run:
                 run.park()
 
-        sparingly(attempt, range(count), (below.q.shape[1] + 1) * self.data.n_columns)
+        map_within_memory(attempt, range(count), (below.q.shape[1] + 1) * self.data.n_columns)
         return ranked()
 
 
 def pooled_p(packed: Packed, k: int) -> Matrix:
+    """K × columns: every cluster with the allele frequencies of the whole sample."""
     return np.broadcast_to(packed.frequency, (k, len(packed.frequency)))
 
 
-def pool(packed: Packed, restarts: int) -> Fit:
-    """K = 1, which needs no ascent."""
+def fit_one_cluster(packed: Packed, restarts: int) -> Fit:
+    """The fit of K = 1, which is the pooled allele frequencies and needs no ascent."""
     q, p = np.ones((packed.n_samples, 1)), packed.frequency[None].astype(np.float32)
     loglik = Ascent(packed, q, p, 0, hold_p=True).loglik_of(packed)
     return Fit(q, p, loglik, (loglik,) * restarts, True, 0, ())
 
 
 def checked_tolerance(tolerance: float | None, data: Genotypes) -> float:
+    """The given tolerance once it is validated, or else the default for data of this size."""
     if tolerance is None:
         # A few loci pin ancestry down so loosely that a small gain is still a visible move.
         least = min(0.005, 1e-5 + 1e-8 * data.n_samples * data.n_snps) if data.loci.by_allele else 0.005

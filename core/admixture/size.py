@@ -1,4 +1,4 @@
-"""How much memory a fit takes, and the refusal of one that cannot be made, before any work is done."""
+"""Estimate the memory that a fit takes, and refuse a fit that would not have enough, before any work is done."""
 
 from whichk.core.admixture.ascent import WIDE, hessian_bytes
 from whichk.core.admixture.search import LARGE
@@ -11,8 +11,8 @@ from whichk.core.errors import InputError
 from whichk.core.runtime.available import available_memory
 from whichk.core.runtime.scheduler import CORES
 
-TRIFLE = 200 << 20  # bytes, for which the system is not even asked
-PER_COLUMN = 60  # its ID, tallies and frequencies
+ALWAYS_AVAILABLE = 200 << 20  # a fit that needs fewer bytes is allowed without asking the system
+PER_COLUMN = 60  # bytes for a column's ID, counts and frequencies
 
 
 def memory_needed(
@@ -40,18 +40,18 @@ def _spectrum(n: int, columns: int) -> int:
 
 
 def _checks(n: int, columns: int) -> int:
-    """Matrices of pairs, of which a few cores each have their own; the markers; and the bits for kinship."""
+    """Bytes for the checks: matrices over pairs of individuals, the markers' statistics, and the bits for kinship."""
     pairs = 56 * min(n, MOST_ROWS) ** 2
     return pairs + (70 + min(n, LINKAGE_ROWS) // 4) * columns + 3 * n * min(columns, MOST_MARKERS) // 8
 
 
 def _fit(n: int, columns: int, k: int, restarts: int, cv: int) -> int:
-    """An ascent has P twice, and its start or its result is a third. Where P is wide, all but one wait in files."""
+    """Bytes for one K. An ascent holds P twice, and its start or result once. Other large Ps wait in files."""
     p, starts = 4 * k * columns, (4000 + 1100 * k) * n
     ascent = 2 * p + max(p, hessian_bytes(n, columns, k)) + p // 4
     if k * columns >= WIDE:
         return starts + ascent
-    waiting = restarts * p * (2 if n * columns >= LARGE else min(k, 6))  # on small data, those of some lower Ks too
+    waiting = restarts * p * (2 if n * columns >= LARGE else min(k, 6))  # on small data, some lower Ks' ascents too
     return starts + min(CORES, max(restarts, cv * k)) * ascent + waiting
 
 
@@ -66,7 +66,7 @@ def check_fit_size(
         size = memory_needed(n_samples, n_columns, kmax=k, restarts=restarts, cv=cv, checks=checks)
         return size - loaded * _data(n_samples, n_columns)
 
-    if needed(kmax) < TRIFLE or needed(kmax) <= (available := available_memory()):
+    if needed(kmax) < ALWAYS_AVAILABLE or needed(kmax) <= (available := available_memory()):
         return
     largest = next((k for k in range(kmax - 1, 0, -1) if needed(k) <= available), None)
     advice = f"The largest Kmax that would fit is {largest}" if largest else "No Kmax would fit"

@@ -1,6 +1,6 @@
-"""Starting points for K clusters, from the spectrum and from the fit with one cluster fewer.
+"""Starting points for K clusters, from the principal components and from the fit of K − 1.
 
-All of this works on the individuals' principal coordinates (N × at most 40), so it costs next to nothing.
+All starts are computed from the individuals' principal coordinates (N × at most 40), so they cost next to nothing.
 """
 
 import itertools
@@ -15,10 +15,11 @@ from whichk.core.admixture.align import match
 from whichk.core.data.spectrum import Spectrum
 
 Matrix = NDArray[np.float64]
-# Q (N × K), and the mixing (K × K − 1) that makes P of the frequencies below. With none, P starts from the pooled ones.
+# A start is Q (N × K) and a mixing matrix (K × K − 1), which makes the start's P from the P of K − 1. Without a mixing
+# matrix, every cluster starts from the pooled allele frequencies.
 Start = tuple[Matrix, Matrix | None]
 
-FAMILY_SEEDS = 48
+FAMILY_SEEDS = 48  # the individuals with the largest residuals, around each of whom a small group is sought
 ALIKE = 0.5  # the largest summed difference between the ancestries of two groups that are joined
 
 
@@ -33,11 +34,11 @@ def starts(spectrum: Spectrum, q: Matrix, rng: np.random.Generator) -> Iterator[
         return _simplex(points[:, : k - 1], rng), None
 
     yield fresh()
-    fitted = np.linalg.pinv(q.T @ q, hermitian=True) @ q.T
-    explained = q @ (fitted @ points)
+    regression = np.linalg.pinv(q.T @ q, hermitian=True) @ q.T
+    explained = q @ (regression @ points)
     residual = points - explained
     with_cluster = partial(_with_cluster, q)
-    families = _families(q, fitted, explained, residual)
+    families = _families(q, regression, explained, residual)
     for split in _splits(q, residual):
         yield with_cluster(split)
         yield from map(with_cluster, itertools.islice(families, 1))
@@ -50,7 +51,7 @@ def starts(spectrum: Spectrum, q: Matrix, rng: np.random.Generator) -> Iterator[
 
 
 def keeps_frequencies(start: Start) -> bool:
-    """Whether the start builds on the frequencies of the K below, and not on the pooled ones."""
+    """Whether the start builds on the allele frequencies of K − 1, and not on the pooled ones."""
     return start[1] is not None
 
 
@@ -71,12 +72,17 @@ def unions(q: Matrix, tried: Iterable[Matrix]) -> Iterator[Start]:
 
 def _with_cluster(q: Matrix, taken: Matrix) -> Start:
     """Give the ancestry `taken` (N × K − 1) to a new cluster."""
-    shares = taken.sum(0) + 1e-9
-    return np.column_stack([q - taken, taken.sum(1)]), np.vstack([np.eye(len(shares)), shares / shares.sum()])
+    taken_from = taken.sum(0) + 1e-9
+    return np.column_stack([q - taken, taken.sum(1)]), np.vstack(
+        [np.eye(len(taken_from)), taken_from / taken_from.sum()]
+    )
 
 
 def _simplex(points: Matrix, rng: np.random.Generator, k: int | None = None) -> Matrix:
-    """Each individual as a mixture of the cloud's corners, or of `k` of them. The first is a random individual."""
+    """Q (N × K), with each individual as a mixture of the most extreme of the `points` (N × dimensions).
+
+    There is one corner more than there are dimensions, or `k` if it is given. The first corner is a random individual.
+    """
     corners = [rng.integers(len(points))]
     rest = points - points[corners[0]]
     for _ in range(k - 1 if k else points.shape[1]):
@@ -94,7 +100,10 @@ def _simplex(points: Matrix, rng: np.random.Generator, k: int | None = None) -> 
 
 
 def _splits(q: Matrix, residual: Matrix) -> Iterator[Matrix]:
-    """Each cluster cut along its main unexplained axis, the one with most to explain first."""
+    """For each cluster, the ancestry (N × K − 1) that a split along its leading residual axis gives to a new cluster.
+
+    The cluster with the largest residual eigenvalue comes first.
+    """
     weighted = q.T[:, :, None] * residual
     scatter = weighted.transpose(0, 2, 1) @ weighted
     power = scatter
@@ -108,58 +117,62 @@ def _splits(q: Matrix, residual: Matrix) -> Iterator[Matrix]:
 
 
 def _split(q: Matrix, cluster: int, score: Matrix) -> Matrix:
-    """The part of a cluster that lies on the longer tail of `score`."""
-    member = q[:, cluster]
-    score = score / (np.sqrt(member @ score**2 / member.sum()) + 1e-30)
-    if member @ (score * score * score) < 0:
+    """N × K − 1: the part of one cluster's ancestry that lies in the longer tail of `score` (N)."""
+    membership = q[:, cluster]
+    score = score / (np.sqrt(membership @ score**2 / membership.sum()) + 1e-30)
+    if membership @ (score * score * score) < 0:
         score = -score
     taken = np.zeros_like(q)
-    taken[:, cluster] = member * np.clip(0.4 + 0.35 * score, 0, 1)
+    taken[:, cluster] = membership * np.clip(0.4 + 0.35 * score, 0, 1)
     return taken
 
 
-def _families(q: Matrix, fitted: Matrix, explained: Matrix, residual: Matrix) -> Iterator[Matrix]:
-    """Distinct small groups with alike residuals. Past the true K the best cluster is often a family.
+def _families(q: Matrix, regression: Matrix, explained: Matrix, residual: Matrix) -> Iterator[Matrix]:
+    """The ancestry (N × K − 1) of distinct small groups with similar residuals, the most promising first.
 
-    Its members come to share one set of frequencies, so it gains their common residual, and loses the differences
-    between them that the present clusters explain. A lone individual also competes as one of a pair.
+    Past the true K, the best new cluster is often a family. Its members come to share one set of allele frequencies. So
+    the fit gains their common residual, and loses the differences between them that the present clusters explain. A
+    group of one individual is also tried with its best partner, as a pair.
     """
-    lost, kept = np.einsum("ij,ij->i", residual, residual), np.einsum("ij,ij->i", explained, explained)
-    seeds = np.argsort(-lost, kind="stable")[:FAMILY_SEEDS]
+    residual_norms, explained_norms = (
+        np.einsum("ij,ij->i", residual, residual),
+        np.einsum("ij,ij->i", explained, explained),
+    )
+    seeds = np.argsort(-residual_norms, kind="stable")[:FAMILY_SEEDS]
     direction = residual[seeds]
     for _ in range(4):
         likeness = direction @ residual.T
-        member = np.clip(5 * likeness / (likeness.max(1, keepdims=True) + 1e-30) - 2.5, 0, 1)
-        direction = member @ residual
-    lone = member[member.sum(1) < 1.5].argmax(1)
-    worth = lost - kept + 2 * (residual[lone] @ residual.T + explained[lone] @ explained.T)
-    rows, pairs = np.arange(len(lone)), np.zeros_like(worth)
-    worth[rows, lone] = -np.inf
-    pairs[rows, lone] = pairs[rows, worth.argmax(1)] = 1
-    member = np.vstack([member, pairs])
-    novelty = member - member @ fitted.T @ q.T
-    scatter = member @ kept - ((member @ explained) ** 2).sum(1) / (member.sum(1) + 1e-9)
-    gain = ((member @ residual) ** 2).sum(1) / ((novelty**2).sum(1) + 1e-9) - scatter
-    overlap = member @ member.T
+        membership = np.clip(5 * likeness / (likeness.max(1, keepdims=True) + 1e-30) - 2.5, 0, 1)
+        direction = membership @ residual
+    lone = membership[membership.sum(1) < 1.5].argmax(1)
+    pair_gain = residual_norms - explained_norms + 2 * (residual[lone] @ residual.T + explained[lone] @ explained.T)
+    rows, pairs = np.arange(len(lone)), np.zeros_like(pair_gain)
+    pair_gain[rows, lone] = -np.inf
+    pairs[rows, lone] = pairs[rows, pair_gain.argmax(1)] = 1
+    membership = np.vstack([membership, pairs])
+    novelty = membership - membership @ regression.T @ q.T
+    scatter = membership @ explained_norms - ((membership @ explained) ** 2).sum(1) / (membership.sum(1) + 1e-9)
+    gain = ((membership @ residual) ** 2).sum(1) / ((novelty**2).sum(1) + 1e-9) - scatter
+    overlap = membership @ membership.T
     alike = overlap >= 0.7 * np.sqrt(np.outer(overlap.diagonal(), overlap.diagonal()))
-    covered = np.zeros(len(member), bool)
+    covered = np.zeros(len(membership), bool)
     for family in np.argsort(-gain, kind="stable"):
         if not covered[family]:
             covered |= alike[family]
-            yield q * member[family][:, None]
+            yield q * membership[family][:, None]
 
 
 def misses_an_axis(q: Matrix, axes: Matrix) -> bool:
-    """Whether Q explains less than half of any of the `axes` (N × A)."""
-    wanted = axes - axes.mean(0)
-    left = wanted - q @ np.linalg.lstsq(q, wanted)[0]
-    return bool((np.square(left).sum(0) > thresholds.MOSTLY * np.square(wanted).sum(0)).any())
+    """Whether Q explains less than half of the variance along any of the `axes` (N × A)."""
+    centred = axes - axes.mean(0)
+    residual = centred - q @ np.linalg.lstsq(q, centred)[0]
+    return bool((np.square(residual).sum(0) > thresholds.MOSTLY * np.square(centred).sum(0)).any())
 
 
 def along_axes(axes: Matrix, q: Matrix, rng: np.random.Generator) -> Iterator[Start]:
     """Starts with one cluster more than `q` that follow the `axes` (N × A): from their corners, and from `q`.
 
-    Unlike the spectrum's, these axes are not drawn toward the centre by missing calls, nor led by relatives.
+    Unlike the principal components, the `axes` are not shrunk by missing calls, nor dominated by relatives.
     """
     k = q.shape[1] + 1
     if axes.shape[1] >= k - 1:

@@ -41,7 +41,7 @@ def by_admixture(
         begin(costs.part_for(k))
         fits = climb.up_to(k)
         judged = judge(plan, examination, fits, judged)
-        yield (analysis := replace(with_trees(with_fits(analysis, judged), kept), foothold=fits.foothold))
+        yield (analysis := replace(with_trees(with_fits(analysis, judged), kept), foothold=fits.resume_state))
         # The bars at the answer come first. The principal components follow, and then any resampling.
         if max(fits) >= analysis.awaited_k and analysis.spectrum is None:
             analysis = replace(analysis, spectrum=components())
@@ -57,7 +57,7 @@ def by_admixture(
         begin(costs.CROSS_VALIDATING)
         fits = cross_validate(fits, folds)
         selection = apply_criteria(fits.evidence, examination, **known)
-        yield (analysis := replace(analysis, selection=selection, foothold=fits.foothold, cv_every=fits.cv_every))
+        yield (analysis := replace(analysis, selection=selection, foothold=fits.resume_state, cv_every=fits.cv_every))
     return analysis
 
 

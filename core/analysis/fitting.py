@@ -6,8 +6,8 @@ The argument `axes` is the spectrum of that part, from which the starts are made
 from typing import Any
 
 from whichk.core.admixture.cv import cross_validate
-from whichk.core.admixture.fit import Climb
-from whichk.core.admixture.quick import quick_ladder
+from whichk.core.admixture.fit import IncrementalFit
+from whichk.core.admixture.quick import quick_fits
 from whichk.core.admixture.results import Fits
 from whichk.core.analysis.plan import Plan
 from whichk.core.data.spectrum import Spectrum, spectrum
@@ -24,10 +24,10 @@ def axes_for(plan: Plan, plain_axes: Spectrum) -> Spectrum:
     return spectrum(plan.part) if plan.trimmed else plain_axes
 
 
-def climb_for(plan: Plan, axes: Spectrum) -> Climb:
+def climb_for(plan: Plan, axes: Spectrum) -> IncrementalFit:
     """ADMIXTURE's fits, which the caller asks for in instalments."""
     settings: dict[str, Any] = plan.options.of("admixture") | {"guide": plan.guide, "headline_k": plan.headline_k}
-    return Climb(plan.part, kmax=plan.kmax, seed=plan.options.seed, axes=axes, **settings)
+    return IncrementalFit(plan.part, kmax=plan.kmax, seed=plan.options.seed, axes=axes, **settings)
 
 
 def fit_all(plan: Plan, axes: Spectrum) -> Fits:
@@ -38,7 +38,7 @@ def fit_all(plan: Plan, axes: Spectrum) -> Fits:
 
 def fit_quickly(plan: Plan, axes: Spectrum) -> Fits:
     """ADMIXTURE's fits of every K, mostly from one start each and with no cross-validation, for a moving slider."""
-    return quick_ladder(plan.part, axes, plan.kmax, plan.options.seed)
+    return quick_fits(plan.part, axes, plan.kmax, plan.options.seed)
 
 
 def run_chains(plan: Plan, axes: Spectrum, **running: Any) -> StructureRuns:

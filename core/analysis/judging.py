@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from whichk.core.admixture.one_k import settle
+from whichk.core.admixture.one_k import polish_ancestry
 from whichk.core.admixture.results import Fit
 from whichk.core.analysis.plan import Plan
 from whichk.core.answer.answer import Answer, find_answer
@@ -37,7 +37,7 @@ def judge(plan: Plan, examination: Examination, fits: Mapping[int, Fit], earlier
     if new := {k: fit for k, fit in fits.items() if k not in part_fits}:
         with working():
             if plan.options.model != "structure":  # a sampler's Q is a posterior mean, and not an optimum
-                new = settle(plan.part, new)
+                new = polish_ancestry(plan.part, new)
             part_fits = part_fits | new
             fsts = fsts | {k: fst(plan.part, fit.q) if k > 1 else np.zeros((1, 1)) for k, fit in new.items()}
             whole_fits = whole_fits | (trimmed.complete(new) if trimmed else new)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from whichk.core.admixture.ascent import sparingly
+from whichk.core.admixture.ascent import map_within_memory
 from whichk.core.admixture.one_k import fit_k, place
 from whichk.core.admixture.results import Fit
 from whichk.core.answer.answer import SetAside
@@ -53,7 +53,7 @@ class Trimmed:
                 p[cluster, columns] = fit.p[cluster]
             return replace(fit, q=q, p=p)
 
-        return dict(zip(fits, sparingly(completed, list(fits), max(fits) * whole.n_columns), strict=True))
+        return dict(zip(fits, map_within_memory(completed, list(fits), max(fits) * whole.n_columns), strict=True))
 
 
 def _part(data: Genotypes, rows: NDArray[np.bool_], loci: NDArray[np.bool_]) -> Genotypes:

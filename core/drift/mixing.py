@@ -9,7 +9,7 @@ from whichk.core.drift.dense import Floats
 CLOSE = 0.15  # the least difference between two loadings that is read as real
 EXACT = 0.06  # how near the loadings must be to a mixture of sampled groups for no ancestor to be tried
 NEAR = 0.1  # how far fitted values may be from a mixture, as a share of the way to the farthest source
-LEAST_SHARE = 0.03
+LEAST_SUBSET = 0.03
 
 
 def simplex_weights(sources: Floats, target: Floats) -> Floats:
@@ -21,7 +21,7 @@ def simplex_weights(sources: Floats, target: Floats) -> Floats:
     # Any weight on the row of ones gives the same shares, once they are rescaled.
     system = np.vstack([offsets, np.ones(len(sources))])
     shares = nnls(system, np.eye(len(system))[-1], maxiter=1000)[0]
-    shares[shares < min(LEAST_SHARE * shares.sum(), shares.max())] = 0
+    shares[shares < min(LEAST_SUBSET * shares.sum(), shares.max())] = 0
     return shares / shares.sum()
 
 

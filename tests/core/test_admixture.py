@@ -14,7 +14,7 @@ from whichk.core import InputError, choose_k, fit_admixture, simulate
 from whichk.core.admixture import ascent
 from whichk.core.admixture import fit as ladder
 from whichk.core.admixture.align import alike
-from whichk.core.admixture.fit import Climb
+from whichk.core.admixture.fit import IncrementalFit
 from whichk.core.runtime import scheduler
 from whichk.core.simulation.scenario import SCENARIOS
 
@@ -212,7 +212,7 @@ def test_bad_input_is_named(calls, options, message):
 def test_a_climb_in_instalments_gives_the_fits_of_one_call(simulated):
     data = simulate(n_samples=60, n_snps=600, seed=4)
     data = data if simulated else replace(data, truth=None)
-    whole, climb = fit_admixture(data, kmax=6), Climb(data, kmax=6)
+    whole, climb = fit_admixture(data, kmax=6), IncrementalFit(data, kmax=6)
     first = climb.up_to(2)
     assert list(first) == [1, 2]
     for fits in (first, climb.up_to(4), climb.up_to(3), climb.up_to(5), climb.up_to(6)):

@@ -22,7 +22,7 @@ def pick(fits):
 def test_shares_give_the_pick_and_the_differences_of_all_loci(monkeypatch, seed, f_sub):
     fits = fit_admixture(wide(f_sub=f_sub, seed=seed), kmax=4, restarts=1)
     whole = cross_validate(fits)
-    monkeypatch.setattr(cv, "LEAST_SHARE", 0)
+    monkeypatch.setattr(cv, "LEAST_SUBSET", 0)
     shared = cross_validate(fits)
     assert (whole.cv_every, shared.cv_every, pick(shared)) == (1, 4, pick(whole))
     # Other calls are masked, which moves this difference by about 4 %.
@@ -31,15 +31,15 @@ def test_shares_give_the_pick_and_the_differences_of_all_loci(monkeypatch, seed,
 
 def test_a_pick_in_doubt_is_made_on_all_loci(monkeypatch):
     fits = fit_admixture(wide(), kmax=2, restarts=1)
-    twins = replace(fits, by_k={**fits, 3: fits[2]}, foothold=None)
+    twins = replace(fits, by_k={**fits, 3: fits[2]}, resume_state=None)
     whole = cross_validate(twins)
-    monkeypatch.setattr(cv, "LEAST_SHARE", 0)
+    monkeypatch.setattr(cv, "LEAST_SUBSET", 0)
     again = cross_validate(twins)
     assert (again.cv, again.cv_every) == (whole.cv, 1)
 
 
 def test_going_on_keeps_the_shares_errors_and_the_methods_name_the_shares(monkeypatch):
-    monkeypatch.setattr(cv, "LEAST_SHARE", 0)
+    monkeypatch.setattr(cv, "LEAST_SUBSET", 0)
     data = wide(f_sub=0.3)
     first, whole = (analyse(data, kmax=kmax, restarts=1) for kmax in (3, 4))
     asked, errors = [], cv._errors

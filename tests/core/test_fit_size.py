@@ -34,7 +34,7 @@ def test_shapes_are_refused_and_small_data_ask_nothing(monkeypatch):
 
 
 def test_a_fit_is_refused_at_its_start(monkeypatch):
-    monkeypatch.setattr(size, "TRIFLE", 0)
+    monkeypatch.setattr(size, "ALWAYS_AVAILABLE", 0)
     monkeypatch.setattr(size, "available_memory", lambda: 1000)
     monkeypatch.setattr(fit, "Search", None)
     with pytest.raises(InputError, match="Kmax 5 needs"):

@@ -9,7 +9,7 @@ import pytest
 
 from whichk.core import simulate
 from whichk.core.admixture import search
-from whichk.core.admixture.fit import Climb
+from whichk.core.admixture.fit import IncrementalFit
 from whichk.core.admixture.search import Search
 from whichk.core.analysis import Options, analyse, load
 from whichk.core.analysis.costs import chain_seconds
@@ -152,6 +152,6 @@ def test_the_answer_is_not_resampled_again_unless_a_call_has_changed(tmp_path, m
 def test_the_shorter_search_leaves_the_headlines_ks_alone_and_still_finds_finer_structure(monkeypatch, seed):
     monkeypatch.setattr(search, "LARGE", 1)
     data = unlabelled(scenario="four", n_samples=120, n_snps=3000, f_root=0.1, f_sub=0.04, seed=seed)
-    full, short = (Climb(data, kmax=4, headline_k=headline).up_to(4) for headline in (None, 2))
+    full, short = (IncrementalFit(data, kmax=4, headline_k=headline).up_to(4) for headline in (None, 2))
     assert np.array_equal(full[2].q, short[2].q) and full[2].logliks == short[2].logliks
     assert short[4].loglik == pytest.approx(full[4].loglik, abs=1)

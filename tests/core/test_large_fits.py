@@ -92,7 +92,7 @@ def test_hessians_that_are_not_kept_lead_to_the_same_optimum(monkeypatch):
 
 def test_a_wide_search_holds_one_ascent_at_a_time(large, monkeypatch):
     data = simulate(n_samples=12, n_snps=40_000)
-    climb = fit.Climb(data, kmax=8, tolerance=100)
+    climb = fit.IncrementalFit(data, kmax=8, tolerance=100)
     make_wide(monkeypatch)
     monkeypatch.setattr(ascent, "HESSIAN_CACHE", 0)
     climb.up_to(3)

@@ -3,6 +3,10 @@
 This is the Tracy–Widom test of Patterson et al. (2006), with three changes for real data. An individual's similarity
 with itself is left out, since depth and inbreeding change it. Individuals are scaled to be equally noisy. And the
 noise's spread and skew are measured, so that linkage and missing calls raise the bar.
+
+The noise's largest eigenvalue is σ(2 + γ), where σ and γ are the spread and skew of the eigenvalues that are left after
+the axis. The noise may be at most twice the variance between the genome's two halves, so weaker axes that are real
+cannot hide a stronger one.
 """
 
 from dataclasses import dataclass, replace

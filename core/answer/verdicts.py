@@ -1,4 +1,9 @@
-"""Each leading axis of a sample, with the verdict on it: ancestry, noise, or something else that has a name."""
+"""Each leading axis of a sample, with the verdict on it: ancestry, noise, or something else that has a name.
+
+An axis is "local" if it falls into the noise without its best locus or block; if loci are linked, and it is found in
+one half of the genome but not confirmed in the other; or if it is an inversion's. `depth.py` has the tests for
+"missing".
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

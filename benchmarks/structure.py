@@ -30,7 +30,7 @@ from whichk.core.data.alleles import to_alleles
 from whichk.core.data.genotypes import MISSING, Genotypes
 from whichk.core.options.sampler import KEYWORDS, Model
 from whichk.core.structure.fit import fit_structure
-from whichk.core.structure.model import NOT_BUILT
+from whichk.core.structure.model import UNSUPPORTED
 from whichk.core.structure.output import write_chains
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -58,7 +58,7 @@ def fetch(folder: Path) -> None:
 def run_peer(folder: Path, data: Genotypes, params: Mapping[str, Any]) -> tuple[float, dict[str, Any]]:
     """Its processor seconds, and its figures. What is not in `params` is as in whichk's defaults."""
     settings = {name: getattr(Model(), word) + 0 for name, word in KEYWORDS.items() if word != "kmax"}
-    settings |= {name: built for name, (built, _) in NOT_BUILT.items()} | dict.fromkeys(ABSENT.split(), 0)
+    settings |= {name: built for name, (built, _) in UNSUPPORTED.items()} | dict.fromkeys(ABSENT.split(), 0)
     settings |= {
         "NUMINDS": data.n_samples,
         "NUMLOCI": data.n_snps,

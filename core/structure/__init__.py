@@ -1,4 +1,6 @@
-"""STRUCTURE's model, and a sampler for it.
+"""STRUCTURE's admixture model, and a Markov chain Monte Carlo sampler for it.
 
-Importing `model`, `results`, `convergence` or `output` loads none of the sampler's kernels; `fit` has those.
+Read from the top down: fit.py runs all Ks, batch.py runs up to 16 chains of one K together, and kernels.py has the
+Gibbs and Metropolis updates. Importing `model`, `results`, `convergence` or `output` loads none of the sampler's
+compiled kernels; importing `fit` does.
 """

@@ -18,6 +18,8 @@ SLICE = 4e6  # the work between two checkpoints, in units of `step_cost`
 
 
 class Task(NamedTuple):
+    """The chains of one K that are run as one batch."""
+
     k: int
     numbers: tuple[int, ...]  # the chains' numbers among those of this K
 
@@ -28,6 +30,7 @@ def step_cost(copies: Copies, model: Model, k: int) -> float:
 
 
 def nanoseconds_per_step(n_samples: int, n_alleles: int, n_copies: float, k: int, correlated: bool) -> float:
+    """`step_cost` from the data's sizes alone. `n_copies` counts the allele copies of all individuals at all loci."""
     frequencies = n_alleles * k * (50 if correlated else 30)
     origins = (k > 1) * (2 + 1.1 * k) + correlated * (0.7 + 0.1 * k)
     return 2000 + frequencies + n_copies * origins + (k > 1) * 35 * n_samples * k
@@ -39,11 +42,13 @@ def memory(n_samples: int, n_alleles: int, k: int) -> int:
 
 
 def steps_in(copies: Copies, parts: NDArray[np.int64]) -> int:
-    """The whole steps in a count of parts. A step has one part for each block of loci."""
+    """The number of finished steps, from `Records.parts`. A step has one part for each block of loci."""
     return int(parts[0]) // (len(copies.blocks) - 1)
 
 
 class Batch:
+    """The present state of a batch's chains, their work arrays, and what has been recorded of them."""
+
     def __init__(self, copies: Copies, model: Model, task: Task) -> None:
         self.copies, self.model, self.task = copies, model, task
         k, n, alleles = task.k, copies.n_samples, len(copies.columns)
@@ -84,7 +89,7 @@ class Batch:
 
     @property
     def done(self) -> int:
-        """Whole steps so far."""
+        """The number of steps finished so far."""
         return steps_in(self.copies, self.records.parts)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
@@ -113,22 +118,25 @@ class Batch:
         return [self._chain(lane, number) for lane, number in enumerate(self.task.numbers)]
 
     def _chain(self, lane: int, number: int) -> Chain:
-        """One lane's posterior means. Until two steps are kept, its present state stands in for them."""
-        k, model, records, kept = self.task.k, self.model, self.records, self.done - self.model.burnin
+        """One lane's posterior means. Until two steps after the burn-in are recorded, its present state is used."""
+        k, model, records, steps_after_burnin = self.task.k, self.model, self.records, self.done - self.model.burnin
         marks = records.marks[records.marks < self.done]
         trace = records.trace[:, lane].reshape(-1, 1 + 2 * k)[: len(marks)]
-        if kept > 1:
+        if steps_after_burnin > 1:
             first, total, squares = records.moments[:, lane]
-            mean, variance = first + total / kept, max(squares - total**2 / kept, 0) / (kept - 1)
+            mean, variance = (
+                first + total / steps_after_burnin,
+                max(squares - total**2 / steps_after_burnin, 0) / (steps_after_burnin - 1),
+            )
             source: Records | State = records
-            draws, steps = -(-kept // records.stride), kept
+            draws, steps = -(-steps_after_burnin // records.stride), steps_after_burnin
         else:
             latest = trace[len(trace) // 2 :, 0]
             mean, variance, source, draws, steps = latest.mean(), latest.var(), self.state, 1, 1
         q = source.q[:, lane].reshape(-1, k).astype(np.float64)
         q /= q.sum(1, keepdims=True)
         low = high = q.astype(np.float32)
-        if kept > 1 and k > 1:
+        if steps_after_burnin > 1 and k > 1:
             histograms, tail = records.histograms[:, lane].reshape(-1, k, BINS), (1 - model.interval) / 2
             low, high = quantile(histograms, tail), quantile(histograms, 1 - tail)
         return Chain(
@@ -136,7 +144,7 @@ class Batch:
             number=number,
             burnin=model.burnin,
             steps_done=self.done,
-            finished=kept == model.steps,
+            finished=steps_after_burnin == model.steps,
             mean_loglik=float(mean),
             variance_loglik=float(variance),
             q=q,
@@ -155,13 +163,16 @@ class Batch:
     def _by_column(self, frequencies: NDArray[np.floating]) -> NDArray[np.float32]:
         """Map frequencies of the sampler's alleles (… × alleles) to the data's columns, including monomorphic ones."""
         columns = self.copies.columns
-        whole = np.tile(self.copies.fixed, (*frequencies.shape[:-1], 1))
-        whole[..., columns[columns >= 0]] = frequencies[..., columns >= 0]
-        return whole
+        by_column = np.tile(self.copies.fixed, (*frequencies.shape[:-1], 1))
+        by_column[..., columns[columns >= 0]] = frequencies[..., columns >= 0]
+        return by_column
 
 
 def _start(copies: Copies, model: Model, task: Task) -> State:
-    """The start, at which origins are random: equal ancestries, and the sample's frequencies in all clusters."""
+    """The chains' first state: equal ancestry proportions, and the sample's allele frequencies in every cluster.
+
+    The first step then assigns each allele copy to a cluster at random.
+    """
     k, n, alleles = task.k, copies.n_samples, len(copies.columns)
     sizes = 4, n * k, n * k, alleles * k, alleles, k, k, 1
     state = State(*map(rows, sizes, (np.uint32, *[np.float32] * 6, np.float64)))

@@ -1,6 +1,6 @@
 """Whether the chains converged, and whether Evanno's pick depends on one that did not.
 
-Chains are judged by their log-likelihood, since ln P(D) is computed from it, and it is blind to label switching.
+Chains are judged by their log-likelihood, which determines ln P(D) and is unaffected by label switching.
 """
 
 import math
@@ -19,7 +19,7 @@ APART = 1.0  # chains further apart than this many standard deviations of the lo
 
 @dataclass(frozen=True)
 class Convergence:
-    """The findings on a set of chains, which are listed by name."""
+    """The convergence diagnostics of a set of chains, which are listed by name. Kept steps follow the burn-in."""
 
     rhat: Mapping[int, float]  # split R-hat of each K's log-likelihoods: near 1 where the chains agree
     drifting: tuple[str, ...]  # still moving during the kept steps, which inflates the variance and lowers ln P(D)
@@ -31,31 +31,33 @@ class Convergence:
 
     @property
     def unsettled(self) -> tuple[str, ...]:
+        """The chains that are drifting or in another mode."""
         return self.drifting + self.elsewhere
 
 
 def judge_convergence(runs: StructureRuns) -> Convergence:
+    """Find the unsettled chains, and whether leaving them out changes the K that Evanno's ΔK picks."""
     traces = {chain.name: chain.kept_loglik for chain in runs.chains}
     judged = [chain for chain in runs.chains if len(traces[chain.name]) >= FEWEST]
     drifting = [chain.name for chain in judged if chain.drifting]
     rhat, elsewhere = {}, []
     for k in dict.fromkeys(chain.k for chain in judged):
-        own = [chain for chain in judged if chain.k == k]
-        rhat[k] = split_rhat([traces[chain.name] for chain in own])
-        elsewhere += _in_other_modes([chain for chain in own if chain.name not in drifting])
+        chains_of_k = [chain for chain in judged if chain.k == k]
+        rhat[k] = split_rhat([traces[chain.name] for chain in chains_of_k])
+        elsewhere += _in_other_modes([chain for chain in chains_of_k if chain.name not in drifting])
 
     def pick(without: Collection[str]) -> int | None:
         logliks = runs.by_k(lambda run: None if run.name in without else run.loglik)
         return evanno(Evidence(logliks, sampled=True)).pick
 
-    suspects = drifting + elsewhere
-    with_all, without_any = pick(()), pick(suspects)
+    unsettled = drifting + elsewhere
+    with_all, without_any = pick(()), pick(unsettled)
     decisive = []
     if with_all not in (None, without_any):
         # Try removing single chains, then all unsettled chains of one K, then all unsettled chains.
-        singles = [[name] for name in suspects]
-        by_k = list(runs.by_k(lambda run: run.name if run.name in suspects else None).values())
-        for groups in (singles, by_k, [suspects]):
+        singles = [[name] for name in unsettled]
+        by_k = list(runs.by_k(lambda run: run.name if run.name in unsettled else None).values())
+        for groups in (singles, by_k, [unsettled]):
             if decisive := [name for group in groups if pick(group) != with_all for name in group]:
                 break
     unjudged = tuple(name for name, trace in traces.items() if len(trace) < FEWEST)
@@ -63,7 +65,7 @@ def judge_convergence(runs: StructureRuns) -> Convergence:
 
 
 def split_rhat(traces: Sequence[NDArray[np.float64]]) -> float:
-    """Gelman and Rubin's ratio, with each chain's halves taken as two chains, so that drift also raises it."""
+    """Gelman and Rubin's R-hat, with each chain's halves taken as two chains, so that a trend also raises it."""
     n = min(map(len, traces)) // 2
     halves = np.concatenate([trace[: 2 * n].reshape(2, n) for trace in traces])
     within, between = halves.var(1, ddof=1).mean(), halves.mean(1).var(ddof=1)
@@ -73,12 +75,12 @@ def split_rhat(traces: Sequence[NDArray[np.float64]]) -> float:
 def _in_other_modes(steady: Sequence[Chain]) -> list[str]:
     """The names of the chains whose mean log-likelihood is far from the main level.
 
-    The main level is set by the chain with the most others near it, and among equals by the most likely.
+    The main level is set by the chain with the most others near it, and in a tie by the highest log-likelihood.
     """
     if not steady:
         return []
     levels = np.array([chain.mean_loglik for chain in steady])
-    reach = APART * math.sqrt(np.median([chain.variance_loglik for chain in steady]))
-    near = np.abs(levels[:, None] - levels) <= reach
+    margin = APART * math.sqrt(np.median([chain.variance_loglik for chain in steady]))
+    near = np.abs(levels[:, None] - levels) <= margin
     main = np.median(levels[near[np.lexsort((levels, near.sum(1)))[-1]]])
-    return [chain.name for chain, level in zip(steady, levels, strict=True) if abs(level - main) > reach]
+    return [chain.name for chain, level in zip(steady, levels, strict=True) if abs(level - main) > margin]

@@ -1,4 +1,4 @@
-"""Genotypes as the sampler reads them: for each allele, who carries a copy."""
+"""Genotypes as the sampler reads them: for each allele, the individuals who carry a copy of it."""
 
 import hashlib
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from whichk.core.errors import InputError
 from whichk.core.runtime.scheduler import checkpoint
 
 MAX_SAMPLES = 2**16 - 1
-BLOCK_ALLELES = 64  # loci are updated a block at a time, whose counts stay in the processor's nearest cache
+BLOCK_ALLELES = 64  # loci are updated in blocks of about this many alleles, whose counts stay in the L1 cache
 
 
 class Copies(NamedTuple):
@@ -54,6 +54,7 @@ def copies_of(data: Genotypes) -> Copies:
 
 
 def digest(copies: Copies) -> str:
+    """A SHA-256 hash of the genotypes, by which stored chains are matched to their data."""
     sha = hashlib.sha256(repr([np.shape(each) or each for each in copies]).encode())
     for array in copies[1:]:
         sha.update(np.ascontiguousarray(array).data)

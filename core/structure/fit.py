@@ -33,13 +33,14 @@ STAGE = "Sampling"
 MAX_MEMORY = 4e9  # bytes, for the results and for the largest batch
 PREVIEW_MEMORY = 5e8  # bytes, for the batches that wait in memory between previews
 PREVIEWS = 50, 300, 2000  # with `watch`, every K reaches each of these steps before any K goes further
-PAUSE = 0.5  # seconds between calls of `watch`, at least
+PAUSE = 0.5  # the shortest time between calls of `watch`, in seconds
 SAVE_EVERY = 30.0  # seconds between saves of a running batch, and so the most that a killed process loses
 
 Watch = Callable[[StructureRuns], object]
 
 
 def check_samplable(data: Genotypes) -> None:
+    """Raise `InputError` for dosages, dominant bands and genotype likelihoods, which the sampler cannot take."""
     if data.doses:
         kinds = {"dosages": "have more copies, or differ in ploidy", "bands": "are dominant bands"}
         raise InputError(
@@ -108,9 +109,9 @@ def sample(
 ) -> StructureRuns:
     """`fit_structure`, for data and settings that have been checked.
 
-    axes: the spectrum of `data`, if the caller has it already. The result holds it for the criteria.
-    arrived: is called as `watch` is, with the finished chains of the lowest Ks, as more of those Ks end.
-    known: finished chains of these calls and this model, which are not run again.
+    axes: the principal components of `data`, if the caller has them already. The result holds them for the criteria.
+    arrived: is called like `watch`, but with only the finished chains of the lowest Ks, whenever more Ks have finished.
+    known: finished chains of the same genotypes and model, which are not run again.
     """
     with working(), ExitStack() as stack:
         progress(STAGE)
@@ -154,7 +155,7 @@ def _result_bytes(n_samples: int, n_columns: int, ks: range, replicates: int) ->
 
 
 class _Sampling:
-    """One call of `fit_structure`: the latest state of every chain, and the share of the work that is done."""
+    """One call of `fit_structure`: the latest state of every chain, and the fraction of the work that is done."""
 
     def __init__(
         self, copies: Copies, model: Model, store: Store | None, watch: Callable[[list[Chain]], object] | None
@@ -162,20 +163,21 @@ class _Sampling:
         self.copies, self.model, self.store, self.watch = copies, model, store, watch
         self.length = model.burnin + model.steps
         self.chains: dict[tuple[int, int], Chain] = {}
-        self.spent: dict[Task, float] = {}
-        self.begun: dict[Task, int] = {}  # the steps of each task that an earlier call had already taken
+        self.work_done: dict[Task, float] = {}
+        self.resumed_steps: dict[Task, int] = {}  # the steps of each task that an earlier call had taken
         self.total = 0.0
-        self.showing = threading.Lock()
-        self.quiet_until = 0.0
+        self.callback_lock = threading.Lock()
+        self.next_watch = 0.0
         self.arrived: Callable[[list[Chain]], object] | None = None
         self.ks, self.replicates = range(0), 0
-        self.n_arrived = 0  # the Ks that `arrived` has been given
+        self.n_arrived = 0  # how many Ks `arrived` has been given
         self.next_arrival = time.monotonic() + PAUSE
 
     def plan(self, ks: range, replicates: int, known: Sequence[Chain]) -> list[Task]:
         """Take the finished chains that are known or stored, and batch the rest.
 
-        The lowest Ks go first, to be shown. The two highest change places, so that the cores end together.
+        The lowest Ks go first, so that they can be shown early. The two highest change places, so that the cores
+        finish at about the same time.
         """
         self.ks, self.replicates, tasks = ks, replicates, []
         given = {(chain.k, chain.number): chain for chain in known}
@@ -197,57 +199,61 @@ class _Sampling:
             tasks += [Task(k, tuple(todo[first : first + LANES])) for first in range(0, len(todo), LANES)]
         return tasks
 
-    def begin(self, begun: dict[Task, int]) -> None:
-        self.begun, self.spent = begun, dict.fromkeys(begun, 0.0)
-        self.total = max(sum(self.cost(task, self.length) for task in begun), 1.0)
+    def begin(self, resumed_steps: dict[Task, int]) -> None:
+        self.resumed_steps, self.work_done = resumed_steps, dict.fromkeys(resumed_steps, 0.0)
+        self.total = max(sum(self.cost(task, self.length) for task in resumed_steps), 1.0)
         progress(STAGE)
 
     def cost(self, task: Task, steps: float) -> float:
-        """The work that this call spends to bring a task to `steps`. Resumed steps are free, so time left is right."""
-        return step_cost(self.copies, self.model, task.k) * max(steps - self.begun[task], 0)
+        """The work that this call spends to bring a task to `steps`. Steps of an earlier call do not count."""
+        return step_cost(self.copies, self.model, task.k) * max(steps - self.resumed_steps[task], 0)
 
     def run_here(self, tasks: list[Task]) -> None:
+        """Run the tasks on this machine's cores. With `watch`, each K first runs a short preview."""
         store, waiting = self.store, dict[Task, Batch]()
         self.begin({task: store.steps_done(task) if store else 0 for task in tasks})
 
-        def run(task: Task, until: int, keep: bool) -> None:
+        def run(task: Task, until: int, stays_in_memory: bool) -> None:
             batch = waiting.pop(task, None) or (store.resume(task) if store else Batch(self.copies, self.model, task))
-            due, save = time.monotonic() + PAUSE, time.monotonic() + SAVE_EVERY
+            watch_due, save_due = time.monotonic() + PAUSE, time.monotonic() + SAVE_EVERY
 
             def report(steps: float, whole_step: bool) -> None:
-                nonlocal due, save
+                nonlocal watch_due, save_due
                 self.count_progress(task, steps)
-                self.announce()
-                if store and (now := time.monotonic()) >= save:
-                    store.keep(batch)
-                    save = max(now + SAVE_EVERY, _next_due(now))
-                if self.watch and whole_step and (now := time.monotonic()) >= due:
-                    self.note(batch.chains())
-                    due = _next_due(now)
-                    self.show()
+                self.call_arrived()
+                if store and (now := time.monotonic()) >= save_due:
+                    store.save_batch(batch)
+                    save_due = max(now + SAVE_EVERY, _next_due(now))
+                if self.watch and whole_step and (now := time.monotonic()) >= watch_due:
+                    self.record(batch.chains())
+                    watch_due = _next_due(now)
+                    self.call_watch()
 
             try:
                 batch.run(until, report)
             except (Cancelled, KeyboardInterrupt):
                 if store:
-                    store.keep(batch)
+                    store.save_batch(batch)
                 raise
-            if store and batch.done < self.length and keep:
-                store.keep(batch)
+            if store and batch.done < self.length and stays_in_memory:
+                store.save_batch(batch)
             self.finish(task, batch.chains())
-            if keep:
+            if stays_in_memory:
                 waiting[task] = batch
 
         if self.watch:
-            firsts = sorted({task.k: task for task in reversed(tasks)}.values(), key=lambda task: task.k)
-            keep = sum(memory(self.copies.n_samples, len(self.copies.columns), t.k) for t in firsts) <= PREVIEW_MEMORY
-            for until in PREVIEWS if keep else PREVIEWS[:1]:
+            first_tasks = sorted({task.k: task for task in reversed(tasks)}.values(), key=lambda task: task.k)
+            stays_in_memory = (
+                sum(memory(self.copies.n_samples, len(self.copies.columns), t.k) for t in first_tasks) <= PREVIEW_MEMORY
+            )
+            for until in PREVIEWS if stays_in_memory else PREVIEWS[:1]:
                 if until < self.length:
-                    spread(lambda task: run(task, until, keep), firsts)  # noqa: B023
-                    self.show(now=True)
+                    spread(lambda task: run(task, until, stays_in_memory), first_tasks)  # noqa: B023
+                    self.call_watch(now=True)
         spread(lambda task: run(task, self.length, False), tasks)
 
     def run_on(self, executor: Executor, tasks: list[Task]) -> None:
+        """Run each task from start to end on `executor`, and collect the chains as they finish."""
         self.begin(dict.fromkeys(tasks, 0))
         pending = {executor.submit(run_task, self.copies, self.model, task): task for task in tasks}
         try:
@@ -259,31 +265,31 @@ class _Sampling:
                     task = pending.pop(future)
                     self.finish(task, future.result())
                     self.count_progress(task, self.length)
-                self.announce()
+                self.call_arrived()
                 checkpoint()
         finally:
             for future in pending:
                 future.cancel()
 
     def count_progress(self, task: Task, steps: float) -> None:
-        self.spent[task] = max(self.spent[task], self.cost(task, steps))  # a preview may be run again
-        progress(STAGE, min(sum(self.spent.values()) / self.total, 1.0))
+        self.work_done[task] = max(self.work_done[task], self.cost(task, steps))  # a preview may be run again
+        progress(STAGE, min(sum(self.work_done.values()) / self.total, 1.0))
 
-    def note(self, chains: list[Chain]) -> None:
+    def record(self, chains: list[Chain]) -> None:
         self.chains.update({(chain.k, chain.number): chain for chain in chains})
 
     def finish(self, task: Task, chains: list[Chain]) -> None:
         if self.store and chains[0].finished:
             for chain in chains:
                 self.store.put(chain)
-            self.store.forget(task)
-        self.note(chains)
-        self.show()
-        self.announce()
+            self.store.delete_batch(task)
+        self.record(chains)
+        self.call_watch()
+        self.call_arrived()
 
-    def announce(self) -> None:
-        """Tell `arrived` of any further Ks whose chains have all ended, as have those of every lower K."""
-        if not self.arrived or time.monotonic() < self.next_arrival or not self.showing.acquire(False):
+    def call_arrived(self) -> None:
+        """Call `arrived` if more Ks have finished, counting from the lowest K up to the first unfinished one."""
+        if not self.arrived or time.monotonic() < self.next_arrival or not self.callback_lock.acquire(False):
             return
         try:
             began, ended = time.monotonic(), [chain for chain in list(self.chains.values()) if chain.finished]
@@ -294,19 +300,25 @@ class _Sampling:
                 self.arrived([chain for chain in ended if chain.k in ks])
                 self.next_arrival = _next_due(began)
         finally:
-            self.showing.release()
+            self.callback_lock.release()
 
-    def show(self, now: bool = False) -> None:
-        if self.watch and self.chains and (now or time.monotonic() >= self.quiet_until) and self.showing.acquire(False):
+    def call_watch(self, now: bool = False) -> None:
+        """Call `watch` with all chains so far, unless another thread is in it or (without `now`) it is not due."""
+        if (
+            self.watch
+            and self.chains
+            and (now or time.monotonic() >= self.next_watch)
+            and self.callback_lock.acquire(False)
+        ):
             try:
                 began = time.monotonic()
                 self.watch(list(self.chains.values()))
-                self.quiet_until = _next_due(began)
+                self.next_watch = _next_due(began)
             finally:
-                self.showing.release()
+                self.callback_lock.release()
 
 
 def _next_due(began: float) -> float:
-    """The time at which to repeat a chore that ran from `began` until now, so that it takes at most 5 % of the time."""
+    """When to repeat a save or callback that ran from `began` until now, so that it takes at most 5 % of the time."""
     now = time.monotonic()
     return now + max(PAUSE, 20 * (now - began))

@@ -1,4 +1,4 @@
-"""Logarithms, exponentials and log-gamma on lanes, each from its series and to about float32's precision."""
+"""Logarithms, exponentials and log-gamma on vectors (see lanes.py), from series, to about float32's precision."""
 
 import math
 from collections.abc import Sequence
@@ -48,11 +48,11 @@ def split(x: Any) -> Any:
 def gamma_excess(x: Any, log_x: Any) -> Any:
     """log Γ(x) − x log x + x − ½ log 2π. Unlike log Γ, it stays small, so float32 can take its differences.
 
-    Stirling's series serves from 3 on, and Γ(x + 3) = x(x + 1)(x + 2) Γ(x) brings smaller numbers there.
+    Stirling's series is used for x ≥ 3. A smaller x is first shifted by Γ(x + 3) = x(x + 1)(x + 2) Γ(x).
     """
     small = x < 3
     y = where(small, x + 3, x)
-    log_y, over = log(y), 1 / y
-    stirling = over * polynomial(over * over, (1 / 12, -1 / 360, 1 / 1260)) - 0.5 * log_y
+    log_y, inverse = log(y), 1 / y
+    stirling = inverse * polynomial(inverse * inverse, (1 / 12, -1 / 360, 1 / 1260)) - 0.5 * log_y
     shift = y * log_y - 3 - (x + 1) * log_x - log((x + 1) * (x + 2))
     return stirling + where(small, shift, 0)

@@ -32,7 +32,7 @@ Singles = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 
 ANCESTRAL_PERIOD = 4  # steps between draws of ε, which take another pass through the copies
-LEAST = 1e-6  # the lower bound of α and F, which float32 needs
+LOWER_BOUND = 1e-6  # the lower bound of α and F, which float32 needs
 # In the update of α, a smaller log ancestry is raised to this bound. Without admixture α would otherwise sink toward 0,
 # where chains stick. With the bound, α levels off near 0.03, as in STRUCTURE's runs. A larger α is unaffected.
 LEAST_LOG_Q = math.log(1e-50)
@@ -55,38 +55,40 @@ class Rules(NamedTuple):
 
 
 class State(NamedTuple):
-    streams: NDArray[np.uint32]  # 4
-    q: Singles  # N·K
+    """The present value of every parameter of a batch's chains."""
+
+    streams: NDArray[np.uint32]  # 4: the random generators' state
+    q: Singles  # N·K: ancestry proportions
     log_q: Singles  # N·K: exact where q is too small for float32
-    p: Singles  # A·K
-    ancestral: Singles  # A
-    alpha: Singles  # K
-    f: Singles  # K
+    p: Singles  # A·K: allele frequencies
+    ancestral: Singles  # A: ε, the ancestral allele frequencies
+    alpha: Singles  # K: α, the parameter of Q's Dirichlet prior
+    f: Singles  # K: F, each cluster's drift from ε
     loglik: Doubles  # 1: the log-likelihood of the P and Q that the step began with
 
 
 class Work(NamedTuple):
     """The sums that a step gathers over the blocks, and work arrays for one block or for Q."""
 
-    tally: Singles  # N·K: an individual's copies from cluster k or a later one
+    tally: Singles  # N·K: how many of an individual's allele copies come from cluster k or a later one
     new_q: Singles  # N·K: a proposal for Q, drawn from its prior
     new_log_q: Singles
     odds: Singles  # N·2: the proposal's likelihood ratio, as a mantissa and an exponent
-    new_f: Singles  # K
+    new_f: Singles  # K: a proposal for F
     f_gain: Doubles  # K: what the proposed F adds to the log density of P
     precision: Singles  # K·4: (1 − F)/F and its log, then the same for the proposal
-    sums: Doubles  # K
+    sums: Doubles  # K: log q summed over individuals, for the update of α
     noise: Singles  # 2: a normal variate, and the log of a uniform one
-    bounds: Singles  # K·2
-    shapes: Singles
-    logs: Singles
-    founders: Singles
-    todo: NDArray[np.int64]
+    bounds: Singles  # K·2: cumulative sums over the clusters, against which a draw is compared
+    shapes: Singles  # the Dirichlet parameters of one block's P, or of Q
+    logs: Singles  # the logs of the block's frequencies
+    founders: Singles  # the Dirichlet parameters of the block's ε (see `_count_founders`)
+    todo: NDArray[np.int64]  # the rows whose gamma draws must be tried again
 
 
 @exact
-def take_part(copies: Copies, rules: Rules, state: State, work: Work, step: int, block: int) -> None:
-    """Do one block of loci's part of a step. The last block also updates Q, α and F."""
+def update_block(copies: Copies, rules: Rules, state: State, work: Work, step: int, block: int) -> None:
+    """Update one block of loci, as part of a step. The last block also updates Q, α and F."""
     k, streams = rules.k, state.streams
     stream = load(streams, 0), load(streams, 1), load(streams, 2), load(streams, 3)
     from_prior = k > 1 and rules.metropolis > 0 and (step + 1) % rules.metropolis == 0
@@ -153,25 +155,25 @@ def _draw_origins(
     """
     zero = everywhere(0.0)
     for a in range(len(starts) - 1):
-        own, first = carriers[starts[a] : starts[a + 1]], a * k
-        store(counts, first, everywhere(float(len(own))))
+        allele_carriers, first = carriers[starts[a] : starts[a + 1]], a * k
+        store(counts, first, everywhere(float(len(allele_carriers))))
         if k == 1:
-            add_to(loglik, 0, log(load(p, a)) * float(len(own)))
+            add_to(loglik, 0, log(load(p, a)) * float(len(allele_carriers)))
             continue
         for c in range(1, k):
             store(counts, first + c, zero)
         product, exponent = everywhere(1.0), zero
-        for copy in range(0, len(own), 2):  # two at a time share their loads and stores
-            paired = everywhere(1.0 if copy + 1 < len(own) else 0.0)
-            one, two = own[copy] * k, own[min(copy + 1, len(own) - 1)] * k
+        for copy in range(0, len(allele_carriers), 2):  # two copies at a time, which share loads and stores
+            paired = everywhere(1.0 if copy + 1 < len(allele_carriers) else 0.0)
+            one, two = allele_carriers[copy] * k, allele_carriers[min(copy + 1, len(allele_carriers) - 1)] * k
             sum_one, sum_two = load(q, one) * load(p, first), load(q, two) * load(p, first)
             for c in range(1, k):
                 frequency = load(p, first + c)
                 store(bounds, 2 * c, sum_one)
                 store(bounds, 2 * c + 1, sum_two)
                 sum_one, sum_two = sum_one + load(q, one + c) * frequency, sum_two + load(q, two + c) * frequency
-            product, more = split(product * sum_one * where(paired > 0.0, sum_two, 1.0))
-            exponent = exponent + more
+            product, split_off = split(product * sum_one * where(paired > 0.0, sum_two, 1.0))
+            exponent = exponent + split_off
             stream, u = uniform(stream)
             stream, v = uniform(stream)
             u, v = u * sum_one, v * sum_two * paired
@@ -198,12 +200,12 @@ def _draw_q(stream: Any, k: int, alpha: Any, tally: Any, shapes: Any, todo: Any,
     Before the first block the counts are 0, so this draws from the prior.
     """
     for i in range(len(q) // k):
-        later = everywhere(0.0)
+        from_later_clusters = everywhere(0.0)
         for c in range(k - 1, -1, -1):
-            since = load(tally, i * k + c)
-            store(shapes, i * k + c, since - later + load(alpha, c))
+            from_this_or_later = load(tally, i * k + c)
+            store(shapes, i * k + c, from_this_or_later - from_later_clusters + load(alpha, c))
             store(tally, i * k + c, everywhere(0.0))
-            later = since
+            from_later_clusters = from_this_or_later
     stream = log_gammas(stream, shapes, len(q), log_q, q, todo)
     for i in range(len(q) // k):
         normalise(log_q, i * k, k, 1, q)
@@ -214,9 +216,9 @@ def _draw_q(stream: Any, k: int, alpha: Any, tally: Any, shapes: Any, todo: Any,
 def _add_q_odds(k: int, carriers: Any, starts: Any, q: Any, new_q: Any, p: Any, odds: Any) -> None:
     """Multiply one block into each individual's likelihood ratio of `new_q` to `q`, with the origins summed out."""
     for a in range(len(starts) - 1):
-        own = carriers[starts[a] : starts[a + 1]]
-        for copy in range(len(own)):
-            i = np.int64(own[copy])
+        allele_carriers = carriers[starts[a] : starts[a + 1]]
+        for copy in range(len(allele_carriers)):
+            i = np.int64(allele_carriers[copy])
             old = new = everywhere(0.0)
             for c in range(k):
                 old = old + load(q, i * k + c) * load(p, a * k + c)
@@ -231,17 +233,17 @@ def _accept_q(stream: Any, k: int, odds: Any, q: Any, log_q: Any, new_q: Any, ne
     """Accept or reject each individual's proposed ancestry by its likelihood ratio."""
     for i in range(len(q) // k):
         stream, u = uniform(stream)
-        taken = log(u / load(odds, 2 * i)) < load(odds, 2 * i + 1) * LN2
+        accepted = log(u / load(odds, 2 * i)) < load(odds, 2 * i + 1) * LN2
         for row in range(i * k, i * k + k):
-            store(q, row, where(taken, load(new_q, row), load(q, row)))
-            store(log_q, row, where(taken, load(new_log_q, row), load(log_q, row)))
+            store(q, row, where(accepted, load(new_q, row), load(q, row)))
+            store(log_q, row, where(accepted, load(new_log_q, row), load(log_q, row)))
             store(tally, row, everywhere(0.0))
     return stream
 
 
 @exact
 def _move_alpha(stream: Any, rules: Rules, log_q: Any, alpha: Any, sums: Any, noise: Any) -> Any:
-    """A Metropolis step for the shared α, or for each cluster's in turn. Its terms are large, so it uses float64."""
+    """A Metropolis step for the shared α, or for each cluster's in turn. The terms are large, so it uses float64."""
     k, n = rules.k, len(log_q) // rules.k
     sums[:] = 0
     for i in range(n):
@@ -255,7 +257,7 @@ def _move_alpha(stream: Any, rules: Rules, log_q: Any, alpha: Any, sums: Any, no
         store(noise, 1, log(u))
         for lane in range(LANES):
             old, new = np.float64(alpha[first, lane]), np.float64(noise[0, lane])
-            if not LEAST < new < rules.alpha_max:
+            if not LOWER_BOUND < new < rules.alpha_max:
                 continue
             total = gain = 0.0
             for c in range(k):
@@ -326,7 +328,7 @@ def _propose_f(stream: Any, rules: Rules, f: Any, new_f: Any, precision: Any, f_
             stream, x = normal(stream)
         old = load(f, c)
         new = old + x * rules.f_sd
-        new = where((new > LEAST) & (new < 1 - LEAST), new, old)
+        new = where((new > LOWER_BOUND) & (new < 1 - LOWER_BOUND), new, old)
         store(new_f, c, new)
         for row, value in ((4 * c, old), (4 * c + 2, new)):
             store(precision, row, (1.0 - value) / value)

@@ -1,11 +1,11 @@
-"""Vectors with a lane for each chain, and a way to write functions of them as plain arithmetic.
+"""SIMD vectors with one lane (element) for each chain, and a way to write functions of them as plain arithmetic.
 
 A chain must not depend on the processor, so there are always LANES lanes, however many registers that takes, and
 only operations that IEEE 754 defines to the bit: no fused multiply-add, no approximation, no reordering. The
 vectors of `whichk.core.runtime.simd` promise none of that.
 
-A `traced` function is run once, while a kernel is compiled, on `Value`s that write down LLVM instructions. That
-costs numba next to nothing, where it would take seconds to type and inline the same code.
+A `traced` function is run once, while a kernel is compiled, on `Value`s that emit LLVM instructions. Tracing
+is almost free, whereas numba would take seconds to type and inline the same code.
 """
 
 import operator
@@ -28,6 +28,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 LANES = 16
 FLOATS, WORDS, DOUBLES = (ir.VectorType(each, LANES) for each in (ir.FloatType(), ir.IntType(32), ir.DoubleType()))
 
+# The decorator for the sampler's kernels, whose arithmetic numba may not reorder or approximate.
 exact: Callable[[Callable[..., Any]], Any] = partial(kernel, fastmath=False, **codegen.NO_ALLOCATION)
 
 
@@ -43,6 +44,7 @@ class Value:
         self.builder, self.code = builder, code
 
     def like(self, other: Any) -> Any:
+        """The LLVM value of `other`. A Python number becomes a vector of this value's type."""
         if isinstance(other, Value):
             return other.code
         return self.code.type([float(other) if self.code.type == FLOATS else other] * LANES)
@@ -201,8 +203,8 @@ def everywhere(number: Any) -> Any:
 def where(mask: Any, yes: Any, no: Any) -> Any:
     if isinstance(yes, tuple):
         return tuple(where(mask, *pair) for pair in zip(yes, no, strict=True))
-    model = yes if isinstance(yes, Value) else no
-    return mask.emit("select", mask.code, model.like(yes), model.like(no))
+    template = yes if isinstance(yes, Value) else no
+    return mask.emit("select", mask.code, template.like(yes), template.like(no))
 
 
 @traced
@@ -212,6 +214,7 @@ def larger(a: Any, b: Any) -> Any:
 
 @traced
 def anywhere(mask: Any) -> Any:
+    """Whether `mask` is true in any lane."""
     word = ir.IntType(LANES)
     return mask.emit("icmp_unsigned", "!=", mask.builder.bitcast(mask.code, word), word(0))
 

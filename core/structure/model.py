@@ -1,4 +1,4 @@
-"""Which model STRUCTURE's mainparams and extraparams ask for, and whether whichk has it."""
+"""Translate STRUCTURE's mainparams and extraparams into whichk's settings, and refuse the models that whichk lacks."""
 
 import re
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ from whichk.core.options import SPECS, specs
 from whichk.core.options.sampler import KEYWORDS, Model, left_to_the_program
 from whichk.core.wording import listed
 
-NOT_BUILT = {  # for each parameter: the only value that whichk supports, and what another value asks for
+UNSUPPORTED = {  # for each parameter: the only value that whichk supports, and what another value asks for
     "NOADMIX": (0, "the model without admixture"),
     "LINKAGE": (0, "the linkage model"),
     "LOCPRIOR": (0, "sampling locations as a prior"),
@@ -20,7 +20,7 @@ NOT_BUILT = {  # for each parameter: the only value that whichk supports, and wh
     "INFERLAMBDA": (0, "an inferred λ"),
     "UNIFPRIORALPHA": (1, "a gamma prior on α"),
 }
-# These describe the files, choose what is printed, or matter only beside one of NOT_BUILT.
+# These parameters describe the files, choose what is printed, or matter only together with one of UNSUPPORTED.
 WITHOUT_EFFECT = """
     INFILE DATAFILE OUTFILE NUMINDS NUMLOCI PLOIDY MISSING ONEROWPERIND LABEL POPDATA POPFLAG LOCDATA PHENOTYPE
     EXTRACOLS MARKERNAMES MAPDISTANCES PHASED PHASEINFO MARKOVPHASE NOTAMBIGUOUS
@@ -35,21 +35,21 @@ WITHOUT_EFFECT = """
 def model_settings(params: Mapping[str, Any]) -> dict[str, Any]:
     """The keywords of `fit_structure` for STRUCTURE's parameters, whose values may be numbers or their text.
 
-    Whatever asks for another model is refused by name, and so is a name that STRUCTURE 2.3 does not have.
+    A parameter that asks for an unsupported model is refused by name, and so is one that STRUCTURE 2.3 does not have.
     """
     params = {name.upper(): value for name, value in params.items()}
     params |= left_to_the_program(params)
     refused = [
         f"{name} = {params[name]} ({what})"
-        for name, (built, what) in NOT_BUILT.items()
-        if bool(_number(name, params.get(name, built))) != built
+        for name, (supported, what) in UNSUPPORTED.items()
+        if bool(_number(name, params.get(name, supported))) != supported
     ]
     if refused:
         raise InputError(
             f"STRUCTURE's parameters ask for {listed(refused, len(refused))}, which whichk does not have. To fit "
             "without, change that in mainparams or extraparams. Or run STRUCTURE, whose results whichk compare reads."
         )
-    if unknown := sorted(params.keys() - {*KEYWORDS, *NOT_BUILT, *WITHOUT_EFFECT.split()}):
+    if unknown := sorted(params.keys() - {*KEYWORDS, *UNSUPPORTED, *WITHOUT_EFFECT.split()}):
         raise InputError(f"whichk does not know {listed(unknown, 5)}, so it cannot tell which model is meant.")
     if not re.match(r"[1-9]", str(params.get("MAXPOPS"))):  # a placeholder, where a script gives each K
         params.pop("MAXPOPS", None)

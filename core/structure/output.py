@@ -13,7 +13,7 @@ from whichk.core.data.loci import Loci
 from whichk.core.errors import InputError
 from whichk.core.options.sampler import KEYWORDS, Model
 from whichk.core.runtime.scheduler import checkpoint
-from whichk.core.structure.model import NOT_BUILT
+from whichk.core.structure.model import UNSUPPORTED
 from whichk.core.structure.results import Chain, StructureRuns
 
 RULE = "-" * 44
@@ -21,7 +21,7 @@ RULE = "-" * 44
 
 @dataclass(frozen=True, eq=False)
 class Outline:
-    """What the files say of the data, for results that are kept without their genotypes."""
+    """The facts about the data that the output files need, so that they can be written without the genotypes."""
 
     samples: tuple[str, ...] = field(repr=False)
     labels: tuple[str, ...] | None = field(repr=False)
@@ -63,11 +63,11 @@ def write_chain_files(
     return paths
 
 
-def _shares(values: Iterable[float], gap: str = " ") -> str:
+def _three_decimals(values: Iterable[float], gap: str = " ") -> str:
     return "".join(f"{value:.3f}{gap}" for value in values)
 
 
-def _word(text: str) -> str:
+def _safe_name(text: str) -> str:
     """Make a name safe for programs that parse these files by their spaces, colons, brackets and quotes."""
     return "_".join(text.translate(dict.fromkeys(map(ord, ':()"'), " ")).split()) or "_"
 
@@ -77,8 +77,8 @@ def _populations(data: Outline) -> NDArray[np.intp] | None:
     if data.labels is None:
         return None
     names = list(dict.fromkeys(data.labels))
-    plain = all(name.isdecimal() and len(name) < 9 and str(int(name)) == name for name in names)
-    numbers = {name: int(name) if plain else place + 1 for place, name in enumerate(names)}
+    are_numbers = all(name.isdecimal() and len(name) < 9 and str(int(name)) == name for name in names)
+    numbers = {name: int(name) if are_numbers else place + 1 for place, name in enumerate(names)}
     return np.array([numbers[label] for label in data.labels])
 
 
@@ -98,13 +98,13 @@ def _membership(data: Outline, chain: Chain) -> Iterator[str]:
     numbers = "".join(f"{cluster + 1:3}    " for cluster in range(chain.k))
     if (populations := _populations(data)) is None:
         yield from ("Overall proportion of membership of the", f"sample in each of the {chain.k} clusters", "")
-        yield from ("Inferred Clusters", numbers, _shares(chain.q.mean(0), "  "), "")
+        yield from ("Inferred Clusters", numbers, _three_decimals(chain.q.mean(0), "  "), "")
     else:
         yield from ("Proportion of membership of each pre-defined", f" population in each of the {chain.k} clusters")
         yield from ("", "Given    Inferred Clusters       Number of", f" Pop     {numbers}  Individuals", "")
         for population in np.unique(populations):
             own = chain.q[populations == population]
-            yield f"{population:3}:     {_shares(own.mean(0), '  ')}{len(own):7}"
+            yield f"{population:3}:     {_three_decimals(own.mean(0), '  ')}{len(own):7}"
     yield from (RULE, "")
 
 
@@ -130,12 +130,12 @@ def _estimates(model: Model, chain: Chain) -> Iterator[str]:
 def _individuals(data: Outline, chain: Chain, interval: float | None) -> Iterator[str]:
     populations = _populations(data)
     missing = 100 * data.missing // len(data.loci)
-    beside = f" (and {100 * interval:.0f}% probability intervals)" if interval else ""
+    interval_note = f" (and {100 * interval:.0f}% probability intervals)" if interval else ""
     yield "Inferred ancestry of individuals:"
-    yield f"        Label (%Miss) {'' if populations is None else 'Pop'}:  Inferred clusters{beside}"
+    yield f"        Label (%Miss) {'' if populations is None else 'Pop'}:  Inferred clusters{interval_note}"
     for i, sample in enumerate(data.samples):
         population = "  " if populations is None else f"{populations[i]:4} "
-        line = f"{i + 1:3} {_word(sample):>8} {f'({missing[i]})':>6} {population}:  {_shares(chain.q[i])}"
+        line = f"{i + 1:3} {_safe_name(sample):>8} {f'({missing[i]})':>6} {population}:  {_three_decimals(chain.q[i])}"
         ends = zip(chain.q_low[i], chain.q_high[i], strict=True)
         yield line + "    " + "".join(f"({low:.3f},{high:.3f}) " for low, high in ends) if interval else line
     yield from ("", "")
@@ -154,12 +154,12 @@ def _frequencies(data: Outline, chain: Chain) -> Iterator[str]:
         first, rows = edges[locus], []
         for column in range(first, edges[locus + 1]):
             if data.frequency[column] > 0:
-                name = column - first + 1 if loci.allele is None else _word(loci.allele[column])
+                name = column - first + 1 if loci.allele is None else _safe_name(loci.allele[column])
                 rows.append(layout.format(name, *table[column].tolist()))
         if not loci.by_allele and data.called[first] and data.frequency[first] < 1:
-            name = 0 if loci.other is None else _word(loci.other[first])
+            name = 0 if loci.other is None else _safe_name(loci.other[first])
             rows.append(layout.format(name, *(1 - table[first]).clip(0).tolist()))
-        yield f"Locus {locus + 1} : {'' if loci.id is None else _word(loci.id[first])}"
+        yield f"Locus {locus + 1} : {'' if loci.id is None else _safe_name(loci.id[first])}"
         yield f"{len(rows)} alleles"
         yield f"{100 * (1 - data.called[first] / len(data.samples)):.1f}% missing data"
         yield from (*rows, "")
@@ -168,7 +168,9 @@ def _frequencies(data: Outline, chain: Chain) -> Iterator[str]:
 def _parameters(data: Outline, model: Model, chain: Chain, intervals: bool) -> Iterator[str]:
     values = {"NUMINDS": len(data.samples), "NUMLOCI": len(data.loci), "PLOIDY": data.ploidy, "LABEL": 1}
     values |= {"POPDATA": data.labels is not None, "ANCESTDIST": intervals}
-    values |= {name: chain.k if word == "kmax" else getattr(model, word) for name, word in KEYWORDS.items()}
-    values |= {name: built for name, (built, _) in NOT_BUILT.items()}
+    values |= {
+        name: chain.k if field_name == "kmax" else getattr(model, field_name) for name, field_name in KEYWORDS.items()
+    }
+    values |= {name: supported for name, (supported, _) in UNSUPPORTED.items()}
     yield "Values of parameters used in structure:"
     yield "".join(f"{name}={value + 0},\t" for name, value in values.items())

@@ -1,4 +1,7 @@
-"""What is recorded as the chains run: sums over every kept step, and Q, P and a trace at evenly spaced steps."""
+"""What is recorded as the chains run: sums over every kept step, and Q, P and a trace at evenly spaced steps.
+
+The kept steps are those after the burn-in. As in kernels.py, an array's comment gives its number of rows.
+"""
 
 from typing import NamedTuple
 
@@ -6,12 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whichk.core.structure.copies import Copies
-from whichk.core.structure.kernels import Doubles, Rules, Singles, State, Work, take_part
+from whichk.core.structure.kernels import Doubles, Rules, Singles, State, Work, update_block
 from whichk.core.structure.lanes import LANES, add_to, exact, larger, load, sqrt, store
 
 DRAWS = 2000  # the most draws of Q and P that are averaged
-BINS = 64  # of each q's histogram. They are even in √q − √(1 − q), and so finest near 0 and 1
-TRACE = 250, 500  # points of the burn-in and of the kept steps, at most
+# The bins of each ancestry proportion's histogram, evenly spaced in √q − √(1 − q), and so finest near 0 and 1.
+BINS = 64
+TRACE = 250, 500  # the most points in the trace of the burn-in, and in that of the kept steps
 
 
 class Records(NamedTuple):
@@ -20,7 +24,7 @@ class Records(NamedTuple):
     marks: NDArray[np.int64]  # the steps of the trace, counted from 0
     trace: Doubles  # marks·(1 + 2K): the log-likelihood, then each α, then each F
     moments: Doubles  # 3: the first kept log-likelihood, and the sums of the differences from it and of their squares
-    alpha: Doubles  # this and the next four are running sums
+    alpha: Doubles  # alpha, f, q, p and ancestral are running sums of the `State` arrays with those names
     f: Doubles
     q: Doubles
     p: Singles
@@ -43,7 +47,7 @@ def advance(copies: Copies, rules: Rules, state: State, work: Work, records: Rec
     mark = 0
     for part in range(records.parts[0], stop):
         step, block = divmod(part, blocks)
-        take_part(copies, rules, state, work, step, block)
+        update_block(copies, rules, state, work, step, block)
         records.parts[0] = part + 1
         if block < blocks - 1:
             continue
@@ -79,11 +83,11 @@ def advance(copies: Copies, rules: Rules, state: State, work: Work, records: Rec
                     records.histograms[row, lane, min(np.uint32(work.noise[0, lane]), np.uint32(BINS - 1))] += 1
 
 
-def quantile(histograms: NDArray[np.uint16], share: float) -> NDArray[np.float32]:
+def quantile(histograms: NDArray[np.uint16], probability: float) -> NDArray[np.float32]:
     """A quantile of each ancestry proportion, interpolated in its histogram (… × BINS)."""
-    below = np.cumsum(histograms, axis=-1, dtype=np.int32)
-    wanted = share * below[..., -1:]
-    place = (below < wanted).sum(-1, keepdims=True)
-    inside = (np.take_along_axis(below, place, -1) - wanted) / np.take_along_axis(histograms, place, -1)
-    gap = (place + 1 - inside)[..., 0] * (2 / BINS) - 1
+    cumulative = np.cumsum(histograms, axis=-1, dtype=np.int32)
+    wanted = probability * cumulative[..., -1:]
+    bin_index = (cumulative < wanted).sum(-1, keepdims=True)
+    inside = (np.take_along_axis(cumulative, bin_index, -1) - wanted) / np.take_along_axis(histograms, bin_index, -1)
+    gap = (bin_index + 1 - inside)[..., 0] * (2 / BINS) - 1
     return np.asarray((gap + np.sqrt(2 - gap**2)) ** 2 / 4, np.float32)

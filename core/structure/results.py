@@ -1,4 +1,4 @@
-"""What the sampler gives: chains, and the set of them, which is also a `Runs`."""
+"""The sampler's results: a `Chain`, and `StructureRuns`, which holds all chains and can be used as any other `Runs`."""
 
 import math
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ from whichk.core.options.sampler import Model
 from whichk.core.runs import Run, Runs
 
 PROGRAM = "STRUCTURE"
-SEGMENTS = 10
+SEGMENTS = 10  # a trace is cut into this many segments to test it for a trend
 FEWEST = 5 * SEGMENTS  # the fewest points of a trace from which convergence can be judged
 INFLATED = 1.5  # a drifting chain's variance is more than this many times that within a segment
 
@@ -28,16 +28,17 @@ class Chain:
     number: int  # among the chains of its K, from 1
     burnin: int
     steps_done: int  # including the burn-in
-    finished: bool  # if not, all else is provisional; during the burn-in it describes only the latest steps
+    finished: bool  # if not, the other fields are provisional, and in the burn-in they describe the latest steps
     mean_loglik: float
     variance_loglik: float
     q: NDArray[np.float64] = field(repr=False)  # N × K
-    q_low: NDArray[np.float32] = field(repr=False)  # the ends of equal-tailed credible intervals
+    q_low: NDArray[np.float32] = field(repr=False)  # N × K: the limits of equal-tailed credible intervals
     q_high: NDArray[np.float32] = field(repr=False)
     p: NDArray[np.float32] = field(repr=False)  # K × the data's columns
-    ancestral: NDArray[np.float32] | None = field(repr=False)  # ε for each column
-    alpha: NDArray[np.float64] | None  # K, all equal unless they are separate
-    f: NDArray[np.float64] | None  # K
+    ancestral: NDArray[np.float32] | None = field(repr=False)  # ε, the ancestral allele frequency, for each column
+    # K: the Dirichlet parameter α, the same for all clusters unless `separate_alphas`.
+    alpha: NDArray[np.float64] | None
+    f: NDArray[np.float64] | None  # K: each cluster's drift F from the ancestral frequencies
     trace_steps: NDArray[np.int64] = field(repr=False)  # T steps, from 0. Those from `burnin` on are kept steps
     trace_loglik: NDArray[np.float64] = field(repr=False)  # T
     trace_alpha: NDArray[np.float32] | None = field(repr=False)  # T × K
@@ -72,8 +73,8 @@ class Chain:
         """The chain with its clusters reordered to match `reference` (N × K), such as its mode's Q."""
         order = match(self.q, reference)
         names = "q", "q_low", "q_high", "alpha", "f", "trace_alpha", "trace_f"
-        moved = {name: value[..., order] for name in names if (value := getattr(self, name)) is not None}
-        return replace(self, p=self.p[order], **moved)
+        reordered = {name: value[..., order] for name in names if (value := getattr(self, name)) is not None}
+        return replace(self, p=self.p[order], **reordered)
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,8 +20,8 @@ from whichk.core.structure.batch import Batch, Task, steps_in
 from whichk.core.structure.copies import Copies, digest
 from whichk.core.structure.results import Chain
 
-VERSION = 4  # raise it when the same seed gives another chain, or when `Chain` or a batch's arrays change
-CLAIM = "wanted-"  # begins the name of an empty file, by which an unfinished run claims the chains beside it
+VERSION = 4  # raise this when the same seed gives a different chain, or when `Chain` or a batch's arrays change
+CLAIM = "wanted-"  # the prefix of an empty file by which an unfinished run keeps others from deleting its chains
 # What zipfile and NumPy raise at a file that is missing, or has a wrong byte somewhere.
 DAMAGED = OSError, ValueError, LookupError, EOFError, RuntimeError, SyntaxError, TokenError, zipfile.BadZipFile
 
@@ -38,7 +38,7 @@ class Store:
         self.folder, self.copies, self.model = Path(folder, key_of(copies, model)), copies, model
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
-            self.drafts = Scratch(self.folder)  # it also shows other processes that this one is running
+            self.drafts = Scratch(self.folder)  # this folder also shows other processes that the run is alive
         except OSError as error:
             raise InputError(f"Cannot keep chains in {folder}: {error.strerror}.") from None
 
@@ -53,6 +53,7 @@ class Store:
         return Chain(**values)
 
     def put(self, chain: Chain) -> None:
+        """Save a finished chain."""
         values = {name: value for name, value in vars(chain).items() if value is not None}
         self._write(self._path(chain.k, chain.number), values)
 
@@ -82,10 +83,10 @@ class Store:
             return Batch(self.copies, self.model, task)
         return batch
 
-    def keep(self, batch: Batch) -> None:
+    def save_batch(self, batch: Batch) -> None:
         self._write(self._batch_path(batch.task), batch.arrays())
 
-    def forget(self, task: Task) -> None:
+    def delete_batch(self, task: Task) -> None:
         self._batch_path(task).unlink(missing_ok=True)
 
     def remove(self, ks: range, replicates: int) -> None:

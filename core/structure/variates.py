@@ -1,4 +1,4 @@
-"""Random variates on lanes. Each lane has a stream of its own, which moves on only when that lane needs a number."""
+"""Random variates on vectors (see lanes.py). Each lane has its own stream, which advances only when that lane draws."""
 
 import math
 from typing import Any
@@ -18,7 +18,7 @@ from whichk.core.structure.lanes import (
     where,
 )
 
-REJECTED = 1e30  # in place of a logarithm
+REJECTED = 1e30  # stands in place of the log of a gamma variate whose draw was rejected
 
 
 @traced
@@ -51,16 +51,16 @@ def _attempt(stream: Any, shape: Any, x: Any) -> Any:
     d = shape + 2 / 3
     root = 1 + x / sqrt(9 * d)
     t, log_root = root - 1, log(root)
-    spare = 3 * d * (log_root - t * polynomial(t, (1, -1 / 2, 1 / 3))) - log(u)
-    return stream, where((root > 0) & (spare > 0), log(d) + 3 * log_root - spare / shape, REJECTED)
+    margin = 3 * d * (log_root - t * polynomial(t, (1, -1 / 2, 1 / 3))) - log(u)
+    return stream, where((root > 0) & (margin > 0), log(d) + 3 * log_root - margin / shape, REJECTED)
 
 
 @exact
 def log_gammas(stream: Any, shapes: Any, count: int, logs: Any, spare: Any, todo: Any) -> Any:
     """Fill rows of `logs` with logs of gamma variates, which never underflow. Returns the stream.
 
-    No branch depends on a draw: the rows in which any lane was rejected are listed, and tried again. The
-    loops are short, so that the processor can overlap their turns. `spare` and `todo` are room for that.
+    No branch depends on a draw: the rows in which any lane was rejected are listed, and tried again. The loops
+    are short, so that the processor can overlap their iterations. `spare` and `todo` are work arrays.
     """
     for row in range(count):
         stream, x = normal(stream)
@@ -70,37 +70,37 @@ def log_gammas(stream: Any, shapes: Any, count: int, logs: Any, spare: Any, todo
         store(logs, row, value)
         todo[row] = row
     while count:
-        left = 0
+        n_rejected = 0
         for row in todo[:count]:
-            todo[left] = row
-            left += anywhere(load(logs, row) >= REJECTED)
-        count = left
+            todo[n_rejected] = row
+            n_rejected += anywhere(load(logs, row) >= REJECTED)
+        count = n_rejected
         for place in range(count):
-            later, x = normal(stream)
-            stream = where(load(logs, todo[place]) >= REJECTED, later, stream)
+            advanced, x = normal(stream)
+            stream = where(load(logs, todo[place]) >= REJECTED, advanced, stream)
             store(spare, place, x)
         for place in range(count):
             row = todo[place]
-            later, value = _attempt(stream, load(shapes, row), load(spare, place))
-            wanted = load(logs, row) >= REJECTED
-            stream = where(wanted, later, stream)
-            store(logs, row, where(wanted, value, load(logs, row)))
+            advanced, value = _attempt(stream, load(shapes, row), load(spare, place))
+            rejected = load(logs, row) >= REJECTED
+            stream = where(rejected, advanced, stream)
+            store(logs, row, where(rejected, value, load(logs, row)))
     return stream
 
 
 @exact
-def normalise(logs: Any, first: int, count: int, stride: int, shares: Any) -> None:
-    """Turn `count` rows of log-gammas into a Dirichlet variate. It goes to `shares`, and its logs replace `logs`."""
+def normalise(logs: Any, first: int, count: int, stride: int, proportions: Any) -> None:
+    """Turn `count` rows of log-gammas into a Dirichlet variate in `proportions`, whose logs replace `logs`."""
     highest = load(logs, first)
     for j in range(1, count):
         highest = larger(highest, load(logs, first + j * stride))
     total = everywhere(0.0)
     for j in range(count):
-        share = exp(load(logs, first + j * stride) - highest)
-        store(shares, first + j * stride, share)
-        total = total + share
+        proportion = exp(load(logs, first + j * stride) - highest)
+        store(proportions, first + j * stride, proportion)
+        total = total + proportion
     log_total, scale = log(total), 1.0 / total
     for j in range(count):
         row = first + j * stride
         store(logs, row, load(logs, row) - highest - log_total)
-        store(shares, row, load(shares, row) * scale)
+        store(proportions, row, load(proportions, row) * scale)

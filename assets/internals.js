@@ -13,6 +13,18 @@ function spareStyleWork() {
 }
 document.addEventListener("DOMContentLoaded", spareStyleWork)
 
+// BokehJS counts the models that the server has just sent as new, so its next message spells out any of them that it
+// mentions. A click in a new component would send that component back, with all of its plots, and the server would log
+// "reference already known". The browser makes no models of its own that the server needs.
+function sendNoModelsBack() {
+  const document = Bokeh.require("document").Document.prototype, {apply_json_patch: apply} = document
+  document.apply_json_patch = function(...given) {
+    apply.apply(this, given)
+    this._new_models.clear()
+  }
+}
+document.addEventListener("DOMContentLoaded", sendNoModelsBack)
+
 // Where a component's children change again while Panel is building their views, Panel leaves the newer ones out of
 // the page. Marking them stale after every build makes it draw the component again.
 function redrawWithNewChildren(view, children) {

@@ -43,7 +43,7 @@ def chromium(program):
 
 @pytest.fixture(scope="session")
 def serve(tmp_path_factory):
-    """Starts a real server on 127.0.0.1, whose log must stay free of tracebacks."""
+    """Starts a real server on 127.0.0.1, whose log must stay free of tracebacks and of Bokeh's warnings."""
 
     @contextmanager
     def serving(program="whichk", *words, port=None, env=None):
@@ -69,7 +69,7 @@ def serve(tmp_path_factory):
                     process.wait(60)
                 finally:
                     process.kill()
-        assert "Traceback" not in log.read_text(), log.read_text()
+        assert not any(word in log.read_text() for word in ("Traceback", "BokehUserWarning")), log.read_text()
 
     return serving
 

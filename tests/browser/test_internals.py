@@ -1,10 +1,11 @@
 """assets/internals.js: the browser's only uses of the private parts of BokehJS and Panel."""
 
 import re
+from contextlib import nullcontext
 from importlib.resources import files
 
 import pytest
-from driving import settled, type_in, verdict_says
+from driving import press, settled, type_in, verdict_says
 
 LEAVE_BOKEH_UNPATCHED = """{
   const listen = document.addEventListener.bind(document)
@@ -49,6 +50,22 @@ def test_panel_still_draws_a_component_again_when_its_children_are_marked_stale(
       return before !== view.shadow_el.querySelector(".explore")
     }"""
     assert page.evaluate(drawn_anew)
+
+
+@pytest.mark.parametrize("patched", [True, False])
+def test_a_click_in_a_new_component_does_not_send_the_component_back(serve, browse, patched):
+    """If Bokeh no longer sends it back without the patch, the patch can go."""
+    sent = []
+    with nullcontext() if patched else pytest.raises(AssertionError, match="already known"), serve() as (url, _):
+        page = browse("about:blank")
+        page.on("websocket", lambda socket: socket.on("framesent", lambda frame: sent.append(str(frame))))
+        if not patched:
+            page.add_init_script(LEAVE_BOKEH_UNPATCHED.replace("spareStyleWork", "sendNoModelsBack"))
+        page.goto(url)
+        settled(page).click("nav >> text=Your data")
+        press(page, "Try an example")
+        page.wait_for_selector("text=Results for example")
+    assert any('"type":"object"' in frame for frame in sent) != patched
 
 
 def test_no_other_script_uses_private_parts():

@@ -47,9 +47,10 @@ def filter_with_index(
         name = "one_per_locus" if one_per_locus else "prune"
         raise InputError(f"{name} needs SNPs with two alleles, and these loci have more.")
 
+    calls = "genotypes" if data.kind == "likelihoods" else "calls"
     if max_sample_missing < 1:
         few = missing_shares(data) <= max_sample_missing + SLACK
-        data = _keep_samples(data, few, f"with more than {100 * max_sample_missing:g} % missing calls")
+        data = _keep_samples(data, few, f"with more than {100 * max_sample_missing:g} % missing {calls}")
     if drop_relatives:
         data = _without_relatives(data)
 
@@ -67,7 +68,7 @@ def filter_with_index(
         called, minor = _called_and_minor(data)
     if max_snp_missing < 1:
         full = 1 - called[snps] / data.n_samples <= max_snp_missing + SLACK
-        keep(snps[full], f"with more than {100 * max_snp_missing:g} % missing calls")
+        keep(snps[full], f"with more than {100 * max_snp_missing:g} % missing {calls}")
     if min_maf > 0:
         keep(snps[minor[snps] >= min_maf - SLACK], f"with a minor allele frequency below {min_maf:g}")
     if min_count > 0:
@@ -83,7 +84,7 @@ def filter_with_index(
     if len(snps) == data.n_snps:
         return (replace(data, notes=(*data.notes, *sentences)) if sentences else data), snps
     data = replace(data.take(loci=snps), notes=(*data.notes, *sentences))
-    return _keep_samples(data, data.loci_called > 0, f"with no calls at the {plural} that were kept"), snps
+    return _keep_samples(data, data.loci_called > 0, f"with no {calls} at the {plural} that were kept"), snps
 
 
 def _called_and_minor(data: Genotypes) -> tuple[NDArray[np.int64], NDArray[np.float64]]:

@@ -10,8 +10,9 @@ from whichk.app.figures.models import sketching
 from whichk.app.reports import terminal
 from whichk.app.reports.analysis import so_far
 from whichk.app.reports.base import REPORT, report
-from whichk.app.reports.stand_ins import BEFORE_CHAINS, with_stand_ins
+from whichk.app.reports.stand_ins import while_running
 from whichk.core.analysis import Analysis
+from whichk.core.analysis.stand_ins import with_stand_ins
 from whichk.core.analysis.summary import settings_of
 from whichk.core.runtime.scheduler import working
 from whichk.core.runtime.scratch import Scratch
@@ -27,35 +28,41 @@ class Narrator:
         self._printed = 0  # lines so far
         self._preview: Scratch | None = None
         self._stand_ins: Analysis | None = None  # the maximum-likelihood fits that come before STRUCTURE's chains
+        self._latest: Analysis | None = None
         self._ks_drawn = -1  # −1 until the first preview
 
     def follow(self, analysis: Analysis) -> None:
-        self.say(terminal.so_far(analysis))
+        """The line that names the preview page must not split the ladder, so the page starts before it or never."""
+        self._latest, opening = analysis, terminal.before_the_ladder(analysis)
+        self.say(opening)
+        may_draw = self._preview is not None or self._printed == len(opening)
         with working() as job:
             slow = time.monotonic() - self._began + (job.seconds_left() or 0) > PREVIEW_AFTER
-        if slow and len(analysis.fits) > self._ks_drawn:
+        if slow and may_draw and len(analysis.fits) > self._ks_drawn:
             self._ks_drawn = len(analysis.fits)
-            shown, note = with_stand_ins(analysis, self._stand_ins)
-            self._draw(shown, note or "The fit is still running.")
+            self._draw(with_stand_ins(analysis, self._stand_ins))
+        self.say(terminal.so_far(analysis))
 
     def preview(self, analysis: Analysis) -> None:
+        assert self._latest
         self._stand_ins, self._ks_drawn = analysis, 0
-        self._draw(analysis, BEFORE_CHAINS)
+        self._draw(with_stand_ins(self._latest, analysis))
 
     def say(self, lines: Sequence[str]) -> None:
         """Print the lines that have not been printed yet. `lines` always starts from the first."""
-        new, self._printed = lines[self._printed :], len(lines)
-        if new:
+        if new := lines[self._printed :]:
+            self._printed = len(lines)
             tell("\n".join(new), sys.stdout)
 
     def close(self) -> None:
         if self._preview:
             self._preview.delete()
 
-    def _draw(self, analysis: Analysis, state: str) -> None:
+    def _draw(self, analysis: Analysis) -> None:
         """Write the preview page into a hidden folder, so that no earlier result or other file is touched."""
         is_first = self._preview is None
         self._preview = self._preview or Scratch(self._out)
+        state = while_running(analysis) or "The fit is still running."
         note = f"{state} Reload this page for more. When it ends, open {self._out.name}/{REPORT}."
         draft = self._preview.path / "draft"
         with sketching():

@@ -69,10 +69,10 @@ def earlier(args: Namespace) -> Analysis | None:
 def keep(analysis: Analysis, args: Namespace, **output_rules: Any) -> None:
     """Save an unfinished analysis. `output_rules` are the keywords of `output_folder` for the complete result."""
     has_complete_result = bool(own_files(args.out)) and not _is_unfinished(args.out)
-    place, reached = args.out / ASIDE if has_complete_result else args.out, max(analysis.fits)
+    place = args.out / ASIDE if has_complete_result else args.out
     tell(answer_words.stopped(analysis), sys.stdout)
-    if was_stopped_in(place, args) and (earlier_k := _last_k(place)) > reached:
-        tell(f"An earlier attempt reached K = {earlier_k}, so {place / REPORT} stays as it is.", sys.stdout)
+    if was_stopped_in(place, args) and (reach := _reach(place)) > analysis.reach:
+        tell(f"An earlier attempt got further, to K = {reach[0]}, so {place / REPORT} stays as it is.", sys.stdout)
         return
     with output_folder(place, **output_rules) as folder:
         results.write(analysis, folder)
@@ -97,8 +97,11 @@ def _is_unfinished(folder: Path) -> bool:
     return {NOTE, SUMMARY} <= {entry.name for entry in own_files(folder)}
 
 
-def _last_k(folder: Path) -> int:
-    return int(json.loads((folder / SUMMARY).read_bytes())["unfinished"]["k"])
+def _reach(folder: Path) -> tuple[int, int]:
+    """`Analysis.reach` of the unfinished result in the folder."""
+    summary = json.loads((folder / SUMMARY).read_bytes())
+    n_ks = int(summary["unfinished"]["k"])
+    return n_ks, n_ks - len(summary.get("stand_ins", ()))
 
 
 def _command(args: Namespace) -> str:

@@ -17,7 +17,7 @@ from whichk.app.pages.data_state import Workspace
 from whichk.app.pages.data_work import FitRequest, Outcome, RunningFit, State
 from whichk.app.pages.figure_panel import FigurePanel
 from whichk.app.pages.likeness import likeness
-from whichk.app.reports import analysis, check_words, results
+from whichk.app.reports import analysis, check_words, results, stand_ins
 from whichk.app.reports.base import View
 from whichk.app.reports.legend import on_screen
 from whichk.app.reports.markup import slot
@@ -83,10 +83,8 @@ class Body:
         """The running analysis, if its answer should stand alone above an earlier result, without bars."""
         workspace = self.workspace
         worth_showing = self.is_slow or State.FITTING not in workspace.tasks
-        so_far = (
-            worth_showing and words.previews(workspace) and workspace.running_fit and workspace.running_fit.to_show()
-        )
-        return so_far[0] if so_far else None
+        running_fit = workspace.running_fit
+        return running_fit.to_show() if running_fit and worth_showing and words.previews(workspace) else None
 
     def show_upcoming(self) -> None:
         """Above any earlier result: what was read, or an answer that has no bars."""
@@ -157,9 +155,9 @@ class Body:
         running_fit, outcome, live = self.workspace.running_fit, self.workspace.outcome, self.live_bars
         if not (running_fit and self.is_slow and State.FITTING in self.workspace.tasks):
             return False
-        if not (to_show := running_fit.to_show()):
+        if not (so_far := running_fit.to_show()):
             return False
-        so_far, note = to_show
+        note = stand_ins.while_running(so_far)
         same_data = outcome and outcome.request.key is running_fit.request.key
         if (
             outcome

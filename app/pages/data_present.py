@@ -15,6 +15,7 @@ from whichk.app.server.uploads import Upload
 from whichk.core.analysis import Comparison, Options
 from whichk.core.analysis.result import Cohort
 from whichk.core.analysis.run import model_for, options_for
+from whichk.core.analysis.stand_ins import with_stand_ins
 from whichk.core.errors import InputError
 from whichk.core.options import SPECS
 
@@ -174,7 +175,7 @@ class Present(DropQueue):
     def _salvage_finished_ks(self, task: Task | None, *, asked: bool = False) -> None:
         """Make a cancelled fit's finished Ks the result, if the fit was long or the user `asked` to keep them."""
         running_fit, before = task and task.running_fit, self.outcome
-        analysis = running_fit and running_fit.analysis
+        analysis = running_fit and running_fit.analysis and with_stand_ins(running_fit.analysis, running_fit.preview)
         if not (task and running_fit and analysis and analysis.fits and (asked or task.long)):
             return
         self.running_fit = None

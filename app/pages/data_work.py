@@ -8,11 +8,11 @@ from typing import Any
 
 from whichk.app.pages import data_needs as needs
 from whichk.app.pages.data_held import Dataset, ReadOptions
-from whichk.app.reports.stand_ins import with_stand_ins
 from whichk.app.server.allowance import claim, current_claim
 from whichk.core.analysis import Analysis, Comparison, Options, Placement, analyse, compare, project, supervise
 from whichk.core.analysis.result import Cohort
 from whichk.core.analysis.run import filtered, relabel
+from whichk.core.analysis.stand_ins import with_stand_ins
 from whichk.core.analysis.store import Result
 from whichk.core.data.genotypes import Genotypes
 from whichk.core.options import LEAST_KMAX, MAX_K
@@ -62,18 +62,18 @@ class RunningFit:
     earlier: Analysis | None = None  # a result of the same genotypes, whose Ks are kept if the settings allow
     analysis: Analysis | None = None
     preview: Analysis | None = None  # the maximum-likelihood fits that come before STRUCTURE's chains
-    _shown: tuple[object, tuple[Analysis, str]] | None = None  # what `to_show` last worked from, and its value
+    _shown: tuple[object, Analysis] | None = None  # what `to_show` last worked from, and its value
 
-    def to_show(self) -> tuple[Analysis, str] | None:
-        """The analysis so far, with any stand-ins and any labels that came since the fit began, and a note on it."""
+    def to_show(self) -> Analysis | None:
+        """The analysis so far, with any stand-ins and any labels that came since the fit began."""
         analysis, preview, cohort = sources = self.analysis, self.preview, self.cohort
         if analysis is None:
             return None
         if not (self._shown and self._shown[0] == sources):
-            shown, note = with_stand_ins(analysis, preview)
+            shown = with_stand_ins(analysis, preview)
             if cohort and (cohort.samples, cohort.labels) != (shown.cohort.samples, shown.cohort.labels):
                 shown = relabel(shown, cohort)
-            self._shown = sources, (shown, note)
+            self._shown = sources, shown
         return self._shown[1]
 
 
@@ -140,12 +140,8 @@ class Outcome:
         return not (self.request.options and isinstance(self.result, Analysis) and not self.result.finished)
 
     def reaches(self, analysis: Analysis, request: FitRequest) -> bool:
-        """Whether it has all the Ks that an unfinished analysis of that request has."""
-        return (
-            self.request == request
-            and isinstance(self.result, Analysis)
-            and len(self.result.fits) >= len(analysis.fits)
-        )
+        """Whether this result is of the same request as the unfinished `analysis`, and has come at least as far."""
+        return self.request == request and isinstance(self.result, Analysis) and self.result.reach >= analysis.reach
 
     def includes(self, other: "Outcome") -> bool:
         """Whether the other result is the same fit with the same labels, or an earlier stage of that fit."""

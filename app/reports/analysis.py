@@ -15,7 +15,7 @@ from whichk.app.figures.order import screen_lineup
 from whichk.app.figures.palette import colour
 from whichk.app.figures.pca import PcaPlot
 from whichk.app.figures.residuals import ResidualPlot
-from whichk.app.reports import answer_words, check_words, placing_words, sampling, site_view, site_words
+from whichk.app.reports import answer_words, check_words, placing_words, sampling, site_view, site_words, stand_ins
 from whichk.app.reports.base import Table, View, render
 from whichk.app.reports.legend import legend_of, styled
 from whichk.app.reports.markup import number
@@ -143,7 +143,7 @@ def show(analysis: Analysis, likeness: Likeness | None = None, questions: str = 
         curves=curves,
         chains=chains,
         sites=sites,
-        ks=list(fits),
+        sampled_ks=analysis.sampling.comparison.ks if analysis.sampling else (),
         values=_criteria_table(analysis),
         drift=analysis.drift and describe_fit(analysis.drift, cohort.labels),
     )
@@ -158,7 +158,8 @@ def marks(analysis: Analysis) -> dict[int, list[str]]:
     elif answer:
         k_by_tag = {"finest" if answer.shape == "gradient" else "answer": answer.k}
     k_by_tag["ΔK"] = analysis.selection.delta_k.pick
-    return {k: [name for name in k_by_tag if k_by_tag[name] == k] for k in k_by_tag.values() if k}
+    tags = {k: [name for name in k_by_tag if k_by_tag[name] == k] for k in k_by_tag.values() if k}
+    return tags | {k: [*tags.get(k, ()), stand_ins.MARK] for k in analysis.stand_ins}
 
 
 def bar_rows(analysis: Analysis, lineup: Lineup) -> list[BarRow]:

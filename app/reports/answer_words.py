@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from whichk.app.reports import site_words
+from whichk.app.reports import site_words, stand_ins
 from whichk.app.reports.check_words import place
 from whichk.app.reports.markup import percent
 from whichk.app.reports.pick_words import delta_k_meaning, delta_k_pick, merger_sentences
@@ -152,7 +152,7 @@ def stopped(analysis: Analysis) -> str:
     lacking = {
         "the range of K": analysis.answer and analysis.answer.axes and analysis.answer.k and not analysis.answer.range,
         "the other criteria": analysis.selection.delta_k == NOT_REACHED,
-        "cross-validation": choices["cv"] == NOT_REACHED and analysis.options.cv and not analysis.sampling,
+        "cross-validation": choices["cv"] == NOT_REACHED and analysis.options.cv and not analysis.selection.sampled,
         "f₃": analysis.lineage and analysis.lineage.f3 is None,
         "residuals": analysis.residuals is None and analysis.cohort.are_diploid_calls,
         "the tables of groups and individuals": analysis.lineage and analysis.individuals is None,
@@ -161,7 +161,8 @@ def stopped(analysis: Analysis) -> str:
     }
     names = [name for name, lacks in lacking.items() if lacks]
     lacks = f" It lacks {joined(names)}." if names else ""
-    return f"This result is unfinished: {reach}.{lacks} The answer, the checks and any fits that it has are final."
+    on_fits = stand_ins.after_a_stop(analysis) or "The answer, the checks and any fits that it has are final."
+    return f"This result is unfinished: {reach}.{lacks} {on_fits}"
 
 
 def on_the_fit(analysis: Analysis) -> str:
@@ -306,7 +307,7 @@ def _warnings_on_the_answer(answer: Answer, k: int, kmax: int, finer_kmax: int |
     if outliers := [name for step in answer.ladder if step.verdict == "outliers" for name in step.sides[0].members]:
         sentences.append(
             f"Far from the rest, but too few to count as a population: {listed(list(dict.fromkeys(outliers)))}. "
-            "Another population or species, inbreeding or bad calls can each do that."
+            "Another population or species, inbreeding or genotyping errors can each do that."
         )
     if answer.shape == "gradient":
         sentences.append("On a gradient, bars cut a continuum into colours. The clusters are not populations.")

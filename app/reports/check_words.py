@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from whichk.app.reports.kind_words import ploidy_of
+from whichk.app.reports.kind_words import calls_of, ploidy_of
 from whichk.core.analysis.result import Cohort
 from whichk.core.checks import Checks, Region
 from whichk.core.runs import UNLABELLED
@@ -17,12 +17,7 @@ TESTS = {
     "sibship": "the likelihood of a sibship",
     "cross": "having only two haplotypes",
     "dose": "the kinship of their expected allele counts",
-    "identity": "nearly identical calls",
-}
-CHECK_NAMES = {
-    "relatives": "relatives",
-    "regions": "large linked regions",
-    "missing_axes": "axes that follow missing calls",
+    "identity": "nearly identical genotypes",
 }
 
 
@@ -30,7 +25,8 @@ def what_was_read(cohort: Cohort) -> str:
     loci = f"loci with {len(cohort.loci.index):,} alleles" if cohort.loci.by_allele else "SNPs"
     loci = "loci scored as 0 or 1" if cohort.may_be_bands else loci
     loci = "dominant markers" if cohort.kind == "bands" else loci
-    missing = "" if cohort.missing is None else f", {float(f'{100 * cohort.missing:.2g}'):g} % of calls missing"
+    calls = calls_of(cohort)
+    missing = "" if cohort.missing is None else f", {float(f'{100 * cohort.missing:.2g}'):g} % of {calls} missing"
     groups = [f"{name} ({count})" for name, count in Counter(cohort.labels or ()).items()]
     return (
         f"{cohort.format[0].upper()}{cohort.format[1:]}: {cohort.n_samples:,} individuals × {cohort.n_snps:,} {loci}, "
@@ -55,7 +51,7 @@ def place(region: Region) -> str:
 
 def findings(checks: Checks, cohort: Cohort) -> list[str]:
     """A sentence for each finding of the checks, then for the checks that found nothing or could not be made."""
-    samples = cohort.samples
+    samples, calls = cohort.samples, calls_of(cohort)
     sentences = _relatives(checks, samples)
     for region in checks.regions[:MAX_DESCRIBED]:
         kind = ", and shows the three genotypes of an inversion" if region.inversion else ""
@@ -65,23 +61,26 @@ def findings(checks: Checks, cohort: Cohort) -> list[str]:
         sentences.append(f"Weaker linked regions: {listed([place(region) for region in more], 3)}.")
     if checks.few_calls:
         worst = [f"{samples[row]} ({100 * share:.0f} % missing)" for row, share in checks.few_calls]
-        sentences.append(f"Few calls, and so uncertain ancestry: {listed(worst)}.")
+        sentences.append(f"Few {calls}, and so uncertain ancestry: {listed(worst)}.")
     for axis in checks.missing_axes:
-        follows = "how many calls are missing" if axis.follows == "share" else "which calls are missing"
+        follows = f"{'how many' if axis.follows == 'share' else 'which'} {calls} are missing"
         if axis.follows == "pattern" and axis.artefact:
             sentences.append(f"Axis {axis.axis + 1} is made by {follows}, so it is not counted.")
             continue
         outcome = "and is little else, so it is not counted" if axis.artefact else "only between groups, so it counts"
         sentences.append(f"Axis {axis.axis + 1} goes with {follows} (r = {axis.correlation:.2f}), {outcome}.")
     skipped = dict(checks.skipped)
+    sought = {
+        "relatives": "relatives",
+        "regions": "large linked regions",
+        "missing_axes": f"axes that follow missing {calls}",
+    }
     results_by_check = {"relatives": checks.pairs, "regions": checks.regions, "missing_axes": checks.missing_axes}
-    if clean := [
-        f"no {CHECK_NAMES[name]}" for name in CHECK_NAMES if not results_by_check[name] and name not in skipped
-    ]:
+    if clean := [f"no {sought[name]}" for name in sought if not results_by_check[name] and name not in skipped]:
         sentences.append(f"Found {joined(clean)}.")
     for why in dict.fromkeys(skipped.values()):
         unchecked = [
-            ("other " if results_by_check[name] else "") + CHECK_NAMES[name] for name in skipped if skipped[name] == why
+            ("other " if results_by_check[name] else "") + sought[name] for name in skipped if skipped[name] == why
         ]
         sentences.append(f"Not checked for {joined(unchecked)}: {why[0].lower()}{why[1:].rstrip('.')}.")
     if checks.by_order and not cohort.loci.by_allele:

@@ -19,6 +19,11 @@ def individuals_of(cohort: Cohort) -> str:
     return f"{cohort.n_samples:,} {'' if cohort.may_be_bands else ploidy_of(cohort) + ' '}individuals"
 
 
+def calls_of(cohort: Cohort) -> str:
+    """The word for the data's entries. Genotype likelihoods are never called, so they are no "calls"."""
+    return "genotypes" if cohort.kind == "likelihoods" else "calls"
+
+
 def treatment(cohort: Cohort) -> str:
     """How the calls entered the analysis, unless they were plain counts."""
     if cohort.kind == "likelihoods":

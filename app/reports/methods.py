@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from whichk.app.reports import site_words, tree_words
-from whichk.app.reports.kind_words import individuals_of, treatment
+from whichk.app.reports.kind_words import calls_of, individuals_of, treatment
 from whichk.app.reports.works import WORKS
 from whichk.core import thresholds
 from whichk.core.admixture.bootstrap import BLOCKS
@@ -29,14 +29,14 @@ RELATIVES_BY = {  # by `Pair.test`
     "sibship": "by the likelihood of a sibship against that of a population",
     "cross": "as groups with only two haplotypes",
     "dose": "by a KING-like kinship of expected allele counts (after Manichaikul et al. 2010)",
-    "identity": "by nearly identical calls",
+    "identity": "by nearly identical genotypes",
 }
 # By `Checks.relatives_by`.
 SOUGHT_BY = {"kinship": "king", "likelihood": "sibship", "haplotypes": "cross", "doses": "dose"}
 FILTERS = {
-    "max_sample_missing": "removed individuals with more than {:.4g} of their calls missing",
+    "max_sample_missing": "removed individuals with more than {:.4g} of their {calls} missing",
     "drop_relatives": "kept one of each pair of relatives that we could detect",
-    "max_snp_missing": "removed loci with more than {:.4g} of their calls missing",
+    "max_snp_missing": "removed loci with more than {:.4g} of their {calls} missing",
     "min_maf": "removed loci with a minor allele frequency below {:g}",
     "min_count": "removed loci with fewer than {} copies of the minor allele",
     "one_per_locus": "kept one site per RAD locus",
@@ -85,7 +85,9 @@ def _data_sentences(analysis: Analysis | Placement) -> list[str]:
         if len(sizes) > 1
         else ""
     )
-    filters = [FILTERS[name].format(v) for name, v in options.of("filters").items() if v != getattr(Options, name)]
+    calls = calls_of(cohort)
+    applied = {name: value for name, value in options.of("filters").items() if value != getattr(Options, name)}
+    filters = [FILTERS[name].format(value, calls=calls) for name, value in applied.items()]
     projected, nest = isinstance(analysis, Placement) and analysis.reference, analysis.nested
     skipped = [match[1] for note in cohort.notes if (match := SKIPPED.match(note))]
     if cohort.loci.n_read > cohort.n_snps and cohort.missing is not None and not projected:
@@ -100,7 +102,7 @@ def _data_sentences(analysis: Analysis | Placement) -> list[str]:
         f"In all, we left out {joined(left_out)}." if left_out else "",
         f"The analysis used {individuals_of(cohort)}{groups} "
         f"at {loci}"
-        + ("." if cohort.missing is None else f", with {100 * cohort.missing:.1f} % of the calls missing."),
+        + ("." if cohort.missing is None else f", with {100 * cohort.missing:.1f} % of the {calls} missing."),
         treatment(cohort),
     ]  # fmt: skip
 
@@ -124,17 +126,14 @@ def _analysis_sentences(analysis: Analysis) -> list[str]:
     sampling = analysis.sampling
     return [
         *_checks_and_choice_of_k(analysis),
-        *(
-            _structure_sentences(analysis, sampling.model, sampling.convergence)
-            if sampling
-            else _admixture_sentences(analysis)
-        ),
+        *(_structure_sentences(analysis, sampling.model, sampling.convergence) if sampling else ()),
+        *_admixture_sentences(analysis, analysis.stand_ins if sampling else list(analysis.fits)),
         _set_aside(analysis),
         f"The fit was stopped before it reached K = {analysis.kmax}." * (max(analysis.fits) < analysis.kmax),
         _delta_k(analysis.selection, sampling.convergence.decisive if sampling else ()),
         _cross_validation(analysis.selection, analysis.options.cv, analysis.cv_every),
-        f"Masked calls were predicted with {PRIOR} more allele copies in each cluster, at the sample's frequency."
-        * bool(analysis.cohort.kind != "calls" and analysis.selection.choices["cv"].pick),
+        f"Masked {calls_of(analysis.cohort)} were predicted with {PRIOR} more allele copies in each cluster, at the "
+        "sample's frequency." * bool(analysis.cohort.kind != "calls" and analysis.selection.choices["cv"].pick),
         *tree_words.methods(analysis),
         *site_words.methods(analysis),
     ]
@@ -186,12 +185,13 @@ def _checks_and_choice_of_k(analysis: Analysis) -> list[str]:
         else "repeat in held-out parts of"
     )
     n_inside_clusters = sum(axis.counts and axis.inside_cluster for axis in answer.axes)
+    calls = calls_of(analysis.cohort)
     artefacts = sum(axis.artefact for axis in checks.missing_axes)
     return [
         *sentences,
         f"We chose K as one more than the number of principal axes that {test} the genome"
         + (f", {joined(exclusions)}" if exclusions else "")
-        + (f", not counting {counted(artefacts, 'axis', 'axes')} that followed missing calls" if artefacts else "")
+        + (f", not counting {counted(artefacts, 'axis', 'axes')} that followed missing {calls}" if artefacts else "")
         + (
             f", and counting {counted(n_inside_clusters, 'axis', 'axes')} found inside a cluster"
             if n_inside_clusters
@@ -256,11 +256,13 @@ def _set_aside(analysis: Analysis) -> str:
     return f"The model was estimated without {joined(without)}{placed}."
 
 
-def _admixture_sentences(analysis: Analysis) -> list[str]:
-    options, unconverged = analysis.options, [k for k, fit in analysis.fits.items() if not fit.converged]
-    ks = _k_range(list(analysis.fits))
+def _admixture_sentences(analysis: Analysis, ks: Sequence[int]) -> list[str]:
+    """The sentences on the maximum-likelihood fits, which are those at `ks`."""
+    if not ks:
+        return []
+    options, unconverged = analysis.options, [k for k in ks if not analysis.fits[k].converged]
     return [
-        f"We fitted the ADMIXTURE model (Alexander et al. 2009) by maximum likelihood for {ks}, "
+        f"We fitted the ADMIXTURE model (Alexander et al. 2009) by maximum likelihood for {_k_range(ks)}, "
         f"keeping the best of {counted(options.restarts, 'start')} for each K (seed {options.seed}).",
         f"The fit had not converged at {_k_range(unconverged)}." if unconverged else "",
     ]
@@ -278,7 +280,8 @@ def _structure_sentences(analysis: Analysis, model: Model, convergence: Converge
         name: field for name, field in KEYWORDS.items() if field not in (*SPECS, "infer_alpha", *unused_fields)
     }
     changed = [f"{n} = {getattr(model, f):g}" for n, f in unmentioned.items() if getattr(model, f) != getattr(Model, f)]
-    chains, unsettled = analysis.options.replicates * len(analysis.fits), len(convergence.unsettled)
+    ks = [k for k in analysis.fits if k not in analysis.stand_ins]
+    chains, unsettled = analysis.options.replicates * len(ks), len(convergence.unsettled)
     if convergence.unjudged:
         settling = "The chains were too short for their convergence to be judged."
     elif unsettled:
@@ -290,7 +293,7 @@ def _structure_sentences(analysis: Analysis, model: Model, convergence: Converge
         settling = "Judged by its log-likelihood, every chain had settled."
     return [
         f"We sampled the admixture model of {STRUCTURE} with {frequencies} and "
-        f"{alpha if model.infer_alpha else f'α fixed at {model.alpha:g}'}, for {_k_range(list(analysis.fits))}, with "
+        f"{alpha if model.infer_alpha else f'α fixed at {model.alpha:g}'}, for {_k_range(ks)}, with "
         f"{counted(analysis.options.replicates, 'chain')} for each K, of {model.steps:,} steps after a burn-in of "
         f"{model.burnin:,} (seed {model.seed}). Ancestry proportions are the means of each K's commonest mode"
         + (f", but at K = {joined(likelier)} of a clearly likelier one." if likelier else "."),

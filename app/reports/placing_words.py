@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 
 from whichk.app.figures import clusters
+from whichk.app.reports.kind_words import calls_of
 from whichk.core.analysis import Analysis, Placement
 from whichk.core.analysis.diagnosis import group_means
 from whichk.core.analysis.matching import Matching
@@ -81,7 +82,7 @@ def findings(placement: Placement) -> list[str]:
     few = np.flatnonzero(~placement.fixed & (calls < FEW_CALLS) & (4 * calls < calls.max()))
     if len(few):
         worst = [f"{cohort.samples[row]} ({calls[row]:,})" for row in few[np.argsort(calls[few], kind="stable")]]
-        sentences.append(f"Few calls, and so uncertain ancestry: {listed(worst)}.")
+        sentences.append(f"Few {calls_of(cohort)}, and so uncertain ancestry: {listed(worst)}.")
     if reference and reference.model == "structure":
         sentences.append(
             "These are maximum-likelihood estimates on the chains' mean frequencies. The references' bars are "

@@ -8,6 +8,7 @@ from whichk.app.figures.groups import line_up
 from whichk.app.figures.order import all_rows, are_references, screen_lineup
 from whichk.app.reports import check_words, placing_words
 from whichk.app.reports.base import Table, View, render
+from whichk.app.reports.kind_words import calls_of
 from whichk.app.reports.legend import legend_of, styled
 from whichk.app.reports.methods import methods
 from whichk.core.analysis import Placement
@@ -68,7 +69,12 @@ def people(placement: Placement, rows: NDArray[np.intp]) -> Table:
         return f"{q[row, cluster]:.2f}{within}"
 
     groups = [cohort.labels] if cohort.labels else []
-    header = ["Individual", *["Group"] * len(groups), "Calls", *placing_words.cluster_names(placement, k)]
+    header = [
+        "Individual",
+        *["Group"] * len(groups),
+        calls_of(cohort).capitalize(),
+        *placing_words.cluster_names(placement, k),
+    ]
     cells = [
         [
             *(column[row] for column in (cohort.samples, *groups)),

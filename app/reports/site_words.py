@@ -127,7 +127,7 @@ def findings(analysis: Analysis) -> list[str]:
 def copies_drawn(analysis: Analysis) -> str:
     """The number of gene copies to which allelic richness was rarefied. Empty if no group has two individuals."""
     low, high = analysis.groups.copies if analysis.groups else (0, 0)
-    return f"{high} gene copies" + f" (down to {low} at loci with missing calls)" * (low < high) if high else ""
+    return f"{high} gene copies" + f" (down to {low} at loci with missing data)" * (low < high) if high else ""
 
 
 def methods(analysis: Analysis) -> list[str]:

@@ -1,35 +1,30 @@
-"""While STRUCTURE's chains run, maximum-likelihood fits stand in for the Ks whose chains have not ended."""
-
-from dataclasses import replace
+"""Sentences that say which bars are from STRUCTURE's chains, and which are maximum-likelihood fits in their place."""
 
 from whichk.core.analysis import Analysis
 
-BEFORE_CHAINS = "These bars are maximum-likelihood fits. STRUCTURE's chains are running, and replace them K by K."
+MARK = "ML"  # the tag of a maximum-likelihood fit's K, on the ladder and on the bars
 
 
-def with_stand_ins(so_far: Analysis, preview: Analysis | None) -> tuple[Analysis, str]:
-    """The analysis to show, and a note that says which of its Ks are of which method.
+def while_running(analysis: Analysis) -> str:
+    """The note above the bars of a running fit. Empty unless STRUCTURE's model has some bars."""
+    if not analysis.stand_ins:
+        return f"STRUCTURE's chains have ended up to K = {max(analysis.fits)}." if analysis.sampling else ""
+    return f"{_methods_of_the_bars(analysis)} The chains are running, and replace them K by K."
 
-    `preview` is the maximum-likelihood analysis that came before the chains, if there was one.
-    """
-    if preview is None:
-        return so_far, ""
-    ks = [k for k in preview.fits if k not in so_far.fits]
-    if not ks:
-        return so_far, f"These bars are from STRUCTURE's chains, which have ended up to K = {max(so_far.fits)}."
-    assert so_far.answer and so_far.lineage and preview.answer and preview.lineage
-    steps = (*so_far.answer.ladder, *(step for step in preview.answer.ladder if step.k in ks))
-    trees = {**so_far.lineage.trees, **{k: tree for k, tree in preview.lineage.trees.items() if k in ks}}
-    shown = replace(
-        so_far,
-        fits={**so_far.fits, **{k: preview.fits[k] for k in ks}},
-        fst={**so_far.fst, **{k: preview.fst[k] for k in ks}},
-        answer=replace(so_far.answer, ladder=steps),
-        lineage=replace(so_far.lineage, trees=trees),
-    )
-    if ks[0] <= 2:
-        return shown, BEFORE_CHAINS
-    return shown, (
-        f"The bars up to K = {ks[0] - 1} are from STRUCTURE's chains. The others are maximum-likelihood fits, which "
-        "the chains replace as they end."
+
+def after_a_stop(analysis: Analysis) -> str:
+    """The same note for a stopped fit. Empty if every K has ended its chains."""
+    if not analysis.stand_ins:
+        return ""
+    return f"{_methods_of_the_bars(analysis)} The chains replace them if the fit goes on."
+
+
+def _methods_of_the_bars(analysis: Analysis) -> str:
+    first, last = analysis.stand_ins[0], analysis.stand_ins[-1]
+    if first == 1 or first == 2 <= analysis.k:  # K = 1 is drawn only where it is the answer
+        return f"These bars are maximum-likelihood fits ({MARK}), in place of STRUCTURE's chains."
+    ks = f"K = {first}" if first == last else f"K = {first} to {last}"
+    return (
+        f"The bars up to K = {first - 1} are from STRUCTURE's chains, and those at {ks} are maximum-likelihood fits "
+        f"({MARK})."
     )

@@ -29,10 +29,15 @@ def lines(result: Result) -> list[str]:
 
 def so_far(analysis: Analysis) -> list[str]:
     """The first part of `lines`, for a running analysis. Later calls only add lines, so each is printed once."""
+    return [*before_the_ladder(analysis), *_ladder(analysis)]
+
+
+def before_the_ladder(analysis: Analysis) -> list[str]:
+    """The lines that need no fit: the notes, the checks and the answer."""
     checks = check_words.findings(analysis.checks, analysis.cohort) if analysis.checks else []
     first = [*analysis.cohort.notes, *filter(None, [placing_words.nesting(analysis)]), *checks]
     early = [answer_words.on_the_fit(analysis)] if _fit_note_is_known_early(analysis) else []
-    return [*first, *[""] * bool(first), answer_words.headline(analysis)[0], *early, *_ladder(analysis)]
+    return [*first, *[""] * bool(first), answer_words.headline(analysis)[0], *early]
 
 
 def _fit_note_is_known_early(analysis: Analysis) -> bool:

@@ -57,6 +57,7 @@ def project(
             fits |= place(data, {k: fitted.fits[k].p if whole else fitted.fits[k].p[:, columns] for k in ks})
         fits = {k: replace(fit, clusters=fitted.fits[k].clusters) for k, fit in fits.items()}
         qs, cohort = {k: fit.q for k, fit in fitted.fits.items()}, fitted.cohort
+        model = "admixture" if isinstance(fitted, Analysis) and fitted.k in fitted.stand_ins else fitted.options.model
         return Placement(
             Cohort.of(data),
             options,
@@ -66,7 +67,7 @@ def project(
             n_calls,
             np.zeros(data.n_samples, bool),
             fitted.names if isinstance(fitted, Placement) else (),
-            Reference(fitted.name, cohort.samples, cohort.labels, qs, fitted.options.model or "", matching),
+            Reference(fitted.name, cohort.samples, cohort.labels, qs, model or "", matching),
             intervals=resampling.bootstrap(data, fits, options.bootstrap, seed, reference=qs),
         )
 

@@ -143,6 +143,7 @@ class Analysis(Shared):
     groups: Groups | None = field(default=None, repr=False)  # where there are labels
     individuals: Individuals | None = field(default=None, repr=False)
     cv_every: int = 1  # each fold of the cross-validation took one locus in this many
+    stand_ins: tuple[int, ...] = ()  # the Ks that have a maximum-likelihood fit, since their chains had not ended
     finished: bool = True  # or else it is still growing or was stopped, and `fits` may end below Kmax
 
     @property
@@ -153,6 +154,11 @@ class Analysis(Shared):
     def kmax(self) -> int:
         """Where the fits end, or were to end."""
         return self.options.kmax if self.options.kmax and not self.finished else max(self.fits)
+
+    @property
+    def reach(self) -> tuple[int, int]:
+        """How far the fit has come, for comparing two attempts: its number of Ks, and then how many are final."""
+        return len(self.fits), len(self.fits) - len(self.stand_ins)
 
     @property
     def finer_kmax(self) -> int | None:

@@ -40,6 +40,7 @@ from whichk.core.analysis.result import Analysis, Cohort, Residuals
 from whichk.core.analysis.selected import selected
 from whichk.core.analysis.set_aside import Trimmed
 from whichk.core.analysis.sites import with_sites, without_outdated
+from whichk.core.analysis.stand_ins import with_stand_ins
 from whichk.core.answer.components import principal_components
 from whichk.core.answer.count import Examination, examine
 from whichk.core.choose import CRITERIA, Selection
@@ -91,7 +92,8 @@ def analyse(
     `executor` runs the starts and folds, or the chains.
 
     The rest are for STRUCTURE's model. `store` and `watch` are as in `fit_structure`. Before chains that take more
-    than moments, `preview` is called with an unfinished maximum-likelihood analysis up to the answer.
+    than moments, `preview` is called with an unfinished maximum-likelihood analysis up to the answer. After
+    Ctrl-C, its fits stand in for the Ks whose chains had not ended.
     """
     data = as_genotypes(data)
     options = replace(options, **changes) if options else options_for(data, **changes)
@@ -99,6 +101,7 @@ def analyse(
     if options.model == "structure":
         check_samplable(data)
     latest: Analysis | None = None
+    previewed: Analysis | None = None
 
     def publish(analysis: Analysis) -> None:
         nonlocal latest
@@ -107,19 +110,24 @@ def analyse(
         if follow and not analysis.finished:
             follow(analysis)
 
+    def show_preview(analysis: Analysis) -> None:
+        nonlocal previewed
+        assert preview
+        preview(previewed := analysis)
+
     def show_estimates(so_far: StructureRuns) -> None:
         assert watch and latest
         watch(compare(so_far, known={"held_out": latest.selection.choices["held_out"]}))
 
     run = partial(run_chains, executor=executor, store=store, watch=show_estimates if watch else None)
-    sampler = SamplerHooks(run, publish, preview)
+    sampler = SamplerHooks(run, publish, show_preview if preview else None)
     try:
         with working(threads=threads), handing_to(executor if options.model == "admixture" else None):
             for analysis in _stages(data, options, earlier, sampler):
                 publish(analysis)
     except KeyboardInterrupt:
-        if latest and latest.fits:
-            raise Interrupted(latest) from None
+        if latest and (stopped := with_stand_ins(latest, previewed)).fits:
+            raise Interrupted(stopped) from None
         raise
     assert latest
     return latest

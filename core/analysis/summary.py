@@ -59,6 +59,7 @@ def _of_analysis(analysis: Analysis) -> dict[str, Any]:
         "ploidy": cohort.ploidy,
         "kind": cohort.kind,
         "unfinished": None if analysis.finished else {"k": max(analysis.fits), "kmax": analysis.kmax},
+        "stand_ins": analysis.stand_ins,
         "nested": analysis.nested and asdict(analysis.nested),
         "answer": analysis.answer and asdict(analysis.answer),
         "tree": _of_tree(tree) if (tree := analysis.trees.get(analysis.k)) else None,

@@ -16,7 +16,7 @@ from whichk.core.data.genotypes import Genotypes
 from whichk.core.runtime.scheduler import progress
 
 FEWEST_ROWS, FEWEST_LOCI = 6, 4
-FEW_INDIVIDUALS = f"There are fewer than {FEWEST_ROWS} individuals with enough calls."
+FEW_INDIVIDUALS = f"There are fewer than {FEWEST_ROWS} individuals with enough data."
 FEW_UNRELATED = f"There are fewer than {FEWEST_ROWS} unrelated individuals."
 FEW_LOCI = f"There are fewer than {FEWEST_LOCI} loci that vary enough."
 

@@ -29,7 +29,7 @@ criterion(
 @criterion(
     "Cross-validation",
     "CV error",
-    "Takes the K that best predicts masked calls. Weak structure predicts little.",
+    "Takes the K that best predicts masked genotypes. Weak structure predicts little.",
     wins="lowest",
     digits=5,
     curve="CV error",
@@ -76,7 +76,7 @@ def aic(evidence: Evidence) -> Choice:
 @criterion(
     "BIC",
     "BIC",
-    "Charges log(calls) per parameter: a heavy price, since each cluster adds N + L of them.",
+    "Charges log(genotypes) per parameter: a heavy price, since each cluster adds N + L of them.",
     wins="lowest",
     digits=0,
 )

@@ -1,5 +1,6 @@
 """Each sentence on data where it is true. On all the other data, it must not appear."""
 
+import html
 import re
 from dataclasses import replace
 from functools import cache
@@ -197,7 +198,9 @@ def test_the_headline_ladder_methods_and_summary_give_the_doubt_that_was_measure
     if len(answer.support) > 1:
         likeliest = max(answer.support, key=answer.support.get)
         assert f"{likeliest} in {percent(answer.support[likeliest])} of resamples" in headline
-        assert show(found).html.count('class="small support"') == len(answer.support)
+        cells = re.findall(r'data-k="(\d+)".*\s*<td>.*class="small support"[^>]*>([^<]*)<', show(found).html)
+        expected = {str(k): f"(in {percent(share)} of resamples)" for k, share in answer.support.items()}
+        assert {k: html.unescape(text) for k, text in cells} == expected
         assert f"K ranged from {min(answer.support)} to {max(answer.support)}" in methods(found).paragraph
 
 

@@ -101,7 +101,7 @@ def test_labels_reach_a_running_fit_and_what_is_kept_of_it(workspace, files):
     task = workspace.tasks[State.FITTING]
     settle(drop(workspace, *files["pops"]), but=State.FITTING)
     assert workspace.tasks[State.FITTING] is task
-    assert workspace.running_fit.to_show()[0].answer.ladder[0].sides[0].parts[0].group == "site 0"
+    assert workspace.running_fit.to_show().answer.ladder[0].sides[0].parts[0].group == "site 0"
     workspace.stop()
     assert settle(workspace).outcome.result.cohort.labels[0] == "site 0" and workspace.outcome.view == "3 Ks"
 

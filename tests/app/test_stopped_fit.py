@@ -119,3 +119,21 @@ def test_a_pipe_gets_the_answer_while_the_fit_runs_and_a_signal_then_leaves_a_re
         process.stdout.close()  # as Ctrl-C ends `tee` too
         process.send_signal(stop)
     assert process.returncode == 130 and 3 <= max(load(tmp_path).fits) < 30
+
+
+@pytest.mark.parametrize("slow_from", [3, 4])
+def test_the_preview_page_is_never_announced_inside_the_ladder(fit, bed, tmp_path, monkeypatch, slow_from):
+    """A rerun learns that it is slow only with the Ks that it keeps, here 3. A fit may also prove slow later."""
+    said, follow = [], fit_progress.Narrator.follow
+
+    def following(narrator, analysis):
+        monkeypatch.setattr(fit_progress, "PREVIEW_AFTER", 0 if len(analysis.fits) >= slow_from else float("inf"))
+        follow(narrator, analysis)
+
+    assert fit(stop=3) == 130
+    monkeypatch.setattr(fit_progress, "tell", lambda text, stream: said.extend(text.split("\n")))
+    monkeypatch.setattr(fit_progress.Narrator, "follow", following)
+    assert main(["fit", str(bed), "--out", str(tmp_path), "--cv", "0"]) == 0
+    top = next(row for row, line in enumerate(said) if line.startswith(" K  share"))
+    assert [line[:2] for line in said[top + 1 : top + 5]] == [" 2", " 3", " 4", " 5"]
+    assert [row < top for row, line in enumerate(said) if "bars appear" in line] == [True] * (slow_from == 3)

@@ -154,7 +154,7 @@ def test_a_bad_value_is_named_and_the_others_hold(visit):
 def test_a_criterion_shows_its_curve_and_what_it_assumes(visit):
     page = settled(visit())
     page.click(".chip:has-text('Cross-validation')")
-    expect(page.locator(".assumes")).to_contain_text("masked calls")
+    expect(page.locator(".assumes")).to_contain_text("masked genotypes")
     errors = answer(Question.of(ExploreSettings()), final=True).ancestry.selection.choices["cv"].values
     page.mouse.move(*place(page, "CV error", 3, errors[3]), steps=2)
     expect(page.locator(".bk-tooltip-content")).to_contain_text(f"{errors[3]:.5f}".rstrip("0") + " CV error")

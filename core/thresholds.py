@@ -7,11 +7,13 @@ docs/held-out.md describes the method.
 
 # Shared by all tests
 CRITICAL = 3.5  # standard errors, or Tracy–Widom units. Noise exceeds it less than once in a thousand tests
+SUPPORTING = 2.0  # standard errors, for a margin or a second condition of a test that has a stricter one
 MOSTLY = 0.5  # the share from which one thing is said to explain another; its inverse is "twice as much"
 PARTLY = 0.25  # the share from which one thing is said to have a part in another
 
 # Markers
 FEWEST_CALLS = 0.1  # of the median call rate. An individual below it shares too few loci with others to be compared
+LOW_CALL_RATE = 0.5  # of the median call rate. An individual below it is named in the findings, but is still used
 FEWEST_COPIES = 3  # of an allele. Singletons and doubletons say nothing of groups
 RAREST = 0.01  # rarer alleles are scaled as if they had this frequency, so that no single call weighs too much
 NEAR_COPY = 0.2  # the r² from which two loci count as linked, as in the usual pruning
@@ -24,6 +26,13 @@ DUPLICATE, FIRST_DEGREE, SECOND_DEGREE, THIRD_DEGREE = (2 ** -(degree + 1.5) for
 INBRED_LINES = 0.8  # the inbreeding from which diploids have too few heterozygotes for KING, and count as lines
 CLONE = 10.0  # how many times closer than to anybody else two lines are if they differ only by errors of calling
 SAME_HAPLOTYPE = 0.95  # the least chance that a line of a cross keeps its parent from one variable SNP to the next
+CROSS_SPREAD = 0.07  # how much the distances within a cross may vary beyond their errors, as a share of their mean
+CROSS_NOISE = 1.5  # a factor on those distances' jackknife variance, since a chromosome may run on into the next block
+CROSS_CRITICAL = 3.0  # standard errors by which the distances' variance must exceed its expectation to rule out a cross
+# Kinship between neighbours is put down to false heterozygotes only if all but this share of individuals have at least
+# half of its median. Errors affect everybody, and families only their members. It is one standard deviation's tail.
+UNAFFECTED = 0.16
+REGRADING = 2.0  # the log odds with which a lone pair's own likelihood overrules the degree that its sibship gives it
 SIBSHIP = 5.0  # the log odds that a sibship needs against chance, after allowing for the ways to pick its members
 MEMBER = 1.5  # the log odds that each member needs, and that a sibship needs against a population of its own
 

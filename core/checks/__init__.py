@@ -1,4 +1,4 @@
-"""Checks of a sample: linked regions, relatives and missing calls. `survey` runs them in their order."""
+"""Checks of a sample: missing calls, linked regions and relatives. `survey.survey` runs them in that order."""
 
 from typing import TYPE_CHECKING
 

@@ -18,7 +18,7 @@ Keys = NDArray[np.uint32]
 
 
 class Fingerprints(NamedTuple):
-    """Hashes of the calls. Sorting by them gives an order that is as good as a random one."""
+    """A hash of each individual's calls and of each column's. Sorting by them is as good as a random order."""
 
     individuals: Keys  # N
     columns: Keys  # one for each column of the calls
@@ -34,7 +34,10 @@ def scrambled(values: NDArray[np.integer]) -> Keys:
 
 
 def minor_copies(data: Genotypes) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """For each column, the copies of its rarer allele, and +1 if it counts that allele, −1 if the other, 0 in a tie."""
+    """For each column, the copies of its minor allele, and a sign for the allele that the column counts.
+
+    The sign is +1 if the column counts the minor allele, −1 if it counts the major one, and 0 in a tie.
+    """
     copies = data.copies
     if data.doses:
         minor = np.rint(np.minimum(data.frequency, 1 - data.frequency) * copies).astype(np.int64)
@@ -44,7 +47,7 @@ def minor_copies(data: Genotypes) -> tuple[NDArray[np.int64], NDArray[np.int64]]
 
 
 def fingerprints(data: Genotypes) -> Fingerprints:
-    """An individual's hash sums a number for each of its calls, and a column's sums its carriers' hashes.
+    """Hash the calls. An individual's hash sums a number for each call, and a column's sums its carriers' hashes.
 
     Calls are named by their copies of the minor allele. Columns that do not vary are passed over, since only some
     formats keep them.
@@ -54,14 +57,14 @@ def fingerprints(data: Genotypes) -> Fingerprints:
     for call, dose in enumerate((1 - sign, 3, 1 + sign)):  # for no copy, a heterozygote, and all copies
         values[call] = scrambled((data.called << 32) + 4 * minor + dose) * (minor > 0) | (minor > 0)
     individuals, columns = np.zeros(data.bits.words.shape[2], np.uint32), np.zeros(len(minor), np.uint32)
-    _add_up(data.bits.words, values, individuals, columns, False)
+    _sum_hashes(data.bits.words, values, individuals, columns, False)
     individuals = scrambled(individuals)
-    _add_up(data.bits.words, values, individuals, columns, True)
+    _sum_hashes(data.bits.words, values, individuals, columns, True)
     return Fingerprints(individuals[: data.n_samples], scrambled(columns))
 
 
 def group_keys(keys: Keys, starts: Indices) -> Keys:
-    """For each column, a hash of the run of columns that it lies in. The runs begin at `starts`."""
+    """For each column, one hash of its whole locus or chromosome. `starts` has the first column of each of those."""
     sums = np.add.reduceat(keys, starts, dtype=np.uint32) if len(starts) else keys
     return np.repeat(scrambled(sums), np.diff(starts, append=len(keys)))
 
@@ -74,8 +77,11 @@ def ranks(order: Indices) -> Indices:
 
 
 @kernel
-def _add_up(words: Words, values: Keys, individuals: Keys, columns: Keys, by_column: bool) -> None:
-    """Add each call's value to its individual's sum or, times that sum, to its column's. A missing call adds 0."""
+def _sum_hashes(words: Words, values: Keys, individuals: Keys, columns: Keys, by_column: bool) -> None:
+    """Add each call's entry of `values` (3 × columns) to its individual's sum. A missing call adds 0.
+
+    With `by_column`, sum the entries for each column instead, each multiplied by its individual's hash.
+    """
     for column in range(len(columns)):
         tile, flag, total = column // TILE, np.uint32(1 << column % TILE), np.uint32(0)
         none, one, every = values[0, column], values[1, column], values[2, column]

@@ -13,22 +13,23 @@ from numpy.typing import NDArray
 from whichk.core import thresholds
 from whichk.core.checks.bits import CALLED, Indices, individual_planes, pair_counts
 from whichk.core.checks.canonical import ranks
-from whichk.core.checks.findings import Link, Links, as_links
+from whichk.core.checks.findings import DUPLICATE_KINSHIP, SIBLING_KINSHIP, Link, Links, as_links
 from whichk.core.checks.king import BLOCKS, King, ratio_of_blocks
 from whichk.core.checks.markers import Floats
 from whichk.core.checks.similarity import Similarity
-from whichk.core.checks.tight import branches, copies
+from whichk.core.checks.tight import branches, redundant_duplicates
 from whichk.core.data.genome import genome_order
 from whichk.core.data.genotypes import Genotypes
 
 MOST_LINES = 64  # a larger group is tested on this many of its members
 FEWEST_VARIABLE = 2 * BLOCKS  # segregating SNPs that a test needs: two for each block of the jackknife
+MOST_RETAINED = 0.99  # a cap on the share of diversity that a group retains, which keeps the odds of that share finite
 
 Calls = NDArray[np.int8]
 
 
 def _homozygous(data: Genotypes, rows: Indices, columns: Indices) -> Calls:
-    """Rows × columns of 1 and −1, with 0 for a missing call or a heterozygote."""
+    """Rows × columns: 1 for the counted allele, −1 for the other, and 0 for a missing call or a heterozygote."""
     calls = data.block(rows[:MOST_LINES], columns)
     return (calls == data.ploidy).astype(np.int8) - (calls == 0)
 
@@ -41,22 +42,30 @@ def _differences(a: Calls, b: Calls) -> tuple[Floats, Floats]:
 
 
 def is_cross(data: Genotypes, rows: Indices, columns: Indices) -> bool:
-    """Whether these three or more lines are the progeny of two parents."""
+    """Whether the three or more lines in `rows` are the progeny of two parents, judged at `columns`.
+
+    The lines must be equally distant from each other. They must also either show their parents' haplotypes as long
+    tracts, or have frequencies of one half at the SNPs that segregate.
+    """
     calls = _homozygous(data, rows, columns)
-    ones, zeros = (calls > 0).sum(0), (calls < 0).sum(0)
-    varies = (ones > 0) & (zeros > 0)
+    n_counted, n_other = (calls > 0).sum(0), (calls < 0).sum(0)
+    varies = (n_counted > 0) & (n_other > 0)
     if varies.sum() < FEWEST_VARIABLE:
         return False
     order, chromosome = genome_order(data.loci)
-    along = np.argsort(ranks(order)[columns])
+    by_position = np.argsort(ranks(order)[columns])
     if not data.loci.by_allele and _has_haplotype_tracts(
-        calls[:, along[varies[along]]], chromosome[columns[along[varies[along]]]]
+        calls[:, by_position[varies[by_position]]], chromosome[columns[by_position[varies[by_position]]]]
     ):
-        return _equally_apart(calls[:, along])
-    called, p = np.maximum(ones + zeros, 2), data.frequency[columns]
-    diversity = np.sum(ones * zeros / called / (called - 1))
-    retained = 2 * diversity / np.sum((ones * (1 - p) + zeros * p) / called)
-    return len(calls) >= 4 and _segregates_at_one_half(ones, zeros, min(retained, 0.99)) and _equally_apart(calls)
+        return _equally_apart(calls[:, by_position])
+    called, p = np.maximum(n_counted + n_other, 2), data.frequency[columns]
+    diversity = np.sum(n_counted * n_other / called / (called - 1))
+    retained = 2 * diversity / np.sum((n_counted * (1 - p) + n_other * p) / called)
+    return (
+        len(calls) >= 4
+        and _segregates_at_one_half(n_counted, n_other, min(retained, MOST_RETAINED))
+        and _equally_apart(calls)
+    )
 
 
 def _equally_apart(calls: Calls) -> bool:
@@ -67,35 +76,37 @@ def _equally_apart(calls: Calls) -> bool:
     """
     first, second = np.triu_indices(len(calls), 1)
     distance, error = ratio_of_blocks(*(each[:, first, second] for each in _differences(calls, calls)))
-    kept = np.argsort(distance)[: -1 if len(calls) > 4 else None]
-    noise = 1.5 * np.mean(error[kept] ** 2)  # a chromosome may run on into the next block
-    return bool(
-        distance[kept].var(ddof=1) < noise * (1 + 3 * np.sqrt(2 / (len(kept) - 1))) + (0.07 * distance.mean()) ** 2
-    )
+    tested = np.argsort(distance)[: -1 if len(calls) > 4 else None]
+    noise = thresholds.CROSS_NOISE * np.mean(error[tested] ** 2)
+    most_by_chance = noise * (1 + thresholds.CROSS_CRITICAL * np.sqrt(2 / (len(tested) - 1)))
+    return bool(distance[tested].var(ddof=1) < most_by_chance + (thresholds.CROSS_SPREAD * distance.mean()) ** 2)
 
 
 def _has_haplotype_tracts(calls: Calls, chromosome: Indices) -> bool:
     """Whether neighbouring segregating SNPs of a chromosome divide the lines in the same way."""
     both = (calls[:, 1:] * calls[:, :-1])[:, np.diff(chromosome) == 0]
     shared = np.abs(both).sum(0)
-    same = (np.abs(both.sum(0)) == shared)[shared >= 3]
-    return len(same) >= FEWEST_VARIABLE and float(same.mean()) > max(thresholds.SAME_HAPLOTYPE ** len(calls), 0.5)
+    same = (np.abs(both.sum(0)) == shared)[shared >= 3]  # two lines can be divided in only one way
+    return len(same) >= FEWEST_VARIABLE and float(same.mean()) > max(
+        thresholds.SAME_HAPLOTYPE ** len(calls), thresholds.MOSTLY
+    )
 
 
-def _segregates_at_one_half(ones: Indices, zeros: Indices, retained: float) -> bool:
+def _segregates_at_one_half(n_counted: Indices, n_other: Indices, retained: float) -> bool:
     """Whether the segregating SNPs have frequencies of one half, as in a cross.
 
     The statistic is the mean of (pq)² over the mean of pq, which is 1/4 in a cross. It must clearly exceed the most
     that drift can give in a population that has `retained` this share of its diversity. That maximum arises if every
     frequency began at one half, or else once frequencies have spread evenly.
     """
-    called = ones + zeros
-    pq = (called >= 4) * ones * zeros / np.maximum(called * (called - 1), 1)
-    pq_squared = pq * (ones - 1) * (zeros - 1) / np.maximum((called - 2) * (called - 3), 1)
+    called = n_counted + n_other
+    # Both estimates are unbiased, which for (pq)² takes four calls.
+    pq = (called >= 4) * n_counted * n_other / np.maximum(called * (called - 1), 1)
+    pq_squared = pq * (n_counted - 1) * (n_other - 1) / np.maximum((called - 2) * (called - 3), 1)
     sums = (np.array([block.sum() for block in np.array_split(each, BLOCKS)]) for each in (pq_squared, pq))
     statistic, error = ratio_of_blocks(*sums)
     most_by_drift = (1 - 1 / (max(retained / (1 - retained), 2) + 3)) / 4
-    return bool(statistic > (most_by_drift + 0.25) / 2 and statistic > most_by_drift + 2 * error)
+    return bool(statistic > (most_by_drift + 0.25) / 2 and statistic > most_by_drift + thresholds.SUPPORTING * error)
 
 
 def lines_stand_apart(data: Genotypes, family: Indices, others: Indices, columns: Indices) -> bool:
@@ -108,19 +119,22 @@ def lines_stand_apart(data: Genotypes, family: Indices, others: Indices, columns
     within, error = ratio_of_blocks(*(each[:, *pairs].sum(1) for each in _differences(calls, calls)))
     across = ratio_of_blocks(*(each.sum(1) for each in _differences(calls, _homozygous(data, others, columns))))[0]
     return bool(
-        across.mean() > 2 * (within + 2 * error) * (1 + 2 * thresholds.THIRD_DEGREE) and across.min() > 2 * within
+        across.mean() > 2 * (within + thresholds.SUPPORTING * error) * (1 + 2 * thresholds.THIRD_DEGREE)
+        and across.min() > 2 * within
     )
 
 
 def find_crosses(king: King, similarity: Similarity, clones: Links) -> Links:
-    """The largest groups of haploids or inbred lines that are siblings. Each clone takes part through one member."""
-    similarity = similarity.among(np.flatnonzero(~np.isin(similarity.rows, copies(clones, king.markers.rank))))
+    """Links within the largest groups of haploids or inbred lines that are siblings. A clone counts as one line."""
+    similarity = similarity.among(
+        np.flatnonzero(~np.isin(similarity.rows, redundant_duplicates(clones, king.markers.rank)))
+    )
     links = Links()
     for places, _, _ in reversed(list(branches(similarity)) if len(similarity.rows) > 3 else []):
         pairs = itertools.combinations(np.sort(similarity.rows[places]).tolist(), 2)
         pair, data = next(pairs), king.markers.data
         if len(places) > 2 and pair not in links and is_cross(data, similarity.rows[places], king.columns):
-            links |= dict.fromkeys([pair, *pairs], Link(0.25, "cross"))
+            links |= dict.fromkeys([pair, *pairs], Link(SIBLING_KINSHIP, "cross"))
     return links
 
 
@@ -134,15 +148,18 @@ def find_clones(king: King, similarity: Similarity) -> Links:
     np.fill_diagonal(distance, np.inf)
     quarter, planes = len(rows) // 4, individual_planes(king.markers.data, rows, king.columns)
     links = Links()
+    # Only those whose nearest neighbour is much nearer than the nearest quarter of the sample can have a clone.
     for place in np.flatnonzero(
         distance.min(1) < thresholds.MOSTLY * np.partition(distance, quarter, axis=1)[:, quarter]
     ):
         others = np.flatnonzero(rows != rows[place])
         mismatches = pair_counts(planes, np.full(len(others), place), others)[0]
         shared = np.bitwise_count(planes[place, CALLED] & planes[others, CALLED]).sum(1)
-        mismatch_rate = (mismatches + 4) / (shared + 1)  # a few calls in common prove nothing
+        mismatch_rate = (mismatches + 4) / (shared + 1)  # a mismatch (2²) is added, as a few calls prove nothing
         nearest = np.argsort(mismatch_rate, kind="stable")[: quarter + 1]
         if len(jumps := np.flatnonzero(thresholds.CLONE * mismatch_rate[nearest[:-1]] < mismatch_rate[nearest[1:]])):
-            copies = rows[others[nearest[: jumps[0] + 1]]]
-            links |= as_links(np.full(len(copies), rows[place]), copies, np.full(len(copies), 0.5), "identity")
+            clones = rows[others[nearest[: jumps[0] + 1]]]
+            links |= as_links(
+                np.full(len(clones), rows[place]), clones, np.full(len(clones), DUPLICATE_KINSHIP), "identity"
+            )
     return links

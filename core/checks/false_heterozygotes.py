@@ -1,6 +1,7 @@
-"""The kinship that errors of reading give to a whole population.
+"""The false kinship that sequencing errors give to all members of a population.
 
-Errors that the calls do not allow for invent heterozygotes, and KING takes too many heterozygotes for kinship.
+Errors that the genotype caller did not allow for create false heterozygotes. KING-robust kinship rises with
+heterozygosity, so any two members of one population then look related.
 """
 
 from dataclasses import replace
@@ -11,23 +12,25 @@ import numpy as np
 from whichk.core import thresholds
 from whichk.core.checks.king import MOST_MEMBERS, King
 from whichk.core.checks.similarity import Similarity
-from whichk.core.checks.tight import HOSTS
+from whichk.core.checks.tight import NEIGHBOURS
 
 AnyKing = TypeVar("AnyKing", bound=King)
 
 
-def with_false_kinship(king: AnyKing, alike: Similarity) -> AnyKing:
-    """Set `false_kinship` to what is usual between neighbours, if nearly everybody shows it and it is not siblings'.
+def with_false_kinship(king: AnyKing, similarity: Similarity) -> AnyKing:
+    """`king`, with `false_kinship` set to the median kinship between neighbours if errors seem to cause it.
 
-    Neighbours are those who resemble the same others, so that a pair's own noise has no say in their choice.
+    Errors are blamed if nearly everybody shows that kinship, and it is below the first degree. An individual's
+    neighbours are those whose similarities to everybody else are most like its own. So a pair's own noise does not
+    decide whether they are neighbours.
     """
-    profiles = alike.mean.copy()
+    profiles = similarity.mean.copy()
     np.fill_diagonal(profiles, 0)
-    some, count = np.arange(len(profiles))[:MOST_MEMBERS], min(HOSTS, len(profiles) - 1)
-    distances = np.einsum("ij,ij->i", profiles, profiles) - 2 * profiles[some] @ profiles.T
-    distances[some, some] = np.inf
+    tested, count = np.arange(len(profiles))[:MOST_MEMBERS], min(NEIGHBOURS, len(profiles) - 1)
+    distances = np.einsum("ij,ij->i", profiles, profiles) - 2 * profiles[tested] @ profiles.T
+    distances[tested, tested] = np.inf
     neighbours = np.argsort(distances, axis=1, kind="stable")[:, :count]
-    kinship = king.of_pairs(alike.rows[some.repeat(count)], alike.rows[neighbours.ravel()])[0]
-    low, usual = np.quantile(np.median(kinship.reshape(-1, count), 1), [0.16, 0.5])
-    is_false = 0 < thresholds.MOSTLY * usual < low and usual < thresholds.FIRST_DEGREE
-    return replace(king, false_kinship=float(usual)) if is_false else king
+    kinship = king.of_pairs(similarity.rows[tested.repeat(count)], similarity.rows[neighbours.ravel()])[0]
+    low, median = np.quantile(np.median(kinship.reshape(-1, count), 1), [thresholds.UNAFFECTED, 0.5])
+    is_false = 0 < thresholds.MOSTLY * median < low and median < thresholds.FIRST_DEGREE
+    return replace(king, false_kinship=float(median)) if is_false else king

@@ -6,25 +6,33 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-# How relatives are sought: by KING-robust kinship; by the likelihood of sibships, at a few loci with many alleles; or,
-# without heterozygotes, as groups that have only two haplotypes. Likelihoods and any ploidy take the kinship of doses.
+# How relatives are sought. "kinship": by KING-robust kinship. "likelihood": by the likelihood of sibships, at a few
+# loci with many alleles. "haplotypes": as groups with only two haplotypes, among haploids and inbred lines. "doses": by
+# the kinship of dose_kinship.py, for genotype likelihoods, dominant bands, and polyploid or mixed ploidy.
 Method = Literal["kinship", "likelihood", "haplotypes", "doses"]
 
 
-# Which test found a pair: its own KING-robust kinship; that of a tight group as a whole; the likelihood of a sibship;
-# the two haplotypes of a cross; nearly identical calls, where there are no heterozygotes; or the kinship of doses.
+# Which test found a pair. "king": its own KING-robust kinship. "group": the kinship of a tight group as a whole.
+# "sibship": the likelihood of a sibship. "cross": the two haplotypes of a cross. "identity": nearly identical calls,
+# where there are no heterozygotes. "dose": the kinship of dose_kinship.py.
 Test = Literal["king", "group", "sibship", "cross", "identity", "dose"]
 
 
+DUPLICATE_KINSHIP, SIBLING_KINSHIP, HALF_SIBLING_KINSHIP = 0.5, 0.25, 0.125  # expected values, without inbreeding
+
+
 class Link(NamedTuple):
-    kinship: float  # as the test has it
+    """The evidence that two individuals are related."""
+
+    kinship: float  # as estimated by `test`
     test: Test
 
 
-Links = dict[tuple[int, int], Link]  # by the lower row and the higher
+Links = dict[tuple[int, int], Link]  # each key is a pair of rows, the lower first
 
 
 def as_links(first: NDArray[np.intp], second: NDArray[np.intp], kinships: NDArray[np.float64], test: Test) -> Links:
+    """A link for each pair of rows first[i] and second[i], with the kinship kinships[i]."""
     rows = zip(np.minimum(first, second).tolist(), np.maximum(first, second).tolist(), strict=True)
     return {pair: Link(value, test) for pair, value in zip(rows, kinships.tolist(), strict=True)}
 
@@ -38,7 +46,7 @@ class Pair:
     kinship: float | None  # KING-robust on all loci, as PLINK 2 gives it; None without heterozygotes
     degree: int  # 0 for duplicates, twins and clones; 1 for siblings, or parent and child; 2; 3 for first cousins
     test: Test | None = None  # None in the results of releases that did not record it
-    estimate: float | None = None  # the kinship that this test gives the pair
+    estimate: float | None = None  # the pair's kinship as estimated by `test`
 
     @property
     def duplicate(self) -> bool:
@@ -50,7 +58,7 @@ class Region:
     """A run of linked loci that is strong enough to take a principal component, or a cluster, by itself."""
 
     chromosome: str | None
-    last_chromosome: str | None  # another one only where the run goes on over neighbouring contigs
+    last_chromosome: str | None  # differs from `chromosome` only if the region spans neighbouring contigs
     first_position: int | None
     last_position: int | None
     start: int  # its loci lie in range(start, stop), and fill it unless the file is unsorted
@@ -58,22 +66,27 @@ class Region:
     n_snps: int
     strength: float  # its axis's eigenvalue over the largest that the rest of the genome gives by chance
     inversion: bool  # whether its axis shows three groups, the middle one heterozygous
-    scores: NDArray[np.float64] = field(repr=False)  # N places on its own axis, with mean 0 and variance 1
+    scores: NDArray[np.float64] = field(repr=False)  # N scores on the region's axis, with mean 0 and variance 1
     scattered: bool = False  # whether its loci lie apart in the file, as on many short contigs
 
 
 @dataclass(frozen=True)
 class MissingAxis:
-    """A repeating axis on which an individual's place goes with its missing calls."""
+    """A significant principal axis on which individuals' scores are correlated with their missing calls."""
 
     axis: int  # its index in `Count.axes`
     follows: str  # "share": how many calls are missing; "pattern": which ones, as between libraries
-    correlation: float  # from 0 to 1; for a pattern, the root of the share of the eigenvalue that the pattern makes
-    artefact: bool  # whether it does so inside groups too, and is not counted; otherwise groups may just differ in both
+    # From 0 to 1; for a pattern, the square root of the share of the eigenvalue that the pattern explains.
+    correlation: float
+    # Whether the correlation holds within groups too. If so the axis is not counted toward K; if not, the groups may
+    # simply differ in both ancestry and missing calls.
+    artefact: bool
 
 
 @dataclass(frozen=True, eq=False)
 class Checks:
+    """The findings of all checks on one sample."""
+
     pairs: tuple[Pair, ...] = ()  # closest first
     families: tuple[tuple[int, ...], ...] = ()  # the connected sets of `pairs`, largest first
     set_aside: tuple[int, ...] = ()  # relatives whom the count of axes leaves out; some of each family stay

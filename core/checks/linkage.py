@@ -7,7 +7,7 @@ from whichk.core import thresholds
 from whichk.core.checks.bits import Indices, Planes, near_copies, pieces, r_squared
 from whichk.core.runtime.scheduler import spread
 
-WINDOW = 100  # neighbours among which a locus's near copies are sought
+WINDOW = 100  # neighbours among which a locus's near copies are sought: loci whose r² with it exceeds NEAR_COPY
 
 
 def neighbours_are_linked(planes: Planes, loci: Indices, chromosome: Indices, shuffled: Indices) -> bool:
@@ -26,23 +26,24 @@ def neighbours_are_linked(planes: Planes, loci: Indices, chromosome: Indices, sh
 
 
 def linkage_weights(planes: Planes, loci: Indices, chromosome: Indices, shuffled: Indices) -> NDArray[np.float64]:
-    """For each locus, one over the number of its near copies among its neighbours on the chromosome.
+    """For each locus, 1 / (1 + its summed r² with near copies among its neighbours on the chromosome).
 
-    Structure makes near copies too, but as many far away as close by. Only the excess close by is linkage.
+    Population structure also correlates loci, but as much far apart as close by. So the sum is taken over loci from all
+    over the genome too, and only the excess close by counts as linkage. The arguments are as above.
     """
     edges = np.flatnonzero(np.diff(chromosome, prepend=-1, append=-1))
     first, end = (np.repeat(each, np.diff(edges)) for each in (edges[:-1], edges[1:]))
     starts = np.maximum(np.minimum(np.arange(len(loci)) - WINDOW // 2, end - WINDOW), first)
-    stops, anywhere = np.minimum(starts + WINDOW, end), shuffled[:: -(-len(shuffled) // WINDOW)].copy()
-    weights, cuts = np.empty(len(loci)), (thresholds.NEAR_COPY, thresholds.CRITICAL**2)
+    stops, background = np.minimum(starts + WINDOW, end), shuffled[:: -(-len(shuffled) // WINDOW)].copy()
+    weights, cutoffs = np.empty(len(loci)), (thresholds.NEAR_COPY, thresholds.CRITICAL**2)
 
     def weigh(part: slice) -> None:
-        near = near_copies(planes, loci[part], loci, starts[part], stops[part], *cuts)
+        near = near_copies(planes, loci[part], loci, starts[part], stops[part], *cutoffs)
         linked = np.flatnonzero(near)
-        whole = np.zeros_like(linked), np.full_like(linked, len(anywhere))
-        far = near_copies(planes, loci[part][linked], anywhere, *whole, *cuts)
-        far *= (stops[part] - starts[part])[linked] / len(anywhere)
-        near[linked] -= far + 2 * np.sqrt(far)
+        whole = np.zeros_like(linked), np.full_like(linked, len(background))
+        far = near_copies(planes, loci[part][linked], background, *whole, *cutoffs)
+        far *= (stops[part] - starts[part])[linked] / len(background)
+        near[linked] -= far + thresholds.SUPPORTING * np.sqrt(far)
         weights[part] = 1 / (1 + np.maximum(near, 0))
 
     spread(weigh, pieces(len(loci), 1024))

@@ -27,7 +27,7 @@ Kind = Literal["clone", "full", "half"]
 
 
 @dataclass(frozen=True, eq=False)
-class Typed:
+class AlleleTable:
     """Genotypes as the alleles that each individual carries.
 
     Tables of allele frequencies are L × width, with a row for each locus. An allele is its index in such a table when
@@ -40,17 +40,17 @@ class Typed:
     nulls: Floats  # L frequencies of a null allele
 
     def counts(self, rows: Indices | NDArray[np.bool_]) -> Floats:
-        """These individuals' allele counts, L × width."""
-        found = np.bincount(self.alleles[:, rows].ravel(), minlength=self.seen.size)
-        return found.reshape(self.seen.shape) * self.seen.astype(float)
+        """The allele counts of `rows`, L × width."""
+        counts = np.bincount(self.alleles[:, rows].ravel(), minlength=self.seen.size)
+        return counts.reshape(self.seen.shape) * self.seen.astype(float)
 
     def frequencies(self, rows: Indices | NDArray[np.bool_]) -> Floats:
-        """These individuals' allele frequencies, L × width, with half a copy added to every allele."""
+        """The allele frequencies of `rows`, L × width, with half a copy added to every allele."""
         counts = self.counts(rows) + self.seen / 2
         return counts / counts.sum(1, keepdims=True)
 
 
-def typed_rows(data: Genotypes, rows: Indices, ploidy: int) -> Typed:
+def allele_table(data: Genotypes, rows: Indices, ploidy: int) -> AlleleTable:
     """The alleles of these rows. With a `ploidy` of 1, diploids are inbred lines whose heterozygotes count as missing.
 
     Loci and alleles are put in their canonical order, so that the frequent ties do not depend on the file's order.
@@ -65,7 +65,9 @@ def typed_rows(data: Genotypes, rows: Indices, ploidy: int) -> Typed:
     total = copies.cumsum(2, dtype=np.int8)
     called = total[:, :, -1] == ploidy
     places = np.array([np.where(called, (total > copy).argmax(2), width - 1) for copy in range(ploidy)])
-    return Typed(places + width * np.arange(len(seen)), called, seen, np.full(len(seen), NULL_ALLELE * (ploidy - 1)))
+    return AlleleTable(
+        places + width * np.arange(len(seen)), called, seen, np.full(len(seen), NULL_ALLELE * (ploidy - 1))
+    )
 
 
 class _Tables(NamedTuple):
@@ -118,19 +120,23 @@ def _random_pairs(chances: Floats, pairs: Indices) -> Floats:
     return chances[:, pairs[0]] * chances[:, pairs[1]] * (1 + (pairs[0] != pairs[1]))
 
 
-def as_family(typed: Typed, members: Indices, p: Floats, kind: Kind, naming: Indices | None = None) -> Family:
+def sibship_evidence(
+    genotypes: AlleleTable, members: Indices, p: Floats, kind: Kind, named_among: Indices | None = None
+) -> Family:
     """The evidence that the members are siblings of this `kind`, whose parents come from the allele frequencies `p`.
 
-    Each locus's five named states are the commonest alleles among the rows in `naming`, or else among the members.
+    Each locus's five named states are the commonest alleles among the rows in `named_among`, or else among the members.
     """
     tables, loci = _tables(), np.arange(len(p))[:, None]
-    commonest = np.argsort(-typed.counts(members if naming is None else naming) - p, axis=1, kind="stable")[:, :OTHER]
+    commonest = np.argsort(
+        -genotypes.counts(members if named_among is None else named_among) - p, axis=1, kind="stable"
+    )[:, :OTHER]
     state = np.full(p.shape, OTHER)
     state[loci, commonest] = np.arange(OTHER)
     named = p[loci, commonest]
-    gamete = np.column_stack([named, np.maximum(1 - named.sum(1), 0)]) * (1 - typed.nulls[:, None])
-    gamete = np.column_stack([gamete, typed.nulls])
-    prior, states = _random_pairs(gamete, tables.parent), state.ravel()[typed.alleles]
+    gamete = np.column_stack([named, np.maximum(1 - named.sum(1), 0)]) * (1 - genotypes.nulls[:, None])
+    gamete = np.column_stack([gamete, genotypes.nulls])
+    prior, states = _random_pairs(gamete, tables.parent), state.ravel()[genotypes.alleles]
     if len(states) == 1:
         calls, unrelated = states[0], gamete @ tables.one
         prior, child = (gamete, tables.one) if kind == "clone" else (prior, tables.lines)
@@ -142,7 +148,9 @@ def as_family(typed: Typed, members: Indices, p: Floats, kind: Kind, naming: Ind
         elif kind == "half":
             child = np.tensordot(gamete, tables.half, 1)
     calls = calls + unrelated.shape[1] * loci.T
-    call_counts = np.bincount(calls[members][typed.called[members]], minlength=unrelated.size).reshape(unrelated.shape)
+    call_counts = np.bincount(calls[members][genotypes.called[members]], minlength=unrelated.size).reshape(
+        unrelated.shape
+    )
 
     def summed(weights: Floats, table: Floats) -> Floats:
         return weights @ table if table.ndim == 2 else (weights[:, None] @ table)[:, 0]
@@ -159,49 +167,51 @@ def as_family(typed: Typed, members: Indices, p: Floats, kind: Kind, naming: Ind
         logs = np.log(summed(posterior, table) / unrelated).ravel()[calls]
         # Leave one out: dividing a member's own likelihood out of the parents' posterior leaves the others' evidence.
         logs[members] = np.log(summed(posterior, table / child) / leave_one_out / unrelated).ravel()[calls[members]]
-        return (logs * typed.called).sum(1)
+        return (logs * genotypes.called).sum(1)
 
     return Family(float(ratio), log_ratios(child), log_ratios(parent), summed(posterior, parent) / np.sqrt(unrelated))
 
 
-def as_half_related(typed: Typed, first: Indices, second: Indices, p: Floats) -> float:
+def shared_parent_log_ratio(genotypes: AlleleTable, first: Indices, second: Indices, p: Floats) -> float:
     """The log likelihood ratio of two families of full siblings having one parent in common, to their having none."""
-    a, b = (as_family(typed, each, p, "full", np.append(first, second)).parent_calls for each in (first, second))
+    a, b = (
+        sibship_evidence(genotypes, each, p, "full", np.append(first, second)).parent_calls for each in (first, second)
+    )
     return float(np.log((a * b).sum(1)).sum())
 
 
-def as_population(typed: Typed, members: Indices, priors: Floats, inbreeding: float = 0.0) -> Floats:
+def population_loglik(genotypes: AlleleTable, members: Indices, priors: Floats, inbreeding: float = 0.0) -> Floats:
     """The log likelihood that the members are unrelated individuals of one population, under each Dirichlet prior.
 
     `priors` is any number × L × width. As in a Pólya urn, each allele is predicted from the prior and the alleles
     before it. A homozygote may be a single draw, through inbreeding or beside a null allele.
     """
-    alleles, called = typed.alleles[:, members], typed.called[members]
+    alleles, called = genotypes.alleles[:, members], genotypes.called[members]
     first, second, rows = alleles[0], alleles[-1], np.arange(len(members))[:, None]
-    single_draw = 1 - (1 - inbreeding) * (1 - typed.nulls) / (1 + typed.nulls)
+    single_draw = 1 - (1 - inbreeding) * (1 - genotypes.nulls) / (1 + genotypes.nulls)
     homozygous = first == second
-    drawn = np.zeros((len(members), typed.seen.size))
+    drawn = np.zeros((len(members), genotypes.seen.size))
     drawn[rows, first] = called
     if len(alleles) == 2:
         drawn[rows, second] += called * (1 - single_draw * homozygous)
-    before = drawn.cumsum(0) - drawn
-    total = priors.sum(2)[:, None] + before.reshape(len(members), *typed.seen.shape).sum(2)
+    drawn_before = drawn.cumsum(0) - drawn
+    total = priors.sum(2)[:, None] + drawn_before.reshape(len(members), *genotypes.seen.shape).sum(2)
     priors = priors.reshape(len(priors), -1)
-    chance = (1 - MISREAD) * (priors[:, first] + before[rows, first]) / total + MISREAD / 8
+    chance = (1 - MISREAD) * (priors[:, first] + drawn_before[rows, first]) / total + MISREAD / 8
     if len(alleles) == 2:
         other = single_draw * homozygous + (1 - single_draw) * (
-            priors[:, second] + before[rows, second] + homozygous
+            priors[:, second] + drawn_before[rows, second] + homozygous
         ) / (total + 1)
         chance *= (1 - MISREAD) * other + MISREAD / 8
     return np.log(np.where(called, chance, 1)).sum((1, 2))
 
 
-def as_pairs(typed: Typed, first: Indices, second: Indices, p: Floats) -> Floats:
+def pair_log_ratios(genotypes: AlleleTable, first: Indices, second: Indices, p: Floats) -> Floats:
     """Log likelihood ratios against being unrelated, 4 × pairs: duplicates, parent and child, full and half siblings.
 
     Haploids have only one copy to share, so for them the first two rows are equal.
     """
-    a, b, p = typed.alleles[:, first], typed.alleles[:, second], np.maximum(p.ravel(), 1e-9)
+    a, b, p = genotypes.alleles[:, first], genotypes.alleles[:, second], np.maximum(p.ravel(), 1e-9)
     ratio_ibd1 = ((a[:, None] == b) / p[a][:, None]).mean((0, 1))
     ratio_ibd2 = (a == b).all(0) / p[a].prod(0) / (1 + (a[0] != a[-1]))
     ibd_shares = np.array([[0, 0, 1], [0, 1, 0], [0.25, 0.5, 0.25], [0.5, 0.5, 0]])  # of 0, 1 and 2 copies
@@ -211,4 +221,4 @@ def as_pairs(typed: Typed, first: Indices, second: Indices, p: Floats) -> Floats
     ratios = error_rate + (1 - error_rate) * np.tensordot(
         ibd_shares, [np.ones_like(ratio_ibd1), ratio_ibd1, ratio_ibd2], 1
     )
-    return (np.log(ratios) * (typed.called[first] & typed.called[second])).sum(2)
+    return (np.log(ratios) * (genotypes.called[first] & genotypes.called[second])).sum(2)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from whichk.core import thresholds
 from whichk.core.checks.markers import Floats
 from whichk.core.data.genotypes import Genotypes
 
@@ -12,6 +13,6 @@ def missing_shares(data: Genotypes) -> Floats:
 
 
 def few_calls(missing: Floats) -> tuple[tuple[int, float], ...]:
-    """Those who have less than half as many calls as is usual in the sample."""
-    rows = np.flatnonzero(1 - missing < np.median(1 - missing) / 2)
+    """The row and missing share of each individual whose call rate is far below the median, worst first."""
+    rows = np.flatnonzero(1 - missing < thresholds.LOW_CALL_RATE * np.median(1 - missing))
     return tuple((int(row), float(missing[row])) for row in rows[np.argsort(-missing[rows], kind="stable")])

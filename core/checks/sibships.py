@@ -16,7 +16,14 @@ from numpy.typing import NDArray
 from whichk.core import thresholds
 from whichk.core.checks.bits import Indices
 from whichk.core.checks.markers import Floats
-from whichk.core.checks.mendel import Kind, Typed, as_family, as_half_related, as_pairs, as_population
+from whichk.core.checks.mendel import (
+    AlleleTable,
+    Kind,
+    pair_log_ratios,
+    population_loglik,
+    shared_parent_log_ratio,
+    sibship_evidence,
+)
 from whichk.core.checks.similarity import Similarity
 from whichk.core.data.eigen import top_axes
 from whichk.core.runtime.scheduler import checkpoint
@@ -24,11 +31,14 @@ from whichk.core.runtime.scheduler import checkpoint
 # The alternative to a family is a population, whose F_ST and inbreeding coefficient are fitted on these grids.
 DRIFTS = np.array([0.02, 0.05, 0.1, 0.18, 0.3, 0.5, 0.7, 0.85])
 INBREEDING = (0.0, 0.15, 0.5, 0.9)
-STRENGTHS = (1 / DRIFTS - 1)[:, None, None]  # the concentration of the Balding–Nichols Dirichlet at each F_ST
-BROAD = 20  # the fewest neighbours that give a growing group its frequencies; the nearest may be siblings
+CONCENTRATIONS = (1 / DRIFTS - 1)[:, None, None]  # the concentration of the Balding–Nichols Dirichlet at each F_ST
+FEWEST_NEIGHBOURS = 20  # the fewest neighbours that give a growing group its frequencies; the nearest may be siblings
 AXES = 16  # the most eigenvectors whose ends are tried as seeds
 ROUNDS = 12  # the most rounds in which a candidate gains and loses members
-NEAREST_BROODS = 3  # each family is tested for a shared parent with this many of the most similar families
+NEAREST_FAMILIES = 3  # each family is tested for a shared parent with this many of the most similar families
+CIRCLE_GROWTH, MOST_CIRCLES = 1.7, 14  # each circle of neighbours is this much larger than the last, and their number
+WIDEST_CIRCLE = 0.8  # of the other individuals. A wider circle differs little from the last one, which holds them all
+CERTAIN = 1e6  # a Dirichlet concentration so high that the allele frequencies count as known
 
 Mask = NDArray[np.bool_]
 
@@ -63,18 +73,18 @@ def ways_to_pick(others: int, members: int) -> float:
     return math.log(math.comb(others + members, members))
 
 
-def find_sibships(typed: Typed, similarity: Similarity, unassigned: Mask, kind: Kind) -> list[Sibship]:
+def find_sibships(genotypes: AlleleTable, similarity: Similarity, unassigned: Mask, kind: Kind) -> list[Sibship]:
     """All families of this `kind` among the `unassigned` individuals.
 
     `unassigned` is changed in place: of each family that is found, only the best-called child stays in it.
     """
-    found: list[Sibship] = []
+    sibships: list[Sibship] = []
     n_unassigned, failed_seeds = 0, set[bytes]()
     while n_unassigned != (n_unassigned := int(unassigned.sum())) and n_unassigned > 2:
         tried = set(failed_seeds)
-        for seed in _seeds(typed, similarity, unassigned, kind):
+        for seed in _seeds(genotypes, similarity, unassigned, kind):
             checkpoint()
-            grown = _grow(typed, seed := np.sort(seed[unassigned[seed]]), unassigned, kind, tried)
+            grown = _grow(genotypes, seed := np.sort(seed[unassigned[seed]]), unassigned, kind, tried)
             if grown is None or not grown.is_plausible:
                 failed_seeds.update([seed.tobytes()] if grown else [])
                 continue
@@ -82,42 +92,42 @@ def find_sibships(typed: Typed, similarity: Similarity, unassigned: Mask, kind: 
             others[grown.parents] &= kind == "half"  # else the parents would pose as the population
             # Half sibships need higher odds, since many more groups nearly fit as one. Full sibships need lower
             # odds in a sample that is already known to hold families.
-            is_expected = kind == "full" and bool(found) and len(grown.members) > 3
+            is_expected = kind == "full" and bool(sibships) and len(grown.members) > 3
             odds = thresholds.SIBSHIP + thresholds.MEMBER * ((kind == "half") - is_expected)
-            if _evidence(typed, grown.members, others, kind, odds) > 0:
+            if _support_over_rivals(genotypes, grown.members, others, kind, odds) > 0:
                 members = grown.members
                 unassigned[members] = unassigned[grown.parents] = False
-                unassigned[members[typed.called[members].sum(1).argmax()]] = True
+                unassigned[members[genotypes.called[members].sum(1).argmax()]] = True
                 new = Sibship(members.tolist(), grown.parents.tolist())
-                for earlier in [each for each in found if set(each.members) & set(new.members)]:
-                    found.remove(earlier)
+                for earlier in [each for each in sibships if set(each.members) & set(new.members)]:
+                    sibships.remove(earlier)
                     new = Sibship(sorted({*new.members, *earlier.members}), new.parents + earlier.parents)
-                found.append(new)
-    return found
+                sibships.append(new)
+    return sibships
 
 
 def half_related(
-    typed: Typed, similarity: Similarity, broods: list[Sibship], unassigned: Mask
+    genotypes: AlleleTable, similarity: Similarity, full_sibships: list[Sibship], unassigned: Mask
 ) -> Iterator[tuple[list[int], list[int]]]:
     """Pairs of full-sibling families that share one parent. Each family is tested against the few most similar."""
-    members = [np.array(brood.members) for brood in broods]
+    members = [np.array(sibship.members) for sibship in full_sibships]
     tried = set()
     for index, own in enumerate(members):
         likeness = similarity.mean[own].mean(0)
-        nearest = np.argsort([-likeness[each].mean() for each in members], kind="stable")[: NEAREST_BROODS + 1]
+        nearest = np.argsort([-likeness[each].mean() for each in members], kind="stable")[: NEAREST_FAMILIES + 1]
         tried |= {(min(index, other), max(index, other)) for other in nearest.tolist() if other != index}
     for a, b in sorted(tried):
         checkpoint()
         both = np.append(members[a], members[b])
-        p = _best_frequencies(typed, both, _neighbours(typed, both, unassigned, BROAD))[0]
+        p = _best_frequencies(genotypes, both, _neighbours(genotypes, both, unassigned, FEWEST_NEIGHBOURS))[0]
         if (
-            as_half_related(typed, members[a], members[b], p)
-            > 2 * np.log(len(broods)) + thresholds.SIBSHIP - thresholds.MEMBER
+            shared_parent_log_ratio(genotypes, members[a], members[b], p)
+            > 2 * np.log(len(full_sibships)) + thresholds.SIBSHIP - thresholds.MEMBER
         ):
-            yield broods[a].members, broods[b].members
+            yield full_sibships[a].members, full_sibships[b].members
 
 
-def _seeds(typed: Typed, similarity: Similarity, unassigned: Mask, kind: Kind) -> Iterator[Indices]:
+def _seeds(genotypes: AlleleTable, similarity: Similarity, unassigned: Mask, kind: Kind) -> Iterator[Indices]:
     """Small groups from which to grow families.
 
     First come individuals paired with their most similar neighbour, the likeliest relatives first. Then come the
@@ -126,13 +136,13 @@ def _seeds(typed: Typed, similarity: Similarity, unassigned: Mask, kind: Kind) -
     rows = np.flatnonzero(unassigned)
     n, matrix = len(rows), similarity.mean.copy() if unassigned.all() else similarity.mean[np.ix_(rows, rows)]
     np.fill_diagonal(matrix, -np.inf)
-    place, p = n - 1 - min(n // 6, BROAD), typed.frequencies(unassigned)
-    middling = [(likeness == np.partition(likeness, place)[place]).argmax() for likeness in matrix]
-    partners = rows[matrix.argmax(1)], rows[middling]
-    (same, _, full, half), baseline = (as_pairs(typed, rows, each, p) for each in partners)
+    place, p = n - 1 - min(n // 6, FEWEST_NEIGHBOURS), genotypes.frequencies(unassigned)
+    moderately_near = [(likeness == np.partition(likeness, place)[place]).argmax() for likeness in matrix]
+    partners = rows[matrix.argmax(1)], rows[moderately_near]
+    (same, _, full, half), baseline = (pair_log_ratios(genotypes, rows, each, p) for each in partners)
     # Any two members of a population look a little related. A moderately near neighbour gives that baseline.
     ratios = {"clone": same * (same > full), "full": full, "half": half - thresholds.MEMBER}[kind]
-    ratios = ratios - np.maximum(baseline[3], 0) * (kind != "clone" and n > BROAD)
+    ratios = ratios - np.maximum(baseline[3], 0) * (kind != "clone" and n > FEWEST_NEIGHBOURS)
     best = np.argsort(-ratios, kind="stable")[: (ratios > np.log(n)).sum()]
     yield from np.column_stack([rows[best], partners[0][best]])
     if kind == "clone":
@@ -145,7 +155,9 @@ def _seeds(typed: Typed, similarity: Similarity, unassigned: Mask, kind: Kind) -
         yield from (order[-6:], order[-12:], order[:8]) if kind == "half" else (order[-4:], order[:4])
 
 
-def _grow(typed: Typed, members: Indices, unassigned: Mask, kind: Kind, tried: set[bytes]) -> _Candidate | None:
+def _grow(
+    genotypes: AlleleTable, members: Indices, unassigned: Mask, kind: Kind, tried: set[bytes]
+) -> _Candidate | None:
     """Grow a seed: in each round, add a few individuals who fit as children and drop a few who do not.
 
     Returns None if the group dissolves, or becomes one that was already `tried`.
@@ -156,7 +168,7 @@ def _grow(typed: Typed, members: Indices, unassigned: Mask, kind: Kind, tried: s
         if len(members) < 2 or members.tobytes() in tried:
             return None
         tried.add(members.tobytes())
-        group = _candidate(typed, members, unassigned, kind)
+        group = _candidate(genotypes, members, unassigned, kind)
         outside = np.setdiff1d(np.flatnonzero(unassigned & (group.odds > 0)), members)
         joining = outside[np.argsort(-group.odds[outside], kind="stable")[: (len(members) + 1) // 2]]
         worst = members[np.argsort(group.odds[members], kind="stable")[: 1 + len(members) // 6]]
@@ -167,10 +179,10 @@ def _grow(typed: Typed, members: Indices, unassigned: Mask, kind: Kind, tried: s
     return group
 
 
-def _candidate(typed: Typed, members: Indices, unassigned: Mask, kind: Kind) -> _Candidate:
+def _candidate(genotypes: AlleleTable, members: Indices, unassigned: Mask, kind: Kind) -> _Candidate:
     """Score the members as a family, and tell any sampled parents from their children."""
-    p, size = _best_frequencies(typed, members, _neighbours(typed, members, unassigned, BROAD))
-    ratio, child, parent, _ = as_family(typed, members, p, kind)
+    p, size = _best_frequencies(genotypes, members, _neighbours(genotypes, members, unassigned, FEWEST_NEIGHBOURS))
+    ratio, child, parent, _ = sibship_evidence(genotypes, members, p, kind)
     # A parent passes for a child at most loci, and contradicts the family at the rest. Telling takes three children.
     can_tell = len(members) - np.isin(np.arange(len(child)), members) >= 3
     parent_over_child = can_tell * (parent - child - thresholds.MEMBER)
@@ -185,7 +197,7 @@ def _candidate(typed: Typed, members: Indices, unassigned: Mask, kind: Kind) -> 
     return _Candidate(members, parents, odds, p, ratio > ways_to_pick(size, len(members)))
 
 
-def _neighbours(typed: Typed, members: Indices, unassigned: Mask, fewest: int) -> _Neighbours:
+def _neighbours(genotypes: AlleleTable, members: Indices, unassigned: Mask, fewest: int) -> _Neighbours:
     """Rank the other individuals by how well the group's alleles predict theirs, and count alleles in each circle.
 
     At each locus the ranking uses only the other loci. Otherwise neighbours would be chosen for having the group's
@@ -193,24 +205,27 @@ def _neighbours(typed: Typed, members: Indices, unassigned: Mask, fewest: int) -
     """
     others = unassigned.copy()
     others[members] = False
-    whole, group_frequencies = typed.frequencies(others), typed.counts(members)
+    whole, group_frequencies = genotypes.frequencies(others), genotypes.counts(members)
     group_frequencies /= np.maximum(group_frequencies.sum(1, keepdims=True), 1)
-    alleles = typed.alleles[:, others]
-    likeness = (np.log(0.75 + 0.25 * group_frequencies / np.maximum(whole, 1e-9)) * typed.seen).ravel()[alleles].sum(0)
-    likeness -= typed.called[others] * likeness.sum(0) / np.maximum(typed.called[others].sum(0), 1)
+    alleles = genotypes.alleles[:, others]
+    # A sibling's allele is a copy of a given member's with the chance 1/4, and otherwise comes from the population.
+    likeness = (
+        (np.log(0.75 + 0.25 * group_frequencies / np.maximum(whole, 1e-9)) * genotypes.seen).ravel()[alleles].sum(0)
+    )
+    likeness -= genotypes.called[others] * likeness.sum(0) / np.maximum(genotypes.called[others].sum(0), 1)
     total = likeness.sum(1)
-    sizes = np.round(fewest * 1.7 ** np.arange(14)).astype(np.intp)
-    sizes = sizes[sizes < 0.8 * len(total)]
+    sizes = np.round(fewest * CIRCLE_GROWTH ** np.arange(MOST_CIRCLES)).astype(np.intp)
+    sizes = sizes[sizes < WIDEST_CIRCLE * len(total)]
     ranked = np.sort(-total)
     circle = np.searchsorted((ranked[sizes - 1] + ranked[sizes]) / 2, likeness - total[:, None])
     counts = np.bincount((alleles + circle * whole.size).ravel(), minlength=(len(sizes) + 1) * whole.size)
-    counts = counts.reshape(-1, *whole.shape).cumsum(0) * typed.seen
-    return _Neighbours(whole, np.append(sizes, len(total)), counts[:, None] + STRENGTHS * whole)
+    counts = counts.reshape(-1, *whole.shape).cumsum(0) * genotypes.seen
+    return _Neighbours(whole, np.append(sizes, len(total)), counts[:, None] + CONCENTRATIONS * whole)
 
 
-def _best_frequencies(typed: Typed, members: Indices, neighbours: _Neighbours) -> tuple[Floats, int]:
+def _best_frequencies(genotypes: AlleleTable, members: Indices, neighbours: _Neighbours) -> tuple[Floats, int]:
     """The allele frequencies that predict the group's alleles best, and the number of neighbours behind them."""
-    counts = typed.counts(members)
+    counts = genotypes.counts(members)
     loci, places = np.nonzero(counts)
     totals = neighbours.priors.sum(3)
     fit = np.log(neighbours.priors[:, :, loci, places]) @ counts[loci, places] - np.log(totals) @ counts.sum(1)
@@ -218,27 +233,27 @@ def _best_frequencies(typed: Typed, members: Indices, neighbours: _Neighbours) -
     return neighbours.priors[best] / totals[best][:, None], int(neighbours.sizes[best[0]])
 
 
-def _evidence(typed: Typed, members: Indices, unassigned: Mask, kind: Kind, odds: float) -> float:
-    """The log likelihood of the family, less that of the best rival hypothesis with its penalty. Above 0, it is
-    accepted.
+def _support_over_rivals(genotypes: AlleleTable, members: Indices, unassigned: Mask, kind: Kind, odds: float) -> float:
+    """The family's log-likelihood, less the best rival hypothesis's and its penalty. Above 0, it is accepted.
 
     The rivals are populations. The members were picked from among their neighbours for looking like a family, so the
-    penalty is `odds` plus the number of ways to pick them.
+    penalty is `odds` plus the log of the number of ways to pick them.
     """
-    neighbours, n = _neighbours(typed, members, unassigned, 2), len(members)
-    near = _best_frequencies(typed, members, neighbours)[0]
+    neighbours, n = _neighbours(genotypes, members, unassigned, 2), len(members)
+    near = _best_frequencies(genotypes, members, neighbours)[0]
 
     def likelihood(kind: Kind) -> float:
         return max(
-            as_family(typed, members, p, kind).ratio + as_population(typed, members, 1e6 * p[None])[0]
+            sibship_evidence(genotypes, members, p, kind).ratio
+            + population_loglik(genotypes, members, CERTAIN * p[None])[0]
             for p in (near, neighbours.whole)
         )
 
     ways = [ways_to_pick(size, n) + odds for size in neighbours.sizes.tolist()]
-    priors = np.concatenate([*neighbours.priors, STRENGTHS * near, STRENGTHS * neighbours.whole])
+    priors = np.concatenate([*neighbours.priors, CONCENTRATIONS * near, CONCENTRATIONS * neighbours.whole])
     penalties = np.repeat([*ways, thresholds.MEMBER, thresholds.MEMBER], len(DRIFTS))
-    levels = INBREEDING if len(typed.alleles) == 2 else (0.0,)
-    rivals = [(as_population(typed, members, priors, f) + penalties).max() for f in levels]
+    levels = INBREEDING if len(genotypes.alleles) == 2 else (0.0,)
+    rivals = [(population_loglik(genotypes, members, priors, f) + penalties).max() for f in levels]
     if kind == "clone":
         rivals.append(likelihood("full") + thresholds.SIBSHIP)
     return likelihood(kind) - max(rivals)

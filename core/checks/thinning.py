@@ -1,4 +1,4 @@
-"""Choosing SNPs that are not linked."""
+"""Choosing SNPs that are not linked: pruning by r², and one SNP for each RAD locus."""
 
 import re
 from collections.abc import Iterator
@@ -27,18 +27,18 @@ def _in_order(loci: Loci, snps: Indices) -> tuple[Indices, Indices]:
 
 
 def unlinked(data: Genotypes, snps: Indices, limit: float) -> Indices:
-    """Along each chromosome, those of `snps` that have no r² above `limit` with a nearby one that was kept."""
+    """Prune `snps` along each chromosome, dropping each whose r² with a nearby retained SNP exceeds `limit`."""
     snps, chromosome = _in_order(data.loci, snps)
     loci = data.loci
     position = snps * PRUNE_BASES if loci.chromosome is None or loci.position is None else loci.position[snps]
-    places, kept, count = np.array([chromosome, position], np.int64), np.empty(len(snps), np.intp), 0
+    locations, retained, count = np.array([chromosome, position], np.int64), np.empty(len(snps), np.intp), 0
     with working():
         planes = snp_planes(data, np.arange(data.n_samples))
         for part in pieces(len(snps), 512):
             checkpoint()
             progress("Pruning", part.start / len(snps))
-            count = keep_unlinked(planes, snps[: part.stop], places, kept, count, part.start, float(limit))
-    return np.sort(snps[kept[:count]])
+            count = keep_unlinked(planes, snps[: part.stop], locations, retained, count, part.start, float(limit))
+    return np.sort(snps[retained[:count]])
 
 
 def _locus_names(loci: Loci, snps: Indices) -> Iterator[str]:
@@ -59,15 +59,17 @@ def one_of_each_locus(loci: Loci, snps: Indices, merit: Floats) -> Indices:
     if not named and loci.chromosome is None:
         raise InputError("one_per_locus needs each SNP's contig, or an ID that begins with its locus's number.")
     positions = np.zeros_like(snps) if loci.position is None else loci.position[snps]
-    begun: dict[str, tuple[int, int]] = {}  # on this contig: where the latest locus of that name starts, and its number
-    locus, present = np.empty(len(snps), np.intp), -1
+    open_loci: dict[
+        str, tuple[int, int]
+    ] = {}  # on this contig: where the latest locus of that name starts, and its number
+    locus, current_contig = np.empty(len(snps), np.intp), -1
     sites = zip(chromosome.data, positions.data, _locus_names(loci, snps) if named else repeat(""), strict=False)
     for i, (contig, position, number) in enumerate(sites):
-        if contig != present:
-            begun, present = {}, contig
-        if number not in begun or abs(position - begun[number][0]) >= LOCUS_BASES:
-            begun[number] = position, i
-        locus[i] = begun[number][1]
+        if contig != current_contig:
+            open_loci, current_contig = {}, contig
+        if number not in open_loci or abs(position - open_loci[number][0]) >= LOCUS_BASES:
+            open_loci[number] = position, i
+        locus[i] = open_loci[number][1]
     if not positions.any() and (most := np.bincount(locus).max()) > MOST_IN_LOCUS:
         raise InputError(
             f"one_per_locus needs positions here: without them, {most:,} SNPs would be taken for one locus."

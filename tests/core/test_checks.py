@@ -11,7 +11,7 @@ from samples import children, linked, on_chromosomes, with_inversion
 from whichk.core import read_genotypes, simulate
 from whichk.core.answer.count import examine
 from whichk.core.checks import bits, check, kinship, pairs
-from whichk.core.checks.king import counts_of_pairs, critical_errors, prepare
+from whichk.core.checks.king import counts_of_pairs, critical_errors, prepare_king
 from whichk.core.checks.markers import find_markers
 from whichk.core.checks.missing import missing_shares
 from whichk.core.checks.similarity import similarity
@@ -140,7 +140,7 @@ def test_the_search_in_slabs_finds_the_pairs_that_a_full_comparison_does(monkeyp
     data = as_genotypes(np.where(rng.random(calls.shape) < missing * rng.random((len(calls), 1)), -1, calls))
     markers = find_markers(data)
     alike = similarity(markers, np.arange(0, len(calls), 2))
-    king = prepare(markers, alike, missing_shares(data))
+    king = prepare_king(markers, alike, missing_shares(data))
     first, second = np.triu_indices(len(calls), 1)
     distance, a, b = counts_of_pairs(data, first, second, king.columns)
     value, error = 0.5 - distance / (4 * np.minimum(a, b)), np.sqrt(king.unit_variance / (a + b))

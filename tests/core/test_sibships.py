@@ -50,12 +50,14 @@ def test_the_likelihood_is_the_sum_over_all_parents(monkeypatch, kind):
     monkeypatch.setattr(mendel, "_tables", mendel._tables.__wrapped__)
     p = np.array([0.4, 0.25, 0.2, 0.1, 0.05])
     calls = [(0, 3)] * 4 if kind == "clone" else [(0, 2), (0, 3), (0, 0), (2, 3)]
-    typed = mendel.Typed(np.array(calls).T[:, :, None], np.ones((4, 1), bool), np.arange(6)[None] < 5, np.zeros(1))
+    typed = mendel.AlleleTable(
+        np.array(calls).T[:, :, None], np.ones((4, 1), bool), np.arange(6)[None] < 5, np.zeros(1)
+    )
 
     def plain(calls):
         return np.log(plain_likelihood(calls, p, kind) / np.prod([p[x] * p[y] * (1 + (x != y)) for x, y in calls]))
 
-    found = mendel.as_family(typed, np.arange(3), np.append(p, 0)[None], kind)
+    found = mendel.sibship_evidence(typed, np.arange(3), np.append(p, 0)[None], kind)
     assert found.ratio == pytest.approx(plain(calls[:3]), abs=1e-5)
     assert found.as_child[3] == pytest.approx(plain(calls) - plain(calls[:3]), abs=1e-5)
     assert found.as_child[0] == pytest.approx(plain(calls[:3]) - plain(calls[1:3]), abs=1e-5)
@@ -66,11 +68,11 @@ def test_a_populations_likelihood_is_the_dirichlet_multinomial(monkeypatch):
 
     monkeypatch.setattr(mendel, "MISREAD", 0)
     data, rows = herd(rng(), [12], 5).genotypes(missing=0.2), np.arange(12)
-    typed = replace(mendel.typed_rows(data, rows, 2), nulls=np.zeros(5))
+    typed = replace(mendel.allele_table(data, rows, 2), nulls=np.zeros(5))
     prior, counts = 3 * typed.frequencies(rows), typed.counts(rows)
     within = (gammaln(prior[typed.seen] + counts[typed.seen]) - gammaln(prior[typed.seen])).sum()
     expected = within - (gammaln(3 + counts.sum(1)) - gammaln(3)).sum()
-    assert mendel.as_population(typed, rows, prior[None]) == pytest.approx([expected])
+    assert mendel.population_loglik(typed, rows, prior[None]) == pytest.approx([expected])
 
 
 @pytest.mark.slow

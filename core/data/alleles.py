@@ -17,7 +17,7 @@ from whichk.core.runtime import scheduler
 from whichk.core.wording import counted
 
 FEWEST_HAPLOID_CALLS = 3  # fewer lone alleles may be a diploid's failed calls
-FIRST_LOCI = 64  # at which nearly every diploid shows a second allele, so that its others need no look
+FIRST_LOCI = 64  # loci that are looked at first. Nearly every diploid shows a second allele in them
 
 
 def from_alleles(
@@ -31,7 +31,7 @@ def from_alleles(
 ) -> Genotypes:
     """Make genotypes from `codes`, N × L × ploidy alleles. A call with one missing allele is wholly missing.
 
-    An individual among diploids whose calls never have a second allele, and often a first, is haploid.
+    Among diploids, an individual is haploid if none of its calls has a second allele, and several have a first.
 
     Without `names`, a code is the allele itself, and negative if missing. With `names`, a code is an index into them,
     and the name None means missing. `sites` has what is known of the L loci.
@@ -49,7 +49,7 @@ def from_alleles(
     order = sorted({name for name in names if name is not None}, key=natural)
     place = {name: rank for rank, name in enumerate(order, 1)}
     ranks = np.array([0 if name is None else place[name] for name in names], np.min_scalar_type(len(order)))
-    spelt = as_text(["", *order])
+    allele_names = as_text(["", *order])
     sites = Loci.unknown(n_loci) if sites is None else sites
 
     if (haploid := _haploids(codes, ranks)).any():
@@ -60,19 +60,20 @@ def from_alleles(
     skipped = n_loci - int(biallelic.sum())
     if skipped > spare * n_loci:
         calls, locus, allele = _count_each(codes, ranks)
-        loci = replace(sites.take(locus), allele=spelt[allele], other=None, by_allele=True)
+        loci = replace(sites.take(locus), allele=allele_names[allele], other=None, by_allele=True)
         skipped = 0
     else:
-        loci = replace(sites, allele=spelt[counted_allele], other=spelt[other])
+        loci = replace(sites, allele=allele_names[counted_allele], other=allele_names[other])
         if skipped:
             calls, loci = calls.compress(biallelic, axis=1), loci.take(np.flatnonzero(biallelic)).renumbered()
-    people = numbered(n_samples) if samples is None else tuple(samples)
+    sample_names = numbered(n_samples) if samples is None else tuple(samples)
     groups = None if labels is None else tuple(labels)
-    data = Genotypes.of(calls, ploidy, people, groups, skipped_multiallelic(skipped), loci=loci)
+    data = Genotypes.of(calls, ploidy, sample_names, groups, skipped_multiallelic(skipped), loci=loci)
     return with_haploids(data, haploid)
 
 
 def _haploids(codes: NDArray[np.integer], ranks: NDArray[np.integer]) -> NDArray[np.bool_]:
+    """A mask of the individuals who have only first alleles. `ranks` is 0 for the code of a missing allele."""
     haploid = np.zeros(len(codes), bool)
     if codes.shape[2] == 2:
         for row in np.flatnonzero(~ranks[codes[:, :FIRST_LOCI, 1]].any(1)):
@@ -99,19 +100,20 @@ def allele_numbers(data: Genotypes) -> NDArray[np.int16]:
     If all alleles are numbers from 1 to 999, such as sizes, they stay as they are. Otherwise each locus's are numbered.
     """
     loci = data.loci
-    places = to_alleles(data)
-    firsts = loci.edges[:-1]
-    spelt = loci.allele if loci.by_allele else None
+    allele_indices = to_alleles(data)
+    first_columns = loci.edges[:-1]
+    allele_names = loci.allele if loci.by_allele else None
     if loci.allele is not None and loci.other is not None:
-        spelt, firsts = np.stack([loci.other, loci.allele], 1).ravel(), 2 * firsts
-    values = places + 1
-    if spelt is not None and all(re.fullmatch(r"([1-9]\d{0,2})?", word) for word in spelt.tolist()):
-        sizes = np.array([int(word or 0) for word in spelt.tolist()], np.int16)
-        values = np.where(places < 0, 0, sizes[firsts[:, None] + np.maximum(places, 0)])
+        allele_names, first_columns = np.stack([loci.other, loci.allele], 1).ravel(), 2 * first_columns
+    values = allele_indices + 1
+    if allele_names is not None and all(re.fullmatch(r"([1-9]\d{0,2})?", word) for word in allele_names.tolist()):
+        sizes = np.array([int(word or 0) for word in allele_names.tolist()], np.int16)
+        values = np.where(allele_indices < 0, 0, sizes[first_columns[:, None] + np.maximum(allele_indices, 0)])
     return values
 
 
 def skipped_multiallelic(count: int) -> tuple[str, ...]:
+    """The note that reports skipped sites, or no note if there were none."""
     return (f"Skipped {counted(count, 'multi-allelic site')}.",) if count else ()
 
 
@@ -139,14 +141,14 @@ def _count_commoner(codes: NDArray[np.integer], ranks: NDArray[np.integer]) -> t
     biallelic = np.empty(n_loci, bool)
     for loci in ranges(n_loci, block_width(n_samples)):
         copies = _copies(codes[:, loci], ranks)
-        gap = copies[0] == 0
+        missing = copies[0] == 0
         # Unsigned 0 − 1 wraps round, so missing is never the least.
         last, first = copies.max((0, 1)), (copies - 1).min((0, 1)) + 1
         is_last = copies == last
-        biallelic[loci] = (gap | is_last | (copies == first)).all((0, 1))
+        biallelic[loci] = (missing | is_last | (copies == first)).all((0, 1))
         count = is_last.sum(0, dtype=np.int8)
-        rarer = 2 * (count * ~gap).sum(0) < ploidy * (~gap).sum(0)
-        calls[:, loci] = np.where(gap, MISSING, np.where(rarer, ploidy - count, count))
+        rarer = 2 * (count * ~missing).sum(0) < ploidy * (~missing).sum(0)
+        calls[:, loci] = np.where(missing, MISSING, np.where(rarer, ploidy - count, count))
         commoner[loci], other[loci] = np.where(rarer, first, last), np.where(rarer, last, first * (first != last))
     return calls, commoner, other, biallelic
 

@@ -26,6 +26,7 @@ EVERY = slice(None)
 
 
 def tiles_for(count: int) -> int:
+    """The number of tiles that hold `count` columns."""
     return -(-count // TILE)
 
 
@@ -35,15 +36,15 @@ def block_width(n_samples: int) -> int:
 
 
 def listed(index: Index, count: int) -> NDArray[np.intp]:
-    """The positions that `index` picks among `count`."""
+    """The positions that `index` picks among `count`, as an array."""
     return np.arange(*index.indices(count)) if isinstance(index, slice) else np.ascontiguousarray(index, np.intp)
 
 
 def to_words(flags: NDArray[np.bool_] | NDArray[np.integer]) -> Words:
     """Pack rows × columns flags into tiles × rows words, padded with 0."""
     packed = np.packbits(flags, axis=1, bitorder="little")
-    if spare := -packed.shape[1] % 4:
-        packed = np.hstack([packed, np.zeros((len(packed), spare), np.uint8)])
+    if padding := -packed.shape[1] % 4:
+        packed = np.hstack([packed, np.zeros((len(packed), padding), np.uint8)])
     return np.ascontiguousarray(packed).view("<u4").T
 
 
@@ -64,6 +65,7 @@ class Bits:
 
     @classmethod
     def of(cls, calls: NDArray[np.integer], ploidy: int) -> "Bits":
+        """Pack N × columns allele counts, which are negative where missing."""
         bits = cls.blank(*calls.shape)
         width = block_width(len(calls))
         for start in range(0, bits.n_columns, width):
@@ -88,6 +90,7 @@ class Bits:
             np.invert(to_words(~across[: some.shape[1]] & (1 << 2 * place)), out=both)
 
     def _tiles(self, start: int, count: int) -> Words:
+        """A view of the words (2 × tiles × N) of `count` columns from `start` on."""
         return self.words[:, start // TILE : start // TILE + tiles_for(count), : self.n_samples]
 
     def unpack(self, rows: Index, columns: Index, ploidy: int) -> NDArray[np.int8]:
@@ -101,12 +104,12 @@ class Bits:
             wanted = listed(columns, self.n_columns)
             tiles, within = np.unique(wanted // TILE, return_inverse=True)
             places, width = within * TILE + wanted % TILE, len(wanted)
-        people = np.arange(self.n_samples)[rows]
-        calls, numbers = np.empty((len(people), width), np.int8), np.arange(self.words.shape[1])[tiles]
-        height = lines_per_block(TILE * len(numbers))
-        for top in range(0, len(people), height):
-            band = people[top : top + height]
-            words = self.words[:, tiles, band[0] : band[-1] + 1] if rows is EVERY else self._cross(numbers, band)
+        row_numbers = np.arange(self.n_samples)[rows]
+        calls, tile_numbers = np.empty((len(row_numbers), width), np.int8), np.arange(self.words.shape[1])[tiles]
+        height = lines_per_block(TILE * len(tile_numbers))
+        for top in range(0, len(row_numbers), height):
+            band = row_numbers[top : top + height]
+            words = self.words[:, tiles, band[0] : band[-1] + 1] if rows is EVERY else self._gather(tile_numbers, band)
             words = np.ascontiguousarray(words.transpose(0, 2, 1), "<u4")
             some, both = np.unpackbits(words.view(np.uint8), axis=2, bitorder="little").view(np.int8)
             missing = (both > some).view(np.int8)
@@ -117,7 +120,8 @@ class Bits:
             calls[top : top + height] = some[:, places] if isinstance(places, slice) else some.take(places, axis=1)
         return calls
 
-    def _cross(self, tiles: NDArray[np.intp], rows: NDArray[np.intp]) -> Words:
+    def _gather(self, tiles: NDArray[np.intp], rows: NDArray[np.intp]) -> Words:
+        """A copy of the words of these tiles and rows, 2 × tiles × rows."""
         return self.words.reshape(2, -1).take(tiles[:, None] * self.words.shape[2] + rows, axis=1)
 
     def take_rows(self, rows: NDArray[np.intp]) -> "Bits":
@@ -159,6 +163,6 @@ class Bits:
         """The row of an individual with a heterozygous call, or None if nobody has one."""
         for tiles in self.tile_blocks():
             some, both = self.words[:, tiles]
-            if (mixed := (some & ~both).any(0)).any():
-                return int(mixed.argmax())
+            if (heterozygous := (some & ~both).any(0)).any():
+                return int(heterozygous.argmax())
         return None

@@ -22,6 +22,9 @@ def ranges(count: int, size: int) -> list[slice]:
 
 
 def column_blocks(height: int, width: int) -> tuple[slice, ...]:
-    """Ranges of a float64 matrix's columns. Where few columns fit in the cache, up to 512 are taken all the same."""
+    """Ranges of columns that cut a float64 matrix into blocks for the processor's cache.
+
+    In a tall matrix few columns would fit, so a block then has up to 512 columns all the same.
+    """
     least = min(lines_per_block(height, least=64), 512)
     return tuple(ranges(width, lines_per_block(height, CACHED, least=least)))

@@ -15,10 +15,12 @@ PROBES = 256  # random vectors in the first pass, from which the spread of the o
 
 
 class Leading(NamedTuple):
+    """The leading eigenvalues and eigenvectors, with two sums over the whole spectrum."""
+
     values: NDArray[np.float64]  # largest first
     vectors: NDArray[np.float64]  # side × len(values)
     total: float  # the sum of all eigenvalues
-    total_squares: float
+    total_squares: float  # the sum of their squares
 
 
 def leading_by_passes(block: Callable[[slice], Singles], ranges: Sequence[slice], side: int, count: int) -> Leading:
@@ -51,9 +53,9 @@ def leading_by_passes(block: Callable[[slice], Singles], ranges: Sequence[slice]
 
     # Estimate the other eigenvalues' sum of squares from the probes. The estimate is precise only once the leading axes
     # and the mean of the others are subtracted.
-    rest = side - count
-    mean = (total - values.sum()) / rest
+    n_other = side - count
+    mean = (total - values.sum()) / n_other
     probe_products -= np.float32(mean) * probes
     axes = vectors.astype(np.float32)
-    scatter = np.square(probe_products - probe_products @ axes @ axes.T).sum(dtype=float) * side / PROBES
-    return Leading(values, vectors, total, float(values @ values + rest * mean**2 + scatter))
+    squared_deviations = np.square(probe_products - probe_products @ axes @ axes.T).sum(dtype=float) * side / PROBES
+    return Leading(values, vectors, total, float(values @ values + n_other * mean**2 + squared_deviations))

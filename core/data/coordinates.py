@@ -14,10 +14,11 @@ class Coordinates:
 
     xy: NDArray[np.float64] = field(repr=False)  # N × 2; NaN for an individual without coordinates
     degrees: bool = True
-    notes: tuple[str, ...] = ()  # where they come from, and whose are lacking or doubtful
+    notes: tuple[str, ...] = ()  # sentences on the source of the coordinates, and on those that are missing or doubtful
 
     @property
     def known(self) -> NDArray[np.bool_]:
+        """A mask of the individuals who have coordinates."""
         return np.isfinite(self.xy.sum(1))
 
     @property

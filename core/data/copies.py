@@ -1,4 +1,4 @@
-"""Calls as the shares of an individual's gene copies, from which heterozygosities and distances are summed."""
+"""Calls as allele frequencies within each individual, from which heterozygosities and distances are summed."""
 
 from typing import NamedTuple
 
@@ -9,11 +9,11 @@ from whichk.core.data.genotypes import Genotypes
 
 
 class Calls(NamedTuple):
-    """Rows × columns each, with 0 for a missing call."""
+    """Three arrays of rows × columns, each with 0 for a missing call."""
 
     called: NDArray[np.float32]  # 1 for a call
-    share: NDArray[np.float32]  # of the individual's copies that are the column's allele
-    unlike: NDArray[np.float32]  # the chance that one of its copies is that allele and a second is not
+    share: NDArray[np.float32]  # the proportion of the individual's gene copies that are the column's allele
+    unlike: NDArray[np.float32]  # the chance that a first copy drawn is that allele, and a second one is not
 
 
 def are_counts(data: Genotypes) -> bool:
@@ -22,7 +22,10 @@ def are_counts(data: Genotypes) -> bool:
 
 
 def read_calls(data: Genotypes, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> Calls:
-    """An uncertain call's `share` is an estimate that does not lean toward the mean, and its `unlike` is 0."""
+    """The `Calls` of some rows and columns.
+
+    For likelihoods and bands, `share` is an estimate that is not shrunk toward the mean, and `unlike` is 0.
+    """
     called = data.valued(1, rows, columns)
     if not data.doses:
         return Calls(called, *(data.valued(np.c_[values], rows, columns) for values in ([0, 0.5, 1], [0, 0.5, 0])))

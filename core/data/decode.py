@@ -27,13 +27,13 @@ def decode(
     rows: NDArray[np.intp],
     columns: NDArray[np.intp],
     values: NDArray[np.float32],
-    held: Words,
+    tile_words: Words,
     out: NDArray[np.float32],
 ) -> None:
     """Fill `out` (columns × rows) with a number for each call, and with 0 for a missing call.
 
-    `values` (3 × columns) has the numbers for no copy, a heterozygote, and all copies. `held` (2 × rows) is a work
-    array for one tile.
+    `values` (3 × columns) has the numbers for no copy, a heterozygote, and all copies. `tile_words` (2 × rows) is a
+    work array.
     """
     tile = -1
     for c in range(len(columns)):
@@ -41,8 +41,8 @@ def decode(
             tile = columns[c] // TILE
             for i in range(len(rows)):
                 row = np.uint64(rows[i])
-                held[SOME, i], held[BOTH, i] = words[SOME, tile, row], words[BOTH, tile, row]
+                tile_words[SOME, i], tile_words[BOTH, i] = words[SOME, tile, row], words[BOTH, tile, row]
         flag, none, one, every = np.uint32(1 << columns[c] % TILE), values[0, c], values[1, c], values[2, c]
         for i in range(len(rows)):
-            some, both = np.uint32(held[SOME, i] & flag) != 0, np.uint32(held[BOTH, i] & flag) != 0
+            some, both = np.uint32(tile_words[SOME, i] & flag) != 0, np.uint32(tile_words[BOTH, i] & flag) != 0
             out[c, i] = (every if both else one) if some else (np.float32(0) if both else none)

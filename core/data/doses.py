@@ -35,9 +35,13 @@ MOST_COPIES = 8
 @spilled("codes")
 @dataclass(frozen=True, eq=False)
 class Doses(Bits):
-    """What the kinds share. Their methods take and give arrays of columns × individuals, as the codes lie."""
+    """The base class of `Dosages`, `Likelihoods` and `Bands`.
 
-    codes: Codes = field(repr=False)  # columns × individuals, each padded with BLANK to whole tiles, and `_stored`
+    Its methods take and return arrays of columns × individuals, which is how the codes are stored.
+    """
+
+    # Columns × individuals, both padded with BLANK to whole tiles, in the form that `_stored` gives.
+    codes: Codes = field(repr=False)
     ploidies: NDArray[np.int8] = field(repr=False)  # N
 
     KIND: ClassVar[Kind]
@@ -45,7 +49,7 @@ class Doses(Bits):
 
     @classmethod
     def of_codes(cls, blocks: Iterable[Codes], ploidies: NDArray[np.integer]) -> Self:
-        """From blocks of columns × N codes, which need not all be in memory at once."""
+        """Build the doses from blocks of columns × N codes, which need not all be in memory at once."""
         n, n_columns = len(ploidies), 0
 
         def padded() -> Iterator[Codes]:
@@ -60,7 +64,7 @@ class Doses(Bits):
         del codes
         for part in ranges(n_columns, block_width(n)):
             checkpoint()
-            doses.put(part.start, np.ascontiguousarray(cls._summary(doses.cut(EVERY, part)).T), 2)
+            doses.put(part.start, np.ascontiguousarray(cls._rounded(doses.cut(EVERY, part)).T), 2)
         return doses
 
     @staticmethod
@@ -74,13 +78,14 @@ class Doses(Bits):
         return int(self.ploidies.max())
 
     def held(self) -> Codes:
-        """The codes. All who use them at one time share one mapping of their file, and so its memory."""
+        """All the codes as stored. Callers at the same time share one memory map of their file."""
         codes = vars(self).get("_held", lambda: None)()
         if codes is None:
             vars(self)["_held"] = weakref.ref(codes := self.codes)
         return codes
 
     def cut(self, rows: Index, columns: Index) -> Codes:
+        """Columns × rows: the codes of some calls."""
         codes = self.held()[: self.n_columns, : self.n_samples][columns]
         return codes[:, rows] if isinstance(rows, slice) else codes.take(rows, axis=1)
 
@@ -95,15 +100,15 @@ class Doses(Bits):
         return self.of_codes((self.cut(EVERY, columns[part]) for part in self.parts(len(columns))), self.ploidies)
 
     def swapped(self, columns: NDArray[np.bool_]) -> Self:
-        def turned(part: slice) -> Codes:
+        def swapped_codes(part: slice) -> Codes:
             codes = self.cut(EVERY, part)
-            return np.where(columns[part, None], self._turned(codes), codes)
+            return np.where(columns[part, None], self._count_other_allele(codes), codes)
 
-        return self.of_codes(map(turned, self.parts()), self.ploidies)
+        return self.of_codes(map(swapped_codes, self.parts()), self.ploidies)
 
     @remembered
     def tally(self) -> tuple[Floats, Floats]:
-        """`frequencies` among everybody, at every column."""
+        """The `frequencies` of the whole sample, at every column."""
         return self.frequencies(np.arange(self.n_samples), np.arange(self.n_columns))
 
     def column_weights(self, frequency: Floats) -> Floats:
@@ -112,6 +117,7 @@ class Doses(Bits):
 
     @remembered
     def row_weights(self) -> Singles:
+        """N: each individual's weight, which is its ploidy over the highest."""
         return (self.ploidies / self.ploidy).astype(np.float32)
 
     def log_scale(self) -> float:
@@ -119,17 +125,17 @@ class Doses(Bits):
         return 0.0
 
     @staticmethod
-    def _turned(codes: Codes) -> Codes:
+    def _count_other_allele(codes: Codes) -> Codes:
         """The codes of the same calls, with the other allele counted."""
         raise NotImplementedError
 
     @staticmethod
-    def _summary(codes: Codes) -> NDArray[np.int8]:
+    def _rounded(codes: Codes) -> NDArray[np.int8]:
         """0, 1 or 2 for calls that most likely have no copy, some or all, and MISSING."""
         raise NotImplementedError
 
     def frequencies(self, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> tuple[Floats, Floats]:
-        """For each column, the allele copies that some individuals' calls are worth, and the likeliest frequency."""
+        """For each column, the effective number of allele copies in `rows`, and their maximum-likelihood frequency."""
         raise NotImplementedError
 
     def scores(self, rows: Index, columns: Index, frequency: Floats) -> Singles:
@@ -137,37 +143,49 @@ class Doses(Bits):
         raise NotImplementedError
 
     def evidence(self, rows: Index, columns: Index, prior: Singles) -> tuple[Singles, Singles]:
-        """The scores, and the copies that each call is worth, given a frequency for each column or for each call."""
+        """Each call's score, and its effective number of allele copies, which is lower for an uncertain call.
+
+        `prior` is an allele frequency for each column (columns × 1) or for each call (columns × rows).
+        """
         raise NotImplementedError
 
     def inbreeding(self, rows: Index, columns: Index, frequency: Singles) -> tuple[Singles, Singles]:
-        """Scores and weights for (a − f)(b − f), where a and b are two of an individual's own allele copies."""
+        """Each call's estimate of (a − f)(b − f), and its weight, from which inbreeding coefficients are summed.
+
+        Here a and b are two of the individual's own allele copies, and f is the column's `frequency`.
+        """
         raise NotImplementedError
 
     def best_loglik(self, codes: Codes) -> float:
-        """The kernels' log-likelihood of some calls, were each predicted by the frequency that suits it best."""
+        """The saturated log-likelihood of some calls, in which each call has its own best allele frequency.
+
+        As in the fit's kernels, the constant `log_scale` is left out.
+        """
         raise NotImplementedError
 
 
-def halves(codes: Codes, dtype: Any = np.float32) -> tuple[np.ndarray, np.ndarray]:
-    """From the codes of `Dosages`, the copies of the counted allele and those of others."""
+def split_dosages(codes: Codes, dtype: Any = np.float32) -> tuple[np.ndarray, np.ndarray]:
+    """From the codes of `Dosages`, the copies of the counted allele and the copies of other alleles."""
     return (codes & 15).astype(dtype), (codes >> 4).astype(dtype)
 
 
 class Dosages(Doses):
-    """Counts out of each individual's own number of copies. A byte has those of the counted allele and of others."""
+    """Allele counts out of each individual's own ploidy.
+
+    A call's code is a byte: its low four bits count the counted allele, and its high four bits count the others.
+    """
 
     KIND = "dosages"
     BLANK = np.uint8(0)
 
     @staticmethod
     def encode(counts: NDArray[np.integer], ploidies: NDArray[np.integer]) -> Codes:
-        """From columns × N counts, which are negative where missing."""
+        """The codes of columns × N allele counts, which are negative where missing."""
         return np.where(counts < 0, 0, counts + 16 * (ploidies.astype(np.int16) - counts)).astype(np.uint8)
 
     @classmethod
     def of_counts(cls, counts: NDArray[np.integer], ploidies: NDArray[np.integer]) -> Self:
-        """From N × columns counts."""
+        """Build the dosages from N × columns allele counts."""
         parts = ranges(counts.shape[1], block_width(len(counts)))
         return cls.of_codes((cls.encode(counts[:, part].T, ploidies) for part in parts), ploidies)
 
@@ -176,40 +194,41 @@ class Dosages(Doses):
         return np.ascontiguousarray(((codes & 15).view(np.int8) - (codes == 0)).T)
 
     @staticmethod
-    def _turned(codes: np.ndarray) -> Codes:
+    def _count_other_allele(codes: np.ndarray) -> Codes:
         return codes << 4 | codes >> 4
 
     @staticmethod
-    def _summary(codes: Codes) -> NDArray[np.int8]:
-        counted, other = halves(codes, np.int8)
+    def _rounded(codes: Codes) -> NDArray[np.int8]:
+        """Each call as a diploid count: 0, 1 or 2 if it most likely has no copy, some or all; else MISSING."""
+        counted, other = split_dosages(codes, np.int8)
         return np.where(codes == 0, np.int8(MISSING), 1 + np.sign(counted) - np.sign(other))
 
     def frequencies(self, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> tuple[Floats, Floats]:
         sums = np.empty((2, len(columns)))
         for part in self.parts(len(columns)):
-            sums[:, part] = [each.sum(1, np.int32) for each in halves(self.cut(rows, columns[part]), np.uint8)]
+            sums[:, part] = [each.sum(1, np.int32) for each in split_dosages(self.cut(rows, columns[part]), np.uint8)]
         return sums.sum(0), sums[0] / np.maximum(sums.sum(0), 1)
 
     def scores(self, rows: Index, columns: Index, frequency: Floats) -> Singles:
         return self.evidence(rows, columns, frequency.astype(np.float32)[:, None])[0]
 
     def evidence(self, rows: Index, columns: Index, prior: Singles) -> tuple[Singles, Singles]:
-        counted, copies = halves(self.cut(rows, columns))
+        counted, copies = split_dosages(self.cut(rows, columns))
         copies += counted
         counted -= copies * prior
         return counted, copies
 
     def inbreeding(self, rows: Index, columns: Index, frequency: Singles) -> tuple[Singles, Singles]:
-        counted, other = halves(self.cut(rows, columns))
+        counted, other = split_dosages(self.cut(rows, columns))
         f, pairs = frequency[:, None], (counted + other) * (counted + other - 1)
         sums = counted * (counted - 1) * (1 - f) ** 2 - 2 * counted * other * f * (1 - f) + other * (other - 1) * f**2
         return sums / np.maximum(pairs, 1), (pairs > 0).astype(np.float32)
 
     def best_loglik(self, codes: Codes) -> float:
-        return self.best_of_counted(codes) + self.best_of_counted(self._turned(codes))
+        return self.best_of_counted(codes) + self.best_of_counted(self._count_other_allele(codes))
 
     @staticmethod
     def best_of_counted(codes: Codes) -> float:
-        """The part of `best_loglik` from the counted allele's copies, which is all where each allele has a column."""
-        counted, other = halves(codes, float)
+        """The counted allele's part of `best_loglik`. Where each allele has its own column, there is no other part."""
+        counted, other = split_dosages(codes, float)
         return float(counted @ np.log(np.maximum(counted, 1) / np.maximum(counted + other, 1)))

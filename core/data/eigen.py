@@ -16,8 +16,8 @@ Eigenpairs = tuple[NDArray[np.float64], NDArray[np.float64]]  # the values, larg
 
 DENSE_LIMIT = 400  # above this size, Lanczos iterations beat a dense solver
 BRIEF = 1024  # up to this size all iterations together take about 20 ms, and need no checkpoint
-# The trace of a random direction in each new one, so that the basis grows where the matrix gives no further direction.
-TRACE = {4: 1e-5, 8: 1e-13}  # by the bytes of a number: a little above its rounding
+# A little random noise is added to each new basis vector, so that the basis still grows if the matrix has low rank.
+JITTER = {4: 1e-5, 8: 1e-13}  # its relative size, by the bytes of a float: a little above rounding error
 TOLERANCE = 1e-4  # an eigenpair has converged once its residual is this share of its eigenvalue
 
 
@@ -33,14 +33,16 @@ def leading(matrix: NDArray[np.floating], count: int) -> Eigenpairs:
 
 
 def top_axes(matrix: Singles, count: int, without: NDArray[np.floating]) -> Eigenpairs:
-    """The largest eigenvalues and their vectors, at right angles to the unit vector `without`.
+    """The `count` largest eigenvalues and their eigenvectors, orthogonal to the unit vector `without`.
 
-    It finds all that stand clear of the noise, and spends nothing on sorting the noise.
+    It takes a fixed number of steps. Eigenvalues above the noise converge in them, and those within it need not.
     """
     return lanczos(_times(matrix), len(matrix), count, min(24 + 2 * count, len(matrix) - 1), without=without)
 
 
 def _times(matrix: NDArray[np.floating]) -> Callable[[np.ndarray], np.ndarray]:
+    """The function rows → rows × matrix that `lanczos` takes."""
+
     def times(rows: np.ndarray) -> np.ndarray:
         if len(matrix) > BRIEF:
             checkpoint()
@@ -74,27 +76,27 @@ def lanczos(
         basis[0] = without
     reduced = np.zeros((len(basis), len(basis)))  # the lower triangle of basis × A × basisᵀ
     product, next_check = start, 5 * count
-    trace = TRACE[basis.itemsize]
+    jitter = JITTER[basis.itemsize]
     for known in range(first, len(basis), width):
         earlier, new, stop = basis[:known], basis[known : known + width], known + width
         new[:] = rng.standard_normal(new.shape, np.float32)
         if product is not None:
-            new *= trace * (float(np.vdot(product, product)) / product.size) ** 0.5 + 1e-12
+            new *= jitter * (float(np.vdot(product, product)) / product.size) ** 0.5 + 1e-12
             new += product
         for _ in range(2 if width == 1 else 3):  # rounding undoes a single pass, and Cholesky's method loses more
             new[:] = orthonormal(new - new @ earlier.T @ earlier)
         product = times(new)
         reduced[known:stop, :stop] = product @ basis[:stop].T
         if stop == len(basis) or (tolerance and stop >= next_check):
-            values, mixing = np.linalg.eigh(reduced[first:stop, first:stop])
-            values, mixing = values[::-1][:count], mixing.T[::-1][:count].astype(dtype)
+            values, ritz_vectors = np.linalg.eigh(reduced[first:stop, first:stop])
+            values, ritz_vectors = values[::-1][:count], ritz_vectors.T[::-1][:count].astype(dtype)
             # Only the newest products reach outside the basis, so they alone make each eigenpair's residual.
             outside = product - reduced[known:stop, :stop].astype(dtype) @ basis[:stop]
-            residuals = np.linalg.norm(mixing[:, -width:] @ outside, axis=1)
-            if (residuals <= tolerance * values + trace / 10 * values[0]).all():
+            residuals = np.linalg.norm(ritz_vectors[:, -width:] @ outside, axis=1)
+            if (residuals <= tolerance * values + jitter / 10 * values[0]).all():
                 break
             next_check = stop + stop // 3
-    return values, (mixing @ basis[first:stop]).T.astype(np.float64)
+    return values, (ritz_vectors @ basis[first:stop]).T.astype(np.float64)
 
 
 def orthonormal(rows: Singles) -> Singles:

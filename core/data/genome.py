@@ -11,7 +11,7 @@ Indices = NDArray[np.intp]
 
 
 def genome_order(loci: Loci) -> tuple[Indices, Indices]:
-    """The columns by chromosome and position, and for each column a number for its chromosome."""
+    """The columns sorted by chromosome and position, and each column's chromosome as a number."""
     chromosome = np.zeros(len(loci.index), np.intp)
     if (names := loci.chromosome) is None:
         return np.arange(len(chromosome)), chromosome
@@ -19,8 +19,10 @@ def genome_order(loci: Loci) -> tuple[Indices, Indices]:
     numbers: dict[str, int] = {}
     runs = [numbers.setdefault(name, len(numbers)) for name in names[starts].tolist()]
     chromosome, position = np.repeat(runs, np.diff(starts, append=len(chromosome))), loci.position
-    falls = 0 if position is None else np.count_nonzero((position[1:] < position[:-1]) & (names[1:] == names[:-1]))
-    if len(numbers) == len(runs) and not falls:  # as most files are
+    out_of_order = (
+        0 if position is None else np.count_nonzero((position[1:] < position[:-1]) & (names[1:] == names[:-1]))
+    )
+    if len(numbers) == len(runs) and not out_of_order:  # as most files are
         return np.arange(len(chromosome)), chromosome
     return np.lexsort((chromosome,) if position is None else (position, chromosome)), chromosome
 
@@ -31,9 +33,9 @@ def locus_numbers(loci: Loci) -> Indices:
 
 
 def genome_blocks(locus: Indices, chromosome: Indices, weight: NDArray[np.float64], count: int) -> list[slice]:
-    """Cut a row of markers into at most `count` runs of about equal weight.
+    """Cut markers, in genome order, into at most `count` blocks of about equal weight, as for a block jackknife.
 
-    A run ends with a chromosome if one ends nearby, and otherwise with a locus.
+    Each array has an entry for each marker. A block ends with a chromosome if one ends nearby, and else with a locus.
     """
     total = np.cumsum(weight)
     goals = total[-1] * np.arange(1, count) / count
@@ -42,7 +44,9 @@ def genome_blocks(locus: Indices, chromosome: Indices, weight: NDArray[np.float6
         ends = np.append(np.flatnonzero(np.diff(units)), len(units) - 1)
         return ends[np.searchsorted((total[ends[1:]] + total[ends[:-1]]) / 2, goals)]
 
-    whole = nearest_ends(chromosome)
-    ends = np.where(np.abs(total[whole] - goals) < total[-1] / count / 2, whole, nearest_ends(locus))
+    chromosome_ends = nearest_ends(chromosome)
+    ends = np.where(
+        np.abs(total[chromosome_ends] - goals) < total[-1] / count / 2, chromosome_ends, nearest_ends(locus)
+    )
     edges = np.unique([0, *(ends + 1), len(weight)]).tolist()
     return [slice(start, stop) for start, stop in itertools.pairwise(edges) if weight[start:stop].any()]

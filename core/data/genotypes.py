@@ -36,8 +36,10 @@ class Genotypes:
     """The calls of N individuals at L loci, with their names and groups.
 
     A SNP is one column of `calls`. A locus with many alleles has a column for each allele, and a missing call is
-    MISSING in all of them (see `Loci`). `bits` are `Doses` unless the calls are certain counts, all haploid or all
-    diploid. `ploidy` is then the highest, and `calls` has the likeliest counts.
+    MISSING in all of them (see `Loci`).
+
+    `bits` holds the calls. Plain `Bits` suffice for called genotypes that are all haploid or all diploid. Likelihoods,
+    bands and other ploidies are `Doses`, for which `ploidy` is the highest, and `calls` has the likeliest counts.
     """
 
     bits: Bits = field(repr=False)
@@ -71,6 +73,7 @@ class Genotypes:
 
     @property
     def doses(self) -> Doses | None:
+        """The calls if they are likelihoods, bands or dosages, and None if they are plain calls."""
         return self.bits if isinstance(self.bits, Doses) else None
 
     @property
@@ -79,7 +82,7 @@ class Genotypes:
 
     @property
     def ploidies(self) -> NDArray[np.int8]:
-        """Each individual's number of copies."""
+        """N: each individual's ploidy."""
         return self.doses.ploidies if self.doses else np.full(self.n_samples, self.ploidy, np.int8)
 
     @property
@@ -118,7 +121,7 @@ class Genotypes:
         data = self
         if samples is not None:
             rows = np.arange(self.n_samples)[np.asarray(samples)]
-            gone = np.setdiff1d(np.arange(self.n_samples), rows) if why else ()
+            left_out = np.setdiff1d(np.arange(self.n_samples), rows) if why else ()
             data = replace(
                 data,
                 bits=data.bits.take_rows(rows),
@@ -126,7 +129,7 @@ class Genotypes:
                 labels=self.labels and tuple(self.labels[row] for row in rows),
                 coordinates=self.coordinates and self.coordinates.take(rows),
                 truth=self.truth and self.truth.take(rows),
-                removed=(*self.removed, *(Removed(self.samples[row], why) for row in gone)),
+                removed=(*self.removed, *(Removed(self.samples[row], why) for row in left_out)),
                 roster=replace(self.roster, rows=tuple(self.roster.rows[row] for row in rows)),
             )
         if loci is not None:
@@ -161,16 +164,16 @@ class Genotypes:
 
     @property
     def copies(self) -> NDArray[np.number]:
-        """For each column, the allele copies that were called, or that its uncertain calls are worth."""
+        """For each column, the number of allele copies that were called; for uncertain calls, the effective number."""
         return self.doses.tally[0] if self.doses else self.ploidy * self.called
 
     @property
     def row_weights(self) -> NDArray[np.float32]:
-        """For each individual, what one of its calls is worth beside a certain count of `ploidy` copies."""
+        """N: the information in each individual's calls, relative to a certain call of `ploidy` copies."""
         return self.doses.row_weights if self.doses else np.ones(self.n_samples, np.float32)
 
     def column_weights(self, columns: Index = EVERY) -> NDArray[np.float64] | float:
-        """A further factor on what a call is worth, which only dominant markers have."""
+        """Each column's factor on the information in a call. It differs from 1 only for dominant markers."""
         return self.doses.column_weights(self.frequency[columns]) if self.doses else 1.0
 
     @remembered
@@ -181,19 +184,19 @@ class Genotypes:
     def valued(self, values: ArrayLike, rows: Index, columns: Index) -> NDArray[np.float32]:
         """Decode calls to numbers: rows × columns in Fortran order, with 0 for a missing call.
 
-        `values` (3 × columns) has the numbers for no copy, a heterozygote, and all copies. For `Doses`, it goes by the
+        `values` (3 × columns) has the numbers for no copy, a heterozygote, and all copies. `Doses` are decoded by their
         likeliest count.
         """
         from whichk.core.data.decode import decode
 
         rows, columns = listed(rows, self.n_samples), listed(columns, self.n_columns)
-        out, held = np.empty((len(columns), len(rows)), np.float32), np.empty((2, len(rows)), np.uint32)
+        out, tile_words = np.empty((len(columns), len(rows)), np.float32), np.empty((2, len(rows)), np.uint32)
         decode(
             self.bits.words,
             rows,
             columns,
             np.array(np.broadcast_to(values, (3, len(columns))), np.float32, order="C"),
-            held,
+            tile_words,
             out,
         )
         return out.T
@@ -201,7 +204,7 @@ class Genotypes:
     def centred(self, columns: Index, scale: ArrayLike = 1.0, rows: Index = EVERY) -> NDArray[np.float32]:
         """Rows × columns: each call less its column's mean, times the column's `scale`. A missing call is 0.
 
-        `Doses` are scaled to `ploidy` copies, so that neither few reads nor few copies draw anybody toward the mean.
+        `Doses` are scaled to `ploidy` copies, so that neither low depth nor low ploidy shrinks a call toward the mean.
         """
         if self.doses:
             scores = self.doses.scores(rows, columns, self.frequency[columns]).T
@@ -223,7 +226,7 @@ class Genotypes:
     def by_group(self, members: NDArray[np.bool_], columns: Index = EVERY) -> NDArray[np.float64]:
         """2 × groups × columns: each group's number of calls, and its copies of the counted allele.
 
-        `members` (N × groups) says who is in each group. `Doses` count as the certain calls that they are worth.
+        `members` (N × groups) says who is in each group. For `Doses`, both are effective numbers.
         """
         columns = listed(columns, self.n_columns)
         if self.doses:

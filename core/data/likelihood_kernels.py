@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 from whichk.core.data.likelihoods import FLAT, ROOT, TIE, TWO_LIKELIER, WHOLE
 from whichk.core.runtime.jit import inline, kernel
 
-EDGE = 1e-6  # a frequency that is likeliest beyond this is 0 or 1
-STEPS, SETTLED = 60, 1e-9
+EDGE = 1e-6  # a maximum-likelihood frequency within this distance of 0 or 1 is taken as 0 or 1
+STEPS, SETTLED = 60, 1e-9  # the most steps of Newton's method, and the step size at which it stops
 
 
 @inline
 def code_of(none: float, one: float, two: float) -> int:
-    """From the likelihoods of no copy, one and two, on any scale. Three zeros are a missing call."""
+    """One call's code, from its likelihoods of no copy, one and two, on any scale. Three zeros are a missing call."""
     total, least = none + one + two, min(none, two)
     if total <= 0:
         return FLAT
@@ -33,6 +33,7 @@ def three_of(code: int) -> tuple[Any, Any, Any]:
 
 @kernel
 def encode(likelihoods: NDArray[np.float64]) -> NDArray[np.uint32]:
+    """The codes of calls × 3 likelihoods."""
     codes = np.empty(len(likelihoods), np.uint32)
     for i in range(len(codes)):
         codes[i] = code_of(likelihoods[i, 0], likelihoods[i, 1], likelihoods[i, 2])
@@ -41,6 +42,7 @@ def encode(likelihoods: NDArray[np.float64]) -> NDArray[np.uint32]:
 
 @kernel
 def decode(codes: NDArray[np.uint32]) -> NDArray[np.float32]:
+    """The 3 × calls likelihoods of some codes."""
     out = np.empty((3, len(codes)), np.float32)
     for i in range(len(codes)):
         out[0, i], out[1, i], out[2, i] = three_of(codes[i])
@@ -49,7 +51,7 @@ def decode(codes: NDArray[np.uint32]) -> NDArray[np.float32]:
 
 @kernel
 def as_bytes(codes: NDArray[np.uint32]) -> NDArray[np.uint8]:
-    """Columns × individuals × 3, with the lowest byte first."""
+    """Codes as three bytes each, columns × individuals × 3, with the lowest byte first."""
     stored = np.empty((*codes.shape, 3), np.uint8)
     flat, out = codes.reshape(-1), stored.reshape(-1)
     for i in range(len(flat)):
@@ -59,7 +61,7 @@ def as_bytes(codes: NDArray[np.uint32]) -> NDArray[np.uint8]:
 
 @kernel
 def from_bytes(stored: NDArray[np.uint8], rows: NDArray[np.intp], columns: NDArray[np.intp]) -> NDArray[np.uint32]:
-    """Columns × rows codes."""
+    """The inverse of `as_bytes`, for some columns and rows: columns × rows codes."""
     codes = np.empty((len(columns), len(rows)), np.uint32)
     for c in range(len(columns)):
         column = stored[columns[c]].reshape(-1)
@@ -72,14 +74,16 @@ def from_bytes(stored: NDArray[np.uint8], rows: NDArray[np.intp], columns: NDArr
 @inline
 def _derivatives(none: float, one: float, two: float, f: float, rest: float) -> tuple[Any, Any]:
     """The first derivative in f of a call's log-likelihood, and the negative second. `rest` is 1 − f."""
-    without, within = none * rest + one * f, one * rest + two * f  # given that one copy is the other allele, or not
-    twice_inverse = np.float32(2) / (without * rest + within * f)
+    # The call's likelihood, given that one gene copy is the other allele, and given that it is the counted allele.
+    given_other, given_counted = none * rest + one * f, one * rest + two * f
+    twice_inverse = np.float32(2) / (given_other * rest + given_counted * f)
     slope = ((one - none) * rest + (two - one) * f) * twice_inverse
     return slope, slope * slope - (none + two - one - one) * twice_inverse
 
 
 @inline
 def _summed(calls: NDArray[np.float32], f: float) -> tuple[float, float]:
+    """The `_derivatives` at the frequency f, summed over one column's 3 × individuals likelihoods."""
     slope = curvature = 0.0
     for i in range(calls.shape[1]):
         first, second = _derivatives(calls[0, i], calls[1, i], calls[2, i], f, 1 - f)
@@ -89,9 +93,9 @@ def _summed(calls: NDArray[np.float32], f: float) -> tuple[float, float]:
 
 @kernel
 def likeliest_frequencies(codes: NDArray[np.uint32]) -> NDArray[np.float64]:
-    """Each column's frequency by maximum likelihood under random mating, and 0 if it has no call.
+    """Each column's allele frequency by maximum likelihood under random mating, and 0 if it has no call.
 
-    Newton's method finds it, and halves the interval that is known to hold it whenever a step would leave that.
+    It uses Newton's method, and falls back on bisection whenever a step would leave the bracket around the maximum.
     """
     frequencies, calls = np.zeros(len(codes)), np.empty((3, codes.shape[1]), np.float32)
     for c in range(len(codes)):

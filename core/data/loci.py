@@ -39,6 +39,7 @@ class Loci:
 
     @classmethod
     def unknown(cls, count: int) -> "Loci":
+        """`count` SNPs of which nothing is known but their order."""
         return cls(np.arange(count), count)
 
     @classmethod

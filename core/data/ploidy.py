@@ -9,12 +9,12 @@ from whichk.core.data.bits import BOTH, SOME
 from whichk.core.data.doses import Codes, Dosages
 from whichk.core.data.genotypes import Genotypes
 
-CONVINCING = 14  # if this many calls of a kind are expected, chance leaves none once in a million
-OUTBRED = 0.25  # the least share of the heterozygotes of random mating that an outbred sample has
+CONVINCING = 14  # where this many calls of a kind are expected, the chance of seeing none is under one in a million
+OUTBRED = 0.25  # a sample is outbred if it has at least this share of the heterozygosity that random mating gives
 
 
 def of_counts(counts: NDArray[np.int8], ploidies: NDArray[np.integer], *rest: object, **named: object) -> Genotypes:
-    """`Genotypes.of` for counts out of each individual's own ploidy. All-haploid and all-diploid take two bits."""
+    """`Genotypes.of` for counts out of each individual's own ploidy. Unless all are 1 or all 2, it uses `Dosages`."""
     highest = int(ploidies.max())
     if ploidies.min() == highest <= 2:
         return Genotypes.of(counts, highest, *rest, **named)
@@ -34,7 +34,7 @@ def with_haploids(data: Genotypes, haploid: NDArray[np.bool_]) -> Genotypes:
 
 
 def without_heterozygotes(data: Genotypes) -> NDArray[np.bool_]:
-    """The diploids who have no heterozygous call, where even the least heterozygous of the others would have had many.
+    """A mask of the diploids who have no heterozygous call, although any of the others would have had many.
 
     They are haploid, or were called from one read at each site, or are fully inbred. In each case one copy was drawn.
     None is marked among selfers, or where heterozygosity just tails off to 0, as in populations with little diversity.
@@ -43,12 +43,12 @@ def without_heterozygotes(data: Genotypes) -> NDArray[np.bool_]:
     for tiles in data.bits.tile_blocks():
         words = data.bits.words[:, tiles, : data.n_samples]
         heterozygotes += np.bitwise_count(words[SOME] & ~words[BOTH]).sum(0, np.int32)
-    none = heterozygotes == 0
-    if none.all() or not none.any():
+    homozygous = heterozygotes == 0
+    if homozygous.all() or not homozygous.any():
         return np.zeros(data.n_samples, bool)
-    rates = heterozygotes[~none] / data.loci_called[~none]
+    rates = heterozygotes[~homozygous] / data.loci_called[~homozygous]
     are_outbred = np.median(rates) > OUTBRED * np.mean(2 * data.frequency * (1 - data.frequency))
-    return none & are_outbred & (rates.min() * data.loci_called >= CONVINCING)
+    return homozygous & are_outbred & (rates.min() * data.loci_called >= CONVINCING)
 
 
 def from_highest_counts(counts: NDArray[np.int8]) -> NDArray[np.int8]:
@@ -57,12 +57,12 @@ def from_highest_counts(counts: NDArray[np.int8]) -> NDArray[np.int8]:
     It is the table's highest count, unless the row's own highest is lower than chance allows.
     """
     highest, called = counts.max(1).clip(1), (counts >= 0).sum(1)
-    ploidies, known = np.full(len(counts), highest.max()), highest == highest.max()
-    for own in np.unique(highest[~known])[::-1]:
+    ploidies, assigned = np.full(len(counts), highest.max()), highest == highest.max()
+    for count in np.unique(highest[~assigned])[::-1]:
         # The individuals of the next higher ploidy show how often a count would exceed this one.
-        higher = known & (ploidies == ploidies[known].min())
-        rate = np.median((counts[higher] > own).sum(1) / np.maximum(called[higher], 1))
-        rows = highest == own
-        ploidies[rows] = np.where(rate * called[rows] >= CONVINCING, own, ploidies[known].min())
-        known |= rows
+        higher = assigned & (ploidies == ploidies[assigned].min())
+        rate = np.median((counts[higher] > count).sum(1) / np.maximum(called[higher], 1))
+        rows = highest == count
+        ploidies[rows] = np.where(rate * called[rows] >= CONVINCING, count, ploidies[assigned].min())
+        assigned |= rows
     return ploidies.astype(np.int8)

@@ -16,7 +16,7 @@ class Source:
 
 @dataclass(frozen=True)
 class Roster:
-    """Everybody in the file, including those removed since. A labels file is matched against all of them."""
+    """Every individual in the file, including those removed since. A labels file is matched against all of them."""
 
     ids: tuple[str, ...]  # as the file gave them
     names: tuple[str, ...]  # the IDs, or those of a labels file if the genotypes had none

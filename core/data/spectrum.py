@@ -18,10 +18,10 @@ from whichk.core.runtime.scheduler import checkpoint, in_waves, progress, spread
 AXES = 40  # enough for the eigen-gap's regression at the largest Kmax
 BLOCKS_AT_ONCE = 4  # blocks in memory at a time
 PANEL = 512  # rows in one product: about 10 ms of work
-WHOLE = 1024  # up to this many rows, a block's product is made in one piece, which saves a third of the time
+WHOLE = 1024  # a block of up to this many rows is multiplied in one piece, which saves a third of the time
 # At a locus with many alleles, a rarer allele is scaled as if it had this many copies, or the locus's mean if lower.
 RARE = 10
-EXACT = 3000  # the largest side for which XXᵀ is formed; it then takes 108 MB
+EXACT = 3000  # the largest size at which XXᵀ is formed and decomposed directly; it then takes 108 MB
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,24 +47,24 @@ class Spectrum:
 def gram(block: Callable[[slice], NDArray[np.floating]], parts: Iterable[slice]) -> NDArray[np.float64]:
     """The sum of BBᵀ over B = block(part), without ever holding the whole matrix."""
 
-    def made(part: slice) -> NDArray[np.floating]:
+    def product_or_block(part: slice) -> NDArray[np.floating]:
         """The block's product if it has few rows. Otherwise the block itself, which the cores multiply by panels."""
         values = block(part)
         return values @ values.T if len(values) <= WHOLE else values
 
     parts = list(parts)
     total = np.zeros((0, 0))
-    for wave, held in enumerate(in_waves(made, parts, BLOCKS_AT_ONCE)):
+    for wave, blocks in enumerate(in_waves(product_or_block, parts, BLOCKS_AT_ONCE)):
         progress("", wave * BLOCKS_AT_ONCE / len(parts))
-        size = len(held[0])
+        size = len(blocks[0])
         total = total if wave else np.zeros((size, size))
         height = -(-size // -(-size // PANEL))
         panels = ranges(size, height) if size > WHOLE else []
         if panels:
             pairs = [*itertools.combinations(panels, 2), *zip(panels, panels, strict=True)]
-            spread(partial(_add_products, total, held), pairs)
+            spread(partial(_add_products, total, blocks), pairs)
         else:
-            for product in held:
+            for product in blocks:
                 total += product
     for rows, columns in itertools.combinations(panels, 2):
         total[columns, rows] = total[rows, columns].T
@@ -78,7 +78,7 @@ def _add_products(total: NDArray[np.float64], blocks: list[NDArray[np.floating]]
 
 
 def free_frequencies(data: Genotypes) -> int:
-    """The dimensions in which calls vary: at each locus, one less than the alleles that occur."""
+    """The number of allele frequencies that are free to vary: at each locus, one less than the alleles that occur."""
     if data.loci.by_allele:
         return int((_alleles(data) - 1).clip(0).sum())
     return int(((data.frequency > 0) & (data.frequency < 1)).sum())
@@ -131,8 +131,8 @@ def spectrum(data: Genotypes) -> Spectrum:
         if not wide:
             axes = (vectors / np.sqrt(np.maximum(values, 1e-30))).astype(np.float32)
             vectors = np.vstack(spread(lambda rows: block(rows).T @ axes, parts), dtype=np.float64)
-    kept = values > 1e-5 * values[0]
-    values, vectors = values[kept], vectors[:, kept]
+    positive = values > 1e-5 * values[0]
+    values, vectors = values[positive], vectors[:, positive]
     # An eigenvector's sign is arbitrary. Fixing it keeps starts and plots steady as the data change a little.
     vectors = vectors * np.where(np.linspace(1, 0, len(vectors)) ** 2 @ vectors < 0, -1, 1)
     rank = min(data.n_samples - 1, free_frequencies(data))
@@ -140,5 +140,6 @@ def spectrum(data: Genotypes) -> Spectrum:
 
 
 def _decompose(product: NDArray[np.float64]) -> Leading:
+    """The leading eigenpairs of a Gram matrix, with exact sums of all its eigenvalues and of their squares."""
     values, vectors = leading(product.astype(np.float32), AXES)
     return Leading(values, vectors, float(np.trace(product)), float(np.vdot(product, product)))

@@ -7,6 +7,7 @@ from numba.extending import intrinsic
 
 
 def _cell(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """The address of cells[index], from an intrinsic's first two arguments."""
     return builder.gep(context.make_array(signature.args[0])(context, builder, values[0]).data, [values[1]])
 
 

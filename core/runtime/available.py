@@ -16,7 +16,7 @@ def available_memory() -> int:
     """The bytes free under the tightest limit: the machine, a container's or cluster job's cgroup, `ulimit -v`."""
     import psutil
 
-    room = [psutil.virtual_memory().available + _free_swap(), *_room_in_groups()]
+    room = [psutil.virtual_memory().available + _free_swap(), *_room_in_cgroups()]
     if sys.platform == "linux":
         import resource
 
@@ -34,7 +34,7 @@ def _free_swap() -> int:
     return 0
 
 
-def _room_in_groups() -> Iterator[int]:
+def _room_in_cgroups() -> Iterator[int]:
     """The bytes left under each cgroup limit, from this process's own group up to the root.
 
     A container sees its own group as the root.

@@ -33,6 +33,7 @@ class Stopwatch(event.Listener):
             self._depth, self._changed = max(self._depth + change, 0), now
 
     def ran_lately(self) -> bool:
+        """Whether an event is under way, or ended less than BETWEEN_KERNELS ago."""
         return self._depth > 0 or self._clock() - self._changed < BETWEEN_KERNELS
 
     def time_outside(self) -> float:

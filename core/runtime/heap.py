@@ -8,7 +8,7 @@ import sys
 
 _trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
 
-WORTH = 2_000_000  # bytes; smaller arrays are quicker to reuse than to fetch again
+WORTH = 2_000_000  # bytes; arrays smaller than this are quicker to reuse than to request from the system again
 
 
 def make_room(size: int) -> None:

@@ -1,4 +1,4 @@
-"""The processor's count of a word's bits, for kernels."""
+"""The processor's population-count instruction, for kernels."""
 
 from typing import Any
 
@@ -8,4 +8,5 @@ from numba.extending import intrinsic
 
 @intrinsic
 def ones(_: Any, word: Any) -> Any:
+    """The number of bits that are set in a uint64."""
     return types.int64(types.uint64), lambda context, builder, signature, values: builder.ctpop(values[0])

@@ -11,6 +11,8 @@ T = TypeVar("T")
 
 
 class remembered(Generic[T]):
+    """Decorate a method to make a property that is computed once. Two threads may both compute it; one result stays."""
+
     def __init__(self, compute: Callable[[Any], T]) -> None:
         self.compute, self.__doc__ = compute, compute.__doc__
 

@@ -30,8 +30,8 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 PARTIAL_SUMS = 8  # a long sum is cut into this many parts on any machine, so that its rounding is always the same
 QUICK, REFINING, BATCH = range(3)  # a job's starting rank, from the most urgent to the least
 TURN = 0.25  # seconds of one core's time, after which a job lets others go first
-WAKING = 0.1  # seconds between the main thread's looks for Ctrl-C, while it waits
-AWAITED = 64  # items of one `spread` that may wait for a job's executor at a time
+WAKING = 0.1  # seconds between the main thread's checks for Ctrl-C, while it waits
+AWAITED = 64  # the most items of one `spread` that are submitted to a job's executor at a time
 _tickets = itertools.count()
 _jobs: "WeakSet[Job]" = WeakSet()
 
@@ -45,15 +45,15 @@ class Job:
     """One computation. Any thread may read `stage` and `fraction`, and call `seconds_left` and `cancel`."""
 
     rank: int = QUICK
-    threads: int = CORES
+    threads: int = CORES  # the most cores that it may hold at once
     stage: str = ""
     fraction: float = 0.0
     cancelled: bool = False
-    spent: float = 0.0
-    running: int = 0
-    ticket: int = field(default_factory=_tickets.__next__)
+    spent: float = 0.0  # seconds of core time used so far
+    running: int = 0  # the cores that it holds now
+    ticket: int = field(default_factory=_tickets.__next__)  # its place in line among jobs of equal rank
     forecast: Forecast | None = None  # once the job knows what it has to do
-    crowding: float = 1.0  # how many times slower other programs make it, once that is measured
+    crowding: float = 1.0  # the factor by which other programs on the machine slow it down, once that is measured
     executor: Executor | None = None  # see `elsewhere.py`
 
     def __post_init__(self) -> None:
@@ -101,6 +101,8 @@ def _blas() -> ThreadpoolController:
 
 @dataclass(eq=False)
 class _Request:
+    """A thread's wait for a core."""
+
     job: Job
     grant: Callable[[], object]  # wakes or starts the thread that gets the core
     batch: "_Batch | None" = None  # the batch that the thread will help with, if any
@@ -124,6 +126,7 @@ class _Cores:
         return job.priority()[0] > QUICK and any(other.priority()[0] == QUICK for other in self.holders)
 
     def first_in_line(self) -> _Request | None:
+        """The waiting request of highest priority whose job may still take another core."""
         able = (request for request in self.waiting if request.job.running < request.job.threads)
         return min(able, key=lambda request: request.job.priority(), default=None)
 
@@ -151,6 +154,7 @@ class _Cores:
         request.grant()
 
     def withdraw(self, unwanted: Callable[[_Request], bool]) -> None:
+        """Remove the waiting requests for which `unwanted` is true."""
         with self.lock:
             self.waiting = [request for request in self.waiting if not unwanted(request)]
 
@@ -158,12 +162,13 @@ class _Cores:
         """Remove from the queue, and return, a batch that asks for help and is nested within `outer`."""
         with self.lock:
             for request in self.waiting:
-                if request.batch and outer in request.batch.above:
+                if request.batch and outer in request.batch.enclosing:
                     self.waiting.remove(request)
                     return request.batch
         return None
 
     def take(self, job: Job) -> None:
+        """Wait until this thread holds a core for `job`."""
         granted = threading.Event()
         request = _Request(job, granted.set)
         try:
@@ -176,6 +181,7 @@ class _Cores:
                 _held.begin(job)
 
     def give(self) -> None:
+        """Release this thread's core, if it holds one."""
         job, _held.job = _held.job, None
         if job is not None:
             with self.lock:
@@ -281,13 +287,14 @@ class _Batch:
     """The items of one call of `spread`, which any number of threads take in order."""
 
     def __init__(self, job: Job, function: Callable[[Any], Any], items: Iterable[Any], stage: str) -> None:
-        self.job, self.function, self.stage, self.above = job, function, stage, _held.batches
+        self.job, self.function, self.stage, self.enclosing = job, function, stage, _held.batches
         self.todo: deque[tuple[Any, Future[Any]]] = deque((item, Future()) for item in items)
         self.outcomes = deque(outcome for _, outcome in self.todo)
         self.count, self.finished = len(self.todo), itertools.count(1)
 
     def drain(self) -> None:
-        outer, _held.batches = _held.batches, (*self.above, self)
+        """Run items on this thread until none is left or one fails."""
+        outer, _held.batches = _held.batches, (*self.enclosing, self)
         try:
             while self._do_next():
                 if self.stage:
@@ -314,6 +321,7 @@ class _Batch:
         return True
 
     def assist(self) -> None:
+        """Run items on a pool thread that has just been granted a core."""
         _held.begin(self.job)
         try:
             self.drain()

@@ -17,7 +17,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-TEMPORARY, UNFINISHED = "whichk-", ".unfinished-"
+TEMPORARY, UNFINISHED = "whichk-", ".unfinished-"  # prefixes in the system's temporary folder, and in an output folder
 _NAME = re.compile(rf"(?:{TEMPORARY}|{re.escape(UNFINISHED)})([0-9a-f]{{8}})-(\d{{1,9}})-\w+")
 
 

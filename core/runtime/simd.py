@@ -44,6 +44,7 @@ def _splat(builder: Any, scalar: Any, vector: ir.VectorType) -> Any:
 
 
 def _widen(context: Any, builder: Any, kinds: Any, values: Any) -> list[Any]:
+    """The operands as float vectors. A plain number is broadcast to every lane."""
     return [
         value if kind == lanes else _splat(builder, context.cast(builder, value, kind, types.float32), _FLOATS)
         for kind, value in zip(kinds, values, strict=True)
@@ -112,6 +113,7 @@ for _name, _instruction in {"and_": "and_", "xor": "xor", "lshift": "shl", "rshi
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """The address of a row of WIDTH floats, from an intrinsic's first two arguments: the array and the row."""
     array = context.make_array(signature.args[0])(context, builder, values[0])
     row = context.cast(builder, values[1], signature.args[1], types.intp)
     return builder.gep(builder.bitcast(array.data, _FLOATS.as_pointer()), [row])
@@ -129,6 +131,8 @@ def load(_: Any, array: Any, row: Any) -> Any:
 
 @intrinsic
 def store(_: Any, array: Any, row: Any, value: Any) -> Any:
+    """Write a vector to the row that `load` would read."""
+
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         (vector,) = _widen(context, builder, signature.args[2:], values[2:])
         builder.store(vector, _address(context, builder, signature, values), align=4)

@@ -19,12 +19,15 @@ from whichk.core.errors import InputError
 T = TypeVar("T")
 
 LARGE = 4_000_000  # arrays of at least this many bytes go to a file
-STREAMED = 64_000_000  # bytes, from which an array that arrives in blocks is never whole in memory
+STREAMED = 64_000_000  # bytes; an array that arrives in blocks goes straight to a file once it is this large
+# Half of the process's file descriptors.
 MOST_FILES = max(os.sysconf("SC_OPEN_MAX") // 2, 100) if hasattr(os, "sysconf") else 4096
 ON_DISK = "/var/tmp"  # many systems keep /tmp in memory
 
 
 class _File:
+    """An array in a temporary file that has no name."""
+
     def __init__(self, array: np.ndarray) -> None:
         folder = ON_DISK if "TMPDIR" not in os.environ and os.name == "posix" and os.access(ON_DISK, os.W_OK) else None
         self.file = tempfile.TemporaryFile(buffering=0, dir=folder)  # noqa: SIM115
@@ -52,7 +55,7 @@ class _File:
         return np.ndarray(self.shape, self.dtype, pages, strides=self.strides)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _put_away, (self.mapped(),)
+        return _spill_if_large, (self.mapped(),)
 
 
 _files: weakref.WeakKeyDictionary[mmap.mmap, _File] = weakref.WeakKeyDictionary()
@@ -63,7 +66,8 @@ def _file_of(array: np.ndarray) -> _File | None:
     return _files.get(array.base) if isinstance(array.base, mmap.mmap) else None
 
 
-def _put_away(value: Any) -> Any:
+def _spill_if_large(value: Any) -> Any:
+    """A `_File` in place of a large array of numbers or fixed-width text. Any other value is returned as it is."""
     if isinstance(value, np.ndarray) and value.nbytes >= LARGE and value.dtype.kind in "biufU":
         with suppress(OSError):  # with no room on disk, it stays in memory
             return _file_of(value) or _File(value)
@@ -71,6 +75,8 @@ def _put_away(value: Any) -> Any:
 
 
 class _Field:
+    """The descriptor of a spilled field, which stores a `_File` and gives back a mapped array."""
+
     def __init__(self, name: str) -> None:
         self.key = f"_{name}"
 
@@ -81,7 +87,7 @@ class _Field:
         return value.mapped() if isinstance(value, _File) else value
 
     def __set__(self, instance: object, value: Any) -> None:
-        vars(instance)[self.key] = _put_away(value)
+        vars(instance)[self.key] = _spill_if_large(value)
 
 
 def spilled(*names: str) -> Callable[[type[T]], type[T]]:
@@ -104,16 +110,16 @@ def in_blocks(array: np.ndarray, width: int) -> Iterator[np.ndarray]:
 
 def stacked(blocks: Iterable[np.ndarray]) -> np.ndarray:
     """Join blocks of rows, in C order. Once they are large, each goes straight to a file."""
-    rest, held, size = iter(blocks), [], 0
+    rest, in_memory, size = iter(blocks), [], 0
     for block in rest:
-        held.append(np.ascontiguousarray(block))
+        in_memory.append(np.ascontiguousarray(block))
         if (size := size + block.nbytes) >= STREAMED:
             break
     else:
-        return np.concatenate(held)
+        return np.concatenate(in_memory)
     try:
-        file = _File(np.concatenate(held))
-        del held
+        file = _File(np.concatenate(in_memory))
+        del in_memory
         for block in rest:
             file.extend(block)
     except OSError:

@@ -38,7 +38,11 @@ def _bell_shaped(a_all: Floats, b_all: Floats, u: Floats, z: Floats) -> Floats:
                 break
             front = math.exp(a * math.log(x) + b * math.log(1 - x) - log_beta)
             lower = x < (a + 1) / (a + b + 2)
-            excess = front * _fraction(a, b, x) - u[i] if lower else 1 - u[i] - front * _fraction(b, a, 1 - x)
+            excess = (
+                front * _continued_fraction(a, b, x) - u[i]
+                if lower
+                else 1 - u[i] - front * _continued_fraction(b, a, 1 - x)
+            )
             newton = excess * x * (1 - x) / front
             x -= newton / (1 - newton / 2 * ((a - 1) / x - (b - 1) / (1 - x)))
             # The error is cubed by each step, and x(1 − x)/√h is about a standard deviation.
@@ -49,7 +53,7 @@ def _bell_shaped(a_all: Floats, b_all: Floats, u: Floats, z: Floats) -> Floats:
 
 
 @kernel
-def _fraction(a: float, b: float, x: float) -> float:
+def _continued_fraction(a: float, b: float, x: float) -> float:
     """I_x(a, b) · B(a, b) / (xᵃ(1 − x)ᵇ), by the continued fraction 26.5.8 of Abramowitz and Stegun."""
     top, bottom, value = 0.0, 1.0, 1.0  # the last two convergents are top / bottom and value / 1
     for m in range(1000):

@@ -17,7 +17,7 @@ from whichk.core.errors import InputError, whole
 from whichk.core.runtime.scheduler import spread, working
 from whichk.core.simulation import gaps, microsatellites, snps
 from whichk.core.simulation.bits import stream
-from whichk.core.simulation.people import People, recruit
+from whichk.core.simulation.people import People, draw_people
 from whichk.core.simulation.scenario import Scenario, make_scenario
 from whichk.core.simulation.settings import FLAWS, SETTINGS, UNLINKED, USUAL_LOCI
 from whichk.core.simulation.truth import Truth
@@ -25,7 +25,7 @@ from whichk.core.simulation.truth import Truth
 SNP_BLOCK = math.lcm(snps.RUN, TILE)
 MAX_MICROSATELLITES = 100_000
 
-Drawn = tuple[Bits, NDArray[np.float64], Loci]  # the calls, the leaves' frequencies, and their columns
+Drawn = tuple[Bits, NDArray[np.float64], Loci]  # the calls, the leaves' allele frequencies, and the loci
 
 
 def simulate(
@@ -66,7 +66,7 @@ def simulate(
     if n_samples * n_snps > (limit := MAX_CALLS // (1 if biallelic else microsatellites.MOST)):
         raise InputError(f"N × L is {n_samples * n_snps:,}; the limit is {limit:,} calls.")
 
-    people = recruit(scenario, n_samples, relatives, seed)
+    people = draw_people(scenario, n_samples, relatives, seed)
     with working():
         if biallelic:
             calls, p, loci = _snps(scenario, people, n_snps, ploidy, seed, linkage, missing)
@@ -99,7 +99,7 @@ def _snps(
         return p
 
     p = np.hstack(spread(draw, range(0, count, SNP_BLOCK), stage="Simulating"))
-    return bits, p, snps.mapped(count) if linkage else Loci.unknown(count)
+    return bits, p, snps.genome_positions(count) if linkage else Loci.unknown(count)
 
 
 def _microsatellites(scenario: Scenario, people: People, count: int, ploidy: int, seed: int, missing: float) -> Drawn:

@@ -15,15 +15,19 @@ from whichk.core.runtime.jit import kernel
 from whichk.core.simulation.bits import bits32, stream
 
 LIBRARIES = 2
-DEPTH, LOCUS, LIBRARY = 1.0, 0.7, 1.5  # sd of ln(reads): of individuals, of loci, and of a locus between libraries
+# Standard deviations of ln(reads): between individuals, between loci, and between libraries at one locus.
+DEPTH, LOCUS, LIBRARY = 1.0, 0.7, 1.5
 
-_LEVELS = np.linspace(25, -5, 121)  # means of ln(reads), and the share of calls that each loses
+# A table from the mean of ln(reads), `_LEVELS`, to the log of the share of calls that are lost, `_LOG_LOST`.
+_LEVELS = np.linspace(25, -5, 121)
 _SPREAD = ndtri((np.arange(200) + 0.5) / 200) * np.linalg.norm([DEPTH, LOCUS, LIBRARY])
 _LOG_LOST = np.log(expit(_SPREAD - _LEVELS[:, None]).mean(1))
 
 
 class Reads(NamedTuple):
-    keys: NDArray[np.uint64]  # N
+    """A call's expected number of reads is depths[individual] × yields[its library, locus]."""
+
+    keys: NDArray[np.uint64]  # N: each individual's random key
     library: NDArray[np.intp]  # N
     depths: NDArray[np.float32]  # N
     yields: NDArray[np.float32]  # libraries × L

@@ -24,7 +24,7 @@ Indices = NDArray[np.intp]
 LATTICES = {"line": (48, 1), "plane": (18, 12)}  # demes from west to east, and from south to north
 SAMPLINGS = ("even", "patchy")
 SPACING = 3  # demes from one site of an even sample to the next
-PATCHES = 5
+PATCHES = 5  # the sites of a patchy sample gather around this many random places
 STRONGEST_BARRIER = 100.0
 ANCESTRAL_RANGE = (0.2, 0.8)
 
@@ -36,8 +36,8 @@ class Landscape:
     data: Genotypes  # each individual's label is its site
     coordinates: Coordinates
     size: tuple[float, float]  # the habitat's width and height
-    barrier: float
-    barrier_x: float
+    barrier: float  # the factor by which the barrier multiplies F_ST between neighbouring sites
+    barrier_x: float  # the x coordinate of the barrier's line
 
     @property
     def east(self) -> NDArray[np.bool_]:
@@ -101,7 +101,7 @@ def simulate_landscape(
 
 
 def _even_sites(width: int, height: int) -> Indices:
-    """Demes are numbered column by column, from the west."""
+    """The demes of an even sample. Demes are numbered column by column, from the west."""
     columns, rows = (np.arange(min(SPACING // 2, count - 1), count, SPACING) for count in (width, height))
     return (columns[:, None] * height + rows).ravel()
 
@@ -117,7 +117,10 @@ def _patchy_sites(width: int, height: int, seed: int) -> Indices:
 
 @lru_cache(maxsize=64)
 def _covariance(width: int, height: int, cut: int, barrier: float) -> Floats:
-    """Demes × demes, scaled so that F_ST between the neighbours at the barrier's line is `barrier`."""
+    """The demes × demes covariance of allele frequencies, with a barrier west of the column `cut`.
+
+    It is scaled so that F_ST between the neighbouring sites on either side of that line is `barrier`.
+    """
     deme = np.arange(width * height).reshape(width, height)
     west = np.concatenate([deme[:-1].ravel(), deme[:, :-1].ravel()])
     east = np.concatenate([deme[1:].ravel(), deme[:, 1:].ravel()])
@@ -130,7 +133,7 @@ def _covariance(width: int, height: int, cut: int, barrier: float) -> Floats:
     flow = crossing @ unhindered
 
     def hindered(blocked: float) -> Floats:
-        """With the share `blocked` of the migration across the line taken away, by Woodbury's identity."""
+        """The covariance with the share `blocked` of the migration across the line removed, by Woodbury's identity."""
         return unhindered + blocked * flow.T @ np.linalg.solve(np.eye(height) - blocked * flow @ crossing.T, flow)
 
     def fst(covariance: Floats) -> float:

@@ -1,4 +1,4 @@
-"""Loci with many alleles: Dirichlet drift along each branch, which is Balding–Nichols for each allele alone.
+"""Loci with many alleles: Dirichlet drift along each branch, which is Balding–Nichols drift for each allele alone.
 
 As for SNPs, every variate is an inverse CDF, so a small change of drift changes the data a little.
 """
@@ -52,8 +52,9 @@ def draw_calls(p: Floats, people: People, ploidy: int) -> NDArray[np.int8]:
     def uniforms(key: np.uint64) -> Floats:
         return np.random.default_rng(key).random((count, ploidy))
 
-    def unrelated(key: np.uint64, edges: Floats) -> NDArray[np.intp]:
-        return np.sum(edges[:, None, :] <= uniforms(key)[:, :, None] * edges[:, None, -1:], axis=2)
+    def unrelated(key: np.uint64, cumulative: Floats) -> NDArray[np.intp]:
+        """L × ploidy alleles of an unrelated individual, from its L × MOST cumulative allele frequencies."""
+        return np.sum(cumulative[:, None, :] <= uniforms(key)[:, :, None] * cumulative[:, None, -1:], axis=2)
 
     calls, loci = np.empty((len(people.keys), count, MOST), np.int8), np.arange(count)[:, None]
     for i, (key, family) in enumerate(zip(people.keys, people.family, strict=True)):

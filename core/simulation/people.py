@@ -20,7 +20,7 @@ class People(NamedTuple):
     parents: NDArray[np.uint64]  # families × 2 keys. Parents are not sampled, and have their first child's ancestry
 
 
-def recruit(scenario: Scenario, n_samples: int, relatives: float, seed: int) -> People:
+def draw_people(scenario: Scenario, n_samples: int, relatives: float, seed: int) -> People:
     """Draw the sample's individuals, of whom the share `relatives` are in families.
 
     An individual's key depends on its group and its place in the group, not on its row, so it survives a change of N.
@@ -33,9 +33,9 @@ def recruit(scenario: Scenario, n_samples: int, relatives: float, seed: int) -> 
     family, row = np.full(n_samples, -1), 0
     parents: list[NDArray[np.uint64]] = []
     for g, count in enumerate(counts if relatives else ()):
-        rng, place, related = stream(seed, 3, g), 0, int(relatives * count + (g + 0.5) / len(counts))
-        while related - place > 1:
-            size = min(int(rng.integers(*SIBLINGS, endpoint=True)), related - place)
+        rng, place, n_related = stream(seed, 3, g), 0, int(relatives * count + (g + 0.5) / len(counts))
+        while n_related - place > 1:
+            size = min(int(rng.integers(*SIBLINGS, endpoint=True)), n_related - place)
             members = slice(row + place, row + place + size)
             family[members], ancestry[members] = len(parents), ancestry[row + place]
             parents.append(rng.integers(2**64, size=2, dtype=np.uint64))

@@ -10,9 +10,9 @@ from whichk.core.errors import InputError
 from whichk.core.simulation.settings import HISTORIES
 from whichk.core.simulation.settings import SCENARIOS as SCENARIOS
 
-# A gradient's drift steps from middle to end, its labelled groups, and its sampling spots.
+# A gradient has STEPS steps of drift from its middle to each end, ZONES labelled groups, and SPOTS sampling places.
 STEPS, ZONES, SPOTS = 6, 6, 120
-LOOKS_MIXED = "Pop 4"  # the group whose bars are the same in all of `HISTORIES`
+LOOKS_MIXED = "Pop 4"  # the group whose ancestry proportions look the same in all of `HISTORIES`
 
 
 @dataclass(frozen=True)
@@ -26,13 +26,17 @@ class Branch:
 
 @dataclass(frozen=True)
 class Group:
+    """A sampled group of individuals who all have the same expected ancestry."""
+
     name: str
-    mix: Mapping[str, float]  # leaf → share of the group's ancestry
+    mix: Mapping[str, float]  # the group's ancestry proportion from each leaf
     weight: float = 1.0  # relative sample size
 
 
 @dataclass(frozen=True)
 class Scenario:
+    """A tree of populations, and the groups that are sampled from its leaves."""
+
     branches: tuple[Branch, ...]  # parents come before their children
     groups: tuple[Group, ...]
     continuous: bool = False  # whether the leaves are points on a line, which the groups cut into equal zones
@@ -73,7 +77,7 @@ class Scenario:
         return _between(len(self.leaves), SPOTS), (along * SPOTS).astype(np.intp)
 
     def sizes(self, n_samples: int) -> NDArray[np.intp]:
-        """Share out the individuals by weight, at least one each. No group shrinks as `n_samples` grows."""
+        """Each group's number of individuals, by its weight and at least 1. No group shrinks as `n_samples` grows."""
         if n_samples < len(self.groups):
             raise InputError(f"{len(self.groups)} groups need at least as many individuals, not {n_samples}.")
         weights = np.array([group.weight for group in self.groups])
@@ -122,6 +126,7 @@ def _history(name: str, drift: float) -> Scenario:
 
 
 def _weighted(scenario: Scenario, sizes: Sequence[float]) -> Scenario:
+    """The scenario with `sizes` as the relative sample sizes of its first groups."""
     given = [replace(group, weight=size) for group, size in zip(scenario.groups, sizes, strict=False)]
     return replace(scenario, groups=(*given, *scenario.groups[len(given) :]))
 

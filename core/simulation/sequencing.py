@@ -14,7 +14,7 @@ from whichk.core.errors import InputError
 from whichk.core.runtime.scheduler import checkpoint
 
 MOST_DEPTH = 200
-SURE = 30  # reads without an error, which leave no doubt about a genotype
+SURE = 30  # error-free reads given to a genotype that is known, which leave no doubt about it
 
 
 def sequence(

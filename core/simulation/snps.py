@@ -23,7 +23,7 @@ ROOT_RANGE = (0.1, 0.9)
 RUN = 100  # SNPs; every gene copy breaks between one run and the next
 CHROMOSOMES = 20
 SPACING = 5000  # base pairs
-ONE = 1 << 15  # a gene copy's uniform is a whole number below this
+ONE = 1 << 15  # a gene copy's uniform variate, and each probability, is a whole number on a scale from 0 to this
 _SQUARES = ndtri(0.5 + (np.arange(256) + 0.5) / 512) ** 2  # quantiles of z²
 
 
@@ -54,7 +54,7 @@ def recombination(linkage: float) -> float:
     return 2 / max(linkage * (2 - linkage), 1e-9) ** 2 - 2
 
 
-def mapped(count: int) -> Loci:
+def genome_positions(count: int) -> Loci:
     """Chromosomes and positions for linked SNPs. No run is split between chromosomes."""
     run = np.arange(count) // RUN
     chromosome = run * CHROMOSOMES // max(run[-1] + 1, CHROMOSOMES)
@@ -68,10 +68,10 @@ def draw_calls(start: int, p: Floats, people: People, ploidy: int, linkage: floa
     if not linkage:
         _draw_unlinked(calls, start, frequency, people.ancestry, people.keys, ploidy)
     if linkage or len(people.parents):
-        holds = (np.exp(-recombination(linkage) / 4 * _SQUARES) * ONE).astype(np.int32)
+        unbroken = (np.exp(-recombination(linkage) / 4 * _SQUARES) * ONE).astype(np.int32)
         # Crossovers in one meiosis are far rarer than the breaks of a population's whole past.
-        crosses = round((1 - linkage) ** 8 * ONE)
-        _draw_copies(calls, start, frequency, *people[2:], ploidy, linkage > 0, holds, crosses)
+        crossover = round((1 - linkage) ** 8 * ONE)
+        _draw_copies(calls, start, frequency, *people[2:], ploidy, linkage > 0, unbroken, crossover)
     return calls
 
 
@@ -91,6 +91,7 @@ def _draw_unlinked(
     keys: NDArray[np.uint64],
     ploidy: int,
 ) -> None:
+    """Fill `calls` (N × SNPs) with independent draws. `frequency` is distinct ancestries × SNPs."""
     for i in range(len(calls)):
         h, row = frequency[ancestry[i]], calls[i]
         for j in range(len(h)):
@@ -108,25 +109,29 @@ def _draw_copies(
     parents: NDArray[np.uint64],
     ploidy: int,
     linked: bool,
-    holds: NDArray[np.int32],
-    crosses: int,
+    unbroken: NDArray[np.int32],
+    crossover: int,
 ) -> None:
-    """Draw calls gene copy by gene copy: for the children of families, and under linkage for everybody."""
+    """Draw calls gene copy by gene copy: for the children of families, and under linkage for everybody.
+
+    `unbroken` has 256 equally likely chances that a gene copy does not break between two SNPs, and `crossover` is the
+    chance of a crossover there in one meiosis. Both are on the scale of ONE.
+    """
     width = frequency.shape[1]
     work = np.empty((5, width), np.uint32)
-    mother, father, own, kept, limit = work[0], work[1], work[2], work[3], work[4]
+    mother, father, own, continues, limit = work[0], work[1], work[2], work[3], work[4]
     for i in range(len(calls)):
         h, row = frequency[ancestry[i]], calls[i]
         if family[i] < 0:
             if linked:
-                _alleles(own, kept, limit, keys[i], start, h, ploidy, holds)
+                _alleles(own, continues, limit, keys[i], start, h, ploidy, unbroken)
                 for j in range(width):
                     row[j] = (own[j] & 1) + (own[j] >> 16 if ploidy == 2 else 0)
             continue
         if i == 0 or family[i] != family[i - 1]:
-            _alleles(mother, kept, limit, parents[family[i], 0], start, h, ploidy, holds)
-            _alleles(father, kept, limit, parents[family[i], 1], start, h, ploidy, holds)
-        _meioses(own, kept, keys[i], start, crosses)
+            _alleles(mother, continues, limit, parents[family[i], 0], start, h, ploidy, unbroken)
+            _alleles(father, continues, limit, parents[family[i], 1], start, h, ploidy, unbroken)
+        _meioses(own, continues, keys[i], start, crossover)
         for j in range(width):
             if ploidy == 2:
                 maternal = mother[j] >> 16 if own[j] & 1 else mother[j] & 1
@@ -137,15 +142,23 @@ def _draw_copies(
 
 @kernel
 def _alleles(
-    out: Pairs, kept: Pairs, limit: Pairs, key: np.uint64, start: int, h: Floats, ploidy: int, holds: NDArray[np.int32]
+    out: Pairs,
+    continues: Pairs,
+    limit: Pairs,
+    key: np.uint64,
+    start: int,
+    h: Floats,
+    ploidy: int,
+    unbroken: NDArray[np.int32],
 ) -> None:
     """Fill `out` with an unrelated individual's two alleles at each SNP.
 
-    Where both gene copies break, the call is the same as without linkage.
+    `h` has its allele frequencies, and `continues` and `limit` are work arrays. Where both gene copies break, the call
+    is the same as without linkage.
     """
     for first in range(0, len(h), RUN):
         z = bits64(~key, start + first)
-        limit[first : first + RUN] = holds[z >> np.uint64(56)] | holds[z >> np.uint64(48) & np.uint64(255)] << 16
+        limit[first : first + RUN] = unbroken[z >> np.uint64(56)] | unbroken[z >> np.uint64(48) & np.uint64(255)] << 16
         limit[first] = 0
     for j in range(len(h)):
         out[j] = _call(bits64(key, start + j), h[j], ploidy) * (3 - ploidy)
@@ -154,26 +167,26 @@ def _alleles(
         edge, phase = np.uint32(np.int32(h[j] * ONE)), np.uint32(fresh >> 31)
         low = _uniform(np.uint32(out[j] + phase) > 1, np.uint32(fresh & (ONE - 1)), edge)
         high = _uniform(out[j] > phase, np.uint32(fresh >> 16 & (ONE - 1)), edge)
-        kept[j] = _below(np.uint32(breaks & 0x7FFF7FFF), limit[j])
-        out[j] = (low | high << 16) & ~kept[j]
+        continues[j] = _below(np.uint32(breaks & 0x7FFF7FFF), limit[j])
+        out[j] = (low | high << 16) & ~continues[j]
         limit[j] = edge | edge << 16
-    _carry(out, kept)
+    _carry(out, continues)
     for j in range(len(h)):
         out[j] = _below(out[j], limit[j]) & 0x10001
 
 
 @kernel
-def _meioses(out: Pairs, kept: Pairs, key: np.uint64, start: int, crosses: int) -> None:
+def _meioses(out: Pairs, continues: Pairs, key: np.uint64, start: int, crossover: int) -> None:
     """Fill `out` with which of the mother's and which of the father's two copies a child inherits at each SNP."""
-    limit = np.uint32((ONE - crosses) * 0x10001)
+    limit = np.uint32((ONE - crossover) * 0x10001)
     for j in range(len(out)):
         z = bits32(np.uint32(key), start + j)
         out[j] = z >> 15 & 0x10001
-        kept[j] = _below(np.uint32(z & 0x7FFF7FFF), limit)
-    kept[::RUN] = 0
+        continues[j] = _below(np.uint32(z & 0x7FFF7FFF), limit)
+    continues[::RUN] = 0
     for j in range(len(out)):
-        out[j] &= ~kept[j]
-    _carry(out, kept)
+        out[j] &= ~continues[j]
+    _carry(out, continues)
 
 
 @inline
@@ -191,8 +204,8 @@ def _below(values: np.uint32, limits: np.uint32) -> np.uint32:
 
 
 @inline
-def _carry(values: Pairs, kept: Pairs) -> None:
-    """Where a gene copy does not break (`kept`), carry its value over from the SNP before."""
+def _carry(values: Pairs, continues: Pairs) -> None:
+    """Where a gene copy does not break (`continues`), carry its value over from the SNP before."""
     last = np.uint32(0)
     for j in range(len(values)):
-        last = values[j] = np.uint32(last & kept[j] | values[j])
+        last = values[j] = np.uint32(last & continues[j] | values[j])

@@ -24,7 +24,10 @@ class Truth:
 
     @property
     def landmarks(self) -> NDArray[np.float64]:
-        """The ancestry that clusters are matched to for their colours: `q`, or nearness to a gradient's two ends."""
+        """N × sources: the true ancestry to which fitted clusters are matched, so that each keeps its colour.
+
+        It is `q`, or in a gradient each individual's nearness to the two ends.
+        """
         if self.k:
             return self.q
         along = self.q @ np.linspace(0, 1, self.q.shape[1])

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whichk.core.data.bits import Bits
-from whichk.core.data.doses import MOST_COPIES, Codes, Dosages, halves
+from whichk.core.data.doses import MOST_COPIES, Codes, Dosages, split_dosages
 from whichk.core.data.genotypes import Genotypes
 from whichk.core.data.likelihoods import FLAT, Likelihoods, three_likelihoods
 from whichk.core.data.loci import Loci
@@ -103,7 +103,7 @@ def read_dosages(vcf: VcfText, request: Request) -> Genotypes:
         nonlocal n_odd
         while blocks:
             codes = blocks.popleft()
-            odd = (sum(halves(codes, np.int8)) != ploidies) & (codes > 0)
+            odd = (sum(split_dosages(codes, np.int8)) != ploidies) & (codes > 0)
             n_odd += int(odd.sum())
             yield codes * ~odd
 

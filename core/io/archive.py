@@ -1,6 +1,6 @@
 """A result's archive: its fields as a JSON tree, in which each array is replaced by the name of a member.
 
-The archive is a zip of .npy files. An array of TEXT is stored as lines instead, each a JSON list of `WORDS` strings.
+The archive is a zip of .npy files. An array of TEXT is stored as lines instead, each a JSON list of strings.
 """
 
 import json
@@ -20,10 +20,11 @@ from whichk.core.runtime.spill import in_blocks
 T = TypeVar("T")
 
 ARCHIVE = "result.npz"
-WORDS = 1 << 15
+STRINGS_PER_LINE = 1 << 15
 
 
 def write_archive(path: Path, result: T, kinds: Mapping[str, type[T]]) -> None:
+    """Write a result dataclass to `path`. `kinds` maps the name under which each type is stored to that type."""
     arrays: dict[int, np.ndarray] = {}
 
     def plain(value: Any) -> Any:
@@ -42,7 +43,7 @@ def write_archive(path: Path, result: T, kinds: Mapping[str, type[T]]) -> None:
             checkpoint()
             if arrays[key].dtype == TEXT:
                 with members.open(f"text{place}", "w", force_zip64=True) as file:
-                    for block in in_blocks(arrays.pop(key), WORDS):
+                    for block in in_blocks(arrays.pop(key), STRINGS_PER_LINE):
                         file.write(msgspec.json.encode(block.tolist()) + b"\n")
             else:
                 _write_array(members, f"array{place}", arrays.pop(key))

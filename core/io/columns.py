@@ -21,7 +21,7 @@ SNP_NAMES = frozenset(("snp", "snpid", "marker", "locus", "rsid", "rs", "variant
 
 
 def plain(heading: str) -> str:
-    """A heading without case, spaces and punctuation."""
+    """A heading in lower case, without spaces and punctuation."""
     return re.sub(r"[\W_]", "", heading.lower())
 
 
@@ -51,8 +51,8 @@ def ids_and_groups(
         ids = None
     groups = named(header, GROUP_NAMES, but=ids)
     if groups is None:
-        free = (c for c in range(len(columns)) if not header or plain(header[c]) not in PLINK_NAMES[2:])
-        groups = next((c for c in free if c != ids and are_groups(columns[c])), None)
+        candidates = (c for c in range(len(columns)) if not header or plain(header[c]) not in PLINK_NAMES[2:])
+        groups = next((c for c in candidates if c != ids and are_groups(columns[c])), None)
     return (
         None if ids is None else tuple(columns[ids]),
         None if groups is None else tuple(columns[groups]),

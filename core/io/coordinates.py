@@ -20,7 +20,8 @@ from whichk.core.wording import counted, listed, quoted
 
 _BEFORE, _AFTER = "(?:decimal|dec|gps|site|pop|mean)?", r"(?:dd|deg(?:rees?)?|dec(?:imal)?|wgs84|º|[nsew])*"
 _PLANAR = r"(?:utm|coord|point)?{}(?:coord(?:inate)?|utm|k?m)?|(?:utm)?{}(?:k?m)?|utm{}"
-HEADINGS = {  # by whether they mean degrees: those of the eastward and the northward column, as `plain` spells them
+# Patterns for the eastward and the northward column's heading, as `plain` spells it. The key is True for degrees.
+HEADINGS = {
     True: (re.compile(f"{_BEFORE}(?:lon|long|lng|longitude){_AFTER}"), re.compile(f"{_BEFORE}lat(?:itude)?{_AFTER}")),
     False: (re.compile(_PLANAR.format("x", "easting", "e")), re.compile(_PLANAR.format("y", "northing", "n"))),
 }
@@ -31,10 +32,10 @@ ANGLE = re.compile(  # degrees, with any minutes and seconds, and with a hemisph
 )
 SPACED_COMMAS = re.compile(r"\d,\d+[°NSEW ]*\s[-+−]?\d+,\d")  # two numbers with decimal commas, and no delimiter
 LONE_HEMISPHERE = re.compile(r"(?<=[\d°'\"]) +([NSEW])(?=\s|$)")
-WIDEST = 12  # columns; a wider table is more than a list of places
-FAR = 500.0  # km from every other site, from which a pair is tried the other way round
-NEARER = 5.0  # how many times nearer that must bring it, and how many times more isolated than most sites it must be
-MOST_COMPARED = 1000  # sites
+WIDEST = 12  # columns; a wider table holds more than coordinates
+ISOLATED_KM = 500.0  # a site this far from the others is tried with its latitude and longitude exchanged
+NEARER = 5.0  # such a site must be this many times as isolated as the median, and come this many times nearer
+MOST_COMPARED = 1000  # the most sites with which each site is compared
 
 
 @dataclass(frozen=True)
@@ -50,11 +51,12 @@ class Table:
 
     @property
     def others(self) -> list[int]:
+        """The columns that hold no coordinates."""
         return [column for column in range(len(self.columns)) if column not in (self.x, self.y)]
 
     @property
     def has_groups(self) -> bool:
-        """Whether it also sorts individuals into groups, and so is a labels file."""
+        """Whether the table also sorts individuals into groups, and so is a labels file."""
         if not self.header:
             return len(self.others) > 1
         ids = named(self.header, ID_NAMES)
@@ -74,7 +76,11 @@ def coordinate_columns(header: Sequence[str]) -> tuple[int, int, bool] | None:
 
 
 def find_table(sheet: Sheet, *, expected: bool = False) -> Table | None:
-    """Without headings, the last two columns count if they hold fractions or hemispheres, or if they are `expected`."""
+    """The table of coordinates in a sheet, or None if it has none.
+
+    Without headings, the last two columns count if they hold fractions or hemispheres, or if coordinates are
+    `expected`.
+    """
     if sheet.delimiter == "," and all(SPACED_COMMAS.search(text) for _, text in sheet.lines[-3:]):
         sheet = replace(sheet, delimiter=" ")
     if sheet.delimiter == " ":
@@ -103,10 +109,12 @@ def find_table(sheet: Sheet, *, expected: bool = False) -> Table | None:
     cells = [cell for column in columns[-2:] for cell in column if cell not in GAPS]
     are_angles = 10 * sum(_angle(cell) is not None for cell in cells) >= 9 * len(cells)
     has_fractions = 2 * sum(not cell.lstrip("-").isdecimal() for cell in cells) > len(cells)
-    are_shares = all(0 <= (as_number(cell) or 0) <= 1 and cell[-1].isdecimal() and "," not in cell for cell in cells)
+    are_proportions = all(
+        0 <= (as_number(cell) or 0) <= 1 and cell[-1].isdecimal() and "," not in cell for cell in cells
+    )
     # Other headings, such as PC1 and PC2, say that the numbers are something else.
     is_headed = top >= 0 and len(rows[top]) >= len(columns) and not NAMES.issuperset(map(plain, rows[top][-2:]))
-    looks_right = has_fractions and not are_shares and len(columns) <= 4 and not is_headed
+    looks_right = has_fractions and not are_proportions and len(columns) <= 4 and not is_headed
     if len(columns) < 2 or not are_angles or not (expected or looks_right):
         return None
     return Table(sheet.name, [], columns, len(columns) - 2, len(columns) - 1, None)
@@ -124,9 +132,9 @@ def holds_only_coordinates(sheet: Sheet) -> bool:
 
 
 def read_table(path: str | PathLike[str], *, expected: bool = True) -> Table | None:
-    """None only for a file in which coordinates are not `expected`, such as one of labels."""
+    """Read a file's table of coordinates. If it has none, raise if they are `expected`, and else return None."""
     path = Path(path)
-    with best_sheet(path, _as_coordinates) as (file, _):
+    with best_sheet(path, _merit_as_coordinates) as (file, _):
         table = find_table(Sheet.read(file), expected=expected)
     if table is None and expected:
         raise InputError(
@@ -135,8 +143,8 @@ def read_table(path: str | PathLike[str], *, expected: bool = True) -> Table | N
     return table
 
 
-def _as_coordinates(file: Path) -> tuple[int, ...]:
-    """How likely a workbook's sheet is to hold the coordinates."""
+def _merit_as_coordinates(file: Path) -> tuple[int, ...]:
+    """A sort key for how likely a workbook's sheet is to hold the coordinates."""
     try:
         table = find_table(Sheet.read(file))
     except InputError:
@@ -144,7 +152,7 @@ def _as_coordinates(file: Path) -> tuple[int, ...]:
     return (bool(table.header), -len(table.columns)) if table else ()
 
 
-def locate(table: Table, keys: Sequence[Sequence[str]]) -> tuple[Coordinates, dict[int, str]]:
+def match_to_individuals(table: Table, keys: Sequence[Sequence[str]]) -> tuple[Coordinates, dict[int, str]]:
     """Everybody's coordinates, and for each individual whose pair is faulty what is wrong with it.
 
     `keys` are the individuals' IDs, and then their groups by each grouping that is known. The table's column that names
@@ -154,12 +162,12 @@ def locate(table: Table, keys: Sequence[Sequence[str]]) -> tuple[Coordinates, di
     matches = [(column, each) for each in keys for column in table.others]
     names = {column: [tidy(unguarded(cell)) for cell in table.columns[column]] for column in table.others}
 
-    def reach(match: tuple[int, Sequence[str]]) -> int:
+    def n_matched(match: tuple[int, Sequence[str]]) -> int:
         known = set(names[match[0]]) - {""}
         return sum(tidy(key) in known for key in match[1])
 
-    count, best = len(keys[0]), max(matches, key=reach, default=None)
-    if best and reach(best):
+    count, best = len(keys[0]), max(matches, key=n_matched, default=None)
+    if best and n_matched(best):
         rows = _rows_by_name(table.name, names[best[0]], places.xy, best[1])
         how = "by ID" if best[1] is keys[0] else "by site"
     elif best and not all(cell.isdecimal() for cell in keys[0]):
@@ -180,13 +188,16 @@ def locate(table: Table, keys: Sequence[Sequence[str]]) -> tuple[Coordinates, di
     return Coordinates(xy, places.degrees, tuple(notes)), {i: faults[r] for i, r in enumerate(rows) if r in faults}
 
 
-def checked(
+def with_notes_on_faults(
     name: str, coordinates: Coordinates, faults: dict[int, str], samples: Sequence[str], labels: Sequence[str] | None
 ) -> Coordinates:
-    """With notes that name whoever lacks coordinates, or has doubtful ones. No note gives a place away."""
+    """The coordinates, with notes that name the individuals whose coordinates are missing or doubtful.
+
+    No note states a location, since sampling sites may be confidential.
+    """
 
     def who(rows: Sequence[int]) -> str:
-        """A group is named in the place of its members if all of them are meant."""
+        """Name these individuals. A group's name stands for its members if all of them are meant."""
         meant = set(rows)
         whole = set(labels or ()) - {label for row, label in enumerate(labels or ()) if row not in meant}
         names = (f"all of {labels[row]}" if labels and labels[row] in whole else samples[row] for row in rows)
@@ -194,20 +205,20 @@ def checked(
 
     lacking = {row: faults.get(row, "are lacking") for row in np.flatnonzero(~coordinates.known).tolist()}
     by_cause = {cause: [row for row in lacking if lacking[row] == cause] for cause in lacking.values()}
-    said = [
+    sentences = [
         f"The coordinates of {counted(len(rows), 'individual')} {cause}: {who(rows)}."
         for cause, rows in by_cause.items()
     ]
     if len(lacking) == len(samples):
-        raise InputError(f"{name} gives nobody usable coordinates. {' '.join(said)}")
-    if said:
-        said[-1] += " They are left off the map and out of the distances."
+        raise InputError(f"{name} gives nobody usable coordinates. {' '.join(sentences)}")
+    if sentences:
+        sentences[-1] += " They are left off the map and out of the distances."
     if coordinates.degrees and len(doubtful := _look_swapped(coordinates)):
-        said.append(
+        sentences.append(
             f"Latitude and longitude may be swapped for {who(doubtful.tolist())}: as given, the place is far from all "
             "others, and the other way round it is near them. It is used as given."
         )
-    return replace(coordinates, notes=(*coordinates.notes, *said))
+    return replace(coordinates, notes=(*coordinates.notes, *sentences))
 
 
 def _angle(cell: str) -> tuple[float, str] | None:
@@ -232,24 +243,24 @@ def _ends_in_angles(cells: list[str]) -> bool:
 def _places(table: Table) -> tuple[Coordinates, dict[int, str], list[str]]:
     """Each row's place, what is wrong with the rows that have none, and what had to be assumed."""
     pairs = list(zip(table.columns[table.x], table.columns[table.y], strict=True))
-    xy, faults, lettered = np.full((len(pairs), 2), np.nan), {}, False
+    xy, faults, has_hemispheres = np.full((len(pairs), 2), np.nan), {}, False
     for row, cells in enumerate(pairs):
         first, second = map(_angle, cells)
         if first and second:  # a hemisphere says which is which, whatever the column
-            turned = first[1] in ("N", "S") or second[1] in ("E", "W")
-            if turned and (first[1] in ("E", "W") or second[1] in ("N", "S")):
+            exchanged = first[1] in ("N", "S") or second[1] in ("E", "W")
+            if exchanged and (first[1] in ("E", "W") or second[1] in ("N", "S")):
                 faults[row] = "name the hemispheres of one axis twice"
             else:
-                xy[row] = (second[0], first[0]) if turned else (first[0], second[0])
-            lettered |= bool(first[1] or second[1])
+                xy[row] = (second[0], first[0]) if exchanged else (first[0], second[0])
+            has_hemispheres |= bool(first[1] or second[1])
         elif not GAPS.issuperset(cells):
             faults[row] = "lack one of the two numbers" if GAPS.intersection(cells) else "cannot be read as numbers"
 
     known, notes = np.isfinite(xy).all(1), []
     beyond = np.abs(xy[known]) > 90
     could_be_degrees = bool(2 * (np.abs(xy[known]) <= 360).all(1).sum() > known.sum())
-    degrees = lettered or (could_be_degrees if table.degrees is None else table.degrees)
-    if degrees and table.degrees is None and not lettered:
+    degrees = has_hemispheres or (could_be_degrees if table.degrees is None else table.degrees)
+    if degrees and table.degrees is None and not has_hemispheres:
         latitude_first = beyond[:, 1].sum() > beyond[:, 0].sum()
         xy = xy[:, ::-1] if latitude_first else xy
         order = "latitude and longitude" if latitude_first else "longitude and latitude"
@@ -305,7 +316,7 @@ def _look_swapped(coordinates: Coordinates) -> NDArray[np.intp]:
         distances = both.separation(np.repeat(rows, len(others)), np.tile(others, len(rows)))[0].reshape(len(rows), -1)
         distances[rows[:, None] % count == others] = np.inf
         second_nearest[rows] = np.partition(distances, 1)[:, 1]
-    given, turned = second_nearest.reshape(2, count)
-    is_isolated = given > max(FAR, NEARER * np.median(given))
-    doubtful = is_isolated & (given > NEARER * turned) & (np.abs(places[:, 0]) <= 90)
+    given, exchanged = second_nearest.reshape(2, count)
+    is_isolated = given > max(ISOLATED_KM, NEARER * np.median(given))
+    doubtful = is_isolated & (given > NEARER * exchanged) & (np.abs(places[:, 0]) <= 90)
     return np.flatnonzero(doubtful[site] & (site >= 0))

@@ -18,19 +18,21 @@ from whichk.core.io.sheets import best_sheet
 from whichk.core.io.text import BLANK, Sheet
 from whichk.core.workbook import is_workbook
 
-HEAD = 1 << 16
-ROWS = 200
+HEAD = 1 << 16  # bytes that are read to identify a file
+ROWS = 200  # the most rows of text that are looked at
 BINARY = (".bed", ".pgen")
 
 
 class Kind(Enum):
+    """The part that a file plays in the input."""
+
     GENOTYPES = auto()  # the main file of a set
     COMPANION = auto()  # a .bim, a .fam, mainparams and the like
     RUN = auto()
     LABELS = auto()
     COORDINATES = auto()  # without groups; a labels file may hold them too
-    ASIDE = auto()  # known, and none of these
-    OTHER = auto()
+    ASIDE = auto()  # recognised, but of no use here, such as a plot or a P file
+    OTHER = auto()  # not recognised
 
 
 def kind_of(path: Path) -> Kind:
@@ -38,14 +40,17 @@ def kind_of(path: Path) -> Kind:
 
 
 def identify(path: Path) -> tuple[Kind, Format | None]:
-    """With the format, for genotypes. A file that cannot be read is judged by its name; its reader says why."""
+    """A file's kind, and its format if it holds genotypes.
+
+    A file that cannot be read is judged by its name, so that its reader can later report the cause.
+    """
     if member_ending(path) or is_params(path):
         return Kind.COMPANION, None
     format = BY_ENDING.get(suffix(path))
     if suffix(path) in BINARY:
         return Kind.GENOTYPES, format
     if is_workbook(path):
-        with suppress(InputError), best_sheet(path, as_genotypes) as (sheet_file, _):
+        with suppress(InputError), best_sheet(path, merit_as_genotypes) as (sheet_file, _):
             return identify(sheet_file)
     head = b""
     with suppress(InputError), opened(path) as file:
@@ -63,14 +68,18 @@ def identify(path: Path) -> tuple[Kind, Format | None]:
     return Kind.OTHER, None
 
 
-def as_genotypes(sheet: Path) -> tuple[int, ...]:
-    """How likely a workbook's sheet is to hold its genotypes. GenAlEx's sheets of coordinates are the smaller ones."""
+def merit_as_genotypes(sheet: Path) -> tuple[int, ...]:
+    """A sort key for how likely a workbook's sheet is to hold the genotypes. Of two alike, the larger wins.
+
+    GenAlEx's sheets of coordinates look like its sheets of genotypes, but are smaller.
+    """
     kind, format = identify(sheet)
     is_specific = format is not None and format not in PLAIN
     return is_specific, kind is Kind.GENOTYPES, kind is Kind.LABELS, sheet.stat().st_size
 
 
 def first_rows(path: Path) -> Sheet:
+    """The start of a text file as a sheet, without blank lines."""
     with opened_text(path) as text:
         start = text.read(HEAD) + "".join(text.readline(limits.LINE_BYTES >> 4) for _ in range(8))
     filled = [(number, line) for number, line in enumerate(start.split("\n"), 1) if not BLANK.fullmatch(line)]

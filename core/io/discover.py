@@ -1,4 +1,4 @@
-"""A heap of files with no manifest: unpacking it, and telling genotypes from runs and labels."""
+"""Files, folders and zips as a user brings them: unpacking them, and telling genotypes from runs and labels."""
 
 import filecmp
 import lzma
@@ -41,6 +41,8 @@ ARCHIVE = re.compile(r"(?i).*\.(tar|tar\.gz|tgz|tbz2?|txz|bz2|xz|7z|rar)")
 
 @dataclass(frozen=True)
 class Sorted:
+    """What a user's files turned out to be, and which reader should get which."""
+
     kind: Content
     main: Path | None  # for read_genotypes; None for runs
     files: tuple[Path, ...]  # for read_runs: all but the labels file, unpacked
@@ -52,7 +54,7 @@ class Sorted:
 
 
 def sort_files(paths: Paths, *, into: Path | None = None, want: Content | None = None, labels: bool = True) -> Sorted:
-    """Tell what these files, folders and zips are. `want` settles a heap with both genotypes and runs.
+    """Tell what these files, folders and zips are. `want` decides if they hold both genotypes and runs.
 
     Zips are unpacked into a new hidden folder in `into`, or else into one that lasts as long as the result.
     Without `labels`, no labels file is looked for.
@@ -62,7 +64,7 @@ def sort_files(paths: Paths, *, into: Path | None = None, want: Content | None =
     formats = {path: identify(path)[1] for path, kind in kinds.items() if kind is Kind.GENOTYPES}
     runs = [path for path, kind in kinds.items() if kind is Kind.RUN]
     sets = [path for path in formats if formats[path] not in REFUSED]
-    # A plain table beside better evidence is more likely one of samples, or some result.
+    # Beside runs or genotypes of a definite format, a plain table is more likely a sample sheet or some result.
     tables = [path for path in sets if formats[path] is counts.FORMAT]
     if len(tables) < len(sets) or (runs and want != "genotypes"):
         sets = [path for path in sets if path not in tables]
@@ -77,7 +79,7 @@ def sort_files(paths: Paths, *, into: Path | None = None, want: Content | None =
             "Bring one or the other."
         )
     if runs and want != "genotypes":
-        # Nothing but the runs themselves may keep them from loading.
+        # A doubtful or unreadable labels file is left unused, so that it cannot keep the runs from loading.
         label_files = _labels_among(kinds, tables, None) if labels else []
         label_files = [path for path in label_files if kinds[path] is not Kind.OTHER or _is_named_labels(path)]
         chosen = label_files[0] if len(label_files) == 1 else None
@@ -105,50 +107,53 @@ def as_paths(paths: Paths) -> list[Path]:
 
 def gather(paths: Paths, into: Path) -> dict[Path, Kind]:
     """Every file, with folders opened and zips unpacked, and what it is."""
-    is_litter: dict[Path, bool] = {}  # for each file, whether an operating system left it there
+    is_ignored: dict[Path, bool] = {}  # for each file, whether it is an operating system's, or a duplicate from a zip
     for path in as_paths(paths):
         if not path.exists():
             raise InputError(f"{path.name} does not exist.")
-        for file, litter in _walk(path) if path.is_dir() else [(path, path.name.startswith("._"))]:
-            is_litter[Path(os.path.abspath(file))] = litter  # noqa: PTH100 (a link keeps its name and its neighbours)
-            _check_count(len(is_litter))
-    zips = [path for path, litter in is_litter.items() if suffix(path) == ".zip" and not litter]
+        for file, ignored in _walk(path) if path.is_dir() else [(path, path.name.startswith("._"))]:
+            is_ignored[Path(os.path.abspath(file))] = ignored  # noqa: PTH100 (a link keeps its name and its neighbours)
+            _check_count(len(is_ignored))
+    zips = [path for path, ignored in is_ignored.items() if suffix(path) == ".zip" and not ignored]
     if zips:
         folder = Path(tempfile.mkdtemp(prefix=UNPACKED, dir=into))
-        _unpack(zips, folder, len(is_litter))
+        _unpack(zips, folder, len(is_ignored))
         loose: dict[str, list[Path]] = {}
-        for path in is_litter:
+        for path in is_ignored:
             loose.setdefault(path.name, []).append(path)
-        is_litter = {path: litter for path, litter in is_litter.items() if path not in zips}
-        for file, litter in _walk(folder):
+        is_ignored = {path: ignored for path, ignored in is_ignored.items() if path not in zips}
+        for file, ignored in _walk(folder):
             # Results often lie beside the zip that was made of them, and must not count twice.
-            is_litter[file] = litter or any(filecmp.cmp(file, twin, False) for twin in loose.get(file.name, ()))
+            is_ignored[file] = ignored or any(filecmp.cmp(file, twin, False) for twin in loose.get(file.name, ()))
     kinds = {}
-    for index, (path, litter) in enumerate(is_litter.items()):
-        scheduler.progress("Looking at the files", index / len(is_litter))
+    for index, (path, ignored) in enumerate(is_ignored.items()):
+        scheduler.progress("Looking at the files", index / len(is_ignored))
         scheduler.checkpoint()
-        kinds[path] = Kind.ASIDE if litter else kind_of(path)
+        kinds[path] = Kind.ASIDE if ignored else kind_of(path)
     return kinds
 
 
 def passed_over(paths: list[Path]) -> list[str]:
-    """With the cause, where an archive or a table may hold what the user meant to bring."""
+    """A note that lists unused files, and why an archive or table among them could not be read."""
     if not paths:
         return []
     likely = [path for path in paths if ARCHIVE.fullmatch(path.name) or suffix(path) in LABELS_ENDINGS[1:]]
-    causes = [str(cause) for path in likely[:50] if not _is_litter(path.parts[-2:]) and (cause := _unreadable(path))]
+    causes = [
+        str(cause) for path in likely[:50] if not _is_system_file(path.parts[-2:]) and (cause := _unreadable(path))
+    ]
     return [f"Passed over {counted(len(paths), 'other file')}: {_names(paths)}.", *causes[:3]]
 
 
 def nothing_found(kinds: dict[Path, Kind], want: Content | None) -> InputError:
+    """The error for files without the content that is wanted. It names a specific cause if there is one."""
     if not kinds:
         return InputError("There are no files to read.")
     for path, kind in kinds.items():
         if kind is Kind.COMPANION and want != "runs":
             main_of(path)
     for path in [path for path, kind in kinds.items() if kind in (Kind.OTHER, Kind.GENOTYPES)][:50]:
-        telling = len(kinds) == 1 or ARCHIVE.fullmatch(path.name) or suffix(path) in LABELS_ENDINGS[1:]
-        if telling and (cause := _unreadable(path)):
+        may_be_meant = len(kinds) == 1 or ARCHIVE.fullmatch(path.name) or suffix(path) in LABELS_ENDINGS[1:]
+        if may_be_meant and (cause := _unreadable(path)):
             return cause
     genotypes = "genotypes (PLINK, VCF, EIGENSTRAT, HapMap, STRUCTURE input, Genepop, FSTAT, GenAlEx, DArT or a table)"
     runs = "finished runs (STRUCTURE output, Q files, logs or a table of K and log-likelihood)"
@@ -174,36 +179,43 @@ def _names(paths: list[Path]) -> str:
 
 
 def _labels_among(kinds: dict[Path, Kind], tables: list[Path], main: Path | None) -> list[Path]:
-    """A file with a telling name, or a CSV, counts even if it cannot be read, so that the user hears why."""
+    """The files that could hold the labels.
+
+    A CSV, or a file with a name like popmap, counts even if it cannot be read, so that the user is told why.
+    """
     # The list of samples in a result is read with that result.
-    free = [p for p in kinds if p != main and not (p.name == "samples.csv" and p.with_name("summary.json") in kinds)]
-    likely = [path for path in free if kinds[path] is Kind.LABELS]
-    telling = [
+    candidates = [
+        p for p in kinds if p != main and not (p.name == "samples.csv" and p.with_name("summary.json") in kinds)
+    ]
+    likely = [path for path in candidates if kinds[path] is Kind.LABELS]
+    well_named = [
         path
-        for path in free
+        for path in candidates
         if (kinds[path] in (Kind.LABELS, Kind.OTHER) or path in tables)
         and suffix(path) in LABELS_ENDINGS
         and LABELS_NAME.search(path.name.removeprefix(stem(main)) if main else path.name)
     ]
-    broken = (p for p in free if kinds[p] is Kind.OTHER and suffix(p) in (".csv", ".tsv") and p.stat().st_size)
-    return [path for path in likely if path in telling] or likely or telling or list(filter(_unreadable, broken))
+    broken = (p for p in candidates if kinds[p] is Kind.OTHER and suffix(p) in (".csv", ".tsv") and p.stat().st_size)
+    return [path for path in likely if path in well_named] or likely or well_named or list(filter(_unreadable, broken))
 
 
 def _is_named_labels(path: Path) -> bool:
     return bool(re.search(r"(?i)popmap|labels", path.name)) and not _unreadable(path)
 
 
-def _is_litter(parts: Iterable[str]) -> bool:
+def _is_system_file(parts: Iterable[str]) -> bool:
+    """Whether the parts of a path show a file that macOS adds to folders and zips."""
     return any(part == "__MACOSX" or part.startswith("._") or part == ".DS_Store" for part in parts)
 
 
 def _walk(folder: Path) -> Iterator[tuple[Path, bool]]:
+    """Yield each file under a folder, outside hidden folders, and whether it is a system file."""
     for root, folders, names in os.walk(folder):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for name in sorted(names):
             path = Path(root, name)
             if path.is_file() and not name.endswith(RECORD):
-                yield path, _is_litter(path.relative_to(folder).parts)
+                yield path, _is_system_file(path.relative_to(folder).parts)
 
 
 def _check_count(count: int) -> None:
@@ -212,7 +224,10 @@ def _check_count(count: int) -> None:
 
 
 def _unpack(zips: list[Path], folder: Path, count: int) -> None:
-    """zipfile gives no more bytes than a member declares, and keeps `..` and roots out of its path."""
+    """Unpack the zips into `folder`, within the limits. `count` is the number of files found so far.
+
+    zipfile gives no more bytes than a member declares, and keeps `..` and roots out of its path.
+    """
     size = 0
     for path in zips:
         target = folder / path.stem.lstrip(".")

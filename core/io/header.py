@@ -13,6 +13,8 @@ Test = Callable[[str], bool]
 
 @dataclass(frozen=True)
 class Top:
+    """The part of a table above its data."""
+
     header: list[str]  # empty if there is none
     start: int  # the place in the sheet's lines of the first row of data
     width: int  # the usual number of cells in a row of data
@@ -47,16 +49,16 @@ def find_header(
         below = [*rows[index + 1 :], *last]
         if any(cell in known for cell in cells):
             break
-        wordy = not any(map(is_value, cells[:20]))
+        has_no_values = not any(map(is_value, cells[:20]))
         short = len(cells) < width - 1 or (width > 2 and not any(cells[1:]))
-        if wordy and short and below and not ragged:
+        if has_no_values and short and below and not ragged:
             start = index + 1
         elif told is not None:
             header, start = (cells, index + 1) if told else ([], index)
             break
         elif is_header(cells, below, names, is_value, spaced=ragged and sheet.delimiter == " ", second=bool(header)):
             header, start = cells, index + 1
-        elif not ragged and (header or not wordy):  # words may stand above the header
+        elif not ragged and (header or not has_no_values):  # words may stand above the header
             break
     body = [*rows[start:], *last]
     one_short = len(header) > 1 and 2 * sum(len(cells) == len(header) + 1 for cells in body) > len(body)
@@ -82,24 +84,24 @@ def is_header(
     headings = [cell for cell in cells[:40] if plain(cell)]
     hits = [cell for cell in headings if plain(cell) in names]
     # A heading's word that recurs in the rows below is a label.
-    fresh = set(hits).difference(*(row[:40] for row in below))
-    if fresh and (not spaced or 2 * len(hits) > len(headings)) and (not second or 2 * len(hits) > len(headings)):
+    unrepeated = set(hits).difference(*(row[:40] for row in below))
+    if unrepeated and (not spaced or 2 * len(hits) > len(headings)) and (not second or 2 * len(hits) > len(headings)):
         return True
 
     # Rows are lined up at their ends, as a header may leave out the first columns.
     full = [row for row in below if len(row) >= len(cells)] if not spaced else []
-    over: list[str] = []
+    above_values: list[str] = []
     fractions = False
-    for back in range(min(max(len(cells) - 1, 1), 20), 0, -1):
-        column = [row[-back] for row in full if row[-back] not in GAPS]
+    for from_end in range(min(max(len(cells) - 1, 1), 20), 0, -1):
+        column = [row[-from_end] for row in full if row[-from_end] not in GAPS]
         if 2 * sum(map(is_value, column)) > len(column):
-            over.append(cells[-back])
+            above_values.append(cells[-from_end])
             fractions |= not all(cell.lstrip("-").isdecimal() for cell in column)
-    if are_words(over, is_value):
+    if are_words(above_values, is_value):
         return True
     # Rising numbers are headings too, such as pandas' 0, 1, 2, … or positions.
-    places = [int(cell) for cell in over if cell.isdecimal() and len(cell) < 19]
-    rising = len(places) == len(over) > 0 and all(a < b for a, b in pairwise(places)) and not second
+    places = [int(cell) for cell in above_values if cell.isdecimal() and len(cell) < 19]
+    rising = len(places) == len(above_values) > 0 and all(a < b for a, b in pairwise(places)) and not second
     return rising and (len(places) > 3 or (fractions and places[-1] > 1 and places[-1] - places[0] < len(places)))
 
 

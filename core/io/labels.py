@@ -22,11 +22,13 @@ SEXES = {"M", "F", "U"}
 
 @dataclass(frozen=True)
 class Labels:
+    """The groups that a labels file gives to the individuals."""
+
     labels: tuple[str, ...]  # one per individual, in the individuals' order
     ids: tuple[str, ...] | None  # the labels file's IDs, if it was matched by order
     notes: tuple[str, ...]
     columns: tuple[str, ...] = ()  # the headings, or else the numbers, of the columns that could give the groups
-    column: str = ""  # the one that does
+    column: str = ""  # the column from which the groups were taken
 
 
 def read_labels(
@@ -50,10 +52,10 @@ def read_labels(
         samples = [tidy(sample) for sample in samples]
     known = set() if isinstance(samples, int) else set(samples)
     count = samples if isinstance(samples, int) else len(samples)
-    with best_sheet(path, partial(_as_labels, known)) as (file, on_sheets):
+    with best_sheet(path, partial(_merit_as_labels, known)) as (file, sheet_notes):
         sheet = Sheet.read(file)
     header, rows, skipped = _table(sheet, known, count)
-    notes = [*on_sheets, *[f"Passed over {counted(skipped, 'line')} at the top of {path.name}."] * bool(skipped)]
+    notes = [*sheet_notes, *[f"Passed over {counted(skipped, 'line')} at the top of {path.name}."] * bool(skipped)]
 
     columns = [list(column) for column in zip(*rows, strict=True)]
     id_column = 1 if suffix(path) == ".fam" and len(columns) > 1 else None
@@ -61,9 +63,11 @@ def read_labels(
         id_column = _id_column(header, columns, known, id_length)
     if id_column is None and len(columns) == 1 and count > 1 and sorted(columns[0]) == sorted(known):
         raise InputError(f"{path.name} holds only IDs. Add a second column with each individual's group.")
-    placing = (coordinate_columns(header) or ())[:2]
+    coordinate_indices = (coordinate_columns(header) or ())[:2]
     titles = {
-        c: "".join(header[c : c + 1]) or str(c + 1) for c in range(len(columns)) if c not in (id_column, *placing)
+        c: "".join(header[c : c + 1]) or str(c + 1)
+        for c in range(len(columns))
+        if c not in (id_column, *coordinate_indices)
     }
     if not titles:
         raise InputError(f"{path.name} holds coordinates, but no groups. Give it as the coordinates, not as labels.")
@@ -115,8 +119,11 @@ def looks_like_labels(sheet: Sheet) -> bool:
     return repeats and (unique > 0 or sheet.delimiter == " ")
 
 
-def _as_labels(known: set[str], file: Path) -> tuple[int, ...]:
-    """How likely a workbook's sheet is to hold the labels. A sheet of genotypes has the same IDs, but is larger."""
+def _merit_as_labels(known: set[str], file: Path) -> tuple[int, ...]:
+    """A sort key for how likely a workbook's sheet is to hold the labels.
+
+    A sheet of genotypes has the same IDs, but is larger.
+    """
     try:
         sheet = Sheet.read(file)
         header, rows, _ = _table(sheet, known)
@@ -153,20 +160,17 @@ def _cells(sheet: Sheet, line: tuple[int, str]) -> list[str]:
     return words_of(line[1]) if suffix(Path(sheet.name)) in (".fam", ".ind") else sheet.cells(line)
 
 
-def _id_column(header: list[str], columns: list[list[str]], known: set[str], cut: int | None) -> int | None:
-    """The column of IDs: the one with the most `known` IDs, or else a guess by heading or uniqueness.
-
-    None if absent.
-    """
+def _id_column(header: list[str], columns: list[list[str]], known: set[str], id_length: int | None) -> int | None:
+    """The column of IDs: the one with the most `known` IDs, or else a guess by heading or uniqueness, or None."""
     if len(columns) == 1:
         return None
     by_name = named(header, ID_NAMES)
     headings = [plain(heading) for heading in header] or [""] * len(columns)
-    free = [c for c in range(len(columns)) if headings[c] not in ("fid", "familyid")]
-    unique = [c for c in free if 2 * len(set(columns[c])) > len(columns[c])]
+    candidates = [c for c in range(len(columns)) if headings[c] not in ("fid", "familyid")]
+    unique = [c for c in candidates if 2 * len(set(columns[c])) > len(columns[c])]
     # A list that was cut from STRUCTURE input has every ID twice.
-    unique += [c for c in free if c not in unique and set(columns[c]) == known]
-    hits = {c: len(known.intersection(value[:cut] for value in columns[c])) for c in unique}
+    unique += [c for c in candidates if c not in unique and set(columns[c]) == known]
+    hits = {c: len(known.intersection(value[:id_length] for value in columns[c])) for c in unique}
     if any(hits.values()):
         # In a tie: the named column, or else the second of PLINK's family ID, individual ID and group.
         return max(hits, key=lambda c: (hits[c], c == by_name, c == 1 and len(columns) > 2))
@@ -181,7 +185,7 @@ def _id_column(header: list[str], columns: list[list[str]], known: set[str], cut
 
 
 def _column_called(file: str, wanted: str, titles: dict[int, str]) -> int:
-    """By its exact heading, by that heading in any case, or by its number from 1."""
+    """The column that the user named: by its exact heading, by that heading in any case, or by its number from 1."""
     for spellings, name in (
         (titles, wanted),
         ({column: plain(title) for column, title in titles.items()}, plain(wanted)),
@@ -197,7 +201,7 @@ def _column_called(file: str, wanted: str, titles: dict[int, str]) -> int:
 def _label_column(
     sheet: Sheet, header: list[str], columns: list[list[str]], ids: int | None, others: list[int], notes: list[str]
 ) -> tuple[int, list[str]]:
-    """Which of the `others` holds the groups, and its labels."""
+    """Which of the columns `others` holds the groups, and its labels. A note on the choice is added to `notes`."""
     chosen = named(header, GROUP_NAMES, but=ids)
     spaced = sheet.delimiter == " "
     if chosen is None and not header:

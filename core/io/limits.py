@@ -1,5 +1,7 @@
 """Limits on the size of input. Each is checked before the memory or the disk space is taken."""
 
+from typing import BinaryIO
+
 from whichk.core.errors import InputError
 from whichk.core.options import MAX_K
 
@@ -22,6 +24,14 @@ def size(n_bytes: int) -> str:
     return f"{n_bytes / GB:.3g} GB" if n_bytes >= GB else f"{n_bytes / (1 << 20):.3g} MB"
 
 
+def check_text_size(name: str, file: BinaryIO) -> None:
+    """Refuse a file that unpacks to more than TEXT_BYTES. It is left at its start."""
+    file.seek(TEXT_BYTES)
+    if file.read(1):
+        raise InputError(f"{name} holds more than {size(TEXT_BYTES)} of text.")
+    file.seek(0)
+
+
 def check_shape(name: str, n_samples: int, n_snps: int) -> None:
     for count, limit, what in (
         (n_samples, SAMPLES, "individuals"),
@@ -33,9 +43,10 @@ def check_shape(name: str, n_samples: int, n_snps: int) -> None:
 
 
 def check_doses(name: str, n_samples: int, n_snps: int, share: float = 1.0) -> None:
-    """`share` of the file has been read. One that promises clearly more than the limit is refused without reading on.
+    """Refuse too many likelihoods or dosages. `n_snps` SNPs were found in the first `share` of the file.
 
-    The first few lines may not be typical, so they must promise twice the limit.
+    A file that is clearly heading over the limit is refused without reading on. The first few lines may not be typical,
+    so they must predict twice the limit.
     """
     margin = 2 if n_samples * n_snps < DOSES / 20 else 1.1
     if n_samples * n_snps > DOSES * min(margin * share, 1):

@@ -59,6 +59,7 @@ def read_loci(path: str | PathLike[str]) -> Loci:
 
 
 def _cells(values: np.ndarray) -> list[str]:
+    """A column's values as text, with an apostrophe before any that a spreadsheet would run as a formula."""
     if values.dtype.kind in "iu":
         return list(map(str, values.tolist()))
     risky = np.isin(np.strings.lstrip(values, " ").astype("U1"), FORMULA)

@@ -40,13 +40,15 @@ def output_folder(
         With these, the earlier result is brought up to date, and keeps its other files.
     """
     folder = Path(folder)
-    place = _Destination(folder, result, overwrite, [Path(path) for path in inputs if path is not None], continues)
+    destination = _Destination(
+        folder, result, overwrite, [Path(path) for path in inputs if path is not None], continues
+    )
     made = [path for path in (folder, *folder.parents) if not path.exists()]
     try:
         folder.mkdir(parents=True, exist_ok=True)
         remove_abandoned(folder)
         patterns = ["[!.]*"] * (not overwrite) if replaces is None else map(_pattern, replaces)
-        place.check([path.relative_to(folder).as_posix() for one in patterns for path in folder.glob(one)])
+        destination.check([path.relative_to(folder).as_posix() for one in patterns for path in folder.glob(one)])
         scratch = Scratch(folder)
     except FileExistsError:
         raise InputError(f"{folder} is a file, not a folder.") from None
@@ -55,7 +57,7 @@ def output_folder(
     try:
         with scratch as staging:
             yield staging
-            place.fill(staging)
+            destination.fill(staging)
     except BaseException as error:
         _remove_if_empty(made)
         if isinstance(error, OSError) and error.errno in NO_ROOM:
@@ -119,10 +121,7 @@ class _Destination:
         return [name for name, path in above.items() if path.is_symlink() or path.is_file()]
 
     def _inputs_among(self, names: set[str], own: set[str]) -> set[str]:
-        """The `names` that are inputs of the command, or lie in an input folder.
-
-        `own` are the earlier result's files.
-        """
+        """The `names` that are the command's inputs, or lie in an input folder. `own` are the earlier result's."""
         inputs = [path for path in self.inputs if path.exists()]
         paths = {name: path for name in names if (path := self.folder / name).exists()}
         holds_fits = any(name.endswith(".Q") and "/" not in name for name in own)
@@ -142,19 +141,16 @@ class _Destination:
         return InputError(f"{self.folder} already holds {listed(sorted(names), 3)}{rest}")
 
     def fill(self, staging: Path) -> None:
-        """Move the staged files in.
-
-        If the folder has changed meanwhile or a file is locked, save them in a subfolder.
-        """
+        """Move the staged files in, or into a new subfolder if the folder has changed meanwhile or a file is locked."""
         try:
             self._move_in(staging)
         except (InputError, PermissionError) as error:
-            kept = new_folder(self.folder, "results-")
+            fallback = new_folder(self.folder, "results-")
             write_record(staging / record_name(self.result), describe(staging, files_under(staging)))
             for path in list(staging.iterdir()):
-                path.replace(kept / path.name)
+                path.replace(fallback / path.name)
             why = error if isinstance(error, InputError) else f"Cannot replace {error.filename}: {error.strerror}."
-            raise InputError(f"{why} The new results are in {kept}.") from None
+            raise InputError(f"{why} The new results are in {fallback}.") from None
 
     def _move_in(self, staging: Path) -> None:
         names = files_under(staging)

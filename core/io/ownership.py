@@ -11,6 +11,8 @@ FORMAT = 1
 
 
 class Entry(NamedTuple):
+    """One file in a result's record."""
+
     name: str  # the path within the result's folder, with / between its parts
     size: int
     sha256: str
@@ -27,6 +29,7 @@ def files_under(folder: Path) -> list[str]:
 
 
 def describe(folder: Path, names: Iterable[str], growing: Collection[str] = ()) -> list[Entry]:
+    """An entry for each of these files in `folder`. Rows may later be added to those in `growing`."""
     sizes = {name: (folder / name).stat().st_size for name in names}
     return [Entry(name, size, _digest(folder / name, size), name in growing) for name, size in sizes.items()]
 

@@ -20,20 +20,25 @@ from whichk.core.runtime import scheduler
 from whichk.core.wording import quoted
 
 BLANK = re.compile(r'[\s,;"\x1a]*')
+# The spellings of a missing value.
 GAPS = frozenset(("", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", ".", "-", "?"))
 FORMULA = ("=", "+", "-", "@", "\t", "\r")  # how a cell begins that a spreadsheet would run
-INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060"))
+INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060"))  # soft hyphens and zero-width marks
 CELL_LINES = 20  # a quote that stays open for longer is a stray one
 # A comma that cannot be a thousands separator.
 DECIMAL_COMMA = re.compile(r"[-+]?(0,\d+|\d{4,},\d+|\d+,(\d\d?|\d{4,}))([eE][-+]?\d+)?")
 
 
 def stem(path: Path) -> str:
+    """A file's name without its ending, and without .gz or .zst."""
     return Path(re.sub(r"(?i)\.(gz|zst)$", "", path.name)).stem
 
 
 def beside(path: Path, endings: Sequence[str], own: str = "") -> Path | None:
-    """The member of the same file set that has one of these endings. `own` is this file's, if it has two dots."""
+    """The member of the same file set that has one of these endings, or None.
+
+    `own` is the ending of `path` itself, which is needed if it has two dots, as .012.pos does.
+    """
     names = (_prefix(path, own) + form for ending in endings for form in (ending, ending + ".gz", ending.upper()))
     return next((path.with_name(name) for name in names if path.with_name(name).is_file()), None)
 
@@ -43,6 +48,7 @@ class MissingCompanion(InputError):
 
 
 def companion(path: Path, *endings: str, own: str = "") -> Path:
+    """Like `beside`, but raises `MissingCompanion` if there is no such file."""
     member = beside(path, endings, own)
     if member is None:
         raise MissingCompanion(
@@ -58,10 +64,7 @@ def _prefix(path: Path, ending: str) -> str:
 def read_lines(path: Path) -> Iterator[tuple[int, str]]:
     """The number and the text of each line that holds anything."""
     with opened(path) as file:
-        file.seek(limits.TEXT_BYTES)
-        if file.read(1):
-            raise InputError(f"{path.name} holds more than {limits.size(limits.TEXT_BYTES)} of text.")
-        file.seek(0)
+        limits.check_text_size(path.name, file)
         n_lines = 0
         with io.TextIOWrapper(file, "utf-8-sig") as text:
             for number, line in enumerate(text, 1):
@@ -114,7 +117,7 @@ def unguarded(cell: str) -> str:
 
 
 def as_number(cell: str) -> float | None:
-    """The finite number that a cell spells."""
+    """The finite number that a cell spells, or None."""
     try:
         value = float(cell)
     except ValueError:
@@ -177,6 +180,7 @@ class Sheet:
         return cls.of(path.name, list(read_lines(path)))
 
     def cells(self, line: tuple[int, str]) -> list[str]:
+        """One of `lines`, split into cells without surrounding spaces."""
         number, text = line
         try:
             cells = _split(text, self.delimiter)
@@ -187,7 +191,7 @@ class Sheet:
         return [cell.strip() for cell in cells] if self.delimiter != " " and " " in text else cells
 
     def rows(self) -> tuple[list[list[str]], list[tuple[int, list[str]]]]:
-        """Split a narrow table. Returns the rows above it, and its own numbered rows without any empty columns."""
+        """Split a narrow table into cells. Returns any title rows, and the numbered rows without empty columns."""
         rows = [(line[0], self.cells(line)) for line in self.lines]
         filled = [len(cells) - cells.count("") for _, cells in rows]
         usual = Counter(reversed(filled)).most_common(1)[0][0]

@@ -24,11 +24,13 @@ from numba.core.runtime import rtsys
 # Only imports at the top level make names that a kernel can use. Parsing the files would slow every start.
 _IMPORT = re.compile(r"\n(?:from (whichk[\w.]*) import (\([^)]*|.*)|import (whichk[\w.]*))")
 
-# By a package's name: whether another process is still compiling its kernels into the cache.
+# For each package's name, a function that says whether another process is still compiling its kernels into the cache.
 coming: dict[str, Callable[[], bool]] = {}
 
 
 class KernelCache(FunctionCache):
+    """A kernel's disk cache, which goes stale when its module or any whichk module that it imports changes."""
+
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         self._package = function.__module__.rpartition(".")[0]
@@ -67,6 +69,7 @@ class _Files(IndexDataCacheFile):
 
 
 def cache_on_disk(kernel: Any, function: Callable[..., Any]) -> None:
+    """Give a kernel, which was compiled from `function`, a `KernelCache`."""
     with suppress(RuntimeError):  # no folder can be written to, so each process compiles for itself
         kernel._cache = KernelCache(function)
 

@@ -19,7 +19,7 @@ from whichk.core.io.genotypes.words import (
     Codes,
     as_calls,
     check_no_hidden_code,
-    first_odd,
+    first_non_allele,
     is_allele,
     missing_codes,
     polyploid,
@@ -54,7 +54,7 @@ class Columns:
 def columns_of_loci(header: Sequence[str], start: int | None = None) -> Columns | None:
     """Find the loci: the longest run of headings in matching sets, such as Loc1.1, Loc1.2, Loc2.1, Loc2.2.
 
-    The endings within a set may also run backwards.
+    The endings within a set may also run backwards. `start` is the first locus's column, if it is known.
     """
 
     def run(start: int, ploidy: int) -> Columns:
@@ -64,13 +64,22 @@ def columns_of_loci(header: Sequence[str], start: int | None = None) -> Columns 
             first, *rest = header[at : at + ploidy]
             group = [first, *(first if UNNAMED.fullmatch(heading) else heading for heading in rest)]
             stem = os.path.commonprefix(group)  # noqa: RUF071 (no paths)
-            own = [heading[len(stem) :] for heading in group]
-            alike = len(set(own)) in (1, ploidy) and {own[0], own[-1]} & FIRST_ENDINGS and max(map(len, own)) < 4
-            name = stem.rstrip("._- ") if any(own) else stem
-            if not (name and alike) or UNNAMED.fullmatch(first) or own != (endings or own) or name in names[-1:]:
+            own_endings = [heading[len(stem) :] for heading in group]
+            is_one_locus = (
+                len(set(own_endings)) in (1, ploidy)
+                and {own_endings[0], own_endings[-1]} & FIRST_ENDINGS
+                and max(map(len, own_endings)) < 4
+            )
+            name = stem.rstrip("._- ") if any(own_endings) else stem
+            if (
+                not (name and is_one_locus)
+                or UNNAMED.fullmatch(first)
+                or own_endings != (endings or own_endings)
+                or name in names[-1:]
+            ):
                 break
             names.append(name)
-            endings = own
+            endings = own_endings
         return Columns(start, ploidy, names)
 
     starts = range(EXTRAS) if start is None else [start]
@@ -137,7 +146,10 @@ def _columns_of_letters(header: list[str], sample: list[list[str]], layout: Layo
 
 
 def _ploidy_of_letters(name: str, codes: Codes, columns: Columns, ids: Sequence[str] | None, layout: Layout) -> int:
-    """A code for a heterozygote shows diploids. Bases alone are haploid calls, unless they may be halves of calls."""
+    """The ploidy of one-letter calls. An IUPAC code for a heterozygote shows diploids, and bases alone haploids.
+
+    Raises if two rows or two columns of single bases may make up one diploid call.
+    """
     if any(word.upper() in IUPAC and word not in BASES for word in codes):
         return 2
     if ids and 2 * len(set(ids)) == len(ids):
@@ -170,6 +182,7 @@ def read_allele_table(path: Path, request: Request) -> Genotypes:
         rows.append(codes.row(cells))
 
     def at(word: str) -> str:
+        """Where a word first occurs, as the end of a sentence that begins with "Line"."""
         number, cell = next((n, c) for n, _, cells in table.rows() for c in cells if word in (c, *_split_call(c)))
         return f"{number:,} of {name} has {quoted(cell)}"
 
@@ -204,7 +217,7 @@ def read_allele_table(path: Path, request: Request) -> Genotypes:
         alleles = stacked(rows).reshape(*shape, 2)
     # If a dot marks missing calls, as in a VCF, then 0 is an allele.
     missing = missing_codes(alleles, codes, layout.missing or ("." if {".", "0"} <= set(codes) else None))
-    if (word := first_odd(codes, missing)) is not None:
+    if (word := first_non_allele(codes, missing)) is not None:
         raise InputError(
             f"Line {at(word)}, which is neither an allele nor the missing code. Check it, or set that code."
         )
@@ -236,8 +249,9 @@ def _split_call(word: str) -> list[str]:
 
 
 def _recognised(_: Path, sheet: Sheet) -> bool:
-    """Tell a table of alleles from STRUCTURE input, which may name each column too, but has no commas, and may have two
-    rows for an individual.
+    """Whether the sheet is a table of alleles, and not STRUCTURE input.
+
+    STRUCTURE input may name each column too, but has no commas, and may have two rows for an individual.
     """
     located = _locate(sheet, Layout())
     return located is not None and (located[1].ploidy == 1 or sheet.delimiter in ",;" or _has_full_header(located[0]))

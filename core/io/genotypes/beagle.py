@@ -30,15 +30,15 @@ HEADER = rb"(?i)\A.{0,3}marker[ \t]+allele[1a][ \t]+allele[2b][ \t]"
 
 
 def read_beagle(path: Path, request: Request) -> Genotypes:
-    pieces: list[dict[str, np.ndarray]] = []
+    site_blocks: list[dict[str, np.ndarray]] = []
     with opened(path) as file:
         check_bgzip(path)
         samples = _samples(path.name, file.readline(limits.LINE_BYTES))
-        likelihoods = Likelihoods.of_codes(_codes(path, file, samples, request, pieces), np.full(len(samples), 2))
-    if not pieces:
+        likelihoods = Likelihoods.of_codes(_codes(path, file, samples, request, site_blocks), np.full(len(samples), 2))
+    if not site_blocks:
         raise InputError(f"{path.name} has a header but no sites.")
-    known = [name for name in pieces[0] if all(name in piece for piece in pieces)]
-    loci = Loci.of(**{name: np.concatenate([piece[name] for piece in pieces]) for name in known})
+    known = [name for name in site_blocks[0] if all(name in block for block in site_blocks)]
+    loci = Loci.of(**{name: np.concatenate([block[name] for block in site_blocks]) for name in known})
     return Genotypes(likelihoods, 2, samples, None, (NOTE,), loci=loci)
 
 
@@ -65,9 +65,9 @@ def _samples(name: str, header: bytes) -> tuple[str, ...]:
 
 
 def _codes(
-    path: Path, file: BinaryIO, samples: tuple[str, ...], request: Request, pieces: list[dict[str, np.ndarray]]
+    path: Path, file: BinaryIO, samples: tuple[str, ...], request: Request, site_blocks: list[dict[str, np.ndarray]]
 ) -> Iterator[Codes]:
-    """Yield blocks of sites × individuals, and add what is known of each block's loci to `pieces`."""
+    """Yield blocks of sites × individuals, and add what is known of each block's loci to `site_blocks`."""
     from whichk.core.io.genotypes.numbers_kernel import scan_beagle  # numba is slow to import
 
     size, line, n_sites = path.stat().st_size, 1, 0
@@ -83,11 +83,12 @@ def _codes(
         request.admit(path.name, len(samples), n_sites)
         limits.check_doses(path.name, len(samples), n_sites, share)
         if count:
-            pieces.append(_sites([chunk[start:end].decode().split() for start, end in heads[:count].tolist()]))
+            site_blocks.append(_sites([chunk[start:end].decode().split() for start, end in heads[:count].tolist()]))
             yield codes[:count]
 
 
 def _sites(rows: list[list[str]]) -> dict[str, np.ndarray]:
+    """The fields of `Loci`, from each line's marker and two alleles."""
     alleles = [as_text([BASES.get(row[column], row[column]) for row in rows]) for column in (1, -1)]
     sites = {"id": as_text([row[0] for row in rows]), "allele": alleles[0], "other": alleles[1]}
     places = [place for row in rows if (place := PLACE.fullmatch(row[0]))]
@@ -98,6 +99,7 @@ def _sites(rows: list[list[str]]) -> dict[str, np.ndarray]:
 
 
 def _fault(name: str, chunk: bytes, at: int, lines_before: int, samples: tuple[str, ...]) -> InputError:
+    """The error for the line of `chunk` in which the scan stopped, at the byte `at`."""
     start = chunk.rfind(b"\n", 0, at) + 1
     number = lines_before + chunk.count(b"\n", 0, start) + 1
     where, words = f"Line {number:,} of {name}", chunk[start : chunk.index(b"\n", at)].split()

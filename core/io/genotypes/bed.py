@@ -72,6 +72,7 @@ def as_haploid(data: Genotypes, name: str) -> Genotypes:
 
 
 def read_fam(path: Path) -> tuple[tuple[str, ...], tuple[str, ...] | None]:
+    """A .fam's individual IDs, and its family IDs if they stand for populations."""
     rows = [words for _, words in read_words(path, 5)]
     if not rows:
         raise InputError(f"{path.name} lists no individuals.")

@@ -74,6 +74,7 @@ def _read_each(format: Format, paths: Sequence[Path], request: Request) -> Genot
 
 
 def _markers(data: Genotypes) -> str:
+    """The ploidy and kind of marker in words, such as "diploid SNPs". Files must agree in this to be joined."""
     return (
         f"{'haploid' if data.ploidy == 1 else 'diploid'} {'loci with many alleles' if data.loci.by_allele else 'SNPs'}"
     )
@@ -85,7 +86,7 @@ def _joined_bits(parts: Sequence[Genotypes]) -> Bits:
         return doses[0].of_codes(blocks, doses[0].ploidies)
 
     def whole_tiles() -> Iterator[NDArray[np.int8]]:
-        """A file seldom ends where a tile does, so its last columns wait for the next file's first."""
+        """Yield calls in whole tiles. A file's last few columns wait to fill a tile with the next file's first."""
         waiting = np.empty((parts[0].n_samples, 0), np.int8)
         for part in parts:
             for columns in part.snp_blocks():

@@ -25,10 +25,14 @@ PAIRED = re.compile(r"[xz]|nc_000023\.\d+")  # X and Z: two copies in one sex
 # Y, W and organelles: never two copies.
 SINGLE = re.compile(r"[yw]|m|mt|mtdna|mito\w*|pt|pltd|chloroplast|nc_0(00024|12920)\.\d+")
 ROMAN = re.compile(r"(?=[ivx])x{0,3}(ix|iv|v?i{0,3})")
-SITES = 2000  # the most sites from which a chromosome is judged
-ENOUGH = 8  # an individual is judged only if at least this many heterozygous calls are expected
+MOST_SITES = 2000  # the most sites from which a chromosome is judged
+FEWEST_EXPECTED = 8  # an individual is judged only if at least this many heterozygous calls are expected
 # Fewer heterozygotes than this share of the expected mean one copy; errors and pseudo-autosomal sites leave some.
-FEW = 0.2
+ONE_COPY = 0.2
+NO_SECOND_COPY = 0.05  # below this share of its expected heterozygotes, a whole sample has one copy, as of Y or MT
+# A numbered chromosome is taken for X if the share of individuals with one copy exceeds this, plus a multiple of the
+# same share on the last few autosomes.
+FEWEST_HEMIZYGOUS, OVER_AUTOSOMES = 0.05, 3
 
 
 class Suspect(Enum):
@@ -65,31 +69,33 @@ def names_in(chromosome: np.ndarray) -> list[str]:
 
 
 def not_autosomal(data: Genotypes) -> list[str]:
-    """The chromosomes to skip."""
+    """The chromosomes to skip as sex chromosomes or organelles, judged by their names and their heterozygotes."""
     chromosome = data.loci.chromosome
     if chromosome is None or not (doubtful := suspects(names := names_in(chromosome))):
         return []
-    plain = [name for name in names if name not in doubtful]
+    autosomes = [name for name in names if name not in doubtful]
     if data.ploidy == 1:  # haploid data may be of one chromosome on purpose, such as Y or mitochondria
-        return [name for name, why in doubtful.items() if why is not Suspect.NUMBERED] if plain else []
+        return [name for name, why in doubtful.items() if why is not Suspect.NUMBERED] if autosomes else []
 
     # Inbreeding and structure reduce heterozygosity on every chromosome alike, so calibrate each individual on its
     # autosomes.
-    seen, expected, _ = _heterozygotes(data, ~on(chromosome, doubtful))
-    usual = (seen + 0.1) / (expected + 1) if plain else np.ones(data.n_samples)
+    observed, expected, _ = _heterozygotes(data, ~on(chromosome, doubtful))
+    heterozygosity_ratio = (observed + 0.1) / (expected + 1) if autosomes else np.ones(data.n_samples)
 
-    def lacking(name: str) -> tuple[float, bool, bool]:
+    def judge_copies(name: str) -> tuple[float, bool, bool]:
         """Judge a chromosome by its lack of heterozygotes.
 
         Returns the share of individuals with one copy, whether nearly all could be judged, and whether nobody has two
         copies.
         """
-        seen, expected, variable = _heterozygotes(data, chromosome == name)
-        expected *= usual
-        judged = expected >= ENOUGH
-        single = float((judged & (seen < FEW * expected)).sum() / max(int(judged.sum()), 1))
-        clonal = variable >= 3 and expected.sum() >= 2 * ENOUGH and seen.sum() < 0.05 * expected.sum()
-        return single, bool(5 * judged.sum() >= 4 * (expected > 0).sum() > 0), bool(clonal)
+        observed, expected, variable = _heterozygotes(data, chromosome == name)
+        expected *= heterozygosity_ratio
+        judged = expected >= FEWEST_EXPECTED
+        hemizygous_share = float((judged & (observed < ONE_COPY * expected)).sum() / max(int(judged.sum()), 1))
+        all_hemizygous = (
+            variable >= 3 and expected.sum() >= 2 * FEWEST_EXPECTED and observed.sum() < NO_SECOND_COPY * expected.sum()
+        )
+        return hemizygous_share, bool(5 * judged.sum() >= 4 * (expected > 0).sum() > 0), bool(all_hemizygous)
 
     skipped: list[str] = []
     x = None  # the number that stands for X, once it is known
@@ -97,15 +103,19 @@ def not_autosomal(data: Genotypes) -> list[str]:
         if doubtful[name] is Suspect.SINGLE:
             skipped.append(name)
             continue
-        single, clear, clonal = lacking(name)
+        hemizygous_share, enough_judged, all_hemizygous = judge_copies(name)
         after_x = x is not None and name.isdecimal() and int(name) in (x + 1, x + 3, 90)
         if doubtful[name] is Suspect.NAMED or after_x:
-            skip = single > 0 or not clear
+            skip = hemizygous_share > 0 or not enough_judged
         else:  # long runs of homozygosity also leave some individuals without heterozygotes
-            skip = clonal or (single > 0.05 and single > 0.05 + 3 * max([0, *(lacking(a)[0] for a in plain[-3:])]))
+            on_autosomes = (judge_copies(autosome)[0] for autosome in autosomes[-3:])
+            skip = all_hemizygous or (
+                hemizygous_share > FEWEST_HEMIZYGOUS
+                and hemizygous_share > FEWEST_HEMIZYGOUS + OVER_AUTOSOMES * max([0, *on_autosomes])
+            )
         if skip:
             skipped.append(name)
-            x = int(name) if x is None and name.isdecimal() and not clonal else x
+            x = int(name) if x is None and name.isdecimal() and not all_hemizygous else x
     return [name for name in names if name in skipped]
 
 
@@ -132,14 +142,14 @@ def on(chromosome: np.ndarray, names: Collection[str]) -> NDArray[np.bool_]:
 def _heterozygotes(data: Genotypes, sites: NDArray[np.bool_]) -> tuple[NDArray[np.float64], NDArray[np.float64], int]:
     """Each individual's observed and Hardy–Weinberg expected heterozygous calls, and the number of variable sites."""
     columns = np.flatnonzero(sites)
-    columns = columns[:: len(columns) // SITES + 1]
-    seen, expected = np.zeros((2, data.n_samples))
+    columns = columns[:: len(columns) // MOST_SITES + 1]
+    observed, expected = np.zeros((2, data.n_samples))
     variable = 0
     for part in ranges(len(columns), lines_per_block(data.n_samples, least=16)):
-        calls = Bits.unpack(data.bits, EVERY, columns[part], 2)  # of `Doses`, their summary
+        calls = Bits.unpack(data.bits, EVERY, columns[part], 2)  # `Doses` give their rounded calls
         called = calls >= 0
         p = (calls * called).sum(0, dtype=np.int32) / np.maximum(2 * called.sum(0, dtype=np.int32), 1)
-        seen += (calls == 1).sum(1, dtype=np.int32)
+        observed += (calls == 1).sum(1, dtype=np.int32)
         expected += np.einsum("ij,j->i", called, 2 * p * (1 - p))
         variable += int(np.count_nonzero(p * (1 - p)))
-    return seen, expected, variable
+    return observed, expected, variable

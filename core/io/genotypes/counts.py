@@ -135,6 +135,7 @@ def _ploidies(
 
 
 def _likely_cause(cell: str) -> str:
+    """Advice on a cell that is no allele count."""
     value = as_number(cell.replace(",", "."))
     if value is not None and not value.is_integer():
         return "Other numbers, such as imputed dosages or coordinates, cannot be fitted."
@@ -145,6 +146,7 @@ def _likely_cause(cell: str) -> str:
 
 
 def _loci_in_rows(table: Table, leading: list[list[str]]) -> Loci:
+    """The loci of a table with a row per SNP, from each row's `leading` cells."""
     header, columns = table.beside(table.header), list(zip(*leading, strict=True))
     chromosome, position = named(header, ["chrom", "chr", "chromosome"]), named(header, ["pos", "position"])
     ids = named(header, ["snp", "snpid", "marker", "locus", "rsid", "rs", "variant", "id"])
@@ -161,6 +163,7 @@ def _loci_in_rows(table: Table, leading: list[list[str]]) -> Loci:
 
 
 def _loci_in_columns(table: Table, headings: list[str], count: int) -> Loci:
+    """The `count` loci of a table with a column per SNP, from those columns' headings."""
     if not headings:
         return Loci.unknown(count)
     # PLINK heads a column with the SNP and its counted allele, and on request the other, as in rs1_A(/G).
@@ -197,12 +200,13 @@ def _leading_of_012(path: Path) -> int:
 
 
 def _with_vcftools_files(data: Genotypes, path: Path) -> Genotypes:
-    people, places = beside(path, [INDIVIDUALS]), beside(path, [POSITIONS])
-    samples = tuple(tidy(line) for _, line in read_lines(people)) if people else data.samples
-    loci = read_sites(places, lambda _: {"chromosome": 0, "position": 1}) if places else data.loci
+    """The genotypes with the IDs and positions from the .012.indv and .012.pos beside `path`."""
+    ids_file, positions_file = beside(path, [INDIVIDUALS]), beside(path, [POSITIONS])
+    samples = tuple(tidy(line) for _, line in read_lines(ids_file)) if ids_file else data.samples
+    loci = read_sites(positions_file, lambda _: {"chromosome": 0, "position": 1}) if positions_file else data.loci
     for file, count, wanted, what in (
-        (people, len(samples), data.n_samples, "individuals"),
-        (places, len(loci), data.n_snps, "SNPs"),
+        (ids_file, len(samples), data.n_samples, "individuals"),
+        (positions_file, len(loci), data.n_snps, "SNPs"),
     ):
         if file and count != wanted:
             raise InputError(f"{path.name} holds {wanted:,} {what}, but {file.name} lists {count:,}.")
@@ -210,6 +214,7 @@ def _with_vcftools_files(data: Genotypes, path: Path) -> Genotypes:
 
 
 def holds_only_counts(path: Path) -> bool:
+    """Whether every cell of a table's data is 0, 1, 2 or missing."""
     table = find_table(Sheet.read(path), Layout())
     counts = _Counts(None, 2)
     try:

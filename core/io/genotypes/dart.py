@@ -52,6 +52,7 @@ def read_dart(path: Path, request: Request) -> Genotypes:
     request.admit(name, *shape)
 
     def parsed(line: tuple[int, str]) -> tuple[list[str], np.ndarray]:
+        """A row's leading cells, and its calls as `VALUES`."""
         cells = sheet.cells(line)
         if len(cells) < len(header) or any(cells[len(header) :]):
             raise InputError(f"Line {line[0]:,} of {name} has {counted(len(cells), 'column')}, not {len(header):,}.")
@@ -69,14 +70,16 @@ def read_dart(path: Path, request: Request) -> Genotypes:
     for snp in range(calls.shape[1]):
         scheduler.progress(f"Reading {name}", snp / calls.shape[1])
         scheduler.checkpoint()
-        about, values = parsed(line := body[snp * (1 + paired) + paired])
+        snp_cells, values = parsed(line := body[snp * (1 + paired) + paired])
         if paired:
             reference, present = parsed(body[2 * snp])
-            if not _are_one_snp(reference, about, ids, change):
+            if not _are_one_snp(reference, snp_cells, ids, change):
                 raise InputError(f"Line {line[0]:,} of {name} and the one above are not the two rows of one SNP.")
         calls[:, snp] = TWO_ROWS[present, values] if paired else ONE_ROW[values]
-        match = CHANGE.search(" ".join(about[c] for c in (change, ids) if c is not None and c < leading))
-        sites.append([*(match.groups() if match else ("", "")), *(about[c or 0] for c in (ids, chromosome, position))])
+        match = CHANGE.search(" ".join(snp_cells[c] for c in (change, ids) if c is not None and c < leading))
+        sites.append(
+            [*(match.groups() if match else ("", "")), *(snp_cells[c or 0] for c in (ids, chromosome, position))]
+        )
 
     other, allele, names, chromosomes, positions = zip(*sites, strict=True)
     loci = Loci.of(
@@ -95,6 +98,7 @@ def read_dart(path: Path, request: Request) -> Genotypes:
 
 
 def _is_silico(header: list[str]) -> bool:
+    """Whether the headings are those of a SilicoDArT report, which has no columns for a SNP."""
     return named(header, ["snp", "snpposition"]) is None
 
 

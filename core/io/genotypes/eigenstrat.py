@@ -74,6 +74,7 @@ def _read_text(path: Path, request: Request) -> Bits:
 
 
 def _columns(first: list[str]) -> Columns:
+    """The columns of a .snp, judged by its `first` line."""
     alleles = {"allele": 4, "other": 5} if len(first) > 5 else {}
     return {"id": 0, "chromosome": 1, "position": 3 if len(first) > 3 else 2, **alleles}
 

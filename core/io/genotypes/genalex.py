@@ -16,7 +16,7 @@ from whichk.core.io.genotypes.words import (
     BASES,
     Codes,
     as_calls,
-    first_odd,
+    first_non_allele,
     is_allele,
     missing_codes,
     polyploid,
@@ -51,41 +51,41 @@ def read_genalex(path: Path, request: Request) -> Genotypes:
     ploidy, loci = _loci(name, headings, n_loci, sheet.cells(body[0])[2:])
 
     codes = Codes(name)
-    people, rows = [], []
+    other_cells, rows = [], []
     for index, line in enumerate(body):
         scheduler.progress(f"Reading {name}", index / n_samples)
         scheduler.checkpoint()
         cells = sheet.cells(line)
         if len(cells) < 2 + ploidy * n_loci:
             raise InputError(f"Line {line[0]:,} of {name} is too short for {counted(n_loci, 'locus', 'loci')}.")
-        people.append(cells[:2] + cells[2 + ploidy * n_loci :])
+        other_cells.append(cells[:2] + cells[2 + ploidy * n_loci :])
         rows.append(codes.row(cells[2 : 2 + ploidy * n_loci]))
     alleles = stacked(rows).reshape(n_samples, n_loci, ploidy)
     missing = missing_codes(alleles, codes, request.layout.missing, usual=["0"])
-    if (word := first_odd(codes, missing)) is not None:
+    if (word := first_non_allele(codes, missing)) is not None:
         number = next(line[0] for line in body if word in sheet.cells(line)[2:])
         raise InputError(f"Line {number:,} of {name} has {quoted(word)}, which is neither an allele nor 0.")
 
     titles = sheet.cells(sheet.lines[1]) if top > 1 else []
     beside_loci = sheet.cells(sheet.lines[top])[:2] + headings[ploidy * n_loci :]
-    samples, labels, regions = _people(counts, titles, beside_loci, people)
+    samples, labels, regions = _ids_and_groups(counts, titles, beside_loci, other_cells)
     data = as_calls(alleles, codes, missing, samples, labels, loci)
     data = replace(data, source=Source(regions=tuple(regions.items())))
-    if not (placing := coordinate_columns(beside_loci)):
+    if not (coordinate_indices := coordinate_columns(beside_loci)):
         return data
-    columns = [["".join(cells[column : column + 1]) for cells in people] for column in placing[:2]]
-    return with_any_coordinates(data, Table(name, [], columns, 0, 1, placing[2]))
+    columns = [["".join(cells[column : column + 1]) for cells in other_cells] for column in coordinate_indices[:2]]
+    return with_any_coordinates(data, Table(name, [], columns, 0, 1, coordinate_indices[2]))
 
 
-def _people(
-    counts: list[str], titles: list[str], headings: list[str], people: list[list[str]]
+def _ids_and_groups(
+    counts: list[str], titles: list[str], headings: list[str], other_cells: list[list[str]]
 ) -> tuple[list[str] | None, list[str], dict[str, str]]:
-    """The IDs, the groups, and each group's region. `headings` and `people` are rows without their loci.
+    """The IDs, the groups, and each group's region. `headings` and `other_cells` are rows without their loci.
 
     In the regional layout the first two columns are the population and the region, and any IDs follow the loci.
     """
-    first, second, *later = map(list, zip_longest(*people, fillvalue=""))
-    n_samples, n_groups = len(people), int(counts[2])
+    first, second, *later = map(list, zip_longest(*other_cells, fillvalue=""))
+    n_samples, n_groups = len(other_cells), int(counts[2])
     stated_groups = _stated(counts, titles, 2, n_samples, "Pop")
     stated_regions = _stated(counts, titles, 3 + n_groups, n_samples, "Region")
     has_regions = plain(headings[1]) == "region" or bool(stated_regions)

@@ -72,7 +72,7 @@ def read_genepop(path: Path, request: Request) -> Genotypes:
                 f"{counted(len(loci), 'locus', 'loci')}. It is cut off or damaged."
             )
 
-    samples, labels = _people(ids, groups, title)
+    samples, labels = _ids_and_populations(ids, groups, title)
     data = _from_digits(stacked(rows), codes, loci, numbers, samples, labels)
     return replace(data, notes=(f"{name} has no title line.",) * title_is_locus + data.notes)
 
@@ -89,7 +89,9 @@ def _named_loci(loci: list[str], title: str, count: int) -> tuple[list[str], boo
     return (untitled, True) if len(untitled) == count != len(loci) and " " not in "".join(untitled) else (loci, False)
 
 
-def _people(ids: list[str], groups: list[tuple[str, int]], title: str) -> tuple[Sequence[str], Sequence[str]]:
+def _ids_and_populations(
+    ids: list[str], groups: list[tuple[str, int]], title: str
+) -> tuple[Sequence[str], Sequence[str]]:
     """Each individual's ID and population.
 
     A population's name is the first there is of: its name in whichk's title line, the name on its `Pop` line, the
@@ -121,24 +123,25 @@ def _are_names(words: Sequence[str]) -> bool:
 
 
 def _from_digits(
-    table: Coded, codes: Codes, loci: list[str], numbers: list[int], samples: Sequence[str], labels: Sequence[str]
+    table: Coded, codes: Codes, loci: list[str], line_numbers: list[int], samples: Sequence[str], labels: Sequence[str]
 ) -> Genotypes:
     """Decode the calls. Each locus has its own width: two or three digits per allele, and one allele or two."""
     name, words = codes.name, list(codes)
 
     def at(wrong: np.ndarray) -> str:
         row, locus = np.argwhere(wrong)[0]
-        return f"{numbers[row]:,} of {name} has {quoted(words[table[row, locus]])} at {loci[locus]}"
+        return f"{line_numbers[row]:,} of {name} has {quoted(words[table[row, locus]])} at {loci[locus]}"
 
     def width(word: str) -> int:
+        """A call's number of digits: 0 if it is missing, and 1 if it is no number."""
         if word in GAPS or not word.strip("0"):
             return 0
         # A spreadsheet drops a leading 0.
         return 1 if not word.isdecimal() else 6 if len(word) == 5 else min(len(word), 99)
 
     widths = np.array(list(map(width, words)), np.uint8)[table]
-    if (many := np.isin(widths, (8, 9, 12, 18))).sum() > 1:
-        raise polyploid(name, f"line {at(many)}")
+    if (too_long := np.isin(widths, (8, 9, 12, 18))).sum() > 1:
+        raise polyploid(name, f"line {at(too_long)}")
     if (odd := ~np.isin(widths, (0, 2, 3, 4, 6))).any():
         raise InputError(f"Line {at(odd)}, but a Genepop call has two or three digits for each allele.")
     widest = widths.max(0)
@@ -150,12 +153,15 @@ def _from_digits(
             f"diploid individuals are mixed. A haploid needs {FEWEST_HAPLOID_CALLS} or more calls, all of one allele."
         )
     ploidy = 2 if (widest > 3).sum() >= ((widest > 0) & (widest <= 3)).sum() else 1
-    kept = (widest == 0) | ((widest > 3) == (ploidy == 2))
+    has_usual_ploidy = (widest == 0) | ((widest > 3) == (ploidy == 2))
     notes: tuple[str, ...] = ()
-    if skipped := [locus for locus, keep in zip(loci, kept, strict=True) if not keep]:
+    if skipped := [locus for locus, keep in zip(loci, has_usual_ploidy, strict=True) if not keep]:
         kind = "haploid" if ploidy == 2 else "diploid"
         notes = (f"Skipped {counted(len(skipped), f'{kind} locus', f'{kind} loci')}: {listed(skipped)}.",)
-        table, loci = table.compress(kept, axis=1), [locus for locus, keep in zip(loci, kept, strict=True) if keep]
+        table, loci = (
+            table.compress(has_usual_ploidy, axis=1),
+            [locus for locus, keep in zip(loci, has_usual_ploidy, strict=True) if keep],
+        )
 
     def alleles_of(word: str) -> list[str]:
         if ploidy == 2 and width(word) in (2, 3):

@@ -18,7 +18,7 @@ ASK = "choose “Dominant markers” on the page, or --dominant"
 
 
 def note_on_ploidies(data: Genotypes) -> str:
-    """Such as "12 individuals are diploid and 12 are tetraploid"."""
+    """A sentence on the individuals' ploidy, with the number of each if they differ."""
     counts = sorted(Counter(data.ploidies.tolist()).items())
     if len(counts) == 1:
         return f"The individuals are {PLOIDIES[data.ploidy]}."
@@ -38,31 +38,31 @@ def check_ploidy(data: Genotypes, ploidy: int | None, name: str) -> None:
 def with_kind(data: Genotypes, layout: Layout, name: str) -> Genotypes:
     """The data as the user says they are, or else as their calls suggest, with a note on what was assumed."""
 
-    def noting(data: Genotypes, note: str) -> Genotypes:
+    def with_note(data: Genotypes, note: str) -> Genotypes:
         return replace(data, notes=(*data.notes, note))
 
     if layout.dominant and data.kind != "bands":
         data = as_bands(data, name)
     if data.kind == "bands":
-        return noting(data, "The markers were read as dominant: a band shows one copy or two of a diploid's allele.")
+        return with_note(data, "The markers were read as dominant: a band shows one copy or two of a diploid's allele.")
     if data.doses:
         is_uniform = data.kind == "likelihoods" and data.ploidies.min() == 2
-        return data if is_uniform else noting(data, note_on_ploidies(data))
+        return data if is_uniform else with_note(data, note_on_ploidies(data))
     if layout.ploidy:
         return data
     if layout.dominant is None and _is_binary(data):
         read_as = "haploid" if data.ploidy == 1 else "homozygotes"
-        data = noting(
+        data = with_note(
             data, f"The calls are 0 or 1, and were read as {read_as}. If they are dominant bands, such as AFLPs, {ASK}."
         )
     if data.ploidy == 1:
         return data
     if data.bits.first_heterozygote() is None:
-        return noting(data, "No call is heterozygous. If the data are haploid, set the ploidy to 1.")
+        return with_note(data, "No call is heterozygous. If the data are haploid, set the ploidy to 1.")
     if data.loci.by_allele or not (haploid := without_heterozygotes(data)).any():
         return data
     names = listed([data.samples[row] for row in np.flatnonzero(haploid)])
-    return noting(
+    return with_note(
         with_haploids(data, haploid),
         f"Read {counted(int(haploid.sum()), 'individual')} with no heterozygous call as haploid, as suits haploid "
         f"males, pseudo-haploid ancient samples and fully inbred lines: {names}. To keep two copies, set the ploidy "
@@ -82,7 +82,10 @@ def _is_binary(data: Genotypes) -> bool:
 
 
 def as_bands(data: Genotypes, name: str, recessive: list[str] | None = None) -> Genotypes:
-    """Calls without heterozygotes as dominant markers. `recessive` has each locus's allele for no band; usually 0."""
+    """Treat calls without heterozygotes as dominant markers.
+
+    `recessive` has each locus's allele for no band, which is otherwise 0.
+    """
     loci = data.loci
     if recessive is None and not _is_binary(data):
         raise InputError(f"{name} cannot be read as dominant markers, whose every call is 1 for a band or 0 for none.")

@@ -11,7 +11,7 @@ import numpy as np
 from whichk.core.data.genotypes import Genotypes
 from whichk.core.errors import InputError
 from whichk.core.io.columns import plain
-from whichk.core.io.coordinates import Table, checked, locate, read_table
+from whichk.core.io.coordinates import Table, match_to_individuals, read_table, with_notes_on_faults
 from whichk.core.io.labels import read_labels
 
 File = str | PathLike[str]
@@ -20,8 +20,8 @@ File = str | PathLike[str]
 def with_coordinates(data: Genotypes, path: File, *, labels: File | None = None) -> Genotypes:
     """The genotypes with the coordinates in a file, which has a row for each individual or each site.
 
-    Sites go by the data's labels, or by another column of the `labels` file that has the same heading in both files.
-    Earlier coordinates and their notes go.
+    Sites are matched by the data's labels, or by another column of the `labels` file that has the same heading in both
+    files. Earlier coordinates and their notes are replaced.
     """
     table = read_table(path)
     assert table
@@ -36,7 +36,10 @@ def with_coordinates(data: Genotypes, path: File, *, labels: File | None = None)
 
 
 def with_any_coordinates(data: Genotypes, table: Table | None) -> Genotypes:
-    """With those that stand beside the labels or the calls. Since nobody asked for them, a fault is only a note."""
+    """The genotypes with any coordinates that were found beside the labels or the calls.
+
+    The user did not ask for them, so a fault in them gives a note and not an error.
+    """
     try:
         return _located(data, table) if table else data
     except InputError as error:
@@ -44,13 +47,13 @@ def with_any_coordinates(data: Genotypes, table: Table | None) -> Genotypes:
 
 
 def _located(data: Genotypes, table: Table, groupings: Sequence[Sequence[str]] = ()) -> Genotypes:
-    """The table is matched against everybody in the file, including those removed since."""
+    """Match `table` to everybody in the file, including those removed since, and give `data` its coordinates."""
     roster, rows = data.roster, np.array(data.roster.rows)
     label_of = dict(zip(roster.rows, data.labels or (), strict=False))
     labels = [label_of.get(row, "") for row in range(len(roster.ids))]
-    everybody, faults = locate(table, [roster.names, labels, *groupings, *filter(None, [roster.groups])])
+    everybody, faults = match_to_individuals(table, [roster.names, labels, *groupings, *filter(None, [roster.groups])])
     faults = {place: faults[row] for place, row in enumerate(roster.rows) if row in faults}
-    coordinates = checked(table.name, everybody.take(rows), faults, data.samples, data.labels)
+    coordinates = with_notes_on_faults(table.name, everybody.take(rows), faults, data.samples, data.labels)
     outdated = data.coordinates.notes if data.coordinates else ()
     notes = (*(note for note in data.notes if note not in outdated), *coordinates.notes)
     return replace(data, coordinates=coordinates, notes=notes)

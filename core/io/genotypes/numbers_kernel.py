@@ -12,6 +12,7 @@ POWERS = 10.0 ** np.arange(-300, 301)
 
 @inline
 def _digits(text: NDArray[np.uint8], at: int, value: float) -> tuple[float, int]:
+    """Append the digits from `at` on to `value`. Returns the new value, and where the digits end."""
     while True:
         digit = np.uint8(text[np.uint64(at)] - ZERO)
         if digit > 9:
@@ -32,12 +33,12 @@ def number(text: NDArray[np.uint8], start: int) -> tuple[float, int]:
     if not 0 < digits < 300:
         return 0.0, start
     if text[at] | SPACE == LOWER_E:
-        below = text[at + 1] == MINUS
-        first = at + 1 + (below or text[at + 1] == PLUS)
+        negative_exponent = text[at + 1] == MINUS
+        first = at + 1 + (negative_exponent or text[at + 1] == PLUS)
         exponent, at = _digits(text, first, 0.0)
-        if at == first or (exponent > 30 and not below):
+        if at == first or (exponent > 30 and not negative_exponent):
             return 0.0, start
-        power += int(min(exponent, 1000.0)) * (-1 if below else 1)
+        power += int(min(exponent, 1000.0)) * (-1 if negative_exponent else 1)
     value *= POWERS[max(power, -300) + 300]
     return -value if negative else value, at
 
@@ -58,7 +59,7 @@ def scan_beagle(text: NDArray[np.uint8], codes: NDArray[np.uint32], heads: NDArr
     first fault is, or −1.
     """
     site = at = 0
-    three = np.empty(3)
+    likelihoods = np.empty(3)
     while at < len(text):
         if text[at] <= SPACE:
             at += 1
@@ -74,10 +75,10 @@ def scan_beagle(text: NDArray[np.uint8], codes: NDArray[np.uint32], heads: NDArr
         for sample in range(codes.shape[1]):
             for genotype in range(3):
                 start = _next_word(text, at)
-                three[genotype], at = number(text, start)
-                if at == start or text[at] > SPACE or three[genotype] < 0:
+                likelihoods[genotype], at = number(text, start)
+                if at == start or text[at] > SPACE or likelihoods[genotype] < 0:
                     return site, start
-            codes[site, sample] = code_of(three[2], three[1], three[0])
+            codes[site, sample] = code_of(likelihoods[2], likelihoods[1], likelihoods[0])
         at = _next_word(text, at)
         if text[at] != NEWLINE:
             return site, at

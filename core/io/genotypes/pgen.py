@@ -31,19 +31,19 @@ def read_pgen(path: Path, request: Request) -> Genotypes:
     loci = _read_zst(pvar) if pvar.suffix == ".zst" else read_sites(pvar, lambda first: _columns(pvar, first))
     if loci.other is None:
         raise InputError(f"{pvar.name} has no ALT column.")
-    alleles = np.strings.count(loci.other, ",") + 2
-    n_variants = len(alleles)
-    kept = np.flatnonzero(alleles == 2).astype(np.uint32)
-    offsets = np.cumsum(np.append(0, alleles)).astype(np.uintp) if len(kept) < n_variants else None
-    request.admit(path.name, len(samples), len(kept))
+    n_alleles = np.strings.count(loci.other, ",") + 2
+    n_variants = len(n_alleles)
+    biallelic = np.flatnonzero(n_alleles == 2).astype(np.uint32)
+    offsets = np.cumsum(np.append(0, n_alleles)).astype(np.uintp) if len(biallelic) < n_variants else None
+    request.admit(path.name, len(samples), len(biallelic))
     try:
         with pgenlib.PgenReader(os.fsencode(path), len(samples), n_variants, None, offsets) as reader:
-            bits = Bits.blank(len(samples), len(kept))
+            bits = Bits.blank(len(samples), len(biallelic))
             width = block_width(len(samples))
-            for start in range(0, len(kept), width):
-                scheduler.progress(f"Reading {path.name}", start / len(kept))
+            for start in range(0, len(biallelic), width):
+                scheduler.progress(f"Reading {path.name}", start / len(biallelic))
                 scheduler.checkpoint()
-                snps = kept[start : start + width]
+                snps = biallelic[start : start + width]
                 block = np.empty((len(snps), len(samples)), np.int8)
                 reader.read_list(snps, block, allele_idx=0)
                 bits.put(start, np.ascontiguousarray(block.T), 2)
@@ -52,8 +52,8 @@ def read_pgen(path: Path, request: Request) -> Genotypes:
             f"{path.name} is cut off or damaged, or does not hold the {len(samples):,} individuals of "
             f"{psam.name} and the {n_variants:,} variants of {pvar.name}."
         ) from None
-    loci = loci if offsets is None else loci.take(kept.astype(np.intp)).renumbered()
-    return Genotypes(bits, 2, samples, labels, skipped_multiallelic(n_variants - len(kept)), loci=loci)
+    loci = loci if offsets is None else loci.take(biallelic.astype(np.intp)).renumbered()
+    return Genotypes(bits, 2, samples, labels, skipped_multiallelic(n_variants - len(biallelic)), loci=loci)
 
 
 def _columns(pvar: Path, first: list[str]) -> Columns:

@@ -15,7 +15,7 @@ from whichk.core.data.genotypes import Genotypes, numbered
 from whichk.core.errors import InputError
 from whichk.core.files import suffix
 from whichk.core.io.coordinates import read_table
-from whichk.core.io.detect import Kind, as_genotypes, identify
+from whichk.core.io.detect import Kind, identify, merit_as_genotypes
 from whichk.core.io.discover import Paths, as_paths, nothing_found, sort_files
 from whichk.core.io.genotypes import beagle, counts, eigenstrat, structure
 from whichk.core.io.genotypes.bed import as_haploid
@@ -77,7 +77,7 @@ def read_genotypes(
 def with_labels(data: Genotypes, path: str | PathLike[str] | None, column: str | None = None) -> Genotypes:
     """The genotypes as if they had been read with the labels file at `path`, and with any coordinates in it.
 
-    Earlier labels and their notes go. `column` is the heading or the number of the groups' column.
+    Earlier labels and their notes are replaced. `column` is the heading or the number of the groups' column.
     """
     if column is not None and path is None:
         raise InputError(f"The groups cannot be taken from the column {column!r}, since no labels file was given.")
@@ -115,7 +115,7 @@ def with_labels(data: Genotypes, path: str | PathLike[str] | None, column: str |
 
 
 def _note_on_regions(regions: tuple[tuple[str, str], ...], groups: set[str]) -> list[str]:
-    """The file's regions, of those groups that the present labels have."""
+    """A note that lists the file's regions, each with those of its groups that are still among the labels."""
     within: dict[str, list[str]] = {}
     for group, region in regions:
         if group in groups:
@@ -190,7 +190,7 @@ def _format_of(path: Path, layout: Layout) -> Format:
 def _read(path: Path, given: str, request: Request) -> Genotypes:
     """Read one file set, without applying labels. `given` is the name by which the user asked for it."""
     layout, params = request.layout, read_params(*params_beside(path))
-    with best_sheet(path, as_genotypes) as (file, chosen):
+    with best_sheet(path, merit_as_genotypes) as (file, sheet_notes):
         format = _format_of(file, layout)
         data = read_parts(format, file, replace(request, params=params))
     if not data.n_snps:
@@ -199,7 +199,7 @@ def _read(path: Path, given: str, request: Request) -> Genotypes:
     if layout.ploidy == 1 and data.ploidy == 2:
         data = as_haploid(data, path.name)
 
-    notes = [*chosen, *data.notes]
+    notes = [*sheet_notes, *data.notes]
     settings = asdict(layout)
     if unused := [
         name
@@ -229,6 +229,7 @@ def _read(path: Path, given: str, request: Request) -> Genotypes:
 
 
 def _notes_on_parameters(params: Mapping[str, str]) -> list[str]:
+    """A note on the settings in STRUCTURE's parameter files that differ from whichk's defaults."""
     sentences = []
     if changed := unusual(params):
         sentences.append(
@@ -255,7 +256,7 @@ def _only_autosomes(data: Genotypes, name: str) -> Genotypes:
     return replace(data, bits=data.bits.take_columns(columns), loci=data.loci.take(columns), notes=(*data.notes, note))
 
 
-def _without_samples(data: Genotypes, gone: NDArray[np.bool_], why: str, name: str) -> Genotypes:
-    if gone.all():
+def _without_samples(data: Genotypes, dropped: NDArray[np.bool_], why: str, name: str) -> Genotypes:
+    if dropped.all():
         raise InputError(f"Every individual of {name} is {why}.")
-    return data.take(samples=~gone, why=why) if gone.any() else data
+    return data.take(samples=~dropped, why=why) if dropped.any() else data

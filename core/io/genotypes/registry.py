@@ -67,5 +67,5 @@ def main_of(path: Path) -> Path:
 
 
 def set_of(main: Path) -> list[Path]:
-    """A main file and all that go with it."""
+    """A main file and the files that go with it, such as a bed's .bim and .fam, or mainparams."""
     return [main, *(member for ending in MEMBERS if (member := beside(main, [ending]))), *params_beside(main)]

@@ -16,7 +16,14 @@ from whichk.core.io.genotypes.params import params_beside, read_params
 from whichk.core.io.genotypes.structure_layout import FileShape, shape_of, stated_columns, without_comments, words
 from whichk.core.io.genotypes.structure_leading import paired
 from whichk.core.io.genotypes.table import is_numeric
-from whichk.core.io.genotypes.words import Codes, as_calls, check_no_hidden_code, first_odd, missing_codes, stacked
+from whichk.core.io.genotypes.words import (
+    Codes,
+    as_calls,
+    check_no_hidden_code,
+    first_non_allele,
+    missing_codes,
+    stacked,
+)
 from whichk.core.io.text import GAPS, Sheet, looks_numeric
 from whichk.core.runtime import scheduler
 from whichk.core.wording import counted, listed, quoted
@@ -40,7 +47,7 @@ def read_structure(path: Path, request: Request) -> Genotypes:
     alleles = np.swapaxes(alleles[..., 0], 1, 2) if shape.rows == 2 else alleles[:, 0]
 
     missing = missing_codes(alleles, codes, shape.missing)
-    if (word := first_odd(codes, missing)) is not None:
+    if (word := first_non_allele(codes, missing)) is not None:
         number = next(line[0] for line in shape.body if word in words(sheet, line)[shape.leading :])
         raise InputError(
             f"Line {number:,} of {name} has {quoted(word)}, which is neither an allele nor the missing "
@@ -101,6 +108,7 @@ def _recognised(path: Path, sheet: Sheet) -> bool:
 
 
 def _is_stated(params: dict[str, str], rows: list[list[str]]) -> bool:
+    """Whether the rows are exactly as wide as mainparams says."""
     return "NUMLOCI" in params and sum(stated_columns(params)) == max(map(len, rows[-3:])) > 3
 
 

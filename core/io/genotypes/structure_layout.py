@@ -15,7 +15,7 @@ from whichk.core.io.header import are_words
 from whichk.core.io.text import Sheet, as_number
 from whichk.core.wording import counted, quoted
 
-PEEK = 60  # columns from which the layout is judged
+COLUMNS_JUDGED = 60  # columns from which the layout is judged
 Line = tuple[int, str]
 
 
@@ -69,6 +69,7 @@ def stated_columns(params: Mapping[str, str]) -> tuple[int, int]:
 
 
 def shape_of(sheet: Sheet, request: Request) -> FileShape:
+    """The layout of STRUCTURE input: from mainparams if that fits the file's width, and else inferred."""
     lines = without_comments(sheet)
     if not lines:
         raise InputError(f"{sheet.name} holds only comments.")
@@ -84,7 +85,7 @@ def shape_of(sheet: Sheet, request: Request) -> FileShape:
     is_meant = PureWindowsPath(params.get("INFILE", "")).name == sheet.name
     fits = "NUMLOCI" in params and sum(stated_columns(params)) == width
     if fits:
-        shape = _stated(sheet, lines, width, params, layout)
+        shape = _layout_from_params(sheet, lines, width, params, layout)
         n_samples, stated = len(shape.body) // shape.rows, _number(params, "NUMINDS")
         if stated not in (0, n_samples):
             doubt = f"{sheet.name} holds {counted(n_samples, 'individual')}, but mainparams gives {stated:,}."
@@ -100,7 +101,7 @@ def shape_of(sheet: Sheet, request: Request) -> FileShape:
         if is_meant and layout.leading_columns is None:
             raise InputError(f"{doubt} in all. Correct mainparams, or set the number of leading columns.")
         notes += (f"{doubt} in all, so its layout was not used.",)
-    return replace(_worked_out(sheet, lines, width, layout, n_phased), notes=notes)
+    return replace(_inferred_layout(sheet, lines, width, layout, n_phased), notes=notes)
 
 
 def _number(params: Mapping[str, str], name: str, default: int = 0) -> int:
@@ -127,7 +128,9 @@ def _without_phase(sheet: Sheet, lines: list[Line]) -> tuple[list[Line], int]:
     return ([line for line in lines if line[0] not in phase], len(last)) if len(phase) > 1 else (lines, 0)
 
 
-def _stated(sheet: Sheet, lines: list[Line], width: int, params: Mapping[str, str], layout: Layout) -> FileShape:
+def _layout_from_params(
+    sheet: Sheet, lines: list[Line], width: int, params: Mapping[str, str], layout: Layout
+) -> FileShape:
     """The layout according to mainparams, except where the user's `layout` overrides it."""
     ploidy = layout.ploidy or _number(params, "PLOIDY", 2)
     if not 1 <= ploidy <= 2:
@@ -155,11 +158,11 @@ def _stated(sheet: Sheet, lines: list[Line], width: int, params: Mapping[str, st
     return replace(shape, recessive=nulls) if is_dominant else shape
 
 
-def _worked_out(sheet: Sheet, lines: list[Line], width: int, layout: Layout, n_phased: int) -> FileShape:
+def _inferred_layout(sheet: Sheet, lines: list[Line], width: int, layout: Layout, n_phased: int) -> FileShape:
     """The layout as inferred from the file, except where the user's `layout` gives it."""
     name = sheet.name
     top = _count_top_rows(sheet, lines, width, layout.header)
-    columns = _columns(sheet, lines[top:], width, max(PEEK, layout.leading_columns or 0))
+    columns = _columns(sheet, lines[top:], width, max(COLUMNS_JUDGED, layout.leading_columns or 0))
     header = max((words(sheet, line) for line in lines[:top]), key=len, default=[])
     for copies in (3, 4, 6, 8) if header and layout.leading_columns is None and not _fits(header, width, 1, 2) else ():
         if len(header) > EXTRAS and _fits(header, width, copies):
@@ -197,6 +200,7 @@ def _columns(sheet: Sheet, body: list[Line], width: int, count: int) -> list[tup
 
 
 def _check_rows(name: str, first: Column, n_rows: int, ploidy: int, by_id: bool) -> None:
+    """Raise unless the `first` column allows `n_rows` rows per individual. With `by_id`, its IDs must pair up."""
     if n_rows > ploidy:
         raise InputError("Haploid individuals have one row each, not two.")
     if len(first) % n_rows or (by_id and n_rows == 2 and not paired(first)):
@@ -213,13 +217,14 @@ def _count_loci(name: str, width: int, leading: int, per_locus: int) -> int:
 
 
 def _names(header: list[str], n_loci: int, per_locus: int) -> list[str] | None:
+    """The loci's names from a header that names each locus once or each column, or None if it does neither."""
     step = per_locus if len(_loci_named(header)) >= per_locus * n_loci else 1
     names = header[-step * n_loci :: step]
     return names if len(names) == n_loci and names[0] != "-1" else None  # map distances begin with -1
 
 
 def _count_top_rows(sheet: Sheet, lines: list[Line], width: int, header: bool | None) -> int:
-    """Titles, marker names, recessive alleles and map distances come above the first individual."""
+    """The number of rows above the first individual: titles, marker names, recessive alleles and map distances."""
     if header is False:
         return 0
     top = 0
@@ -252,6 +257,7 @@ def _mostly_paired(ids: Column) -> bool:
 
 
 def _rows_per_individual(name: str, first: Column, has_ids: bool, layout: Layout) -> int:
+    """One or two, by whether the IDs in the `first` column come in pairs. Raises if they leave it in doubt."""
     if layout.ploidy == 1:
         return 1
     if not has_ids:

@@ -12,7 +12,7 @@ from whichk.core.io.genotypes.words import NO_ALLELE, is_allele
 Column = Sequence[str]
 
 
-class Sign(Enum):
+class Evidence(Enum):
     """The evidence that a column is no locus."""
 
     NONE = auto()
@@ -41,30 +41,36 @@ def count_leading(name: str, columns: list[tuple[str, ...]], width: int, has_ids
     varied = [column for column in later if len(set(_alleles_in(column))) > 1]
     inbred = n_rows == 2 and 4 * sum(map(paired, varied)) >= len(varied)
 
-    def sign(c: int) -> Sign:
+    def evidence(c: int) -> Evidence:
         column = columns[c]
         values = set(_alleles_in(column))
         runs = [len(list(rows)) for _, rows in groupby(column)]
         if n_rows == 2 and not paired(column):
-            return Sign.NONE
+            return Evidence.NONE
         if len(runs) == 1:
-            alien = column[0] == "-9" or (column[0] not in alleles and (len(later) > 10 or column[0] == "0"))
-            return Sign.FOREIGN_VALUES if alien else Sign.CONSTANT if column[0] in ("0", "1") else Sign.NONE
+            is_foreign = column[0] == "-9" or (column[0] not in alleles and (len(later) > 10 or column[0] == "0"))
+            return (
+                Evidence.FOREIGN_VALUES
+                if is_foreign
+                else Evidence.CONSTANT
+                if column[0] in ("0", "1")
+                else Evidence.NONE
+            )
         if snps:
-            strangers = sum(word not in alleles and word != "-9" for word in column)
-            alien = len(values) > 2 or (len(later) > 10 and 5 * strangers > len(column))
+            n_foreign = sum(word not in alleles and word != "-9" for word in column)
+            is_foreign = len(values) > 2 or (len(later) > 10 and 5 * n_foreign > len(column))
         else:
-            alien = all(word.isdecimal() and 2 * int(word) < min(sizes, default=0) for word in values)
-            alien |= "0" not in alleles and 5 * column.count("0") > len(column)
+            is_foreign = all(word.isdecimal() and 2 * int(word) < min(sizes, default=0) for word in values)
+            is_foreign |= "0" not in alleles and 5 * column.count("0") > len(column)
         blocks = len(runs) == len(set(column)) and min(runs) >= 2 * n_rows
         groups = n_rows == 2 and not inbred and c == has_ids and len(values) > 1 and len(column) > 20
-        return Sign.FOREIGN_VALUES if alien else Sign.GROUPS if blocks or groups else Sign.NONE
+        return Evidence.FOREIGN_VALUES if is_foreign else Evidence.GROUPS if blocks or groups else Evidence.NONE
 
     def is_extra(c: int) -> bool:
         """Whether the `step` columns from `c` on are surely no locus."""
-        signs = [sign(c + copy) for copy in range(step)]
+        evidences = [evidence(c + copy) for copy in range(step)]
         homozygous = step == 2 and c > has_ids and columns[c] == columns[c + 1]
-        return Sign.FOREIGN_VALUES in signs or (Sign.NONE not in signs and not homozygous)
+        return Evidence.FOREIGN_VALUES in evidences or (Evidence.NONE not in evidences and not homozygous)
 
     def is_doubtful(c: int) -> bool:
         """Whether a column's values could be a locus's, but the way in which they pair up into calls is suspect."""
@@ -73,16 +79,16 @@ def count_leading(name: str, columns: list[tuple[str, ...]], width: int, has_ids
         if step == 1 or len(columns[c]) <= 20:
             return False
         first, second = (set(_alleles_in(column)) for column in columns[c : c + 2])
-        halves = sum((a == "0") != (b == "0") for a, b in zip(*columns[c : c + 2], strict=True))
-        flag = "0" in alleles and 4 * halves > len(columns[c]) and not _has_half_zero_call(later)
+        half_zero_calls = sum((a == "0") != (b == "0") for a, b in zip(*columns[c : c + 2], strict=True))
+        flag = "0" in alleles and 4 * half_zero_calls > len(columns[c]) and not _has_half_zero_call(later)
         apart = len(first | second) > 4 and 4 * len(first & second) < len(first | second)
-        return flag or apart or (sign(c) is Sign.GROUPS and columns[c] != columns[c + 1])
+        return flag or apart or (evidence(c) is Evidence.GROUPS and columns[c] != columns[c + 1])
 
     last = min(len(columns) - step, EXTRAS)
     while leading < last:
         # A doubtful column, such as the sex, counts as leading if one after it is surely no locus.
         sure = next((c for c in range(leading, last, step) if is_extra(c) or not is_doubtful(c)), None)
-        if sure is not None and is_extra(sure) and (sure == leading or sign(sure) is Sign.FOREIGN_VALUES):
+        if sure is not None and is_extra(sure) and (sure == leading or evidence(sure) is Evidence.FOREIGN_VALUES):
             leading = sure + step
         elif is_doubtful(leading):
             raise InputError(
@@ -100,6 +106,7 @@ def _alleles_in(column: Column) -> list[str]:
 
 
 def _expected_heterozygotes(column: Column) -> float:
+    """The heterozygotes expected under Hardy–Weinberg proportions, if the column is a locus with two rows per call."""
     counts = Counter(word for word in column if word[0] != "-")
     total = counts.total()
     return (total - sum(count * count for count in counts.values()) / max(total, 1)) / 2

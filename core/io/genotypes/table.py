@@ -54,10 +54,12 @@ class Table:
         """A row's cells before and after the data."""
         return cells[: self.leading] + cells[self.end : self.width]
 
-    def people(self, leading: list[list[str]]) -> tuple[tuple[str, ...] | None, tuple[str, ...] | None]:
+    def sample_ids_and_groups(self, leading: list[list[str]]) -> tuple[tuple[str, ...] | None, tuple[str, ...] | None]:
+        """The IDs and the groups, from each row's cells that are no data."""
         return ids_and_groups(self.beside(self.header), list(zip(*leading, strict=True)))
 
     def described(self) -> str:
+        """The layout in words, for the notes."""
         titles = f"{counted(self.titles, 'title row')}, " if self.titles else ""
         header = "a header" if self.header else "no header"
         trailing = f", {counted(self.width - self.end, 'column')} after the data" * (self.end < self.width)
@@ -66,6 +68,7 @@ class Table:
 
 
 def find_table(sheet: Sheet, layout: Layout) -> Table:
+    """Find the header and the columns of numbers in a sheet, except where the user's `layout` gives them."""
     gaps = GAPS | {layout.missing}
 
     def is_text(cell: str) -> bool:
@@ -149,7 +152,7 @@ def read_table(
     commas = sheet.has_decimal_commas()
     rows = [(names, np.array(sheet.numbers(number, cells, commas))) for number, names, cells in table.rows()]
     values = np.stack([row for _, row in rows], axis=int(bool(layout.snps_in_rows)))
-    samples = table.people([names for names, _ in rows])[0]
+    samples = table.sample_ids_and_groups([names for names, _ in rows])[0]
     if layout.snps_in_rows:
         samples = tuple(table.header[table.leading : table.end])
     if notes is not None:

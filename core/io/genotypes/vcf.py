@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from whichk.core.data.bits import TILE, Bits
 from whichk.core.data.genotypes import Genotypes
 from whichk.core.errors import InputError
-from whichk.core.io.genotypes import vcf_flags as lines
+from whichk.core.io.genotypes import vcf_flags
 from whichk.core.io.genotypes.chromosomes import hemizygous
 from whichk.core.io.genotypes.format import Format, Request
 from whichk.core.io.genotypes.sites import parse_sites
@@ -38,11 +38,12 @@ def read_vcf(path: Path, request: Request) -> Genotypes:
 
 
 def _read_calls(vcf: VcfText, request: Request) -> Genotypes:
+    """Read GT as two-bit calls, or hand over to the reader for many alleles or for other ploidies if need be."""
     from whichk.core.io.genotypes.vcf_kernel import scan  # only this reader needs numba, which is slow to import
 
     blocks: deque[NDArray[np.uint8]] = deque()
     all_flags = bytearray()
-    heads: deque[str] = deque()
+    site_columns: deque[str] = deque()
     path, samples = vcf.paths[0], vcf.samples
     tally = np.zeros((2, 2, len(samples)), np.int64)
     n_sites = 0
@@ -52,17 +53,17 @@ def _read_calls(vcf: VcfText, request: Request) -> Genotypes:
         # Skipped sites take no room in `packed`, and any other line has a tab for each individual.
         packed = np.empty((min(n_lines - 3, len(text) // len(samples) + 1), (len(samples) + 3) // 4), np.uint8)
         flags = np.empty(n_lines, np.uint8)
-        outcome, count, at, sample, length = scan(text, packed, flags, tally, head := np.empty_like(text))
-        if outcome == lines.POLYPLOID:
+        outcome, count, at, sample, length = scan(text, packed, flags, tally, site_text := np.empty_like(text))
+        if outcome == vcf_flags.POLYPLOID:
             return read_dosages(vcf, request)
-        if outcome != lines.OK:
+        if outcome != vcf_flags.OK:
             raise fault(name, outcome, chunk, at, line, samples, sample)
         usable = int(np.count_nonzero(flags[:count] & UNUSABLE == 0))
         all_flags += flags[:count].tobytes()
         if usable:
             blocks.append(packed[:usable])
-            heads.append(head[:length].tobytes().decode(errors="replace"))
-        del head
+            site_columns.append(site_text[:length].tobytes().decode(errors="replace"))
+        del site_text
         n_sites += usable
         request.admit(path.name, len(samples), n_sites)
     flags = np.frombuffer(all_flags, np.uint8)
@@ -73,16 +74,16 @@ def _read_calls(vcf: VcfText, request: Request) -> Genotypes:
 
     if (ploidy := _ploidy(tally)) is None:
         return read_dosages(vcf, request)
-    odd = lines.HAPLOID if ploidy == 2 else lines.DIPLOID
+    other_ploidy = vcf_flags.HAPLOID if ploidy == 2 else vcf_flags.DIPLOID
     usable = flags[flags & UNUSABLE == 0]
     # Parsed late, after the peak of memory.
-    sites = cache(lambda: parse_sites(path.name, _joined(heads), COLUMNS, delimiter="\t"))
-    keep = usable & odd == 0
+    sites = cache(lambda: parse_sites(path.name, _joined(site_columns), COLUMNS, delimiter="\t"))
+    keep = usable & other_ploidy == 0
     if ploidy == 2 and not keep.all():
         keep |= hemizygous(sites(), request.all_chromosomes)
-    notes = notes_on_sites(flags, usable, keep, odd, request.all_chromosomes)
+    notes = notes_on_sites(flags, usable, keep, other_ploidy, request.all_chromosomes)
     if not keep.any():
-        advice = OTHER_FORMATS if (flags & lines.MULTIALLELIC).any() else ""
+        advice = OTHER_FORMATS if (flags & vcf_flags.MULTIALLELIC).any() else ""
         raise InputError(" ".join([f"No site of {path.name} can be used.", *notes, advice]).strip())
     bits = Bits.blank(len(samples), int(np.count_nonzero(keep)))
     start = passed = 0
@@ -102,14 +103,17 @@ def _read_calls(vcf: VcfText, request: Request) -> Genotypes:
     return Genotypes(bits, ploidy, samples, None, tuple(notes), loci=loci)
 
 
-def _joined(heads: deque[str]) -> Iterator[str]:
-    """Yield the sites' first columns in larger pieces, emptying `heads` to free memory."""
-    while heads:
-        yield "".join(heads.popleft() for _ in range(min(len(heads), 4)))
+def _joined(site_columns: deque[str]) -> Iterator[str]:
+    """Yield the sites' first columns in larger pieces, emptying `site_columns` to free memory."""
+    while site_columns:
+        yield "".join(site_columns.popleft() for _ in range(min(len(site_columns), 4)))
 
 
 def _ploidy(tally: NDArray[np.int64]) -> int | None:
-    """The ploidy of most calls, or None if some individual mostly has the other one; a male's X is not enough."""
+    """The ploidy of most calls, or None if some individual mostly has the other one; a male's X is not enough.
+
+    `tally` is 2 × 2 × N, as `vcf_kernel.scan` fills it.
+    """
     usual = int(tally[:, 1].sum() >= tally[:, 0].sum())
     return None if (tally[1, 1 - usual] > tally[:, usual].sum(0)).any() else usual + 1
 

@@ -18,8 +18,8 @@ from whichk.core.io.genotypes.sites import as_positions
 from whichk.core.io.genotypes.vcf_text import FIXED, VcfText
 from whichk.core.wording import counted, quoted
 
-# Up to this share, multi-allelic sites are the strays that any call set of SNPs has, and are skipped.
-STRAYS = 0.25
+# Any set of SNP calls has some multi-allelic sites. Up to this share of all sites, they are skipped.
+SKIPPABLE_SHARE = 0.25
 # Larger files are whole genomes, which lose little without their multi-allelic sites and need the SNPs' two-bit path.
 MOST_CALLS = 200_000_000
 CALL = re.compile(r"[/|]?(\.|\d{1,4})([/|](\.|\d{1,4}))*")
@@ -30,7 +30,7 @@ def has_many_alleles(flags: NDArray[np.uint8], n_samples: int) -> bool:
     """Whether multi-allelic sites are too much of the data to skip, judged by every site's `flags`."""
     called = flags[flags & vcf_flags.NO_GT == 0]
     multiallelic = int(np.count_nonzero(called & vcf_flags.MULTIALLELIC))
-    return multiallelic > STRAYS * len(called) and len(called) * n_samples <= MOST_CALLS
+    return multiallelic > SKIPPABLE_SHARE * len(called) and len(called) * n_samples <= MOST_CALLS
 
 
 def read_many_alleles(vcf: VcfText, flags: NDArray[np.uint8], request: Request) -> Genotypes:
@@ -38,12 +38,12 @@ def read_many_alleles(vcf: VcfText, flags: NDArray[np.uint8], request: Request) 
     name, called = vcf.paths[0].name, flags[flags & vcf_flags.NO_GT == 0]
     request.admit(name, len(vcf.samples), len(called))
     codes = np.empty((len(called), len(vcf.samples), 2), np.int16)
-    heads, spellings = [], []
-    for locus, (head, alleles, calls) in enumerate(_sites(vcf)):
-        heads.append(head)
+    site_columns, spellings = [], []
+    for locus, (first_columns, alleles, calls) in enumerate(_sites(vcf)):
+        site_columns.append(first_columns)
         spellings.append(alleles)
         codes[locus] = calls
-    chromosome, position, ids = zip(*heads, strict=True)
+    chromosome, position, ids = zip(*site_columns, strict=True)
     sites = Loci.of(chromosome=as_text(chromosome), position=as_positions(position), id=as_text(ids))
 
     diploid = codes[..., 1] != NO_ALLELE
@@ -54,9 +54,9 @@ def read_many_alleles(vcf: VcfText, flags: NDArray[np.uint8], request: Request) 
     if ploidy == 2:
         codes[:, is_haploid] = np.where(diploid[:, is_haploid, None], NO_ALLELE, codes[:, is_haploid])
         haploid[:, is_haploid] = False
-    odd = haploid if ploidy == 2 else diploid
+    other_ploidy = haploid if ploidy == 2 else diploid
     kinds = ("diploid", "haploid") if ploidy == 2 else ("haploid", "diploid")
-    keep = ~odd.any(1)
+    keep = ~other_ploidy.any(1)
     if ploidy == 2:
         keep |= hemizygous(sites, request.all_chromosomes)
         codes[..., 1][haploid] = codes[..., 0][haploid]
@@ -82,7 +82,7 @@ def read_many_alleles(vcf: VcfText, flags: NDArray[np.uint8], request: Request) 
     for marked, sentence in (
         (flags & vcf_flags.NO_GT, "Skipped {} without a GT field."),
         (~keep, f"Skipped {{}} with {kinds[1]} calls among {kinds[0]} data."),
-        (odd[kept].any(1) & request.all_chromosomes, "Haploid calls at {} were read as homozygous."),
+        (other_ploidy[kept].any(1) & request.all_chromosomes, "Haploid calls at {} were read as homozygous."),
         (called[kept] & vcf_flags.FAILED, "Kept {} whose FILTER is not PASS."),
     ):
         if marked.any():

@@ -16,7 +16,7 @@ from whichk.core.data.likelihoods import FLAT, Likelihoods, three_likelihoods
 from whichk.core.data.loci import Loci
 from whichk.core.errors import InputError
 from whichk.core.io import limits
-from whichk.core.io.genotypes import vcf_flags as lines
+from whichk.core.io.genotypes import vcf_flags
 from whichk.core.io.genotypes.format import Request
 from whichk.core.io.genotypes.sites import parse_sites
 from whichk.core.io.genotypes.vcf_alleles import has_many_alleles
@@ -27,10 +27,10 @@ from whichk.core.wording import counted, joined
 HAS_LIKELIHOODS = re.compile(rb"[\t:](?:PL|GL|AD)[\t:]")
 SOURCES = {1: "PL", 2: "GL", 3: "AD"}  # by the kernel's numbers
 SAMPLED = 4  # chunks from which the calls' certainty is judged
-# Likelihoods are used where more of all calls than this are expected to be wrong, or more of some individual's. The
-# first is about 9 reads for each call, and the second 5.
+# Likelihoods are used if the expected share of wrong calls exceeds the first of these in the whole sample, or the
+# second in any one individual. They correspond to depths of about 9 and 5 reads.
 WRONG_OVERALL, WRONG_IN_ONE = 0.01, 0.05
-FEWEST_CALLS = 50  # from which one individual is judged
+FEWEST_CALLS = 50  # an individual's share of wrong calls is taken out of at least this many
 
 
 class NotDiploid(Exception):
@@ -45,7 +45,7 @@ class _Scan:
     request: Request
     as_likelihoods: bool
     flags: bytearray = field(default_factory=bytearray)
-    heads: list[str] = field(default_factory=list)
+    site_columns: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.copies = np.zeros((len(self.vcf.samples), MOST_COPIES + 1), np.int64)
@@ -60,24 +60,24 @@ class _Scan:
             text = np.frombuffer(chunk.text, np.uint8)
             n_lines = chunk.text.count(b"\n")
             codes = np.empty((min(n_lines, len(text) // len(samples) + 1), len(samples)), np.uint32)
-            flags, heads = np.empty(n_lines, np.uint8), np.empty((len(codes), 2), np.intp)
-            found = scan_doses(text, self.as_likelihoods, codes, flags, heads, self.copies, self.sources)
+            flags, site_columns = np.empty(n_lines, np.uint8), np.empty((len(codes), 2), np.intp)
+            found = scan_doses(text, self.as_likelihoods, codes, flags, site_columns, self.copies, self.sources)
             outcome, count, rows, at, sample = found
-            if outcome == lines.POLYPLOID and self.as_likelihoods:
+            if outcome == vcf_flags.POLYPLOID and self.as_likelihoods:
                 raise NotDiploid
-            if outcome != lines.OK:
+            if outcome != vcf_flags.OK:
                 raise fault(chunk.name, outcome, chunk.text, at, chunk.lines_before, samples, sample)
             self.flags += flags[:count].tobytes()
             self.request.admit(self.vcf.paths[0].name, len(samples), n_sites := n_sites + rows)
             limits.check_doses(self.vcf.paths[0].name, len(samples), n_sites, chunk.share)
             if rows:
-                starts = [chunk.text[start:end] for start, end in heads[:rows].tolist()]
-                self.heads.append(b"\n".join(starts).decode(errors="replace"))
+                starts = [chunk.text[start:end] for start, end in site_columns[:rows].tolist()]
+                self.site_columns.append(b"\n".join(starts).decode(errors="replace"))
                 yield codes[:rows]
 
     @property
     def ploidies(self) -> NDArray[np.int8]:
-        """Each individual's commonest, or the sample's if it has no call."""
+        """Each individual's commonest ploidy, or the sample's if the individual has no call."""
         own = self.copies.argmax(1)
         return np.where(own > 0, own, self.copies.sum(0).argmax() or 2).astype(np.int8)
 
@@ -90,28 +90,30 @@ class _Scan:
             raise InputError(f"{name} has a header but no sites.")
         if not len(usable):
             raise InputError(" ".join([f"No site of {name} can be used.", *notes, OTHER_FORMATS]))
-        return parse_sites(name, self.heads, COLUMNS, delimiter="\t"), notes
+        return parse_sites(name, self.site_columns, COLUMNS, delimiter="\t"), notes
 
 
 def read_dosages(vcf: VcfText, request: Request) -> Genotypes:
     """Read GT at each individual's own ploidy. A call with another number of alleles, as on a male's X, is missing."""
     scan = _Scan(vcf, request, False)
     blocks = deque(codes.astype(np.uint8) for codes in scan.blocks())
-    (loci, notes), ploidies, n_odd = scan.sites(), scan.ploidies, 0
+    (loci, notes), ploidies, n_other_ploidy = scan.sites(), scan.ploidies, 0
 
     def regular() -> Iterator[Codes]:
-        nonlocal n_odd
+        nonlocal n_other_ploidy
         while blocks:
             codes = blocks.popleft()
-            odd = (sum(split_dosages(codes, np.int8)) != ploidies) & (codes > 0)
-            n_odd += int(odd.sum())
-            yield codes * ~odd
+            other_ploidy = (sum(split_dosages(codes, np.int8)) != ploidies) & (codes > 0)
+            n_other_ploidy += int(other_ploidy.sum())
+            yield codes * ~other_ploidy
 
     bits: Bits = Dosages.of_codes(regular(), ploidies)
     if ploidies.min() == ploidies.max() <= 2:
         bits = Bits(bits.words, bits.n_samples, bits.n_columns)
-    if n_odd:
-        notes.append(f"Treated {counted(n_odd, 'call')} as missing for having another ploidy than the individual's.")
+    if n_other_ploidy:
+        notes.append(
+            f"Treated {counted(n_other_ploidy, 'call')} as missing for having another ploidy than the individual's."
+        )
     return Genotypes(bits, int(ploidies.max()), vcf.samples, None, tuple(notes), loci=loci)
 
 
@@ -143,7 +145,7 @@ def read_likelihoods(vcf: VcfText, request: Request) -> tuple[Genotypes | None, 
 
 
 def _why_likelihoods(vcf: VcfText, request: Request) -> str:
-    """A clause on why the file's first sites call for likelihoods, or none."""
+    """A clause that says why the file's first sites call for likelihoods, or "" if its calls will do."""
     first = next(vcf.chunks(), None)
     formats = (line.split(b"\t", 9)[8:9] for line in first.text.split(b"\n", 50)[:50]) if first else ()
     keys = b"".join(b"\t" + each[0] + b"\t" for each in formats if each)
@@ -155,26 +157,28 @@ def _why_likelihoods(vcf: VcfText, request: Request) -> str:
     wrong, called = np.zeros((2, len(vcf.samples)))
     for codes in islice(scan.blocks(), SAMPLED):
         none, one, two = three_likelihoods(codes)
-        # A haploid's call is held as one read, whose heterozygote is no rival.
+        # A haploid's call is stored as a diploid's single read, but it cannot be a heterozygote.
         one *= scan.ploidies == 2
-        doubt = 1 - np.maximum(np.maximum(two, none), one) / np.maximum(two + one + none, 1)
-        wrong, called = wrong + (doubt * (codes != FLAT)).sum(0), called + (codes != FLAT).sum(0)
+        error_chance = 1 - np.maximum(np.maximum(two, none), one) / np.maximum(two + one + none, 1)
+        wrong, called = wrong + (error_chance * (codes != FLAT)).sum(0), called + (codes != FLAT).sum(0)
     if has_many_alleles(np.frombuffer(scan.flags, np.uint8), len(vcf.samples)):
         return ""
-    shares = wrong / np.maximum(called, FEWEST_CALLS)
+    error_rates = wrong / np.maximum(called, FEWEST_CALLS)
     if (overall := wrong.sum() / max(called.sum(), 1)) > WRONG_OVERALL:
         return f"since about {100 * overall:.0f} % of the calls may be wrong"
-    if shares.max() > WRONG_IN_ONE:
-        return f"since about {100 * shares.max():.0f} % of the calls of {vcf.samples[shares.argmax()]} may be wrong"
+    if error_rates.max() > WRONG_IN_ONE:
+        worst = vcf.samples[error_rates.argmax()]
+        return f"since about {100 * error_rates.max():.0f} % of the calls of {worst} may be wrong"
     return ""
 
 
 @dataclass(frozen=True)
 class DeepCalls(VcfText):
-    """The same text, in which calls from fewer reads than `least` are missing."""
+    """A VCF's text in which the calls from fewer than `least` reads are made missing."""
 
     least: int
-    tally: NDArray[np.int64] = field(default_factory=lambda: np.zeros(2, np.int64))  # of the latest pass
+    # The calls with a known depth, and the calls made missing, in the latest pass.
+    tally: NDArray[np.int64] = field(default_factory=lambda: np.zeros(2, np.int64))
 
     def chunks(self) -> Iterator[Chunk]:
         from whichk.core.io.genotypes.vcf_fields_kernel import blank_shallow

@@ -28,7 +28,7 @@ class Chunk(NamedTuple):
     name: str
     lines_before: int
     text: bytes
-    share: float  # of all the files, that has been read with it
+    share: float  # the share of all the files' bytes that has been read so far
 
 
 @dataclass(frozen=True)

@@ -25,13 +25,13 @@ Coded = NDArray[np.unsignedinteger]
 
 
 class Codes(dict[str, int]):
-    """Numbers the distinct words of a file, so that each takes a byte, or two where there are many."""
+    """Maps each distinct word of a file to a number, so that a cell takes one byte, or two if there are many words."""
 
     def __init__(self, name: str) -> None:
         self.name = name
 
     def __missing__(self, word: str) -> int:
-        if (plain := _whole(word)) != word:
+        if (plain := _without_decimals(word)) != word:
             return self[plain]
         if len(self) == 65_535:
             raise InputError(f"{self.name} has tens of thousands of different values, so they are no alleles.")
@@ -39,22 +39,20 @@ class Codes(dict[str, int]):
         return self[word]
 
     def row(self, words: Sequence[str]) -> Coded:
+        """The codes of a row's words. New words get new codes."""
         try:
             return np.frombuffer(bytes(map(self.__getitem__, words)), np.uint8)
         except ValueError:
             return np.fromiter(map(self.__getitem__, words), np.uint16)
 
     def split(self, genotypes: Coded, alleles_of: Callable[[str], Sequence[str]]) -> tuple[Coded, "Codes"]:
-        """Split calls (N × L, coded by this object) into alleles.
-
-        Returns N × L × ploidy alleles and their own `Codes`.
-        """
+        """Split calls (N × L, coded by this object) into N × L × ploidy alleles, and give those their own `Codes`."""
         alleles = Codes(self.name)
         return np.stack([alleles.row(alleles_of(word)) for word in self])[genotypes], alleles
 
 
 @lru_cache(4096)
-def _whole(word: str) -> str:
+def _without_decimals(word: str) -> str:
     """Turn 104.0 back into 104. pandas writes whole numbers so in a column with gaps."""
     value = as_number(word.replace(",", ".")) if SPELT_OUT.fullmatch(word) else None
     return str(int(value)) if value is not None and value.is_integer() else word
@@ -66,6 +64,7 @@ def is_allele(word: str) -> bool:
 
 
 def polyploid(name: str, sign: str) -> InputError:
+    """The error for polyploids in a format that cannot hold them. `sign` says how they were recognised."""
     return InputError(f"{name} is polyploid: {sign}. Polyploids are read only from a VCF or a table of dosages.")
 
 
@@ -86,9 +85,11 @@ def missing_codes(alleles: Coded, codes: Codes, given: str | None = None, usual:
 
     for word in filter(codes.__contains__, reversed(NINES)):
         others = real(word)
-        calls, mixed = _mixes(block, codes[word], [codes[other] for other in others])
-        far = len(others) > 1 and all(2 * int(other) < int(word) for other in others if other.isdecimal())
-        if far and 4 * mixed <= calls:
+        calls, mixed = _count_mixed_calls(block, codes[word], [codes[other] for other in others])
+        is_far_above_others = len(others) > 1 and all(
+            2 * int(other) < int(word) for other in others if other.isdecimal()
+        )
+        if is_far_above_others and 4 * mixed <= calls:
             missing.append(word)
     if "0" not in codes or set(real()) <= {"0", "1"}:
         return missing
@@ -96,12 +97,12 @@ def missing_codes(alleles: Coded, codes: Codes, given: str | None = None, usual:
         return [*missing, "0"]
     # 0 is the missing code of PLINK, Stacks and GenAlEx, but an allele for ipyrad and for some simulators.
     other = np.isin(block, [codes[word] for word in real("0")])
-    calls, mixed = _mixes(block, codes["0"], [codes[word] for word in real("0")])
+    calls, mixed = _count_mixed_calls(block, codes["0"], [codes[word] for word in real("0")])
     varied = np.where(other, block, 0).max((0, 2)) > np.where(other, block, np.iinfo(block.dtype).max).min((0, 2))
-    third = varied[(block == codes["0"]).any((0, 2))]
-    among_two = (alleles.shape[2] == 1 or mixed > 0) and 4 * third.sum() < len(third)
-    among_many = "1" in codes and 2 * mixed > calls >= 20
-    return missing if among_two or among_many else [*missing, "0"]
+    is_third_allele = varied[(block == codes["0"]).any((0, 2))]
+    is_snp_allele = (alleles.shape[2] == 1 or mixed > 0) and 4 * is_third_allele.sum() < len(is_third_allele)
+    is_one_of_many = "1" in codes and 2 * mixed > calls >= 20
+    return missing if is_snp_allele or is_one_of_many else [*missing, "0"]
 
 
 def check_no_hidden_code(alleles: Coded, codes: Codes, missing: Collection[str]) -> None:
@@ -110,13 +111,13 @@ def check_no_hidden_code(alleles: Coded, codes: Codes, missing: Collection[str])
     real = [code for word, code in codes.items() if word not in missing]
     if len(real) < 3 or alleles.shape[2] == 1:
         return
-    whole = np.isin(block, real).all(2)
-    mixed = whole & (block[..., 0] != block[..., 1])
-    if 10 * mixed.sum() < whole.sum():
+    called = np.isin(block, real).all(2)
+    heterozygous = called & (block[..., 0] != block[..., 1])
+    if 10 * heterozygous.sum() < called.sum():
         return
-    for word in set(codes).difference(missing, (list(codes)[code] for code in np.unique(block[mixed]))):
-        where = whole & (block[..., 0] == codes[word])
-        if where.sum() >= 5 and (where.any(0) & mixed.any(0)).sum() >= 3:
+    for word in set(codes).difference(missing, (list(codes)[code] for code in np.unique(block[heterozygous]))):
+        where = called & (block[..., 0] == codes[word])
+        if where.sum() >= 5 and (where.any(0) & heterozygous.any(0)).sum() >= 3:
             raise InputError(
                 f"In {codes.name}, {quoted(word)} comes at many loci but never beside another allele. If it stands "
                 "for a missing call, set it as the missing code. If it is an allele, set that code to -9."
@@ -151,7 +152,7 @@ def stacked(rows: list[Coded]) -> Coded:
     return table
 
 
-def first_odd(codes: Iterable[str], missing: Collection[str]) -> str | None:
+def first_non_allele(codes: Iterable[str], missing: Collection[str]) -> str | None:
     """The first word that is neither an allele nor a missing code."""
     return next((word for word in codes if word not in missing and not ALLELE.fullmatch(word)), None)
 
@@ -161,7 +162,7 @@ def _first_loci(alleles: Coded) -> Coded:
     return alleles[:, : max(50_000 // len(alleles), 100)]
 
 
-def _mixes(block: Coded, code: int, others: list[int]) -> tuple[int, int]:
+def _count_mixed_calls(block: Coded, code: int, others: list[int]) -> tuple[int, int]:
     """The number of calls that contain `code`, and how many of them also contain one of `others`."""
     calls = block[(block == code).any(2)]
     return len(calls), int(np.isin(calls, others).any(1).sum())

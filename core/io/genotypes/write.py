@@ -65,7 +65,7 @@ def files_written(path: Path) -> list[str]:
 
 
 def why_not(writer: Writer, data: Genotypes) -> str:
-    """Why the format cannot hold these genotypes, or nothing if it can."""
+    """Why the format cannot hold these genotypes, or "" if it can."""
     if data.kind == "likelihoods":
         return "Genotype likelihoods are not written. For a VCF, choose “Keep a VCF's calls” on the page, or --calls."
     if data.kind == "bands":
@@ -96,7 +96,7 @@ def write_genotypes(data: Genotypes, path: str | PathLike[str]) -> list[str]:
     if obstacle := why_not(writer, data):
         raise InputError(obstacle)
     notes = []
-    if data.doses and data.ploidy <= 2:  # haploids among diploids, of whom the two-bit summary makes homozygotes
+    if data.doses and data.ploidy <= 2:  # haploids among diploids, whose two-bit calls are homozygotes
         data = replace(data, bits=Bits(data.bits.words, *data.shape))
         notes.append("The calls of the haploid individuals are written as homozygotes.")
     notes += writer.write(data, path)

@@ -44,19 +44,21 @@ REASONS_SHOWN = 3
 
 @dataclass
 class Collection:
+    """The runs that were found, the files that they came from, and notes for the user."""
+
     runs: list[RunRecord] = field(default_factory=list)
     used: set[Path] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
 
 
 def collect(paths: Sequence[Path]) -> Collection:
-    """The runs in files that look as if they hold some."""
+    """Read the runs from files that look as if they hold some, and pair each Q file with its log."""
     read, guessed, failures, damaged = _read_each(paths)
     collection, copies = Collection(), Copies()
     structure = [run for run in read[Format.STRUCTURE] if run.program != SCREEN]
     screens = _distinct((run for run in read[Format.STRUCTURE] if run.program == SCREEN), _screen_identity)
     fits = [run for run in read[Format.SUMMARY] if run.program in FITS and not run.name]
-    qs = _real_qs(read, guessed, bool(structure), fits)
+    qs = _independent_qs(read, guessed, bool(structure), fits)
     qs, fits = _own_results(fits, structure, qs, collection)
 
     # fastmixture and NGSadmix also print their logs on the screen.
@@ -101,10 +103,7 @@ class _Files(NamedTuple):
 
 
 def _read_each(paths: Sequence[Path]) -> _Files:
-    """Read every file.
-
-    A damaged file that is certainly a run is an error, as leaving it out could change the answer.
-    """
+    """Read every file. A damaged file that is certainly a run is an error, as leaving it out could change K."""
     read, guessed, failures, damaged = files = _Files(defaultdict(list), set(), [], {})
     for index, path in enumerate(paths):
         scheduler.progress("Reading runs", index / len(paths))
@@ -130,7 +129,7 @@ def _read_each(paths: Sequence[Path]) -> _Files:
     return files
 
 
-def _real_qs(
+def _independent_qs(
     read: dict[Format, list[RunRecord]], guessed: set[Path], structure: bool, fits: list[RunRecord]
 ) -> list[RunRecord]:
     """The Q files that are runs of their own.
@@ -172,6 +171,7 @@ def _screen_identity(run: RunRecord) -> Hashable:
 
 
 def _distinct(runs: Iterable[RunRecord], identity: Callable[[RunRecord], Hashable]) -> list[RunRecord]:
+    """The first of the runs with each `identity`."""
     first: dict[Hashable, RunRecord] = {}
     for run in runs:
         first.setdefault(identity(run), run)
@@ -217,12 +217,12 @@ def _one_table(runs: list[RunRecord]) -> list[RunRecord]:
 
 def _clumpp_runs(runs: list[RunRecord]) -> list[RunRecord]:
     """The distinct runs in CLUMPP's files, which also hold aligned copies, subsets and means of the same runs."""
-    kept: list[RunRecord] = []
+    distinct: list[RunRecord] = []
     seen, pooled = set[Hashable](), set[int | None]()
     for file in _by_file(runs):
-        prints = {(run.k, np.sort(run.q, axis=1).round(3).tobytes()) for run in file if run.q is not None}
-        if not prints <= seen and (file[1:] or file[0].k not in pooled):
-            kept += file
-            seen |= prints
+        fingerprints = {(run.k, np.sort(run.q, axis=1).round(3).tobytes()) for run in file if run.q is not None}
+        if not fingerprints <= seen and (file[1:] or file[0].k not in pooled):
+            distinct += file
+            seen |= fingerprints
             pooled |= {file[0].k} if file[1:] else set()
-    return kept
+    return distinct

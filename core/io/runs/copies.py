@@ -22,7 +22,7 @@ from whichk.core.wording import counted, listed
 
 BANNER = re.compile(b"|".join((structure.BANNER, logs.BANNER)))
 # What only one run would print; matched with spaces removed.
-OWN_MARK = re.compile(rb"(?i)seed|outfile|outputfile|commandline|totaltime")
+UNIQUE_TO_RUN = re.compile(rb"(?i)seed|outfile|outputfile|commandline|totaltime")
 COPY_NAME = re.compile(r"(?i) ?\(\d+\)|[-_ ]*\bcopy( of| \d+)?\b ?|_copy")  # what browsers and file managers add
 START = 2048  # the first bytes of a run's text, which tell most runs apart without reading the file again
 
@@ -69,19 +69,19 @@ class Copies:
         texts = [_Text(path, part, text[:START], len(text)) for path in by_file for part, text in read(path).items()]
         texts.sort(key=lambda text: (-text.size, bool(text.part), _original_first(text.path)))
 
-        kept: list[_Text] = []  # sorted by their first bytes
+        originals_so_far: list[_Text] = []  # sorted by their first bytes
         undecided = []
         for text in texts:
-            for other in _starting_with(kept, text.start):
+            for other in _starting_with(originals_so_far, text.start):
                 whole = read(other.path)[other.part]
                 if other.path != text.path and whole.startswith(read(text.path)[text.part]):
                     is_table = not text.part and len(by_file[text.path]) > 1
-                    if text.size < other.size or is_table or OWN_MARK.search(whole):
+                    if text.size < other.size or is_table or UNIQUE_TO_RUN.search(whole):
                         self.originals[text.path, text.part] = other.path
                         break
                     undecided.append((text, other))
             else:
-                insort(kept, text, key=lambda each: each.start)
+                insort(originals_so_far, text, key=lambda each: each.start)
         for text, other in undecided:
             if self._names_show_a_copy(text.path, other.path):
                 self.originals.setdefault((text.path, text.part), other.path)
@@ -143,6 +143,7 @@ def _difference(first: Path, second: Path) -> set[tuple[Path, str]]:
 
 
 def _starting_with(texts: list[_Text], start: bytes) -> Iterable[_Text]:
+    """The texts that begin with `start`. `texts` must be sorted by their first bytes."""
     place = bisect_left(texts, start, key=lambda text: text.start)
     while place < len(texts) and texts[place].start.startswith(start):
         yield texts[place]
@@ -150,5 +151,8 @@ def _starting_with(texts: list[_Text], start: bytes) -> Iterable[_Text]:
 
 
 def _is_detailed(run: RunRecord) -> bool:
-    """Whether some share has a third decimal. At K = 1, or where nobody is admixed, separate runs write the same Q."""
+    """Whether some ancestry proportion has a third decimal, so that separate runs are unlikely to give this Q.
+
+    At K = 1, or where nobody is admixed, separate runs do write the same Q.
+    """
     return run.q is not None and bool(np.abs(run.q - run.q.round(2)).max() > 0.001)

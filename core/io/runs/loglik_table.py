@@ -25,7 +25,8 @@ HEADINGS = {
 }
 CV_LINE = re.compile(rb"CV error \(K=(\d{1,9})\):\s*(\S+)")
 VALUE = re.compile(r"(?i).*\d[.,]\d|[-+−]?([.,]?\d|inf(inity)?$|nan$)|#[A-Z/0]+[!?]")
-MEET = 0.05  # STRUCTURE prints one decimal, so its runs differ by more than this or not at all
+# Runs closer than this agree. STRUCTURE prints one decimal, so its runs differ by more or not at all.
+SAME_LOGLIK = 0.05
 HARVESTER = "Structure Harvester"
 
 
@@ -76,21 +77,25 @@ def read_harvester(path: Path) -> list[RunRecord]:
 
 
 def judge_replicates(runs: Sequence[RunRecord]) -> tuple[bool, str]:
-    """Whether runs look like a sampler's, and why. The first and last K are ignored, as chains agree there too."""
+    """Whether the runs look like an MCMC sampler's and not an optimiser's, and a clause that says why.
+
+    An optimiser's replicates reach the same log-likelihood. The first and last K are ignored, as chains agree there
+    too.
+    """
     by_k = defaultdict(list)
     for run in runs:
         if run.loglik is not None:
             by_k[run.k or 0].append(run.loglik)
-    meet = {run.k or 0: run.sd < MEET for run in runs if run.sd is not None}
+    agree = {run.k or 0: run.sd < SAME_LOGLIK for run in runs if run.sd is not None}
     for k, values in by_k.items():
         if values[1:]:
             best, second, *_ = sorted(values, reverse=True)
             # With one decimal, the best two may tie by chance.
             precise = any(round(value, 1) != value for value in values)
-            meet[k] = best - (second if precise else min(values)) < MEET
-    if not meet:
+            agree[k] = best - (second if precise else min(values)) < SAME_LOGLIK
+    if not agree:
         return False, "it has one value for each K"
-    judged = [meet[k] for k in sorted(meet)[1:-1]] or list(meet.values())
+    judged = [agree[k] for k in sorted(agree)[1:-1]] or list(agree.values())
     if 2 * sum(judged) > len(judged):
         return False, "at most values of K its runs reach the same best likelihood"
     return True, "its runs of the same K differ"
@@ -108,6 +113,7 @@ def assume(runs: list[RunRecord], sampled: bool, why: str) -> list[RunRecord]:
 
 
 def _rows(path: Path, sheet: Sheet, start: int, columns: dict[str, int]) -> list[RunRecord]:
+    """A run for each row from the line `start` on. `columns` maps the keys of `HEADINGS` to their columns."""
     body = Sheet(sheet.name, sheet.lines[start:], sheet.delimiter)
     if not body.lines:
         raise InputError(f"{path.name} has a header but no rows.")
@@ -164,10 +170,7 @@ def _top(sheet: Sheet) -> Top:
 
 
 def _header(sheet: Sheet) -> tuple[int, dict[str, int]] | None:
-    """The index of the first row of data, and the column of each of `HEADINGS` that is present.
-
-    None without a header.
-    """
+    """The index of the first row of data and the column of each of `HEADINGS` present; None without a header."""
     top = _top(sheet)
     headings = list(enumerate(plain(cell) for cell in top.header[:30] if cell != "#"))
     columns = {name: c for c, text in reversed(headings) for name in HEADINGS if re.fullmatch(HEADINGS[name], text)}

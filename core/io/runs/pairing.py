@@ -52,8 +52,8 @@ def pair(qs: list[RunRecord], logs: list[RunRecord], copies: Copies, *, in_order
         log.k = log.k or _k_from_name(log)
     join_by_k()
     # Equal Q files are separate runs if each has a log, even where the names do not show which.
-    spare = Counter(q.k for q in lone_qs) - Counter(log.k for log in logs)
-    copied = copies.among_qs([q for q in lone_qs if spare[q.k]], [q for q in qs if q not in lone_qs])
+    surplus_qs = Counter(q.k for q in lone_qs) - Counter(log.k for log in logs)
+    copied = copies.among_qs([q for q in lone_qs if surplus_qs[q.k]], [q for q in qs if q not in lone_qs])
     qs, lone_qs = ([q for q in runs if q not in copied] for runs in (qs, lone_qs))
     join_by_k()
     if doubtful := sorted({log.k for log in logs} & {q.k for q in lone_qs}, key=lambda k: k or 0):
@@ -73,6 +73,7 @@ def _places(runs: list[RunRecord]) -> dict[RunRecord, Hashable]:
 
 
 def _merge(q: RunRecord, log: RunRecord) -> None:
+    """Copy a log's results into the record of its Q file."""
     if log.n_samples not in (None, q.n_samples):
         raise InputError(
             f"{q.path.name} has {q.n_samples:,} rows, but {log.path.name} is a run on {log.n_samples:,} "
@@ -85,6 +86,7 @@ def _merge(q: RunRecord, log: RunRecord) -> None:
 
 
 def _k_from_name(log: RunRecord) -> int:
+    """The K in the name of a log or of its folder, for a log that does not state it."""
     name = log.path.name
     for pattern, text in (
         (r"(?:(?<![A-Za-z])k|K)[=_.-]?(\d+)", name),

@@ -31,9 +31,9 @@ def looks_like_q(rows: list[list[str]]) -> bool:
     def sums_to_one(cells: list[str]) -> bool:
         words = " ".join(cells[:40]).split()
         values = [float(word.replace(",", ".")) for word in words if looks_numeric(word)]
-        shares = [value for value in values if 0 < value < 1]
-        spelt = [word for word in words if word.startswith(("1.0", "1,0"))]
-        return len(cells) <= 40 and len(values) > 1 and abs(sum(shares) + len(spelt) - 1) <= SUM_TOLERANCE
+        fractions = [value for value in values if 0 < value < 1]
+        ones = [word for word in words if word.startswith(("1.0", "1,0"))]
+        return len(cells) <= 40 and len(values) > 1 and abs(sum(fractions) + len(ones) - 1) <= SUM_TOLERANCE
 
     numeric = [cells for cells in rows if any(map(looks_numeric, " ".join(cells[:40]).split()))]
     doubtful = [cells for cells in numeric if set(cells[1:]) <= {"0", "1"}]  # a spreadsheet writes 1.0 and 0.0 so
@@ -41,6 +41,7 @@ def looks_like_q(rows: list[list[str]]) -> bool:
 
 
 def read_q(path: Path) -> RunRecord:
+    """Read a Q file, with any IDs and groups in its other columns."""
     sheet = Sheet.read(path)
     limits.check_shape(sheet.name, len(sheet.lines) - 1, 1)
     if sheet.delimiter == "\t" and '"' not in sheet.lines[-1][1] and " " in sheet.cells(sheet.lines[-1])[-1]:
@@ -53,27 +54,27 @@ def read_q(path: Path) -> RunRecord:
     if top.start == len(sheet.lines):
         raise InputError(f"{sheet.name} has a header but no rows.")
     lines = [number for number, _ in sheet.lines[top.start :]]
-    every = list(zip_longest(*map(sheet.cells, sheet.lines[top.start :]), fillvalue=""))
-    used = [c for c, column in enumerate(every) if any(column)]
-    columns = [every[c] for c in used]
+    all_columns = list(zip_longest(*map(sheet.cells, sheet.lines[top.start :]), fillvalue=""))
+    used = [c for c, column in enumerate(all_columns) if any(column)]
+    columns = [all_columns[c] for c in used]
     header = [top.header[c] if c < len(top.header) else "" for c in used] if top.header else []
     headings = [plain(heading) for heading in header] or [""] * len(columns)
-    shares = [c for c, column in enumerate(columns) if headings[c] not in NAMES and _are_shares(column)]
+    q_columns = [c for c, column in enumerate(columns) if headings[c] not in NAMES and _are_proportions(column)]
     commas = sheet.has_decimal_commas()
     # Beside proportions with fixed decimals, a column of whole numbers is a family ID, a sex or a population.
     # A spreadsheet also writes proportions as 0 and 1, but then other columns do too, or the rest sum to under 1.
-    decimal = [c for c in shares if not all(map(str.isdecimal, columns[c]))]
-    if 0 < len(decimal) < len(shares) and not any(cell.isdecimal() for c in decimal for cell in columns[c]):
-        shares = [c for c in shares if c in decimal or (headings[c] and c > decimal[0])]
-    elif decimal and any(columns[c].count("1") for c in shares if c < decimal[0]):
-        sums = np.sum([sheet.column(lines, columns[c], commas) for c in shares], 0)
-        shares = [c for c in shares if c >= decimal[0]] if sums.max() > 1.5 else shares
-    if not shares:
+    decimal = [c for c in q_columns if not all(map(str.isdecimal, columns[c]))]
+    if 0 < len(decimal) < len(q_columns) and not any(cell.isdecimal() for c in decimal for cell in columns[c]):
+        q_columns = [c for c in q_columns if c in decimal or (headings[c] and c > decimal[0])]
+    elif decimal and any(columns[c].count("1") for c in q_columns if c < decimal[0]):
+        sums = np.sum([sheet.column(lines, columns[c], commas) for c in q_columns], 0)
+        q_columns = [c for c in q_columns if c >= decimal[0]] if sums.max() > 1.5 else q_columns
+    if not q_columns:
         raise InputError(f"{sheet.name} has no columns of proportions from 0 to 1.")
-    k = check_k(sheet.name, len(shares))
-    values = np.column_stack([sheet.column(lines, columns[c], commas) for c in shares])
+    k = check_k(sheet.name, len(q_columns))
+    values = np.column_stack([sheet.column(lines, columns[c], commas) for c in q_columns])
     q = proportions(sheet.name, values, [f"line {number}" for number in lines])
-    others = [c for c in range(len(columns)) if c not in shares]
+    others = [c for c in range(len(columns)) if c not in q_columns]
     samples, labels = ids_and_groups([header[c] for c in others if header], [columns[c] for c in others])
     program = "fastStructure" if suffix(path) == ".meanq" else "Q file"
     run = RunRecord(path, program, k, q, n_samples=len(q), samples=samples, labels=labels)
@@ -97,7 +98,7 @@ def _are_units(cells: list[str]) -> bool:
     return plain(cells[0]) in ("", "unit", "units") and not any(looks_numeric(c) or c in ABSENT for c in cells)
 
 
-def _are_shares(column: tuple[str, ...]) -> bool:
+def _are_proportions(column: tuple[str, ...]) -> bool:
     """Whether most of a column's cells are proportions. Most is enough, so that a damaged cell is reported."""
     cells = column[:25]
     return 2 * sum(looks_numeric(cell) and 0 <= float(cell.replace(",", ".")) <= 1 for cell in cells) > len(cells)
@@ -120,7 +121,7 @@ def _six_decimals(values: NDArray[np.floating]) -> memoryview:
         raise ValueError("Q and P must lie between 0 and 1.")
     whole = millionths.astype(np.uint32, order="C")
     thousandths = whole // 1000
-    heads, tails = _letters()
+    heads, tails = _digit_tables()
     text = np.empty(values.shape, [("number", np.uint64), ("after", np.uint8)])
     text["number"] = heads.take(thousandths) | tails.take(whole - 1000 * thousandths)
     text["after"], text["after"][:, -1] = b" \n"
@@ -128,7 +129,7 @@ def _six_decimals(values: NDArray[np.floating]) -> memoryview:
 
 
 @cache
-def _letters() -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:
+def _digit_tables() -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:
     """For each n from 0 to 1,000: the first five characters of a number with n thousandths, and n as its last three."""
     heads = "".join(f"{n // 1000}.{n % 1000:03}\0\0\0" for n in range(1001))
     tails = "".join(f"\0\0\0\0\0{n:03}" for n in range(1000))

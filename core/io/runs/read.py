@@ -48,8 +48,8 @@ def read_runs(paths: Paths, *, labels: str | PathLike[str] | None = None) -> Run
         fams = [path for path in kinds if suffix(path) == ".fam" and kinds[path] is Kind.COMPANION]
         if samples is None and len(fams) == 1:
             with suppress(InputError):
-                if len((people := read_fam(fams[0]))[0]) == n_samples:
-                    samples, groups = people[0], groups or people[1]
+                if len((fam := read_fam(fams[0]))[0]) == n_samples:
+                    samples, groups = fam[0], groups or fam[1]
                     notes.append(f"The rows of Q were named after {fams[0].name}.")
                     used.add(fams[0])
         others = passed_over([path for path in kinds if path not in used])
@@ -141,7 +141,7 @@ def _one_order(records: list[RunRecord], notes: list[str]) -> tuple[tuple[str, .
     orders = Counter(run.samples for run in records if run.samples is not None)
     samples = orders.most_common(1)[0][0] if orders else None
     labels = next((run.labels for run in records if run.samples == samples and run.labels), None)
-    strangers = []
+    with_other_ids = []
     for run in records:
         if samples is None or run.samples in (None, samples) or run.samples is None or run.q is None:
             continue
@@ -149,10 +149,10 @@ def _one_order(records: list[RunRecord], notes: list[str]) -> tuple[tuple[str, .
         if len(rows) == len(samples) and rows.keys() == set(samples):
             run.q = run.q[[rows[sample] for sample in samples]]
         else:
-            strangers.append(run.path.name)
-    if strangers:
+            with_other_ids.append(run.path.name)
+    if with_other_ids:
         notes.append(
-            f"The individuals have other IDs in {counted(len(strangers), 'run')} ({listed(strangers)}). "
+            f"The individuals have other IDs in {counted(len(with_other_ids), 'run')} ({listed(with_other_ids)}). "
             "They were taken to be the same individuals, in the same order."
         )
     return samples, labels

@@ -67,6 +67,7 @@ class _Comparison:
 
 
 def _compared(path: Path, ks: set[int]) -> list[RunRecord]:
+    """The runs of an earlier comparison, from the archive beside its summary, which lists the Ks `ks`."""
     try:
         runs = read_archive(path.with_name(ARCHIVE), {"comparison": _Comparison}).runs
         if not runs.are_sound or {run.k for run in runs.runs} != ks:
@@ -78,8 +79,8 @@ def _compared(path: Path, ks: set[int]) -> list[RunRecord]:
     samples = None if runs.by_order and not runs.labels else runs.samples or None
     shared = RunRecord(path, "", None, n_samples=runs.n_samples, n_snps=runs.n_snps, labels=runs.labels)
     shared.notes.append("These are the runs of an earlier comparison.")
-    kept = [{name: value for name, value in vars(run).items() if name != "drifting"} for run in runs.runs]
-    return [replace(shared, **run, samples=samples) for run in kept]
+    fields = [{name: value for name, value in vars(run).items() if name != "drifting"} for run in runs.runs]
+    return [replace(shared, **run, samples=samples) for run in fields]
 
 
 def _settle_comparison(summary: dict[str, Any], runs: list[RunRecord]) -> None:
@@ -115,6 +116,7 @@ def name_individuals(runs: Sequence[RunRecord], table: Path) -> bool:
 
 
 def _by_k(path: Path, table: object) -> dict[int, object]:
+    """The rows of one of the summary's tables, by their K."""
     rows = table if isinstance(table, list) else []
     return {check_k(path.name, k): row for row in rows if (k := _number(row, "k")) is not None}
 

@@ -19,10 +19,12 @@ SUM_TOLERANCE = 0.03  # room for proportions that were rounded to two decimals
 
 @dataclass(eq=False)
 class RunRecord:
+    """One run as one file describes it. What the file does not say is None."""
+
     path: Path
     program: str
     k: int | None
-    q: NDArray[np.float64] | None = None
+    q: NDArray[np.float64] | None = None  # N × K ancestry proportions
     loglik: float | None = None
     cv_error: float | None = None
     marginal_likelihood: float | None = None
@@ -31,7 +33,7 @@ class RunRecord:
     samples: tuple[str, ...] | None = None
     labels: tuple[str, ...] | None = None
     count: int = 1  # the number of runs that a table's row sums up
-    sd: float | None = None
+    sd: float | None = None  # the standard deviation of those runs' log-likelihoods
     q_name: bytes | None = None  # the Q file that a log says it wrote
     echo: bytes = b""  # the command line and results file that screen output names
     name: str = ""  # set only for the runs of an earlier comparison
@@ -46,18 +48,12 @@ class NoRun(InputError):
 def read_output(path: Path) -> bytes:
     """Read a program's output as bytes, since the paths that it echoes may be in any encoding."""
     with opened(path) as file:
-        file.seek(limits.TEXT_BYTES)
-        if file.read(1):
-            raise InputError(f"{path.name} holds more than {limits.size(limits.TEXT_BYTES)} of text.")
-        file.seek(0)
+        limits.check_text_size(path.name, file)
         return b"\n".join([*file.read().splitlines(), b""])
 
 
 def split_runs(banner: bytes, output: bytes) -> dict[str, bytes]:
-    """Split a file at each `banner`, since a loop over K often writes all runs to one log.
-
-    Keys are each run's `part`.
-    """
+    """Split a file at each `banner`, since a loop over K often writes all runs to one log. Keys are their `part`s."""
     starts = [match.start() for match in re.finditer(banner, output)][1:]
     pieces = [output[start:end] for start, end in pairwise([0, *starts, len(output)])]
     return {f", run {number}" if starts else "": piece for number, piece in enumerate(pieces, 1)}

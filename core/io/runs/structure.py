@@ -58,6 +58,7 @@ def read_structure_output(path: Path) -> list[RunRecord]:
 
 
 def _is_snapshot(text: bytes) -> bool:
+    """Whether the results were saved partway through the run."""
     footer = text[-5000:]
     if not last_count(rb"INTERMEDSAVE=(\d+)", footer):
         return False
@@ -75,7 +76,7 @@ def _read_ancestry(run: RunRecord, text: bytes) -> None:
             f"{run.path.name} gives the ancestry of {len(people):,} of its {run.n_samples:,} individuals. "
             "It is cut off or damaged."
         )
-    _fill(run, people)
+    _set_ancestry(run, people)
 
 
 def read_clumpp(path: Path) -> list[RunRecord]:
@@ -96,24 +97,27 @@ def read_clumpp(path: Path) -> list[RunRecord]:
     runs = []
     for number, block in enumerate(blocks, 1):
         run = RunRecord(path, "CLUMPP", k, n_samples=len(block), part=f", run {number}" if blocks[1:] else "")
-        _fill(run, block)
+        _set_ancestry(run, block)
         run.samples = None if run.samples == numbered(len(block)) else run.samples
         runs.append(run)
     return runs
 
 
-def _fill(run: RunRecord, rows: Sequence[re.Match[bytes]]) -> None:
-    people, name = [row.groupdict() for row in rows], run.path.name + run.part
-    places = [f"individual {row + 1}" for row in range(len(people))]
-    shares = [_ancestry(person["rest"], person.get("pop"), run.k or 0) for person in people]
-    if None in shares:
-        raise InputError(f"The ancestry of {places[shares.index(None)]} of {name} is not {run.k} proportions.")
-    run.q = proportions(name, [row for row in shares if row], places)
-    pops = tuple("" if person.get("pop") in (None, b"-9") else person["pop"].decode() for person in people)
+def _set_ancestry(run: RunRecord, rows: Sequence[re.Match[bytes]]) -> None:
+    """Give `run` the Q, the populations and the IDs in these rows, each of which is one individual's."""
+    individuals, name = [row.groupdict() for row in rows], run.path.name + run.part
+    places = [f"individual {row + 1}" for row in range(len(individuals))]
+    ancestries = [_ancestry(individual["rest"], individual.get("pop"), run.k or 0) for individual in individuals]
+    if None in ancestries:
+        raise InputError(f"The ancestry of {places[ancestries.index(None)]} of {name} is not {run.k} proportions.")
+    run.q = proportions(name, [row for row in ancestries if row], places)
+    pops = tuple(
+        "" if individual.get("pop") in (None, b"-9") else individual["pop"].decode() for individual in individuals
+    )
     run.labels = pops if are_groups(pops) else None
-    if all(person.get("id") for person in people):
+    if all(individual.get("id") for individual in individuals):
         try:  # decoded as incomplete, since STRUCTURE may have cut an ID in the middle of a letter
-            run.samples = tuple(codecs.utf_8_decode(person["id"], "strict", False)[0] for person in people)
+            run.samples = tuple(codecs.utf_8_decode(individual["id"], "strict", False)[0] for individual in individuals)
         except UnicodeDecodeError:
             run.notes.append("The IDs in STRUCTURE's output are not UTF-8 text, so individuals go by their order.")
 
@@ -124,12 +128,12 @@ def _ancestry(text: bytes, pop: bytes | None, k: int) -> list[float] | None:
     values = [number_in(word) for word in own.split()]
     if others:
         # With prior populations, a row has the probability of being from the given population, and then for each other
-        # one the probabilities of a migrant 0, 1, 2, … generations back. Their sum is that cluster's share.
-        shares = {pop: values}
+        # one the probabilities of a migrant 0, 1, 2, … generations back. They sum to that cluster's ancestry.
+        by_population = {pop: values}
         for other in filter(bytes.strip, others):
             which, _, chances = other.partition(b":")
-            shares[which.replace(b"Pop", b"").strip()] = [number_in(word) for word in chances.split()]
-        parts = [shares.get(b"%d" % (cluster + 1), [None]) for cluster in range(k)]
+            by_population[which.replace(b"Pop", b"").strip()] = [number_in(word) for word in chances.split()]
+        parts = [by_population.get(b"%d" % (cluster + 1), [None]) for cluster in range(k)]
         values = [None if None in part else sum(filter(None, part)) for part in parts]
     elif len(values) == k + 1:
         values = values[1:]  # the linkage model may put each individual's r first

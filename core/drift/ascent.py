@@ -1,4 +1,4 @@
-"""One climb of the objective: its state from given loadings, and the kernel calls with pauses between."""
+"""An ascent: coordinate ascent of the ELBO from one set of loadings, in short kernel calls that can be cancelled."""
 
 from copy import deepcopy
 from dataclasses import dataclass, field
@@ -17,49 +17,52 @@ from whichk.core.errors import InputError
 from whichk.core.runtime.scheduler import checkpoint
 
 CALL = 40_000_000  # multiplications in one kernel call: 10 to 20 ms
-LOADING_COST = 100  # what one loading's update costs, in multiplications
-GRAM_COST = 0.25  # and one multiplication by YYᵀ, whose sums stay in registers
-SWEEPS = 30  # over the prior variances, at a start
-PLAIN = 40  # iterations before an unpenalised climb counts as slow, and begins to leap
-STRETCH = 12  # iterations that give a leap its direction
-LANDING = 4  # iterations after a leap, before it is judged
-OPEN = 0.25  # the share of the prior variance that the posterior keeps in a direction that the data leave open
-SAME = 0.9995  # loadings with a larger cosine between them are duplicates
+LOADING_COST = 100  # the cost of one loading's update, in multiplications
+GRAM_COST = 0.25  # the relative cost of a multiplication by an entry of YYᵀ, whose sums stay in registers
+SWEEPS = 30  # passes over the prior variances when an ascent begins
+PLAIN = 40  # iterations before an unpenalised climb counts as slow, and begins to extrapolate its loadings
+DIRECTION_STEPS = 12  # iterations whose change of the loadings is the direction of an extrapolation
+TRIAL_STEPS = 4  # iterations after an extrapolation, before it is accepted or undone
+UNDETERMINED = 0.25  # the data leave a direction undetermined if the posterior keeps this much of its prior variance
+DUPLICATE_COSINE = 0.9995  # loadings with a larger cosine between them are duplicates
 
 
 @dataclass(eq=False)
 class Ascent:
+    """The state of one ascent. Factors are held as coefficients on a basis of M vectors, as kernels.py explains."""
+
     data: DriftData
     state: State
     basis: NDArray[np.floating]  # given factors × L: the part of the basis that is not rows of Y
     given: Floats  # given factors × M: their inner products with the whole basis
-    trace: Floats = field(default_factory=lambda: np.empty(0))  # of the last climb
+    trace: Floats = field(default_factory=lambda: np.empty(0))  # the objective after each iteration of the last climb
     converged: bool = False
 
     def climb(self, penalty: float, tolerance: float, max_iter: int, frozen: int = 0, prune: bool = False) -> "Ascent":
-        """Iterate until the objective gains less than `tolerance`. The first `frozen` factors stay.
+        """Iterate until the objective gains less than `tolerance`. The first `frozen` factors are not updated.
 
-        With `prune`, a slow climb does not carry along the factors that have become weak duplicates.
+        With `prune`, a slow climb drops the factors that have become both weak and duplicates of others.
         """
         trace, done, self.converged = np.empty(max_iter), 0, False
         iterate = partial(self._iterate, penalty, frozen, tolerance)
-        reach = 1.0
+        step_length = 1.0
         while done < max_iter and not self.converged:
-            if prune and done and (dead := self.weak() & ~distinct(self.state.loadings))[1:].any():
-                self.state = _only(self.state, np.append(True, ~dead[1:]))
+            if prune and done and (redundant := self.weak() & ~distinct(self.state.loadings))[1:].any():
+                self.state = _select_factors(self.state, np.append(True, ~redundant[1:]))
             before = self.state.loadings.copy()
-            stop = max_iter if penalty or frozen else min(max(done + STRETCH, PLAIN), max_iter)
+            stop = max_iter if penalty or frozen else min(max(done + DIRECTION_STEPS, PLAIN), max_iter)
             done, self.converged = iterate(trace, done, stop)
             if PLAIN < done < max_iter and not self.converged:
-                # Coordinate ascent crawls along a ridge, so go on in its direction, and further while that gains.
-                kept, landing = self.state, np.empty(LANDING)
-                self.state = deepcopy(kept)
-                np.clip(kept.loadings + reach * (kept.loadings - before), 0, 1, out=self.state.loadings)
-                steps, _ = iterate(landing, 0, LANDING)
-                if landing[steps - 1] > trace[done - 1]:
-                    trace[done], done, reach = landing[steps - 1], done + 1, 2 * reach
+                # Coordinate ascent is slow along a ridge, so extrapolate in its direction. The step doubles as long as
+                # it raises the objective.
+                previous, trial_trace = self.state, np.empty(TRIAL_STEPS)
+                self.state = deepcopy(previous)
+                np.clip(previous.loadings + step_length * (previous.loadings - before), 0, 1, out=self.state.loadings)
+                steps, _ = iterate(trial_trace, 0, TRIAL_STEPS)
+                if trial_trace[steps - 1] > trace[done - 1]:
+                    trace[done], done, step_length = trial_trace[steps - 1], done + 1, 2 * step_length
                 else:
-                    self.state, reach = kept, max(reach / 4, 1.0)
+                    self.state, step_length = previous, max(step_length / 4, 1.0)
         self.trace = trace[:done].copy()
         if not np.isfinite(self.trace).all():
             raise InputError("The fit overflowed. Rescale the data to values near 1, or lower the penalty.")
@@ -76,18 +79,18 @@ class Ascent:
         products = data.matrix.size * (GRAM_COST if data.is_gram else 2)
         cost = int((count - frozen) * (products + n * LOADING_COST) + data.matrix.size)
         cost += (count**3 * n if penalty else count**4) // 2
-        outside = cost > CALL  # then one product with the data outlasts a kernel call, and is done in blocks
-        matrix = data.matrix[:0] if outside else data.matrix
-        pulled, table = np.empty(state.products.shape), np.empty((4, COMPONENTS, n))
+        in_blocks = cost > CALL  # then one product with the data outlasts a kernel call, and is done in blocks
+        matrix = data.matrix[:0] if in_blocks else data.matrix
+        gram_products, table = np.empty(state.products.shape), np.empty((4, COMPONENTS, n))
         converged, in_turn = False, float(penalty) if penalty or frozen else None
         while done < stop and not converged:
             checkpoint()
-            if outside:
-                pulled[:, :n] = data.pull(_orthogonal(state.loadings)[1])
+            if in_blocks:
+                gram_products[:, :n] = data.times_gram(_orthogonal(state.loadings)[1])
             done, converged = ascend(
-                *(state, matrix, data.is_gram, self.given, pulled, table),
+                *(state, matrix, data.is_gram, self.given, gram_products, table),
                 *(data.total, data.n_features, data.least_noise, in_turn, frozen, float(tolerance)),
-                *(trace, done, min(done + (1 if outside else CALL // cost), stop)),
+                *(trace, done, min(done + (1 if in_blocks else CALL // cost), stop)),
             )
         return done, converged
 
@@ -101,24 +104,25 @@ class Ascent:
         return self.weak() & (signal_to_noise < 3 * np.sqrt(2 / self.data.n_features))
 
     def factors(self, order: list[int] | slice = slice(None)) -> NDArray[np.floating]:
-        """K × L posterior means."""
+        """The factors' posterior means, K × L."""
         return self.combine(self.state.coefficients[order])
 
     def combine(self, coefficients: Floats) -> NDArray[np.floating]:
-        """K × L, from K × M coefficients on the basis."""
+        """K × L vectors, from their K × M coefficients on the basis."""
         on_rows, on_given = np.hsplit(coefficients, [self.data.n_samples])
         return _add_product(self.data.y.combine(on_rows), on_given, self.basis)
 
 
 def is_weak(loadings: Floats, relative_variances: Floats, n_features: int) -> NDArray[np.bool_]:
-    """For K × N loadings and their factors' variances over the noise's: the factors that no eigenvector would reveal.
+    """K flags: the weak factors, which no eigenvector would reveal.
 
-    Noise hides a signal-to-noise ratio of up to √(N/L), the Baik–Ben Arous–Péché threshold.
+    `loadings` is K × N, and `relative_variances` has the factors' variances divided by the noise's. Noise hides a
+    signal-to-noise ratio of up to √(N/L), the Baik–Ben Arous–Péché threshold.
     """
     return (loadings**2).sum(1) * relative_variances < np.sqrt(loadings.shape[1] / n_features)
 
 
-def _only(state: State, kept: NDArray[np.bool_]) -> State:
+def _select_factors(state: State, kept: NDArray[np.bool_]) -> State:
     rows = {name: getattr(state, name)[kept] for name in State._fields if name not in ("sigma", "noise")}
     return State(**rows, sigma=state.sigma[kept].compress(kept, axis=1), noise=state.noise)
 
@@ -131,28 +135,32 @@ def _add_product(out: NDArray[np.floating], mixing: Floats, rows: NDArray[np.flo
 
 
 def _orthogonal(loadings: Floats) -> tuple[Floats, Floats]:
+    """A triangular `mixing` (K × K) and orthogonal `rows` (K × N), whose product is `loadings`."""
     mixing, rows = np.empty((len(loadings), len(loadings))), np.empty(loadings.shape)
     orthogonalise(loadings, mixing, rows)
     return mixing, rows
 
 
-def residual_variance(data: DriftData, overlap: Floats, energy: Floats) -> float:
-    """Of Y regressed on some rows B, from BBᵀ and BYYᵀBᵀ."""
-    values, vectors = np.linalg.eigh(overlap)
+def residual_variance(data: DriftData, cross_products: Floats, projected_gram: Floats) -> float:
+    """The residual variance of Y regressed on rows B, from `cross_products` = BBᵀ and `projected_gram` = BYYᵀBᵀ."""
+    values, vectors = np.linalg.eigh(cross_products)
     kept = values > 1e-9 * values[-1]
-    explained = ((vectors * (energy @ vectors)).sum(0)[kept] / values[kept]).sum()
+    explained = ((vectors * (projected_gram @ vectors)).sum(0)[kept] / values[kept]).sum()
     freedom = max(data.n_samples - kept.sum(), 1) * data.n_features
     return max(float((data.total - explained) / freedom), data.least_noise)
 
 
 def best_variances(
-    data: DriftData, mixing: Floats, overlap: Floats, energy: Floats, noise: float
+    data: DriftData, mixing: Floats, cross_products: Floats, projected_gram: Floats, noise: float
 ) -> tuple[Floats, Floats, float]:
-    """Prior variances, Σ and the factors' gain in ELBO, for loadings `mixing` × B, from BBᵀ and BYYᵀBᵀ."""
+    """The best prior variances (K), the factors' posterior covariance Σ (K × K), and their gain in ELBO.
+
+    The loadings are `mixing` × B for some rows B, with `cross_products` = BBᵀ and `projected_gram` = BYYᵀBᵀ.
+    """
     count, n_features = len(mixing), data.n_features
     variances = np.full(count, data.scatter / (data.n_samples * n_features * count) + noise)
     sigma = np.empty((count, count))
-    precision, signal = mixing @ overlap @ mixing.T / noise, energy / (noise**2 * n_features)
+    precision, signal = mixing @ cross_products @ mixing.T / noise, projected_gram / (noise**2 * n_features)
     _, gain = fit_variances(precision, mixing, signal, variances, EMPTY * noise / n_features, SWEEPS, sigma)
     return variances, sigma, gain * n_features / 2
 
@@ -160,20 +168,20 @@ def best_variances(
 def begin(data: DriftData, loadings: Floats, factors: NDArray[np.floating] | None = None) -> Ascent:
     """Start from K × N loadings, and from K × L factors or else the best ones for those loadings.
 
-    A row of ones is the root, which everyone shares in full. It is held.
+    A row of ones is the root, which everyone carries in full, and is held fixed.
     """
     loadings = np.array(loadings, np.float64, order="C")
     count, n = loadings.shape
     mixing, rows = _orthogonal(loadings)
-    pulled = data.pull(rows)
-    overlap, energy = rows @ rows.T, pulled @ rows.T
-    noise = residual_variance(data, overlap, energy)
-    variances, sigma, _ = best_variances(data, mixing, overlap, energy, noise)
+    gram_products = data.times_gram(rows)
+    cross_products, projected_gram = rows @ rows.T, gram_products @ rows.T
+    noise = residual_variance(data, cross_products, projected_gram)
+    variances, sigma, _ = best_variances(data, mixing, cross_products, projected_gram, noise)
     if factors is None:
         basis: NDArray[np.floating] = np.empty((0, data.n_features))
         given = np.empty((0, n))
-        shares = sigma @ mixing / noise
-        coefficients, products = shares @ rows, shares @ pulled
+        to_factors = sigma @ mixing / noise
+        coefficients, products = to_factors @ rows, to_factors @ gram_products
     else:
         basis, given = factors, np.hstack([data.y.project(factors), inner_products(factors)])
         coefficients, products = np.eye(count, n + count, n), given.copy()
@@ -182,7 +190,7 @@ def begin(data: DriftData, loadings: Floats, factors: NDArray[np.floating] | Non
     weights[:, [0, LAST // 2, LAST // 2 + 1, LAST]] = 0.25
     state = State(
         loadings=loadings,
-        doubt=np.zeros(count),
+        loading_variance=np.zeros(count),
         weights=weights,
         divergence=np.zeros(count),
         held=loadings.min(1) > 1 - 1e-9,
@@ -195,39 +203,42 @@ def begin(data: DriftData, loadings: Floats, factors: NDArray[np.floating] | Non
     return Ascent(data, state, basis, given)
 
 
-def with_open_directions(ascent: Ascent) -> Ascent:
-    """The same loadings, with factors that are ready for a penalty.
+def ready_for_penalty(ascent: Ascent) -> Ascent:
+    """The same loadings, with factors that are linearly independent, as the orthogonality penalty needs.
 
-    A tree's factors outnumber the directions of its data, so their posterior means are linearly dependent, and the
-    first penalised update could make them orthogonal only by wrecking the fit. Give them their posterior spread
-    in the directions that the data leave open, along the strongest axes of the noise: the fitted values stay.
+    A tree has more factors than its data have dimensions, so the factors' posterior means are linearly dependent. The
+    first penalised update could then make them orthogonal only by wrecking the fit. So each factor is given its
+    posterior standard deviation in the directions that the data leave undetermined, along the leading eigenvectors of
+    the noise. The fitted values do not change.
     """
     from scipy.linalg import qr  # NumPy's cannot work in place
 
     data, state = ascent.data, ascent.state
     deviations = np.sqrt(state.variances)
-    shares, directions = np.linalg.eigh(state.sigma / np.outer(deviations, deviations))
-    rank = max(int((shares <= OPEN).sum()), 1)
-    noise_axes = data.axes[1][:, rank - 1 : min(len(shares), data.n_features) - 1]  # centring took the root's axis
+    variance_left, directions = np.linalg.eigh(state.sigma / np.outer(deviations, deviations))
+    rank = max(int((variance_left <= UNDETERMINED).sum()), 1)
+    noise_axes = data.axes[1][
+        :, rank - 1 : min(len(variance_left), data.n_features) - 1
+    ]  # centring took the root's axis
     if not noise_axes.size:
         return ascent
     strongest = np.linalg.eigh(state.coefficients @ state.products.T)[1].T[::-1][:rank]
     of_noise = np.pad(noise_axes.T, ((0, 0), (0, len(ascent.basis))))
     spanning = ascent.combine(np.vstack([strongest @ state.coefficients, of_noise]))
     fresh = qr(spanning.T, overwrite_a=True, mode="economic", check_finite=False)[0].T[rank:]
-    spread = deviations[:, None] * directions * np.sqrt(shares.clip(0) * data.n_features)
+    spread = deviations[:, None] * directions * np.sqrt(variance_left.clip(0) * data.n_features)
     return begin(data, state.loadings, _add_product(ascent.factors(), spread[:, -len(fresh) :], fresh))
 
 
 def distinct(loadings: Floats) -> NDArray[np.bool_]:
     """For K × N loadings, which rows are not zero and not a multiple of an earlier row."""
-    overlap = loadings @ loadings.T
-    lengths = np.sqrt(overlap.diagonal())
-    return (lengths > 0) & ~np.tril(overlap > SAME * np.outer(lengths, lengths), -1).any(1)
+    cross_products = loadings @ loadings.T
+    lengths = np.sqrt(cross_products.diagonal())
+    return (lengths > 0) & ~np.tril(cross_products > DUPLICATE_COSINE * np.outer(lengths, lengths), -1).any(1)
 
 
-def settle(data: DriftData, loadings: Floats, tolerance: float, max_iter: int) -> Ascent:
-    """The unpenalised fit from K × N loadings, less weak and duplicate factors. The first always stays."""
+def fit_and_prune(data: DriftData, loadings: Floats, tolerance: float, max_iter: int) -> Ascent:
+    """The unpenalised fit from K × N loadings, repeated until no weak or duplicate factor is left but the first."""
     while True:
         fit = begin(data, loadings).climb(0, tolerance, max_iter, prune=True)
         kept = distinct(fit.state.loadings) & ~fit.weak()

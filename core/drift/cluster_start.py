@@ -1,11 +1,12 @@
-"""The start from a tree of clusters, whose shape is held if a free fit leaves it.
+"""The start from a tree of ADMIXTURE's clusters. If a free fit departs from the tree, the loadings are held on it.
 
-On genotypes a short branch's loadings are uncertain, and their prior pulls each to 0 or 1 by itself. An individual's
-loadings on two sister branches then no longer add up to its loading on their parent.
+Holding is needed because, on genotypes, a short branch's loadings are uncertain, and their prior pulls each separately
+to 0 or 1. An individual's loadings on two sister branches then no longer add up to its loading on their parent.
 
-A loading starts as the share of Q in the clusters below its branch. Q's noise is removed first, which moves no share by
-over 0.15. The shape is held if a free fit empties a branch, or moves the mean loadings of some alike individuals
-further than `EXACT` from every mixture of the leaves, or further than `CLOSE` from their start.
+A loading starts as the individual's ancestry proportion in the clusters below the branch. The caller has removed Q's
+noise, which moves no proportion by over 0.15. The loadings are held if a free fit empties a branch, or moves the mean
+loadings of a set of similar individuals further than `EXACT` from every mixture of the leaves, or further than `CLOSE`
+from their start.
 """
 
 from dataclasses import dataclass
@@ -22,14 +23,17 @@ from whichk.core.drift.prepared import DriftData
 
 @dataclass(frozen=True, eq=False)
 class ClusterStart:
-    shares: Floats  # N × clusters: each individual's ancestry, which sums to 1
-    clades: NDArray[np.bool_]  # K × clusters: those below each branch. The root is first, and parents precede children
+    """A rooted tree of clusters, and the individuals' ancestry in its leaves."""
+
+    ancestry: Floats  # N × clusters ancestry proportions
+    # K × clusters: the clusters below each branch. The root is first, and parents precede children.
+    clades: NDArray[np.bool_]
 
     @property
     def loadings(self) -> Floats:
-        """K × N: the share of each individual's ancestry that went down each branch."""
-        is_root = self.clades.all(1, keepdims=True)  # whose loadings must be 1 without a rounding error
-        return np.where(is_root, 1.0, np.clip(self.clades @ self.shares.T, 0, 1))
+        """K × N: the proportion of each individual's ancestry that went down each branch."""
+        is_root = self.clades.all(1, keepdims=True)  # the root's loadings must be exactly 1
+        return np.where(is_root, 1.0, np.clip(self.clades @ self.ancestry.T, 0, 1))
 
 
 def fit_from_clusters(data: DriftData, start: ClusterStart, tolerance: float, max_iter: int) -> tuple[Ascent, bool]:
@@ -41,7 +45,7 @@ def fit_from_clusters(data: DriftData, start: ClusterStart, tolerance: float, ma
     def keeps_tree(free: Ascent) -> bool:
         return not (free.empty() & ~held.empty()).any() and _is_on_tree(free.state.loadings, start)
 
-    # A fit that leaves the tree mostly does so at once, and then its long climb is spared.
+    # A fit that leaves the tree mostly does so at once, so a short climb is tested before a long one is made.
     free = begin(data, start.loadings).climb(0, tolerance, min(PLAIN, max_iter))
     if not free.converged and max_iter > PLAIN and keeps_tree(free):
         so_far = free.trace
@@ -51,8 +55,8 @@ def fit_from_clusters(data: DriftData, start: ClusterStart, tolerance: float, ma
 
 
 def _is_on_tree(loadings: Floats, start: ClusterStart) -> bool:
-    """Whether each set of alike individuals still loads as some mixture of the tree's leaves, near where it began."""
-    sets, leaves, at_first = alike(start.shares), start.clades.T.astype(float), start.loadings
+    """Whether each set of similar individuals still loads as a mixture of the tree's leaves, near where it began."""
+    sets, leaves, at_first = ancestry_sets(start.ancestry), start.clades.T.astype(float), start.loadings
     for members in sets == np.unique(sets)[:, None]:
         mean = loadings[:, members].mean(1)
         off_tree = abs(simplex_weights(leaves, mean) @ leaves - mean).max()
@@ -61,12 +65,12 @@ def _is_on_tree(loadings: Floats, start: ClusterStart) -> bool:
     return True
 
 
-def alike(shares: Floats) -> NDArray[np.intp]:
-    """For N × clusters shares, N numbers that are equal for those who are of one cluster, or mix the same two.
+def ancestry_sets(ancestry: Floats) -> NDArray[np.intp]:
+    """N set numbers, from N × clusters ancestry. A set is the members of one cluster, or the mixtures of one pair.
 
-    A mixed set that is too small is counted with its members' main clusters.
+    The members of a mixed set that is too small are counted with their main clusters.
     """
-    k, (second, main) = shares.shape[1], np.argsort(shares)[:, -2:].T
-    is_mixed = shares[np.arange(len(main)), second] > thresholds.MIXED
+    k, (second, main) = ancestry.shape[1], np.argsort(ancestry)[:, -2:].T
+    is_mixed = ancestry[np.arange(len(main)), second] > thresholds.MIXED
     sets = np.where(is_mixed, k * (1 + np.minimum(main, second)) + np.maximum(main, second), main)
     return np.where(np.bincount(sets)[sets] < thresholds.FEWEST_ALIKE, main, sets)

@@ -1,4 +1,4 @@
-"""YYᵀ of genotypes with no missing call, exactly, from their bits."""
+"""The Gram matrix YYᵀ of genotypes with no missing call, counted exactly from their bits."""
 
 from functools import partial
 
@@ -12,18 +12,19 @@ from whichk.core.runtime.jit import kernel
 from whichk.core.runtime.popcount import ones
 from whichk.core.runtime.scheduler import progress, spread
 
-TILES = 512  # at a time: 4 kB for each individual
+TILES = 512  # tiles of 32 columns that are taken at a time: 4 kB for each individual
 TASK = 20_000_000  # pairs × words between checkpoints: about 10 ms
-WORTH = 500_000_000  # N²L below which BLAS takes 2 ms, so that a first small fit need not wait for this to compile
+LEAST_WORK = 500_000_000  # below this N²L, BLAS takes 2 ms, so a small fit need not wait for the kernel to compile
 
 
 def is_countable(data: Genotypes) -> bool:
-    is_worth_it = data.n_samples**2 * data.n_columns >= WORTH
+    """Whether `counted_gram` can take these genotypes, and they are large enough for it to pay."""
+    is_worth_it = data.n_samples**2 * data.n_columns >= LEAST_WORK
     return is_worth_it and not data.doses and bool((data.called == data.n_samples).all())
 
 
 def counted_gram(data: Genotypes) -> Floats:
-    """From the squared distances between individuals, since 2xy = x² + y² − (x − y)²."""
+    """YYᵀ (N × N), from the squared distances between individuals, since 2xy = x² + y² − (x − y)²."""
     n, words = data.n_samples, data.bits.words
     distances, squares = np.zeros((n, n)), np.zeros(n)
     for start in range(0, words.shape[1], TILES):
@@ -45,7 +46,10 @@ def counted_gram(data: Genotypes) -> Floats:
 
 @kernel
 def _add_distances(out: Floats, planes: NDArray[np.uint64], parts: int, part: int) -> None:
-    """To some rows of the lower triangle. Calls that differ in one plane are a copy apart, and in both two copies."""
+    """Add the squared distances between individuals to one part of the rows of `out`, below its diagonal.
+
+    Calls that differ in one bit plane are one allele copy apart, and calls that differ in both are two copies apart.
+    """
     for i in range(part, len(planes), parts):
         for j in range(i):
             total = 0

@@ -41,8 +41,8 @@ def _plus(sums: Four, scale: float, terms: Four) -> Four:
 def all_dots(rows: Floats, others: Floats, out: Floats, start: int) -> None:
     """out[k, start + i] = rows[k] · others[i].
 
-    For a few rows this takes half as long as BLAS, which first copies `others`. Three rows meet four others at a
-    time, so that the twelve sums stay in registers; past the last of either, that one is repeated.
+    For a few rows this takes half as long as BLAS, which first copies `others`. Three `rows` are multiplied by four
+    `others` at a time, so that the twelve sums stay in registers. At the end of either array, its last row is repeated.
     """
     last_row, last = len(rows) - 1, len(others) - 1
     for i in range(0, len(others), 4):

@@ -15,10 +15,10 @@ from whichk.core.drift.mixing import by_name, fitted_mixture, simplex_weights
 from whichk.core.simulation.scenario import Scenario
 from whichk.core.wording import counted, joined
 
-ORTHOGONAL = 0.1  # correlations below this are not worth a word
+ORTHOGONAL = 0.1  # factors with correlations below this are reported as nearly uncorrelated
 MAX_LISTED = 4
-BETWEEN = 0.25  # a mixture may miss a group by this share of the way to the nearest other group
-MIXED_UP = 0.35  # a group whose loadings have a larger standard deviation is not one population
+BETWEEN = 0.25  # a mixture may miss a group by this fraction of the distance to the nearest other group
+MOST_SD = 0.35  # a group whose loadings have a larger standard deviation is not one population
 
 
 def describe_fit(fit: DriftFit, labels: Sequence[str] | None = None) -> tuple[str, ...]:
@@ -42,7 +42,7 @@ def describe_fit(fit: DriftFit, labels: Sequence[str] | None = None) -> tuple[st
 
 
 def confirmed_mixtures(fit: DriftFit, labels: Sequence[str] | None) -> list[str]:
-    """The sentences of `describe_fit` that give the shares of a labelled group whose admixture f₃ confirms."""
+    """The sentences of `describe_fit` that give the proportions of a labelled group whose admixture f₃ confirms."""
     if fit.clades is None or labels is None:
         return []
     groups = group_loadings(fit, labels)
@@ -65,101 +65,107 @@ def _signed(value: float) -> str:
     return (f"{value:.2f}" if 0.1 <= abs(value) < 1000 else f"{value:.2g}").replace("-", "−")
 
 
-def _few(names: Iterable[str]) -> list[str]:
+def _abridged(names: Iterable[str]) -> list[str]:
     """All the names, or the first two and a count of the others."""
     names = list(names)
     return names if len(names) <= MAX_LISTED else [*names[:2], f"{len(names) - 2:,} more"]
 
 
-def _recipe(mix: Mapping[str, float]) -> str:
+def _mixture_phrase(mix: Mapping[str, float]) -> str:
     """Such as "a 50:50 mixture of A and B"."""
-    shares = percents(mix.values())
-    article = "an" if shares[0] in (8, 11, 18) or 80 <= shares[0] < 90 else "a"
-    return f"{article} {':'.join(map(str, shares))} mixture of {joined(mix)}"
+    proportions = percents(mix.values())
+    article = "an" if proportions[0] in (8, 11, 18) or 80 <= proportions[0] < 90 else "a"
+    return f"{article} {':'.join(map(str, proportions))} mixture of {joined(mix)}"
 
 
 def _placements(tree: Scenario, groups: Groups) -> tuple[list[str], list[str], list[str]]:
-    """Sentences on the groups that are not simply at the end of a branch: mixtures, other positions, and mixtures
-    that could be noise."""
+    """Three lists of sentences on the groups that are not simply at a leaf of the tree.
+
+    They are the mixtures, the other positions, and the mixtures that could be noise.
+    """
     if len(tree.branches) == 1:
         return [], [], []
-    residents = {b.name: [group.name for group in tree.groups if list(group.mix) == [b.name]] for b in tree.branches}
+    groups_at = {b.name: [group.name for group in tree.groups if list(group.mix) == [b.name]] for b in tree.branches}
 
     def descendants(node: str) -> list[str]:
         children = [branch.name for branch in tree.branches if branch.parent == node]
-        return [name for child in children for name in (*residents[child], *descendants(child))]
+        return [name for child in children for name in (*groups_at[child], *descendants(child))]
 
     def place(node: str) -> str:
-        return "the root" if node == ROOT else f"the ancestor of {joined(_few(descendants(node)))}"
+        return "the root" if node == ROOT else f"the ancestor of {joined(_abridged(descendants(node)))}"
 
     def source(node: str) -> str:
-        names = residents[node]
-        return f"({' or '.join(_few(names))})" if len(names) > 1 else names[0] if names else place(node)
+        names = groups_at[node]
+        return f"({' or '.join(_abridged(names))})" if len(names) > 1 else names[0] if names else place(node)
 
-    def seen_as(g: int, nodes: list[str]) -> list[str]:
+    def fitted_as_mixture(g: int, nodes: list[str]) -> list[str]:
         """What group g's fitted values are, in terms of the groups at these nodes."""
-        fitted = np.array([groups.fitted[np.isin(groups.names, residents[node])].mean(0) for node in nodes])
-        shares = fitted_mixture(fitted, groups.fitted[g])
-        if shares is None or shares.max() == 1:
+        fitted = np.array([groups.fitted[np.isin(groups.names, groups_at[node])].mean(0) for node in nodes])
+        proportions = fitted_mixture(fitted, groups.fitted[g])
+        if proportions is None or proportions.max() == 1:
             return []
-        mix = by_name(map(source, nodes), shares)
-        return [f"Yet the fitted values of {groups.names[g]} are those of {_recipe(mix)}."]
+        mix = by_name(map(source, nodes), proportions)
+        return [f"Yet the fitted values of {groups.names[g]} are those of {_mixture_phrase(mix)}."]
 
-    mixtures, others, doubts, untold = list[str](), list[str](), list[str](), list[str]()
+    mixtures, others, doubts, unresolved = list[str](), list[str](), list[str](), list[str]()
     for g, group in enumerate(tree.groups):
         node, *more = group.mix
-        sampled = [each for each, names in residents.items() if names and group.name not in names]
-        twins = [
-            name for each in sampled for name in residents[each] if groups.within_noise(g, groups.names.index(name))
+        sampled = [each for each, names in groups_at.items() if names and group.name not in names]
+        indistinguishable = [
+            name for each in sampled for name in groups_at[each] if groups.within_noise(g, groups.names.index(name))
         ]
-        if more and twins:
-            doubts.append(f"{group.name} looks mixed, but noise alone could put it as far from {twins[0]}.")
+        if more and indistinguishable:
+            doubts.append(f"{group.name} looks mixed, but noise alone could put it as far from {indistinguishable[0]}.")
         elif more:
-            mixtures.append(f"{group.name} is {_recipe({source(each): share for each, share in group.mix.items()})}.")
-            mixtures += [] if set(group.mix) <= set(sampled) else seen_as(g, sampled)
+            mixtures.append(
+                f"{group.name} is {_mixture_phrase({source(each): share for each, share in group.mix.items()})}."
+            )
+            mixtures += [] if set(group.mix) <= set(sampled) else fitted_as_mixture(g, sampled)
         elif node not in tree.leaves:
             where = "sits" if node == ROOT else "has no branch of its own: it sits"
-            yet = [] if twins else seen_as(g, sampled)
+            yet = [] if indistinguishable else fitted_as_mixture(g, sampled)
             (mixtures if yet else others).extend([f"{group.name} {where} at {place(node)}.", *yet])
-        elif residents[node][0] == group.name and (alike := residents[node][1:]):
-            untold.append(f"{joined(_few(alike))} from {group.name}")
-    if untold:  # in one sentence, since the first is shown as the whole finding
-        others.append(f"The fit does not tell {', or '.join(untold)}.")
+        elif groups_at[node][0] == group.name and (alike := groups_at[node][1:]):
+            unresolved.append(f"{joined(_abridged(alike))} from {group.name}")
+    if unresolved:  # in one sentence, since the first is shown as the whole finding
+        others.append(f"The fit does not tell {', or '.join(unresolved)}.")
     return mixtures, others, doubts
 
 
 def _on_clusters(fit: DriftFit, tree: Scenario, groups: Groups) -> tuple[list[str], list[str], list[str]]:
-    """For a fit with the shape of the clusters' tree: the mixtures that f₃ confirms, the other groups that are not at
-    a leaf, and what the tree leaves in doubt."""
-    shares = fit.cluster_shares
-    residents = {leaf: [group.name for group in tree.groups if list(group.mix) == [leaf]] for leaf in tree.leaves}
+    """Three lists of sentences, for a fit with the shape of the clusters' tree.
+
+    They are the mixtures that f₃ confirms, the other groups that are not at a leaf, and what the tree leaves in doubt.
+    """
+    proportions = fit.cluster_ancestry
+    groups_at = {leaf: [group.name for group in tree.groups if list(group.mix) == [leaf]] for leaf in tree.leaves}
 
     def source(leaf: str) -> str:
-        names = residents[leaf]
-        return f"({' or '.join(_few(names))})" if len(names) > 1 else names[0] if names else leaf
+        names = groups_at[leaf]
+        return f"({' or '.join(_abridged(names))})" if len(names) > 1 else names[0] if names else leaf
 
     mixtures, others, unconfirmed = list[str](), list[str](), dict[str, str]()
     for g, group in enumerate(tree.groups):
         if len(group.mix) == 1:
             continue
         mix, members = {source(leaf): share for leaf, share in group.mix.items()}, groups.member == g
-        unmixed = (shares[members] > 1 - thresholds.MIXED).mean(0)  # the share of the group that is of each cluster
+        unmixed = (proportions[members] > 1 - thresholds.MIXED).mean(0)  # the fraction of the group in each cluster
         if unmixed.sum() > thresholds.MOSTLY and (unmixed > thresholds.MIXED).sum() > 1:
             others.append(f"{group.name} pools individuals of different clusters.")
         elif fit.admixed is not None and fit.admixed[members].mean() > thresholds.MOSTLY:
-            mixtures.append(f"{group.name} is {_recipe(mix)}.")
+            mixtures.append(f"{group.name} is {_mixture_phrase(mix)}.")
         else:
-            unconfirmed[group.name] = _recipe(mix)
+            unconfirmed[group.name] = _mixture_phrase(mix)
     names = list(unconfirmed)
     others += [f"{name} loads like {unconfirmed[name]}, which f₃ does not confirm." for name in names[:MAX_LISTED]]
     if rest := names[MAX_LISTED:]:
-        others.append(f"Mixed loadings are also unconfirmed in {joined(_few(rest))}.")
+        others.append(f"Mixed loadings are also unconfirmed in {joined(_abridged(rest))}.")
 
-    means = np.array([shares[groups.member == g].mean(0) for g in range(len(groups.names))])
+    means = np.array([proportions[groups.member == g].mean(0) for g in range(len(groups.names))])
     doubts = [
         f"No group is wholly of {leaf_name(cluster)}; {groups.names[column.argmax()]} has the largest share of it."
         for cluster, column in enumerate(means.T)
-        if not residents[leaf_name(cluster)]
+        if not groups_at[leaf_name(cluster)]
     ]
     if fit.held:
         doubts.append(
@@ -186,10 +192,10 @@ def _fitted_mixtures(groups: Groups) -> list[str]:
     for g, target in enumerate(groups.fitted) if len(groups.names) > 2 else ():
         others = [other for other in range(len(groups.names)) if other != g]
         sources = groups.fitted[others]
-        shares, nearest = simplex_weights(sources, target), np.linalg.norm(sources - target, axis=1).min()
+        proportions, nearest = simplex_weights(sources, target), np.linalg.norm(sources - target, axis=1).min()
         is_distinct = not any(groups.within_noise(g, other) for other in others)
-        if is_distinct and np.linalg.norm(shares @ sources - target) < BETWEEN * nearest:
-            recipe = _recipe(by_name((groups.names[other] for other in others), shares))
+        if is_distinct and np.linalg.norm(proportions @ sources - target) < BETWEEN * nearest:
+            recipe = _mixture_phrase(by_name((groups.names[other] for other in others), proportions))
             mixed[f"The fitted values of {groups.names[g]} are close to {recipe}."] = nearest
     return sorted(mixed, key=lambda sentence: -mixed[sentence])[:MAX_LISTED]
 
@@ -200,17 +206,18 @@ def _carriers(fit: DriftFit, groups: Groups) -> list[str]:
     strongest = np.argsort(-apart * np.sqrt(fit.prior_variances))[:MAX_LISTED]
     return [
         f"Factor {k + 1} is carried mainly by "
-        f"{joined(_few(compress(groups.names, groups.loadings[:, k] > 0.6 * groups.loadings[:, k].max())))}."
+        f"{joined(_abridged(compress(groups.names, groups.loadings[:, k] > 0.6 * groups.loadings[:, k].max())))}."
         for k in sorted(strongest)
         if apart[k] > 0.4
     ]
 
 
 def _correlations(fit: DriftFit, groups: Groups) -> list[str]:
-    read = ~fit.empty & ~groups.faint
-    if read.sum() < 2:
+    """A sentence on the most strongly correlated pair of factors."""
+    interpreted = ~fit.empty & ~groups.faint
+    if interpreted.sum() < 2:
         return []
-    correlation = np.triu(fit.correlation * np.outer(read, read), 1)
+    correlation = np.triu(fit.correlation * np.outer(interpreted, interpreted), 1)
     a, b = np.unravel_index(abs(correlation).argmax(), correlation.shape)
     if abs(correlation[a, b]) < ORTHOGONAL:
         return ["The factors are nearly uncorrelated" + (", as the penalty demands." if fit.penalty else ".")]
@@ -220,6 +227,7 @@ def _correlations(fit: DriftFit, groups: Groups) -> list[str]:
 
 
 def _shape(fit: DriftFit, tree: Scenario | None) -> str:
+    """A sentence that gives the tree, or says why there is none."""
     if fit.empty.all():
         return "No factor explains more than chance would: the data look like noise."
     if tree is None:
@@ -232,7 +240,7 @@ def _shape(fit: DriftFit, tree: Scenario | None) -> str:
     def nested(node: str) -> str:
         below = [nested(branch.name) for branch in tree.branches if branch.parent == node]
         here = [group.name for group in tree.groups if list(group.mix) == [node]]
-        return f"({', '.join(below)})" if len(below) > 1 else " = ".join(below or _few(here)) or node
+        return f"({', '.join(below)})" if len(below) > 1 else " = ".join(below or _abridged(here)) or node
 
     if fit.held:
         return f"The loadings are held on the clusters' tree, {nested(ROOT)}."
@@ -240,17 +248,21 @@ def _shape(fit: DriftFit, tree: Scenario | None) -> str:
 
 
 def _grouping(fit: DriftFit, groups: Groups, labels: Sequence[str] | None) -> list[str]:
+    """Sentences on how the groups were formed, or on labelled groups whose members differ widely."""
     if labels is None or set(groups.names) != set(map(str, labels)):
         sizes = joined(f"{size:,}" for size in np.bincount(groups.member))
         return [f"Groups were formed from the loadings; they hold {sizes} individuals."] * (len(groups.names) > 1)
     loadings = fit.loadings * (~fit.empty & ~groups.faint)
-    uneven = [name for g, name in enumerate(groups.names) if loadings[groups.member == g].std(0).max() > MIXED_UP]
+    uneven = [name for g, name in enumerate(groups.names) if loadings[groups.member == g].std(0).max() > MOST_SD]
     if not uneven:
         return []
-    return [f"Individuals differ widely within {joined(_few(uneven))}, so what is said here holds only on average."]
+    return [
+        f"Individuals differ widely within {joined(_abridged(uneven))}, so what is said here holds only on average."
+    ]
 
 
 def _limits(fit: DriftFit, groups: Groups) -> list[str]:
+    """Sentences on what the fit cannot show: faint, weak, empty and unidentified factors, and a lack of convergence."""
     sentences = []
     faint = np.flatnonzero(groups.faint) + 1
     if len(faint) == 1:

@@ -3,8 +3,8 @@
 The default `tolerance` is max(0.01, 10⁻⁸·NL). The noise variance has a floor of 10⁻⁶ of the data's variance, near which
 rounding can end a fit unconverged.
 
-A factor whose signal-to-noise ratio, τ s_k Σᵢ A_ik², is below √(N/L) is weak: it rests on the start. If the ratio is
-also below 3√(2/L), the factor is empty.
+A factor whose signal-to-noise ratio, τ s_k Σᵢ A_ik², is below √(N/L) is weak: it depends on the start. If the ratio
+is also below 3√(2/L), the factor is empty.
 """
 
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from whichk.core.data.genotypes import Genotypes
-from whichk.core.drift.ascent import Ascent, begin, distinct, with_open_directions
+from whichk.core.drift.ascent import Ascent, begin, distinct, ready_for_penalty
 from whichk.core.drift.cluster_start import ClusterStart, fit_from_clusters
 from whichk.core.drift.dense import Floats
 from whichk.core.drift.greedy_start import fit_greedily
@@ -41,24 +41,24 @@ class DriftFit:
 
     loadings: Floats = field(repr=False)  # N × K posterior means, in [0, 1]
     factors: NDArray[np.floating] = field(repr=False)  # L × K posterior means; float32 for genotypes
-    elbo: float  # less the penalty term, if there is one
+    elbo: float  # the evidence lower bound, minus the penalty term if there is one
     trace: Floats = field(repr=False)  # the objective after each iteration, through all stages
     penalties: tuple[float, ...]  # each stage's λ
     stage_starts: tuple[int, ...]  # where each stage begins in `trace`
     prior_variances: Floats  # K
     noise_variance: float
-    covariance: Floats = field(repr=False)  # K × K, of `factors` over the features
+    covariance: Floats = field(repr=False)  # K × K: the covariance of the columns of `factors`
     empty: NDArray[np.bool_] = field(repr=False)  # K flags: factors whose variance cannot be told from 0
     converged: bool  # whether the last stage stopped because it had ceased to gain
-    tolerance: float  # the gain per iteration below which it has
+    tolerance: float  # the gain per iteration below which a stage has converged
     start: str  # one of STARTS, "clusters", "loadings" or "fit"
     true_correlation: Floats | None = field(repr=False)  # K × true factors, where those are known
-    # K × clusters: those below each factor's branch, if the fit has the shape of a tree of clusters.
+    # K × clusters: the clusters below each factor's branch, if the fit has the shape of a tree of clusters.
     clades: NDArray[np.bool_] | None = field(default=None, repr=False)
     held: bool = False  # whether the loadings were held on that tree, since a free fit left it
     fits_tree: bool = True  # whether that tree fits the distances between the clusters
-    admixed: NDArray[np.bool_] | None = field(default=None, repr=False)  # N flags: in a mixture that f₃ confirms
-    set_aside: tuple[int, int] = (0, 0)  # how many individuals and loci were only placed on the finished fit
+    admixed: NDArray[np.bool_] | None = field(default=None, repr=False)  # N flags: whose admixture f₃ confirms
+    set_aside: tuple[int, int] = (0, 0)  # the numbers of individuals and loci left out of the fit, and placed later
 
     @property
     def penalty(self) -> float:
@@ -71,7 +71,7 @@ class DriftFit:
         return self.loadings * np.sqrt(self.prior_variances)
 
     @property
-    def cluster_shares(self) -> Floats:
+    def cluster_ancestry(self) -> Floats:
         """N × clusters, for a fit with `clades`: the loadings on the leaves' own branches, scaled to sum to 1."""
         assert self.clades is not None
         on_leaves = self.loadings @ (self.clades & (self.clades.sum(1, keepdims=True) == 1)) + 1e-12
@@ -89,7 +89,7 @@ class DriftFit:
 
     @property
     def correlation(self) -> Floats:
-        """K × K, of `factors` over the features; 0 for an empty factor."""
+        """K × K: the correlation of the columns of `factors`. It is 0 for an empty factor."""
         lengths = np.sqrt(self.covariance.diagonal()) * ~self.empty
         return _scaled(self.covariance, lengths, lengths)
 
@@ -133,7 +133,7 @@ def fit_drift(
         else:
             ascent = _given_start(data, start)
         is_searched = name in ("tree", "greedy")
-        # Taken before any penalty, so that a factor keeps its place as λ changes.
+        # The order is fixed before any penalty, so that a factor keeps its place as λ changes.
         order = steady_order(ascent.state.loadings) if is_searched else list(range(len(ascent.state.loadings)))
         has_climbed = is_searched or name == "clusters"  # these starts end with an unpenalised climb
         traces = []
@@ -141,7 +141,7 @@ def fit_drift(
         for stage, strength in enumerate(penalties):
             progress("Fitting drift", stage / len(penalties))
             if strength and unpenalised:
-                ascent = with_open_directions(ascent)
+                ascent = ready_for_penalty(ascent)
             unpenalised = not strength
             if stage or strength or not has_climbed:
                 ascent.climb(strength, tolerance, max_iter)
@@ -196,6 +196,7 @@ def _checked_penalties(penalty: float | Sequence[float]) -> tuple[float, ...]:
 
 
 def _given_start(data: DriftData, start: str | DriftFit | ArrayLike) -> Ascent:
+    """An ascent that begins from the truth, from an earlier fit, or from N × K loadings."""
     if isinstance(start, str):
         if data.true_loadings is None:
             raise InputError("The truth is known only for simulated data; start from tree or greedy instead.")
@@ -223,11 +224,12 @@ def _given_start(data: DriftData, start: str | DriftFit | ArrayLike) -> Ascent:
 
 
 def _correlation(a: NDArray[np.floating], b: Floats) -> Floats:
-    """Between the columns of L × K and of L × J; 0 where one is constant."""
+    """K × J correlations between the columns of `a` (L × K) and of `b` (L × J). They are 0 for a constant column."""
     a, b = a - a.mean(0), b - b.mean(0)
     return _scaled(a.T @ b, np.linalg.norm(a, axis=0), np.linalg.norm(b, axis=0))
 
 
 def _scaled(products: Floats, rows: Floats, columns: Floats) -> Floats:
+    """`products` divided by the lengths of its `rows` and `columns`, or 0 where a length is 0."""
     lengths = np.outer(rows, columns)
     return np.divide(products, lengths, out=np.zeros(lengths.shape), where=lengths > 0)

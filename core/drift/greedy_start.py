@@ -1,13 +1,13 @@
-"""The greedy start: the column means as the root, then one factor at a time from what is left."""
+"""The greedy start: the column means as the root, then one factor at a time, each fitted to the residual."""
 
 import numpy as np
 
-from whichk.core.drift.ascent import Ascent, begin, settle
+from whichk.core.drift.ascent import Ascent, begin, fit_and_prune
 from whichk.core.drift.dense import Floats
 from whichk.core.drift.kernels import State
 from whichk.core.drift.prepared import DriftData
 
-ALTERNATIONS = 30
+ALTERNATIONS = 30  # the most iterations of alternating least squares for a new factor's loadings
 
 
 def fit_greedily(data: DriftData, max_factors: int, tolerance: float, max_iter: int) -> Ascent:
@@ -21,27 +21,33 @@ def fit_greedily(data: DriftData, max_factors: int, tolerance: float, max_iter: 
         if larger.trace[-1] <= fit.trace[-1] + 1:
             break
         fit = larger
-    # An early factor was shrunk by noise that later ones explained, and the climb is too slow to change a
-    # scale. So put each factor's top cluster back on the prior's point mass at 1.
+    # An early factor was shrunk by noise that later factors explained, and coordinate ascent is too slow to change a
+    # factor's scale. So rescale each factor until its highest loadings lie on the prior's point mass at 1.
     loadings = fit.state.loadings
     se = np.sqrt(fit.state.noise / (fit.state.variances * data.n_features))
     top = loadings >= np.maximum(loadings.max(1) - 6 * se, loadings.max(1) / 2)[:, None]
-    return settle(data, np.minimum(loadings / loadings.mean(1, where=top, keepdims=True), 1), tolerance, max_iter)
+    return fit_and_prune(
+        data, np.minimum(loadings / loadings.mean(1, where=top, keepdims=True), 1), tolerance, max_iter
+    )
 
 
 def _on_residual(fit: Ascent, rows: Floats) -> Floats:
     """rows × RRᵀ, for the residual R = Y − loadings × factorsᵀ."""
     state = fit.state
-    pulled = fit.data.pull(rows) - rows @ state.loadings.T @ state.products
-    return pulled - pulled @ state.coefficients.T @ state.loadings
+    gram_products = fit.data.times_gram(rows) - rows @ state.loadings.T @ state.products
+    return gram_products - gram_products @ state.coefficients.T @ state.loadings
 
 
 def _clipped_least_squares(fit: Ascent) -> Floats | None:
-    """N loadings of at most 1: the better of the alternating fits from the leading axis's two ends."""
+    """N loadings from 0 to 1 for a new factor, or None if the residual has nothing to explain.
+
+    Non-negative alternating least squares is run from both signs of the residual's leading axis, and the better is
+    kept.
+    """
     values, vectors = fit.data.axes
-    left = vectors.T - vectors.T @ fit.state.coefficients.T @ fit.state.loadings
-    axis = left[(values * (left**2).sum(1)).argmax()]
-    # The first individuals' end goes first, whatever the eigenvector's sign, and wins a tie.
+    residual_axes = vectors.T - vectors.T @ fit.state.coefficients.T @ fit.state.loadings
+    axis = residual_axes[(values * (residual_axes**2).sum(1)).argmax()]
+    # Fix the eigenvector's arbitrary sign: the end with the first individuals comes first, and wins a tie.
     axis = axis * np.copysign(1, axis @ np.linspace(1, 0, len(axis)) ** 2)
     ends, image = np.zeros((2, len(axis))), np.array([axis, -axis])
     for _ in range(ALTERNATIONS):

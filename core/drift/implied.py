@@ -10,12 +10,14 @@ from whichk.core.drift.groups import ROOT, group_loadings
 from whichk.core.drift.mixing import CLOSE, EXACT, by_name, fitted_mixture, simplex_weights
 from whichk.core.simulation.scenario import Branch, Group, Scenario
 
-LOOSE = 0.25  # how near they must be, where ancestors do not help but the fitted values bear the mixture out
+# How near a group's loadings must be to a mixture of sampled groups, where its fitted values are that mixture and
+# unsampled ancestors fit no better.
+LOOSE = 0.25
 
 
-def percents(shares: Iterable[float]) -> list[int]:
+def percents(proportions: Iterable[float]) -> list[int]:
     """Whole percentages that sum to 100."""
-    return np.diff(np.round(100 * np.cumsum([0, *shares])).astype(int)).tolist()
+    return np.diff(np.round(100 * np.cumsum([0, *proportions])).astype(int)).tolist()
 
 
 def implied_tree(fit: DriftFit, labels: Sequence[str] | None = None) -> Scenario | None:
@@ -29,14 +31,20 @@ def implied_tree(fit: DriftFit, labels: Sequence[str] | None = None) -> Scenario
         return tree_of_clusters(fit, groups)
     used = (groups.loadings.max(0) > CLOSE) & ~groups.faint
     loadings, variances = groups.loadings[:, used], fit.prior_variances[used]
-    # Loadings trade their scale against their factor's. One on which all groups load alike is part of the root.
+    # Scaling loadings up and their factor down changes no fitted value. A factor on which all groups load alike is part
+    # of the root.
     shared, tops = np.ptp(loadings, axis=0) < CLOSE, loadings.max(0)
     scales = np.where(shared | (tops > 0.5), tops, 1)
     loadings, variances = np.where(shared, 1, loadings / scales), variances * scales**2
 
-    # Of the groups with the same pattern of 0s and 1s, the cleanest marks a node of the tree.
-    patterns, blur = loadings > 0.5, abs(loadings - loadings.round()).max(1, initial=0).round(2)
-    cleanest = {patterns[g].tobytes(): int(g) for g in np.argsort(blur, kind="stable")[::-1] if blur[g] < CLOSE}
+    # Of the groups with the same pattern of 0s and 1s, the one nearest to that pattern is an anchor: it marks a node of
+    # the tree.
+    patterns, distance_from_binary = loadings > 0.5, abs(loadings - loadings.round()).max(1, initial=0).round(2)
+    cleanest = {
+        patterns[g].tobytes(): int(g)
+        for g in np.argsort(distance_from_binary, kind="stable")[::-1]
+        if distance_from_binary[g] < CLOSE
+    }
     anchors = sorted(cleanest.values())
     carriers = [frozenset(g for g in anchors if column[g]) for column in patterns.T]
     if not anchors or not all(carriers):
@@ -57,30 +65,37 @@ def implied_tree(fit: DriftFit, labels: Sequence[str] | None = None) -> Scenario
         drift = sum(float(variance) for variance, each in zip(variances, carriers, strict=True) if each == clade)
         branches.append(Branch(names[clade], parent, drift))
 
-    homes = [next(names[clade] for clade in reversed(clades) if g in clade) for g in anchors]
+    anchor_nodes = [next(names[clade] for clade in reversed(clades) if g in clade) for g in anchors]
     paths = np.array([[clade <= each for each in carriers] for clade in clades], float)
-    for g, home in zip(anchors, homes, strict=True):
-        paths[list(names.values()).index(home)] = loadings[g]
+    for g, anchor_node in zip(anchors, anchor_nodes, strict=True):
+        paths[list(names.values()).index(anchor_node)] = loadings[g]
 
     def mixture(g: int) -> dict[str, float] | None:
-        """A mixture of sampled groups is the simpler reading, so unsampled ancestors come second."""
+        """Group g's sources and their proportions, or None. Sampled groups are tried before unsampled ancestors."""
         gaps = abs(loadings[anchors] - loadings[g]).max(1, initial=0)
         if gaps.min() < CLOSE and groups.within_noise(g, anchors[gaps.argmin()]):
-            return {homes[gaps.argmin()]: 1.0}
-        shares = fitted_mixture(groups.fitted[anchors], groups.fitted[g])
-        miss = np.inf if shares is None else abs(shares @ loadings[anchors] - loadings[g]).max(initial=0)
+            return {anchor_nodes[gaps.argmin()]: 1.0}
+        proportions = fitted_mixture(groups.fitted[anchors], groups.fitted[g])
+        miss = np.inf if proportions is None else abs(proportions @ loadings[anchors] - loadings[g]).max(initial=0)
         if miss >= EXACT:
-            wider = simplex_weights(paths * np.sqrt(variances), loadings[g] * np.sqrt(variances))
-            wider_miss = abs(wider @ paths - loadings[g]).max(initial=0)
-            ancestral = any(wider[[name not in homes for name in names.values()]])
-            # Factors that are not read can keep the fitted values from being any mixture, though the loadings are one.
-            if wider_miss < min(miss, CLOSE) and (ancestral or (shares is None and wider_miss < EXACT)):
-                return dict(sorted(by_name(names.values(), wider).items(), key=lambda item: item[0] not in homes))
-        return by_name(homes, shares) if shares is not None and miss < LOOSE else None
+            with_ancestors = simplex_weights(paths * np.sqrt(variances), loadings[g] * np.sqrt(variances))
+            miss_with_ancestors = abs(with_ancestors @ paths - loadings[g]).max(initial=0)
+            ancestral = any(with_ancestors[[name not in anchor_nodes for name in names.values()]])
+            # Factors that are not branches can keep the fitted values from being a mixture, though the loadings are
+            # one.
+            if miss_with_ancestors < min(miss, CLOSE) and (
+                ancestral or (proportions is None and miss_with_ancestors < EXACT)
+            ):
+                return dict(
+                    sorted(
+                        by_name(names.values(), with_ancestors).items(), key=lambda item: item[0] not in anchor_nodes
+                    )
+                )
+        return by_name(anchor_nodes, proportions) if proportions is not None and miss < LOOSE else None
 
     placed = []
     for g, size in enumerate(np.bincount(groups.member)):
-        mix = {homes[anchors.index(g)]: 1.0} if g in anchors else mixture(g)
+        mix = {anchor_nodes[anchors.index(g)]: 1.0} if g in anchors else mixture(g)
         if mix is None:
             return None
         placed.append(Group(groups.names[g], mix, float(size)))

@@ -1,4 +1,4 @@
-"""A drift fit of the individuals and loci that the checks keep, extended to the rest."""
+"""Fit drift without the individuals and loci that the checks set aside, and then place them on that fit."""
 
 from dataclasses import replace
 from typing import Any
@@ -25,17 +25,17 @@ def fit_kept_part(
     axes: Spectrum | None = None,
     **options: Any,
 ) -> DriftFit:
-    """`fit_drift` with `options`, on the flagged `rows` and `loci`. `axes` is the spectrum of `data`, if at hand.
+    """`fit_drift` with `options`, on the flagged `rows` and `loci`. `axes` holds the principal components of `data`.
 
-    The other individuals are then placed: by their shares if the fit has kept a tree of clusters, and otherwise on the
-    factors. The other loci are fitted to the loadings. So the result has a row for everybody and for every locus, but
-    its variances, covariance and ELBO are the part's alone.
+    The other individuals are then placed: by their ancestry proportions if the fit has kept a tree of clusters, and
+    otherwise on the factors. The other loci are fitted to the loadings. So the result has a row for everybody and for
+    every locus, but its variances, covariance and ELBO come from the flagged part alone.
     """
     if rows.all() and loci.all():
         return fit_drift(prepare_drift(data, axes=axes), start=start, **options)
     with working():
         part = data.take(samples=None if rows.all() else rows, loci=None if loci.all() else loci)
-        of_part = start if isinstance(start, str) else replace(start, shares=start.shares[rows])
+        of_part = start if isinstance(start, str) else replace(start, ancestry=start.ancestry[rows])
         components = (axes or spectrum(data)).vectors[rows] if is_large(part) else None
         fit = fit_drift(prepare_drift(part, components=components), start=of_part, **options)
         del part

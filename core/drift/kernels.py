@@ -23,7 +23,7 @@ from whichk.core.drift.dense import Floats, add, all_dots, clear, dot, invert
 from whichk.core.drift.normal_means import normal_means
 from whichk.core.runtime.jit import kernel
 
-SCAN_EVERY = 8  # iterations between looks at the components that have no weight
+SCAN_EVERY = 8  # iterations between tests of the loading prior's components that have no weight
 EMPTY = 1e-6  # the least prior variance, in units of noise / L; it keeps standard errors finite
 
 
@@ -31,8 +31,8 @@ class State(NamedTuple):
     """All that an iteration changes, with one row per factor."""
 
     loadings: Floats  # K × N posterior means
-    doubt: Floats  # K: the loadings' posterior variances, summed over individuals
-    weights: Floats  # K × COMPONENTS: each loading prior
+    loading_variance: Floats  # K: the loadings' posterior variances, summed over individuals
+    weights: Floats  # K × COMPONENTS: the mixture weights of each factor's prior on its loadings
     divergence: Floats  # K: the KL divergence of the loadings' posterior from that prior
     held: NDArray[np.bool_]  # K: loadings that stay as they are
     coefficients: Floats  # K × M: the factors' posterior means, on the basis
@@ -95,12 +95,12 @@ def fit_variances(
                     gain += mixing[k, j] * dot(signal[j], row)
                 gain -= math.log(variances[k])
                 continue
-            # What the other factors leave to this one. Written so that an empty factor loses no digits.
+            # The information on this factor that the others leave. In this form an empty factor loses no precision.
             information = dot(sigma[k], precision[k]) / sigma[k, k]
             square = 0.0
             for j in range(len(row)):
                 square += row[j] * dot(signal[j], row) / sigma[k, k] ** 2
-            # Loadings that have all but vanished would otherwise be made up for by an endless variance.
+            # Without the second test, loadings near 0 would be compensated by an unbounded variance.
             supported = square > information and information * floor > 1e-18
             best = (square - information) / information**2 if supported else 0.0
             least = floor if floor < variances[k] else variances[k]
@@ -111,20 +111,22 @@ def fit_variances(
 
 
 @kernel
-def _pull(matrix: Floats, is_gram: bool, rows: Floats, pulled: Floats) -> None:
-    """pulled[:, :N] = rows × YYᵀ, where `matrix` is YYᵀ or else Yᵀ."""
+def _times_gram(matrix: Floats, is_gram: bool, rows: Floats, gram_products: Floats) -> None:
+    """gram_products[:, :N] = rows × YYᵀ, where `matrix` is YYᵀ or else Yᵀ."""
     if is_gram:
-        all_dots(rows, matrix, pulled, np.intp(0))
+        all_dots(rows, matrix, gram_products, np.intp(0))
         return
     for k in range(len(rows)):
-        clear(pulled[k])
+        clear(gram_products[k])
     for i in range(len(matrix)):
         for k in range(len(rows)):
-            add(pulled[k], dot(matrix[i], rows[k]), matrix[i])
+            add(gram_products[k], dot(matrix[i], rows[k]), matrix[i])
 
 
 @kernel
-def _update_factor(state: State, k: int, precision: Floats, mixing: Floats, pulled: Floats, penalty: float) -> None:
+def _update_factor(
+    state: State, k: int, precision: Floats, mixing: Floats, gram_products: Floats, penalty: float
+) -> None:
     """The best factor k given the others, with independent posteriors and the orthogonality penalty."""
     coefficients, products, count = state.coefficients, state.products, len(precision)
     variance = 1 / (precision[k, k] + 1 / state.variances[k])
@@ -134,7 +136,7 @@ def _update_factor(state: State, k: int, precision: Floats, mixing: Floats, pull
     add(coefficients[k], variance / state.noise[0], state.loadings[k])
     system, overlap = np.empty((count, count)), np.empty(count)
     for j in range(count):
-        add(products[k], variance / state.noise[0] * mixing[k, j], pulled[j])
+        add(products[k], variance / state.noise[0] * mixing[k, j], gram_products[j])
         if j != k:
             add(coefficients[k], -variance * precision[k, j], coefficients[j])
             add(products[k], -variance * precision[k, j], products[j])
@@ -147,9 +149,9 @@ def _update_factor(state: State, k: int, precision: Floats, mixing: Floats, pull
         invert(system)
         for j in range(count):
             if j != k:
-                share = dot(system[j], overlap)
-                add(coefficients[k], -share, coefficients[j])
-                add(products[k], -share, products[j])
+                weight = dot(system[j], overlap)
+                add(coefficients[k], -weight, coefficients[j])
+                add(products[k], -weight, products[j])
 
 
 @kernel
@@ -158,7 +160,7 @@ def ascend(
     matrix: Floats,
     is_gram: bool,
     given: Floats,
-    pulled: Floats,
+    gram_products: Floats,
     table: Floats,
     total: float,
     n_features: int,
@@ -172,10 +174,10 @@ def ascend(
 ) -> tuple[int, bool]:
     """Run iterations `start` to `stop`, writing the objective to `trace`. Returns (done so far, converged).
 
-    `matrix` is YYᵀ or Yᵀ; if it has no rows, the caller has put the orthogonalised loadings × YYᵀ in
-    `pulled` (K × M). `given` holds the given factors' inner products with the basis, and `total` is Y's sum
-    of squares. With a `penalty`, even of 0, the factors are updated in turn, but for the first `frozen`. With None they
-    are updated together, by a kernel of its own that is quicker to compile.
+    `matrix` is YYᵀ or Yᵀ; if it has no rows, the caller has put the orthogonalised loadings × YYᵀ in `gram_products`
+    (K × M). `given` holds the given factors' inner products with the basis, and `total` is Y's sum of squares. With a
+    `penalty`, even of 0, the factors after the first `frozen` are updated one at a time. With None all are updated
+    together, and numba compiles a separate, smaller kernel.
     """
     loadings, variances, sigma = state.loadings, state.variances, state.sigma
     count, n = loadings.shape
@@ -187,16 +189,16 @@ def ascend(
         tau = 1 / state.noise[0]
         orthogonalise(loadings, mixing, rows)
         if len(matrix):
-            # The frozen rows, and a held root's, are as they were.
-            same = 0 if step == start else frozen if frozen else int(state.held[0])
-            _pull(matrix, is_gram, rows[same:], pulled[same:])
+            # The products of frozen rows, and of a held root, have not changed since the last iteration.
+            unchanged = 0 if step == start else frozen if frozen else int(state.held[0])
+            _times_gram(matrix, is_gram, rows[unchanged:], gram_products[unchanged:])
         for k in range(count):
             for j in range(len(given)):
-                pulled[k, n + j] = dot(rows[k], given[j])
+                gram_products[k, n + j] = dot(rows[k], given[j])
             for j in range(k + 1):
                 precision[k, j] = precision[j, k] = tau * dot(loadings[k], loadings[j])
-                moments[k, j] = moments[j, k] = tau * tau * dot(rows[k], pulled[j]) / n_features
-            precision[k, k] += tau * state.doubt[k]
+                moments[k, j] = moments[j, k] = tau * tau * dot(rows[k], gram_products[j]) / n_features
+            precision[k, k] += tau * state.loading_variance[k]
 
         if penalty is not None:
             log_det = 0.0
@@ -205,7 +207,7 @@ def ascend(
                 clear(sigma[k])
                 sigma[k, k] = variance
                 if k >= frozen:
-                    _update_factor(state, k, precision, mixing, pulled, penalty)
+                    _update_factor(state, k, precision, mixing, gram_products, penalty)
                 log_det += math.log(sigma[k, k])
         else:
             floor = EMPTY / tau / n_features
@@ -214,11 +216,11 @@ def ascend(
                 clear(state.coefficients[k])
                 clear(state.products[k])
                 for j in range(count):
-                    share = 0.0
+                    weight = 0.0
                     for i in range(count):
-                        share += tau * sigma[k, i] * mixing[i, j]
-                    add(state.coefficients[k], share, rows[j])
-                    add(state.products[k], share, pulled[j])
+                        weight += tau * sigma[k, i] * mixing[i, j]
+                    add(state.coefficients[k], weight, rows[j])
+                    add(state.products[k], weight, gram_products[j])
 
         objective = n_features * log_det / 2
         for k in range(count):
@@ -239,14 +241,14 @@ def ascend(
                     if j != k:
                         add(x, -moments[k, j] / moments[k, k], loadings[j])
                 se = 1 / math.sqrt(tau * moments[k, k])
-                state.doubt[k], state.divergence[k] = normal_means(x, se, state.weights[k], scan, table)
+                state.loading_variance[k], state.divergence[k] = normal_means(x, se, state.weights[k], scan, table)
                 for i in range(n):
                     loadings[k, i] = x[i]
 
         residual = total
         for k in range(count):
             objective -= state.divergence[k]
-            residual += state.doubt[k] * moments[k, k] - 2 * dot(loadings[k], state.products[k])
+            residual += state.loading_variance[k] * moments[k, k] - 2 * dot(loadings[k], state.products[k])
             for j in range(k + 1):
                 residual += (2 if j < k else 1) * moments[k, j] * dot(loadings[k], loadings[j])
         size = n * n_features

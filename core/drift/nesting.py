@@ -1,14 +1,14 @@
-"""Which factor lies within which, judged by the individuals that load on them."""
+"""Order the factors as a tree: one factor is nested in another if its individuals also load on the other."""
 
 import numpy as np
 
 from whichk.core.drift.dense import Floats
 
-WITHIN = 0.8  # the share of a factor's loading that its parent must cover
+WITHIN = 0.8  # the fraction of a factor's summed loadings that its parent must cover
 
 
 def parents(loadings: Floats) -> list[int | None]:
-    """For each of K × N loadings, the smallest larger one that covers it."""
+    """For each row of K × N loadings, the index of the smallest larger row that covers it, or None."""
     mass = loadings.sum(1)
     by_size = [int(k) for k in np.argsort(-mass, kind="stable")]
     parent_of: list[int | None] = [None] * len(mass)
@@ -19,7 +19,7 @@ def parents(loadings: Floats) -> list[int | None]:
 
 
 def steady_order(loadings: Floats) -> list[int]:
-    """The rows of K × N loadings from the root down, level by level, each from left to right."""
+    """An order of the rows of K × N loadings: from the root down, and within a level by the individuals' order."""
     parent = parents(loadings)
     middle = loadings**2 @ np.arange(loadings.shape[1]) / np.maximum((loadings**2).sum(1), 1e-300)
 

@@ -1,4 +1,4 @@
-"""Empirical Bayes for one factor's loadings: a prior on [0, 1] is fitted, and gives their posterior means."""
+"""The empirical Bayes normal-means problem: fit a prior on [0, 1] to a factor's loadings, and give posterior means."""
 
 import math
 
@@ -83,34 +83,35 @@ def _likelihoods(x: Floats, se: float, weights: Floats, scan: bool, table: Float
 
 
 @kernel
-def _mix(likelihood: Floats, weights: Floats, evidence: Floats) -> None:
-    clear(evidence)
+def _mix(likelihood: Floats, weights: Floats, marginal: Floats) -> None:
+    clear(marginal)
     for c in range(COMPONENTS):
         if weights[c] > 0:
-            add(evidence, weights[c], likelihood[c])
+            add(marginal, weights[c], likelihood[c])
 
 
 @kernel
-def _slope(to: Floats, away: Floats, evidence: Floats) -> tuple[float, float]:
+def _slope(to: Floats, away: Floats, marginal: Floats) -> tuple[float, float]:
     """The log-likelihood's slope and negative curvature, as weight moves from one density to another."""
-    slope, bend = 0.0, 1e-300
-    for i in range(len(evidence)):
-        u = (to[i] - away[i]) / evidence[i]
+    slope, curvature = 0.0, 1e-300
+    for i in range(len(marginal)):
+        u = (to[i] - away[i]) / marginal[i]
         slope += u
-        bend += u * u
-    return slope, bend
+        curvature += u * u
+    return slope, curvature
 
 
 @kernel
-def _fit_weights(likelihood: Floats, weights: Floats, scan: bool, evidence: Floats, inverse: Floats) -> None:
-    """Raise the mixture's likelihood: an EM step, a step to the best component, trades between neighbours.
+def _fit_weights(likelihood: Floats, weights: Floats, scan: bool, marginal: Floats, inverse: Floats) -> None:
+    """Raise the mixture's likelihood by an EM step, a step toward the best component, and moves between neighbours.
 
-    Each Newton step is damped by a bound on the logarithm's curvature, so none can overshoot.
+    `marginal` (N) is each estimate's likelihood under the mixture, and is kept up to date. Each Newton step is damped
+    by a bound on the logarithm's curvature, so none can overshoot.
     """
-    n = len(evidence)
+    n = len(marginal)
     for sweep in range(200):
         for i in range(n):
-            inverse[i] = 1 / evidence[i]
+            inverse[i] = 1 / marginal[i]
         best, steepest = 0, 0.0
         for c in range(COMPONENTS):
             if scan or weights[c] > 0:
@@ -118,54 +119,54 @@ def _fit_weights(likelihood: Floats, weights: Floats, scan: bool, evidence: Floa
                 weights[c] = weights[c] * gradient if weights[c] * gradient > 1e-12 else 0.0
                 if gradient > steepest:
                     best, steepest = c, gradient
-        _mix(likelihood, weights, evidence)
+        _mix(likelihood, weights, marginal)
         if steepest < 1.0001 or (steepest < 4 and sweep >= (10 if scan else 1)):
             return
-        slope, bend = _slope(likelihood[best], evidence, evidence)
+        slope, curvature = _slope(likelihood[best], marginal, marginal)
         if slope > 0:
-            # Newton crawls where some individual has almost no likelihood; one individual's share is safe.
-            step = 1 / (n + 1) if slope > 3 * n else slope / (bend + slope)
+            # Newton's step is tiny where an individual has almost no likelihood. A step of 1/(N + 1) is then safe.
+            step = 1 / (n + 1) if slope > 3 * n else slope / (curvature + slope)
             for c in range(COMPONENTS):
                 weights[c] *= 1 - step
             weights[best] += step
-            _mix(likelihood, weights, evidence)
+            _mix(likelihood, weights, marginal)
         a = -1
         for b in range(COMPONENTS):
             if weights[b] > 0:
                 if a >= 0:
-                    slope, bend = _slope(likelihood[b], likelihood[a], evidence)
-                    step = slope / (bend + 1.01 * abs(slope) * math.sqrt(bend))
+                    slope, curvature = _slope(likelihood[b], likelihood[a], marginal)
+                    step = slope / (curvature + 1.01 * abs(slope) * math.sqrt(curvature))
                     step = weights[a] if step > weights[a] else -weights[b] if step < -weights[b] else step
                     weights[a] -= step
                     weights[b] += step
                     for i in range(n):
-                        evidence[i] += step * (likelihood[b, i] - likelihood[a, i])
+                        marginal[i] += step * (likelihood[b, i] - likelihood[a, i])
                 if weights[b] > 0:
                     a = b
-    _mix(likelihood, weights, evidence)
+    _mix(likelihood, weights, marginal)
 
 
 @kernel
 def normal_means(x: Floats, se: float, weights: Floats, scan: bool, table: Floats) -> tuple[float, float]:
     """Refit the prior `weights` to N estimates `x`, and replace those by their posterior means.
 
-    Returns the summed posterior variance and the KL divergence. Unless `scan` is set or the old prior
-    misses an estimate, components without weight stay so. `table` is 4 × COMPONENTS × N of scratch.
+    Returns the summed posterior variance and the KL divergence. Components without weight are tried again only if
+    `scan` is set, or if the old prior gives an estimate almost no likelihood. `table` (4 × COMPONENTS × N) is scratch.
     """
     likelihood, curve = table[0], table[1]
-    evidence, first, second = table[3, 0], table[3, 1], table[3, 2]
+    marginal, first, second = table[3, 0], table[3, 1], table[3, 2]
     while True:
         _likelihoods(x, se, weights, scan, table)
-        _mix(likelihood, weights, evidence)
+        _mix(likelihood, weights, marginal)
         missed = 0
         for i in range(len(x)):
-            missed += evidence[i] < 1e-7
+            missed += marginal[i] < 1e-7
         if scan or not missed:
             break
         scan = not scan
-    _fit_weights(likelihood, weights, scan, evidence, first)
+    _fit_weights(likelihood, weights, scan, marginal, first)
 
-    # The first two moments of z = (loading − x) / se, times the evidence.
+    # The first two moments of z = (loading − x) / se, times the marginal likelihood.
     clear(first)
     clear(second)
     for c in range(COMPONENTS):
@@ -183,15 +184,15 @@ def normal_means(x: Floats, se: float, weights: Floats, scan: bool, table: Float
                     first[i] += density * se * (curve[end, i] - curve[c, i])
                     ends = (outer - x[i]) * curve[end, i] - (edge - x[i]) * curve[c, i]
                     second[i] += weight * likelihood[c, i] + density * ends
-    doubt, divergence, product = 0.0, 0.0, 1.0
+    variance, divergence, product = 0.0, 0.0, 1.0
     for i in range(len(x)):
-        shift, square = first[i] / evidence[i], second[i] / evidence[i]
+        shift, square = first[i] / marginal[i], second[i] / marginal[i]
         outside = (x[i] - 1 if x[i] > 1 else x[i] if x[i] < 0 else 0.0) / se
         divergence += (outside * outside - square) / 2
-        product *= evidence[i]
+        product *= marginal[i]
         if product < 1e-150:  # one logarithm serves many individuals
             divergence, product = divergence - math.log(product), 1.0
         mean = x[i] + se * shift
         x[i] = 0.0 if mean < 1e-50 else 1.0 if mean > 1 else mean  # subnormal numbers are slow
-        doubt += se * se * (square - shift * shift)
-    return (doubt if doubt > 0 else 0.0), divergence - math.log(product)
+        variance += se * se * (square - shift * shift)
+    return (variance if variance > 0 else 0.0), divergence - math.log(product)

@@ -1,4 +1,4 @@
-"""Products with the data Y, which is never held whole."""
+"""Matrix products with the data Y (N × L), which is never held in memory as a whole."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class Operator:
     scale: float
     residual: Callable[[slice], NDArray[np.floating]]  # N × the given features
     blocks: tuple[slice, ...]
-    dtype: type[np.floating] = np.float64  # of the residual, and so of all that has a number for every feature
+    dtype: type[np.floating] = np.float64  # of the residual, and of every result with L columns
 
     @classmethod
     def from_array(cls, loadings: Floats, factors: Floats, scale: float, residual: NDArray[np.number]) -> "Operator":
@@ -33,21 +33,21 @@ class Operator:
 
         return cls(loadings, factors, scale, block, column_blocks(*residual.shape))
 
-    def _runs(self) -> list[tuple[slice, ...]]:
+    def _block_groups(self) -> list[tuple[slice, ...]]:
         length = -(-len(self.blocks) // PARTIAL_SUMS)
         return [self.blocks[start : start + length] for start in range(0, len(self.blocks), length)]
 
     def combine(self, rows: Floats) -> NDArray[np.floating]:
         """rows × Y (K × L), for K × N rows."""
         out = np.empty((len(rows), self.factors.shape[1]), self.dtype)
-        scaled, shares = (self.scale * rows).astype(self.dtype), rows @ self.loadings
+        scaled, on_loadings = (self.scale * rows).astype(self.dtype), rows @ self.loadings
 
         def fill(run: tuple[slice, ...]) -> None:
             for features in run:
                 checkpoint()
-                out[:, features] = scaled @ self.residual(features) + shares @ self.factors[:, features]
+                out[:, features] = scaled @ self.residual(features) + on_loadings @ self.factors[:, features]
 
-        spread(fill, self._runs())
+        spread(fill, self._block_groups())
         return out
 
     def project(self, rows: NDArray[np.floating]) -> Floats:
@@ -65,7 +65,7 @@ class Operator:
                 on_factors += block @ self.factors[:, features].T
             return self.scale * on_residual + on_factors @ self.loadings.T
 
-        first, *others = spread(part, self._runs())
+        first, *others = spread(part, self._block_groups())
         return sum(others, first)
 
     def complete_gram(self, matrix: Floats, cross: Floats | None = None) -> Floats:
@@ -82,14 +82,14 @@ class Operator:
         return matrix
 
     def along(self, directions: Floats) -> Floats:
-        """Yᵀ (rank × N) in an orthonormal basis of the span of some K × L directions."""
+        """Yᵀ reduced to rank × N: its coordinates in an orthonormal basis of the span of `directions` (K × L)."""
         directions /= np.linalg.norm(directions, axis=1, keepdims=True) + 1e-30
         values, mixing = np.linalg.eigh(directions @ directions.T)
         kept = values > 1e-6
         return (mixing[:, kept] / np.sqrt(values[kept])).T @ self.project(directions)
 
     def sum_of_squares(self) -> float:
-        """Where the residual's columns are at right angles to the loadings, as centred genotypes are."""
+        """Y's sum of squares. The residual's columns must be orthogonal to the loadings, as centred genotypes are."""
         squares = spread(lambda features: np.square(self.residual(features)).sum(0).sum(dtype=float), self.blocks)
         return float(
             self.scale**2 * sum(squares) + np.vdot(self.loadings.T @ self.loadings, inner_products(self.factors))
@@ -105,7 +105,7 @@ class Operator:
 
 
 def inner_products(rows: NDArray[np.floating], about: Floats | float = 0.0) -> Floats:
-    """K × K, of K × L rows less `about`, in double precision and without a copy of them."""
+    """The K × K inner products of `rows` (K × L) minus `about`, in float64 and without copying the rows."""
     total = np.zeros((len(rows), len(rows)))
     for features in column_blocks(*rows.shape):
         block = np.subtract(rows[:, features], about, dtype=np.float64)

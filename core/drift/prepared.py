@@ -23,19 +23,21 @@ PRODUCT_BLOCK = 1 << 22  # entries multiplied between checkpoints
 
 @dataclass(frozen=True, eq=False)
 class DriftData:
+    """The data Y (N × L), with the products that every fit needs."""
+
     n_samples: int
     n_features: int
     means: Floats = field(repr=False)  # L
     y: Operator = field(repr=False)
-    draws: Draws | None = field(repr=False)  # held, so that the next simulation can share them
-    matrix: Floats = field(repr=False)  # YYᵀ, or Yᵀ where that is cheaper to multiply by, or its leading part
+    draws: Draws | None = field(repr=False)  # a simulation's random numbers, held for the next simulation to reuse
+    matrix: Floats = field(repr=False)  # YYᵀ if `is_gram`. Otherwise Yᵀ, or for a large cohort its leading components
     is_gram: bool
     total: float  # Y's sum of squares
     labels: tuple[str, ...] | None = field(repr=False)
     true_loadings: Floats | None = field(repr=False)
     true_factors: Floats | None = field(repr=False)
-    genotypes: Genotypes | None = field(repr=False)  # where Y is made of them
-    given_spectrum: Spectrum | None = field(repr=False)  # the genotypes', if it was at hand
+    genotypes: Genotypes | None = field(repr=False)  # the genotypes, if Y holds their counts
+    given_spectrum: Spectrum | None = field(repr=False)  # the genotypes' principal components, if the caller had them
 
     @remembered
     def scatter(self) -> float:
@@ -63,7 +65,7 @@ class DriftData:
         assert self.genotypes is not None
         return self.given_spectrum or spectrum(self.genotypes)
 
-    def pull(self, rows: Floats) -> Floats:
+    def times_gram(self, rows: Floats) -> Floats:
         """rows × YYᵀ, for K × N rows."""
         rows, out = np.ascontiguousarray(rows, np.float64), np.zeros(rows.shape)
         height = lines_per_block(self.n_samples, PRODUCT_BLOCK)
@@ -115,8 +117,8 @@ def prepare_drift(
 
     Genotypes go in as counts, with each missing call at its SNP's mean. For a large cohort, whose YYᵀ would not fit in
     memory, the loadings are fitted to Y's part along the means and the leading principal components. Two keywords save
-    computing those again: `axes` is the genotypes' own spectrum, and `components` (N × any) holds their scores on the
-    components of a cohort that they are part of.
+    computing those again: `axes` holds the genotypes' own principal components, and `components` (N × any) holds the
+    individuals' scores on the principal components of a larger cohort.
     An array is not copied: leave it unchanged while the result is in use.
     """
     if isinstance(data, DriftData):

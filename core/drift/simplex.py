@@ -1,4 +1,4 @@
-"""The pure populations, as the corners of a simplex in the leading eigenvectors."""
+"""Find the unadmixed populations, as the corners of a simplex in the leading eigenvectors."""
 
 import numpy as np
 
@@ -8,8 +8,8 @@ from whichk.core.drift.prepared import DriftData
 from whichk.core.evidence import Evidence
 from whichk.core.evidence.eigen_gap import eigen_gap, gap_reach
 
-DWARFING = 100.0  # an eigenvalue this many times the noise's edge is as clear of it as any larger one
-REACH = 3.0  # standard errors within which a share counts as exactly 0 or 1
+EIGENVALUE_CAP = 100.0  # for the eigen-gap rule, eigenvalues are capped at this many times the noise's largest
+MARGIN = 3.0  # standard errors within which an ancestry proportion counts as exactly 0 or 1
 
 
 def count_axes(data: DriftData, most: int) -> int:
@@ -18,14 +18,16 @@ def count_axes(data: DriftData, most: int) -> int:
     values = data.axes[0][: min(rows, columns)]
     if len(values) < 2:
         return 0
-    # Were an eigenvalue and all after it noise, it would lie within two Tracy–Widom units of their edge.
+    # If an eigenvalue and all later ones were noise, it would lie within two Tracy–Widom units of the upper edge of
+    # their bulk.
     a, b = (np.sqrt(size - np.arange(len(values))) for size in (rows, columns))
     noise = np.maximum((data.scatter - np.cumsum(values) + values) / (a * b) ** 2, data.least_noise)
     edges = noise * (a + b) * (a + b + 2 * np.cbrt(1 / a + 1 / b))
     count = min(int(np.flatnonzero(values > edges).max(initial=-1)) + 1, most)
-    # Unequal noise and linkage push the bulk past that edge, but leave no gap in it. The eigen-gap rule gives up where
-    # the noise is a sliver of the whole, so the eigenvalues that dwarf the noise are capped for it.
-    capped = np.minimum(values, DWARFING * edges[-1])
+    # Unequal noise and linkage push the bulk past that edge, but leave no gap in it, so the eigen-gap rule is applied
+    # too. That rule gives no verdict where the noise is a tiny part of the variance, so very large eigenvalues are
+    # capped.
+    capped = np.minimum(values, EIGENVALUE_CAP * edges[-1])
     total = data.scatter - values.sum() + capped.sum()
     unscaled = Spectrum(capped, data.axes[1], total, total_squares=np.nan, rank=min(rows, columns))
     populations = eigen_gap(Evidence({1: ()}, spectrum=unscaled)).pick if count <= gap_reach(unscaled) else None
@@ -35,8 +37,8 @@ def count_axes(data: DriftData, most: int) -> int:
     return min(count, populations - 1) if populations else count
 
 
-def corner_shares(data: DriftData, axes: int) -> Floats:
-    """N × (axes + 1): each individual's mix of the corners. Shares within noise of 0 or 1 are rounded."""
+def corner_ancestry(data: DriftData, axes: int) -> Floats:
+    """N × (axes + 1): each individual as a mixture of the corners. Proportions within noise of 0 or 1 are rounded."""
     values, vectors = (part[..., :axes] for part in data.axes)
     n, corners = data.n_samples, axes + 1
     noise = max((data.scatter - values.sum()) / (max(n - corners, 1) * data.n_features), data.least_noise)
@@ -58,14 +60,16 @@ def corner_shares(data: DriftData, axes: int) -> Floats:
     pure = np.zeros((n, corners), bool)
     pure[picks, np.arange(corners)] = True
     for _ in range(20):
-        to_shares = np.linalg.pinv(pure.T @ points / pure.sum(0)[:, None])
-        shares = points @ to_shares
-        reach = REACH * np.sqrt(scatter @ to_shares[:-1] ** 2)
-        near = (shares >= 1 - np.minimum(reach, 0.4)) & (shares == shares.max(1, keepdims=True))
+        to_ancestry = np.linalg.pinv(pure.T @ points / pure.sum(0)[:, None])
+        ancestry = points @ to_ancestry
+        margin = MARGIN * np.sqrt(scatter @ to_ancestry[:-1] ** 2)
+        near = (ancestry >= 1 - np.minimum(margin, 0.4)) & (ancestry == ancestry.max(1, keepdims=True))
         if np.array_equal(near, pure) or not near.any(0).all():
             break
         pure = near
-    pure |= (shares == shares.max(1, keepdims=True)) & ((shares > np.minimum(1.5 * reach, 0.2)).sum(1) <= 1)[:, None]
-    shares = np.where(shares > np.minimum(reach, 0.1), shares, 0.0)
-    shares = np.where(pure.any(1, keepdims=True), pure, shares)
-    return shares / shares.sum(1, keepdims=True)
+    pure |= (ancestry == ancestry.max(1, keepdims=True)) & ((ancestry > np.minimum(1.5 * margin, 0.2)).sum(1) <= 1)[
+        :, None
+    ]
+    ancestry = np.where(ancestry > np.minimum(margin, 0.1), ancestry, 0.0)
+    ancestry = np.where(pure.any(1, keepdims=True), pure, ancestry)
+    return ancestry / ancestry.sum(1, keepdims=True)

@@ -30,7 +30,7 @@ def test_data_that_share_their_draws_give_the_products_of_their_own_matrix(n_fea
     for data in (first, second):
         ready, y, rows = prepare_drift(data), data.y, np.random.default_rng(0).random((2, 600))
         np.testing.assert_allclose(ready.means, y.mean(0), atol=1e-12)
-        np.testing.assert_allclose(ready.pull(rows), rows @ y @ y.T)
+        np.testing.assert_allclose(ready.times_gram(rows), rows @ y @ y.T)
         np.testing.assert_allclose(ready.y.combine(rows), rows @ y)
         np.testing.assert_allclose(ready.y.project(y[:2]), y[:2] @ y.T)
 

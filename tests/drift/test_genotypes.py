@@ -60,7 +60,7 @@ def test_held_loadings_add_up_along_the_tree_and_are_said_to_be_held():
     data, fit = admixed()
     assert fit.held
     assert (fit.loadings[:, 0] == 1).all()
-    assert fit.loadings == pytest.approx(fit.cluster_shares @ fit.clades.T, abs=1e-6)
+    assert fit.loadings == pytest.approx(fit.cluster_ancestry @ fit.clades.T, abs=1e-6)
     assert "held on the clusters' tree" in describe_fit(fit, data.labels)[1]
     free = fit_drift(data, start=fit.loadings)
     moved = (free.loadings - fit.loadings)[np.array(data.labels) == "Admixed"].mean(0)

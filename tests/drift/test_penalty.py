@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from whichk.core.drift import describe_fit, fit_drift, prepare_drift
-from whichk.core.drift.ascent import begin, with_open_directions
+from whichk.core.drift.ascent import begin, ready_for_penalty
 from whichk.core.gaussian import simulate_gaussian
 
 
@@ -22,7 +22,7 @@ def test_a_penalty_keeps_the_tree_starts_answer(published, name, finding, penalt
 def test_the_open_directions_make_the_factors_orthogonal_and_leave_the_fitted_values(published):
     data = published("admixed_tree")
     before = begin(data, data.true_loadings.T)
-    after = with_open_directions(before)
+    after = ready_for_penalty(before)
     correlations = [abs(np.triu(np.corrcoef(each.factors()), 1)).max() for each in (before, after)]
     assert correlations[0] > 0.8 and correlations[1] < 0.1
     assert abs(data.true_loadings @ (after.factors() - before.factors())).max() < 0.01

@@ -66,7 +66,7 @@ def test_genotypes_are_their_counts_with_missing_calls_at_the_mean(n_samples, n_
     y[np.random.default_rng(0).random(y.shape) < 0.1] = np.nan
     filled = np.where(np.isnan(y), np.nanmean(y, axis=0), y)
     data = prepare_drift(as_genotypes(y))
-    np.testing.assert_allclose(data.pull(np.eye(n_samples)), filled @ filled.T, rtol=1e-6)
+    np.testing.assert_allclose(data.times_gram(np.eye(n_samples)), filled @ filled.T, rtol=1e-6)
     fit, expected = fit_drift(data), fit_drift(filled)
     assert fit.elbo == pytest.approx(expected.elbo, abs=0.1)
     np.testing.assert_allclose(fit.factors, expected.factors, atol=1e-3)
@@ -76,7 +76,7 @@ def test_genotypes_are_their_counts_with_missing_calls_at_the_mean(n_samples, n_
 def test_counting_bits_gives_the_exact_product_of_complete_calls_and_is_not_tried_on_others(
     monkeypatch, n_snps, ploidy
 ):
-    monkeypatch.setattr(counts, "WORTH", 0)
+    monkeypatch.setattr(counts, "LEAST_WORK", 0)
     monkeypatch.setattr(counts, "TILES", 5)
     data = simulate(n_samples=35, n_snps=n_snps, ploidy=ploidy)
     calls = data.calls.astype(float)

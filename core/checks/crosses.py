@@ -54,9 +54,8 @@ def is_cross(data: Genotypes, rows: Indices, columns: Indices) -> bool:
         return False
     order, chromosome = genome_order(data.loci)
     by_position = np.argsort(ranks(order)[columns])
-    if not data.loci.by_allele and _has_haplotype_tracts(
-        calls[:, by_position[varies[by_position]]], chromosome[columns[by_position[varies[by_position]]]]
-    ):
+    segregating = by_position[varies[by_position]]
+    if not data.loci.by_allele and _has_haplotype_tracts(calls[:, segregating], chromosome[columns[segregating]]):
         return _equally_apart(calls[:, by_position])
     called, p = np.maximum(n_counted + n_other, 2), data.frequency[columns]
     diversity = np.sum(n_counted * n_other / called / (called - 1))
@@ -87,9 +86,8 @@ def _has_haplotype_tracts(calls: Calls, chromosome: Indices) -> bool:
     both = (calls[:, 1:] * calls[:, :-1])[:, np.diff(chromosome) == 0]
     shared = np.abs(both).sum(0)
     same = (np.abs(both.sum(0)) == shared)[shared >= 3]  # two lines can be divided in only one way
-    return len(same) >= FEWEST_VARIABLE and float(same.mean()) > max(
-        thresholds.SAME_HAPLOTYPE ** len(calls), thresholds.MOSTLY
-    )
+    least = max(thresholds.SAME_HAPLOTYPE ** len(calls), thresholds.MOSTLY)
+    return len(same) >= FEWEST_VARIABLE and float(same.mean()) > least
 
 
 def _segregates_at_one_half(n_counted: Indices, n_other: Indices, retained: float) -> bool:
@@ -126,9 +124,8 @@ def lines_stand_apart(data: Genotypes, family: Indices, others: Indices, columns
 
 def find_crosses(king: King, similarity: Similarity, clones: Links) -> Links:
     """Links within the largest groups of haploids or inbred lines that are siblings. A clone counts as one line."""
-    similarity = similarity.among(
-        np.flatnonzero(~np.isin(similarity.rows, redundant_duplicates(clones, king.markers.rank)))
-    )
+    redundant = redundant_duplicates(clones, king.markers.rank)
+    similarity = similarity.among(np.flatnonzero(~np.isin(similarity.rows, redundant)))
     links = Links()
     for places, _, _ in reversed(list(branches(similarity)) if len(similarity.rows) > 3 else []):
         pairs = itertools.combinations(np.sort(similarity.rows[places]).tolist(), 2)

@@ -24,9 +24,9 @@ def with_sibships(data: Genotypes, similarity: Similarity, close: Links, *, line
     `lines` says that the individuals are haploids or inbred lines.
     """
     rows = np.union1d(similarity.rows, np.array(list(close), np.intp))
-    typed = allele_table(data, rows, 1 if lines else 2)
+    genotypes = allele_table(data, rows, 1 if lines else 2)
     places = np.searchsorted(rows, similarity.rows)
-    compared = replace(typed, alleles=typed.alleles[:, places], called=typed.called[places])
+    compared = replace(genotypes, alleles=genotypes.alleles[:, places], called=genotypes.called[places])
     unassigned = np.ones(len(places), bool)
     links: dict[tuple[int, int], float] = {}
 
@@ -56,12 +56,12 @@ def with_sibships(data: Genotypes, similarity: Similarity, close: Links, *, line
         link(itertools.product(set(sibship.parents) - set(sibship.members), sibship.members), SIBLING_KINSHIP)
     for clone in clones:
         link(itertools.combinations(clone.members, 2), DUPLICATE_KINSHIP)
-    graded = _regraded(typed, rows, p, dict.fromkeys(close, 0.0) | links)
+    graded = _regraded(genotypes, rows, p, dict.fromkeys(close, 0.0) | links)
     return {pair: Link(value, "sibship" if pair in links else "king") for pair, value in graded.items()}
 
 
 def _regraded(
-    typed: AlleleTable, rows: Indices, p: Floats, links: dict[tuple[int, int], float]
+    genotypes: AlleleTable, rows: Indices, p: Floats, links: dict[tuple[int, int], float]
 ) -> dict[tuple[int, int], float]:
     """Each pair's kinship, corrected where the pair's own likelihood contradicts its sibship's.
 
@@ -72,8 +72,8 @@ def _regraded(
         return links
     pairs, kinship = np.searchsorted(rows, list(links)), np.array(list(links.values()))
     bands = (pairs[band].T for band in pieces(len(pairs), 4096))
-    duplicate, parent, full, half = np.hstack([pair_log_ratios(typed, first, second, p) for first, second in bands])
-    first_degree = np.maximum(parent, full) if len(typed.alleles) == 2 else full
+    duplicate, parent, full, half = np.hstack([pair_log_ratios(genotypes, first, second, p) for first, second in bands])
+    first_degree = np.maximum(parent, full) if len(genotypes.alleles) == 2 else full
     odds_needed = (kinship > 0) * (thresholds.REGRADING + 2 * np.log(np.bincount(pairs.ravel())[pairs].max(1)))
     # Two parents can pass for their only child's siblings, but are not related to each other.
     unrelated = (kinship == SIBLING_KINSHIP) & (first_degree < -odds_needed)

@@ -72,7 +72,7 @@ class Region:
 
 @dataclass(frozen=True)
 class MissingAxis:
-    """A significant principal axis on which individuals' scores are correlated with their missing calls."""
+    """A principal axis that repeats across the genome, but whose scores are correlated with missing calls."""
 
     axis: int  # its index in `Count.axes`
     follows: str  # "share": how many calls are missing; "pattern": which ones, as between libraries

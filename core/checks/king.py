@@ -52,9 +52,8 @@ def ratio_of_blocks(numerator: Floats, denominator: Floats) -> tuple[Floats, Flo
     """A ratio of two sums over the genome, and its block-jackknife standard error. Both arrays are blocks × …."""
     total = np.maximum(denominator.sum(0), 1e-9)
     ratio = numerator.sum(0) / total
-    return ratio, np.linalg.norm(numerator - ratio * denominator, axis=0) / total * np.sqrt(
-        len(numerator) / max(len(numerator) - 1, 1)
-    )
+    residuals, n_blocks = numerator - ratio * denominator, len(numerator)
+    return ratio, np.linalg.norm(residuals, axis=0) / total * np.sqrt(n_blocks / max(n_blocks - 1, 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +102,7 @@ class King:
         (zero, one, two), better = ((each >> np.array([[0], [7], [14]]) & 127).astype(float) for each in sums)
         called, better_called = zero + one + two, better.sum(0)
         weight = better_called * (called - 1)
+        # At each marker, the chance that alleles of two different members differ.
         differ = (2 * zero * two + one * (zero + two) + one * (one - 1) / 2) / np.maximum(called * (called - 1), 1)
         blocks = [block.start for block in pieces(len(one), -(-len(one) // BLOCKS))]
         within = np.add.reduceat(better[1] * (called - 1), blocks)
@@ -112,9 +112,8 @@ class King:
         extra_missing = self.missing[rows].mean() - self.missing[rows][is_better].mean()
         ratio_of_all = (called * (called - 1)) @ differ / max(one @ (called - 1), 1e-9)
         ratio = np.maximum(ratio, ratio_of_all * (1 - 2 * extra_missing))
-        return float(self.corrected(1 - ratio)), float(
-            max(error, np.sqrt(self.unit_variance / max(within.sum(), 1e-9)))
-        )
+        least_error = np.sqrt(self.unit_variance / max(within.sum(), 1e-9))
+        return float(self.corrected(1 - ratio)), float(max(error, least_error))
 
 
 def prepare_king(markers: Markers, similarity: Similarity, missing: Floats) -> King:

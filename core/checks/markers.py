@@ -21,13 +21,13 @@ from whichk.core.runtime.remember import remembered
 Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
 
-MARGIN = 16  # one marker in so many lies in the margin on either side of a cut through a chromosome
+MARGIN = 16  # where the genome's halves meet within a chromosome, 1 / MARGIN of the markers is left out on each side
 LINKAGE_ROWS = 512  # individuals on whom r² is measured
 
 
 @dataclass(frozen=True, eq=False)
 class Markers:
-    """Columns in their canonical order. Where loci are linked, each chromosome's stay together and in their order.
+    """The markers, in the canonical order of canonical.py. Linked markers stay in their order along a chromosome.
 
     Each array but `rank` has an entry for each marker. `weight` allows for linkage, and is not the `weights` of calls.
     """
@@ -36,7 +36,7 @@ class Markers:
     rank: Indices  # N: each individual's place in the canonical order
     linked: bool  # whether neighbouring loci were found to be linked
     columns: Indices
-    chromosome: Indices  # without linkage, each locus has one to itself
+    chromosome: Indices  # a number for its chromosome; without linkage, each locus counts as a chromosome
     locus: Indices
     weight: Floats  # one over the number of its near copies, so that a run of linked SNPs counts about once
     frequency: Floats  # of the allele that is scored: a SNP's minor allele, or else the column's own
@@ -54,6 +54,7 @@ class Markers:
         return rows[np.argsort(self.rank[rows])]
 
     def take(self, kept: Indices | NDArray[np.bool_]) -> "Markers":
+        """The markers that `kept` lists, or marks as a mask."""
         names = "columns", "chromosome", "locus", "weight", "frequency", "reversed"
         return replace(self, **{name: getattr(self, name)[kept] for name in names})
 
@@ -62,12 +63,12 @@ class Markers:
         return replace(self, weight=np.ones(len(self)))
 
     def among(self, rows: Indices) -> "Markers":
-        """The markers that vary among some individuals, with the frequencies that they have there."""
+        """The markers that vary enough among `rows`, with the allele frequencies of those individuals."""
         members = np.isin(np.arange(self.data.n_samples), rows)[:, None]
         called, counted = self.data.by_group(members, self.columns)[:, 0]
         copies = self.data.ploidy * called
         minor = np.minimum(counted, copies - counted)
-        return _scored(self, counted, copies).take(minor >= thresholds.FEWEST_COPIES)
+        return _with_frequencies(self, counted, copies).take(minor >= thresholds.FEWEST_COPIES)
 
     def scores(self, rows: Indices, part: slice = slice(None)) -> Singles:
         """Rows × markers: each call less its expectation, over its standard deviation, times the weight's root.
@@ -100,7 +101,7 @@ class Markers:
 
     @remembered
     def variances(self) -> Floats:
-        """Of each marker's scores, under random mating."""
+        """The variance of each marker's scores under Hardy–Weinberg proportions."""
         frequency, weight = self.frequency, self.weight
         if self.data.doses:
             weight = weight * self.data.doses.column_weights(self._counted_frequency) ** 2
@@ -119,17 +120,18 @@ class Markers:
         return [slice(start + s.start, start + s.stop) for s in pieces(stop - start, max(BLOCK // height, 512))]
 
     def blocks(self, count: int) -> list[slice]:
-        """At most `count` runs of about equal weight, with as little linkage between them as can be."""
+        """At most `count` jackknife blocks of about equal weight, with as little linkage between them as possible."""
         return genome_blocks(self.locus, self.chromosome, self.weight, count)
 
     def halves(self) -> tuple[slice, slice]:
-        """Two runs of about equal weight. A cut through linked loci gets a margin, which belongs to neither."""
+        """The genome's halves, of about equal weight. A cut through linked loci gets a margin that is in neither."""
         cut = self.blocks(2)[0].stop
         margin = len(self) // MARGIN if self.chromosome[cut - 1] == self.chromosome[cut % len(self)] else 0
         return slice(0, max(cut - margin, 1)), slice(min(cut + margin, len(self) - 1), len(self))
 
 
-def _scored(markers: Markers, counted: NDArray[np.number], copies: NDArray[np.number]) -> Markers:
+def _with_frequencies(markers: Markers, counted: NDArray[np.number], copies: NDArray[np.number]) -> Markers:
+    """The markers with `frequency` and `reversed` set from the counted allele's copies and all copies."""
     other = (2 * counted > copies) & (not markers.data.loci.by_allele)
     return replace(
         markers, frequency=np.where(other, copies - counted, counted) / np.maximum(copies, 1), reversed=other
@@ -147,26 +149,33 @@ def find_markers(data: Genotypes, *, every: bool = False) -> Markers:
     columns = columns[minor[columns] >= (1 if every else thresholds.FEWEST_COPIES)]
     chromosome, locus, key = chromosome[columns], locus_numbers(data.loci)[columns], keys.columns[columns]
 
-    # A locus's most even allele stands for it in the measure of linkage.
+    # In the measure of linkage, each locus is represented by its allele whose frequency is nearest to one half.
     starts = np.flatnonzero(np.diff(locus, prepend=-1))
     widths = np.diff(starts, append=len(locus))
-    leading = np.lexsort((key, -minor[columns], np.repeat(starts, widths)))[starts] if data.loci.by_allele else starts
+    representative = (
+        np.lexsort((key, -minor[columns], np.repeat(starts, widths)))[starts] if data.loci.by_allele else starts
+    )
     locus_key = group_keys(key, starts)
     planes = snp_planes(data, np.argsort(rank)[:LINKAGE_ROWS])
-    common = minor[columns[leading]] >= thresholds.FEWEST_COPIES  # rarer alleles would blunt the test of linkage
-    leading = leading[common]
-    along = planes, columns[leading], chromosome[leading], columns[leading][np.argsort(locus_key[starts[common]])]
-    if linked := neighbours_are_linked(*along):
-        weight = np.ones(len(columns)) if every else np.repeat(linkage_weights(*along), widths)
+    common = minor[columns[representative]] >= thresholds.FEWEST_COPIES  # rarer alleles would blunt the test of linkage
+    representative = representative[common]
+    linkage_inputs = (
+        planes,
+        columns[representative],
+        chromosome[representative],
+        columns[representative][np.argsort(locus_key[starts[common]])],
+    )
+    if linked := neighbours_are_linked(*linkage_inputs):
+        weight = np.ones(len(columns)) if every else np.repeat(linkage_weights(*linkage_inputs), widths)
         chromosome_key = group_keys(key, np.flatnonzero(np.diff(chromosome, prepend=-1)))
         order = np.lexsort((key, np.repeat(starts, widths), chromosome, chromosome_key))
     else:
         weight, chromosome, order = np.ones(len(columns)), locus, np.lexsort((key, locus, locus_key))
-    del planes, along
+    del planes, linkage_inputs
 
     copies = data.copies[columns]
     counted = (
         data.frequency[columns] * copies if data.doses else np.where(sign < 0, data.copies - minor, minor)[columns]
     )
     markers = Markers(data, rank, linked, columns, chromosome, locus, weight, np.zeros(0), np.zeros(0, bool))
-    return _scored(markers, counted, copies).take(order)
+    return _with_frequencies(markers, counted, copies).take(order)

@@ -128,9 +128,8 @@ def sibship_evidence(
     Each locus's five named states are the commonest alleles among the rows in `named_among`, or else among the members.
     """
     tables, loci = _tables(), np.arange(len(p))[:, None]
-    commonest = np.argsort(
-        -genotypes.counts(members if named_among is None else named_among) - p, axis=1, kind="stable"
-    )[:, :OTHER]
+    allele_counts = genotypes.counts(members if named_among is None else named_among)
+    commonest = np.argsort(-allele_counts - p, axis=1, kind="stable")[:, :OTHER]
     state = np.full(p.shape, OTHER)
     state[loci, commonest] = np.arange(OTHER)
     named = p[loci, commonest]
@@ -148,9 +147,8 @@ def sibship_evidence(
         elif kind == "half":
             child = np.tensordot(gamete, tables.half, 1)
     calls = calls + unrelated.shape[1] * loci.T
-    call_counts = np.bincount(calls[members][genotypes.called[members]], minlength=unrelated.size).reshape(
-        unrelated.shape
-    )
+    members_calls = calls[members][genotypes.called[members]]
+    call_counts = np.bincount(members_calls, minlength=unrelated.size).reshape(unrelated.shape)
 
     def summed(weights: Floats, table: Floats) -> Floats:
         return weights @ table if table.ndim == 2 else (weights[:, None] @ table)[:, 0]

@@ -1,4 +1,7 @@
-"""The checks in their order: missing calls, linked regions, relatives. What they leave goes to the count of axes."""
+"""The checks in their order: missing calls, linked regions, relatives.
+
+The markers and individuals that pass them go on to the count of axes, which gives K.
+"""
 
 from dataclasses import dataclass, replace
 
@@ -23,15 +26,18 @@ FEW_LOCI = f"There are fewer than {FEWEST_LOCI} loci that vary enough."
 
 @dataclass(frozen=True, eq=False)
 class Survey:
+    """The checks' findings, and the markers and individuals on which axes are then counted."""
+
     checks: Checks
-    markers: Markers  # those outside the linked regions
-    runs: tuple[Run, ...] = ()  # those regions
-    unrelated: Unrelated | None = None  # None where the data are too few
-    alike: Similarity | None = None  # of the unrelated
-    reason: str = ""  # why they are
+    markers: Markers  # the markers outside the linked regions
+    runs: tuple[Run, ...] = ()  # the linked regions
+    unrelated: Unrelated | None = None  # None if there are too few individuals or loci
+    alike: Similarity | None = None  # the similarities among the unrelated individuals
+    reason: str = ""  # a sentence on what is too few, if `unrelated` is None
 
 
 def survey(data: Genotypes) -> Survey:
+    """Run all the checks that need no axes."""
     progress("Checking the sample")
     missing, markers = missing_shares(data), find_markers(data)
     checks = Checks(few_calls=few_calls(missing), by_order=markers.linked and data.loci.chromosome is None)

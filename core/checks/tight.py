@@ -18,6 +18,9 @@ from whichk.core.runtime.scheduler import checkpoint
 # The most similar others, who stand for the population of a group or an individual. With this many, a few relatives
 # among them do not move their median.
 NEIGHBOURS = 12
+# The variance of a group's inbreeding about the sample's median, in units of its variance between individuals, is the
+# first of these over the group's size, for chance, plus the second over the sample's size, for the median's own error.
+GROUP_VARIANCE, MEDIAN_VARIANCE = 0.5, 3
 
 
 class Branch(NamedTuple):
@@ -73,9 +76,7 @@ def tight_families(king: King, similarity: Similarity, known: Links) -> Links:
             not _is_family_kinship(group_kinship, error, expected) and adjusted < (1 + thresholds.MOSTLY) * expected
         )
         if in_doubt and _is_within_population(similarity, places, gap):
-            # The two terms are for the group's own inbreeding, which differs from the sample's by chance, and for the
-            # error of the sample's median.
-            inbreeding_error = king.inbreeding_sd * np.sqrt(0.5 / len(places) + 3 / n)
+            inbreeding_error = king.inbreeding_sd * np.sqrt(GROUP_VARIANCE / len(places) + MEDIAN_VARIANCE / n)
             group_kinship, error = adjusted, np.hypot(error * (1 - king.inbreeding), inbreeding_error)
         if _is_family_kinship(group_kinship, error, expected):
             kinship = min(group_kinship, SIBLING_KINSHIP)  # only the test of single pairs may name duplicates

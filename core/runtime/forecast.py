@@ -24,9 +24,9 @@ class Forecast:
         self._ended, self._present = self._ended | {*self._present[0]}, (parts, self._clock())
 
     def seconds_left(self, stage: str = "", fraction: float = 0.0) -> float:
-        """`fraction` is the share of `stage` that is done. It counts if that is the name of the part under way.
+        """Estimate the seconds left, given that the share `fraction` of `stage` is done.
 
-        While a part goes through a stage of another name, its last share stands.
+        `fraction` counts only if `stage` names the part under way. Otherwise that part's last reported share is used.
         """
         (parts, since), ended = self._present, self._ended
         taken_before, taken_now = since - self._began, self._clock() - since

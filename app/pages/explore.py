@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from functools import partial
-from itertools import accumulate
 
 import numpy as np
 import param
@@ -19,59 +18,29 @@ from whichk.app.figures.trace import TracePlot
 from whichk.app.figures.transect import transect_svg
 from whichk.app.pages.base import Page
 from whichk.app.pages.explore_criteria import chips, criterion_of
+from whichk.app.pages.explore_curves import draw_curves
 from whichk.app.pages.explore_evidence import EvidenceRow
 from whichk.app.pages.explore_history import tree_html, true_tree
 from whichk.app.pages.explore_landscape import habitat, habitat_svg
-from whichk.app.pages.explore_question import CHAINS, FOLDS, Question
+from whichk.app.pages.explore_layout import MAIN, SIDEBAR
+from whichk.app.pages.explore_question import Question
 from whichk.app.pages.explore_result import Answer, answer, ready_answer
+from whichk.app.pages.explore_status import chains_of, status_of
 from whichk.app.pages.explore_verdict import explanation, headline, tone
 from whichk.app.pages.form import Form
-from whichk.app.reports.markup import button, plot_card, prose, slot
+from whichk.app.reports.markup import button, prose
 from whichk.app.server.components import Html
 from whichk.app.server.jobs import Step
 from whichk.app.server.visit import Visit
 from whichk.core import theory
-from whichk.core.choose import Selection, gains, second_differences
+from whichk.core.choose import Selection
 from whichk.core.runtime.scheduler import REFINING
 from whichk.core.simulation.scenario import f_out
-from whichk.core.simulation.settings import UNLINKED
-from whichk.core.wording import counted
 
 REST = 0.3  # seconds that a slider must rest before the final pass starts
 PLAY_RATIOS = np.geomspace(0.1, 3, 36)
 PLAY_PAUSE = 0.12
 PLAY_NEEDS = "part-f_root part-map part-curves"  # Play moves F_root and draws in the map's place, so it hides with them
-
-
-def _card(name: str, kind: str = "") -> str:
-    return plot_card(name, f"{kind} tight", save=True)
-
-
-SIDEBAR = f"""
-{{scenario}}{slot("tree")}{slot("estimate", "part-estimate")}
-<div class="for-trees">{{f_root}}{{f_sub}}
-<p class="for-sisterless small part-f_root part-f_sub">Here both add to the drift shown above</p></div>
-<div class="for-landscape">{{barrier}}{{neighbours}}{{sites}}</div>{{n}}
-<div class="for-snps part-l">{{l}}</div><div class="for-microsatellites part-l">{{loci}}</div>
-{{kmax}}{slot("buttons", "part-buttons")}
-<details class="part-flaws" data-unfolds><summary>Flaws, markers and model</summary>
-<div class="for-trees">
-<div class="for-snps">{{linkage}}</div><p class="for-microsatellites small part-linkage">{UNLINKED}</p>
-{{relatives}}{{missing}}<div class="for-reads">{{depth}}{{reads}}</div>
-<p class="for-readless small part-depth">Low depth is simulated only for diploids' SNPs.</p>{{markers}}</div>
-<p class="for-landscape small">A landscape is simulated with SNPs, and without flaws.</p>{{model}}</details>
-<details class="part-more"><summary>More</summary>
-{{seed}}{{ploidy}}{{restarts}}<div class="for-trees">{{sizes}}{{mix}}{{start}}{{penalty}}</div></details>
-"""
-MAIN = f"""<div class="explore">
-<div class="top">{slot("verdict")}{slot("status")}</div>
-{slot("criteria", "part-criteria")}
-<div class="row curves part-curves">{_card("gain", "part-gain")}{_card("curve", "part-curve")}
-{_card("map", "map part-map")}{_card("trace", "trace")}</div>
-<div class="row bars part-bars">{_card("bars")}</div>
-<div class="row factors part-factors">{_card("loadings", "double")}{_card("covariance")}</div>
-{slot("evidence", "fades part-evidence")}
-</div>"""
 
 
 class Explore(Page):
@@ -252,7 +221,7 @@ class Explore(Page):
     def busy(self, stage: str, fraction: float) -> None:
         current = self.shown is not None and self.shown.question == Question.of(self.settings)
         if current and self.shown and self.shown.ancestry.selection.sampled:
-            stage = f"Sampling {_chains(self.shown.question)}"
+            stage = f"Sampling {chains_of(self.shown.question)}"
         elif current:
             stage = f"Quick pass shown. {stage}"
         super().busy(stage, fraction)
@@ -270,21 +239,8 @@ class Explore(Page):
         """Draw a finished pass, and say in the status line which pass it is."""
         self.draw(result)
         self.main.flag(stale=False)  # in a drag each result is a moment behind, and fading would only flicker
-        question, ancestry = result.question, result.ancestry
-        if not result.final:
-            self.say(f"Quick pass{' by ADMIXTURE' * (question.model != 'admixture')}: a brief fit per K", "quick")
-        elif question != Question.of(self.settings):
-            return
-        elif question.is_sampled:
-            unsettled = f"; {ancestry.unsettled} of {CHAINS * question.kmax} had not settled" * (ancestry.unsettled > 0)
-            self.say(f"Final: {_chains(question)}{unsettled}", "final")
-        elif question.model == "structure" and question.sample.likelihoods:
-            self.say("ADMIXTURE is shown: STRUCTURE takes only called genotypes.", "final refused")
-        elif question.model == "structure":
-            self.say("ADMIXTURE is shown: STRUCTURE would take too long. Lower N, L or Kmax.", "final refused")
-        else:
-            starts, settled = counted(question.restarts, "start"), "" if ancestry.converged else "; not converged"
-            self.say(f"Final: {starts} per K, {FOLDS}-fold CV{settled}", "final")
+        if not result.final or result.question == Question.of(self.settings):
+            self.say(*status_of(result))
 
     def draw(self, result: Answer) -> None:
         before, self.shown = self.shown, result
@@ -347,38 +303,9 @@ class Explore(Page):
         )
 
     def show_curves(self, result: Answer) -> None:
-        ancestry, sample, kmax = result.ancestry, result.question.sample, result.question.kmax
-        selection, name = ancestry.selection, criterion_of(self.settings.curve, ancestry.selection)
-        is_bend = name == "delta"
-        old_gains = old_values = bends = None
-        if self.pinned and (old := self.pinned.ancestry.selection).sampled == selection.sampled:
-            # Beside twenty times the data the pinned curve would lie flat, so it is drawn to the same scale.
-            then = self.pinned.question.sample
-            times = sample.copies / then.copies if sample.markers == then.markers else 1
-            old_gains = _scaled_pin(self.gain, gains(old.loglik), times)
-            old_values = _scaled_pin(self.curve, old.choices[name].values, times if is_bend else 1)
-        if selection.sampled:
-            self.gain.show_spread(ancestry.chains, ancestry.true_k)
-        else:
-            marks = {"theory": ancestry.predicted, "level": ancestry.noise_floor, "true_k": ancestry.true_k}
-            self.gain.show_gains(gains(selection.loglik), ks=(2, kmax), pinned=old_gains, **marks)
-        if ancestry.predicted and is_bend:
-            bends = second_differences(dict(enumerate(accumulate(ancestry.predicted.values(), initial=0.0), start=1)))
-        choice = selection.choices[name]
-        self.curve.show_criterion(name, choice, (1, kmax), theory=bends, pinned=old_values, true_k=ancestry.true_k)
+        name = criterion_of(self.settings.curve, result.ancestry.selection)
+        draw_curves(self.gain, self.curve, result, name, self.pinned)
         self.criteria.content = chips(result, name, self.last_final)
-
-
-def _chains(question: Question) -> str:
-    burnin, steps = question.chain_length or (0, 0)
-    return f"{CHAINS} short chains per K, {burnin:,} + {steps:,} steps"
-
-
-def _scaled_pin(plot: CurvePlot, values: Mapping[int, float], times: float) -> dict[int, float]:
-    """Multiply a pinned curve, and name the factor in the plot's legend."""
-    times = float(f"{times:.2g}")
-    plot.keys[plot.pinned].label = "pinned" if times == 1 else f"pinned ×{times:g}"
-    return {k: times * value for k, value in values.items()}
 
 
 def _ignoring_f_root(question: Question) -> Question:

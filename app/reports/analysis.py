@@ -15,7 +15,17 @@ from whichk.app.figures.order import screen_lineup
 from whichk.app.figures.palette import colour
 from whichk.app.figures.pca import PcaPlot
 from whichk.app.figures.residuals import ResidualPlot
-from whichk.app.reports import answer_words, check_words, placing_words, sampling, site_view, site_words, stand_ins
+from whichk.app.reports import (
+    answer_words,
+    check_words,
+    diagnosis_words,
+    ladder_words,
+    placing_words,
+    sampling,
+    site_view,
+    site_words,
+    stand_ins,
+)
 from whichk.app.reports.base import Table, View, render
 from whichk.app.reports.legend import legend_of, styled
 from whichk.app.reports.markup import number
@@ -27,7 +37,7 @@ from whichk.core.analysis.diagnosis import group_means
 from whichk.core.choose import CRITERIA, gains
 from whichk.core.drift import describe_fit
 
-ONE_CLUSTER_ROW = answer_words.Rung(1, "nobody: one population", None, None, "")
+ONE_CLUSTER_ROW = ladder_words.Rung(1, "nobody: one population", None, None, "")
 
 
 class Likeness(NamedTuple):
@@ -83,7 +93,7 @@ def _k_for_group_colours(analysis: Analysis) -> int:
 
 def _answer_context(analysis: Analysis, *, running: bool) -> dict[str, Any]:
     """The variables of the template answer.html."""
-    ladder, cohort = answer_words.ladder(analysis), analysis.cohort
+    ladder, cohort = ladder_words.ladder(analysis), analysis.cohort
     to_come = range(len(ladder) + 2, analysis.kmax + 1) if running else ()
     return {
         "nesting": placing_words.nesting(analysis),
@@ -132,12 +142,17 @@ def show(analysis: Analysis, likeness: Likeness | None = None, questions: str = 
         legend=legend_of(bars),
         residual_ks=list(analysis.residuals.by_k) if analysis.residuals else [],
         on_residuals=_residuals_caption(analysis),
-        diagnosis=answer_words.diagnosis(analysis),
+        diagnosis=diagnosis_words.diagnosis(analysis),
         likeness=likeness,
         questions=questions,
         methods=methods(analysis),
         picks=[
-            (selection.title(name), choice.pick or "–", answer_words.difference(analysis, name), CRITERIA[name].assumes)
+            (
+                selection.title(name),
+                choice.pick or "–",
+                diagnosis_words.difference(analysis, name),
+                CRITERIA[name].assumes,
+            )
             for name, choice in selection.choices.items()
         ],
         curves=curves,

@@ -9,6 +9,7 @@ from whichk.app.reports import (
     answer_words,
     check_words,
     comparison,
+    diagnosis_words,
     placing_words,
     projection,
     run_words,
@@ -43,7 +44,7 @@ def describe(result: store.Result) -> list[str]:
     return [
         *filter(None, first),
         headline(result),
-        *answer_words.diagnosis(result),
+        *diagnosis_words.diagnosis(result),
         *tree_words.findings(result),
         *site_words.findings(result),
         *checks,

@@ -2,7 +2,15 @@
 
 import textwrap
 
-from whichk.app.reports import answer_words, check_words, placing_words, site_words, tree_words
+from whichk.app.reports import (
+    answer_words,
+    check_words,
+    diagnosis_words,
+    ladder_words,
+    placing_words,
+    site_words,
+    tree_words,
+)
 from whichk.app.reports.markup import number, percent
 from whichk.app.reports.results import describe, headline
 from whichk.core.analysis import Analysis, Comparison
@@ -19,7 +27,7 @@ def lines(result: Result) -> list[str]:
         pick = " ".join(answer_words.headline(result)[1:]).removeprefix(doubt).strip()
         mixtures = confirmed_mixtures(result.drift, result.cohort.labels) if result.drift else []
         tree = [*tree_words.findings(result), *(f"In the drift fit, {sentence}" for sentence in mixtures)]
-        closing = [*late, doubt, pick, *site_words.findings(result), *answer_words.attention(result)]
+        closing = [*late, doubt, pick, *site_words.findings(result), *diagnosis_words.attention(result)]
         return [*so_far(result), "", *tree, *[""] * bool(tree), *filter(None, closing)]
     notes = result.runs.notes if isinstance(result, Comparison) else result.cohort.notes
     sentences = describe(result)
@@ -51,7 +59,7 @@ def _fit_note_is_known_early(analysis: Analysis) -> bool:
 def _ladder(analysis: Analysis) -> list[str]:
     """The ladder as lines of text. All columns but the last have fixed widths, so rows can be printed one by one."""
     rows = [("K", "share", "F_ST", "across the genome", "splits")]
-    for rung in answer_words.ladder(analysis):
+    for rung in ladder_words.ladder(analysis):
         first, *rest = textwrap.wrap(rung.parts, SPLITS_WIDTH) or [""]
         share, fst = "" if rung.share is None else percent(rung.share), "" if rung.fst is None else number(rung.fst, 3)
         rows += [(str(rung.k), share, fst, rung.verdict, first), *(("", "", "", "", line) for line in rest)]

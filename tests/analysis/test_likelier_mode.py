@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from whichk.app.reports import answer_words
+from whichk.app.reports import diagnosis_words
 from whichk.app.reports.methods import methods
 from whichk.core import analyse, load, simulate
 from whichk.core.analysis import fitting
@@ -28,7 +28,7 @@ def test_the_commonest_mode_is_passed_over_only_if_it_is_less_likely(tmp_path, m
     analyse(data, model="structure", kmax=4, replicates=3, burnin=400, steps=200).save(tmp_path / "out")
     result = load(tmp_path / "out")
     three, four = (result.fits[k].q.argmax(1) for k in (3, 4))
-    said = " ".join(answer_words.attention(result))
+    said = " ".join(diagnosis_words.attention(result))
     assert (len(set(zip(three, data.labels, strict=True))) == 3) == is_passed_over
     assert ("At K = 3 the commonest" in said and "1 of the 3 chains" in said) == is_passed_over
     assert ("at K = 3 of a clearly likelier one" in methods(result)[0]) == is_passed_over

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from whichk.app.reports import analysis as layout
-from whichk.app.reports import answer_words, results, terminal
+from whichk.app.reports import answer_words, diagnosis_words, results, terminal
 from whichk.core import InputError, Interrupted, analyse, load, project, read_genotypes, simulate
 from whichk.core.admixture.search import Search
 from whichk.core.analysis.summary import summarise
@@ -52,7 +52,9 @@ def test_what_is_told_on_the_way_is_final_and_the_result_is_the_same_unwatched(c
     for earlier, later in pairwise([*map(terminal.so_far, seen), terminal.lines(result)]):
         assert later[: len(earlier)] == earlier
     printed = " ".join(terminal.lines(result))
-    assert all(printed.count(said) == 1 for said in [*answer_words.headline(result), *answer_words.attention(result)])
+    assert all(
+        printed.count(said) == 1 for said in [*answer_words.headline(result), *diagnosis_words.attention(result)]
+    )
 
 
 @pytest.mark.parametrize(("relatives", "trimmed"), [(0.1, False), (0.3, True)])

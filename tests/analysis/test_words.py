@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from flaws import gradient, sample, tree, with_calls, with_inversion, with_siblings
 
-from whichk.app.reports import answer_words, terminal
+from whichk.app.reports import answer_words, diagnosis_words, ladder_words, terminal
 from whichk.app.reports.markup import percent
 from whichk.app.reports.methods import methods
 from whichk.app.reports.results import describe, show
@@ -221,7 +221,7 @@ def test_what_was_set_aside_is_said_first():
 
 def test_the_ladder_names_groups_families_regions_and_noise():
     def rungs(case):
-        return [(rung.parts, rung.verdict) for rung in answer_words.ladder(result(case))]
+        return [(rung.parts, rung.verdict) for rung in ladder_words.ladder(result(case))]
 
     assert rungs("nested")[0] == ("Pop 1 | Pop 2, Pop 3", "repeats")
     assert rungs("nested")[2] == ("nobody in particular", "noise")
@@ -247,11 +247,13 @@ def test_the_command_prints_what_needs_attention():
 
 
 def test_each_criterion_is_told_how_it_differs():
-    assert answer_words.difference(result("nested"), "delta") == "It misses 1 step of the structure that repeats."
-    assert answer_words.difference(result("nested"), "held_out") == "It agrees with the answer."
-    assert answer_words.difference(result("siblings in two"), "eigen_gap") == "It counts a family as structure."
-    assert answer_words.difference(result("late, cut short"), "aic") == "It was given no larger K."
-    assert "It ties with K = " in answer_words.difference(fit(sample(n_samples=45, n_snps=400, f_sub=0.12), cv=5), "cv")
+    assert diagnosis_words.difference(result("nested"), "delta") == "It misses 1 step of the structure that repeats."
+    assert diagnosis_words.difference(result("nested"), "held_out") == "It agrees with the answer."
+    assert diagnosis_words.difference(result("siblings in two"), "eigen_gap") == "It counts a family as structure."
+    assert diagnosis_words.difference(result("late, cut short"), "aic") == "It was given no larger K."
+    assert "It ties with K = " in diagnosis_words.difference(
+        fit(sample(n_samples=45, n_snps=400, f_sub=0.12), cv=5), "cv"
+    )
 
 
 def test_users_text_stays_text():
@@ -310,9 +312,9 @@ def test_fading_steps_and_an_open_count_are_worded_as_such():
     )
     assert describe(fading)[0].startswith("K = 3 holds most of the structure. Finer structure goes on to K = 6")
     assert describe(open_count)[0].startswith("The data support K = 6 or more.")
-    assert answer_words.difference(fading, "delta") == "It finds the main structure, and leaves out 3 finer steps."
-    assert answer_words.difference(whole, "delta") == "It misses 3 steps of the structure that repeats."
-    assert answer_words.difference(result("gradient"), "delta") == "It cuts the gradient into fewer parts."
+    assert diagnosis_words.difference(fading, "delta") == "It finds the main structure, and leaves out 3 finer steps."
+    assert diagnosis_words.difference(whole, "delta") == "It misses 3 steps of the structure that repeats."
+    assert diagnosis_words.difference(result("gradient"), "delta") == "It cuts the gradient into fewer parts."
     assert describe(replace(whole, answer=replace(whole.answer, main_k=2)))[0].endswith("one of those finer steps.")
 
 

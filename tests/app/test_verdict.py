@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from explore_samples import asked, contested, drawn, real, sequenced, words
 
 from whichk.app.pages.explore_clusters import describe_row
 from whichk.app.pages.explore_criteria import chips
@@ -14,66 +15,10 @@ from whichk.app.pages.explore_verdict import COUNTS, SECOND_OPINION, explanation
 from whichk.app.server.link import parse_link
 from whichk.app.server.settings import ExploreSettings
 from whichk.core import theory
-from whichk.core.admixture.align import match
 from whichk.core.choose import CRITERIA, Evidence, choose_k
-from whichk.core.simulation.settings import FLAWS, SCENARIOS
+from whichk.core.simulation.settings import FLAWS
 
-FLAW_RANGES = {"linkage": 1, "relatives": 1, "missing": 0.8}
 LEAST = {"f_root": 0.0001, "f_sub": 0.001, "n": 15, "l": 100, "kmax": 4}
-
-
-def asked(final=True, **settings):
-    return answer(Question.of(ExploreSettings(**settings)), final)
-
-
-def words(result, pressed=""):
-    return f"{headline(result)} {explanation(result, pressed or result.ancestry.selection.delta_k_name)}"
-
-
-def drawn(seed):
-    """Settings from the sliders' whole ranges, ends included, but with N × L kept small."""
-    rng = np.random.default_rng(seed)
-
-    def log(low, high):
-        return float(f"{np.exp(np.clip(rng.uniform(-0.1, 1.1), 0, 1) * np.log(high / low)) * low:.3g}")
-
-    n, f_sub = int(log(15, 1500)), log(*theory.F_SUB_RANGE)
-    return {
-        "scenario": [*SCENARIOS, "nested", "nested"][seed % (len(SCENARIOS) + 2)],
-        "f_root": log(*theory.F_ROOT_RANGE) if seed % 3 else f_sub * rng.uniform(0.4, 0.8),
-        "f_sub": f_sub,
-        "n": n,
-        "l": int(log(100, max(100, 60_000 / n))),
-        "kmax": int(rng.choice([4, 5, 5, 6, rng.integers(7, 11) if n < 100 else 4])),
-        "seed": seed,
-        "ploidy": int(rng.choice([1, 2, 2])),
-        "restarts": 10 if seed % 23 == 22 else 1,
-        "sizes": () if seed % 5 else tuple(log(0.01, 1000) for _ in range(4)),
-        "mix": float(rng.choice([0, 0.3, 0.5, 1])),
-    }
-
-
-def real(seed):
-    """The same with flaws, and at times with microsatellites or STRUCTURE."""
-    rng, settings = np.random.default_rng([seed, 1]), drawn(seed)
-    for name, most in FLAW_RANGES.items():
-        settings[name] = most * float(np.clip(rng.uniform(-0.6, 1.2), 0, 1).round(2))
-    if seed % 3 == 0:
-        settings |= {"markers": "microsatellites", "loci": int(rng.choice([5, 15, 200])), "n": min(settings["n"], 90)}
-    if seed % 9 == 0:
-        settings |= {"model": "structure", "loci": 5, "n": 30, "kmax": 4}
-    return settings | {"start": ("tree", "truth", "greedy")[seed % 5 % 3], "penalty": 100.0 * (seed % 7 == 0)}
-
-
-def contested(seed):
-    """Flaws about as strong as the structure, so that they take some of the clusters and leave others."""
-    rng = np.random.default_rng([seed, 2])
-    f_sub = float(f"{np.exp(rng.uniform(np.log(0.01), np.log(0.15))):.2g}")
-    flaws = {name: round(rng.uniform(0.2, most), 2) for name, most in FLAW_RANGES.items()}
-    flaws = {name: value for i, (name, value) in enumerate(flaws.items()) if i == seed % 4 or seed % 4 == 3}
-    sizes = {"n": int(rng.choice([45, 90])), "l": int(rng.choice([300, 600])), "kmax": 5, "restarts": 1}
-    scenario = str(rng.choice([*SCENARIOS, "nested", "gradient"]))
-    return {"scenario": scenario, "f_root": f_sub * rng.uniform(0.1, 1), "f_sub": f_sub, "seed": seed} | sizes | flaws
 
 
 @pytest.mark.slow
@@ -338,67 +283,6 @@ def test_the_boundarys_words_hold_for_any_pick_and_none_at_any_size(loglik):
         f_root = f_sub * (theory.exact_boundary(f_sub)[0] + rng.choice([0.005, 0.02, 0.3]) * rng.uniform(-1, 1))
         sample = base.question.sample._replace(f_root=f_root, f_sub=f_sub, n_samples=int(n), n_snps=int(n_snps))
         check_cause(replace(base, question=base.question._replace(sample=sample)))
-
-
-def test_the_final_pass_only_adds_the_second_opinion():
-    for settings in ({}, {"n": 15, "l": 1000, "f_root": 0.3}, {"f_root": 0.005}):
-        quick, final = words(asked(False, **settings)), words(asked(**settings))
-        assert final.startswith(quick) and final != quick
-
-
-def test_a_close_pick_is_called_provisional_until_the_final_pass():
-    assert re.search(r"ΔK picks K = [23] so far[:,] ", headline(asked(False, f_root=0.035)))
-    assert "so far" not in headline(asked(f_root=0.035))
-    assert not any(asked(False, f_root=f_root).ancestry.close for f_root in (0.025, 0.05))
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    "settings",
-    [drawn(seed) for seed in range(24)]
-    + [real(seed) | {"model": "admixture"} for seed in range(12)]
-    + [{"f_root": f_root, "n": n, "l": 300_000 // n} for f_root in (0.002, 0.02, 0.05, 0.5) for n in (30, 150, 750)],
-)
-def test_the_quick_pass_agrees_with_the_final_pass(settings):
-    quick, final = (asked(each, **settings).ancestry for each in (False, True))
-    first, last = (np.diff(list(each.selection.loglik.values())) for each in (quick, final))
-    assert abs(first - last).max() < 0.15 * last.max()
-    for name in ("tracy_widom", "eigen_gap"):
-        assert quick.selection.choices[name] == final.selection.choices[name]
-    assert quick.selection.picks["bic"] == final.selection.picks["bic"]
-    if (pick := quick.selection.delta_k.pick) and not quick.close:
-        assert pick == final.selection.delta_k.pick
-        real_ks = [k for k, gain in enumerate(last, start=2) if gain > 3 * last[-1]]
-        if pick in real_ks:
-            assert abs(quick.q[pick][:, match(quick.q[pick], final.q[pick])] - final.q[pick]).mean() < 0.02
-        if pick in real_ks and final.true_k in real_ks:  # colours are handed down from the true K
-            assert quick.clusters[pick] == final.clusters[pick]
-
-
-def test_a_chip_waits_only_for_what_the_final_pass_brings():
-    def shown(result, last_final):
-        return dict(re.findall(r'data-action="(\w+)".*?<b>(.*?)</b>', chips(result, "cv", last_final)))
-
-    selection = asked().ancestry.selection
-    quick, final = shown(asked(False), selection), shown(asked(), None)
-    assert final == {name: str(selection.picks[name] or "–") for name in CRITERIA}
-    assert [quick[name] for name in ("cv", "held_out", "evanno", "delta")] == ["…", "…", "–", "2"]
-
-
-def sequenced(seed):
-    """Low depth over its whole range, as calls or as likelihoods, and at times with the other flaws."""
-    rng = np.random.default_rng(seed)
-    return {
-        "scenario": list(SCENARIOS)[seed % len(SCENARIOS)],
-        "depth": float(rng.choice([0.5, 0.5, 1, 3, 29])),
-        "reads": "calls" if seed % 4 else "likelihoods",
-        "f_root": float(rng.choice([0.0001, 0.005, 0.8], p=[0.45, 0.45, 0.1])),
-        "f_sub": float(rng.choice([0.001, 0.03, 0.5], p=[0.45, 0.45, 0.1])),
-        "n": int(rng.choice([15, 60, 120])),
-        "l": int(rng.choice([100, 600])),
-        "kmax": 5,
-        "seed": seed,
-    } | ({"linkage": 0.8, "relatives": 0.4, "missing": 0.8} if seed % 5 == 4 else {})
 
 
 @pytest.mark.slow

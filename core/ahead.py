@@ -72,12 +72,14 @@ def _compiling(package: str, fit: str) -> Iterator[None]:
 
 
 def _is_worth_waiting_for(process: subprocess.Popen[bytes]) -> bool:
+    """Whether the process is still running. Unless it has succeeded, a cancelled job stops waiting here."""
     if (status := process.poll()) != 0:
         stop_if_cancelled()
     return status is None
 
 
 def few_genotypes() -> Genotypes:
+    """A tiny random data set, whose fit makes numba compile the kernels."""
     return as_genotypes(np.random.default_rng(0).integers(0, 3, (40, 80)))
 
 

@@ -1,4 +1,4 @@
-"""The error that users see, and the checks at the door of each entry point."""
+"""The error that users see, and the check of a whole number that entry points use on their arguments."""
 
 import operator
 

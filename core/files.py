@@ -14,8 +14,8 @@ from whichk.core.workbook import is_workbook, sheets_of
 
 GZIP = b"\x1f\x8b"
 UNPACK = "which is not read. Unpack it first, or bring a zip or a gzip file."
-# What the first bytes can show a file to be that no reader takes.
-WRAPPINGS = (
+# Kinds of file that no reader takes: a pattern of their first bytes, and what to tell the user.
+UNREADABLE = (
     (rb"(?s).{257}ustar[ \0]", f"a tar archive, {UNPACK}"),
     (rb"BZh\d1AY&SY", f"compressed with bzip2, {UNPACK}"),
     (rb"\xfd7zXZ\0", f"compressed with xz, {UNPACK}"),
@@ -41,8 +41,8 @@ def opened(path: Path) -> Iterator[BinaryIO]:
             start = file.read(512)
             if not start:
                 raise InputError(f"{path.name} is empty.")
-            if wrapping := next((name for pattern, name in WRAPPINGS if re.match(pattern, start)), None):
-                raise InputError(f"{path.name} is {wrapping}")
+            if kind := next((name for pattern, name in UNREADABLE if re.match(pattern, start)), None):
+                raise InputError(f"{path.name} is {kind}")
             file.seek(0)
             yield cast(BinaryIO, file)
     except (EOFError, zlib.error, gzip.BadGzipFile):

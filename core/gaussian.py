@@ -1,6 +1,6 @@
 """Gaussian data from a scenario: one normal factor per branch, plus noise.
 
-The draws are R's, so the defaults give the very matrices of "Penalized drift: simple admixture event".
+The random numbers are R's, so the defaults give exactly the matrices of "Penalized drift: simple admixture event".
 """
 
 from dataclasses import dataclass, field
@@ -50,6 +50,8 @@ class Draws:
 
 @dataclass(frozen=True, eq=False)
 class GaussianData:
+    """Simulated data Y (N × L) = loadings × factorsᵀ + noise, with the truth behind them."""
+
     labels: tuple[str, ...] = field(repr=False)  # each individual's group
     scenario: Scenario
     loadings: NDArray[np.float64] = field(repr=False)  # N × branches
@@ -58,7 +60,7 @@ class GaussianData:
 
     @property
     def deviations(self) -> NDArray[np.float64]:
-        """Each branch's factor has this standard deviation."""
+        """The standard deviation of each branch's factor."""
         return np.sqrt([branch.drift for branch in self.scenario.branches])
 
     @remembered
@@ -82,8 +84,8 @@ _in_use: WeakValueDictionary[tuple[int, ...], Draws] = WeakValueDictionary()
 def gaussian_scenario(name: str, *, mix: float = 0.5) -> Scenario:
     """One of `GAUSSIAN_SCENARIOS`.
 
-    In "pair", `mix` is C's share of ancestry from A, and the rest is from B. In "admixed_tree" it is E's
-    share from B, and the rest is from C and D as 2 to 1.
+    In "pair", `mix` is C's proportion of ancestry from A, and the rest is from B. In "admixed_tree" it is E's
+    proportion from B, and the rest is from C and D as 2 to 1.
     """
     if name not in GAUSSIAN_SCENARIOS:
         raise InputError(f"The scenario must be one of {', '.join(GAUSSIAN_SCENARIOS)}, not {name!r}.")
@@ -95,8 +97,8 @@ def gaussian_scenario(name: str, *, mix: float = 0.5) -> Scenario:
     else:
         branches = [Branch(pair, "root", 1.0) for pair in ("AB", "CD")]
         branches += [Branch(leaf, pair, 0.25) for pair in ("AB", "CD") for leaf in pair]
-        shares = {"B": mix, "C": (1 - mix) * 2 / 3, "D": (1 - mix) / 3}
-        admixed = [Group("E", shares)] if name == "admixed_tree" else []
+        proportions = {"B": mix, "C": (1 - mix) * 2 / 3, "D": (1 - mix) / 3}
+        admixed = [Group("E", proportions)] if name == "admixed_tree" else []
     tree = Scenario((Branch("root", None, 1.0), *branches), ())
     return Scenario(tree.branches, (*(Group(leaf, {leaf: 1.0}) for leaf in tree.leaves), *admixed))
 

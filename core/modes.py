@@ -9,7 +9,7 @@ from whichk.core.admixture.align import match
 from whichk.core.runs import Run, Runs
 from whichk.core.runtime import scheduler
 
-SIMILAR = 0.97
+SIMILAR = 0.97  # a run joins a mode if its `similarity` to the mode's mean Q is at least this
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +72,7 @@ def _gather(runs: list[Run], threshold: float) -> list[list[tuple[Run, NDArray[n
 
 
 def _support(members: list[tuple[Run, NDArray[np.float64]]]) -> tuple[int, int]:
+    """The key by which modes are ranked: their number of runs, and then of runs that are not drifting."""
     return len(members), sum(not run.drifting for run, _ in members)
 
 

@@ -39,9 +39,9 @@ class Run:
     loglik: float | None = None  # for STRUCTURE, the estimated ln probability of the data
     cv_error: float | None = None
     marginal_likelihood: float | None = None  # fastStructure's bound per call, which is no log-likelihood
-    count: int = 1  # above 1 for a table's row that sums up several runs; `loglik` is then their mean
-    sd: float | None = None
-    drifting: bool = False  # a chain that is known not to have settled
+    count: int = 1  # above 1 for a table's row that summarises several runs; `loglik` is then their mean
+    sd: float | None = None  # the standard deviation of those runs' log-likelihoods
+    drifting: bool = False  # whether this is a chain that is known not to have converged
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +100,7 @@ def _means(values: dict[int, list[float]]) -> dict[int, float]:
 
 @dataclass(frozen=True)
 class Puechmaille:
-    """The estimators MedMeaK, MaxMeaK, MedMedK and MaxMedK."""
+    """Puechmaille's estimators of K: MedMeaK, MaxMeaK, MedMedK and MaxMedK."""
 
     by_k: dict[str, dict[int, int]]
     picks: dict[str, int]  # the maximum over K
@@ -109,7 +109,7 @@ class Puechmaille:
 def puechmaille(runs: Runs, threshold: float = 0.5) -> Puechmaille:
     """Count the clusters in which some group's mean (Mea) or median (Med) membership exceeds `threshold`.
 
-    Over a K's runs, take the median, rounded up, or the maximum. Unlabelled individuals are no group.
+    Over a K's runs, take the median, rounded up, or the maximum. Unlabelled individuals are left out.
     """
     qs = runs.by_k(lambda run: run.q)
     labels = np.array(runs.labels or ())

@@ -60,9 +60,9 @@ def noise_floor(n_samples: int, n_snps: int) -> float:
 
 
 def finite_gain(gain: ArrayLike, n_samples: int, n_snps: int) -> Array:
-    """What a cluster gains in a finite sample, if it would gain `gain` without noise.
+    """The log-likelihood that a cluster gains in a finite sample, if it would gain `gain` without noise.
 
-    This is whichk's own heuristic, from the spiked random-matrix model, and no result of the paper.
+    This formula is whichk's own heuristic, from the spiked random-matrix model, and is not a result of the paper.
     """
     theta = np.maximum(2 * np.asarray(gain, float), (n_samples * n_snps) ** 0.5)
     return (theta + n_samples) * (theta + n_snps) / (2 * theta)
@@ -71,9 +71,9 @@ def finite_gain(gain: ArrayLike, n_samples: int, n_snps: int) -> Array:
 def ideal_gains(data: Genotypes) -> dict[int, float] | None:
     """For a simulated sample, the gain from K − 1 to K without noise, for K up to the true one.
 
-    It is the cost of merging the two closest clusters: G₃ = mNL·D32/3 and G₂ = mNL(D31 − D32)/3 in the paper's
-    scenario. None where the best fit is no plain merger: with admixed groups or unequal sizes. None also for
-    markers with many alleles, which these divergences do not describe.
+    A gain is the log-likelihood lost by merging the two closest clusters: G₃ = mNL·D32/3 and G₂ = mNL(D31 − D32)/3 in
+    the paper's scenario. The result is None with admixed groups or unequal sizes, where the best fit of K − 1 is not
+    such a merger. It is also None for markers with many alleles, which these divergences do not describe.
     """
     if data.truth is None or (data.loci is not None and data.loci.by_allele):
         return None
@@ -106,7 +106,7 @@ def exact_boundary(f_sub: ArrayLike) -> Array:
 
 
 def finite_boundary(f_sub: ArrayLike, n_samples: int, n_snps: int, ploidy: int = 2) -> Array:
-    """F_root / F_sub where the predicted Δ(2) overtakes Δ(3); NaN where it is ahead even near a star."""
+    """F_root / F_sub where the predicted Δ(2) overtakes Δ(3); NaN if Δ(2) leads even with F_root near 0."""
 
     def lead(d31: Array, d32: Array) -> Array:
         scale = ploidy * n_samples * n_snps / 3
@@ -133,7 +133,7 @@ def _crossing(f_sub: ArrayLike, lead: Callable[[Array, Array], Array]) -> Array:
 
 @cache
 def _divergence_splines() -> list[Callable[..., Array]]:
-    """log D31 and log D32 as smooth functions of log F_root and log F_sub, so that boundaries move at once."""
+    """log D31 and log D32 as smooth functions of log F_root and log F_sub, so that a boundary is quick to compute."""
     from scipy.interpolate import RectBivariateSpline
 
     roots, subs = np.geomspace(1e-5, F_SUB_RANGE[1], 15), np.geomspace(*F_SUB_RANGE, 10)

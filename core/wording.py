@@ -1,4 +1,4 @@
-"""Counts and lists as messages and notes spell them."""
+"""Counts, lists and durations as text, for messages and notes."""
 
 from collections.abc import Iterable, Sequence
 

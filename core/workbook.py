@@ -25,7 +25,7 @@ def is_workbook(path: Path) -> bool:
 
 
 def sheets_of(path: Path) -> Iterator[tuple[str, bytes]]:
-    """The name and the text of each visible sheet that holds anything. A row keeps its number, as that of its line."""
+    """The name and the text of each visible sheet that holds anything. Row n of a sheet is line n of its text."""
     import python_calamine as calamine
 
     empty = True

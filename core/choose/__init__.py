@@ -1,4 +1,4 @@
-"""From fits to a choice of K. Importing a module of criteria registers them, and tables keep that order."""
+"""The criteria for choosing K. Importing a module of criteria registers them, and tables list them in that order."""
 
 from whichk.core.choose import likelihood
 from whichk.core.choose.criteria import CRITERIA, criterion

@@ -1,4 +1,4 @@
-"""What a criterion is: a function from evidence to a choice, registered with what pages and reports say of it."""
+"""The registry of criteria. Each is a function from `Evidence` to a `Choice`, with its text for pages and reports."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,19 +12,21 @@ Rule = Callable[[Evidence], Choice]
 
 @dataclass(frozen=True)
 class Criterion:
+    """A rule for choosing K, and how its values are shown."""
+
     rule: Rule
     title: str
-    measure: str  # what its values are
+    measure: str  # the name of its values, such as "CV error"
     assumes: str
     wins: Literal["highest", "lowest"] = "highest"
-    threshold: float | None = None  # where values are tests: the one that counts as significant
+    threshold: float | None = None  # for a test statistic, the value from which it is significant
     interior: bool = False  # whether it has no value at the first and the last K
-    curve: str = ""  # its curve's title, if that is not its own
+    curve: str = ""  # the title of its curve, if that differs from `title`
     digits: int = 1  # decimals worth showing
 
 
 CRITERIA: dict[str, Criterion] = {}
-NOT_REACHED = Choice(reason="The analysis has not reached it.")  # as read in an unfinished result
+NOT_REACHED = Choice(reason="The analysis has not reached it.")  # a criterion's choice in an unfinished result
 
 
 def criterion(title: str, measure: str, assumes: str, **shown: Any) -> Callable[[Rule], Rule]:

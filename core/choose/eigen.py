@@ -2,7 +2,7 @@
 
 SNPs are centred and divided by √(m·f(1 − f)), for ploidy m and frequency f, with missing calls at 0. The columns of
 loci with many alleles are divided by √(m·f), as if each allele had at least 10 copies. If N and L both exceed 3,000,
-the noise's eigenvalues come out slightly low.
+the eigenvalues of the noise come out slightly low.
 
 The Tracy–Widom test tries the leading 40 eigenvalues, and the eigen-gap the first max(12, Kmax).
 """
@@ -30,7 +30,9 @@ def tracy_widom(evidence: Evidence) -> Choice:
     if spectrum.is_degenerate:
         return NO_NOISE
     r, s1, s2 = spectrum.rank, spectrum.total, spectrum.total_squares
-    axes = []  # for each: the eigenvalues left, its share of their sum, and the effective number of markers
+    # For each axis: the number of eigenvalues left, this one's fraction of their sum, and the effective number of
+    # markers.
+    axes = []
     for top in spectrum.values.tolist():
         if r < 3 or r * s2 <= s1**2 * (1 + 1e-6):
             break
@@ -38,12 +40,13 @@ def tracy_widom(evidence: Evidence) -> Choice:
         r, s1, s2 = r - 1, s1 - top, s2 - top**2
     values: dict[int, float] = {}
     pick = None
-    for i, (r, share, n) in enumerate(axes):
-        value = _statistic(r, share, n) if n > 1 else -math.inf
-        # A very strong axis drags the number of markers down, and so hides itself. The later axes give a truer one.
-        later = min(r, max(markers for _, _, markers in axes[i:]))
-        if value <= TRACY_WIDOM_1_PERCENT and later > max(2 * n, 1):
-            value = _statistic(r, share, later)
+    for i, (r, fraction, n) in enumerate(axes):
+        value = _statistic(r, fraction, n) if n > 1 else -math.inf
+        # A very strong axis lowers the effective number of markers, and so can fail its own test. The later axes give a
+        # better estimate of that number.
+        later_markers = min(r, max(markers for _, _, markers in axes[i:]))
+        if value <= TRACY_WIDOM_1_PERCENT and later_markers > max(2 * n, 1):
+            value = _statistic(r, fraction, later_markers)
         # The test stops at the first axis that fails, so a later one that passes has no place in the curve.
         if value == -math.inf or (pick and value > TRACY_WIDOM_1_PERCENT):
             break
@@ -54,9 +57,10 @@ def tracy_widom(evidence: Evidence) -> Choice:
     return Choice(values, pick, "" if pick else f"All {len(values)} leading axes are significant.")
 
 
-def _statistic(r: int, share: float, n: float) -> float:
+def _statistic(r: int, fraction: float, n: float) -> float:
+    """The Tracy–Widom statistic of an eigenvalue that is `fraction` of the sum of `r`, with `n` effective markers."""
     a = math.sqrt(n - 1) + math.sqrt(r)
-    return (r * share - a * a / n) / (a / n * (1 / math.sqrt(n - 1) + 1 / math.sqrt(r)) ** (1 / 3))
+    return (r * fraction - a * a / n) / (a / n * (1 / math.sqrt(n - 1) + 1 / math.sqrt(r)) ** (1 / 3))
 
 
 criterion(

@@ -1,4 +1,4 @@
-"""The answer as a criterion, so that tables, curves and sweeps show it beside the others."""
+"""The held-out test of the axes, which gives whichk's answer, registered as a criterion to be shown with the others."""
 
 from whichk.core.answer.axes import SPARE
 from whichk.core.answer.count import Count, examine
@@ -20,7 +20,10 @@ def held_out(evidence: Evidence) -> Choice:
 
 
 def as_choice(count: Count) -> Choice:
-    """The value at K is that of the axis which the K-th cluster needs. Rejected axes have none."""
+    """The count of axes as a `Choice`. The value at K is eigenvalue / threshold for the axis that cluster K needs.
+
+    Axes that a check rejected have no value.
+    """
     values = [axis.eigenvalue / axis.threshold for axis in count.axes if axis.counts]
     failed = (axis.eigenvalue / axis.threshold for axis in count.axes if not axis.counts and not axis.rejected)
     values += sorted(failed, reverse=True)[:SPARE]

@@ -12,25 +12,25 @@ from whichk.core.theory import divergence
 
 Floats = NDArray[np.float64]
 
-COLUMNS = 20_000  # evenly spaced, from which F_ST is estimated where there are more
+COLUMNS = 20_000  # F_ST is estimated from at most this many columns, evenly spaced
 BLOCK = 1 << 15  # columns of P that are read at a time
 
 
 @dataclass(frozen=True)
 class Hierarchy:
-    """A K = 3 fit read as the paper's tree, with the sampling noise of its frequencies taken out."""
+    """A K = 3 fit read as the paper's tree of two sisters and an outgroup, corrected for sampling noise."""
 
     sisters: tuple[int, int]  # the two closest columns of Q
-    d31: float
-    d32: float
-    f_root: float
-    f_sub: float
+    d31: float  # the paper's divergence among all three populations
+    d32: float  # the paper's divergence between the two sisters
+    f_root: float  # the drift on the branch that the sisters share
+    f_sub: float  # the drift of each sister since they split
 
 
 def fst(data: Genotypes, q: Floats) -> Floats:
     """K × K: Hudson's F_ST between the individuals who are mainly of each cluster. It is 0 for a cluster with none.
 
-    It comes from their calls, since a sampler shrinks the clusters' own frequencies and an optimiser spreads them.
+    F_ST is computed from the calls, since a sampler shrinks the clusters' frequencies and an optimiser spreads them.
     """
     columns, main = slice(None, None, -(-data.n_columns // COLUMNS)), q.argmax(1)
     called, counted = data.by_group(main[:, None] == np.arange(q.shape[1]), columns)
@@ -45,8 +45,8 @@ def _hudson_sums(p: Floats, noise: Floats, known: NDArray[np.bool_]) -> Floats:
     `p` are K × columns frequencies, whose variances are p(1 − p) × noise.
     """
     p, weight = p * known, known.astype(float)
-    own = p * p - noise / (1 - noise) * p * (1 - p)
-    means, squares, products = p @ weight.T, own @ weight.T, p @ p.T
+    unbiased_squares = p * p - noise / (1 - noise) * p * (1 - p)
+    means, squares, products = p @ weight.T, unbiased_squares @ weight.T, p @ p.T
     return np.array([squares + squares.T, means + means.T]) - 2 * products
 
 
@@ -55,7 +55,7 @@ def _hudson(sums: Floats) -> Floats:
 
 
 def hierarchy(data: Genotypes, q: Floats, p: NDArray[np.floating]) -> Hierarchy | None:
-    """From a K = 3 fit of SNPs. None for other loci, or if a cluster is nobody's main one.
+    """The `Hierarchy` of a K = 3 fit of SNPs. None for other loci, or if a cluster is nobody's main one.
 
     A population is the average of the individuals who are mainly of one cluster. The cluster's own frequencies
     would overstate the drift, because the fit pushes them outward until they enclose the noise.
@@ -74,11 +74,11 @@ def hierarchy(data: Genotypes, q: Floats, p: NDArray[np.floating]) -> Hierarchy 
             sums += _hudson_sums(frequencies, noise[:, None], np.ones(frequencies.shape, bool))
             for rows in groups:
                 divergences[rows] += divergence(frequencies[list(rows)]) * frequencies.shape[1]
-    apart, count = _hudson(sums), max(int(np.count_nonzero(variable)), 1)
+    pairwise_fst, count = _hudson(sums), max(int(np.count_nonzero(variable)), 1)
 
     def d(*rows: int) -> float:
         return max(divergences[rows] / count - float(noise[list(rows)].mean()) * (len(rows) - 1) / 2, 0.0)
 
     a, b = min(itertools.combinations(range(3), 2), key=lambda pair: d(*pair))
-    f_sub, f_out = float(apart[a, b]), float(apart[3 - a - b, [a, b]].mean())
+    f_sub, f_out = float(pairwise_fst[a, b]), float(pairwise_fst[3 - a - b, [a, b]].mean())
     return Hierarchy((a, b), d(0, 1, 2), d(a, b), max((f_out - f_sub) / (1 - f_sub), 0.0), f_sub)

@@ -1,4 +1,4 @@
-"""`needs` is documented under this name too. It lives in `core/sweep`, with the rest of a sweep's scores."""
+"""Another documented place from which to import `needs`, which is defined in `core/sweep/scores.py`."""
 
 from whichk.core.runtime.lazy import on_first_use
 

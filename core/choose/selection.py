@@ -9,9 +9,11 @@ from whichk.core.choose.criteria import CRITERIA, Choice, Evidence
 
 @dataclass(frozen=True)
 class Selection:
-    loglik: Mapping[int, float]  # an optimiser's best of each K, or a sampler's mean
+    """Each criterion's choice of K, by the criterion's name."""
+
+    loglik: Mapping[int, float]  # each K's log-likelihood: an optimiser's best, or a sampler's mean
     choices: Mapping[str, Choice]
-    sampled: bool = False
+    sampled: bool = False  # whether the runs are a sampler's replicates
 
     @property
     def picks(self) -> dict[str, int | None]:
@@ -24,7 +26,7 @@ class Selection:
 
     @property
     def delta_k(self) -> Choice:
-        """Where it has no pick, the other statistic never stands in for it."""
+        """The choice of the criterion `delta_k_name`. If it has no pick, the other ΔK is not used in its place."""
         return self.choices[self.delta_k_name]
 
     def title(self, name: str) -> str:
@@ -44,7 +46,7 @@ class HasEvidence(Protocol):
 
 
 def choose_k(fits: HasEvidence | Evidence, known: Mapping[str, Choice] | None = None) -> Selection:
-    """Apply every criterion to the result of `fit_admixture` or of `read_runs`, but those whose choice is `known`."""
+    """Apply every criterion to the result of `fit_admixture` or of `read_runs`. Choices in `known` are reused."""
     evidence = fits if isinstance(fits, Evidence) else fits.evidence
     loglik = {k: each.mean for k, each in evidence.replicates.items()} if evidence.sampled else evidence.best
     choices = {name: (known or {}).get(name) or each.rule(evidence) for name, each in CRITERIA.items()}

@@ -1,6 +1,6 @@
-"""What the models hand to the criteria for K, and what a criterion hands back.
+"""`Evidence`, which a model gives to the criteria for choosing K, and `Choice`, which a criterion returns.
 
-The two statistics that the models themselves consult are here too: `delta_k` and `eigen_gap`.
+Two criteria, `delta_k` and `eigen_gap`, are in this package because the models themselves use them.
 """
 
 import statistics
@@ -13,11 +13,11 @@ from whichk.core.data.spectrum import Spectrum
 
 
 class Replicates(NamedTuple):
-    """The log-likelihoods of one K's runs, as Structure Harvester sums them up."""
+    """The log-likelihoods of one K's runs, as Structure Harvester summarises them."""
 
     runs: int
     mean: float
-    sd: float | None  # with n − 1; None for one run
+    sd: float | None  # the sample standard deviation; None for one run
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,8 @@ class Evidence:
 
     logliks: Mapping[int, Sequence[float]]  # for each K, every run's log-likelihood
     noise: float = 0.0  # a difference of log-likelihoods up to this only reflects the optimiser's tolerance
-    cv: Mapping[int, float] = field(default_factory=dict)
-    spectrum: Spectrum | None = None
+    cv: Mapping[int, float] = field(default_factory=dict)  # each K's cross-validation error
+    spectrum: Spectrum | None = None  # the genotypes' principal components
     size: tuple[int, int, int] | None = None  # N, the free frequencies of one cluster, and the number of observed calls
     sampled: bool = False  # whether the runs are a sampler's replicates, as opposed to an optimiser's restarts
     stated: Mapping[int, Replicates] = field(default_factory=dict)  # for tables that give means and not single runs
@@ -42,6 +42,7 @@ class Evidence:
 
     @property
     def replicates(self) -> dict[int, Replicates]:
+        """For each K, the number of runs and the mean and standard deviation of their log-likelihoods."""
         own = {
             k: Replicates(len(values), statistics.fmean(values), statistics.stdev(values) if values[1:] else None)
             for k, values in self.logliks.items()

@@ -1,4 +1,4 @@
-"""The bend in the log-likelihood: the paper's Δ(K), and Evanno's ΔK."""
+"""The second difference (the bend) of the log-likelihood over K: the paper's Δ(K), and Evanno's ΔK."""
 
 from collections.abc import Mapping
 
@@ -32,11 +32,12 @@ def _is_straight(bends: Mapping[int, float], evidence: Evidence) -> bool:
 
 
 def highest(values: Mapping[int, float]) -> Choice:
+    """The choice of the K with the highest value."""
     return Choice(values, max(values, key=values.__getitem__))
 
 
 def delta(evidence: Evidence) -> Choice:
-    """The paper's equation 4."""
+    """The paper's equation 4: the K with the largest Δ(K), on each K's best log-likelihood."""
     if not evidence.best:
         return NO_LIKELIHOODS
     if not (bends := second_differences(evidence.best)):

@@ -32,6 +32,8 @@ def eigen_gap(evidence: Evidence) -> Choice:
     gaps = -np.diff(eigenvalues[: most + 1])
     if evidence.data is not None:
         gaps *= _exceeds_own_noise(evidence.data, evidence.spectrum, most)
+    # The threshold is twice the slope of the five eigenvalues after the count, against their rank to the power 2/3.
+    # Count and threshold are updated in turn until a count repeats.
     visited = [most]
     while visited[-1] not in visited[:-1]:
         r = visited[-1]
@@ -52,8 +54,12 @@ def _exceeds_own_noise(data: Genotypes, spectrum: Spectrum, count: int) -> NDArr
     """
     variance = data.ploidy * data.frequency * (1 - data.frequency)
     weight = np.divide(1, variance, out=np.zeros_like(variance), where=variance > 0).astype(np.float32)
-    own = sum(np.square(data.whitened(snps)) @ weight[snps] for snps in column_blocks(*data.shape))
+    individual_variance = sum(np.square(data.whitened(snps)) @ weight[snps] for snps in column_blocks(*data.shape))
     values, squares = spectrum.values[:count], spectrum.vectors[:, :count] ** 2
-    left = np.reshape(own, (-1, 1)) - np.cumsum(values * squares, axis=1) + values * squares
-    free = np.maximum(1 - 1 / data.n_samples - np.cumsum(squares, axis=1) + squares, 1e-3)
-    return values > (squares * left / free).sum(0) * (1 + math.sqrt(data.n_samples / np.count_nonzero(variance)))
+    residual_variance = (
+        np.reshape(individual_variance, (-1, 1)) - np.cumsum(values * squares, axis=1) + values * squares
+    )
+    degrees_of_freedom = np.maximum(1 - 1 / data.n_samples - np.cumsum(squares, axis=1) + squares, 1e-3)
+    return values > (squares * residual_variance / degrees_of_freedom).sum(0) * (
+        1 + math.sqrt(data.n_samples / np.count_nonzero(variance))
+    )

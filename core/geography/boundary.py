@@ -1,11 +1,12 @@
-"""Pairs across the boundary between two clusters, against pairs as far apart on one side of it.
+"""Test for a barrier: compare pairs across two clusters' boundary with equally distant pairs on one side of it.
 
 Without a barrier, genetic distance rises with geographic distance by one curve, whose shape is unknown. A pair across
 the boundary then differs no more than the pairs on one side that are at least as far apart in the same direction, and
-no less than those that are at most as far apart. The curve is never extrapolated.
+no less than those that are at most as far apart. The two sets are called its matches from above and
+from below. The curve is never extrapolated.
 
-Clusters follow the noise of the loci that they were fitted to, which would pass for a break. So the loci are cut into
-folds, and each fold is measured across a boundary that the other folds drew.
+Clusters follow the noise of the loci that they were fitted to, which would look like a break. So the loci are cut into
+folds, and each fold is measured across a boundary that was drawn from the other folds.
 """
 
 from dataclasses import dataclass
@@ -24,9 +25,10 @@ TIED = 1 + 1e-6  # distances within this factor are equal, so that rounding in t
 ALIKE = 1.15 * TIED  # distances within this factor of the nearest match are matches too
 WINDOWS = [3**power for power in range(2, 11)]  # the numbers of nearest pairs across the boundary that are tried
 WIDER = 1.3  # a window is widened only to lower its standard error by this factor
-# On a scale from one side's mean to the other's: where clear members end, and where the boundary is sought.
-CLEAR, SOUGHT = (0.25, 0.75), (0.1, 0.9)
-BANDWIDTH = 0.06  # of the density of individuals on that scale
+# Individuals are scored from 0, the first side's mean, to 1, the second's. Those outside the range CLEAR are clear
+# members of a side. The boundary is placed within the range SEARCHED.
+CLEAR, SEARCHED = (0.25, 0.75), (0.1, 0.9)
+BANDWIDTH = 0.06  # the kernel bandwidth for the density of those scores
 
 
 @dataclass(frozen=True)
@@ -35,17 +37,18 @@ class Contrast:
 
     distance: float  # the mean geographic distance of the pairs across
     across: float  # their mean genetic distance
-    at_most: float  # the most that distance would give them: that of the matches at least as far apart
-    at_least: float  # the least that it would give them: that of the matches at most as far apart
+    at_most: float  # the most that isolation by distance explains: the mean of the matches from above
+    at_least: float  # the least that it explains: the mean of the matches from below
     error: float  # the standard error of `across` − `at_most`, over loci and sites
-    baseline: float  # the pairs' mean genetic distance within a site, which was taken off the other three
-    sites: int  # on the side that has fewer
+    baseline: float  # the mean genetic distance within a site, which was subtracted from the other three
+    sites: int  # the number of sites on the side that has fewer
 
 
 def contrast(pairs: Pairs, first_side: Mask, second_side: Mask) -> Contrast | None:
     """Compare the narrowest window of pairs that is precise enough. None if no pairs across have matches.
 
-    The sides say which of the M individuals are in each of the two clusters, and `pairs` are those among them.
+    A window is a number of the nearest pairs across the boundary. `first_side` and `second_side` (M each) flag the
+    members of the two clusters, and `pairs` holds the pairs among those members.
     """
     n_blocks = pairs.by_block.shape[1]
     folds = [fold for fold in np.array_split(np.arange(n_blocks), FOLDS) if len(fold)]
@@ -67,7 +70,8 @@ def contrast(pairs: Pairs, first_side: Mask, second_side: Mask) -> Contrast | No
                 break
         if all(size >= len(measure.across) for measure in measures):
             break
-    # Noise alone puts a site's members on both sides. If those do not differ, they say nothing about distance.
+    # Noise alone can put one site's members on both sides. A window of only such pairs is used only if they differ
+    # significantly, or if there is no other window.
     tried = [each for each in tried if each.distance or each.across > thresholds.CRITICAL * each.error] or tried
     # A wider window dilutes a barrier with distance, so it must bring a real gain in precision.
     least = min((each.error for each in tried), default=0)
@@ -76,13 +80,16 @@ def contrast(pairs: Pairs, first_side: Mask, second_side: Mask) -> Contrast | No
 
 @dataclass(frozen=True)
 class _Window:
+    """One window's mean genetic distances, in the blocks of loci that were held out from drawing its boundary."""
+
     by_block: Floats  # 4 × blocks: the pairs across, the matches above, the matches below, and the baseline
     distance: float
-    site_variance: float  # what the sites' own histories add to the variance of the difference
+    site_variance: float  # the variance that each site's own drift adds to the difference
     sites: int
 
 
 def _pooled(windows: list[_Window]) -> Contrast:
+    """One contrast from the same window in each fold."""
     values = np.hstack([window.by_block for window in windows])
     weights = [window.by_block.shape[1] for window in windows]
     across, at_most, at_least, baseline = values.mean(1).tolist()
@@ -110,7 +117,7 @@ def _sides(pairs: Pairs, genetic: NDArray[np.float32], first_side: Mask, second_
 
     shared = (at_site(score < CLEAR[0]) > 0) & (at_site(score > CLEAR[1]) > 0)
     score = np.where(shared, score, at_site(score) / np.maximum(at_site(members), 1))
-    cuts = np.linspace(*SOUGHT, 33)
+    cuts = np.linspace(*SEARCHED, 33)
     density = np.exp(-0.5 * np.square((cuts[:, None] - score[members]) / BANDWIDTH)).sum(1)
     return members & (score > cuts[density.argmin()])
 
@@ -134,15 +141,19 @@ class _Boundary:
 
     def __init__(self, pairs: Pairs, side: Mask, members: Mask, blocks: list[int]) -> None:
         self.pairs, self.side, self.blocks = pairs, side, blocks
-        self.cell = np.unique((2 * pairs.site + side) * members, return_inverse=True)[1]  # a site's part of a side
+        self.cell = np.unique((2 * pairs.site + side) * members, return_inverse=True)[1]  # a cell: one site on one side
         self.sites = min(len(np.unique(pairs.site[members & (side == each)])) for each in (False, True))
         one_side = side[pairs.first] == side[pairs.second]
-        own = self._within_sites(np.flatnonzero(one_side))  # what each individual adds to all of its distances
-        self.own, middle = own[:, blocks], own.shape[1] // 2
+        baselines = self._baselines(np.flatnonzero(one_side))  # the part of each individual's distances that is its own
+        self.baselines, middle = baselines[:, blocks], baselines.shape[1] // 2
         # `halves` is pairs × 2: the genetic distance in each half of the blocks, for `_variance_among_sites`.
-        halving = np.repeat(np.diag([1 / middle, 1 / (own.shape[1] - middle)]), [middle, own.shape[1] - middle], axis=0)
-        own = own @ halving
-        self.halves = pairs.by_block @ halving.astype(np.float32) - (own[pairs.first] + own[pairs.second]) / 2
+        halving = np.repeat(
+            np.diag([1 / middle, 1 / (baselines.shape[1] - middle)]), [middle, baselines.shape[1] - middle], axis=0
+        )
+        baselines = baselines @ halving
+        self.halves = (
+            pairs.by_block @ halving.astype(np.float32) - (baselines[pairs.first] + baselines[pairs.second]) / 2
+        )
         inside = np.flatnonzero(one_side & (pairs.distance > 0))
         runs = [inside[pairs.direction[inside] == direction] for direction in range(DIRECTIONS)]
         self.inside, self.starts = np.concatenate(runs), np.cumsum([0, *map(len, runs)])
@@ -150,17 +161,18 @@ class _Boundary:
         reach = np.array([each.max(initial=0) for each in self.distances]) * (1 + 1e-3)
         self.across = np.flatnonzero(~one_side & (pairs.distance <= reach[pairs.direction]))
 
-    def _within_sites(self, one_side: Indices) -> Floats:
+    def _baselines(self, one_side: Indices) -> Floats:
         """M × blocks: each individual's genetic distance to the others of its site and side.
 
-        Inbreeding and errors of calling add to all of an individual's distances, and this takes them off again. An
-        individual who is alone gets the mean of the others. If all are alone, the nearest pairs are extended to 0.
+        Inbreeding and genotyping errors add to all of an individual's distances, and subtracting this baseline removes
+        them. An individual who is alone at its site gets the mean of the others. If all are alone, the nearest pairs'
+        genetic distances are extrapolated to a geographic distance of 0.
         """
         pairs, size = self.pairs, len(self.side)
         distance = pairs.distance[one_side]
-        mates = one_side[distance == 0]
-        if len(mates) >= FEWEST_INDIVIDUALS or not len(one_side):
-            usual = pairs.by_block[mates].sum(0) / max(len(mates), 1)
+        same_site = one_side[distance == 0]
+        if len(same_site) >= FEWEST_INDIVIDUALS or not len(one_side):
+            usual = pairs.by_block[same_site].sum(0) / max(len(same_site), 1)
         else:
             near = distance <= TIED * distance[len(distance) // 4]
             scaled = distance[near] / (distance[near][-1] or 1)
@@ -168,18 +180,18 @@ class _Boundary:
             level, slope = np.linalg.lstsq(line, pairs.by_block[one_side[near]], rcond=TIED - 1)[0]
             usual = level - slope * scaled[0]
             usual *= usual.mean() > 0
-        ends, total = np.concatenate([pairs.first[mates], pairs.second[mates]]), np.zeros((size, len(usual)))
-        np.add.at(total, ends, np.tile(pairs.by_block[mates], (2, 1)))
+        ends, total = np.concatenate([pairs.first[same_site], pairs.second[same_site]]), np.zeros((size, len(usual)))
+        np.add.at(total, ends, np.tile(pairs.by_block[same_site], (2, 1)))
         count = np.bincount(ends, minlength=size)[:, None]
         return np.where(count > 0, total / np.maximum(count, 1), usual)
 
-    def _beyond_own(self, chosen: Indices) -> Floats:
-        """Pairs × blocks: the genetic distances of the chosen pairs, less those within their members' sites."""
-        own = (self.own[self.pairs.first[chosen]] + self.own[self.pairs.second[chosen]]) / 2
-        return self.pairs.by_block[chosen][:, self.blocks] - own
+    def _minus_baseline(self, chosen: Indices) -> Floats:
+        """Pairs × blocks: the genetic distances of the chosen pairs, minus their members' baselines."""
+        baseline = (self.baselines[self.pairs.first[chosen]] + self.baselines[self.pairs.second[chosen]]) / 2
+        return self.pairs.by_block[chosen][:, self.blocks] - baseline
 
     def window(self, size: int) -> _Window | None:
-        """The `size` nearest pairs across, with any that are about as near. None if they rest on too few."""
+        """The `size` nearest pairs across, and any about as near. None if they involve too few individuals."""
         pairs = self.pairs
         if not len(self.across):
             return None
@@ -191,17 +203,17 @@ class _Boundary:
         (above, above_weights), (below, below_weights) = self._matches(across, True), self._matches(across, False)
         by_block = np.array(
             [
-                self._beyond_own(across).mean(0),
-                above_weights @ self._beyond_own(above),
-                below_weights @ self._beyond_own(below),
-                self.own[ends].mean(0),
+                self._minus_baseline(across).mean(0),
+                above_weights @ self._minus_baseline(above),
+                below_weights @ self._minus_baseline(below),
+                self.baselines[ends].mean(0),
             ]
         )
         variance = self._variance_among_sites(across, above, above_weights)
         return _Window(by_block, float(pairs.distance[across].mean()), variance, self.sites)
 
     def _matches(self, across: Indices, above: bool) -> tuple[Indices, Floats]:
-        """The pairs on one side that bound these from above or below, and their weights in the mean bound.
+        """The matches of the pairs `across`, from above or from below, and their weights in the matches' mean.
 
         A pair without a match below is bounded by 0, as a pair at one site is from both sides.
         """
@@ -246,9 +258,9 @@ class _Boundary:
         count = links(near)
         one, other = (links(near, half) / np.maximum(count, 1) for half in residuals.T)
         partners = np.count_nonzero(count, axis=1)
-        of_links = np.vdot(one, other) / partners.sum()
+        link_variance = np.vdot(one, other) / partners.sum()
         shared = (one.sum(1) @ other.sum(1) - np.vdot(one, other)) / max(partners @ (partners - 1), 1)
-        of_sites = np.clip(shared, 0, max(of_links / 2, 0))
-        share = links(across) / len(across) - links(matches, weights)
-        of_own = max(of_links - 2 * of_sites, 0) * np.square(share).sum() / 2
-        return float(of_sites * np.square(share.sum(1)).sum() + of_own)
+        site_part = np.clip(shared, 0, max(link_variance / 2, 0))
+        contrast_weights = links(across) / len(across) - links(matches, weights)
+        pair_part = max(link_variance - 2 * site_part, 0) * np.square(contrast_weights).sum() / 2
+        return float(site_part * np.square(contrast_weights.sum(1)).sum() + pair_part)

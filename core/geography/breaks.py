@@ -1,4 +1,4 @@
-"""Is each step of the ladder a break, or does distance explain it?"""
+"""For each step of the ladder (from K − 1 to K), judge whether it is a barrier or isolation by distance explains it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -22,7 +22,7 @@ Verdict = Literal["break", "distance", "unknown"]
 # there are too few loci. "noise": the data fit both a break and distance.
 Doubt = Literal["gap", "one site", "few", "noise"]
 
-DRAWN = 1200  # pairs that are kept for a plot, inside clusters and again between them
+DRAWN = 1200  # the most pairs within clusters that are kept for a plot, and the most between clusters
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,23 +36,25 @@ class Scatter:
 
 @dataclass(frozen=True, eq=False)
 class Crossing:
-    """One step of the ladder, set against geographic distance."""
+    """The verdict on one step of the ladder, with the pairs across its boundary."""
 
     k: int
     verdict: Verdict
     doubt: Doubt | None  # only where the verdict is "unknown"
     contrast: Contrast | None
-    pairs: Scatter  # among the step's two sides
+    pairs: Scatter  # pairs among the members of the two clusters that the step separates
 
 
 @dataclass(frozen=True, eq=False)
 class Geography:
-    k: int  # the K whose clusters `correlation` and `pairs` are of
+    """How a fit's clusters relate to the sampling sites."""
+
+    k: int  # the K to which `correlation` and `pairs` refer
     correlation: float | None  # of genetic with geographic distance inside clusters; None if either is constant
     pairs: Scatter
     steps: tuple[Crossing, ...]  # for the ladder's steps that repeat
     unit: str  # of geographic distance
-    n_samples: int  # who were compared
+    n_samples: int  # the individuals who were compared
     n_sites: int
 
     @property
@@ -125,7 +127,7 @@ def _scatter(pairs: Pairs, between: Mask) -> Scatter:
 
 
 def _correlation(geographic: Floats, genetic: Floats, cluster: NDArray[np.intp]) -> float | None:
-    """Pearson's correlation over pairs, each taken from the means of its own cluster."""
+    """Pearson's correlation of the pairs' two distances, after both are centred within each cluster."""
     sizes = np.bincount(cluster).clip(1)
     x, y = (values - (np.bincount(cluster, values) / sizes)[cluster] for values in (geographic, genetic))
     if len(x) < 3 or np.allclose(x, 0, atol=1e-9 * geographic.max()) or not y.any():

@@ -1,7 +1,7 @@
 """The table of the user's groups: heterozygosity, F_IS, allelic richness, and F_ST between each pair.
 
 Expected heterozygosity is the chance that gene copies of two different individuals differ (Nei and Chesser 1983), so
-neither a small sample nor inbreeding biases it. F_ST is Hudson's, one less the ratio of that chance within two groups
+neither a small sample nor inbreeding biases it. F_ST is Hudson's: 1 minus the ratio of that chance within two groups
 to the same chance between them, each summed over the loci (Bhatia et al. 2013).
 """
 
@@ -23,27 +23,27 @@ from whichk.core.geography.pairs import BLOCKS, Floats, Indices
 from whichk.core.runs import UNLABELLED
 from whichk.core.runtime.scheduler import checkpoint
 
-MOST_PAIRED = 500  # groups; beyond this there is no F_ST between pairs
+MOST_PAIRED = 500  # with more groups than this, pairwise F_ST is not computed
 
 
 class Finer(NamedTuple):
     """Pairs of groups that the clusters do not tell apart."""
 
-    alike: int  # their number
-    differing: tuple[tuple[str, str, float], ...]  # those whose F_ST is above 0, with it, the largest first
+    alike: int  # the number of such pairs
+    differing: tuple[tuple[str, str, float], ...]  # the pairs with a significant F_ST, and its value; largest first
 
 
 @dataclass(frozen=True, eq=False)
 class Groups:
-    """A value for each of G groups, which is NaN where it is not defined, as for a group of one."""
+    """Diversity statistics for each of G groups. A value is NaN where it is not defined, as for a group of one."""
 
     names: tuple[str, ...]
     n: NDArray[np.intp]
-    ho: Floats = field(repr=False)
-    he: Floats = field(repr=False)
+    ho: Floats = field(repr=False)  # observed heterozygosity
+    he: Floats = field(repr=False)  # expected heterozygosity
     fis: Floats = field(repr=False)
-    richness: Floats = field(repr=False)  # the alleles at a locus among as many gene copies as the smallest group has
-    copies: tuple[int, int]  # the least and the most of those gene copies, over the loci
+    richness: Floats = field(repr=False)  # alleles per locus, rarefied to the smallest group's gene copies
+    copies: tuple[int, int]  # the range, over the loci, of the number of gene copies in that rarefaction
     fst: Floats | None = field(repr=False)  # G × G
     error: Floats | None = field(repr=False)  # G × G: its standard error, by a jackknife over blocks of loci
     blocks: int
@@ -56,7 +56,7 @@ class Groups:
         return self.fst - reach, np.minimum(self.fst + reach, 1)
 
     def finer_than(self, q: Floats, labels: tuple[str, ...]) -> Finer:
-        """Of the pairs of groups with about the same mean ancestry in `q`, those that differ all the same."""
+        """The pairs of groups with about the same mean ancestry in `q` (N × K), and those whose F_ST is significant."""
         if self.fst is None or self.error is None:
             return Finer(0, ())
         number = {name: place for place, name in enumerate(self.names)}
@@ -72,7 +72,7 @@ class Groups:
 
 
 def describe_groups(markers: Markers) -> Groups | None:
-    """Of all individuals and loci of `markers.data`, including rare alleles. None without labelled groups."""
+    """The groups' statistics from all of `markers.data`, including rare alleles. None without labelled groups."""
     data = markers.data
     names = tuple(name for name in dict.fromkeys(data.labels or ()) if name != UNLABELLED)
     if not names or not data.labels:
@@ -95,7 +95,10 @@ def describe_groups(markers: Markers) -> Groups | None:
 
 
 def _blocks(data: Genotypes, *, linked: bool) -> list[Indices]:
-    """The columns of each block: runs along the genome, or else loci dealt out in an order that their calls fix."""
+    """The columns of each jackknife block: runs along the genome, if the loci are linked.
+
+    Unlinked loci are dealt out by a hash of their calls, so that their order in the file changes nothing.
+    """
     locus = locus_numbers(data.loci)
     if linked:
         order, chromosome = genome_order(data.loci)
@@ -114,7 +117,7 @@ class _DiversitySums:
 
     def __init__(self, data: Genotypes, rows: Indices, sizes: Indices, blocks: list[Indices]) -> None:
         self.data, self.rows, self.starts = data, rows, np.cumsum(sizes) - sizes
-        self.is_first = np.diff(locus_numbers(data.loci), prepend=-1) > 0  # of its locus's columns
+        self.is_first = np.diff(locus_numbers(data.loci), prepend=-1) > 0  # whether a column is the first of its locus
         self.ploidies = data.ploidies[rows, None].astype(np.float32) * are_counts(data)
         self.loci_with_ho, self.loci_with_he, self.alleles = np.zeros((3, len(sizes)))
         self.ho, self.ho_for_fis, self.he, self.he_for_fis = np.zeros((4, len(sizes)))
@@ -133,7 +136,7 @@ class _DiversitySums:
             n_observed, *gene_copies = map(self._by_group, weighted)
         else:
             n_observed, gene_copies = n * (self.data.ploidy > 1), [self.data.ploidy * n, self.data.ploidy * total]
-        alleles = 1 if self.data.loci.by_allele else 2  # that a column stands for
+        alleles = 1 if self.data.loci.by_allele else 2  # the alleles that a column stands for
         has_he, p = n > 1, total / np.maximum(n, 1)
         observed = alleles * unlike / np.maximum(n_observed, 1)
         expected = alleles * ((n - 1) * total - total**2 + squares) / np.maximum(n * (n - 1), 1)

@@ -16,24 +16,26 @@ from whichk.core.data.copies import are_counts, read_calls
 from whichk.core.data.genotypes import Genotypes
 from whichk.core.runtime.scheduler import checkpoint
 
-FEWEST_PEERS = 5  # members that a cluster needs to have a usual heterozygosity
+FEWEST_PEERS = 5  # the fewest members from whom a cluster's median heterozygosity is taken
 MAD_TO_SD = 1.4826
 
 
 class Heterozygous(NamedTuple):
+    """An individual who is far more heterozygous than its cluster."""
+
     row: int
     heterozygosity: float
-    usual: float  # the median of its main cluster
+    usual: float  # the median heterozygosity of its main cluster
 
 
 @dataclass(frozen=True, eq=False)
 class Individuals:
-    calls: NDArray[np.int64] = field(repr=False)  # N: the loci with a call
-    missing: NDArray[np.float64] = field(repr=False)  # N: the share without one
+    calls: NDArray[np.int64] = field(repr=False)  # N: the number of loci with a call
+    missing: NDArray[np.float64] = field(repr=False)  # N: the fraction of loci without a call
     heterozygosity: NDArray[np.float64] = field(repr=False)  # N; NaN for haploids and for uncertain calls
 
     def far_more_heterozygous(self, q: NDArray[np.float64]) -> list[Heterozygous]:
-        """Those who stand out from their main cluster in `q`, as hybrids and mixed samples do. The farthest first."""
+        """The outliers from their main cluster in `q` (N × K), as hybrids and mixed samples are. The largest first."""
         main, outliers, known = q.argmax(1), [], np.isfinite(self.heterozygosity)
         for cluster in np.flatnonzero(np.bincount(main[known]) >= FEWEST_PEERS):
             rows = np.flatnonzero((main == cluster) & known)
@@ -48,10 +50,12 @@ class Individuals:
 
 
 def describe_individuals(data: Genotypes) -> Individuals:
-    rows, columns, unlike = np.arange(data.n_samples), np.arange(data.n_columns), np.zeros(data.n_samples)
+    rows, columns, heterozygous_sums = np.arange(data.n_samples), np.arange(data.n_columns), np.zeros(data.n_samples)
     defined = (data.loci_called > 0) & (data.ploidies > 1) & are_counts(data)
     for part in ranges(len(columns), lines_per_block(len(rows), least=64)) if defined.any() else ():
         checkpoint()
-        unlike += read_calls(data, rows, columns[part]).unlike.sum(1)
+        heterozygous_sums += read_calls(data, rows, columns[part]).unlike.sum(1)
     calls, alleles = data.loci_called, 1 if data.loci.by_allele else 2
-    return Individuals(calls, 1 - calls / data.n_snps, np.where(defined, alleles * unlike / calls.clip(1), np.nan))
+    return Individuals(
+        calls, 1 - calls / data.n_snps, np.where(defined, alleles * heterozygous_sums / calls.clip(1), np.nan)
+    )

@@ -1,7 +1,8 @@
 """The genetic and geographic distances of pairs of individuals.
 
-A pair's genetic distance is Hudson's F_ST with each individual as a sample of one: the chance that a gene copy of each
-differ, less the chance that an individual's own two copies differ, over the mean of the first chance in all pairs.
+A pair's genetic distance is Hudson's F_ST with each individual as a sample of one: (H_between − H_within) / H.
+H_between is the chance that a gene copy from each of the two differ, H_within is the chance that an individual's own
+two copies differ, and H is the mean of H_between over all pairs.
 """
 
 from dataclasses import dataclass, replace
@@ -27,11 +28,11 @@ class Pairs:
     """Pairs among M individuals, the nearest first."""
 
     rows: Indices  # M: the individuals' rows in the data
-    site: Indices  # M
+    site: Indices  # M: each individual's site number
     first: Indices  # each pair's individuals, as places in `rows`
     second: Indices
-    distance: Floats
-    direction: Indices
+    distance: Floats  # each pair's geographic distance
+    direction: Indices  # each pair's direction, as one of DIRECTIONS
     by_block: NDArray[np.float32]  # pairs × blocks of loci: the jackknife's pseudo-values of the genetic distance
 
     @property
@@ -47,9 +48,9 @@ def find_pairs(markers: Markers, coordinates: Coordinates, rows: Indices) -> Pai
     """All pairs among `rows` that share a called locus. Each of `rows` must have coordinates."""
     site, rows = coordinates.sites()[1], markers.in_order(rows)
     by_site = np.argsort(site[rows], kind="stable")
-    turn = np.empty(len(rows), np.intp)  # 0 for the first individual of each site, 1 for the second, and so on
-    turn[by_site] = np.arange(len(rows)) - np.searchsorted(site[rows][by_site], site[rows][by_site])
-    rows = rows[np.argsort(turn, kind="stable")[:MOST_INDIVIDUALS]]
+    rank_in_site = np.empty(len(rows), np.intp)  # 0 for the first individual of each site, 1 for the second, and so on
+    rank_in_site[by_site] = np.arange(len(rows)) - np.searchsorted(site[rows][by_site], site[rows][by_site])
+    rows = rows[np.argsort(rank_in_site, kind="stable")[:MOST_INDIVIDUALS]]
 
     first, second = np.triu_indices(len(rows), 1)
     distance, angle = coordinates.separation(rows[first], rows[second])
@@ -74,21 +75,21 @@ def find_pairs(markers: Markers, coordinates: Coordinates, rows: Indices) -> Pai
 
 
 def _sums(markers: Markers, rows: Indices, block: slice) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """M × M each: the row's part of the pair's distance summed over a block, and the weight of the loci that both have.
+    """Two M × M sums over a block of loci: half of each pair's distance, and the weight of the loci called in both.
 
-    With x the share of an individual's copies that are the allele, and b the chance that two of them both are, a
-    locus gives the pair b₁ + b₂ − 2·x₁·x₂.
+    Let x be the fraction of an individual's gene copies that are the allele, and b the chance that two of its copies
+    both are. A locus then adds b₁ + b₂ − 2·x₁·x₂ to the pair's distance, of which b₁ − x₁·x₂ is in row 1, column 2.
     """
     one_way, both_called = np.zeros((2, len(rows), len(rows)), np.float32)
     for part in markers.chunks(len(rows), block):
         checkpoint()
         root = np.sqrt(markers.weight[part]).astype(np.float32)
-        called, share, unlike = (each * root for each in read_calls(markers.data, rows, markers.columns[part]))
-        one_way -= share @ share.T
+        called, fraction, unlike = (each * root for each in read_calls(markers.data, rows, markers.columns[part]))
+        one_way -= fraction @ fraction.T
         if called.all():
-            one_way += ((share - unlike) @ root)[:, None]
+            one_way += ((fraction - unlike) @ root)[:, None]
             both_called += root @ root
         else:
-            one_way += (share - unlike) @ called.T
+            one_way += (fraction - unlike) @ called.T
             both_called += called @ called.T
     return one_way, both_called

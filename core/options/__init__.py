@@ -17,7 +17,7 @@ from whichk.core.wording import PLOIDIES
 MAX_K = 30  # the most clusters that are fitted or read
 LEAST_KMAX = 5  # the least Kmax that is chosen automatically
 BEYOND = 2  # Ks that are fitted past the K that the headline reports, where no Kmax is given
-REPLICATES = 1000  # of a bootstrap, where no number is given
+REPLICATES = 1000  # bootstrap replicates, where no number is given
 
 
 @dataclass(frozen=True)
@@ -59,11 +59,12 @@ def option(default: Any, kind: type, label: str, help: str, group: str = "", **r
 
 
 def specs(options: type) -> dict[str, Spec]:
+    """The `Spec` of each `option` field of a dataclass, by the field's name."""
     return {each.name: each.metadata["spec"] for each in fields(options) if each.metadata}
 
 
 class Checked:
-    """A frozen dataclass of `option` fields, which are checked as it is made."""
+    """The base of a frozen dataclass of `option` fields, which validates them when an instance is made."""
 
     def __post_init__(self) -> None:
         for name, spec in specs(type(self)).items():
@@ -73,6 +74,8 @@ class Checked:
 # fmt: off
 @dataclass(frozen=True, kw_only=True)
 class Options(Checked):
+    """The options of `analyse` and of `whichk fit`. Each field's label and help text say what it means."""
+
     model: str | None = option(
         None, str, "Model", "ADMIXTURE's maximum likelihood, or STRUCTURE's sampler",
         choices={"admixture": "ADMIXTURE", "structure": "STRUCTURE"},

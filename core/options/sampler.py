@@ -45,6 +45,7 @@ class Model(Checked):
             raise InputError(f"alpha starts at {self.alpha:g}, beyond alpha_max, which is {self.alpha_max:g}.")
 
 
+# Each of STRUCTURE's parameters, and its keyword in `fit_structure`.
 KEYWORDS = {
     "MAXPOPS": "kmax",
     "SEED": "seed",
@@ -63,7 +64,7 @@ KEYWORDS = {
     "METROFREQ": "metropolis",
     "ANCESTPINT": "interval",
 }
-# Where the program STRUCTURE's own defaults differ from its front end's, which `Model` has.
+# The defaults of STRUCTURE's command-line program, where they differ from those of its front end, which `Model` has.
 PROGRAM_DEFAULTS = {"ALPHAPROPSD": "0.05", "FPRIORMEAN": "0.1", "FPRIORSD": "0.1", "METROFREQ": "20"}
 
 

@@ -1,4 +1,7 @@
-"""Sweeps: many simulated data sets over a grid of settings, and where each criterion picks the true K.
+"""Sweeps: many simulated data sets over a grid of settings, to find where each criterion picks the true K.
+
+A map is the grid over two settings, its x and y axes, with all others fixed. A line is one row of a map, along x. A
+boundary is a value of x at which a criterion turns from right to wrong, or back.
 
 `whichk --help` reads a sweep's defaults, so whatever needs NumPy is imported on first use.
 """

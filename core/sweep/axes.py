@@ -8,19 +8,21 @@ from whichk.core.simulation.settings import F_ROOT_RANGE as F_ROOT_RANGE
 from whichk.core.simulation.settings import F_SUB_RANGE as F_SUB_RANGE
 from whichk.core.simulation.settings import FLAWS, NUMBERS
 
-POINTS = 7  # along an axis whose values are not given
+POINTS = 7  # the number of values along an axis whose values are not given
 MICROSATELLITE_SPAN = (5, 80)
 
 
 class Axis(NamedTuple):
-    field: str  # of `Design`
+    """One setting that a sweep can vary."""
+
+    field: str  # the field of `Design` that holds its values
     label: str
-    span: tuple[float, float]  # what is mapped unless values are given
-    log: bool = True
-    whole: bool = False
+    span: tuple[float, float]  # its range, unless values are given
+    log: bool = True  # whether its values are spaced on a log scale
+    whole: bool = False  # whether its values are whole numbers
 
     def scaled(self, value: float) -> float:
-        """The value's place on a scale where a criterion turns from right to wrong within about one unit."""
+        """The value on the axis's own scale, on which a criterion turns from right to wrong within about one unit."""
         return math.log(value) if self.log else 4 * value
 
     def unscaled(self, place: float) -> float:
@@ -62,7 +64,7 @@ def _geometric(low: float, high: float, count: int) -> list[float]:
 
 
 def ratio_grid(count: int = 33, low: float = 0.05, high: float = 4.0) -> tuple[float, ...]:
-    """Values of F_root / F_sub. Half of them lie in 0.55–1.0, around 3/4, where the range includes that."""
+    """Values of F_root / F_sub. If the range includes 0.55–1.0, around the boundary at 3/4, half lie there."""
     count = whole("The number of ratios", count, 2, 1000)
     if not 0 < low < high < math.inf:
         raise InputError(f"The ratios must rise from a positive number, not run from {low:g} to {high:g}.")

@@ -16,13 +16,13 @@ MAX_DATA_SETS = 1_000_000
 TRUE_K = 3  # in the paper's scenario
 PAPER_F_SUBS, PAPER_RATIOS, PAPER_AXES = (0.01, 0.05, 0.2), ratio_grid(), ("ratio", "f_sub")
 POWER_AXES = ("n_snps", "n_samples")
-POWER: dict[str, Any] = {"axes": POWER_AXES, "replicates": 5}  # what a power analysis is, unless told otherwise
+POWER: dict[str, Any] = {"axes": POWER_AXES, "replicates": 5}  # the defaults of a power analysis
 POWER_CRITERION = "held_out"  # shown first in a power analysis, since past ΔK's boundary no N and L make ΔK right
 DELTA_K = "delta_k"  # stands for the criterion that "ΔK" means under the design's model
-ADAPTIVE_SAVING = 3  # the grid's data sets for each one that an adaptive sweep takes
+ADAPTIVE_SAVING = 3  # an adaptive sweep takes at most one data set for this many of the full grid's
 LEAST_BUDGET = 8  # the data sets that an adaptive sweep may take on a line, however small the grid
 
-Values = Mapping[str, float]  # by the names of `AXES`
+Values = Mapping[str, float]  # settings' values, by their names in `AXES`
 
 
 class Setting(NamedTuple):
@@ -43,7 +43,7 @@ class Setting(NamedTuple):
 
     @property
     def is_plain(self) -> bool:
-        """Whether it is the paper's scenario, with no flaw."""
+        """Whether this is the paper's scenario, with no linkage, relatives or missing calls."""
         return self == Setting(*self[:5])
 
     def value(self, axis: str) -> float:
@@ -51,6 +51,8 @@ class Setting(NamedTuple):
 
 
 class Sampler(NamedTuple):
+    """The settings of STRUCTURE's sampler in a sweep."""
+
     replicates: int
     burnin: int
     steps: int
@@ -111,6 +113,7 @@ class Design:
             raise InputError(f"An adaptive sweep needs two or more values of {AXES[self.axes[0]].label}, its x axis.")
 
     def _fill(self) -> None:
+        """Choose the axes if none are given, and give every setting without values its default ones."""
         given = {name: values for name, axis in AXES.items() if (values := tuple(getattr(self, axis.field)))}
         axes = tuple(self.axes)
         if not axes:
@@ -157,7 +160,7 @@ class Design:
 
     @property
     def names(self) -> list[str]:
-        """The numeric settings, with one of ratio and f_root."""
+        """The names of the numeric settings. They include either "ratio" or "f_root"."""
         return [name for name, axis in AXES.items() if getattr(self, axis.field)]
 
     def values(self, name: str) -> list[float]:
@@ -169,15 +172,16 @@ class Design:
 
     @property
     def fitting(self) -> tuple[int, int, int, Sampler | None]:
-        """All that a row depends on besides its setting."""
+        """The settings of the fit: all that a row depends on besides its data set's `Setting`."""
         return self.kmax, self.restarts, self.cv, self.sampler
 
     def criterion(self, name: str) -> str:
+        """The criterion that `name` means: DELTA_K becomes the ΔK that suits the design's model."""
         return name if name != DELTA_K else "evanno" if self.sampler else "delta"
 
     @property
     def is_plain(self) -> bool:
-        """Whether every data set is of the paper's scenario, with no flaw."""
+        """Whether every data set is of the paper's scenario, with no linkage, relatives or missing calls."""
         usual = Setting._field_defaults.items()
         return all(self.values(n) == [value] if n in AXES else getattr(self, n) == value for n, value in usual)
 
@@ -186,17 +190,21 @@ class Design:
         """Whether the paper's Figure 2 and its theory apply."""
         return self.axes == PAPER_AXES and self.is_plain and not self.sampler
 
-    def setting(self, values: Values, copy: int = 0) -> Setting | None:
-        """None where F_root is out of range. A seed depends on the drifts and the axes, and on no other point."""
+    def setting(self, values: Values, replicate: int = 0) -> Setting | None:
+        """The `Setting` of one replicate at one point of the grid, or None where F_root is out of range.
+
+        Its seed depends only on the design's seed, F_root, F_sub, the axes' values and `replicate`. So adding points to
+        a grid changes none of its other data sets.
+        """
         numbers: dict[str, Any] = {name: value if AXES[name].whole else float(value) for name, value in values.items()}
         if "ratio" in numbers:
             numbers["f_root"] = rounded(numbers.pop("ratio") * numbers["f_sub"])
         if not F_ROOT_RANGE[0] <= numbers["f_root"] <= F_ROOT_RANGE[1]:
             return None
-        apart = ["f_root", "f_sub", *(name for name in AXES if name in self.axes and name not in _DRIFTS)]
-        key = " ".join([str(self.seed), *(f"{numbers[name]:g}" for name in apart)])
+        seed_names = ["f_root", "f_sub", *(name for name in AXES if name in self.axes and name not in _DRIFTS)]
+        key = " ".join([str(self.seed), *(f"{numbers[name]:g}" for name in seed_names)])
         choices = {name: getattr(self, name) for name in CHOICES}
-        return Setting(seed=zlib.crc32(key.encode()) // 8 + copy, **numbers, **choices)
+        return Setting(seed=zlib.crc32(key.encode()) // 8 + replicate, **numbers, **choices)
 
     def _drifts(self) -> dict[tuple[float, float], bool]:
         """Whether each (F_root, F_sub) is in range."""
@@ -209,22 +217,27 @@ class Design:
         return [pair for pair, in_range in self._drifts().items() if not in_range]
 
     def combinations(self, without: Collection[str]) -> list[dict[str, float]]:
-        """Every combination of the other settings' values: the lines without x, and the maps without both axes."""
+        """Every combination of the values of the settings that are not in `without`.
+
+        Without the x axis these are the sweep's lines, and without both axes they are its maps.
+        """
         names = [name for name in self.names if name not in without]
         return [dict(zip(names, each, strict=True)) for each in itertools.product(*map(self.values, names))]
 
     def place(self, setting: Setting, without: Collection[str]) -> dict[str, float]:
-        """Which of `combinations` a data set belongs to. F_root was rounded, so its ratio is the nearest."""
+        """Which of `combinations` a data set belongs to. F_root was rounded, so the grid's nearest ratio is taken."""
         values = {name: setting.value(name) for name in self.names if name not in without}
         if "ratio" in values:
             values["ratio"] = min(self.ratios, key=lambda ratio: abs(ratio - values["ratio"]))
         return values
 
     def settings(self) -> list[Setting]:
-        """The whole grid, coarse first."""
+        """Every data set of the grid, in an order that covers the x axis coarsely first."""
         x = self.axes[0]
         points = itertools.product(range(self.replicates), coarse_first(self.values(x)), self.combinations([x]))
-        return list(dict.fromkeys(filter(None, (self.setting(line | {x: at}, copy) for copy, at, line in points))))
+        return list(
+            dict.fromkeys(filter(None, (self.setting(line | {x: at}, replicate) for replicate, at, line in points)))
+        )
 
     def has(self, settings: Collection[Setting]) -> bool:
         """Whether the sweep could have made all `settings`. An adaptive one also goes between the grid's points."""
@@ -259,6 +272,6 @@ _DRIFTS = ("ratio", "f_root", "f_sub")
 
 
 def coarse_first(values: Sequence[float]) -> list[float]:
-    """The ends, the middle, the quarters and so on."""
+    """The values reordered: the ends, then the middle, then the quarters, and so on."""
     ends = (0, len(values) - 1)
     return [values[i] for i in sorted(range(len(values)), key=lambda i: -math.inf if i in ends else -(i & -i))]

@@ -1,4 +1,4 @@
-"""What a sweep keeps of a data set: each criterion's pick."""
+"""Fit one data set of a sweep, and keep its row: each criterion's pick."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -19,7 +19,8 @@ from whichk.core.simulation.scenario import make_scenario
 from whichk.core.structure.convergence import judge_convergence
 from whichk.core.sweep.design import DELTA_K, Design, Sampler, Setting
 
-# With STRUCTURE's model a row also has these picks, which show what the sd, the chains and the sampler do to ΔK.
+# With STRUCTURE's model a row has two more picks: Evanno's ΔK without the unsettled chains, and the paper's ΔK on
+# maximum-likelihood fits. They show how much the chains' convergence and the sampler itself change ΔK.
 SAMPLER_PICKS = {"evanno_settled": "Evanno's, settled chains", "delta_ml": "Maximum-likelihood ΔK"}
 
 
@@ -29,10 +30,11 @@ class Row:
 
     setting: Setting
     picks: Mapping[str, int | None]
-    reasons: Mapping[str, str] = field(default_factory=dict, compare=False)  # for each None; sweep.csv keeps none
+    reasons: Mapping[str, str] = field(default_factory=dict, compare=False)  # why a pick is None; not in sweep.csv
 
     @property
     def is_whole(self) -> bool:
+        """Whether every criterion has been applied to the data set."""
         return CRITERIA.keys() <= self.picks.keys()
 
 
@@ -64,7 +66,7 @@ def merged(rows: Iterable[Row]) -> list[Row]:
 
 
 def fit_setting(setting: Setting, kmax: int, restarts: int, cv: int, sampler: Sampler | None = None) -> Row:
-    """Simulate one data set and fit it as it is, since a sweep measures what the flaws do to each criterion."""
+    """Simulate one data set and fit it with nothing set aside, to measure what its flaws do to each criterion."""
     chains = sampler._asdict() if sampler else {}
     options = Options(kmax=kmax, seed=setting.seed, as_is=True, restarts=restarts, cv=0 if sampler else cv, **chains)
     with working(threads=1):

@@ -1,7 +1,7 @@
-"""What a sweep's rows add up to: how often each criterion is right, and where it turns wrong.
+"""Summaries of a sweep's rows: how often each criterion is right, and where it turns wrong.
 
-A data set on which a criterion has no pick counts as neither right nor wrong. Only `needs` holds it against the
-criterion, since a study that gets no pick has not found K.
+A data set on which a criterion has no pick counts as neither right nor wrong. Only `needs` counts it as
+wrong, since a study that gets no pick has not found K.
 """
 
 import math
@@ -20,8 +20,8 @@ from whichk.core.sweep.rows import Row, true_k
 from whichk.core.sweep.turns import Interval, Tally, find_turns, reached, refutes
 
 OUTCOMES = ("right", "too low", "too high", "no pick")
-UNJUDGED = ("K = 1", "K = 2", "K > 2", "no pick")  # where no K is true
-POWER = 0.9
+UNJUDGED = ("K = 1", "K = 2", "K > 2", "no pick")  # the outcomes where no K is true, as on a gradient
+POWER = 0.9  # the chance of a right pick that a power analysis asks for
 
 Picks = list[tuple[Setting, int | None]]
 
@@ -30,7 +30,7 @@ class Cell(NamedTuple):
     """A criterion's picks on the data sets that have been fitted at one point."""
 
     data_sets: Picks
-    k: int | None  # the true one
+    k: int | None  # the true K
 
     @property
     def picks(self) -> Counter[int]:
@@ -42,7 +42,7 @@ class Cell(NamedTuple):
 
     @property
     def share(self) -> float:
-        """Of the picks that are right. NaN where there is no pick, or no true K."""
+        """The fraction of the picks that are right. NaN where there is no pick, or no true K."""
         return self.right / self.picks.total() if self.k and self.picks else math.nan
 
 
@@ -52,7 +52,7 @@ class Trend(NamedTuple):
     counts: Counter[str]  # by outcome
     boundaries: tuple[Interval, ...] = ()  # none, one or two, the lower first
     starts_right: bool = True  # whether the picks are right below the first boundary
-    is_split: bool = False  # whether, without a boundary, all right picks yet lie to one side of all wrong ones
+    is_split: bool = False  # no boundary is supported, but all right picks lie to one side of all wrong ones
 
     @property
     def picks(self) -> int:
@@ -60,18 +60,22 @@ class Trend(NamedTuple):
 
 
 class Need(NamedTuple):
-    """The L from which a criterion picks the true K nine times in ten, at one N.
+    """The number of loci L from which a criterion picks the true K nine times in ten, at one N.
 
-    "found" is from `loci` up, and "fewest" from the least L that was fitted. "seen" is at the Ls in `enough`, on a line
-    that as a whole bears out no estimate. "not reached" is at no L that was fitted.
+    `kind` says how far the sweep bears that out:
+
+    - "found": every L from `loci` up is enough.
+    - "fewest": even the smallest L that was fitted is enough.
+    - "seen": the Ls in `enough` were enough, but the line as a whole supports no estimate.
+    - "not reached": no L that was fitted is enough.
     """
 
     n_samples: int
     kind: Literal["found", "fewest", "seen", "not reached"]
     loci: Interval
     fitted: tuple[int, ...]  # the values of L
-    enough: tuple[int, ...]  # those at which nine data sets in ten were right
-    data_sets: int  # how many bear it out: those from `loci` up if it is met, and otherwise those at the Ls in `enough`
+    enough: tuple[int, ...]  # the values of L at which nine data sets in ten were right
+    data_sets: int  # the data sets from `loci` up if the need is met, and otherwise those at the Ls in `enough`
 
     @property
     def is_met(self) -> bool:
@@ -88,8 +92,8 @@ class MapScores:
     """One criterion on one map of a sweep. The map's plots, table and sentences are all made from this."""
 
     design: Design
-    held: Values  # the settings that are no axes
-    rows: Sequence[Row]  # those of this map
+    held: Values  # the values of the settings that are not axes
+    rows: Sequence[Row]  # the rows of this map
     criterion: str
 
     @property
@@ -106,7 +110,7 @@ class MapScores:
 
     @remembered
     def cells(self) -> dict[tuple[float, float], Cell]:
-        """By their values of x and y, and only where a data set was fitted. Adaptive ones may lie off the grid."""
+        """The points that have a fitted data set, by their x and y. An adaptive sweep's may lie off the grid."""
         (x, y), design = self.design.axes, self.design
         data_sets = defaultdict(list)
         for setting, pick in sorted(picks_of(self.rows, self.criterion), key=lambda each: each[0]):
@@ -116,7 +120,7 @@ class MapScores:
 
     @remembered
     def trends(self) -> dict[float, Trend]:
-        """By the value of y, for each line that has a data set. There are none where no K is true."""
+        """The trend of each line that has a data set, by its y. There are none where no K is true."""
         lines: dict[float, list[tuple[float, str]]] = defaultdict(list)
         for (x, y), cell in self.cells.items() if self.k else ():
             lines[y] += [(x, outcome(pick, self.k)) for _, pick in cell.data_sets]
@@ -133,7 +137,7 @@ def _trend(axis_name: str, line: Sequence[tuple[float, str]]) -> Trend:
 
 
 def map_scores(design: Design, rows: Iterable[Row], criterion: str) -> list[MapScores]:
-    """One for each combination of the settings that are no axes."""
+    """A criterion's scores on each map: one for each combination of the settings that are not axes."""
     return [MapScores(design, held, own, criterion) for held, own in _grouped(design, rows, design.axes)]
 
 
@@ -158,7 +162,7 @@ def outcome(pick: int | None, k: int | None = TRUE_K) -> str:
 
 
 def picks_of(rows: Iterable[Row], criterion: str) -> Picks:
-    """From the rows to which the criterion was applied. The others say nothing of it."""
+    """Each data set's setting and the criterion's pick, for the rows to which the criterion was applied."""
     return [(row.setting, row.picks[criterion]) for row in rows if criterion in row.picks]
 
 
@@ -171,7 +175,7 @@ def scoreboard(rows: Sequence[Row], criteria: Iterable[str] | None = None) -> di
 
 
 def needs(rows: Sequence[Row], criterion: str) -> list[Need]:
-    """One for each N at which the criterion has a pick, from the smallest N up."""
+    """The criterion's `Need` at each N at which it has a pick, from the smallest N up."""
     lines = defaultdict(list)
     for setting, pick in picks_of(rows, criterion):
         lines[setting.n_samples].append((setting.n_snps, outcome(pick, true_k(setting.scenario))))
@@ -183,8 +187,11 @@ def needs(rows: Sequence[Row], criterion: str) -> list[Need]:
 
 
 def _need(n_samples: int, tally: Tally) -> Need:
-    """The chance of a right pick is taken as logistic in log L. More loci can also harm, as where they are linked or
-    reveal families, so the estimate stands only if the data sets from there up bear it out."""
+    """Estimate the L that is needed, with the chance of a right pick taken as logistic in log L.
+
+    More loci can also harm, as where they are linked or reveal families. So the estimate stands only if the data sets
+    from that L up bear it out.
+    """
     fitted, right, wrong = map(np.array, tally)
     total = right + wrong
     loci = Interval(*map(math.exp, reached(tally._replace(places=tuple(np.log(fitted))), POWER)))

@@ -1,6 +1,6 @@
 """sweep.csv, written a row at a time so that an interrupted sweep can go on.
 
-Its columns are found by name, so a table outlives any change to the set of criteria.
+Its columns are found by name, so a table can still be read after the set of criteria has changed.
 """
 
 import csv
@@ -28,7 +28,10 @@ class Columns(NamedTuple):
 
 
 def columns_of(rows: Sequence[Row], design: Design | None = None) -> Columns:
-    """The paper's scenario needs only the first five settings. Picks are the design's, then any that a row holds."""
+    """The table's columns. The paper's scenario needs only the first five settings.
+
+    The picks are those of the design's criteria, followed by any others that a row holds.
+    """
     plain = design.is_plain if design else all(row.setting.is_plain for row in rows)
     picks = dict.fromkeys([*titles(design), *(name for row in rows for name in row.picks)])
     return Columns(PLAIN if plain else Setting._fields, list(picks))
@@ -41,7 +44,7 @@ def append(file: TextIO, rows: Iterable[Row], columns: Columns) -> None:
 
 
 def to_csv(rows: Iterable[Row], design: Design | None = None) -> str:
-    """In one order, whatever the order in which they finished."""
+    """The text of sweep.csv. Rows are sorted by their settings, whatever the order in which they finished."""
     ordered = sorted(rows, key=lambda row: (*row.setting[1:4], *row.setting[5:], row.setting))
     columns, text = columns_of(ordered, design), io.StringIO()
     csv.writer(text, lineterminator="\n").writerow([*columns.settings, *(PICK + name for name in columns.picks)])
@@ -50,7 +53,7 @@ def to_csv(rows: Iterable[Row], design: Design | None = None) -> str:
 
 
 def from_csv(text: str) -> list[Row]:
-    """A last line without its newline may have been cut off, and is left out."""
+    """The rows in the text of sweep.csv. A last line without its newline may have been cut off, and is left out."""
     lines = csv.reader(text.split("\n")[:-1])
     try:
         header = next(lines, list(PLAIN))
@@ -81,7 +84,7 @@ def read(path: Path) -> list[Row]:
 
 
 def read_design(folder: Path) -> Design:
-    """A setting that the file lacks, as do those of an earlier release, has its default."""
+    """The design in a folder's settings.json. A setting that an earlier release did not write has its default."""
     try:
         stored = dict(json.loads((folder / SETTINGS).read_bytes()))
         if not stored.keys() >= {"f_subs", "ratios"}:

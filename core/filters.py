@@ -15,7 +15,7 @@ from whichk.core.errors import InputError
 from whichk.core.options import SPECS, Options
 from whichk.core.wording import counted, listed
 
-SLACK = 1e-12  # so that rounding does not remove a SNP that lies exactly on a threshold
+ROUNDING = 1e-12  # so that rounding does not remove a SNP that lies exactly on a threshold
 
 
 def filter_genotypes(data: Genotypes, **filters: Any) -> Genotypes:
@@ -49,8 +49,8 @@ def filter_with_index(
 
     calls = "genotypes" if data.kind == "likelihoods" else "calls"
     if max_sample_missing < 1:
-        few = missing_shares(data) <= max_sample_missing + SLACK
-        data = _keep_samples(data, few, f"with more than {100 * max_sample_missing:g} % missing {calls}")
+        few_missing = missing_shares(data) <= max_sample_missing + ROUNDING
+        data = _keep_samples(data, few_missing, f"with more than {100 * max_sample_missing:g} % missing {calls}")
     if drop_relatives:
         data = _without_relatives(data)
 
@@ -59,18 +59,18 @@ def filter_with_index(
 
     def keep(kept: Indices, why: str) -> None:
         nonlocal snps
-        gone = len(snps) - len(kept)
-        sentences.append(f"Removed {counted(gone, noun, plural)} {why}.")
+        n_removed = len(snps) - len(kept)
+        sentences.append(f"Removed {counted(n_removed, noun, plural)} {why}.")
         if not len(snps := kept):
             raise InputError(" ".join([f"The filters leave no {noun}.", *sentences]))
 
     if max_snp_missing < 1 or min_maf > 0 or min_count > 0 or one_per_locus:
         called, minor = _called_and_minor(data)
     if max_snp_missing < 1:
-        full = 1 - called[snps] / data.n_samples <= max_snp_missing + SLACK
-        keep(snps[full], f"with more than {100 * max_snp_missing:g} % missing {calls}")
+        well_called = 1 - called[snps] / data.n_samples <= max_snp_missing + ROUNDING
+        keep(snps[well_called], f"with more than {100 * max_snp_missing:g} % missing {calls}")
     if min_maf > 0:
-        keep(snps[minor[snps] >= min_maf - SLACK], f"with a minor allele frequency below {min_maf:g}")
+        keep(snps[minor[snps] >= min_maf - ROUNDING], f"with a minor allele frequency below {min_maf:g}")
     if min_count > 0:
         copies = np.rint(minor * data.copies[data.loci.edges[:-1]])
         keep(snps[copies[snps] >= min_count], f"with a minor allele count below {min_count:,}")
@@ -98,7 +98,7 @@ def _called_and_minor(data: Genotypes) -> tuple[NDArray[np.int64], NDArray[np.fl
 def _without_relatives(data: Genotypes) -> Genotypes:
     checks, kept = survey(data).checks, np.ones(data.n_samples, bool)
     kept[list(checks.set_aside)] = False
-    for pair in checks.pairs:  # the checks keep a few of a family that is all there is of its population
+    for pair in checks.pairs:  # the checks keep some relatives if their family is its population's whole sample
         kept[pair.second] &= not kept[pair.first]
     if doubt := dict(checks.skipped).get("relatives"):
         data = replace(data, notes=(*data.notes, f"Some relatives may be left. {doubt}"))
@@ -110,6 +110,6 @@ def _keep_samples(data: Genotypes, kept: NDArray[np.bool_], why: str) -> Genotyp
         return data
     if not kept.any():
         raise InputError(f"The filters leave nobody: there are only individuals {why}.")
-    gone = [data.samples[row] for row in np.flatnonzero(~kept)]
-    note = f"Removed {counted(len(gone), 'individual')} {why}: {listed(gone, 20)}."
+    removed = [data.samples[row] for row in np.flatnonzero(~kept)]
+    note = f"Removed {counted(len(removed), 'individual')} {why}: {listed(removed, 20)}."
     return replace(data.take(samples=kept, why=why), notes=(*data.notes, note))

@@ -14,7 +14,7 @@ from whichk.core.admixture.ascent import WIDE, Ascent
 from whichk.core.admixture.cv import cross_validate
 from whichk.core.admixture.one_k import for_original_calls
 from whichk.core.admixture.restarts import Restarts
-from whichk.core.admixture.results import Fit, Fits, Foothold
+from whichk.core.admixture.results import Fit, Fits, ResumeState
 from whichk.core.admixture.search import Search
 from whichk.core.admixture.size import check_fit_size
 from whichk.core.admixture.starts import Matrix
@@ -84,9 +84,9 @@ class IncrementalFit:
         self._last = self._search.pooled  # the highest finished K's fit of the packed calls
         self._fits: dict[int, Fit] = {}
         self._anchor_k = 1 if self._truth is None else min(self._truth.shape[1], self.kmax)
-        self._resume_state = Foothold(self._fingerprint(), {}, self._search.pooled)
+        self._resume_state = ResumeState(self._fingerprint(), {}, self._search.pooled)
 
-    def resume(self, state: Foothold, fit_of: Callable[[int], Fit]) -> int:
+    def resume(self, state: ResumeState, fit_of: Callable[[int], Fit]) -> int:
         """Take over an earlier run's fits, if it had the same calls and settings. Returns how many Ks were taken."""
         if state.fingerprint != self._resume_state.fingerprint:
             return 0

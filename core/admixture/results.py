@@ -28,7 +28,7 @@ class Fit:
 
 
 @dataclass(frozen=True, eq=False)
-class Foothold:
+class ResumeState:
     """What `IncrementalFit` needs, besides the finished Ks' P, to fit further Ks as if it had never paused."""
 
     fingerprint: str  # of the calls, and of every setting on which a fit depends
@@ -54,7 +54,7 @@ class Fits(Mapping[int, Fit]):
     tolerance: float  # the gain per iteration below which a fit counts as converged
     cv: Mapping[int, float] = field(default_factory=dict)  # cross-validation error, where it was asked for
     cv_folds: Mapping[int, Sequence[float]] = field(default_factory=dict, repr=False)  # each fold's error
-    resume_state: Foothold | None = field(default=None, repr=False)
+    resume_state: ResumeState | None = field(default=None, repr=False)
     cv_every: int = 1  # each fold took one locus in this many
 
     @property

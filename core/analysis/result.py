@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from whichk.core.admixture.results import Fit, Foothold
+from whichk.core.admixture.results import Fit, ResumeState
 from whichk.core.analysis.diagnosis import Diagnosis, diagnose
 from whichk.core.analysis.figure import FigureChoices
 from whichk.core.analysis.lineage import Lineage, rooted
@@ -137,7 +137,7 @@ class Analysis(Shared):
     figure: FigureChoices = field(default_factory=FigureChoices, repr=False)
     nested: Nest | None = None  # where only some of the data's individuals were kept
     fitted_loci: NDArray[np.bool_] | None = field(default=None, repr=False)  # those that Q rests on, if not all
-    foothold: Foothold | None = field(default=None, repr=False)  # from which a later analysis can fit further Ks
+    foothold: ResumeState | None = field(default=None, repr=False)  # lets a later analysis fit further Ks
     lineage: Lineage | None = field(default=None, repr=False)  # read it through `trees` and `f3`
     geography: Geography | None = field(default=None, repr=False)  # where there are coordinates
     groups: Groups | None = field(default=None, repr=False)  # where there are labels

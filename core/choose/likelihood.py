@@ -35,7 +35,10 @@ criterion(
     curve="CV error",
 )
 def cv(evidence: Evidence) -> Choice:
-    """All Ks share their folds, so the error of a difference comes from the folds' own differences."""
+    """The K with the lowest cross-validation error, and the Ks that tie with it.
+
+    All Ks share their folds, so the standard error of a difference comes from the folds' paired differences.
+    """
     values, folds = dict(sorted(evidence.cv.items())), evidence.cv_folds
     if not values:
         return Choice(reason="No cross-validation was run.")
@@ -51,6 +54,7 @@ def cv(evidence: Evidence) -> Choice:
 
 
 def _penalised(evidence: Evidence, cost: Callable[[int], float]) -> Choice:
+    """An information criterion: −2 × log-likelihood, plus `cost(number of calls)` for each free parameter."""
     if evidence.size is None:
         return NO_GENOTYPES
     if evidence.sampled:

@@ -1,4 +1,4 @@
-"""Run once for each server. The first result is made ready before anyone asks for it."""
+"""Panel's hooks for the start and the end of a server. Explore's first result is computed before anyone asks for it."""
 
 import gc
 import logging
@@ -19,7 +19,7 @@ from whichk.core.runtime.scratch import remove_abandoned, stop_on_hangup
 
 
 def on_server_loaded(server_context: object) -> None:
-    logging.getLogger("asyncio").addFilter(is_news)
+    logging.getLogger("asyncio").addFilter(is_worth_logging)
     stop_on_hangup()
     remove_abandoned()
     settings.perform_document_validation.set_value(False)  # it would check the same plots for every visitor
@@ -32,12 +32,16 @@ def on_server_unloaded(server_context: object) -> None:
     cancel_all()
 
 
-def is_news(record: logging.LogRecord) -> bool:
-    """A tab may close in the middle of a message. Panel leaves that error to asyncio, which prints a traceback."""
+def is_worth_logging(record: logging.LogRecord) -> bool:
+    """Whether a log record is more than a tab's closing in the middle of a message.
+
+    Panel leaves that harmless error to asyncio, which would print a traceback.
+    """
     return not (record.exc_info and isinstance(record.exc_info[1], WebSocketClosedError))
 
 
 def _warm_up() -> None:
+    """Compute Explore's opening result, import the pages and load the kernels, so that no visitor waits for them."""
     first = Question.of(ExploreSettings())
     if ahead.is_coming():
         _while_compiling(first)
@@ -51,7 +55,10 @@ def _warm_up() -> None:
 
 
 def _while_compiling(first: Question) -> None:
-    """Use a first start's wait for its kernels, and compile no others until the quick pass has reached the page."""
+    """On a first start, while kernels compile, compute only the opening page's boundaries and quick pass.
+
+    The pause lets the quick pass reach the browser before more kernels start to compile.
+    """
     boundary_ratios(first.sample.n_samples, first.sample.n_snps, first.sample.ploidy)
     answer(first, final=False)
     with resting():

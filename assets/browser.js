@@ -113,7 +113,7 @@ export function render({model, view}) {
   addEventListener("pageshow", event => event.persisted && location.reload())  // a stored page has no connection
   addEventListener("beforeunload", event => {
     leaving = true
-    if (model.guarded && !lost) event.preventDefault()
+    if (model.warns_on_leaving && !lost) event.preventDefault()
   })
   for (const type of ["pointerdown", "keydown"]) addEventListener(type, () => { leaving = false })  // the visitor has stayed
   view.model.document.on_event("connection_lost", () => leaving || lost || (lost = true, reconnect(pageOf(query), usedData)))

@@ -48,13 +48,13 @@ def executor_for(scheduler: str | None, threads: int | None = None) -> Iterator[
         logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         client = Client(scheduler, timeout=TIMEOUT, set_as_default=False)
-        slots = sum(client.nthreads().values())
+        n_worker_threads = sum(client.nthreads().values())
     except (OSError, ValueError):
         raise ClusterError(f"No Dask scheduler answers at {scheduler}.") from None
-    if not slots:
+    if not n_worker_threads:
         print(f"The scheduler at {scheduler} has no workers yet. Waiting for one; Ctrl-C stops.", file=sys.stderr)
     try:
-        yield _Cluster(client, scheduler), max(2 * slots, 16)
+        yield _Cluster(client, scheduler), max(2 * n_worker_threads, 16)
     finally:
         with suppress(OSError):  # a timeout is an OSError too
             client.close(timeout=2)
@@ -62,7 +62,7 @@ def executor_for(scheduler: str | None, threads: int | None = None) -> Iterator[
 
 @cache
 def build() -> str:
-    """The version, and a digest of the code that computes, since checkouts between releases share a version."""
+    """The version, and a digest of the source of `core`, since checkouts between releases share a version."""
     digest = hashlib.sha256()
     for path in sorted(Path(whichk.core.__file__).parent.rglob("*.py"), key=Path.as_posix):
         digest.update(path.read_text(encoding="utf-8").encode())
@@ -79,14 +79,16 @@ class _Cluster(Executor):
 
     def submit(self, fn: Callable[..., R], /, *args: Any, **kwargs: Any) -> Future[R]:
         # A nested function is pickled by value, so this check also runs on a worker that has no whichk.
-        def whichk_task(wanted: str, call: bytes, *arguments: bytes) -> Any:
+        def whichk_task(client_build: str, call: bytes, *arguments: bytes) -> Any:
             try:
                 from whichk.app.commands.cluster import build
             except ImportError as error:
-                lacks = error.name or "whichk"
-                installed = "another version of whichk" if lacks.startswith("whichk.") else f"no {lacks}"
+                missing_module = error.name or "whichk"
+                installed = (
+                    "another version of whichk" if missing_module.startswith("whichk.") else f"no {missing_module}"
+                )
                 raise ImportError(installed, name="whichk") from None
-            if build() != wanted:
+            if build() != client_build:
                 raise ImportError(f"whichk {build()}", name="whichk")
             return pickle.loads(call)(*map(pickle.loads, arguments))
 
@@ -100,9 +102,9 @@ class _Cluster(Executor):
         return outcome
 
     def _argument(self, value: Any) -> Any:
-        """A value's pickle. The calls, which every climb needs, are sent once.
+        """A task's argument, pickled. The genotypes, which every fit needs, are sent to the cluster only once.
 
-        They become the result of a task, so that the scheduler can make them again if their worker is lost.
+        They are stored as the result of a task, so that the scheduler can make them again if their worker is lost.
         """
         if not isinstance(value, Packed):
             return pickle.dumps(value)
@@ -112,6 +114,7 @@ class _Cluster(Executor):
             return self._sent[value]
 
     def _pass_on(self, outcome: Future[Any], task: Any) -> None:
+        """Copy the result or the error of a Dask task that has ended to the caller's future."""
         with suppress(InvalidStateError):  # the caller has cancelled it
             try:
                 result = task.result()

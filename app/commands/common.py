@@ -1,4 +1,4 @@
-"""What the commands share: a progress bar, and their options as settings."""
+"""What the commands share: a progress bar, printing beside it, and reading their flags and input."""
 
 import os
 import sys
@@ -22,17 +22,17 @@ LONG = 60  # seconds; longer work says what it will take, also where no bar can 
 
 
 @contextmanager
-def in_view(threads: int | None = None) -> Iterator[None]:
+def progress_bar(threads: int | None = None) -> Iterator[None]:
     """Run the block as one job, whose stage and progress show as a bar on a terminal."""
     done = threading.Event()
-    layout = "{desc:<32} {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
+    bar_format = "{desc:<32} {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
     with (
         working(threads=threads) as job,
-        tqdm(total=1.0, bar_format=layout, disable=None, leave=False) as bar,
+        tqdm(total=1.0, bar_format=bar_format, disable=None, leave=False) as bar,
     ):
 
-        def follow() -> None:
-            stage, announced = "", 0.0  # the seconds that the whole was last said to take
+        def update_bar() -> None:
+            stage, announced = "", 0.0  # `announced` is the total time, in seconds, that was last printed
             began = stage_began = compiling.clock()
             while not done.wait(0.1):
                 if job.stage != stage:
@@ -43,16 +43,16 @@ def in_view(threads: int | None = None) -> Iterator[None]:
                     bar.postfix = None
                 elif (left := job.seconds_left()) is not None:
                     bar.n, bar.postfix = spent / (spent + left), f"about {duration(left)} left"
-                    if said := cost_notice(spent + left, announced):
+                    if notice := cost_notice(spent + left, announced):
                         announced = spent + left
-                        tell(said, sys.stderr)
+                        tell(notice, sys.stderr)
                 else:
                     bar.n, bar.postfix = job.fraction, None
                     if in_stage > ESTIMATE_AFTER and bar.n:
                         bar.postfix = f"about {duration(in_stage / bar.n - in_stage)} left of this step"
                 bar.set_description_str(compiling.STAGE if is_compiling else job.stage)
 
-        watcher = threading.Thread(target=follow, daemon=True)
+        watcher = threading.Thread(target=update_bar, daemon=True)
         watcher.start()
         try:
             yield
@@ -62,7 +62,11 @@ def in_view(threads: int | None = None) -> Iterator[None]:
 
 
 def cost_notice(seconds: float, announced: float) -> str:
-    """What to say of work that should take this long, if anything. A log has no bar, so a doubled cost is said anew."""
+    """The notice that work will take `seconds` in all. It is empty for short work.
+
+    `announced` is the time in the last notice, or 0. A log has no progress bar, so a new notice is due whenever the
+    estimate has doubled.
+    """
     if seconds <= max(LONG, 2 * announced):
         return ""
     if announced:
@@ -85,10 +89,12 @@ def given(args: Namespace, names: Iterable[str]) -> dict[str, Any]:
 
 
 def layout_of(args: Namespace) -> Layout:
+    """The input file's layout, as far as the user's flags state it."""
     return Layout(**given(args, LAYOUT))
 
 
 def read_input(args: Namespace, check: Callable[[int, int], None] | None = None) -> Genotypes:
+    """Read the command's genotypes, with their labels and coordinates. `check` is as in `read_genotypes`."""
     layout, keep_all = layout_of(args), args.all_chromosomes
     return read_genotypes(
         args.input,
@@ -100,6 +106,6 @@ def read_input(args: Namespace, check: Callable[[int, int], None] | None = None)
     )
 
 
-def conclude(args: Namespace, *sentences: str) -> None:
+def print_conclusion(args: Namespace, *sentences: str) -> None:
     """Print a command's last lines, and where its report is."""
     print(*sentences, f"Wrote {args.out / 'report.html'}", sep="\n")

@@ -1,8 +1,8 @@
-"""whichk convert"""
+"""`whichk convert`: write the filtered genotypes in another file format."""
 
 from argparse import Namespace
 
-from whichk.app.commands.common import given, in_view, read_input
+from whichk.app.commands.common import given, progress_bar, read_input
 from whichk.app.commands.keep import labelled_as_before, parse_keep
 from whichk.core.analysis.selected import selected
 from whichk.core.io import files_of, output_folder, write_genotypes
@@ -13,12 +13,12 @@ from whichk.core.wording import counted, joined
 
 def run(args: Namespace) -> None:
     out, names = args.out, files_written(args.out)
-    keep, lists, groups = parse_keep(args.keep or [])
+    keep, list_files, groups = parse_keep(args.keep or [])
     options = Options(**given(args, SPECS) | keep)
-    inputs = [*files_of(args.input), args.labels, *lists]
+    inputs = [*files_of(args.input), args.labels, *list_files]
     with (
         output_folder(out.parent, replaces=names, overwrite=args.overwrite, inputs=inputs, result=out.name) as folder,
-        in_view(args.threads),
+        progress_bar(args.threads),
     ):
         data, _ = selected(labelled_as_before(read_input(args), groups), options)
         notes = write_genotypes(data, folder / out.name)

@@ -1,8 +1,8 @@
-"""whichk drift"""
+"""`whichk drift`: fit the drift factorisation to genotypes or to a numeric table."""
 
 from argparse import Namespace
 
-from whichk.app.commands.common import conclude, given, in_view, layout_of
+from whichk.app.commands.common import given, layout_of, print_conclusion, progress_bar
 from whichk.app.reports import drift
 from whichk.core.analysis.drifting import drift_alone
 from whichk.core.drift import describe_fit, fit_drift
@@ -17,7 +17,7 @@ def run(args: Namespace) -> None:
     inputs = [*files_of(args.input), args.labels]
     with (
         output_folder(args.out, replaces=drift.FILES, overwrite=args.overwrite, inputs=inputs) as folder,
-        in_view(args.threads),
+        progress_bar(args.threads),
     ):
         if is_real_table(args.input):
             notes: list[str] = []
@@ -33,4 +33,4 @@ def run(args: Namespace) -> None:
             samples, labels, notes = data.samples, data.labels, list(data.notes)
             fit = drift_alone(data, **options)
         drift.write(fit, samples, labels, notes, folder, args.input.name, settings)
-    conclude(args, *notes, *describe_fit(fit, labels))
+    print_conclusion(args, *notes, *describe_fit(fit, labels))

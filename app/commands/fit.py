@@ -1,4 +1,4 @@
-"""whichk fit"""
+"""`whichk fit`: analyse genotypes, print the result as it grows, and write a results folder."""
 
 from argparse import Namespace
 from contextlib import ExitStack, closing
@@ -6,7 +6,7 @@ from typing import Any
 
 from whichk.app.commands import fit_stopped
 from whichk.app.commands.cluster import executor_for
-from whichk.app.commands.common import conclude, given, in_view, read_input
+from whichk.app.commands.common import given, print_conclusion, progress_bar, read_input
 from whichk.app.commands.fit_progress import Narrator
 from whichk.app.commands.keep import labelled_as_before, parse_keep
 from whichk.app.reports import results, terminal
@@ -24,12 +24,12 @@ CHAINS = ".finished-chains"  # in the output folder, where the sampler keeps its
 
 
 def run(args: Namespace) -> None:
-    keep, lists, groups = parse_keep(args.keep or [])
+    keep, list_files, groups = parse_keep(args.keep or [])
     changes = given(args, SPECS) | keep
     output_rules: dict[str, Any] = {
         "replaces": [*files_of_analysis(shared_stem(args.input), Options(**changes).kmax), *results.FILES],
-        "inputs": [*files_of(args.input), args.labels, args.coordinates, *lists],
-        "overwrite": args.overwrite or fit_stopped.was_stopped_in(args.out, args),
+        "inputs": [*files_of(args.input), args.labels, args.coordinates, *list_files],
+        "overwrite": args.overwrite or fit_stopped.holds_stopped_run(args.out, args),
     }
     chains = SharedFolder(args.out / CHAINS)
     with fit_stopped.Signals() as signals:
@@ -38,30 +38,35 @@ def run(args: Namespace) -> None:
                 result = _fit(args, changes, groups, narrator, chains)
                 signals.writing = True
                 narrator.say(terminal.lines(result))
-                with in_view(args.threads):
+                with progress_bar(args.threads):
                     results.write(result, folder)
         except KeyboardInterrupt as stop:
             if chains.in_use:
                 stop.add_note("The same command goes on from where the chains were.")
             if isinstance(stop, Interrupted):
                 narrator.say([*terminal.so_far(stop.analysis), ""])
-                with in_view(args.threads):
+                with progress_bar(args.threads):
                     fit_stopped.keep(stop.analysis, args, **output_rules)
             raise
     fit_stopped.remove_outdated(args)
     chains.release()
-    conclude(args)
+    print_conclusion(args)
 
 
 def _fit(
     args: Namespace, changes: dict[str, Any], groups: dict[str, str], narrator: Narrator, chains: SharedFolder
 ) -> Result:
+    """Read the input, and make the supervised fit or the analysis.
+
+    `changes` are the options that the user typed. `groups` has each individual's group in any earlier result that
+    --keep names.
+    """
     options, supervised = Options(**changes), args.supervised is not None
     if supervised and args.coordinates:
         raise InputError("--coordinates: not for --supervised, which draws no map. Leave it out.")
     with ExitStack() as stack:
         executor = stack.enter_context(executor_for(args.scheduler))[0] if args.scheduler else None
-        stack.enter_context(in_view(args.threads))
+        stack.enter_context(progress_bar(args.threads))
         data = read_input(args, None if supervised else refuse_early(options))
         data = labelled_as_before(data, groups)
         if executor and supervised:
@@ -69,8 +74,8 @@ def _fit(
         _refuse_ignored_flags(changes, "" if supervised else options_for(data, **changes).model or "")
         if supervised:
             return supervise(data, options, references=args.supervised)
-        shown: dict[str, Any] = {"follow": narrator.follow, "preview": narrator.preview}
-        return analyse(data, earlier=fit_stopped.earlier(args), executor=executor, store=chains, **shown, **changes)
+        callbacks: dict[str, Any] = {"follow": narrator.follow, "preview": narrator.preview}
+        return analyse(data, earlier=fit_stopped.earlier(args), executor=executor, store=chains, **callbacks, **changes)
 
 
 def _refuse_ignored_flags(changes: dict[str, Any], model: str) -> None:
@@ -78,10 +83,16 @@ def _refuse_ignored_flags(changes: dict[str, Any], model: str) -> None:
 
     `model` is empty for a supervised fit.
     """
-    needs = {name: spec.group for name, spec in SPECS.items() if spec.group in ("admixture", "structure")}
-    needs |= {"bootstrap": "admixture"} if model else {"outgroup": "admixture"}
-    ignored = [name for name, value in changes.items() if needs.get(name, model) != model and value != SPECS[name].off]
+    model_of_flag = {name: spec.group for name, spec in SPECS.items() if spec.group in ("admixture", "structure")}
+    model_of_flag |= {"bootstrap": "admixture"} if model else {"outgroup": "admixture"}
+    ignored = [
+        name for name, value in changes.items() if model_of_flag.get(name, model) != model and value != SPECS[name].off
+    ]
     if ignored:
         flags = joined(f"--{name.replace('_', '-')}" for name in ignored)
-        use = f"only for --model {needs[ignored[0]]}. Add that, or leave" if model else "not for --supervised. Leave"
+        use = (
+            f"only for --model {model_of_flag[ignored[0]]}. Add that, or leave"
+            if model
+            else "not for --supervised. Leave"
+        )
         raise InputError(f"{flags}: {use} {'them' if ignored[1:] else 'it'} out.")

@@ -29,10 +29,13 @@ class Narrator:
         self._preview: Scratch | None = None
         self._stand_ins: Analysis | None = None  # the maximum-likelihood fits that come before STRUCTURE's chains
         self._latest: Analysis | None = None
-        self._ks_drawn = -1  # −1 until the first preview
+        self._ks_drawn = -1  # the number of finished Ks in the preview page; −1 until the first is drawn
 
     def follow(self, analysis: Analysis) -> None:
-        """The line that names the preview page must not split the ladder, so the page starts before it or never."""
+        """Print the analysis's new lines, and redraw the preview page if the fit is slow.
+
+        The line that names the preview page must not split the ladder, so the page starts before the ladder or never.
+        """
         self._latest, opening = analysis, terminal.before_the_ladder(analysis)
         self.say(opening)
         may_draw = self._preview is not None or self._printed == len(opening)
@@ -44,6 +47,7 @@ class Narrator:
         self.say(terminal.so_far(analysis))
 
     def preview(self, analysis: Analysis) -> None:
+        """Draw the maximum-likelihood fits that stand in for STRUCTURE's chains."""
         assert self._latest
         self._stand_ins, self._ks_drawn = analysis, 0
         self._draw(with_stand_ins(self._latest, analysis))

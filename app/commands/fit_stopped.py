@@ -50,7 +50,7 @@ class Signals:
             raise KeyboardInterrupt
 
 
-def was_stopped_in(folder: Path, args: Namespace) -> bool:
+def holds_stopped_run(folder: Path, args: Namespace) -> bool:
     """Whether the folder holds an unchanged, unfinished result of a command with these same arguments."""
     with suppress(OSError, ValueError):
         return (folder / NOTE).read_text(encoding="utf-8").endswith(_command(args)) and _is_unfinished(folder)
@@ -58,8 +58,11 @@ def was_stopped_in(folder: Path, args: Namespace) -> bool:
 
 
 def earlier(args: Namespace) -> Analysis | None:
-    """The result that this command is about to replace, whose Ks `analyse` keeps if they are of the same fit."""
-    folder = args.out / ASIDE if was_stopped_in(args.out / ASIDE, args) else args.out
+    """The result that this command is about to replace, if any.
+
+    `analyse` reuses its Ks if the data and settings match.
+    """
+    folder = args.out / ASIDE if holds_stopped_run(args.out / ASIDE, args) else args.out
     with suppress(InputError):  # a damaged result is simply fitted anew
         if (folder / SUMMARY).is_file() and isinstance(result := load(folder), Analysis):
             return result
@@ -69,26 +72,28 @@ def earlier(args: Namespace) -> Analysis | None:
 def keep(analysis: Analysis, args: Namespace, **output_rules: Any) -> None:
     """Save an unfinished analysis. `output_rules` are the keywords of `output_folder` for the complete result."""
     has_complete_result = bool(own_files(args.out)) and not _is_unfinished(args.out)
-    place = args.out / ASIDE if has_complete_result else args.out
+    destination = args.out / ASIDE if has_complete_result else args.out
     tell(answer_words.stopped(analysis), sys.stdout)
-    if was_stopped_in(place, args) and (reach := _reach(place)) > analysis.reach:
-        tell(f"An earlier attempt got further, to K = {reach[0]}, so {place / REPORT} stays as it is.", sys.stdout)
+    if holds_stopped_run(destination, args) and (reach := _reach(destination)) > analysis.reach:
+        tell(
+            f"An earlier attempt got further, to K = {reach[0]}, so {destination / REPORT} stays as it is.", sys.stdout
+        )
         return
-    with output_folder(place, **output_rules) as folder:
+    with output_folder(destination, **output_rules) as folder:
         results.write(analysis, folder)
         (folder / NOTE).write_text(answer_words.stopped(analysis) + _command(args), encoding="utf-8")
     tell(
-        f"Wrote {place / REPORT}" + f". The earlier result in {args.out} is as it was." * has_complete_result,
+        f"Wrote {destination / REPORT}" + f". The earlier result in {args.out} is as it was." * has_complete_result,
         sys.stdout,
     )
 
 
 def remove_outdated(args: Namespace) -> None:
     """Once the command has run to its end, delete the unfinished result that it had saved beside a complete one."""
-    if was_stopped_in(place := args.out / ASIDE, args):
-        for name in (*(entry.name for entry in own_files(place)), record_name()):
-            (place / name).unlink()
-        for folder in (place / "tables", place):
+    if holds_stopped_run(unfinished_folder := args.out / ASIDE, args):
+        for name in (*(entry.name for entry in own_files(unfinished_folder)), record_name()):
+            (unfinished_folder / name).unlink()
+        for folder in (unfinished_folder / "tables", unfinished_folder):
             with suppress(OSError):  # it holds something of the user's
                 folder.rmdir()
 
@@ -105,14 +110,17 @@ def _reach(folder: Path) -> tuple[int, int]:
 
 
 def _command(args: Namespace) -> str:
-    """The arguments, as the note records them. Paths are cut to file names, since results get passed around."""
+    """The command's arguments, as the end of unfinished.txt records them.
+
+    Paths are cut to file names, since results get passed around.
+    """
 
     def plain(value: Any) -> Any:
         if isinstance(value, list):
             return [Path(word).name for word in value]
         return value.resolve().name if isinstance(value, Path) else value
 
-    given = (
+    lines = (
         f"{name}: {plain(value)}\n" for name, value in sorted(vars(args).items()) if name not in NO_EFFECT_ON_RESULT
     )
-    return "\n\nThe same command replaces this result without --overwrite. It had:\n" + "".join(given)
+    return "\n\nThe same command replaces this result without --overwrite. It had:\n" + "".join(lines)

@@ -60,8 +60,8 @@ def _option(group: argparse._ActionsContainer, name: str, spec: Spec, **more: An
         more |= {"type": spec.kind, "choices": list(spec.choices)}
     else:
         more = {"type": spec.kind, "metavar": METAVARS.get(name) or METAVARS[spec.kind]} | more
-    shown = spec.unset or ("on" if spec.default is True else None if spec.default is False else spec.default)
-    text = spec.help if shown is None else f"{spec.help} (default: {shown})"
+    default = spec.unset or ("on" if spec.default is True else None if spec.default is False else spec.default)
+    text = spec.help if default is None else f"{spec.help} (default: {default})"
     group.add_argument(f"--{name.replace('_', '-')}", default=argparse.SUPPRESS, help=text.replace("%", "%%"), **more)
 
 

@@ -1,4 +1,4 @@
-"""The flag --keep, which names the individuals to use."""
+"""The flag --keep, which names the individuals to analyse: by ID, by group, by a file, or by an earlier cluster."""
 
 import re
 from dataclasses import replace
@@ -11,7 +11,7 @@ from whichk.core.data.genotypes import Genotypes
 from whichk.core.errors import InputError
 from whichk.core.runs import UNLABELLED
 
-CLUSTER = re.compile(r"(.+):[Kk](\d+)_(\d+)")  # a result, and the heading of a column of its ancestry table
+CLUSTER = re.compile(r"(.+):[Kk](\d+)_(\d+)")  # such as results:K3_1, which is cluster 1 of K = 3 in that folder
 
 
 def parse_keep(words: list[str]) -> tuple[dict[str, Any], list[Path], dict[str, str]]:

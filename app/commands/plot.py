@@ -1,4 +1,4 @@
-"""whichk plot"""
+"""`whichk plot`: draw one of a stored result's plots as a PDF, SVG or PNG file."""
 
 import re
 from argparse import Namespace
@@ -21,21 +21,21 @@ def run(args: Namespace) -> None:
     if args.list:
         print(*results.plots_of(results.opened(args.results, args.criterion)), sep="\n")
         return
-    kind = _format_of(args.out, overwrite=args.overwrite)
+    file_format = _format_of(args.out, overwrite=args.overwrite)
     notes: list[str] = []
     source = results.opened(args.results, args.criterion)
     name = args.plot or (next(iter(source)) if isinstance(source, dict) else results.ANCESTRY)
     changes = results.applying(source, name, given(args, FIGURE_SPECS), notes)
     choices = results.settle(source, _read_lists(changes, source, notes), notes, afresh=args.reset)
     paper = results.draw(source, name, choices, notes)
-    drawn = paper.file(kind)
+    content = paper.file(file_format)
     args.out.parent.mkdir(parents=True, exist_ok=True)
     with Scratch(args.out.parent) as staging:
-        (staging / args.out.name).write_bytes(drawn)
+        (staging / args.out.name).write_bytes(content)
         _format_of(args.out, overwrite=args.overwrite)  # a file may have appeared while the figure was drawn
         (staging / args.out.name).replace(args.out)
 
-    messages = paper.remarks(kind)
+    messages = paper.remarks(file_format)
     if name == results.ANCESTRY and not isinstance(source, dict) and choices != source.figure:
         messages.append(_save_choices(choices, args.results))
     width, height = paper.millimetres

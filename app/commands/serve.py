@@ -1,4 +1,4 @@
-"""whichk serve"""
+"""`whichk serve`: run the web app until Ctrl-C."""
 
 import os
 import signal

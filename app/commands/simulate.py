@@ -1,8 +1,8 @@
-"""whichk simulate"""
+"""`whichk simulate`: write simulated genotypes and their labels, as PLINK files or as Genepop."""
 
 from argparse import Namespace
 
-from whichk.app.commands.common import given, in_view
+from whichk.app.commands.common import given, progress_bar
 from whichk.core.errors import InputError
 from whichk.core.io import PLINK_ENDINGS, output_folder, write_genepop, write_plink
 from whichk.core.simulation.draws import simulate
@@ -18,7 +18,7 @@ def run(args: Namespace) -> None:
     names = [prefix.name + ending for ending in (PLINK_ENDINGS if snps else (".gen",))]
     with (
         output_folder(prefix.parent, replaces=names, overwrite=args.overwrite, result=prefix.name) as folder,
-        in_view(),
+        progress_bar(),
     ):
         data = simulate(sizes=args.sizes or (), seed=args.seed, **settings)
         if snps:

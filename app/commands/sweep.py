@@ -1,4 +1,4 @@
-"""whichk sweep"""
+"""`whichk sweep`: fit a grid of simulated data sets and map each criterion's picks. A rerun resumes the sweep."""
 
 import json
 import sys
@@ -11,7 +11,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from whichk.app.commands.cluster import ClusterError, executor_for
-from whichk.app.commands.common import conclude
+from whichk.app.commands.common import print_conclusion
 from whichk.app.commands.sweep_flags import design_of
 from whichk.app.reports import sweep as view
 from whichk.app.reports import sweep_words as words
@@ -37,8 +37,8 @@ def run(args: Namespace) -> None:
         try:
             _complete(args.out, design, rows, executor, n_in_flight)
         except ClusterError as error:
-            kept = f"{args.out / TABLE} keeps {counted(len(merged(rows)), 'finished row')}"
-            raise ClusterError(f"{error} {kept}; run the command again to go on.") from None
+            progress_note = f"{args.out / TABLE} keeps {counted(len(merged(rows)), 'finished row')}"
+            raise ClusterError(f"{error} {progress_note}; run the command again to go on.") from None
         finally:
             rows = merged(rows)
             with _updating(args.out) as folder:
@@ -46,10 +46,11 @@ def run(args: Namespace) -> None:
     with _updating(args.out) as folder:
         view.write(design, rows, criterion, folder, args.side_by_side)
     findings = [_finding(design, rows, name) for name in titles(design)]
-    conclude(args, *filter(None, [*findings, words.adaptive_note(design)]))
+    print_conclusion(args, *filter(None, [*findings, words.adaptive_note(design)]))
 
 
 def _finding(design: Design, rows: list[Row], name: str) -> str:
+    """The sentence that sums up one criterion's picks in the sweep."""
     return f"{view.summary(design, rows, name)} {words.why_no_pick(rows, name)}".strip()
 
 
@@ -74,6 +75,7 @@ def _complete(out: Path, design: Design, rows: list[Row], executor: Executor, n_
 
 
 def _updating(out: Path) -> AbstractContextManager[Path]:
+    """A staging folder whose files replace those of the sweep in `out` when the block ends."""
     return output_folder(out, replaces=(SETTINGS, TABLE, "report.html"), overwrite=True, continues=(SETTINGS, TABLE))
 
 
@@ -90,8 +92,10 @@ def _resume(out: Path, design: Design) -> list[Row]:
             rows = sweep_table.read(out / TABLE)
             if not design.has([row.setting for row in rows]):
                 raise InputError(f"{out / TABLE} has rows that are not of this sweep. Choose another folder.")
-    elif taken := [name for name in (TABLE, "report.html") if (out / name).exists()]:
-        raise InputError(f"{out} already holds {taken[0]}, without the {SETTINGS} of a sweep. Choose another folder.")
+    elif existing := [name for name in (TABLE, "report.html") if (out / name).exists()]:
+        raise InputError(
+            f"{out} already holds {existing[0]}, without the {SETTINGS} of a sweep. Choose another folder."
+        )
     with _updating(out) as folder:
         (folder / SETTINGS).write_text(json.dumps(settings) + "\n", encoding="utf-8")
         (folder / TABLE).write_bytes(sweep_table.to_csv(rows, design).encode())

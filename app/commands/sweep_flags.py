@@ -25,22 +25,22 @@ def add_sweep_flags(sweep: Any) -> None:
     sweep.flag("--power", "find the N and L at which each criterion is right nine times in ten")
     sweep.flag("--adaptive", "fit a third of the data sets, where the boundaries along x are uncertain")
     sweep.add("--follow", "the criterion whose boundary an adaptive sweep seeks", str, Design.follow, metavar="NAME")
-    paper = {
+    paper_defaults = {
         "f_sub": " ".join(map(str, PAPER_F_SUBS)),
         "ratio": f"{len(PAPER_RATIOS)} from {PAPER_RATIOS[0]:g} to {PAPER_RATIOS[-1]:g}",
         "f_root": "by --ratios",
     }
     for name, axis in AXES.items():
         flag = "ratios" if name == "ratio" else name.replace("_", "-")
-        usual = paper.get(name) or NUMBERS[name].unset or NUMBERS[name].default
+        default = paper_defaults.get(name) or NUMBERS[name].unset or NUMBERS[name].default
         kind = int if axis.whole else float
         sweep.add(
-            f"--{flag}", f"values of {axis.label} (default: {usual})", kind, nargs="+", dest=axis.field, metavar="V"
+            f"--{flag}", f"values of {axis.label} (default: {default})", kind, nargs="+", dest=axis.field, metavar="V"
         )
     for name, spec in {**CHOICES, "model": SPECS["model"]}.items():
         sweep.add(f"--{name}", spec.help, spec.kind, getattr(Design, name), choices=list(spec.choices or ()))
-    usual = f"{Design.replicates}, or {POWER['replicates']} with --power"
-    sweep.add("--replicates", f"data sets at each point (default: {usual})", int, metavar="R")
+    default = f"{Design.replicates}, or {POWER['replicates']} with --power"
+    sweep.add("--replicates", f"data sets at each point (default: {default})", int, metavar="R")
     for name in ("kmax", "restarts", "cv", "chains", "burnin", "steps", "seed"):
         sweep.add(
             f"--{name}", SPECS["replicates" if name == "chains" else name].help, int, getattr(Design, name), metavar="N"
@@ -56,6 +56,7 @@ def add_sweep_flags(sweep: Any) -> None:
 
 
 def design_of(args: Namespace) -> Design:
+    """The sweep that the flags describe."""
     if args.power and (args.axes or args.adaptive):
         raise InputError("--power fits the whole grid of L and N, so it takes neither --axes nor --adaptive.")
     if args.power and args.scenario == "gradient":

@@ -194,9 +194,9 @@ class Data(Page):
 
     def attempt(self, task: Task, state: State) -> tuple[Any, str]:
         """Run a task on a worker. Returns its value and any error message, so that the error stays with its task."""
-        make_way = partial(self.visit.paint, self.make_room) if state is State.READING else None
+        free_own_memory = partial(self.visit.paint, self.make_room) if state is State.READING else None
         try:
-            with self.allowance.claiming(make_way):
+            with self.allowance.claiming(free_own_memory):
                 return task.compute(), ""
         except Cancelled:
             raise
@@ -269,7 +269,7 @@ class Data(Page):
         )
         self.body.show_upcoming()
         self.body.show_estimates()
-        self.visit.browser.guarded = workspace.has_own_work()
+        self.visit.browser.warns_on_leaving = workspace.has_own_work()
 
     def show_status(self) -> None:
         upload, state = self.workspace.arriving, self.workspace.state

@@ -5,7 +5,7 @@ from html import escape
 from whichk.app.pages.explore_result import Answer
 from whichk.app.pages.explore_verdict import tone
 from whichk.app.reports.markup import prose
-from whichk.app.server.settings import BEND, BEND_TITLE
+from whichk.app.server.settings import UNNORMALISED, UNNORMALISED_TITLE
 from whichk.core.choose import CRITERIA, Selection
 
 NUMBER_ONLY = "The number is right, but the clusters at this K do not match the populations."
@@ -13,7 +13,7 @@ NUMBER_ONLY = "The number is right, but the clusters at this K do not match the 
 
 def criterion_of(curve: str, selection: Selection) -> str:
     """The criterion that the setting `curve` stands for."""
-    return {"delta": selection.delta_k_name, BEND: "delta"}.get(curve, curve)
+    return {"delta": selection.delta_k_name, UNNORMALISED: "delta"}.get(curve, curve)
 
 
 def chips(answer: Answer, chosen: str, last_final: Selection | None) -> str:
@@ -27,7 +27,7 @@ def chips(answer: Answer, chosen: str, last_final: Selection | None) -> str:
         reason = NUMBER_ONLY if marked == "number-only" else reason
         # Beside STRUCTURE, Explore's Δ(K) is the bend of the chains' means, and not of the best chains.
         is_bend = name == "delta" and selection.sampled
-        action, title = (BEND, BEND_TITLE) if is_bend else (name, selection.title(name))
+        action, title = (UNNORMALISED, UNNORMALISED_TITLE) if is_bend else (name, selection.title(name))
         buttons.append(
             f'<button class="chip {marked}" data-action="{action}" '
             f'aria-pressed="{str(name == chosen).lower()}" title="{escape(reason or CRITERIA[name].assumes)}">'

@@ -18,7 +18,7 @@ from whichk.core.runtime.scheduler import checkpoint, progress, resting
 from whichk.core.wording import counted
 
 ALWAYS_GRANTED = 20_000_000  # bytes; smaller needs, such as a file of labels, are not even counted
-SMALL = 200_000_000  # bytes; a claim up to this size may overtake those in line, if there is room for it
+SMALL = 200_000_000  # bytes; a claim up to this size may overtake the waiting claims, if there is room for it
 USABLE = 0.9  # of the available memory; the rest is for the server itself, and for estimates that fall short
 POLL_INTERVAL = 0.1  # seconds between two looks at whether a waiting job was cancelled
 WAITING = "Waiting for memory"
@@ -33,15 +33,15 @@ class Need:
     advice: Callable[[int], str] = lambda room: "Bring a subset."  # what to try, given the bytes that are free
 
 
-class Ledger:
+class MemoryLedger:
     """The whole server's account: what visitors hold, what running work has claimed, and who waits in line."""
 
     def __init__(self) -> None:
         self.changed = threading.Condition()
         self.allowances: WeakSet[Allowance] = WeakSet()
         self.claims: list[Claim] = []
-        self.line: list[Claim] = []
-        self.capacity = 0
+        self.waiting: list[Claim] = []
+        self.capacity = 0  # the bytes that all visitors together may hold and claim
 
     def held(self) -> int:
         return sum(each.held for each in self.allowances)
@@ -50,29 +50,29 @@ class Ledger:
         return sum(claim.size for claim in self.claims)
 
     def measure(self) -> None:
-        """Update the capacity. This needs a moment when no work runs, since only then is `held` all that is in use."""
+        """Update the capacity, if no work is running. Only then is `held` all of the memory that visitors use."""
         if not self.claimed():
             self.capacity = int(USABLE * available_memory()) + self.held()
 
 
-ledger = Ledger()
+ledger = MemoryLedger()
 
 
 class Allowance:
     """One visitor's share of the memory. `held` is the bytes that their data and results take between jobs."""
 
-    def __init__(self, ledger: Ledger = ledger) -> None:
+    def __init__(self, ledger: MemoryLedger = ledger) -> None:
         self.ledger, self.held = ledger, 0
         with ledger.changed:
             ledger.allowances.add(self)
 
     @contextmanager
-    def claiming(self, make_way: Callable[[], object] | None = None) -> Iterator["Claim"]:
+    def claiming(self, free_own_memory: Callable[[], object] | None = None) -> Iterator["Claim"]:
         """Open a claim for one piece of work, on its worker thread, and release it at the end.
 
-        `make_way` is called if the claim has to wait for this same visitor's other work.
+        `free_own_memory` is called if the claim has to wait for this same visitor's other work.
         """
-        claim, ledger = Claim(self, make_way), self.ledger
+        claim, ledger = Claim(self, free_own_memory), self.ledger
         token = _current.set(claim)
         with ledger.changed:
             ledger.claims.append(claim)
@@ -92,7 +92,7 @@ class Claim:
     """The memory granted to one piece of work."""
 
     allowance: Allowance
-    make_way: Callable[[], object] | None = None
+    free_own_memory: Callable[[], object] | None = None
     size: int = 0  # bytes granted so far
     wanted: int = 0  # bytes asked for, while the claim waits in line
 
@@ -103,7 +103,7 @@ class Claim:
             return
         with ledger.changed:
             self.wanted = need.size
-            ledger.line.append(self)
+            ledger.waiting.append(self)
         try:
             if waiting_for := self._try_to_grant(need):
                 while waiting_for:
@@ -115,7 +115,7 @@ class Claim:
                 progress("Starting")
         finally:
             with ledger.changed:
-                ledger.line.remove(self)
+                ledger.waiting.remove(self)
 
     def _try_to_grant(self, need: Need) -> str:
         """Grant the need and return "", or else return the status message that says what it waits for."""
@@ -124,31 +124,31 @@ class Claim:
             ledger.measure()
             tab_limit = min(limit or ledger.capacity, ledger.capacity)
             if need.size + held > tab_limit:
-                whose = "this server allows each visitor" if tab_limit == limit else "this computer has room for"
-                own = f" This tab's data and results take {_gb(held)} of that." if held > tab_limit / 20 else ""
-                raise _refusal(need, f"{whose} {_gb(tab_limit)}.{own}", tab_limit - held)
-            in_line = [claim for claim in ledger.line if claim.size < claim.wanted]
-            ahead = in_line[: in_line.index(self)]
+                limited_by = "this server allows each visitor" if tab_limit == limit else "this computer has room for"
+                held_note = f" This tab's data and results take {_gb(held)} of that." if held > tab_limit / 20 else ""
+                raise _refusal(need, f"{limited_by} {_gb(tab_limit)}.{held_note}", tab_limit - held)
+            in_line = [claim for claim in ledger.waiting if claim.size < claim.wanted]
+            claims_ahead = in_line[: in_line.index(self)]
             own_other_work = sum(
                 claim.size for claim in ledger.claims if claim.allowance is self.allowance and claim is not self
             )
             room = ledger.capacity - ledger.held() - ledger.claimed() + self.size
-            fits = need.size <= min(room, tab_limit - held - own_other_work)
+            has_room = need.size <= min(room, tab_limit - held - own_other_work)
             # Work that has begun goes first, because the memory that it holds is freed only when it ends.
-            if fits and (not ahead or self.size or need.size <= SMALL):
+            if has_room and (not claims_ahead or self.size or need.size <= SMALL):
                 self.size = need.size
                 return ""
             # If all work is waiting, no memory will ever be freed. Refusing one claim breaks the deadlock.
             running = any(claim.size for claim in ledger.claims if claim not in in_line)
-            if not (fits or running) and (self.size or not (ahead or ledger.claimed())):
+            if not (has_room or running) and (self.size or not (claims_ahead or ledger.claimed())):
                 raise _refusal(need, f"other tabs leave {_gb(max(room, 0))} for now. Try again later.", room)
-        if own_other_work and not fits:
-            if self.make_way:
-                self.make_way()
-                self.make_way = None
+        if own_other_work and not has_room:
+            if self.free_own_memory:
+                self.free_own_memory()
+                self.free_own_memory = None
             return f"{WAITING} that this tab's other work is using"
         return f"{WAITING} that others are using, " + (
-            f"behind {counted(len(ahead), 'other')}" if ahead else "next in line"
+            f"behind {counted(len(claims_ahead), 'other')}" if claims_ahead else "next in line"
         )
 
 

@@ -1,7 +1,7 @@
 """The components that the pages are made of.
 
 Panel's own panes lay the whole page out again, and so repaint every plot, whenever their text changes. These
-leave layout to CSS, and let the browser's native controls do the rest.
+components leave layout to CSS, and use the browser's native controls.
 """
 
 from collections.abc import Callable, Mapping
@@ -38,7 +38,7 @@ class Html(Component):
     """Markup with slots for other components. Buttons, links and controls in it report to `listener`."""
 
     content = param.String()
-    # Strings, because for a Dict Panel searches all of the page's models at each change.
+    # These are strings, because Panel would search all of the page's models at each change of a Dict.
     classes = param.String(doc="CSS classes")
     values = param.String(doc="The text of each control, as a query string")
     heard = param.Integer(doc="The number of the last message handled. The browser ignores older `values`.")
@@ -79,22 +79,22 @@ class Browser(JSComponent):
     heard = param.Integer(doc="The number of the last Back or Forward handled. The browser ignores an older `query`.")
     dark = param.Boolean(doc="Whether the theme in force is dark, by the visitor's choice or by the system's")
     flags = param.Dict(default={}, doc="data-* attributes of the document")
-    guarded = param.Boolean(doc="Whether the browser asks before the tab is left, since work would go with it")
+    warns_on_leaving = param.Boolean(doc="Whether the browser asks before the tab is left, since work would go with it")
     hidden = param.List(doc="The parts and controls that the link hides")
     notices = param.List(doc="The latest notices, each as its number and its sentence")
 
     _esm = asset("browser.js")
 
-    def __init__(self, went_back: Callable[[str], None], greeted: Callable[[bool, str | None], None]) -> None:
+    def __init__(self, went_back: Callable[[str], None], browser_connected: Callable[[bool, str | None], None]) -> None:
         super().__init__()
-        self._went_back, self._greeted = went_back, greeted
+        self._went_back, self._browser_connected = went_back, browser_connected
 
     def _handle_msg(self, message: dict[str, Any]) -> None:
         if "copy" in message:  # messages arrive in order, so `query` now reflects all that the visitor did
             self._send_msg({"copy": self.query})
             return
         if "system_is_dark" in message:
-            self._greeted(message["system_is_dark"], message.get("own"))
+            self._browser_connected(message["system_is_dark"], message.get("own"))
             return
         with pn.io.hold():
             self._went_back(message["link"])

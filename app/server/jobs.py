@@ -1,4 +1,4 @@
-"""Background work for a page: always toward the newest settings, and never on the server's own thread."""
+"""Runs a page's computations on worker threads. A newer request replaces an older one, and results are cached."""
 
 import asyncio
 import contextlib
@@ -19,11 +19,11 @@ from whichk.core.wording import duration
 
 T = TypeVar("T")
 
-TICK = 0.15  # seconds between updates of a progress bar
-TIMED = 2.0  # seconds; with less than this to go, the time left is not shown
+PROGRESS_INTERVAL = 0.15  # seconds between updates of a progress bar
+LEAST_TIME_LEFT_SHOWN = 2.0  # seconds; with less than this to go, the time left is not shown
 SHOW_PROGRESS_AFTER = 0.3  # seconds; shorter work gets no progress bar, which would only flash and delay the result
-SHORT = 0.5  # seconds; a quick fit younger than this may finish, so that dragging a slider shows results
-CACHED = 96  # results; the largest takes about 4 MB
+QUICK_FIT_GRACE = 0.5  # seconds; a quick fit younger than this may finish, so that dragging a slider shows results
+CACHE_SIZE = 96  # results; the largest takes about 4 MB
 
 log = logging.getLogger("whichk")
 
@@ -36,25 +36,27 @@ class _Entry:
 class Cache:
     """The most recently used results, shared by all visitors. Only simulated data belong here.
 
-    Pages must ask whether a result is there without computing it, which `lru_cache` alone cannot tell. So it only
-    keeps the latest entries alive, and they are looked up through weak references.
+    Pages must ask whether a result is there without computing it, which `lru_cache` alone cannot tell. So
+    `lru_cache` only keeps the latest entries alive, and they are looked up through weak references.
     """
 
-    def __init__(self, size: int = CACHED) -> None:
+    def __init__(self, size: int = CACHE_SIZE) -> None:
         self._entries: WeakValueDictionary[Hashable, _Entry] = WeakValueDictionary()
         self._use: Callable[[_Entry], Any] = lru_cache(size)(attrgetter("result"))
 
     def find(self, key: Hashable) -> Any:
-        """The result, or None."""
+        """The result stored under this key, or None."""
         entry = self._entries.get(key)
         return entry and self._use(entry)
 
     def keep(self, key: Hashable, result: T) -> T:
+        """Store a result, and return it."""
         self._entries[key] = entry = _Entry(result)
         self._use(entry)
         return result
 
     def get(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """The result stored under this key, which is computed and stored first if there is none."""
         return self.find(key) or self.keep(key, compute())
 
 
@@ -67,7 +69,7 @@ class Step:
 
     compute: Callable[[], Any]  # on a worker thread
     show: Callable[[Any], None]  # on the server's thread, with the document locked
-    rank: int = QUICK
+    rank: int = QUICK  # its priority in the scheduler
     delay: float = 0.0  # seconds without a newer request before the step starts
 
 
@@ -94,6 +96,7 @@ class Runner:
         self._loop.call_soon_threadsafe(self._take, steps)
 
     def _take(self, steps: tuple[Step, ...]) -> None:
+        """Make these the steps to run next. This runs on the server's loop."""
         self._wanted = steps
         self._changed.set()
         if self._task is None:
@@ -103,6 +106,7 @@ class Runner:
         self.request()
 
     async def _serve(self) -> None:
+        """Run the requested steps in order, and switch to a newer request as soon as one comes."""
         while self._wanted is not None:
             steps, self._wanted = self._wanted, None
             self._changed.clear()
@@ -124,24 +128,31 @@ class Runner:
 
     async def _run(self, step: Step) -> bool:
         """Run one step and show its progress. Returns whether it succeeded, so that the next step may start."""
-        job, began, reported, stage = Job(step.rank), time.monotonic(), 0.0, ""
+        job, began, reported_at, stage = Job(step.rank), time.monotonic(), 0.0, ""
         future = asyncio.wrap_future(JobExecutor(job).submit(step.compute))
         future.add_done_callback(lambda _: self._changed.set())
         while not future.done():
             self._changed.clear()
-            await self._wait(TICK)
+            await self._wait(PROGRESS_INTERVAL)
             age = time.monotonic() - began
-            if self._wanted is not None and (self._stopped or step.rank != QUICK or age > SHORT):
+            if self._wanted is not None and (self._stopped or step.rank != QUICK or age > QUICK_FIT_GRACE):
                 job.cancel()
-            if age >= max(reported + TICK, SHOW_PROGRESS_AFTER) and not future.done() and not self._stopped:
-                reported = age
+            if (
+                age >= max(reported_at + PROGRESS_INTERVAL, SHOW_PROGRESS_AFTER)
+                and not future.done()
+                and not self._stopped
+            ):
+                reported_at = age
                 is_compiling = compiling.is_under_way() or ahead.is_coming()
                 before, stage = stage, compiling.STAGE if is_compiling else job.stage
-                if not before == stage == compiling.STAGE:  # saying it again would only slow the compiler
-                    said, fraction = stage or "Waiting for a turn", job.fraction
+                if not before == stage == compiling.STAGE:  # repeating this message would only slow the compiler
+                    text, fraction = stage or "Waiting for a turn", job.fraction
                     if not is_compiling and (left := job.seconds_left()) is not None:
-                        said, fraction = said + f", about {duration(left)} left" * (left > TIMED), age / (age + left)
-                    self._paint(partial(self._still_busy, said, fraction))
+                        text, fraction = (
+                            text + f", about {duration(left)} left" * (left > LEAST_TIME_LEFT_SHOWN),
+                            age / (age + left),
+                        )
+                    self._paint(partial(self._still_busy, text, fraction))
         await asyncio.sleep(0)  # the future's own wake-up call must not end the next step's delay
         self._changed.clear()
         error = future.exception()

@@ -14,6 +14,7 @@ SHARED_MEMORY_GB, LEAST_MEMORY_GB = 1.0, 0.2
 
 
 def upload_bytes() -> int:
+    """The most bytes that one upload may have."""
     return int(megabytes) << 20 if (megabytes := os.environ.get(UPLOAD_VARIABLE)) else limits.UPLOAD_BYTES
 
 

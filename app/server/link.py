@@ -46,6 +46,7 @@ class Words(param.ListSelector):
 
 
 def parse_link(link: str) -> dict[str, str]:
+    """The settings in a link's query, as texts by their names."""
     return dict(parse_qsl(link.partition("?")[2], keep_blank_values=True))
 
 
@@ -55,6 +56,7 @@ def plain(name: str) -> str:
 
 
 def to_text(value: object) -> str:
+    """A value as a link spells it, such as "1" for True and "4,1,1" for a tuple."""
     if isinstance(value, tuple | list):
         return ",".join(map(to_text, value))
     if isinstance(value, bool):
@@ -62,18 +64,21 @@ def to_text(value: object) -> str:
     return np.format_float_positional(value, trim="-") if isinstance(value, float) else str(value)
 
 
-def from_text(parameter: param.Parameter, text: str, called: str = "") -> Any:
-    """The value that `text` stands for, or an InputError that says what it should be, under the name `called`."""
+def from_text(parameter: param.Parameter, text: str, label: str = "") -> Any:
+    """The value of the parameter that `text` stands for.
+
+    A bad text raises an InputError that says what is expected, and names the setting by `label` or else by its name.
+    """
     text = text.strip()
 
     def refusal(expected: str, *wrong: str) -> InputError:
         shown = joined(f"“{word if len(word) < 40 else word[:40] + '…'}”" for word in wrong[:10] or [text])
-        return InputError(f"{called or parameter.name} must be {expected}, not {shown}.")
+        return InputError(f"{label or parameter.name} must be {expected}, not {shown}.")
 
     def number(word: str, whole: bool, count: str = "a") -> float:
         low, high = parameter.bounds
-        style = "," if count == "a" else ""  # in a list, a comma parts two numbers
-        span = f"of at least {low:{style}}" if high is None else f"from {low:{style}} to {high:{style}}"
+        thousands = "," if count == "a" else ""  # in a list, a comma parts two numbers
+        span = f"of at least {low:{thousands}}" if high is None else f"from {low:{thousands}} to {high:{thousands}}"
         word = re.sub(r"\D", "", word) if GROUPED.fullmatch(word) else word.replace(",", ".")
         try:
             value = int(word) if whole else float(word)
@@ -96,13 +101,13 @@ def from_text(parameter: param.Parameter, text: str, called: str = "") -> Any:
     if isinstance(parameter, param.Number):
         return number(text, isinstance(parameter, param.Integer))
     if isinstance(parameter, param.Boolean):
-        titled: dict[str, Any] = {"false": False, "true": True}
+        values_by_title: dict[str, Any] = {"false": False, "true": True}
     elif isinstance(parameter, param.Selector):
-        titled = parameter.get_range()
+        values_by_title = parameter.get_range()
     else:
         return text[:200]
-    options = {to_text(value): value for value in titled.values()}
-    spellings = {spelling.casefold(): value for spelling, value in (titled | options).items()}
+    options = {to_text(value): value for value in values_by_title.values()}
+    spellings = {spelling.casefold(): value for spelling, value in (values_by_title | options).items()}
     if text.casefold() not in spellings:
         raise refusal(f"one of {', '.join(filter(None, options))}")
     return spellings[text.casefold()]
@@ -117,7 +122,7 @@ class Settings(param.Parameterized):
 
     @classmethod
     def spellings(cls) -> dict[str, str]:
-        """A map to each setting's name, from the `plain` forms of that name and of its label on the screen."""
+        """Each setting's name, keyed by the `plain` form of that name and by the `plain` form of its label."""
         labels = {plain(cls.param[name].label or name): name for name in reversed(cls.names())}
         return labels | {plain(name): name for name in cls.names()}
 
@@ -133,12 +138,15 @@ class Settings(param.Parameterized):
         return {name: to_text(type(self).param[name].default) for name in self.names()}
 
     def query(self, implied: Mapping[str, str] | None = None) -> dict[str, str]:
-        """The values that a link must name: those that differ from the `implied` ones, or else from their defaults."""
-        usual = self.default_texts() | {**(implied or {})}
-        return {name: text for name, text in self.texts().items() if text != usual[name]}
+        """The values that a link must state: those that differ from their `implied` value, or else their default."""
+        defaults = self.default_texts() | {**(implied or {})}
+        return {name: text for name, text in self.texts().items() if text != defaults[name]}
 
     def load(self, query: Mapping[str, str], *, reset: bool = False) -> list[str]:
-        """Take this object's values from a link. A bad one gets its default, and a sentence that says so."""
+        """Take this object's values from a link, and return a complaint about each bad value.
+
+        A bad value gets its default. With `reset`, so does each setting that the link does not name.
+        """
         parameters = type(self).param
         values = {name: parameters[name].default for name in self.names() if reset or name in query}
         complaints = []

@@ -11,10 +11,11 @@ from whichk.core.runtime.heap import WORTH, make_room
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8
 
 _glibc = ctypes.CDLL("libc.so.6") if platform.libc_ver()[0] == "glibc" else None
-_planned = threading.Event()
+_release_is_scheduled = threading.Event()
 
 
 def configure() -> None:
+    """Tune the garbage collector and glibc's allocator for a server. Call it once, at the start."""
     # A full collection stops every visitor for as long as it takes to walk through all of their plots.
     gc.set_threshold(20_000, 20, 100)
     if _glibc:
@@ -27,12 +28,12 @@ def configure() -> None:
 
 def release_soon(loop: asyncio.AbstractEventLoop) -> None:
     """Return closed tabs' memory to the system in a few seconds, so that tabs that close together cost one pass."""
-    if not _planned.is_set():
-        _planned.set()
+    if not _release_is_scheduled.is_set():
+        _release_is_scheduled.set()
         loop.call_soon_threadsafe(loop.call_later, 3, _release)
 
 
 def _release() -> None:
-    _planned.clear()
+    _release_is_scheduled.clear()
     gc.collect()
     make_room(WORTH)

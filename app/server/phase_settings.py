@@ -25,13 +25,14 @@ from whichk.core.sweep.design import (
 from whichk.core.sweep.rows import SAMPLER_PICKS, titles
 
 VIEWS = {"paper": "The paper's Figure 2", "map": "Any two settings", "power": "Power: the N and L it takes"}
-SHOWN = {DELTA_K: "ΔK"} | titles() | {"delta": "Unnormalised Δ(K)"} | SAMPLER_PICKS
+CRITERION_TITLES = {DELTA_K: "ΔK"} | titles() | {"delta": "Unnormalised Δ(K)"} | SAMPLER_PICKS
 AXIS_TITLES = {name: axis.label for name, axis in AXES.items()}
-HELD = {name: f"sweep_{name}" for name in AXES} | {"n_samples": "sweep_n", "n_snps": "sweep_l"}
+FIXED_CONTROLS = {name: f"sweep_{name}" for name in AXES} | {"n_samples": "sweep_n", "n_snps": "sweep_l"}
 RANGE_HELP = "From, to; empty is the usual range"
 
 
 def _one_of(label: str, options: Mapping[Any, str] | None, default: object, doc: str = "") -> param.Selector:
+    """A drop-down list. `options` has each value's title."""
     objects = {title: value for value, title in (options or {}).items()}
     return param.Selector(default=default, objects=objects, label=label, doc=doc)
 
@@ -61,7 +62,7 @@ class _AxesSnapshot(NamedTuple):
 
 class PhaseSettings(Settings):
     view = _one_of("View", VIEWS, "paper")
-    criterion = _one_of("Criterion", SHOWN, DELTA_K)
+    criterion = _one_of("Criterion", CRITERION_TITLES, DELTA_K)
     side_by_side = param.Boolean(default=False, label="All criteria side by side", doc="")
     adaptive = param.Boolean(
         default=False,
@@ -116,6 +117,7 @@ class PhaseSettings(Settings):
 
     @property
     def is_sampled(self) -> bool:
+        """Whether the sweep runs STRUCTURE's chains."""
         return self.view != "paper" and self.sweep_model == "structure"
 
     @property
@@ -136,7 +138,7 @@ class PhaseSettings(Settings):
                 self.criterion = self.usual_criterion
             if "criterion" in query and self.criterion not in self.offered("criterion").values():
                 complaints.append(
-                    f"In this link, “{SHOWN[self.criterion]}” needs STRUCTURE's model. The default is used."
+                    f"In this link, “{CRITERION_TITLES[self.criterion]}” needs STRUCTURE's model. The default is used."
                 )
             self._keep_consistent(self.names() if reset else query)
         return complaints
@@ -146,11 +148,11 @@ class PhaseSettings(Settings):
             self._keep_consistent([event.name for event in events])
 
     def _keep_consistent(self, chosen: Collection[str]) -> None:
-        """Make the settings that were not just `chosen` suit those that were."""
+        """Adjust the other settings to the ones that were just `chosen`: the axes, their ranges and the criterion."""
         before, changes = self._before, dict[str, Any]()
         axes_clash = self.x_axis == self.y_axis or {self.x_axis, self.y_axis} == {"ratio", "f_root"}
         if axes_clash and ("x_axis" in chosen) != ("y_axis" in chosen):
-            # One axis has taken the other's setting, so the other takes the one that was given up.
+            # One axis has taken the other's setting, so the two axes swap their settings.
             changes |= {"y_axis": before.x_axis} if "x_axis" in chosen else {"x_axis": before.y_axis}
         was_usual = self.criterion == before.usual_criterion and "criterion" not in chosen
         if was_usual or self.criterion not in self.offered("criterion").values():
@@ -165,6 +167,7 @@ class PhaseSettings(Settings):
                     setattr(self, name, typed.get(quantity, ()))
 
     def axes(self) -> tuple[str, ...]:
+        """The names of the simulation's settings along x and y."""
         return POWER_AXES if self.view == "power" else (self.x_axis, self.y_axis)
 
     def held(self) -> dict[str, str]:
@@ -176,11 +179,11 @@ class PhaseSettings(Settings):
             "mix": self.sweep_scenario != "admixed",
             "linkage": not snps,
         }
-        controls = HELD if snps else HELD | {"n_snps": "sweep_loci"}
+        controls = FIXED_CONTROLS if snps else FIXED_CONTROLS | {"n_snps": "sweep_loci"}
         return {name: control for name, control in controls.items() if name not in axes and not unused.get(name)}
 
     def in_use(self) -> set[str]:
-        """The settings that bear on the view. The page shows only these."""
+        """The names of the settings that affect the present view. The page shows only their controls."""
         used = {"view", "criterion", "side_by_side", "sweep_seed", "sweep_kmax"}
         used |= {"adaptive"} if self.view != "power" else set()
         if self.view == "paper":
@@ -193,9 +196,10 @@ class PhaseSettings(Settings):
         )
 
     def design(self) -> Design:
+        """The sweep that the settings describe. Raises InputError for a range that cannot be swept."""
         used = self.in_use()
-        direct = (*CHOICES, "model", "seed", "kmax", "restarts", "chains", "burnin", "steps")
-        fields = {name: getattr(self, f"sweep_{name}") for name in direct if f"sweep_{name}" in used}
+        same_in_design = (*CHOICES, "model", "seed", "kmax", "restarts", "chains", "burnin", "steps")
+        fields = {name: getattr(self, f"sweep_{name}") for name in same_in_design if f"sweep_{name}" in used}
         fields["cv"] = Design.cv * self.sweep_cv
         if self.adaptive and "adaptive" in used:
             fields |= {"adaptive": True, "follow": self.criterion}
@@ -212,7 +216,9 @@ class PhaseSettings(Settings):
         if not span:
             return usual_span(name, self.sweep_markers)
         loci = (name, self.sweep_markers) == ("n_snps", "microsatellites")
-        low, high = (0.01, 20) if name == "ratio" else type(self).param["sweep_loci" if loci else HELD[name]].bounds
+        low, high = (
+            (0.01, 20) if name == "ratio" else type(self).param["sweep_loci" if loci else FIXED_CONTROLS[name]].bounds
+        )
         if len(span) < 2 or not low <= span[0] < span[1] <= high:
             raise InputError(f"The range of {AXES[name].label} must be two rising numbers from {low:g} to {high:g}.")
         return span[0], span[1]

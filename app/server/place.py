@@ -11,12 +11,14 @@ from whichk.app.server.settings import DriftSettings, ExploreSettings, PhaseSett
 Query = Mapping[str, str]
 
 START = {"page": "explore", "lesson": "", "hide": ""}
-LOOK = {"theme", "present"}  # these are chosen for the room, so neither Back nor a lesson's end changes them
+DISPLAY_SETTINGS = {"theme", "present"}  # chosen for a projector, so neither Back nor a lesson's end resets them
 
 
 class Place:
+    """A tab's settings for every page, kept in step with its address bar. `Visit` connects it to a browser."""
+
     def __init__(self, openings: Mapping[str, str]) -> None:
-        """`openings` holds the link on which each lesson opens."""
+        """`openings` has, by each lesson's name, the link whose settings the lesson opens with."""
         self.explore, self.phase, self.drift = ExploreSettings(), PhaseSettings(), DriftSettings()
         self.view = ViewSettings()
         self._by_page: dict[str, Settings] = {"explore": self.explore, "phase": self.phase, "drift": self.drift}
@@ -28,13 +30,16 @@ class Place:
             settings.param.watch(self._changed, settings.names())
 
     def notify(self, *sentences: str) -> None:
-        """Called with what was wrong with a link."""
+        """A hook, which is called with a sentence for each fault in a link."""
 
     def moved(self) -> None:
-        """Called once for each change of `address`."""
+        """A hook, which is called once for each change of `address`."""
 
     def address(self) -> dict[str, str]:
-        """The query that brings anyone to this place. In a lesson it names only what differs from the opening."""
+        """The query for the address bar.
+
+        In a lesson it names only the settings that differ from the lesson's opening.
+        """
         lesson, page = self.view.lesson, self.view.page
         implied = self._opening(lesson, page) | {"lesson": ""} if lesson else START
         query = {name: text for each in reversed(self._all) for name, text in each.query(implied).items()}
@@ -46,16 +51,16 @@ class Place:
         self._move(self._read(query))
         self._before_lessons = None
 
-    def recall_own(self, query: Query) -> None:
+    def recall_address_before_lessons(self, query: Query) -> None:
         """After a reload inside a lesson: `query` is the address that the visitor had before the lessons."""
         if self.view.lesson:
             self._before_lessons = (
-                START | _without_look(self._with_canonical_names(query, START["page"])) | {"lesson": ""}
+                START | _without_display_settings(self._with_canonical_names(query, START["page"])) | {"lesson": ""}
             )
 
     def go_back(self, query: Query) -> None:
         """Go to an address in the browser's history. Other pages keep their settings, unless the lesson changes."""
-        query = START | _without_look(self._read(query))
+        query = START | _without_display_settings(self._read(query))
         self._move(
             query, self._by_page.values() if query["lesson"] != self.view.lesson else self._settings_of_page(query)
         )
@@ -134,16 +139,19 @@ class Place:
         for key, text in query.items():
             if name := key if key in names else spellings.get(plain(key)):
                 named[name] = page if name == "page" else text
-            elif near := get_close_matches(plain(key), spellings, 1, 0.8):  # other keys, such as fbclid, are ignored
-                self.notify(f"In this link, “{key}” is no setting. Is it {spellings[near[0]]}?")
+            elif similar := get_close_matches(plain(key), spellings, 1, 0.8):  # other keys, such as fbclid, are ignored
+                self.notify(f"In this link, “{key}” is no setting. Is it {spellings[similar[0]]}?")
         return named
 
     def _move(self, query: Query, reset: Iterable[Settings] = ()) -> None:
-        """Take the query's values. The settings in `reset` also return to their defaults where it names none."""
+        """Set the values that the query names.
+
+        In the `reset` groups of settings, all others return to their defaults.
+        """
         if not query.get("lesson", self.view.lesson):
             self._before_lessons = None
         elif not self.view.lesson:
-            self._before_lessons = START | _without_look(self.address())
+            self._before_lessons = START | _without_display_settings(self.address())
         reset, self._moving = list(reset), True  # the address changes once, when the whole move is done
         try:
             with batch_call_watchers(self.view):  # the address changes before the page does, so that Back is ready
@@ -155,5 +163,5 @@ class Place:
             self.notify(*complaints)
 
 
-def _without_look(query: Query) -> dict[str, str]:
-    return {name: text for name, text in query.items() if name not in LOOK}
+def _without_display_settings(query: Query) -> dict[str, str]:
+    return {name: text for name, text in query.items() if name not in DISPLAY_SETTINGS}

@@ -16,8 +16,8 @@ from whichk.core.simulation.settings import MICROSATELLITE_SLIDER, SCENARIOS, SE
 PAGES = {"explore": "Explore", "phase": "Phase boundary", "drift": "Drift", "data": "Your data"}
 CRITERION_TITLES = {name: criterion.title for name, criterion in CRITERIA.items()}
 # The curve of the unnormalised Δ(K) under either model. The curve "delta" is Evanno's ΔK if the model is STRUCTURE's.
-BEND = "bend"
-BEND_TITLE = "Unnormalised Δ(K)"
+UNNORMALISED = "bend"
+UNNORMALISED_TITLE = "Unnormalised Δ(K)"
 LANDSCAPE = "landscape"  # Explore's one scenario that is no tree of populations
 FULL_DEPTH = 30.0  # reads at a SNP. Hardly a call would be wrong, so Explore then takes the true genotypes
 
@@ -31,12 +31,13 @@ RAMPS = {
 
 
 def choice(titles: Mapping[Any, str], default: object, label: str, doc: str = "") -> param.Selector:
+    """A drop-down list. `titles` has each value's title."""
     return param.Selector(
         default=default, objects={title: value for value, title in titles.items()}, label=label, doc=doc
     )
 
 
-def shared(name: str, default: int, doc: str) -> param.Integer:
+def option_slider(name: str, default: int, doc: str) -> param.Integer:
     """The slider of one of the analysis's whole-number options, over the range that is commonly wanted."""
     bounds: Any = SPECS[name].slider or SPECS[name].bounds
     return param.Integer(default=default, bounds=bounds, label=SPECS[name].label, doc=doc)
@@ -51,7 +52,7 @@ def ramp() -> param.Selector:
 
 
 def simulated(name: str, doc: str = "", kind: Any = param.Number, **changes: Any) -> Any:
-    """A setting of the simulation, as a list or as a slider."""
+    """The control of one of the simulation's settings: a drop-down list, or a slider of this `kind`."""
     spec = SETTINGS[name]
     if spec.choices:
         return choice(spec.choices, spec.default, spec.label, doc)
@@ -82,15 +83,15 @@ class ExploreSettings(Settings):
     reads = choice({"calls": "Called genotypes", "likelihoods": "Genotype likelihoods"}, "calls", "Low depth gives")
     markers = simulated("markers")
     model = choice(SPECS["model"].choices or {}, "admixture", "Model", "Only STRUCTURE's chains give Evanno's ΔK")
-    kmax = shared("kmax", LEAST_KMAX, "Most clusters fitted; ΔK cannot pick it")
-    seed = shared("seed", Options.seed, "The same seed gives the same sample")
+    kmax = option_slider("kmax", LEAST_KMAX, "Most clusters fitted; ΔK cannot pick it")
+    seed = option_slider("seed", Options.seed, "The same seed gives the same sample")
     ploidy = simulated("ploidy")
-    restarts = shared("restarts", Options.restarts, "Starts per K that go on after a brief try")
+    restarts = option_slider("restarts", Options.restarts, "Starts per K that go on after a brief try")
     sizes = Numbers((), bounds=(0.01, 1000), most=4, label="Group sizes", doc="Relative, such as 4,1,1; empty is equal")
     mix = simulated("mix", "The admixed group's share from Pop 1", step=0.05)
     start = choice(STARTS, "tree", "Drift start")
     penalty = penalty("Pushes the drift factors to be orthogonal")
-    curve = choice(CRITERION_TITLES | {BEND: BEND_TITLE}, "delta", "Curve")
+    curve = choice(CRITERION_TITLES | {UNNORMALISED: UNNORMALISED_TITLE}, "delta", "Curve")
 
     def texts(self) -> dict[str, str]:
         return self._with_one_l(super().texts())
@@ -99,7 +100,7 @@ class ExploreSettings(Settings):
         return self._with_one_l(super().default_texts())
 
     def _with_one_l(self, texts: dict[str, str]) -> dict[str, str]:
-        """Each kind of marker has a slider of its own for L. In a link, `l` is that of the kind in use."""
+        """The texts with one key `l` for the number of loci. SNPs and microsatellites each have a slider for it."""
         unused = "loci" if self.markers == "snps" else "l"
         return {"l" if name == "loci" else name: text for name, text in texts.items() if name != unused}
 
@@ -126,6 +127,7 @@ class DriftSettings(Settings):
     ramp_b = ramp()
 
 
+# The parts of a page that a link can hide with `hide=`, besides single controls.
 PARTS = (
     "tabs",
     "sidebar",

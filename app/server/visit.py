@@ -21,11 +21,11 @@ class Visit(Place):
         super().__init__(openings)
         self._context = document.session_context
         self.loop = self._context.server_context.application_context.io_loop.asyncio_loop  # the server's
-        self.browser = Browser(self._went_back, self._greeted)
+        self.browser = Browser(self._went_back, self._browser_connected)
         self._system_is_dark = False
         self._notices = 0
         self._loaded = asyncio.Event()  # Panel drops changes that are made while the page loads
-        pn.state.onload(self._release)
+        pn.state.onload(self._allow_painting)
         self.lost_data = query.get("lost") == "data"  # the tab is back from a lost connection, and had used Your data
         if self.lost_data:
             self.notify("whichk is back. Any files, settings and results on Your data went with the lost connection.")
@@ -38,6 +38,7 @@ class Visit(Place):
         self.browser.notices = [*self.browser.notices, *numbered][-NOTICES:]
 
     def moved(self) -> None:
+        """Send the new address, theme and hidden parts to the browser."""
         view = self.view
         dark = view.theme == "dark" or (view.theme == "system" and self._system_is_dark)
         flags = {"asked": view.theme, "painted": "dark" if dark else "light", "present": view.present}
@@ -47,23 +48,23 @@ class Visit(Place):
         )
 
     def switch_theme(self) -> None:
-        """Switching back to the system's own theme follows the system again."""
+        """Switch between light and dark. On returning to the system's theme, the page follows the system again."""
         wanted_dark = not self.browser.dark
         self.view.theme = "system" if wanted_dark == self._system_is_dark else "dark" if wanted_dark else "light"
 
     def _went_back(self, link: str) -> None:
         self.go_back(parse_link(link))
 
-    def _greeted(self, system_is_dark: bool, own_link: str | None) -> None:
+    def _browser_connected(self, system_is_dark: bool, own_link: str | None) -> None:
         """Take in what only the browser knows: the system's theme, and the visitor's link from before a lesson."""
         if own_link is not None:
-            self.recall_own(parse_link(own_link))
+            self.recall_address_before_lessons(parse_link(own_link))
         if system_is_dark != self._system_is_dark:
             self._system_is_dark = system_is_dark
             self.paint(self.moved)
 
     def paint(self, change: Callable[[], None]) -> None:
-        """From any thread: make a change with the document locked, after those asked for before it."""
+        """Schedule a change of the page, from any thread. Changes run in order, with the document locked."""
 
         async def locked(document: Document) -> None:
             with set_curdoc(document), pn.io.hold(document):
@@ -81,7 +82,7 @@ class Visit(Place):
 
     def close(self) -> None:
         self._context = None
-        self._release()
+        self._allow_painting()
 
-    def _release(self) -> None:
+    def _allow_painting(self) -> None:
         self.loop.call_soon_threadsafe(self._loaded.set)

@@ -14,7 +14,7 @@ from whichk.app.pages import data_needs, data_work
 from whichk.app.pages.data_state import Workspace
 from whichk.app.pages.data_work import State
 from whichk.app.server import allowance
-from whichk.app.server.allowance import Allowance, Ledger, Need, claim
+from whichk.app.server.allowance import Allowance, MemoryLedger, Need, claim
 from whichk.app.server.limits import MEMORY_VARIABLE, limit_memory, memory_bytes
 from whichk.core import InputError, Options, analyse, simulate
 from whichk.core.analysis.result import Cohort
@@ -29,7 +29,7 @@ def ledger(monkeypatch):
     """Of a machine with room for 3 GB."""
     monkeypatch.setenv(MEMORY_VARIABLE, "")
     monkeypatch.setattr(allowance, "USABLE", 1)
-    ledger = Ledger()
+    ledger = MemoryLedger()
     monkeypatch.setattr(allowance, "available_memory", lambda: 3 * GB - ledger.held())
     return ledger
 
@@ -45,16 +45,16 @@ def until(condition):
 class Worker(threading.Thread):
     """Claims each size in turn, and goes on from each when it is told to."""
 
-    def __init__(self, visitor, *sizes, make_way=None):
+    def __init__(self, visitor, *sizes, free_own_memory=None):
         super().__init__(daemon=True)
-        self.visitor, self.sizes, self.make_way = visitor, sizes, make_way
+        self.visitor, self.sizes, self.free_own_memory = visitor, sizes, free_own_memory
         self.job, self.has, self.error, self.go = Job(BATCH), 0, None, threading.Semaphore(0)
         self.start()
         until(lambda: self.has or self.job.stage or self.error)
 
     def run(self):
         try:
-            with self.visitor.claiming(self.make_way):
+            with self.visitor.claiming(self.free_own_memory):
                 for size in self.sizes:
                     with working(self.job):
                         claim(Need(int(size * GB), "This"))
@@ -84,7 +84,7 @@ def test_a_visitor_alone_has_the_machine_and_on_a_shared_server_the_limit_less_w
     limit_memory(1)
     visitor.held = GB // 2
     assert re.search("0.6 GB.*each visitor 1 GB.*take 0.5 GB of that", str(Worker(visitor, 0.6).error))
-    assert not ledger.claims and not ledger.line
+    assert not ledger.claims and not ledger.waiting
 
 
 def test_visitors_wait_in_order_but_for_small_work_and_a_cancelled_one_leaves_the_line(ledger):
@@ -97,7 +97,7 @@ def test_visitors_wait_in_order_but_for_small_work_and_a_cancelled_one_leaves_th
     until(lambda: third.has and fourth.has)
     for each in (second, third, fourth, small):
         each.end()
-    assert isinstance(second.error, Cancelled) and not ledger.claims and not ledger.line
+    assert isinstance(second.error, Cancelled) and not ledger.claims and not ledger.waiting
 
 
 def test_nobody_waits_for_memory_that_will_not_come_free(ledger):
@@ -117,7 +117,7 @@ def test_nobody_waits_for_memory_that_will_not_come_free(ledger):
 def test_a_visitors_own_work_together_stays_within_the_limit(ledger):
     limit_memory(1)
     visitor, asked = Allowance(ledger), []
-    fit, reading = Worker(visitor, 0.7), Worker(visitor, 0.7, make_way=lambda: asked.append(True))
+    fit, reading = Worker(visitor, 0.7), Worker(visitor, 0.7, free_own_memory=lambda: asked.append(True))
     assert not reading.has and "this tab's other work" in reading.job.stage
     fit.end()
     until(lambda: reading.has)

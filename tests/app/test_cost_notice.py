@@ -2,7 +2,7 @@
 
 import threading
 
-from whichk.app.commands.common import in_view
+from whichk.app.commands.common import progress_bar
 from whichk.core.runtime.scheduler import working
 
 
@@ -20,7 +20,7 @@ class Scripted:
 
 def test_a_long_cost_is_said_once_and_again_only_if_it_doubles(capsys):
     forecast = Scripted(5, 600, 900, 1800, 2400)
-    with in_view(), working() as job:
+    with progress_bar(), working() as job:
         job.forecast = forecast
         assert forecast.read.wait(60)
     assert capsys.readouterr().err.splitlines() == [

@@ -35,7 +35,7 @@ def forever(started):
 
 
 def test_a_short_pass_finishes_and_then_the_newest_settings_are_taken(monkeypatch):
-    monkeypatch.setattr("whichk.app.server.jobs.SHORT", 60)
+    monkeypatch.setattr("whichk.app.server.jobs.QUICK_FIT_GRACE", 60)
     started, release = threading.Event(), threading.Event()
 
     async def script(runner, shown):

@@ -132,7 +132,7 @@ def test_a_lessons_links_work_from_any_page(name, elsewhere):
 
 def test_a_reloaded_lesson_returns_to_the_settings_that_the_browser_recalls():
     tab = Tab("?lesson=boundary&theme=dark")
-    tab.recall_own(parse_link(MINE))
+    tab.recall_address_before_lessons(parse_link(MINE))
     tab.leave_lessons()
     assert tab.address() == parse_link(MINE)
 

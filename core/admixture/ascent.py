@@ -1,4 +1,8 @@
-"""An ascent: the optimisation from one start to a local maximum of the likelihood. It can be paused and continued."""
+"""An ascent: the optimisation from one start to a local maximum of the likelihood. It can be paused and continued.
+
+Values are float32, and sums float64. The log-likelihood is right to about 0.001, or to 5·10⁻⁸ per call where there are
+many fixed differences.
+"""
 
 import copy
 import time

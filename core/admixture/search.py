@@ -1,4 +1,8 @@
-"""The search for the best optimum of one K: many starts get a few trial iterations, and the best are continued."""
+"""The search for the best optimum of one K: many starts get a few trial iterations, and the best are continued.
+
+For r restarts, up to 5r − 3 starts get a trial, and the best r are continued. An ascent has converged when three
+iterations in a row each gain less than the tolerance (see `checked_tolerance`).
+"""
 
 import threading
 from collections.abc import Iterator

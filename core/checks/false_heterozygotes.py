@@ -2,6 +2,9 @@
 
 Errors that the genotype caller did not allow for create false heterozygotes. KING-robust kinship rises with
 heterozygosity, so any two members of one population then look related.
+
+Where nearly everybody seems related to their nearest neighbours, but less than siblings are, that usual kinship is
+taken off before any pair or group is judged.
 """
 
 from dataclasses import replace

@@ -1,4 +1,9 @@
-"""Duplicates, relatives and families: which tests apply to a sample, and whom to leave out of the count of axes."""
+"""Duplicates, relatives and families: which tests apply to a sample, and whom to leave out of the count of axes.
+
+KING names a pair whose kinship is of the third degree or closer, both on all loci and on markers thinned against
+linkage. On the thinned markers the kinship must also be clear of its error, at a level of `FALSE_PAIRS` for the whole
+sample. All pairs are searched in that way. The other tests are made among the individuals on whom the axes are found.
+"""
 
 from dataclasses import dataclass
 

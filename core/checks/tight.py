@@ -1,6 +1,10 @@
 """Tight groups, whose members are clearly more similar to each other than to anybody else.
 
 Each is tested as a whole for being a family, which finds siblings whose pairwise kinships are too noisy.
+
+A group's pooled kinship must be `CRITICAL` standard errors above 0, above the least kinship of the third degree, and
+not that many errors below the least of the second. It rests on the heterozygosity of the group's better-called half,
+and allows for the sample's inbreeding. A single pair's own kinship may be lower.
 """
 
 from collections.abc import Iterator

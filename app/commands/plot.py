@@ -25,8 +25,8 @@ def run(args: Namespace) -> None:
     notes: list[str] = []
     source = results.opened(args.results, args.criterion)
     name = args.plot or (next(iter(source)) if isinstance(source, dict) else results.ANCESTRY)
-    changes = results.applying(source, name, given(args, FIGURE_SPECS), notes)
-    choices = results.settle(source, _read_lists(changes, source, notes), notes, afresh=args.reset)
+    changes = results.applicable_choices(source, name, given(args, FIGURE_SPECS), notes)
+    choices = results.merged_choices(source, _read_lists(changes, source, notes), notes, afresh=args.reset)
     paper = results.draw(source, name, choices, notes)
     content = paper.file(file_format)
     args.out.parent.mkdir(parents=True, exist_ok=True)

@@ -12,7 +12,15 @@ from whichk.app.figures.share_map import ShareMap
 from whichk.app.pages.base import Page
 from whichk.app.pages.form import Form
 from whichk.app.reports.markup import button, plot_card, prose, slot
-from whichk.app.reports.sweep import Panels, PaperPanels, PowerPanels, panels_for, picking, show_scores, show_small
+from whichk.app.reports.sweep import (
+    Panels,
+    PaperPanels,
+    PowerPanels,
+    criteria_with_picks,
+    panels_for,
+    show_scores,
+    show_small,
+)
 from whichk.app.reports.sweep_words import lead
 from whichk.app.server.components import Html
 from whichk.app.server.jobs import Cache, Step
@@ -199,7 +207,7 @@ class Phase(Page):
     def draw(self) -> None:
         self.lay_out()
         design, rows, criterion = self.design, self.rows, self.criterion
-        self.lay_out_maps(picking(design, rows) * self.settings.side_by_side)
+        self.lay_out_maps(criteria_with_picks(design, rows) * self.settings.side_by_side)
         began = time.monotonic()
         (scores,) = map_scores(design, rows, criterion)
         headline, title, table = self.panels.show(scores)

@@ -44,7 +44,7 @@ class Likeness(NamedTuple):
     """A link to an Explore simulation that resembles the data, and a sentence about the settings in that link."""
 
     link: str
-    said: str
+    description: str
 
 
 def so_far(analysis: Analysis, bars: BarsPlot | None = None, note: str = "") -> View:
@@ -63,19 +63,19 @@ def so_far(analysis: Analysis, bars: BarsPlot | None = None, note: str = "") -> 
 
 def answer_alone(analysis: Analysis) -> str:
     """The HTML of the headline, the description of the input and the checks, for when no fit is running."""
-    top = _answer_context(analysis, running=True) | {"ladder": [], "bar_rows": 0}
-    return render("answer.html", {}, note="", **top).html
+    context = _answer_context(analysis, running=True) | {"ladder": [], "bar_rows": 0}
+    return render("answer.html", {}, note="", **context).html
 
 
 def feed(bars: BarsPlot, analysis: Analysis, *, running: bool = False) -> Lineup:
     """Give the bar plot a row for each K, and return the order in which it draws the individuals."""
-    fits, marked, lineup = analysis.fits, marks(analysis), screen_lineup(analysis)
+    fits, tags, lineup = analysis.fits, marks(analysis), screen_lineup(analysis)
     if fits and analysis.cohort.labels:
         colours = _group_colours(analysis, _k_for_group_colours(analysis))
         lineup = replace(lineup, colours=[colours[name] for name in lineup.names])
     rows = {row.k: row for row in bar_rows(analysis, lineup)} if fits else {}
     ks = _ks_with_bars(analysis, running=running)
-    empty = {k: BarRow(f"K = {k}", np.zeros((1, 0)), (), ", ".join(marked.get(k, ())), k) for k in ks}
+    empty = {k: BarRow(f"K = {k}", np.zeros((1, 0)), (), ", ".join(tags.get(k, ())), k) for k in ks}
     styled(bars, analysis).show(
         [rows.get(k, empty[k]) for k in ks], lineup, analysis.awaited_k if running else analysis.k
     )
@@ -83,11 +83,13 @@ def feed(bars: BarsPlot, analysis: Analysis, *, running: bool = False) -> Lineup
 
 
 def _ks_with_bars(analysis: Analysis, *, running: bool) -> range:
-    chosen, top = (analysis.awaited_k, analysis.kmax) if running else (analysis.k, max(analysis.fits))
-    return range(min(chosen, 2), top + 1)
+    """The Ks that get a row of bars. K = 1 gets one only if it is the K to look at."""
+    chosen, last_k = (analysis.awaited_k, analysis.kmax) if running else (analysis.k, max(analysis.fits))
+    return range(min(chosen, 2), last_k + 1)
 
 
 def _k_for_group_colours(analysis: Analysis) -> int:
+    """The K whose clusters lend their colours to the groups: the K to look at, but 2 in place of 1."""
     return max(analysis.k, min(2, max(analysis.fits)))
 
 
@@ -97,7 +99,7 @@ def _answer_context(analysis: Analysis, *, running: bool) -> dict[str, Any]:
     to_come = range(len(ladder) + 2, analysis.kmax + 1) if running else ()
     return {
         "nesting": placing_words.nesting(analysis),
-        "caveat": answer_words.on_the_fit(analysis) if running else answer_words.caveat(analysis),
+        "caveat": answer_words.note_on_the_fit(analysis) if running else answer_words.caveat(analysis),
         "sentences": answer_words.headline(analysis),
         "ladder": [ONE_CLUSTER_ROW, *ladder] if ladder or to_come else [],
         "to_come": to_come,
@@ -109,7 +111,7 @@ def _answer_context(analysis: Analysis, *, running: bool) -> dict[str, Any]:
         "bar_rows": len(_ks_with_bars(analysis, running=running)),
         "checks": analysis.checks and check_words.findings(analysis.checks, cohort),
         "tree": tree_view(analysis, range(1, analysis.kmax + 1)),
-        "crossings": site_words.on_the_ladder(analysis),
+        "crossings": site_words.verdicts_for_the_ladder(analysis),
         "on_intervals": placing_words.on_intervals(analysis),
     }
 
@@ -178,10 +180,11 @@ def marks(analysis: Analysis) -> dict[int, list[str]]:
 
 
 def bar_rows(analysis: Analysis, lineup: Lineup) -> list[BarRow]:
-    marked, order = marks(analysis), lineup.order
+    """A row of bars for each fitted K, with the individuals in the lineup's order."""
+    tags, order = marks(analysis), lineup.order
     intervals = {k: (low[order], high[order]) for k, (low, high) in analysis.intervals.items()}
     return [
-        BarRow(f"K = {k}", fit.q[order], fit.clusters, ", ".join(marked.get(k, ())), k, interval=intervals.get(k))
+        BarRow(f"K = {k}", fit.q[order], fit.clusters, ", ".join(tags.get(k, ())), k, interval=intervals.get(k))
         for k, fit in analysis.fits.items()
         if k > 1 or analysis.k == 1
     ]
@@ -206,12 +209,13 @@ def _group_colours(analysis: Analysis, k: int) -> dict[str, str]:
 
 
 def _curves(analysis: Analysis) -> dict[str, Plot]:
+    """The plots over K, by name: the gain in log-likelihood, and each criterion's values."""
     selection, cohort, kmax = analysis.selection, analysis.cohort, max(analysis.fits)
-    floor = None if cohort.loci.by_allele else theory.noise_floor(cohort.n_samples, cohort.n_snps)
+    noise_floor = None if cohort.loci.by_allele else theory.noise_floor(cohort.n_samples, cohort.n_snps)
     curves: dict[str, Plot] = {}
     if not selection.sampled:
         curves["gain"] = gain = CurvePlot(*GAIN, "noise floor", once=True)
-        gain.show(gains(selection.loglik), ks=(2, max(kmax, 2)), level=floor)
+        gain.show(gains(selection.loglik), ks=(2, max(kmax, 2)), level=noise_floor)
     for name, choice in selection.choices.items():
         if choice.values and name != "evanno":
             curves[name] = curve = CurvePlot(once=True)
@@ -219,7 +223,7 @@ def _curves(analysis: Analysis) -> dict[str, Plot]:
     return curves
 
 
-def _residuals(analysis: Analysis, everybody: Lineup) -> dict[str, Plot]:
+def _residuals(analysis: Analysis, whole_lineup: Lineup) -> dict[str, Plot]:
     """A heatmap of residual correlations for each K.
 
     No heatmap has a finer colour scale than the one at the K before the answer, which still has real structure left to
@@ -227,15 +231,15 @@ def _residuals(analysis: Analysis, everybody: Lineup) -> dict[str, Plot]:
     """
     if analysis.residuals is None:
         return {}
-    rows, maps = analysis.residuals.rows, analysis.residuals.by_k
-    lineup = everybody.of(rows)
-    limits = {k: float(np.quantile(np.abs(cells), 0.98)) for k, cells in maps.items()}
+    rows, correlations_by_k = analysis.residuals.rows, analysis.residuals.by_k
+    lineup = whole_lineup.of(rows)
+    limits = {k: float(np.quantile(np.abs(correlations), 0.98)) for k, correlations in correlations_by_k.items()}
     finest_limit = limits[max(analysis.k - 1, 1)]
     return {
         f"residuals-K{k}": ResidualPlot(
-            k, cells[np.ix_(lineup.order, lineup.order)], max(limits[k], finest_limit) or 1, lineup
+            k, correlations[np.ix_(lineup.order, lineup.order)], max(limits[k], finest_limit) or 1, lineup
         )
-        for k, cells in maps.items()
+        for k, correlations in correlations_by_k.items()
     }
 
 
@@ -251,6 +255,7 @@ def _residuals_caption(analysis: Analysis) -> str:
 
 
 def _criteria_table(analysis: Analysis) -> Table:
+    """The table of every criterion's value at every K, with each pick and its ties in bold."""
     selection = analysis.selection
     names = [name for name, choice in selection.choices.items() if choice.values]
 

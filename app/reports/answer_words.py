@@ -1,4 +1,4 @@
-"""The top of a result in sentences: the K that the data support, how sure it is, ΔK's pick, and any caveat."""
+"""The top of a result in sentences: the K that the data support, how sure that K is, ΔK's pick, and any caveat."""
 
 from whichk.app.reports import site_words, stand_ins
 from whichk.app.reports.markup import percent
@@ -9,7 +9,7 @@ from whichk.core.answer.answer import Answer
 from whichk.core.choose.criteria import NOT_REACHED
 from whichk.core.wording import counted, joined
 
-CLUSTER_IS = {
+CLUSTER_IS = {  # by a step's verdict, the words that follow "its new cluster"
     "noise": "is noise",
     "family": "is a family",
     "linked region": "follows a linked region",
@@ -22,7 +22,7 @@ def headline(analysis: Analysis) -> list[str]:
     answer, selection = analysis.answer, analysis.selection
     if answer is None:
         return [delta_k_pick(selection)]
-    first = [_supported_k(answer), *doubt(answer), *site_words.headline(analysis)]
+    first = [_supported_k(answer), *uncertainty(answer), *site_words.headline(analysis)]
     if selection.delta_k == NOT_REACHED:
         return [*first, f"ΔK has no pick yet: it needs every fit up to K = {analysis.kmax}."]
     sentences = [*first, delta_k_pick(selection, _why_delta_k_differs(answer, selection.delta_k.pick))]
@@ -32,6 +32,7 @@ def headline(analysis: Analysis) -> list[str]:
 
 
 def _supported_k(answer: Answer) -> str:
+    """The headline's first sentence, which gives the answer."""
     if answer.k is None:
         return "These data are too few to show which K they support."
     if answer.shape == "none":
@@ -48,8 +49,8 @@ def _supported_k(answer: Answer) -> str:
     return f"The data support K = {answer.k}{' or more' if answer.at_least else ''}."
 
 
-def doubt(answer: Answer) -> list[str]:
-    """How sure the answer is, and any of its splits that the bars lack."""
+def uncertainty(answer: Answer) -> list[str]:
+    """Sentences on how sure the answer is, and on any of its splits that the bars do not show."""
     return list(filter(None, [_how_sure(answer), _not_in_the_bars(answer), _split_beyond_the_drawn_k(answer)]))
 
 
@@ -64,20 +65,21 @@ def _how_sure(answer: Answer) -> str:
         return f"All {answer.resamples} resamples give K = {low}."
     opening = "The data leave" if answer.main_k in (None, answer.k) else "For the finest level, the data leave"
     (k, share), *others = sorted(answer.support.items(), key=lambda each: -each[1])
-    shares = [f"{k} in {percent(share)} of resamples", *(f"{k} in {percent(share)}" for k, share in others[:2])]
-    return f"{opening} K = {low} {'or' if high == low + 1 else 'to'} {high} open: {', '.join(shares)}."
+    frequencies = [f"{k} in {percent(share)} of resamples", *(f"{k} in {percent(share)}" for k, share in others[:2])]
+    return f"{opening} K = {low} {'or' if high == low + 1 else 'to'} {high} open: {', '.join(frequencies)}."
 
 
 def _not_in_the_bars(answer: Answer) -> str:
     """A warning if the fit at the K to draw shows fewer repeating splits than that K should have."""
-    drawn = answer.main_k or answer.k or 1
-    steps = answer.ladder[: drawn - 1]
-    shown = sum(step.verdict == "repeats" for step in steps)
-    if len(steps) < drawn - 1 or shown == len(steps):
+    drawn_k = answer.main_k or answer.k or 1
+    steps = answer.ladder[: drawn_k - 1]
+    n_shown = sum(step.verdict == "repeats" for step in steps)
+    if len(steps) < drawn_k - 1 or n_shown == len(steps):
         return ""
-    if drawn == 2:
+    if drawn_k == 2:
         return "The bars at K = 2 do not show that split."
-    return f"The bars at K = {drawn} show {f'only {shown}' if shown else 'none'} of its {counted(drawn - 1, 'split')}."
+    how_many = f"only {n_shown}" if n_shown else "none"
+    return f"The bars at K = {drawn_k} show {how_many} of its {counted(drawn_k - 1, 'split')}."
 
 
 def _split_beyond_the_drawn_k(answer: Answer) -> str:
@@ -86,9 +88,9 @@ def _split_beyond_the_drawn_k(answer: Answer) -> str:
     Fits add clusters in the order of their gain in likelihood, so a strong axis that few individuals carry can come
     late.
     """
-    drawn, steps = answer.main_k or answer.k or 1, [step for step in answer.ladder if step.share]
-    least_drawn_share = min((step.share or 0 for step in steps if step.k <= drawn), default=1)
-    late = [step for step in steps if step.k > drawn and thresholds.MOSTLY * (step.share or 0) > least_drawn_share]
+    drawn_k, steps = answer.main_k or answer.k or 1, [step for step in answer.ladder if step.share]
+    least_drawn_share = min((step.share or 0 for step in steps if step.k <= drawn_k), default=1)
+    late = [step for step in steps if step.k > drawn_k and thresholds.MOSTLY * (step.share or 0) > least_drawn_share]
     if not late or not answer.main_k:
         return ""
     step = max(late, key=lambda each: each.share or 0)
@@ -120,15 +122,15 @@ def _why_delta_k_differs(answer: Answer, pick: int | None) -> str:
 
 def caveat(analysis: Analysis) -> str:
     """The warning above the headline: that the result is unfinished, or that the fit left something out."""
-    return " ".join(filter(None, [stopped(analysis), on_the_fit(analysis)]))
+    return " ".join(filter(None, [stopped(analysis), note_on_the_fit(analysis)]))
 
 
 def stopped(analysis: Analysis) -> str:
-    """What an unfinished result lacks. Empty for a finished one."""
+    """The sentences that say where an unfinished result ends and what it lacks. Empty for a finished result."""
     if analysis.finished:
         return ""
     choices, fits = analysis.selection.choices, analysis.fits
-    reach = f"its fits end at K = {max(fits)} of Kmax = {analysis.kmax}" if fits else "it has no fits"
+    extent = f"its fits end at K = {max(fits)} of Kmax = {analysis.kmax}" if fits else "it has no fits"
     lacking = {
         "the range of K": analysis.answer and analysis.answer.axes and analysis.answer.k and not analysis.answer.range,
         "the other criteria": analysis.selection.delta_k == NOT_REACHED,
@@ -142,24 +144,28 @@ def stopped(analysis: Analysis) -> str:
     names = [name for name, lacks in lacking.items() if lacks]
     lacks = f" It lacks {joined(names)}." if names else ""
     on_fits = stand_ins.after_a_stop(analysis) or "The answer, the checks and any fits that it has are final."
-    return f"This result is unfinished: {reach}.{lacks} {on_fits}"
+    return f"This result is unfinished: {extent}.{lacks} {on_fits}"
 
 
-def on_the_fit(analysis: Analysis) -> str:
-    """What was set aside from the fit, or which cluster a family or linked region took, or why there is no answer."""
+def note_on_the_fit(analysis: Analysis) -> str:
+    """A sentence on what shaped the fit, or an empty text.
+
+    It names the relatives and linked SNPs that were set aside, or else the cluster that a family or a linked region
+    took, or else the reason why there is no answer.
+    """
     answer = analysis.answer
     if answer is None:
         return (
             f"whichk {analysis.version} stored this result. The answer, the checks, principal components, residuals "
             "and the drift fit are absent from it; fit the genotypes again to get them."
         )
-    if aside := answer.set_aside:
-        without = [counted(len(aside.samples), "relative")] if aside.samples else []
-        without += [counted(aside.n_snps, "linked SNP")] if aside.n_snps else []
+    if set_aside := answer.set_aside:
+        without = [counted(len(set_aside.samples), "relative")] if set_aside.samples else []
+        without += [counted(set_aside.n_snps, "linked SNP")] if set_aside.n_snps else []
         return (
-            f"{'A family' if aside.cause == 'family' else 'Linkage'} is strong enough to take a cluster by "
-            f"K = {aside.k}. So the frequencies were fitted without {joined(without)}, and everybody was then placed "
-            "on them."
+            f"{'A family' if set_aside.cause == 'family' else 'Linkage'} is strong enough to take a cluster by "
+            f"K = {set_aside.k}. So the frequencies were fitted without {joined(without)}, and everybody was then "
+            "placed on them."
         )
     if step := answer.taken:
         return f"The data were fitted as they are, and the cluster that K = {step.k} adds {CLUSTER_IS[step.verdict]}."

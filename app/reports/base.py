@@ -24,10 +24,11 @@ class View:
 
     html: str = ""
     plots: dict[str, Plot] = field(default_factory=dict)  # by the name of each plot's slot
-    trees: dict[str, Tree] = field(default_factory=dict)  # that it shows, by the names on their download buttons
+    trees: dict[str, Tree] = field(default_factory=dict)  # the trees on show, by the names on their download buttons
 
 
 def render(template: str, plots: Mapping[str, Plot], **context: Any) -> View:
+    """A view from a template, whose slots the plots fill."""
     html = templates.get_template(template).render(plots=plots, **context)
     return View(html, {name: plot.saveable(name) for name, plot in plots.items()})
 

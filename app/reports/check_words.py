@@ -22,6 +22,7 @@ TESTS = {
 
 
 def what_was_read(cohort: Cohort) -> str:
+    """The sentences that describe the input: its format, size, ploidy, missing data and groups."""
     loci = f"loci with {len(cohort.loci.index):,} alleles" if cohort.loci.by_allele else "SNPs"
     loci = "loci scored as 0 or 1" if cohort.may_be_bands else loci
     loci = "dominant markers" if cohort.kind == "bands" else loci
@@ -57,11 +58,11 @@ def findings(checks: Checks, cohort: Cohort) -> list[str]:
         kind = ", and shows the three genotypes of an inversion" if region.inversion else ""
         where = "is scattered over the file" if region.scattered else f"lies at {place(region)}"
         sentences.append(f"A linked region of {counted(region.n_snps, 'SNP')} {where}{kind}.")
-    if more := checks.regions[MAX_DESCRIBED:]:
-        sentences.append(f"Weaker linked regions: {listed([place(region) for region in more], 3)}.")
+    if further := checks.regions[MAX_DESCRIBED:]:
+        sentences.append(f"Weaker linked regions: {listed([place(region) for region in further], 3)}.")
     if checks.few_calls:
-        worst = [f"{samples[row]} ({100 * share:.0f} % missing)" for row, share in checks.few_calls]
-        sentences.append(f"Few {calls}, and so uncertain ancestry: {listed(worst)}.")
+        named_with_rates = [f"{samples[row]} ({100 * share:.0f} % missing)" for row, share in checks.few_calls]
+        sentences.append(f"Few {calls}, and so uncertain ancestry: {listed(named_with_rates)}.")
     for axis in checks.missing_axes:
         follows = f"{'how many' if axis.follows == 'share' else 'which'} {calls} are missing"
         if axis.follows == "pattern" and axis.artefact:
@@ -95,6 +96,7 @@ def _tests_clause(checks: Checks, members: set[int]) -> str:
 
 
 def _relatives(checks: Checks, samples: Sequence[str]) -> list[str]:
+    """A sentence for each of the first few families, and one more for all the others."""
     sentences = []
     for rows in checks.families[:MAX_DESCRIBED]:
         members, names = set(rows), listed([samples[row] for row in rows], 8)
@@ -102,12 +104,12 @@ def _relatives(checks: Checks, samples: Sequence[str]) -> list[str]:
         closest = DEGREES[min(degrees)]
         kind = closest.capitalize() if len(degrees) == 1 else f"A family of {len(rows)}, with {closest} among them"
         sentences.append(f"{kind}{_tests_clause(checks, members)}: {names}.")
-    if more := checks.families[MAX_DESCRIBED:]:
-        members = {row for rows in more for row in rows}
+    if further := checks.families[MAX_DESCRIBED:]:
+        members = {row for rows in further for row in rows}
         kind = "duplicates" if all(pair.duplicate for pair in checks.pairs if pair.first in members) else "relatives"
         kind += _tests_clause(checks, members)
-        sets = "; ".join(listed([samples[row] for row in rows], 4) for rows in more[:MAX_DESCRIBED])
+        sets = "; ".join(listed([samples[row] for row in rows], 4) for rows in further[:MAX_DESCRIBED])
         sentences.append(
-            f"{counted(len(more), 'more set')} of {kind}{', among them' if more[MAX_DESCRIBED:] else ''}: {sets}."
+            f"{counted(len(further), 'more set')} of {kind}{', among them' if further[MAX_DESCRIBED:] else ''}: {sets}."
         )
     return sentences

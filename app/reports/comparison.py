@@ -21,14 +21,14 @@ MODES_SHOWN = 3
 
 @dataclass(frozen=True)
 class RunsPart:
-    """What replicates.html and modes.html show."""
+    """The plots and tables of replicate runs, which the templates replicates.html and modes.html show."""
 
     plots: dict[str, Plot]
     curves: list[str]  # the names of the plots that are curves
     title: str  # of the table
     table: Table | None
     bars: str  # the name of the plot of the modes
-    bar_rows: int
+    bar_rows: int  # the number of rows in that plot
     unshown: str  # a sentence on the modes that are not drawn
     estimators: Table | None  # Puechmaille's
 
@@ -81,6 +81,7 @@ def lay_out(comparison: Comparison, bars: str, where_to_find_q: str = "modes/ ha
 
 
 def bar_rows(comparison: Comparison, lineup: Lineup) -> list[BarRow]:
+    """A row of bars for each of the commonest modes at each K. Its name gives the mode's number of runs."""
     rows, pick = [], comparison.selection.delta_k.pick
     for k, modes in comparison.modes.items():
         total = sum(len(mode.runs) for mode in modes)
@@ -92,6 +93,7 @@ def bar_rows(comparison: Comparison, lineup: Lineup) -> list[BarRow]:
 
 
 def _curves(comparison: Comparison) -> dict[str, Plot]:
+    """The plots over K, by name: the runs' likelihoods, ΔK and any cross-validation error."""
     runs, selection, ks = comparison.runs, comparison.selection, (comparison.ks[0], comparison.ks[-1])
     curves: dict[str, Plot] = {}
     if selection.loglik:

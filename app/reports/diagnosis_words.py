@@ -3,7 +3,7 @@
 from whichk.app.reports.answer_words import CLUSTER_IS
 from whichk.app.reports.ladder_words import VERDICT_NOUNS
 from whichk.app.reports.pick_words import delta_k_meaning, merger_sentences
-from whichk.app.reports.run_words import convergence, likelier_modes, of_replicates
+from whichk.app.reports.run_words import convergence, likelier_modes, replicate_findings
 from whichk.core.analysis import Analysis
 from whichk.core.analysis.costs import chain_seconds, chains_are_affordable
 from whichk.core.answer.answer import Answer
@@ -11,7 +11,7 @@ from whichk.core.choose import CRITERIA
 from whichk.core.structure.convergence import Convergence
 from whichk.core.wording import counted, duration, joined, listed
 
-REJECTED = {
+REJECTED = {  # by the verdict on a principal axis, why the axis adds no cluster
     "few": "rests on one or two individuals",
     "family": "parts the members of one family",
     "local": "fails to repeat across the genome",
@@ -23,7 +23,7 @@ DIVERGENCES = (
 
 
 def diagnosis(analysis: Analysis) -> list[str]:
-    """All that the report says of the picks: why ΔK picks as it does, what needs attention, and the limits."""
+    """The report's sentences on the picks of K: why ΔK picks as it does, what needs attention, and the limits."""
     answer, selection = analysis.answer, analysis.selection
     sentences = merger_sentences(selection.delta_k.pick, analysis.diagnosis.mergers)
     if analysis.diagnosis.theorem:
@@ -33,7 +33,7 @@ def diagnosis(analysis: Analysis) -> list[str]:
         sentences.append("Structure too weak for this many individuals and loci would not show.")
     if sampling := analysis.sampling:
         sentences += [] if _needs_attention(sampling.convergence) else convergence(sampling.convergence)
-        sentences += of_replicates(sampling.comparison)
+        sentences += replicate_findings(sampling.comparison)
     return [*sentences, *delta_k_meaning(selection)]
 
 
@@ -72,7 +72,8 @@ def _is_a_plain_count(answer: Answer) -> bool:
 
 
 def _warnings_on_the_answer(answer: Answer, k: int, kmax: int, finer_kmax: int | None) -> list[str]:
-    sentences = _rejected_axes(answer)
+    """Sentences on what could mislead: rejected axes, a low Kmax, unclear steps, outliers and limits of resolution."""
+    sentences = _rejected_axes_sentences(answer)
     if answer.main_k and answer.main_k <= kmax < k:
         sentences.append(
             f"The fits end at Kmax = {kmax}. For the finer steps, fit again with Kmax = {finer_kmax} "
@@ -108,10 +109,10 @@ def _warnings_on_the_answer(answer: Answer, k: int, kmax: int, finer_kmax: int |
     return sentences
 
 
-def _rejected_axes(answer: Answer) -> list[str]:
-    """Why some axes that exceed the noise are not counted.
+def _rejected_axes_sentences(answer: Answer) -> list[str]:
+    """Sentences on why some principal axes that exceed the noise are not counted.
 
-    Axes that follow missing calls are left to `check_words`, and those inside a cluster are not mentioned.
+    Axes that follow missing calls are left to `check_words`, and axes inside a cluster are not mentioned.
     """
     sentences = []
     for verdict, reason in REJECTED.items():
@@ -146,7 +147,7 @@ def _theorem(analysis: Analysis) -> str:
 
 
 def difference(analysis: Analysis, name: str) -> str:
-    """Why a criterion's pick is not the answer."""
+    """The sentence that compares the pick of the criterion `name` with the answer, or says why it has no pick."""
     choice, answer = analysis.selection.choices[name], analysis.answer
     if choice.pick is None:
         return choice.reason
@@ -163,6 +164,6 @@ def difference(analysis: Analysis, name: str) -> str:
         if answer.main_k and choice.pick >= answer.main_k:
             return f"{tie}It finds the main structure, and leaves out {counted(answer.k - choice.pick, 'finer step')}."
         return f"{tie}It misses {counted(answer.k - choice.pick, 'step')} of the structure that repeats."
-    beyond = [step for step in answer.ladder if answer.k < step.k <= choice.pick and step.verdict in CLUSTER_IS]
-    causes = dict.fromkeys(VERDICT_NOUNS.get(step.verdict, step.verdict) for step in beyond)
+    spurious_steps = [step for step in answer.ladder if answer.k < step.k <= choice.pick and step.verdict in CLUSTER_IS]
+    causes = dict.fromkeys(VERDICT_NOUNS.get(step.verdict, step.verdict) for step in spurious_steps)
     return f"{tie}It counts {joined(causes)} as structure." if causes else f"{tie}It counts more than repeats."

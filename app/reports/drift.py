@@ -27,7 +27,7 @@ def plots(fit: DriftFit, lineup: Lineup) -> dict[str, Plot]:
     loadings, covariance, elbo = LoadingsPlot(), CovariancePlot(), ElboPlot()
     loadings.show(fit, lineup)
     covariance.show(fit)
-    if not len(fit.trace):  # 0.1.0 did not store it
+    if not len(fit.trace):  # release 0.1.0 did not store the ELBO's trace
         return {"loadings": loadings, "covariance": covariance}
     elbo.show(fit)
     return {"loadings": loadings, "covariance": covariance, "elbo": elbo}
@@ -42,6 +42,7 @@ def write(
     name: str,
     settings: Mapping[str, object],
 ) -> None:
+    """Write a drift fit's loadings, factors, summary and report into an empty folder."""
     (n, k), n_features = fit.loadings.shape, len(fit.factors)
     columns, sentences = [f"factor_{i + 1}" for i in range(k)], describe_fit(fit, labels)
     rows = zip(samples, labels or [""] * n, fit.loadings.round(6).tolist(), strict=True)

@@ -14,6 +14,7 @@ def ploidy_of(cohort: Cohort) -> str:
 
 
 def individuals_of(cohort: Cohort) -> str:
+    """Such as "24 diploid individuals"."""
     if cohort.ploidies:
         return f"{cohort.n_samples:,} individuals ({ploidy_of(cohort)})"
     return f"{cohort.n_samples:,} {'' if cohort.may_be_bands else ploidy_of(cohort) + ' '}individuals"
@@ -25,7 +26,7 @@ def calls_of(cohort: Cohort) -> str:
 
 
 def treatment(cohort: Cohort) -> str:
-    """How the calls entered the analysis, unless they were plain counts."""
+    """The methods' sentence on how likelihoods, bands, dosages or a least depth were treated. Empty for plain calls."""
     if cohort.kind == "likelihoods":
         return "We used genotype likelihoods throughout, and called no genotypes (after Skotte et al. 2013)."
     if cohort.kind == "bands":

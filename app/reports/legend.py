@@ -12,7 +12,7 @@ from whichk.core.analysis.store import Result
 
 class Legend(NamedTuple):
     entries: list[tuple[str, str]]  # each cluster's name and colour
-    hatched: bool | None  # None where the result has no intervals
+    hatched: bool | None  # whether the intervals are drawn as hatching; None where the result has no intervals
 
 
 def on_screen(choices: FigureChoices) -> tuple[object, ...]:

@@ -18,7 +18,7 @@ def asset(name: str) -> str:
 
 @cache
 def styles() -> str:
-    """One sheet for the page, for each component's shadow root and for the report: the frame's rules come first."""
+    """One style sheet for the page, for each component's shadow root and for the report. frame.css comes first."""
     names = sorted(path.name for path in files("whichk.assets.styles").iterdir() if path.name.endswith(".css"))
     return "\n".join(asset(f"styles/{name}") for name in sorted(names, key="frame.css".__ne__))
 
@@ -29,11 +29,12 @@ def prose(text: str) -> str:
 
 
 def number(value: float | None, digits: int = 1) -> str:
+    """A number with a true minus sign, or a dash for None."""
     return "–" if value is None else f"{value:z.{digits}f}".replace("-", "−")
 
 
-def percent(share: float) -> str:
-    return "< 1 %" if share < 0.005 else f"{100 * share:.0f} %"
+def percent(fraction: float) -> str:
+    return "< 1 %" if fraction < 0.005 else f"{100 * fraction:.0f} %"
 
 
 templates = Environment(

@@ -31,7 +31,7 @@ RELATIVES_BY = {  # by `Pair.test`
     "dose": "by a KING-like kinship of expected allele counts (after Manichaikul et al. 2010)",
     "identity": "by nearly identical genotypes",
 }
-# By `Checks.relatives_by`.
+# For each value of `Checks.relatives_by`, its key in `RELATIVES_BY`.
 SOUGHT_BY = {"kinship": "king", "likelihood": "sibship", "haplotypes": "cross", "doses": "dose"}
 FILTERS = {
     "max_sample_missing": "removed individuals with more than {:.4g} of their {calls} missing",
@@ -88,7 +88,7 @@ def _data_sentences(analysis: Analysis | Placement) -> list[str]:
     calls = calls_of(cohort)
     applied = {name: value for name, value in options.of("filters").items() if value != getattr(Options, name)}
     filters = [FILTERS[name].format(value, calls=calls) for name, value in applied.items()]
-    projected, nest = isinstance(analysis, Placement) and analysis.reference, analysis.nested
+    projected, subset = isinstance(analysis, Placement) and analysis.reference, analysis.nested
     skipped = [match[1] for note in cohort.notes if (match := SKIPPED.match(note))]
     if cohort.loci.n_read > cohort.n_snps and cohort.missing is not None and not projected:
         loci += f", of {cohort.loci.n_read:,} that were read"
@@ -97,7 +97,7 @@ def _data_sentences(analysis: Analysis | Placement) -> list[str]:
     return [
         f"We analysed population structure with whichk {analysis.version}.",
         f"We skipped {'; and '.join(skipped)}." if skipped else "",
-        f"Of {nest.n_whole:,} individuals, we kept the {nest.n_samples:,} of {nest.part}." if nest else "",
+        f"Of {subset.n_whole:,} individuals, we kept the {subset.n_samples:,} of {subset.part}." if subset else "",
         f"We {joined(filters)}." if filters else "",
         f"In all, we left out {joined(left_out)}." if left_out else "",
         f"The analysis used {individuals_of(cohort)}{groups} "
@@ -248,11 +248,11 @@ def _bootstrap(result: Analysis | Placement) -> str:
 
 
 def _set_aside(analysis: Analysis) -> str:
-    if not (aside := analysis.answer and analysis.answer.set_aside):
+    if not (set_aside := analysis.answer and analysis.answer.set_aside):
         return ""
-    without = [counted(len(aside.samples), "relative")] if aside.samples else []
-    without += [counted(aside.n_snps, "linked locus", "linked loci")] if aside.n_snps else []
-    placed = ", and the relatives' ancestry was then estimated on its allele frequencies" * bool(aside.samples)
+    without = [counted(len(set_aside.samples), "relative")] if set_aside.samples else []
+    without += [counted(set_aside.n_snps, "linked locus", "linked loci")] if set_aside.n_snps else []
+    placed = ", and the relatives' ancestry was then estimated on its allele frequencies" * bool(set_aside.samples)
     return f"The model was estimated without {joined(without)}{placed}."
 
 
@@ -269,6 +269,7 @@ def _admixture_sentences(analysis: Analysis, ks: Sequence[int]) -> list[str]:
 
 
 def _structure_sentences(analysis: Analysis, model: Model, convergence: Convergence) -> list[str]:
+    """The sentences on STRUCTURE's model, its settings and the convergence of its chains."""
     frequencies = (
         "correlated allele frequencies (Falush et al. 2003)" if model.correlated else "independent allele frequencies"
     )
@@ -283,14 +284,14 @@ def _structure_sentences(analysis: Analysis, model: Model, convergence: Converge
     ks = [k for k in analysis.fits if k not in analysis.stand_ins]
     chains, unsettled = analysis.options.replicates * len(ks), len(convergence.unsettled)
     if convergence.unjudged:
-        settling = "The chains were too short for their convergence to be judged."
+        on_convergence = "The chains were too short for their convergence to be judged."
     elif unsettled:
-        settling = (
+        on_convergence = (
             f"Of the {counted(chains, 'chain')}, {unsettled:,} {'was' if unsettled == 1 else 'were'} still drifting, "
             "or had settled at another likelihood than the rest."
         )
     else:
-        settling = "Judged by its log-likelihood, every chain had settled."
+        on_convergence = "Judged by its log-likelihood, every chain had settled."
     return [
         f"We sampled the admixture model of {STRUCTURE} with {frequencies} and "
         f"{alpha if model.infer_alpha else f'α fixed at {model.alpha:g}'}, for {_k_range(ks)}, with "
@@ -298,7 +299,7 @@ def _structure_sentences(analysis: Analysis, model: Model, convergence: Converge
         f"{model.burnin:,} (seed {model.seed}). Ancestry proportions are the means of each K's commonest mode"
         + (f", but at K = {joined(likelier)} of a clearly likelier one." if likelier else "."),
         f"Beyond whichk's defaults, we set {joined(changed)}." if changed else "",
-        settling,
+        on_convergence,
     ]
 
 
@@ -316,13 +317,14 @@ def _delta_k(selection: Selection, decisive: Sequence[str] = ()) -> str:
 
 
 def _cross_validation(selection: Selection, folds: int = 0, every: int = 1) -> str:
+    """The sentence on cross-validation. Each fold was drawn from one locus in `every`."""
     choice = selection.choices["cv"]
     if not choice.pick:
         return ""
     tie = f", though within two standard errors of K = {joined(choice.ties)}" if choice.ties else ""
     kind = f"{folds}-fold cross-validation" if folds else "cross-validation"
-    shares = f", with each fold drawn from one locus in {every}," * (every > 1)
-    return f"The {kind} error (Alexander and Lange 2011){shares} was lowest at K = {choice.pick}{tie}."
+    on_thinning = f", with each fold drawn from one locus in {every}," * (every > 1)
+    return f"The {kind} error (Alexander and Lange 2011){on_thinning} was lowest at K = {choice.pick}{tie}."
 
 
 def _comparison_sentences(comparison: Comparison) -> list[str]:

@@ -29,9 +29,10 @@ if TYPE_CHECKING:
 
 ANCESTRY, TREE = "ancestry", "tree"
 TREES = re.compile(r"tree(?:-K(\d{1,2}))?")  # beside the bars, or one K's alone
+# For each plot of sites or groups, the ancestry figure's choices that apply to it too.
 SITE_PLOTS = {"map": {"k", "cluster_names"}, "distance": {"k"}, "group_fst": {"order"}}
-# The choices that only the ancestry figure follows.
-ARRANGING = (
+# The choices that arrange the ancestry figure. Other plots ignore them, with the exceptions in `SITE_PLOTS`.
+ANCESTRY_ONLY = (
     "k",
     "order",
     "regions",
@@ -53,7 +54,7 @@ def figure(result: Result | DriftFit | str | PathLike[str], name: str = ANCESTRY
     """
     notes: list[str] = []
     source = opened(result)
-    paper = draw(source, name, settle(source, applying(source, name, choices, notes), notes), notes)
+    paper = draw(source, name, merged_choices(source, applicable_choices(source, name, choices, notes), notes), notes)
     if paper.unset:
         warnings.warn(paper.boxes(), stacklevel=2)
     return paper
@@ -65,7 +66,10 @@ def plot_names(result: Result | DriftFit | str | PathLike[str]) -> list[str]:
 
 
 def opened(result: Result | DriftFit | str | PathLike[str], criterion: str = "delta_k") -> Source:
-    """Load a result, or the plots of a drift fit or a sweep. `criterion` is the one that a sweep's maps show."""
+    """Load a result, or the plots of a drift fit or a sweep.
+
+    `criterion` names the criterion that a sweep's maps show.
+    """
     if isinstance(result, Result):
         return result
     if not isinstance(result, DriftFit | str | PathLike):
@@ -80,6 +84,7 @@ def opened(result: Result | DriftFit | str | PathLike[str], criterion: str = "de
 
 
 def plots_of(source: Source) -> dict[str, "Plot | Tree"]:
+    """Every plot and tree that the source has, by name."""
     from whichk.app.reports.results import show
 
     if isinstance(source, dict):
@@ -89,24 +94,27 @@ def plots_of(source: Source) -> dict[str, "Plot | Tree"]:
     return {**view.plots, **beside_bars, **view.trees}
 
 
-def applying(source: Source, name: str, changes: dict[str, Any], notes: list[str]) -> dict[str, Any]:
+def applicable_choices(source: Source, name: str, changes: dict[str, Any], notes: list[str]) -> dict[str, Any]:
     """The changed choices that apply to the plot `name`. A note is added to `notes` about the others."""
     is_tree = isinstance(source, Analysis) and TREES.fullmatch(name)
     if name == ANCESTRY or (is_tree and name == TREE):
         return changes
-    unfollowed = {*ARRANGING, "outgroup"} - ({"cluster_names", "outgroup"} if is_tree else set())
-    unfollowed -= _followed_by_sites(source, name)
-    if ignored := [key for key in changes if key in unfollowed or (key == "colours" and isinstance(source, dict))]:
+    inapplicable = {*ANCESTRY_ONLY, "outgroup"} - ({"cluster_names", "outgroup"} if is_tree else set())
+    inapplicable -= _choices_of_site_plot(source, name)
+    if ignored := [key for key in changes if key in inapplicable or (key == "colours" and isinstance(source, dict))]:
         notes.append(f"The plot {name} does not follow {joined(ignored)}: only the ancestry figure does.")
     return {key: value for key, value in changes.items() if key not in ignored}
 
 
-def _followed_by_sites(source: Source, name: str) -> set[str]:
-    """The arranging choices that the map, the plot of distances or the groups' F_ST follows. Empty for other plots."""
+def _choices_of_site_plot(source: Source, name: str) -> set[str]:
+    """Which of `ANCESTRY_ONLY` also apply to the map, the plot of distances or the groups' F_ST.
+
+    The set is empty for any other plot.
+    """
     return SITE_PLOTS.get(name, set()) if isinstance(source, Analysis) else set()
 
 
-def settle(source: Source, changes: dict[str, Any], notes: list[str], *, afresh: bool = False) -> FigureChoices:
+def merged_choices(source: Source, changes: dict[str, Any], notes: list[str], *, afresh: bool = False) -> FigureChoices:
     """The result's saved choices, or with `afresh` the defaults, updated with these changes."""
     result = None if isinstance(source, dict) else source
     start = arrangement.saved_choices(result, notes) if result and not afresh else FigureChoices()
@@ -114,21 +122,22 @@ def settle(source: Source, changes: dict[str, Any], notes: list[str], *, afresh:
 
 
 def draw(source: Source, name: str, choices: FigureChoices, notes: list[str]) -> Paper:
+    """Draw the plot `name` for print. Remarks for the user are added to `notes`, and to the figure's own notes."""
     result = None if isinstance(source, dict) else source
-    tints = arrangement.cluster_colours(result, choices, notes) if result else {}
+    colours = arrangement.cluster_colours(result, choices, notes) if result else {}
     if result and name == ANCESTRY:
         regions = dict(choices.regions) or (sides(result) if choices.references else {})
         (rows, lineup), names = arrangement.arrange(result, choices, notes), cluster_names(result, choices, notes)
-        key = legend((number for row in rows for number in row.clusters), names) if names else {}
-        paper = ancestry(rows, lineup, choices, tints, regions, key)
+        cluster_legend = legend((number for row in rows for number in row.clusters), names) if names else {}
+        paper = ancestry(rows, lineup, choices, colours, regions, cluster_legend)
     elif isinstance(result, Analysis) and (match := TREES.fullmatch(name)):
-        paper = tree_figure(replace(result, figure=choices), int(match[1]) if match[1] else None, tints, notes)
+        paper = tree_figure(replace(result, figure=choices), int(match[1]) if match[1] else None, colours, notes)
     else:
         from whichk.app.figures.paper.plots import on_paper
         from whichk.app.figures.paper.tree import tree_on_paper
         from whichk.app.figures.tree import Tree
 
-        if isinstance(result, Analysis) and _followed_by_sites(result, name):
+        if isinstance(result, Analysis) and _choices_of_site_plot(result, name):
             from whichk.app.reports.site_view import plot_for_print
 
             plots: dict[str, Plot | Tree] = {name: plot_for_print(replace(result, figure=choices), name)}
@@ -139,6 +148,6 @@ def draw(source: Source, name: str, choices: FigureChoices, notes: list[str]) ->
         if isinstance(plot := plots[name], Tree):
             paper = tree_on_paper(plot, choices)
         else:
-            paper = on_paper(plot.for_print((choices.pc_x, choices.pc_y, choices.pc_k)), choices, tints)
+            paper = on_paper(plot.for_print((choices.pc_x, choices.pc_y, choices.pc_k)), choices, colours)
     paper.notes[:0] = notes
     return paper

@@ -10,12 +10,13 @@ MAX_MERGERS = 4
 
 
 def delta_k_pick(selection: Selection, why: str = "") -> str:
-    """The sentence that gives ΔK's pick, or the reason that it has none. No other criterion stands in for it."""
+    """The sentence that gives ΔK's pick, or the reason why ΔK has none. `why` is a clause to follow the pick."""
     name, choice = "Evanno's ΔK" if selection.sampled else "ΔK", selection.delta_k
     return f"{name} gives no pick. {choice.reason}" if choice.pick is None else f"{name} picks K = {choice.pick}{why}."
 
 
 def delta_k_meaning(selection: Selection) -> list[str]:
+    """The warning that the ΔK of maximum-likelihood fits is not Evanno's. Empty for a sampler's runs."""
     if selection.sampled or not selection.delta_k.values:
         return []
     return [

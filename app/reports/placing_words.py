@@ -12,22 +12,23 @@ from whichk.core.analysis.matching import Matching
 from whichk.core.runs import UNLABELLED
 from whichk.core.wording import counted, groups_listed, joined, listed
 
-MAINLY = 0.8  # an individual or group with this share of ancestry is "mainly of" a cluster
+MAINLY = 0.8  # an individual or group with this ancestry proportion is "mainly of" a cluster
 FEW_CALLS = 1000  # an individual with fewer calls gets a warning, if the best-called has four times as many
-NAMED = 4  # the most clusters that a headline names
+MOST_NAMED = 4  # the most clusters that a headline names
 
 
 def nesting(result: Analysis | Placement) -> str:
     """The sentence that says which part of the sample a nested fit covers. Empty for a fit of the whole sample."""
-    if not (nest := result.nested):
+    if not (subset := result.nested):
         return ""
     return (
-        f"Nested in {result.name}: this is a fit of {nest.part} alone, {nest.n_samples:,} of its "
-        f"{nest.n_whole:,} individuals."
+        f"Nested in {result.name}: this is a fit of {subset.part} alone, {subset.n_samples:,} of its "
+        f"{subset.n_whole:,} individuals."
     )
 
 
 def on_intervals(result: Analysis | Placement) -> str:
+    """The sentence that says what kind of intervals the result has. Empty if it has none."""
     if not result.intervals:
         return ""
     if isinstance(result, Analysis) and result.sampling:
@@ -42,10 +43,10 @@ def on_intervals(result: Analysis | Placement) -> str:
 def cluster_names(placement: Placement, k: int) -> list[str]:
     """Each cluster's name: the one that the user gave it, or else one made from its reference groups."""
     given, numbers = clusters.cluster_names(placement, placement.figure, []), placement.fits[k].clusters
-    return [given.get(number, name) for number, name in zip(numbers, _by_references(placement, k), strict=True)]
+    return [given.get(number, name) for number, name in zip(numbers, _names_from_references(placement, k), strict=True)]
 
 
-def _by_references(placement: Placement, k: int) -> list[str]:
+def _names_from_references(placement: Placement, k: int) -> list[str]:
     """Default names: a supervised fit's reference groups, or for a projection such as "cluster 1 (CEU, TSI)"."""
     if placement.names or not (reference := placement.reference):
         return list(placement.names)
@@ -55,6 +56,7 @@ def _by_references(placement: Placement, k: int) -> list[str]:
 
 
 def headline(placement: Placement) -> list[str]:
+    """Who was placed on what, and how many of them are mainly of each cluster."""
     k, reference, is_placed = placement.k, placement.reference, ~placement.fixed
     q, names, individuals = (
         placement.fits[k].q[is_placed],
@@ -68,20 +70,21 @@ def headline(placement: Placement) -> list[str]:
     if k == 1:
         return [first, "That fit supports only one population, so there is nothing to tell apart."]
     mainly = Counter(q.argmax(1)[q.max(1) >= MAINLY].tolist()).most_common()
-    parts = [f"{count:,} mainly of {names[cluster]}" for cluster, count in mainly[:NAMED]]
-    if others := sum(count for _, count in mainly[NAMED:]):
-        parts.append(f"{others:,} mainly of {'another cluster' if len(mainly) == NAMED + 1 else 'other clusters'}")
+    parts = [f"{count:,} mainly of {names[cluster]}" for cluster, count in mainly[:MOST_NAMED]]
+    if others := sum(count for _, count in mainly[MOST_NAMED:]):
+        parts.append(f"{others:,} mainly of {'another cluster' if len(mainly) == MOST_NAMED + 1 else 'other clusters'}")
     if mixed := int((q.max(1) < MAINLY).sum()):
         parts.append(f"{mixed:,} with less than {100 * MAINLY:.0f} % from any one cluster")
     return [first, f"At K = {k}: {joined(parts)}."]
 
 
 def findings(placement: Placement) -> list[str]:
-    reference, cohort, calls = placement.reference, placement.cohort, placement.n_calls
+    """The sentences under a placement's bars: how the loci were matched, and what to be careful of."""
+    reference, cohort, n_calls = placement.reference, placement.cohort, placement.n_calls
     sentences = matching(reference.matching, cohort.are_snps) if reference else []
-    few = np.flatnonzero(~placement.fixed & (calls < FEW_CALLS) & (4 * calls < calls.max()))
+    few = np.flatnonzero(~placement.fixed & (n_calls < FEW_CALLS) & (4 * n_calls < n_calls.max()))
     if len(few):
-        worst = [f"{cohort.samples[row]} ({calls[row]:,})" for row in few[np.argsort(calls[few], kind="stable")]]
+        worst = [f"{cohort.samples[row]} ({n_calls[row]:,})" for row in few[np.argsort(n_calls[few], kind="stable")]]
         sentences.append(f"Few {calls_of(cohort)}, and so uncertain ancestry: {listed(worst)}.")
     if reference and reference.model == "structure":
         sentences.append(
@@ -100,8 +103,8 @@ def findings(placement: Placement) -> list[str]:
 def matching(counts: Matching, are_snps: bool) -> list[str]:
     """How the new data's loci were matched to the fit's, and how many were corrected or left out."""
     how = "their order, as they have no names," if counts.by == "order" else counts.by
-    mended = {"with swapped alleles": counts.swapped, "on the other strand": counts.flipped}
-    lost = {
+    recoded = {"with swapped alleles": counts.swapped, "on the other strand": counts.flipped}
+    left_out = {
         "absent from the new data": counts.absent,
         "A/T or C/G, whose strand cannot be told": counts.ambiguous,
         "duplicated": counts.duplicated,
@@ -111,7 +114,7 @@ def matching(counts: Matching, are_snps: bool) -> list[str]:
         f"Matched {counts.used:,} of the fit's {counts.n_fitted:,} {'SNPs' if are_snps else 'loci'} by {how} and by "
         "alleles."
     ]
-    for verb, kinds in (("Mended", mended), ("Left out", lost)):
+    for verb, kinds in (("Mended", recoded), ("Left out", left_out)):
         if parts := [f"{count:,} {kind}" for kind, count in kinds.items() if count]:
             sentences.append(f"{verb}: {'; '.join(parts)}.")
     if counts.foreign_calls:

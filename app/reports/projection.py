@@ -13,20 +13,20 @@ from whichk.app.reports.legend import legend_of, styled
 from whichk.app.reports.methods import methods
 from whichk.core.analysis import Placement
 
-NAMED = 24  # up to this many unlabelled individuals have their names under their bars
-LISTED = 200  # the most individuals in the report's table
+MOST_NAMED = 24  # up to this many unlabelled individuals have their names under their bars
+MOST_LISTED = 200  # the most individuals in the report's table
 
 
 def show(placement: Placement) -> View:
-    cohort, k, fixed = placement.cohort, placement.k, are_references(placement)
+    cohort, k, is_reference = placement.cohort, placement.k, are_references(placement)
     ks, rows = [each for each in placement.fits if each > 1] or [1], all_rows(placement)
-    everybody = screen_lineup(placement)
+    whole_lineup = screen_lineup(placement)
 
     def bars(title: str, individuals: NDArray[np.intp], *, labelled: bool, intervals: bool) -> BarsPlot:
-        lineup, plot = everybody.of(individuals), styled(BarsPlot(title), placement)
+        lineup, plot = whole_lineup.of(individuals), styled(BarsPlot(title), placement)
         order = individuals[lineup.order]
         if not labelled:
-            lineup = line_up(lineup.samples, lineup.samples if len(individuals) <= NAMED else None)
+            lineup = line_up(lineup.samples, lineup.samples if len(individuals) <= MOST_NAMED else None)
         shown = []
         for (row,) in (rows[each] for each in ks):
             interval = (row.interval[0][order], row.interval[1][order]) if row.interval and intervals else None
@@ -36,8 +36,12 @@ def show(placement: Placement) -> View:
 
     references = placement.reference or cohort
     plots = {
-        "references": bars("The references", np.flatnonzero(fixed), labelled=bool(references.labels), intervals=False),
-        "ancestry": bars("Those who were placed", np.flatnonzero(~fixed), labelled=bool(cohort.labels), intervals=True),
+        "references": bars(
+            "The references", np.flatnonzero(is_reference), labelled=bool(references.labels), intervals=False
+        ),
+        "ancestry": bars(
+            "Those who were placed", np.flatnonzero(~is_reference), labelled=bool(cohort.labels), intervals=True
+        ),
     }
     numbers, placed = placement.fits[k].clusters, np.flatnonzero(~placement.fixed)
     names = dict(zip(numbers, placing_words.cluster_names(placement, k), strict=True))
@@ -53,8 +57,8 @@ def show(placement: Placement) -> View:
         findings=placing_words.findings(placement),
         facts=check_words.what_was_read(cohort),
         notes=cohort.notes,
-        people=people(placement, placed[:LISTED]),
-        unlisted=len(placed[LISTED:]),
+        people=people(placement, placed[:MOST_LISTED]),
+        unlisted=len(placed[MOST_LISTED:]),
         methods=methods(placement),
     )
 
@@ -64,9 +68,9 @@ def people(placement: Placement, rows: NDArray[np.intp]) -> Table:
     cohort, k = placement.cohort, placement.k
     q, intervals = placement.fits[k].q, placement.intervals.get(k)
 
-    def share(row: int, cluster: int) -> str:
-        within = f" ({intervals[0][row, cluster]:.2f}–{intervals[1][row, cluster]:.2f})" if intervals else ""
-        return f"{q[row, cluster]:.2f}{within}"
+    def proportion(row: int, cluster: int) -> str:
+        interval_text = f" ({intervals[0][row, cluster]:.2f}–{intervals[1][row, cluster]:.2f})" if intervals else ""
+        return f"{q[row, cluster]:.2f}{interval_text}"
 
     groups = [cohort.labels] if cohort.labels else []
     header = [
@@ -79,7 +83,7 @@ def people(placement: Placement, rows: NDArray[np.intp]) -> Table:
         [
             *(column[row] for column in (cohort.samples, *groups)),
             f"{placement.n_calls[row]:,}",
-            *(share(row, cluster) for cluster in range(k)),
+            *(proportion(row, cluster) for cluster in range(k)),
         ]
         for row in rows
     ]

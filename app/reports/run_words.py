@@ -1,4 +1,4 @@
-"""What finished runs say about K, in plain sentences."""
+"""Sentences on what replicate runs say about K, and on whether STRUCTURE's chains converged."""
 
 from collections import Counter
 
@@ -9,7 +9,7 @@ from whichk.core.analysis.sampling import Sampling
 from whichk.core.structure.convergence import Convergence
 from whichk.core.wording import counted, joined, listed
 
-NAMED = 8  # the most chains that a sentence names
+MOST_NAMED = 8  # the most chains that a sentence names
 
 
 def what_was_read(comparison: Comparison) -> str:
@@ -33,8 +33,8 @@ def headline(comparison: Comparison) -> list[str]:
 
 def diagnosis(comparison: Comparison) -> list[str]:
     pick = comparison.selection.delta_k.pick
-    ladder = {k: modes[0].q for k, modes in comparison.modes.items()}
-    sentences = merger_sentences(pick, mergers(ladder, pick, comparison.runs.labels)) + of_replicates(comparison)
+    q_by_k = {k: modes[0].q for k, modes in comparison.modes.items()}
+    sentences = merger_sentences(pick, mergers(q_by_k, pick, comparison.runs.labels)) + replicate_findings(comparison)
     if pick == 2:
         sentences.append(
             "ΔK cannot pick 1, and it picks 2 whenever one split is much deeper than the rest. "
@@ -43,7 +43,7 @@ def diagnosis(comparison: Comparison) -> list[str]:
     return sentences + delta_k_meaning(comparison.selection)
 
 
-def of_replicates(comparison: Comparison) -> list[str]:
+def replicate_findings(comparison: Comparison) -> list[str]:
     """What replicate runs show besides ΔK: the highest mean ln P(D), Puechmaille's estimators, and modes."""
     sentences = []
     if k := comparison.highest_mean:
@@ -58,7 +58,7 @@ def of_replicates(comparison: Comparison) -> list[str]:
 
 
 def likelier_modes(sampling: Sampling) -> list[str]:
-    """The sentence on the Ks whose bars are not those of the commonest mode, if there are any."""
+    """The sentence that names the Ks whose bars show a likelier mode than the commonest, if there are any such Ks."""
     if not (ks := list(sampling.likelier)):
         return []
     reached = joined(str(len(sampling.mode(k).runs)) for k in ks)
@@ -73,16 +73,16 @@ def convergence(judged: Convergence) -> list[str]:
     sentences = []
     if judged.drifting:
         sentences.append(
-            f"Still drifting after the burn-in, which a longer one may mend: {listed(judged.drifting, NAMED)}."
+            f"Still drifting after the burn-in, which a longer one may mend: {listed(judged.drifting, MOST_NAMED)}."
         )
     if judged.elsewhere:
         sentences.append(
-            f"Settled at another likelihood than most chains of their K: {listed(judged.elsewhere, NAMED)}."
+            f"Settled at another likelihood than most chains of their K: {listed(judged.elsewhere, MOST_NAMED)}."
         )
     if judged.decisive:
         without = f"it picks K = {judged.pick_without}" if judged.pick_without else "it has no pick"
         sentences.append(f"Evanno's ΔK rests on {listed(judged.decisive)}. Without the unsettled chains {without}.")
-    if max(len(judged.drifting), len(judged.elsewhere)) > NAMED:
+    if max(len(judged.drifting), len(judged.elsewhere)) > MOST_NAMED:
         sentences.append(f"summary.json names all {len(judged.unsettled):,} unsettled chains.")
     if judged.unjudged:
         sentences.append(f"{counted(len(judged.unjudged), 'chain')} had too few steps to judge convergence.")

@@ -16,31 +16,38 @@ from whichk.core.analysis import Analysis, site_tables
 from whichk.core.errors import InputError
 
 MAP, DISTANCE, GROUP_FST = "map", "distance", "group_fst"
-MOST_ROWS = 600  # of a table on the page; the results folder has all
+MOST_ROWS = 600  # the most rows of a table on the page; the results folder has whole tables
 
 Rows = list[list[str]]
 
 
 class Distance(NamedTuple):
+    """One plot of genetic against geographic distance, with its caption."""
+
     name: str  # of its plot
     ks: list[int]  # the rows of the ladder that show it
-    said: str
+    caption: str
 
 
 class Sites(NamedTuple):
+    """The values that the template sites.html shows."""
+
     plots: dict[str, Plot]
-    map_shape: float
-    on_map: str
+    map_shape: float  # the map's height over its width
+    on_map: str  # the map's caption
     distances: list[Distance]
     findings: list[str]
-    groups: Rows
-    copies: str
-    pairs: Rows  # empty where there are too many, as is `individuals`
+    groups: Rows  # each group's diversity
+    copies: str  # the gene copies to which allelic richness was rarefied
+    pairs: Rows  # F_ST between groups. This table and the next are empty if they would exceed `MOST_ROWS`
     individuals: Rows
 
 
 def plot_for_print(analysis: Analysis, name: str) -> Plot:
-    """One of the three plots, as the result's figure has it. Of several Ks it takes the headline's, or the last."""
+    """The map, the plot of distances or the groups' F_ST, with the choices of the result's figure.
+
+    If the figure has several Ks, the plot takes the headline's K if that is among them, and otherwise the last.
+    """
     ks, geography, groups = analysis.figure.k, analysis.geography, analysis.groups
     k = analysis.k if analysis.k in ks or not ks else ks[-1]
     if name == GROUP_FST:
@@ -66,9 +73,9 @@ def _map(analysis: Analysis, ks: Iterable[int], chosen: int) -> tuple[MapPlot, S
 
 
 def lay_out(analysis: Analysis, order: Sequence[str]) -> Sites:
-    """`order` is that of the groups under the bars."""
+    """The section on sites, groups and individuals. `order` has the groups in their order under the bars."""
     plots: dict[str, Plot] = {}
-    shape, on_map, shown, geography, groups = 0.0, [], [], analysis.geography, analysis.groups
+    shape, on_map, distance_plots, geography, groups = 0.0, [], [], analysis.geography, analysis.groups
     if analysis.cohort.coordinates:
         plots[MAP], chart = _map(analysis, analysis.fits, analysis.k)
         shape = chart.shape
@@ -83,7 +90,7 @@ def lay_out(analysis: Analysis, order: Sequence[str]) -> Sites:
             name = DISTANCE if analysis.k in ks else f"{DISTANCE}-K{step.k}" if step else f"{DISTANCE}-all"
             plots[name] = plot = DistancePlot()
             plot.show(distances(geography, step.k if step else None))
-            shown.append(Distance(name, ks, site_words.on_step(step, geography.unit) if step else ""))
+            distance_plots.append(Distance(name, ks, site_words.on_step(step, geography.unit) if step else ""))
     if groups and (cells := heatmap(groups, order)):
         plots[GROUP_FST] = GroupFstPlot(cells)
     place = {name: index for index, name in enumerate(order)}
@@ -93,10 +100,10 @@ def lay_out(analysis: Analysis, order: Sequence[str]) -> Sites:
         plots,
         shape,
         " ".join(filter(None, on_map)),
-        shown,
+        distance_plots,
         [*site_words.on_groups(analysis), *site_words.on_individuals(analysis)],
         _cells(sorted(site_tables.group_rows(groups), key=lambda row: place[row[0]])) if groups else [],
-        site_words.copies_drawn(analysis),
+        site_words.rarefied_copies(analysis),
         _cells(site_tables.group_fst_rows(groups)) if groups and has_few_pairs else [],
         _cells(site_tables.individual_rows(analysis)) if has_few_individuals else [],
     )

@@ -1,4 +1,4 @@
-"""The plots of what `whichk drift` and `whichk sweep` write, which `load` does not open."""
+"""The plots of a folder that `whichk drift` or `whichk sweep` wrote. `load` does not open such folders."""
 
 import csv
 import json

@@ -29,7 +29,7 @@ class Words(NamedTuple):
 
     headline: str
     title: str  # of the table
-    table: str  # markup
+    table: str  # as HTML
 
 
 class Panels:
@@ -41,7 +41,9 @@ class Panels:
 
     def show(self, scores: MapScores) -> Words:
         self.map.show(scores, words.map_note(scores))
-        return Words(finding(scores), f"Boundaries along {AXES[scores.design.axes[0]].label}", words.turns_html(scores))
+        return Words(
+            finding(scores), f"Boundaries along {AXES[scores.design.axes[0]].label}", words.map_boundaries_html(scores)
+        )
 
 
 class PaperPanels(Panels):
@@ -67,7 +69,7 @@ class PowerPanels(Panels):
 
     def show(self, scores: MapScores) -> Words:
         design, note = scores.design, words.map_note(scores)
-        needs = {name: scores.of(name).needs for name in picking(design, scores.rows)}
+        needs = {name: scores.of(name).needs for name in criteria_with_picks(design, scores.rows)}
         self.map.show(scores, note)
         self.power.show(design, needs, scores.criterion, note)
         return Words(finding(scores), "The L that each criterion needs", words.power_html(design, needs))
@@ -87,22 +89,25 @@ def summary(design: Design, rows: Sequence[Row], criterion: str) -> str:
 
 
 def panels_for(design: Design, as_map: bool = False) -> type[Panels]:
+    """The kind of plots that suits a sweep. `as_map` asks for a plain map in place of the paper's Figure 2."""
     if design.axes == POWER_AXES and true_k(design.scenario) and not design.adaptive:
         return PowerPanels
     return PaperPanels if design.is_papers and len(design.f_subs) <= MAX_F_SUBS and not as_map else Panels
 
 
-def picking(design: Design, rows: Sequence[Row]) -> list[str]:
-    """The criteria that have a pick somewhere."""
+def criteria_with_picks(design: Design, rows: Sequence[Row]) -> list[str]:
+    """The criteria that have a pick in at least one data set."""
     return [name for name in titles(design) if any(row.picks.get(name) for row in rows)]
 
 
 def show_scores(board: Scoreboard, design: Design, rows: Sequence[Row]) -> None:
+    """Draw how often each criterion is right, too low and too high."""
     scores = {titles(design)[name]: counts for name, counts in scoreboard(rows, titles(design)).items()}
     board.show(scores, outcomes(true_k(design.scenario)), words.scores_note(design, rows))
 
 
 def show_small(plot: ShareMap, scores: MapScores) -> None:
+    """Draw one of the small maps that stand side by side, one for each criterion."""
     plot.show(scores, words.map_note(scores, small=True))
 
 
@@ -116,17 +121,24 @@ def show(design: Design, rows: Sequence[Row], criterion: str, side_by_side: bool
     show_scores(board, design, rows)
     plots: dict[str, Plot] = {"scoreboard": board}
     for scores in map_scores(design, rows, criterion):
-        panels, held = panels_for(design)(design), scores.held
+        panels, fixed = panels_for(design)(design), scores.held
         _, title, table = panels.show(scores)
-        apart = [name for name in held if len(design.values(name)) > 1 or (design.is_papers and AXES[name].whole)]
-        tag = "".join(f"-{AXES[name].label if AXES[name].whole else name}{held[name]:.10g}" for name in apart)
+        distinguishing = [
+            name for name in fixed if len(design.values(name)) > 1 or (design.is_papers and AXES[name].whole)
+        ]
+        tag = "".join(f"-{AXES[name].label if AXES[name].whole else name}{fixed[name]:.10g}" for name in distinguishing)
         large, small = {name + tag: plot for name, plot in panels.plots.items()}, {}
-        for name in picking(design, scores.rows) * side_by_side:
+        for name in criteria_with_picks(design, scores.rows) * side_by_side:
             small[f"map-{name}{tag}"] = plot = ShareMap(small=True)
             show_small(plot, scores.of(name))
         plots |= large | small
         sections.append(
-            {"large": large, "small": small, "title": f"{title}, at {words.held_note(design, held)}", "table": table}
+            {
+                "large": large,
+                "small": small,
+                "title": f"{title}, at {words.fixed_settings_note(design, fixed)}",
+                "table": table,
+            }
         )
     headline, lead = summary(design, rows, criterion), words.lead(design, rows, criterion)
     return render("sweep.html", plots, sections=sections, summary=headline, lead=lead)

@@ -31,16 +31,22 @@ BOUNDARY = (
 
 
 def headline(rows: Sequence[Row], criterion: str, design: Design | None = None) -> str:
+    """The sentence on how often a criterion finds the true K. With no rows yet, it is a question."""
     title, counts = titles(design)[criterion], scoreboard(rows, [criterion])[criterion]
-    applied, no_pick, k = counts.total(), counts["no pick"], true_k(design.scenario if design else Design.scenario)
+    n_applied, n_without_pick, k = (
+        counts.total(),
+        counts["no pick"],
+        true_k(design.scenario if design else Design.scenario),
+    )
     if not rows:
         return f"How often does {title} find the true K = {k}?" if k else f"Which K does {title} pick on a gradient?"
-    if not applied:
+    if not n_applied:
         return f"{title} is absent: it was applied to no data set of this sweep."
-    absent = f" It was not applied to {len(rows) - applied:,} more." if applied < len(rows) else ""
-    if no_pick == applied:
-        return f"{title} gives no pick in {counted(applied, 'data set')}.{absent}"
-    rest = f"of {counted(applied, 'data set')}{f', and gives no pick in {no_pick:,}' * bool(no_pick)}.{absent}"
+    absent = f" It was not applied to {len(rows) - n_applied:,} more." if n_applied < len(rows) else ""
+    if n_without_pick == n_applied:
+        return f"{title} gives no pick in {counted(n_applied, 'data set')}.{absent}"
+    without_pick = f", and gives no pick in {n_without_pick:,}" * bool(n_without_pick)
+    rest = f"of {counted(n_applied, 'data set')}{without_pick}.{absent}"
     if k:
         return f"{title} finds the true K = {k} in {counts['right']:,} {rest}"
     ((pick, count),) = Counter(sorted(pick for _, pick in picks_of(rows, criterion) if pick)).most_common(1)
@@ -48,12 +54,13 @@ def headline(rows: Sequence[Row], criterion: str, design: Design | None = None) 
 
 
 def why_no_pick(rows: Sequence[Row], criterion: str) -> str:
-    """The criterion's own reason, where it never has a pick and the reason is always the same."""
+    """The criterion's reason for having no pick, if it has none in any data set and always for that reason."""
     reasons = {row.reasons[criterion] for row in rows if criterion in row.reasons}
     return reasons.pop() if len(reasons) == 1 and not any(pick for _, pick in picks_of(rows, criterion)) else ""
 
 
 def left_out(design: Design) -> str:
+    """The sentence on grid points whose F_root would be out of range. Empty if there are none."""
     if not (points := design.left_out()):
         return ""
     f_subs = joined([f"{f_sub:g}" for f_sub in sorted({f_sub for _, f_sub in points})])
@@ -77,7 +84,7 @@ def lead(design: Design, rows: Sequence[Row], criterion: str) -> str:
     return " ".join(filter(None, [why_no_pick(rows, criterion) or assumes, adaptive_note(design), left_out(design)]))
 
 
-def held_note(design: Design, held: Values) -> str:
+def fixed_settings_note(design: Design, held: Values) -> str:
     """The settings that a map holds fixed. Flaws at 0 and choices at their defaults are left out."""
     unused = {name for name in FLAWS if not held.get(name)} | ({"mix"} if design.scenario != "admixed" else set())
     words = [
@@ -90,7 +97,7 @@ def held_note(design: Design, held: Values) -> str:
 
 
 def fitted_note(design: Design, fitted: int, planned: int) -> str:
-    """Says that a sweep is unfinished or adaptive, since a downloaded plot has no status line beside it."""
+    """A note that the sweep is unfinished or adaptive, since a downloaded plot has no status line beside it."""
     if design.adaptive:
         return f"{counted(fitted, 'data set')}, adaptive"
     return f"{fitted:,} of {planned:,} data sets" if fitted < planned else ""
@@ -99,13 +106,14 @@ def fitted_note(design: Design, fitted: int, planned: int) -> str:
 def map_note(scores: MapScores, *, small: bool = False) -> str:
     """The line under a plot's title."""
     design, fitted = scores.design, sum(len(cell.data_sets) for cell in scores.cells.values())
-    held = held_note(design, scores.held)
+    held = fixed_settings_note(design, scores.held)
     if design.is_papers:
         held = named({name: scores.held[name] for name in ("n_samples", "n_snps")})
     return "; ".join(filter(None, [held * (not small), fitted_note(design, fitted, design.size(scores.held))]))
 
 
 def scores_note(design: Design, rows: Sequence[Row]) -> str:
+    """The line under the scoreboard's title."""
     names = (name for name in ("n_samples", "n_snps") if name not in design.axes)
     sizes = ", ".join(f"{AXES[name].label} = {' / '.join(map(shown, design.values(name)))}" for name in names)
     return "; ".join(filter(None, [sizes, fitted_note(design, len(rows), design.most)]))
@@ -150,7 +158,7 @@ def boundaries_html(scores: MapScores) -> str:
     return _table(["F_sub", *BOUNDARIES, last], lines, meanings)
 
 
-def turns_html(scores: MapScores) -> str:
+def map_boundaries_html(scores: MapScores) -> str:
     """The table of the boundaries on each line of a map. STRUCTURE's ΔK gets a column for each of its forms."""
     if not scores.k:
         return "<p>On a gradient no K is right, so no criterion turns wrong.</p>"

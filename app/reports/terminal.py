@@ -22,12 +22,12 @@ SPLITS_WIDTH = 56  # characters in a line of the ladder's last column
 
 def lines(result: Result) -> list[str]:
     if isinstance(result, Analysis):
-        late = [] if _fit_note_is_known_early(result) else [answer_words.on_the_fit(result)]
-        doubt = " ".join(answer_words.doubt(result.answer)) if result.answer else ""
-        pick = " ".join(answer_words.headline(result)[1:]).removeprefix(doubt).strip()
+        late = [] if _fit_note_is_known_early(result) else [answer_words.note_on_the_fit(result)]
+        uncertainty = " ".join(answer_words.uncertainty(result.answer)) if result.answer else ""
+        pick = " ".join(answer_words.headline(result)[1:]).removeprefix(uncertainty).strip()
         mixtures = confirmed_mixtures(result.drift, result.cohort.labels) if result.drift else []
         tree = [*tree_words.findings(result), *(f"In the drift fit, {sentence}" for sentence in mixtures)]
-        closing = [*late, doubt, pick, *site_words.findings(result), *diagnosis_words.attention(result)]
+        closing = [*late, uncertainty, pick, *site_words.findings(result), *diagnosis_words.attention(result)]
         return [*so_far(result), "", *tree, *[""] * bool(tree), *filter(None, closing)]
     notes = result.runs.notes if isinstance(result, Comparison) else result.cohort.notes
     sentences = describe(result)
@@ -44,12 +44,12 @@ def before_the_ladder(analysis: Analysis) -> list[str]:
     """The lines that need no fit: the notes, the checks and the answer."""
     checks = check_words.findings(analysis.checks, analysis.cohort) if analysis.checks else []
     first = [*analysis.cohort.notes, *filter(None, [placing_words.nesting(analysis)]), *checks]
-    early = [answer_words.on_the_fit(analysis)] if _fit_note_is_known_early(analysis) else []
+    early = [answer_words.note_on_the_fit(analysis)] if _fit_note_is_known_early(analysis) else []
     return [*first, *[""] * bool(first), answer_words.headline(analysis)[0], *early]
 
 
 def _fit_note_is_known_early(analysis: Analysis) -> bool:
-    """Whether `on_the_fit` is known before any fit.
+    """Whether `note_on_the_fit` is known before any fit.
 
     What is set aside is planned in advance. That a cluster went to a family shows only once that K has been fitted.
     """

@@ -13,7 +13,7 @@ from whichk.core.analysis.run import analyse
 def linked(options=None, **truth):
     found, settings = likeness(analyse(simulate(**truth), kmax=4, **options or {"cv": 0})), ExploreSettings()
     assert settings.load(parse_link(found.link)) == []
-    return Question.of(settings), found.said
+    return Question.of(settings), found.description
 
 
 def test_a_clean_sample_brings_no_flaws():

@@ -63,7 +63,7 @@ class DoseKing(King):
         if unsure < 2:
             return ""
         who = "the individuals" if unsure == len(self.rows) else f"{unsure:,} individuals"
-        return f"The calls of {who} say too little of heterozygosity to tell siblings among them from neighbours."
+        return f"The data of {who} say too little of heterozygosity to tell siblings among them from neighbours."
 
 
 def measure_dose_kinship(markers: Markers, doses: Doses, rows: Indices, missing: Floats) -> DoseKing:

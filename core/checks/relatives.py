@@ -24,7 +24,7 @@ from whichk.core.checks.tight import tight_families
 
 FEWEST_KEPT = 4  # members who stay of a family that is the only sample of its population, so that it can form an axis
 NEAREST_OUTSIDERS = 6  # individuals with whom a family is compared, to tell whether its population has other samples
-UNSEEN = "There are too few loci or heterozygous calls to tell a single pair of siblings from chance."
+UNSEEN = "There are too few loci or heterozygotes to tell a single pair of siblings from chance."
 UNSEEN_BY_ERRORS = (
     "Nearly everybody seems related to their neighbours, as false heterozygotes would make them, "
     "and that would hide large families of half siblings."

@@ -27,6 +27,7 @@ class Page:
         return {}
 
     def restyle(self) -> None:
+        """Give every plot the visitor's theme and size of type."""
         for plot in self.plots():
             plot.restyle(dark=self.visit.browser.dark, large=self.visit.view.present)
 
@@ -37,6 +38,7 @@ class Page:
         self.status.content = f'<div class="status {state}" role="{role}"><span>{escape(text)}</span>{bar}</div>'
 
     def busy(self, stage: str, fraction: float) -> None:
+        """Show the stage and the progress of the page's background work."""
         self.say(f"{stage}…", "working", fraction)
 
     def failed(self, message: str) -> None:

@@ -1,4 +1,4 @@
-"""Your data: connects a `Workspace` to the browser's controls, to the runners of its tasks, and to what shows it."""
+"""The Your data page. It connects a `Workspace` to the browser's controls, to background runners and to the layout."""
 
 import re
 import time
@@ -50,7 +50,7 @@ class Data(Page):
         self._drop = 0  # the number of the latest drop
         self._next_estimate = 0.0
         self._began = 0.0  # when the latest fit was asked for
-        self._holdings: list[int] = []
+        self._ids_in_memory: list[int] = []
 
         self.drop, self.buttons, self.messages = (
             DropZone(self.receive),
@@ -97,6 +97,7 @@ class Data(Page):
             self.sidebar.heard = message["count"]
 
     def act(self, action: str, subject: str = "") -> None:
+        """Carry out a button's action. `subject` is the part of the action after its colon, if any."""
         workspace, arriving = self.workspace, self.workspace.arriving
         if action == "zip":
             self.downloads.want_zip()
@@ -130,7 +131,7 @@ class Data(Page):
         self.refresh()
 
     def ask(self, action: str, subject: str) -> None:
-        """Carry out a button that refits, places or returns to a result."""
+        """Carry out a button that refits a part of a result, places new samples, or returns to an earlier result."""
         workspace, numbers = self.workspace, [int(number) for number in re.findall(r"\d{1,6}", subject)]
         if action == "cluster" and len(numbers) == 2:
             workspace.refit_cluster(*numbers)
@@ -176,9 +177,9 @@ class Data(Page):
 
     def run_tasks(self, delay: float = 0) -> None:
         """Start, replace or cancel each runner's work, to match the workspace's tasks."""
-        holdings = self.workspace.holdings()
-        if (now := list(map(id, holdings))) != self._holdings:
-            self._holdings, self.allowance.held = now, needs.held_by(*holdings)
+        objects_in_memory = self.workspace.objects_in_memory()
+        if (now := list(map(id, objects_in_memory))) != self._ids_in_memory:
+            self._ids_in_memory, self.allowance.held = now, needs.held_by(*objects_in_memory)
         for state, runner in self.runners.items():
             task = self.workspace.tasks.get(state)
             if task is not self.running.get(state):
@@ -193,7 +194,7 @@ class Data(Page):
                     runner.request()
 
     def attempt(self, task: Task, state: State) -> tuple[Any, str]:
-        """Run a task on a worker. Returns its value and any error message, so that the error stays with its task."""
+        """Run a task on a worker. Returns its value and an error message, which is empty if the task succeeded."""
         free_own_memory = partial(self.visit.paint, self.make_room) if state is State.READING else None
         try:
             with self.allowance.claiming(free_own_memory):
@@ -208,14 +209,16 @@ class Data(Page):
         self.refresh()
 
     def report(self, task: Task, outcome: tuple[Any, str]) -> None:
-        value, why = outcome
-        if why:
-            self.workspace.fail(task, why)
+        """Hand a task's value or its error to the workspace, and update the page."""
+        value, error_message = outcome
+        if error_message:
+            self.workspace.fail(task, error_message)
         else:
             self.workspace.finish(task, value)
         self.refresh()
 
     def progressed(self, state: State, stage: str, fraction: float) -> None:
+        """Show a task's stage and progress. A fit that has become slow starts to show its partial results."""
         self.stages[state] = stage, fraction
         if state is State.FITTING and not self.body.is_slow and time.monotonic() - self._began > SLOW_AFTER:
             self.body.is_slow = True
@@ -228,9 +231,7 @@ class Data(Page):
             self.visit.paint(self.refresh)
 
     def watch(self, request: FitRequest, so_far: Comparison) -> None:
-        """Called on a worker with the chains' estimates. They are skipped until the last ones have been seen for a
-        moment.
-        """
+        """Show the chains' provisional estimates, at most once in `ESTIMATE_INTERVAL`. A worker calls this method."""
 
         def paint() -> None:
             self._next_estimate = time.monotonic() + ESTIMATE_INTERVAL
@@ -244,6 +245,7 @@ class Data(Page):
     # To the browser. Only what has changed is sent.
 
     def refresh(self, delay: float = 0) -> None:
+        """Bring the background work and the whole page up to date. New work starts after `delay` seconds."""
         workspace = self.workspace
         self.run_tasks(delay)
         self.body.show_result()

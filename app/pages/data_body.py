@@ -32,7 +32,7 @@ from whichk.core.runtime.scheduler import REFINING
 
 @dataclass(eq=False)
 class LiveBars:
-    """A running fit that is on show in the place of a result."""
+    """The bar plot of a running fit, which is shown until the fit's result replaces it."""
 
     running_fit: RunningFit
     bars: BarsPlot
@@ -47,13 +47,13 @@ class Body:
         listener: Callable[[dict[str, Any]], None],
         restyle: Callable[[], None],
     ) -> None:
-        """`listener` hears the buttons inside a result. `restyle` gives new plots the page's theme."""
+        """`listener` is called for the buttons inside a result. `restyle` gives new plots the page's theme."""
         self.workspace, self.restyle = workspace, restyle
         self.shown: Outcome | None = None
         self.view: View | None = None  # the layout of the result on show
         self.live_bars: LiveBars | None = None
         self.estimates: Estimates | None = None
-        self.ticked: set[int] = set()  # the ticked groups, by their places in the data
+        self.ticked: set[int] = set()  # the groups ticked for a nested fit, by their indices in the data
         self.lost_connection = visit.lost_data
         self.is_slow = False  # whether the latest fit has run for long enough to show its partial results
         self._view_choices: object = None  # the figure's choices with which `view` was laid out
@@ -62,7 +62,7 @@ class Body:
         self.upcoming, self.earlier, self.body, self.live = Html(), Html(), Html(listener=listener), Html()
 
     def parts(self) -> dict[str, Html]:
-        """From top to bottom."""
+        """The parts of the main area by their slots' names, from top to bottom."""
         parts = {"upcoming": self.upcoming, "earlier": self.earlier, "body": self.body, "live": self.live}
         return parts | {"figure": self.figure.html}
 
@@ -87,7 +87,7 @@ class Body:
         return running_fit.to_show() if running_fit and worth_showing and words.previews(workspace) else None
 
     def show_upcoming(self) -> None:
-        """Above any earlier result: what was read, or an answer that has no bars."""
+        """Fill the area above any earlier result: with the card "What was read", or an answer without bars."""
         workspace, cohort = self.workspace, self.workspace.cohort
         if self.live_bars:
             self.upcoming.content = ""
@@ -100,11 +100,11 @@ class Body:
         elif workspace.state is not State.CHECKING:  # the card stays while filters run, so that nothing jumps
             self.upcoming.content = ""
         is_below = self.upcoming.content or workspace.state is State.FAILED
-        said = words.earlier(workspace) if is_below and not self.live_bars else ""
-        self.earlier.content = said and f'<p class="earlier">{escape(said)}</p>'
+        caption = words.earlier(workspace) if is_below and not self.live_bars else ""
+        self.earlier.content = caption and f'<p class="earlier">{escape(caption)}</p>'
 
     def show_estimates(self) -> None:
-        """Below a running fit: the provisional estimates of a sampler's chains."""
+        """Fill the area below a running fit with the provisional estimates of STRUCTURE's chains."""
         workspace = self.workspace
         if workspace.estimates and self.live_bars:
             if self.estimates is None:
@@ -142,7 +142,7 @@ class Body:
             self.fill_body(view, outcome.request)
 
     def follow_figure(self, result: Result, choices: FigureChoices) -> None:
-        """The page takes the figure's order of groups, names of clusters, outgroup and choice of intervals."""
+        """Lay the result out again if the printed figure's order, names, outgroup or intervals have changed."""
         outcome = self.shown
         if outcome and outcome.result is result and on_screen(choices) != self._view_choices:
             compute = partial(lay_out, replace(result, figure=choices), outcome.request)
@@ -151,7 +151,11 @@ class Body:
             self._redrawing.stop()
 
     def show_running_fit(self) -> bool:
-        """Show the running fit, and return whether it was. It hides a result of its data only once it has more Ks."""
+        """Show the running fit if it is worth showing, and return whether it is.
+
+        A running fit replaces a result of the same data only once it has reached the K to look at, and has come further
+        than any stopped fit with the same settings.
+        """
         running_fit, outcome, live = self.workspace.running_fit, self.workspace.outcome, self.live_bars
         if not (running_fit and self.is_slow and State.FITTING in self.workspace.tasks):
             return False
@@ -182,6 +186,7 @@ class Body:
 
 
 def lay_out(result: Result, request: FitRequest) -> View:
+    """A result's view for this page, which adds the buttons for nested fits and the link to Explore."""
     if not isinstance(result, Analysis):
         return results.show(result)
     return analysis.show(result, likeness(result), questions(result, refittable=request.options is not None))

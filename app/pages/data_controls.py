@@ -28,6 +28,7 @@ def piece(macro: str, *arguments: Any) -> str:
 
 
 def texts(values: Mapping[str, Any]) -> str:
+    """The controls' values as the query string that the browser reads."""
     return urlencode({name: "" if value is None else to_text(value) for name, value in values.items()})
 
 
@@ -47,6 +48,7 @@ def value_of(name: str, text: str, controls: Mapping[str, Spec] = CONTROLS) -> A
 
 
 def choices_of(spec: Spec) -> dict[str, str]:
+    """The options of a control's drop-down list: each title by its value's text. Empty for other controls."""
     titles = spec.choices or ({True: "Yes", False: "No"} if spec.kind is bool and spec.unset else {})
     unset = {"": "Work it out"} if titles and spec.unset else {}
     return unset | {to_text(value): title for value, title in titles.items()}

@@ -19,15 +19,17 @@ class Estimates:
         self._lineup: tuple[object, Lineup] | None = None
 
     def show(self, so_far: Comparison, data: Genotypes | None) -> None:
-        """The groups are those of `data`, whose labels may have come since the chains started."""
+        """Draw the chains' estimates. The groups come from `data`, whose labels may be newer than the chains."""
         if self._shown == (so_far, data):
             return
         self._shown, runs, modes = (so_far, data), so_far.runs, so_far.modes
         groups = dict(zip(data.samples, data.labels, strict=True)) if data and data.labels else {}
         labels = [groups[name] for name in runs.samples] if groups.keys() >= set(runs.samples) else runs.labels
-        people = (runs.samples, labels, list(modes))
-        if self._lineup is None or self._lineup[0] != people:  # individuals keep their places as the estimates move
-            self._lineup = people, line_up(runs.samples, labels, modes[min(modes, key=lambda k: abs(k - 3))][0].q)
+        individuals = (runs.samples, labels, list(modes))
+        if (
+            self._lineup is None or self._lineup[0] != individuals
+        ):  # individuals keep their places as the estimates move
+            self._lineup = individuals, line_up(runs.samples, labels, modes[min(modes, key=lambda k: abs(k - 3))][0].q)
         lineup = self._lineup[1]
         ks = [k for k in modes if k > 1] or list(modes)
         self.bars.show([BarRow(f"K = {k}", modes[k][0].q[lineup.order], range(k)) for k in ks], lineup)

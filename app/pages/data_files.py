@@ -32,7 +32,10 @@ class DroppedFile:
 
     @property
     def dropped_as(self) -> str:
-        """The zip or the folder in which the file came, or else the loose files of its drop."""
+        """The name of the zip or folder in which the file came.
+
+        For a loose file, the names of all files of its drop.
+        """
         if len(self.place.parts) == 1:
             return listed([path.name for path in self.upload.paths], 3)
         top, is_loose = self.place.parts[0], self.path in self.upload.paths
@@ -44,7 +47,10 @@ class DroppedFile:
 
 
 def unpack(upload: Upload) -> list[DroppedFile]:
-    """The drop's files, without an operating system's litter or a zip's copies of the files beside it."""
+    """The drop's files, with zips unpacked.
+
+    System files such as .DS_Store, and a zip's copies of loose files, are left out.
+    """
     files = []
     for path, kind in gather(upload.folder, upload.folder).items():
         if kind is not Kind.ASIDE or kind_of(path) is Kind.ASIDE:
@@ -54,13 +60,14 @@ def unpack(upload: Upload) -> list[DroppedFile]:
 
 
 def _holds_labels(path: Path, kind: Kind) -> bool:
-    """A name such as popmap.txt marks a file as labels, even where its content is in doubt."""
+    """Whether the file holds labels. A name such as popmap.txt decides where the content leaves that in doubt."""
     if suffix(path) not in LABELS_ENDINGS or not LABELS_NAME.search(path.name):
         return False
     return kind is Kind.OTHER or (kind is Kind.GENOTYPES and is_narrow_table(path))
 
 
 def is_narrow_table(path: Path) -> bool:
+    """Whether the file is a table with so few columns that it may hold labels and not genotypes."""
     with suppress(InputError):
         if identify(path)[1] is counts.FORMAT:
             sheet = first_rows(path)
@@ -96,7 +103,7 @@ def pooled(earlier: Sequence[DroppedFile], later: Sequence[DroppedFile]) -> tupl
 
 @contextmanager
 def side_by_side(files: Iterable[DroppedFile]) -> Iterator[Path]:
-    """A folder with each file at its place, since readers look for a file's companions beside it."""
+    """A scratch folder with each file at its relative path, since readers look for a file's companions beside it."""
     with Scratch() as scratch:
         (folder := scratch / FOLDER).mkdir()
         for file in latest(*files):

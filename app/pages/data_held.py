@@ -23,7 +23,7 @@ from whichk.core.runs import Runs
 Content = Genotypes | Runs | Result
 
 DATA, LABELS = "data", "labels"  # the subjects of messages; a newer message replaces the last on its subject
-KEPT = "The file is kept, in case it belongs to data that are still to come."
+KEPT_FOR_LATER = "The file is kept, in case it belongs to data that are still to come."
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class FileSet:
         return [self.files[0], *of_kind(self.files[1:], Kind.GENOTYPES)]
 
     def is_completed_by(self, file: DroppedFile) -> bool:
-        """Whether the file is an optional member that the set lacks, such as a .geno's .ind, or is mainparams."""
+        """Whether the file is mainparams, or an optional companion that the set lacks, such as a .geno's .ind."""
         format = BY_ENDING.get(suffix(self.files[0].path))
         lacking = {*format.members} - {member_ending(own.path) for own in self.files} if format else set()
         return is_params(file.path) or (self.is_joined_by(file) and member_ending(file.path) in lacking)
@@ -69,17 +69,17 @@ class Dataset:
     name: str
     content: Content
     files: tuple[DroppedFile, ...] = ()  # none for the example
-    source: FileSet | None = None  # to read genotypes again
+    source: FileSet | None = None  # the genotypes' files, so that they can be read again with another layout
     labels: DroppedFile | None = None
     key: object = field(default_factory=object)  # identifies the data, whatever labels they get
-    columns: tuple[str, ...] = ()  # of the labels file, which could give the groups
-    column_used: str = ""
-    column: str | None = None  # the one that the user chose
+    columns: tuple[str, ...] = ()  # the labels file's columns that could give the groups
+    column_used: str = ""  # the column that gives the groups now
+    column: str | None = None  # the column that the user chose, if any
     coordinates: DroppedFile | None = None
 
     @property
-    def sheets(self) -> tuple[object, ...]:
-        """All that can change without a new fit."""
+    def annotations(self) -> tuple[object, ...]:
+        """The labels file, its chosen column and the coordinates file, all of which can change without a new fit."""
         return self.labels, self.column, self.coordinates
 
     @property
@@ -110,20 +110,21 @@ class HeldFiles:
     data: Dataset | None = None
     incomplete: FileSet | None = None  # such as a bed without its bim
     refused: FileSet | None = None  # unreadable so far; another layout or a corrected companion may help
-    spares: tuple[DroppedFile, ...] = ()  # companions without a main file
-    served: tuple[DroppedFile, ...] = ()  # spares that once gave the labels, and are no longer listed as waiting
-    labels: DroppedFile | None = None  # for the next data
+    unmatched_companions: tuple[DroppedFile, ...] = ()  # companions without a main file
+    used_as_labels: tuple[DroppedFile, ...] = ()  # companions that once gave labels, and are not listed as waiting
+    labels: DroppedFile | None = None  # the labels file that the next data will get
     labels_used: bool = False  # the labels matched the present data, so the next data may be of other individuals
     labels_dismissed: bool = False  # the user dismissed the labels' error, so it is not shown again for the next data
-    coordinates: DroppedFile | None = None  # that wait for data or labels which they match
+    coordinates: DroppedFile | None = None  # a coordinates file that waits for data or labels that it matches
 
     def with_labels(self, labels: DroppedFile) -> "HeldFiles":
         return replace(self, labels=labels, labels_used=False, labels_dismissed=False)
 
     def waiting(self) -> list[DroppedFile]:
+        """The files that are not in use yet, because they wait for the files that they belong to."""
         files = (
             *(self.incomplete.files if self.incomplete else ()),
-            *(file for file in self.spares if file not in self.served),
+            *(file for file in self.unmatched_companions if file not in self.used_as_labels),
             None if self.labels_used else self.labels,
             self.coordinates,
         )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from whichk.app.pages.data_work import Outcome, Setup
 
-VARIANTS = 5  # the most quick results that are kept only because settings, labels or further runs changed them
+MAX_VARIANTS = 5  # the most quick results that are kept only because settings, labels or further runs changed them
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,11 +16,12 @@ class HistoryEntry:
     is_variant: bool  # a quick result that was replaced by another result of the same files
 
     def holds(self, outcome: Outcome | None) -> bool:
+        """Whether this entry has that result, or a later stage of the same fit."""
         return bool(outcome and self.outcome and self.outcome.includes(outcome))
 
 
 class History:
-    """The newest entry comes first. Only the user removes an entry, unless it is a variant."""
+    """The earlier results, newest first. Only the user removes an entry, except for variants beyond `MAX_VARIANTS`."""
 
     def __init__(self) -> None:
         self._entries: list[HistoryEntry] = []
@@ -31,13 +32,13 @@ class History:
 
     def add(self, setup: Setup, outcome: Outcome | None, *, is_variant: bool = False) -> HistoryEntry:
         """Add an entry and return it. A result that is already in the history keeps its existing entry."""
-        if kept := next((entry for entry in self if entry.holds(outcome)), None):
-            return kept
+        if existing := next((entry for entry in self if entry.holds(outcome)), None):
+            return existing
         if outcome:
             self.discard(outcome)
         self._count += 1
         entries = [HistoryEntry(self._count, setup, outcome, is_variant), *self._entries]
-        surplus = [entry for entry in entries if entry.is_variant][VARIANTS:]
+        surplus = [entry for entry in entries if entry.is_variant][MAX_VARIANTS:]
         self._entries = [entry for entry in entries if entry not in surplus]
         return entries[0]
 

@@ -18,6 +18,7 @@ from whichk.core.runs import Runs
 
 
 def with_labels_from(data: Dataset, labels: DroppedFile, column: str | None = None) -> Dataset:
+    """The data with the groups of a labels file. `column` names the column to take them from."""
     content, path = data.content, labels.path
     claim(needs.reading([labels]))
     if isinstance(content, Genotypes):
@@ -47,7 +48,9 @@ def _labelled_analysis(analysis: Analysis | Placement, path: Path, column: str |
     notes = tuple(note for note in cohort.notes if not any(word in note.lower() for word in words))
     no_loci = Genotypes(Bits.blank(cohort.n_samples, 0), cohort.ploidy, cohort.samples, source=cohort.source)
     labelled = with_labels(no_loci, path, column)
-    on_places = labelled.coordinates.notes if labelled.coordinates else ()  # these come with the coordinates, later
-    notes += tuple(note for note in labelled.notes if note not in on_places)
+    coordinate_notes = (
+        labelled.coordinates.notes if labelled.coordinates else ()
+    )  # these come with the coordinates, later
+    notes += tuple(note for note in labelled.notes if note not in coordinate_notes)
     cohort = replace(cohort, samples=labelled.samples, labels=labelled.labels, source=labelled.source, notes=notes)
     return relabel(analysis, cohort) if isinstance(analysis, Analysis) else replace(analysis, cohort=cohort)

@@ -30,7 +30,7 @@ PER_LIKELIHOOD = 4.5
 PER_ZIPPED = 16  # bytes per entry of Q and P: 7 in the zip, and as many again in the copy that is sent
 PER_K = 500_000  # bytes per K of a result, for its matrix of residual correlations
 FEW_LOCI = 2000  # thinning is advised only if a fit of this many loci would have room
-ELSEWHERE = "or use the command whichk fit"
+OR_THE_COMMAND = "or use the command whichk fit"
 
 
 def reading(files: Iterable[DroppedFile], shape: tuple[int, int] = (0, 0), before: Need | None = None) -> Need:
@@ -44,7 +44,7 @@ def reading(files: Iterable[DroppedFile], shape: tuple[int, int] = (0, 0), befor
     size = before.size if before else sum(map(_to_read, files))
     size += int(per_call * n_samples * n_loci) + PER_LOCUS * n_loci + PER_SAMPLE * n_samples
     is_text = any(file.kind is Kind.GENOTYPES and suffix(file.path) not in BINARY for file in files)
-    advice = f"Bring a subset{' or a PLINK bed' * is_text}, {ELSEWHERE}."
+    advice = f"Bring a subset{' or a PLINK bed' * is_text}, {OR_THE_COMMAND}."
     return Need(size, f"Reading {listed([file.name for file in files], 3)}", lambda room: advice)
 
 
@@ -71,7 +71,7 @@ def filtering(data: Genotypes, options: Options) -> Need:
     size = 0 if unfiltered else 2 * held_by(data)
     size += memory_needed(*data.shape, kmax=1, restarts=1, cv=0) if options.drop_relatives else 0
     return Need(
-        size, f"Filtering {data.n_samples:,} × {data.n_snps:,} calls", lambda room: f"Bring a subset, {ELSEWHERE}."
+        size, f"Filtering {data.n_samples:,} × {data.n_snps:,} calls", lambda room: f"Bring a subset, {OR_THE_COMMAND}."
     )
 
 
@@ -94,9 +94,8 @@ def fitting(data: Genotypes, cohort: Cohort, options: Options, kmax: int) -> Nee
         largest = next((k for k in range(kmax - 1, 1, -1) if size(k) <= room), None)
         lower = f"The largest Kmax that would fit is {largest}" if largest else "No Kmax above 1 would fit"
         thinning_helps = size(kmax, min(FEW_LOCI, columns)) + already_held <= room
-        return (
-            f"{lower}. {'Thin the loci under Filters' if thinning_helps else 'Bring fewer individuals'}, {ELSEWHERE}."
-        )
+        remedy = "Thin the loci under Filters" if thinning_helps else "Bring fewer individuals"
+        return f"{lower}. {remedy}, {OR_THE_COMMAND}."
 
     return Need(size(kmax), f"Fitting {n:,} × {cohort.n_snps:,} calls to Kmax {kmax}", advice)
 
@@ -109,18 +108,21 @@ def placing(cohort: Cohort, k: int, onto: Cohort | None = None) -> Need:
 
 
 def comparing(content: object) -> Need:
+    """The memory to compare finished runs."""
     return Need(3 * held_by(content), "Comparing these runs", lambda room: "Bring fewer, or use whichk compare.")
 
 
 def zipping(result: Result) -> Need:
+    """The memory to make a result's zip."""
     if isinstance(result, Comparison):
         return comparing(result)
     cohort = result.cohort
     size = _zipped(cohort.n_samples + len(cohort.loci.index), sum(result.fits))
-    return Need(size, "It", lambda room: f"Lower Kmax, thin the loci, {ELSEWHERE}.")
+    return Need(size, "It", lambda room: f"Lower Kmax, thin the loci, {OR_THE_COMMAND}.")
 
 
 def _zipped(rows: int, clusters: int) -> int:
+    """The bytes to zip a result. `rows` counts individuals and loci together, and `clusters` is the sum of all Ks."""
     return (PER_ZIPPED * clusters + PER_LOCUS // 2) * rows
 
 

@@ -1,4 +1,4 @@
-"""The part of the Your data page's `Workspace` that holds the settings and results, and tells what follows from them.
+"""The part of the Your data page's `Workspace` that holds the settings and results, and derives its state from them.
 
 A "long" fit is one that had to wait for the Fit button. The page never stops or replaces one without asking.
 """
@@ -20,16 +20,16 @@ from whichk.core.errors import InputError
 from whichk.core.options import SPECS
 
 
-class Present(DropQueue):
-    def _forget(self) -> None:
-        super()._forget()
+class SettingsAndResults(DropQueue):
+    def _reset(self) -> None:
+        super()._reset()
         self.outcome: Outcome | None = None  # the result on show, which stays until the next is ready
         self.history = History()
         self.replaced: HistoryEntry | None = None  # the result just displaced by a drop or a stopped fit, for Undo
         self.running_fit: RunningFit | None = None  # also kept for a fit that was stopped before its first K
         self.estimates: tuple[FitRequest, Comparison] | None = None
         self.question = ""  # "example" or "clear", while that action waits for the user to confirm it
-        # What would stop a long fit, and so waits for the user to confirm it.
+        # The drop, new layout or earlier result that would stop a long fit, and so waits for the user's confirmation.
         self.interrupter: Upload | ReadOptions | HistoryEntry | None = None
         self.tasks: dict[State, Task] = {}
         self._user_options: dict[str, Any] = {}  # the options that the user set, as a command's flags do
@@ -110,9 +110,11 @@ class Present(DropQueue):
         return bool(self.outcome and self.outcome.request == self.request)
 
     def is_current(self) -> bool:
+        """Whether the result is finished, and is of the present data and settings."""
         return bool(self.outcome and self.outcome.finished and self.matches_settings())
 
     def can_fit(self) -> bool:
+        """Whether the Fit button has work to start."""
         fitting = self.tasks.get(State.FITTING)
         return bool(self.data and not self.is_current() and not (fitting and fitting.about == self.request))
 
@@ -120,11 +122,11 @@ class Present(DropQueue):
         return State.FITTING in self.tasks and self.tasks[State.FITTING].long
 
     def has_own_work(self) -> bool:
-        """Whether the page holds any of the user's data or results, which would go with the tab."""
+        """Whether the page holds any of the user's data or results, which closing the tab would lose."""
         own = (self.data and self.data.files) or (self.outcome and self.outcome.own)
         return bool(own or self.arriving or any(self.queue) or any(self.history))
 
-    def holdings(self) -> list[object]:
+    def objects_in_memory(self) -> list[object]:
         """All the data and results that the tab keeps in memory."""
         return [self.data, self.outcome, self.base, *self.parents, *self.history]
 
@@ -158,7 +160,7 @@ class Present(DropQueue):
             return None
         if outcome and outcome.request.key is data.key:
             gains_labels = successor.key is data.key and not data.is_labelled
-            gains_only_sites = successor.key is data.key and successor.sheets[:2] == data.sheets[:2]
+            gains_only_sites = successor.key is data.key and successor.annotations[:2] == data.annotations[:2]
             return None if gains_labels or gains_only_sites else self._add_to_history(outcome, successor)
         return self.history.add(self._setup(), None) if data.files and data.origin != successor.origin else None
 
@@ -172,15 +174,15 @@ class Present(DropQueue):
             self.history.discard(outcome)
         return entry
 
-    def _salvage_finished_ks(self, task: Task | None, *, asked: bool = False) -> None:
+    def _keep_finished_ks(self, task: Task | None, *, asked: bool = False) -> None:
         """Make a cancelled fit's finished Ks the result, if the fit was long or the user `asked` to keep them."""
         running_fit, before = task and task.running_fit, self.outcome
         analysis = running_fit and running_fit.analysis and with_stand_ins(running_fit.analysis, running_fit.preview)
         if not (task and running_fit and analysis and analysis.fits and (asked or task.long)):
             return
         self.running_fit = None
-        kept = (before, *(entry.outcome for entry in self.history))
-        if not any(outcome and outcome.reaches(analysis, running_fit.request) for outcome in kept):
+        existing = (before, *(entry.outcome for entry in self.history))
+        if not any(outcome and outcome.reaches(analysis, running_fit.request) for outcome in existing):
             entry = self._show(
                 Outcome(analysis, None, running_fit.request, running_fit.setup, task.long, laid_out=False)
             )

@@ -10,8 +10,8 @@ from whichk.app.pages.data_controls import piece
 from whichk.core.analysis import Analysis
 from whichk.core.wording import groups_listed
 
-FEWEST = 2  # a cluster with fewer individuals is not offered for a nested fit
-UNFOLDED = 6  # the most groups whose buttons show at once
+FEWEST_MEMBERS = 2  # a cluster with fewer individuals is not offered for a nested fit
+MOST_UNFOLDED = 6  # the most groups whose buttons show at once
 
 
 class Part(NamedTuple):
@@ -21,7 +21,7 @@ class Part(NamedTuple):
     title: str
     size: int
     colour: str = ""
-    place: int = 0  # of a group, among the groups in the order of the data
+    place: int = 0  # a group's index, in the order of the data
 
 
 def questions(analysis: Analysis, *, refittable: bool) -> str:
@@ -43,7 +43,7 @@ def questions(analysis: Analysis, *, refittable: bool) -> str:
             ]
             title = names.get(number) or f"Cluster {cluster}" + (f": {groups_listed(groups, 2)}" if groups else "")
             parts.append(Part(f"cluster:{k}_{cluster}", title, len(members), colour(number)))
-        return [part for part in parts if part.size >= FEWEST]
+        return [part for part in parts if part.size >= FEWEST_MEMBERS]
 
     by_k = {k: clusters(k) for k in analysis.fits if k > 1 and refittable}
     sizes = group_sizes if refittable else {}
@@ -51,4 +51,4 @@ def questions(analysis: Analysis, *, refittable: bool) -> str:
     ordered = group_order(analysis, analysis.figure) if len(sizes) > 1 else []
     groups = [Part(f"groups:{places[n]}", groups_listed([n]), sizes[n], place=places[n]) for n in ordered]
     placeable, finer = analysis.cohort.loci.allele is not None, analysis.finer_kmax if refittable else None
-    return piece("questions", by_k, analysis.k, groups, len(groups) > UNFOLDED, placeable, finer)
+    return piece("questions", by_k, analysis.k, groups, len(groups) > MOST_UNFOLDED, placeable, finer)

@@ -15,7 +15,8 @@ UPLOAD, FIT = "upload", "fit"  # keys of `problems`, besides DATA and LABELS
 
 
 class DropQueue:
-    def _forget(self) -> None:
+    def _reset(self) -> None:
+        """Set every field to its value on an empty page."""
         self.arriving: Upload | None = None
         self.queue: list[Upload | None] = []  # drops that are yet to be read; None is the example
         self.held = HeldFiles()
@@ -49,6 +50,7 @@ class DropQueue:
             self.held = replace(self.held, labels_dismissed=True)
 
     def _next_reading(self) -> Task | None:
+        """The next reading task: the same files with a new layout, another column of labels, or the next drop."""
         source = self.to_read_again()
         if self._reread and source and source.reading != self.reading:
             compute, about = partial(read_again, self.held, source, self.reading), self.reading
@@ -65,6 +67,7 @@ class DropQueue:
         return Task(partial(take, self.held, upload, reading), partial(self._accept_drop, upload), upload)
 
     def _dequeue(self, about: object) -> None:
+        """Remove what a reading task was `about` from the work that is still to do."""
         if isinstance(about, ReadOptions):
             self._reread = self.reading != about
         elif isinstance(about, LabelColumn):
@@ -72,8 +75,9 @@ class DropQueue:
         else:
             self.queue, self._queued_before_failure = self.queue[1:], max(self._queued_before_failure - 1, 0)
 
-    def _accept_drop(self, about: object, taken: DropResult) -> None:
-        before, self.held = self.data, taken.held
+    def _accept_drop(self, about: object, dropped: DropResult) -> None:
+        """Take over the files and messages of a reading task that has ended."""
+        before, self.held = self.data, dropped.held
         outdated = (
             {UPLOAD: "", FIT: ""}
             if self._data_changed_from(before) and not (self._queued_before_failure or isinstance(about, ReadOptions))
@@ -81,7 +85,7 @@ class DropQueue:
         )
         self._dequeue(about)
         self.problems = {
-            subject: why for subject, why in (self.problems | outdated | {**taken.problems}).items() if why
+            subject: why for subject, why in (self.problems | outdated | {**dropped.problems}).items() if why
         }
         if not self._reread:
             self._sync_read_options()

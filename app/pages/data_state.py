@@ -3,7 +3,8 @@
 A `Workspace` is told what the user does, and lists in `tasks` the work that it wants done. Whoever runs a task hands
 its value to `finish`, or its error to `fail`. A task that is no longer wanted changes nothing.
 
-This file has the user's actions. It builds on `TaskPlanner`, that on `Present`, and that on `DropQueue`.
+This file has the user's actions. The class's other parts are its bases: `TaskPlanner`, `SettingsAndResults` and
+`DropQueue`.
 """
 
 from collections.abc import Callable, Collection
@@ -59,9 +60,10 @@ class Workspace(TaskPlanner):
             self._advance()
 
     def fit(self) -> None:
+        """Start the fit of the present data and settings, as the Fit button does."""
         if self.can_fit():
             self._requested_by_button, self._stopped_or_failed = self.request, None
-            self._salvage_finished_ks(self.tasks.pop(State.FITTING, None))
+            self._keep_finished_ks(self.tasks.pop(State.FITTING, None))
             self._advance()
 
     def refit_cluster(self, k: int, cluster: int) -> None:
@@ -82,10 +84,10 @@ class Workspace(TaskPlanner):
         self._refit_part(part)
 
     def await_samples(self) -> None:
-        """The next genotypes are to be placed on the result on show."""
+        """Have the next dropped genotypes projected onto the result on show."""
         if self.outcome and takes_samples(self.outcome.result) and not self._placing:
-            waited = self.data and self.data.key is self.outcome.request.key
-            if waited and self.matches_settings():
+            is_of_present_data = self.data and self.data.key is self.outcome.request.key
+            if is_of_present_data and self.matches_settings():
                 self.parents.append(self.outcome)
             self.base, self._placing = self.outcome, True
             self._fit_now()
@@ -126,7 +128,7 @@ class Workspace(TaskPlanner):
             self._advance()
 
     def _return_to(self, setup: Setup, outcome: Outcome | None) -> None:
-        self._salvage_finished_ks(self.tasks.pop(State.FITTING, None))
+        self._keep_finished_ks(self.tasks.pop(State.FITTING, None))
         self.tasks.pop(State.READING, None)  # a drop that is being read starts again, and adds to the restored data
         self._archive_present_data(setup.data)
         if setup.data is not self.data:
@@ -152,7 +154,7 @@ class Workspace(TaskPlanner):
         self._fit_now()
 
     def _fit_now(self) -> None:
-        """A fit that the user asked for with a click does not wait for the Fit button."""
+        """Start a fit that the user asked for with a click, without waiting for the Fit button."""
         self.fit()
         self._advance()
 
@@ -171,9 +173,10 @@ class Workspace(TaskPlanner):
         self._advance()
 
     def stop_fit(self) -> None:
+        """Stop the fit or the filtering, and keep any finished Ks as the result."""
         if self.request and self.tasks.keys() & {State.FITTING, State.CHECKING}:
             self._requested_by_button, self._stopped_or_failed = None, (self.request, State.STOPPED, "")
-            self._salvage_finished_ks(self.tasks.pop(State.FITTING, None), asked=True)
+            self._keep_finished_ks(self.tasks.pop(State.FITTING, None), asked=True)
             self._advance()
 
     def make_room(self) -> None:
@@ -202,15 +205,17 @@ class Workspace(TaskPlanner):
             self.answer(yes=True)
 
     def answer(self, *, yes: bool) -> None:
+        """Take the user's answer to the question that `ask_for` raised."""
         action, self.question = self.question, ""
         if yes and action == "clear":
-            self._forget()
+            self._reset()
         elif yes and action == "example":
             self._placing = False
             self.queue.append(None)
         self._advance()
 
     def dismiss(self, subject: str) -> None:
+        """Close the message or banner on this subject."""
         if subject == LABELS:
             self._dismiss_labels()
             self.tasks.pop(State.READING, None)  # a drop that is being read starts again, knowing of the dismissal
@@ -222,6 +227,6 @@ class Workspace(TaskPlanner):
             self._sync_read_options()
 
     def close(self) -> None:
-        self._forget()
+        self._reset()
         for folder in filter(None, (*self._uploads, self._chains)):
             folder.delete()

@@ -9,7 +9,7 @@ from weakref import WeakSet
 
 from whichk.app.pages import data_work as work
 from whichk.app.pages.data_held import DATA, LABELS, DropResult, ReadOptions
-from whichk.app.pages.data_present import Present
+from whichk.app.pages.data_present import SettingsAndResults
 from whichk.app.pages.data_queue import FIT
 from whichk.app.pages.data_work import FitRequest, Outcome, RunningFit, Setup, State, Task, is_long, takes_samples
 from whichk.app.server.uploads import Upload
@@ -23,18 +23,22 @@ from whichk.core.options import SPECS
 from whichk.core.runtime.scratch import Scratch
 
 
-class TaskPlanner(Present):
+class TaskPlanner(SettingsAndResults):
     def __init__(
         self,
         lay_out: Callable[[Result, FitRequest], Any] = lambda result, request: None,
         watch: Callable[[FitRequest, Comparison], object] | None = None,
         on_progress: Callable[[], object] = lambda: None,
     ) -> None:
-        """Workers call `lay_out` with each result, `watch` with a sampler's estimates, and `on_progress` at each K."""
+        """The three functions are called on workers.
+
+        `lay_out` makes each result's view, `watch` gets the chains' provisional estimates, and `on_progress` is called
+        whenever the running fit gains a part.
+        """
         self._lay_out, self._watch, self._on_progress = lay_out, watch, on_progress
         self._uploads: WeakSet[Upload] = WeakSet()
         self._chains: Scratch | None = None
-        self._forget()
+        self._reset()
 
     # What the workers report
 
@@ -46,7 +50,7 @@ class TaskPlanner(Present):
     def fail(self, task: Task, why: str) -> None:
         state = self._remove_task(task)
         if state is State.FITTING:
-            self._salvage_finished_ks(task, asked=True)
+            self._keep_finished_ks(task, asked=True)
         if state is State.READING:
             self._dequeue(task.about)
             self.problems[DATA] = why
@@ -62,6 +66,7 @@ class TaskPlanner(Present):
         self._advance()
 
     def estimated(self, request: FitRequest, so_far: Comparison) -> None:
+        """Keep the chains' provisional estimates, if they are of the fit that is running."""
         if (fitting := self.tasks.get(State.FITTING)) and fitting.about == request:
             self.estimates = request, so_far
 
@@ -77,9 +82,9 @@ class TaskPlanner(Present):
     def _advance(self) -> None:
         """After any event: drop what has become outdated, and work out which tasks are wanted now."""
         request = self.request
-        if not self.is_current():  # earlier settings have come back, and need no second fit
-            kept = (entry.outcome for entry in self.history if entry.outcome and entry.outcome.finished)
-            if earlier := next((outcome for outcome in kept if outcome.request == request), None):
+        if not self.is_current():  # the history may have a finished result for these settings
+            finished = (entry.outcome for entry in self.history if entry.outcome and entry.outcome.finished)
+            if earlier := next((outcome for outcome in finished if outcome.request == request), None):
                 self._show(earlier)
         if self.replaced and not self.history.find(self.replaced.number):
             self.replaced = None
@@ -103,7 +108,7 @@ class TaskPlanner(Present):
         ):
             self._set_task(State.FITTING, self._next_fit())
             if self.tasks.get(State.FITTING) is not fitting:
-                self._salvage_finished_ks(fitting)
+                self._keep_finished_ks(fitting)
         self._set_task(State.LABELLING, self._next_labelling())
         fitting = self.tasks.get(State.FITTING)
         if self.estimates and self.estimates[0] != (fitting.about if fitting else request):
@@ -131,18 +136,18 @@ class TaskPlanner(Present):
             self.interrupter = source
         return source is not None
 
-    def _accept_drop(self, about: object, taken: DropResult) -> None:
-        before, after = self.data, taken.held.data
+    def _accept_drop(self, about: object, dropped: DropResult) -> None:
+        before, after = self.data, dropped.held.data
         if before and after and after.key is not before.key:
             if self.runs_a_long_fit() and self._ask_to_interrupt(about):
                 return
-            self._salvage_finished_ks(self.tasks.pop(State.FITTING, None))
+            self._keep_finished_ks(self.tasks.pop(State.FITTING, None))
         if before and after:
             entry = self._archive_present_data(after)
             is_awaited = self.awaits_samples() and isinstance(after.content, Genotypes)
             if after.origin != before.origin and not is_awaited:
                 self.replaced = entry or self.replaced
-        super()._accept_drop(about, taken)
+        super()._accept_drop(about, dropped)
         if self._data_changed_from(before):
             self._user_options = {name: value for name, value in self._user_options.items() if name in SPECS}
             if not (self._placing and self.genotypes):
@@ -158,6 +163,7 @@ class TaskPlanner(Present):
                 }
 
     def _next_check(self) -> Task | None:
+        """The task that applies the filters. None if the filtered cohort is known or not needed."""
         data, options, about = self.genotypes, self.options, self._filter_inputs()
         if data is None or self.cohort or self._stopped_or_failed or self.is_current():
             return None
@@ -168,6 +174,7 @@ class TaskPlanner(Present):
         return Task(partial(work.checked, data, options), accept, about)
 
     def _next_fit(self) -> Task | None:
+        """The task that fits the present data. None if no fit is needed, or if the fit waits for the Fit button."""
         data, request, cohort, running = self.data, self.request, self.cohort, self.tasks.get(State.FITTING)
         if not (data and request) or self._stopped_or_failed or self.is_current():
             return None
@@ -199,7 +206,7 @@ class TaskPlanner(Present):
     def _next_labelling(self) -> Task | None:
         """The task that gives the result on show its new labels, or its missing layout. None if it needs neither."""
         data, outcome, accept = self.data, self.outcome, partial(setattr, self, "outcome")
-        if data and outcome and outcome.request.key is data.key and outcome.sheets != data.sheets:
+        if data and outcome and outcome.request.key is data.key and outcome.annotations != data.annotations:
             if self.genotypes and isinstance(outcome.result, Placement):  # its labels are part of its request
                 return None
             compute, setup = partial(work.labelled, outcome, data), replace(outcome.setup, data=data)

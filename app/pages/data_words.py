@@ -40,8 +40,12 @@ def status(workspace: Workspace, stage: str = "", *, live: bool = False) -> Stat
     if state is State.STOPPED:
         sampled = workspace.genotypes and workspace.options.model == "structure"
         advice = "go on from where the chains were" if sampled else "go on"
-        kept = workspace.outcome.result if workspace.outcome and workspace.matches_settings() else None
-        where = f" after K = {max(kept.fits)} of Kmax = {kept.kmax}" if isinstance(kept, Analysis) else ""
+        stopped_result = workspace.outcome.result if workspace.outcome and workspace.matches_settings() else None
+        where = (
+            f" after K = {max(stopped_result.fits)} of Kmax = {stopped_result.kmax}"
+            if isinstance(stopped_result, Analysis)
+            else ""
+        )
         return Status(f"Stopped{where}. Press Fit to {advice}.", "quick")
     if state is State.READY:
         if workspace.outcome and workspace.data and workspace.outcome.request.key is workspace.data.key:
@@ -59,9 +63,9 @@ def status(workspace: Workspace, stage: str = "", *, live: bool = False) -> Stat
     }[state]
     if state is State.FITTING and workspace.can_fit():
         doing += " with the earlier settings"
-    said = f"{doing}: {stage[0].lower()}{stage[1:]}" if stage else doing
+    text = f"{doing}: {stage[0].lower()}{stage[1:]}" if stage else doing
     return Status(
-        f"{said}…{' The results below are the earlier ones.' * bool(earlier(workspace) and not live)}", "working"
+        f"{text}…{' The results below are the earlier ones.' * bool(earlier(workspace) and not live)}", "working"
     )
 
 
@@ -78,9 +82,9 @@ def navigation(workspace: Workspace) -> tuple[str, list[tuple[str, str]]]:
     """The banner of a nested or projected result: its text, and the label and action of each of its buttons."""
     name, back = workspace.data.name if workspace.data else "", []
     if workspace.parents:
-        above = workspace.parents[-1]
-        nest = above.result.nested if isinstance(above.result, Analysis | Placement) else None
-        back = [(f"Back to {nest.part if nest else f'all of {above.name}'}", "back")]
+        parent = workspace.parents[-1]
+        subset = parent.result.nested if isinstance(parent.result, Analysis | Placement) else None
+        back = [(f"Back to {subset.part if subset else f'all of {parent.name}'}", "back")]
     if workspace.awaits_samples():
         return f"Drop the files of the new samples, to place them on this result of {name}.", [("Cancel", "unplace")]
     if workspace.onto:
@@ -106,8 +110,8 @@ def replacement(workspace: Workspace) -> tuple[str, list[tuple[str, str]]]:
     if entry.setup.data.key is data.key:
         return f"The earlier, complete result of {name} is kept too.", [("Show it", restore), dismiss]
     place = [(f"Place them on {workspace.base.name}", "place")] if workspace.base and workspace.can_place() else []
-    said = f"{data.name} took the place of {name}, which is kept under “Earlier results”."
-    return said, [("Undo", restore), *place, dismiss]
+    text = f"{data.name} took the place of {name}, which is kept under “Earlier results”."
+    return text, [("Undo", restore), *place, dismiss]
 
 
 def interruption(workspace: Workspace) -> tuple[str, list[tuple[str, str]]]:
@@ -122,11 +126,11 @@ def interruption(workspace: Workspace) -> tuple[str, list[tuple[str, str]]]:
     else:
         doing = f"Using {listed([path.name for path in source.paths], 3)}"
     if workspace.runs_a_long_fit():
-        said, yes, no = f"{doing} would stop the fit of {data.name}.", "Stop the fit and go on", "Keep fitting"
+        text, yes, no = f"{doing} would stop the fit of {data.name}.", "Stop the fit and go on", "Keep fitting"
     else:
-        said, yes, no = f"{doing} would take the place of {data.name}.", "Go on", "Keep mine"
+        text, yes, no = f"{doing} would take the place of {data.name}.", "Go on", "Keep mine"
     waiting = " Later drops wait for your answer." if workspace.queue[1:] else ""
-    return said + waiting, [(yes, "interrupt:yes"), (no, "interrupt:no")]
+    return text + waiting, [(yes, "interrupt:yes"), (no, "interrupt:no")]
 
 
 def history(workspace: Workspace) -> list[tuple[int, str, str]]:

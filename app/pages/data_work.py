@@ -1,4 +1,4 @@
-"""The background tasks of the Your data page: what identifies a fit, what it leaves, and how a worker runs it."""
+"""The background tasks of the Your data page: what identifies a fit, its outcome, and how a worker runs it."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -19,8 +19,8 @@ from whichk.core.options import LEAST_KMAX, MAX_K
 from whichk.core.runs import Runs
 from whichk.core.structure.lanes import LANES
 
-FITTED_AT_ONCE = 20_000_000  # calls; larger data wait for the Fit button
-SAMPLED_AT_ONCE = 2_000_000_000  # allele copies × steps × batches of chains; longer runs wait for it too
+MOST_CALLS_UNASKED = 20_000_000  # calls; larger data wait for the Fit button
+MOST_SAMPLING_UNASKED = 2_000_000_000  # allele copies × steps × batches of chains; longer runs wait for it too
 
 
 class State(Enum):
@@ -43,7 +43,7 @@ WORK = (State.READING, State.FITTING, State.CHECKING, State.LABELLING)  # each h
 
 @dataclass(frozen=True)
 class FitRequest:
-    """What makes one fit differ from another. Labels do not, unless individuals are placed."""
+    """What identifies a fit. The labels are part of it only for a supervised fit or a projection."""
 
     key: object  # the `Dataset.key` of the data
     options: Options | None  # None for runs and stored results
@@ -62,7 +62,7 @@ class RunningFit:
     earlier: Analysis | None = None  # a result of the same genotypes, whose Ks are kept if the settings allow
     analysis: Analysis | None = None
     preview: Analysis | None = None  # the maximum-likelihood fits that come before STRUCTURE's chains
-    _shown: tuple[object, Analysis] | None = None  # what `to_show` last worked from, and its value
+    _shown: tuple[object, Analysis] | None = None  # the last inputs of `to_show`, and its result for them
 
     def to_show(self) -> Analysis | None:
         """The analysis so far, with any stand-ins and any labels that came since the fit began."""
@@ -81,7 +81,7 @@ class RunningFit:
 class Task:
     """Background work that the workspace wants: `compute` runs on a worker, and `accept` takes its value."""
 
-    compute: Callable[[], Any]  # for a worker
+    compute: Callable[[], Any]
     accept: Callable[[Any], None]
     about: object = None  # what the task works on; it is cancelled when that changes
     long: bool = False  # a fit that waited for the Fit button, so a change of settings lets it finish
@@ -97,7 +97,7 @@ class Setup:
     chosen: Mapping[str, Any]  # the options that the user set
     supervision: Mapping[str, Any]
     parents: "tuple[Outcome, ...]"  # the results that these data are nested in, or placed on
-    onto: "Outcome | None"
+    onto: "Outcome | None"  # the result on which these data are projected
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,19 +116,17 @@ class Outcome:
         return self.setup.data.name
 
     @property
-    def sheets(self) -> object:
-        return self.setup.data.sheets
+    def annotations(self) -> object:
+        return self.setup.data.annotations
 
     @property
     def own(self) -> bool:
-        """Whether it is of the user's files, and not of the example."""
+        """Whether the result is of the user's files, and not of the example."""
         return bool(self.setup.data.files)
 
     @property
     def figure_keys(self) -> tuple[object, object]:
-        """The keys under which the figure's choices are remembered: the data's first file, and which fit of them this
-        is.
-        """
+        """The keys under which the figure's choices are remembered: one for the data, and one for this fit of them."""
         request = self.request
         if request.onto:
             return request.onto.figure_keys[0], ("placed", self.setup.data.origin)
@@ -136,7 +134,10 @@ class Outcome:
 
     @property
     def finished(self) -> bool:
-        """A reopened result counts as finished, since it has no genotypes to go on with."""
+        """Whether the fit ran to its end.
+
+        A reopened result counts as finished, since it has no genotypes to go on with.
+        """
         return not (self.request.options and isinstance(self.result, Analysis) and not self.result.finished)
 
     def reaches(self, analysis: Analysis, request: FitRequest) -> bool:
@@ -146,7 +147,7 @@ class Outcome:
     def includes(self, other: "Outcome") -> bool:
         """Whether the other result is the same fit with the same labels, or an earlier stage of that fit."""
         as_far = self.finished or (isinstance(other.result, Analysis) and self.reaches(other.result, other.request))
-        return self.request == other.request and self.sheets == other.sheets and as_far
+        return self.request == other.request and self.annotations == other.annotations and as_far
 
 
 def checked(data: Genotypes, options: Options) -> Cohort:
@@ -215,8 +216,9 @@ def _result_without_fit(data: Dataset) -> Result:
 def is_long(cohort: Cohort, options: Options) -> bool:
     """Whether the fit is so large that it waits for the Fit button."""
     if options.model != "structure":
-        return cohort.n_samples * len(cohort.loci.index) > FITTED_AT_ONCE
+        return cohort.n_samples * len(cohort.loci.index) > MOST_CALLS_UNASKED
     batches = (options.kmax or LEAST_KMAX) * -(-options.replicates // LANES)
     return (
-        cohort.n_samples * cohort.n_snps * cohort.ploidy * (options.burnin + options.steps) * batches > SAMPLED_AT_ONCE
+        cohort.n_samples * cohort.n_snps * cohort.ploidy * (options.burnin + options.steps) * batches
+        > MOST_SAMPLING_UNASKED
     )

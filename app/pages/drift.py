@@ -1,4 +1,4 @@
-"""Drift: two fits of the same data, and the story of the admixed population at the root."""
+"""The Drift page: two drift fits of the same data, and a five-step story of a fit that puts a mixture at the root."""
 
 from collections.abc import Iterable
 from functools import partial
@@ -21,7 +21,7 @@ from whichk.core.drift import STARTS
 from whichk.core.gaussian import gaussian_scenario
 
 PAUSE = 4.0  # seconds for which Play shows each step of the story
-MAX_KEPT = 24  # the most rows in the table of fits made so far
+MAX_FITS_LISTED = 24  # the most rows in the table of fits made so far
 
 SIDEBAR = f"""{{problem}}{slot("tree")}{slot("buttons", "part-buttons")}{{admixture}}{{noise}}
 {{group_size}}{{features}}{{drift_seed}}"""
@@ -77,7 +77,8 @@ class Drift(Page):
         super().__init__(visit)
         self.settings = visit.drift
         self.problem: Problem | None = None
-        self.kept: dict[tuple[str, tuple[float, ...]], tuple[float, str]] = {}
+        # Each fit's ELBO and finding, by its start and its penalties.
+        self.fits_so_far: dict[tuple[str, tuple[float, ...]], tuple[float, str]] = {}
         self.playing = self._story_is_setting_controls = False
 
         self.sides = [Side(visit, side) for side in SIDES]
@@ -106,6 +107,7 @@ class Drift(Page):
 
     @property
     def step(self) -> int:
+        """The step of the story that the settings show, from 1, or 0 if they show none."""
         return story.step_of(wanted(self.settings)[1])
 
     def act(self, message: dict[str, Any]) -> None:
@@ -145,19 +147,20 @@ class Drift(Page):
         self.fade(True)
 
     def fade(self, stale: bool) -> None:
+        """Fade the plots while they are of earlier settings."""
         self.main.flag(stale=stale)
         for side in self.sides:
             side.form.flag(stale=stale)
 
     def show(self, problem: Problem, recipes: list[Recipe], results: list[Outcome]) -> None:
         if problem != self.problem:
-            self.problem, self.kept = problem, {}
+            self.problem, self.fits_so_far = problem, {}
             truth = gaussian_scenario(problem.scenario, mix=problem.mix)
             self.tree.content = "<h2>True tree</h2>" + tree_svg(truth, group_colours(truth), rows=4, unit="variance")
         for side, recipe, outcome in zip(self.sides, recipes, results, strict=True):
             side.show(outcome)
-            self.kept[recipe.start, recipe.penalties] = outcome.fit.elbo, outcome.sentences[0]
-        self.kept = dict(list(self.kept.items())[-MAX_KEPT:])
+            self.fits_so_far[recipe.start, recipe.penalties] = outcome.fit.elbo, outcome.sentences[0]
+        self.fits_so_far = dict(list(self.fits_so_far.items())[-MAX_FITS_LISTED:])
         step = 0 if self.visit.view.lesson else story.step_of(recipes)  # a lesson has steps of its own
         lead = (
             story.caption(step) if step else "Two fits of the same data. The ELBO is the objective that each maximises."
@@ -173,9 +176,9 @@ class Drift(Page):
     def history_html(self) -> str:
         """One table for each λ, because fits with different penalties have different objectives."""
         tables = []
-        for penalty in sorted({penalties[-1] for _, penalties in self.kept}):
-            own = {key: value for key, value in self.kept.items() if key[1][-1] == penalty}
-            best = max(elbo for elbo, _ in own.values())
+        for penalty in sorted({penalties[-1] for _, penalties in self.fits_so_far}):
+            with_this_penalty = {key: value for key, value in self.fits_so_far.items() if key[1][-1] == penalty}
+            best = max(elbo for elbo, _ in with_this_penalty.values())
             rows = [
                 (
                     STARTS[start],
@@ -184,7 +187,7 @@ class Drift(Page):
                     _number(best - elbo),
                     finding,
                 )
-                for (start, path), (elbo, finding) in own.items()
+                for (start, path), (elbo, finding) in with_this_penalty.items()
             ]
             name = f"ELBO at λ = {penalty:g}" if penalty else "ELBO, unpenalised"
             tables.append(table(("Start", "Path of λ", name, "below the best of these", "Finding"), rows))

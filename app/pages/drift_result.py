@@ -35,7 +35,7 @@ class Recipe(NamedTuple):
 
     @property
     def penalties(self) -> tuple[float, ...]:
-        return tuple(self.penalty * share for share in RAMPS[self.ramp][1]) if self.penalty else (0.0,)
+        return tuple(self.penalty * multiple for multiple in RAMPS[self.ramp][1]) if self.penalty else (0.0,)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +61,7 @@ def wanted(settings: DriftSettings) -> tuple[Problem, list[Recipe]]:
 
 
 def outcomes(problem: Problem, recipes: list[Recipe]) -> list[Outcome]:
+    """The fit of the problem's data by each recipe, from the cache where possible."""
     keys = [(problem, recipe.start, recipe.penalties) for recipe in recipes]
     by_key = {key: cache.find(key) for key in keys}
     if missing := [key for key, outcome in by_key.items() if outcome is None]:
@@ -88,7 +89,7 @@ def _fit(data: DriftData, problem: Problem, start: str, penalties: tuple[float, 
 
 
 def compare(first: DriftFit, second: DriftFit) -> str:
-    """The page's headline."""
+    """The page's headline, which compares the two fits' ELBOs."""
     if first.penalty != second.penalty:
         return f"With λ = {first.penalty:g} and λ = {second.penalty:g}, the two ELBOs cannot be compared."
     lead = second.elbo - first.elbo

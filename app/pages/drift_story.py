@@ -5,7 +5,7 @@ from html import escape
 from whichk.app.pages.drift_result import SIDES, Recipe
 
 GREEDY = Recipe("greedy", 0, "direct")
-# Fit 1 stays greedy, and fit 2 goes through these. A caption says what is done, which holds for any data.
+# Fit 1 stays greedy, and fit 2 goes through these recipes. Captions claim no outcome, since the data can be changed.
 STEPS = {
     GREEDY: "Both fits start greedily, with the mean of all individuals as the root.",
     Recipe("truth", 0, "direct"): "Fit 2 starts from the truth. Compare its ELBO with the greedy fit's.",
@@ -37,8 +37,9 @@ def caption(step: int) -> str:
 def buttons(step: int, playing: bool) -> str:
     """Play, Back and Next. None is ever removed or truly disabled, so none loses the keyboard's focus."""
 
-    def mover(label: str, action: str, to: int) -> str:
+    def step_button(label: str, action: str, to: int) -> str:
         return f'<button data-action="{action}" aria-disabled="{str(to not in NUMBERS).lower()}">{label}</button>'
 
     play = f'<button data-action="play" class="primary">{"Stop" if playing else "Play the five steps"}</button>'
-    return f'<div class="buttons story">{play}{mover("Back", "back", step - 1)}{mover("Next", "next", step + 1)}</div>'
+    back, onward = step_button("Back", "back", step - 1), step_button("Next", "next", step + 1)
+    return f'<div class="buttons story">{play}{back}{onward}</div>'

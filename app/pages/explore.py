@@ -1,4 +1,4 @@
-"""Explore: move a slider and watch ΔK flip."""
+"""The Explore page: simulate a sample from the sliders' settings, fit it, and show which K each criterion picks."""
 
 from collections.abc import Iterable, Mapping
 from functools import partial
@@ -51,11 +51,11 @@ class Explore(Page):
         self.settings = visit.explore
         self.shown: Answer | None = None
         self.pinned: Answer | None = None
-        self._own_pin: Answer | None = None  # the visitor's, which waits while a lesson is open
+        self._pin_before_lessons: Answer | None = None  # what the visitor had pinned before opening a lesson
         self.last_final: Selection | None = None
-        self.trail: dict[float, Mapping[int, float]] | None = None  # Play's Δ(K) at each F_root/F_sub, while on show
+        self.play_deltas: dict[float, Mapping[int, float]] | None = None  # each Δ(K), by Play's F_root/F_sub
         self.playing = False
-        self._played: Question | None = None  # the settings that Play itself last made
+        self._set_by_play: Question | None = None  # the settings that Play itself last made
 
         self.gain, self.curve, self.map = GainOrSpread(), CurvePlot(), SampleMap()
         self.bars, self.loadings, self.covariance = MarkedBars(), MarkedLoadings(), CovariancePlot()
@@ -97,13 +97,14 @@ class Explore(Page):
         return *always, *self.evidence.plots.values()
 
     def changed(self, *_: object) -> None:
+        """Ask for the passes that the present settings need. A change by the user also ends Play."""
         question = Question.of(self.settings)
-        if self.playing and question == self._played:
+        if self.playing and question == self._set_by_play:
             return
-        if self.trail is not None and (
-            not self._played or _ignoring_f_root(question) != _ignoring_f_root(self._played)
+        if self.play_deltas is not None and (
+            not self._set_by_play or _ignoring_f_root(question) != _ignoring_f_root(self._set_by_play)
         ):
-            self.trail = None
+            self.play_deltas = None
         self.playing = False
         self.show_buttons()
         final = Step(partial(answer, question, True, self.show_chains), self.show, REFINING, REST)
@@ -142,46 +143,49 @@ class Explore(Page):
         elif action == "play":
             self.play()
         elif action == "stop":
-            self._played = self.shown.question if self.shown else None
+            self._set_by_play = self.shown.question if self.shown else None
             self.playing = False
             self.changed()
         elif action == "clear":
-            self.trail = None
+            self.play_deltas = None
         self.show_buttons()
 
     def lesson_changed(self, event: param.parameterized.Event) -> None:
+        """Put the visitor's pinned result away when the lessons open, and bring it back when they close."""
         if not event.old:
-            self._own_pin = self.pinned
-        self._start_afresh(None if event.new else self._own_pin)
+            self._pin_before_lessons = self.pinned
+        self._start_afresh(None if event.new else self._pin_before_lessons)
 
     def clear(self) -> None:
         self._start_afresh(None)
 
     def _start_afresh(self, pinned: Answer | None) -> None:
-        self.pinned, self.trail, self.playing = pinned, None, False
+        self.pinned, self.play_deltas, self.playing = pinned, None, False
         self.changed()
 
     def play(self) -> None:
         """Sweep F_root with quick passes, and then put it back, so that a lesson's words still describe the page."""
-        now = Question.of(self.settings)
-        if now.is_sampled or now.sample.is_a_landscape:
+        question = Question.of(self.settings)
+        if question.is_sampled or question.sample.is_a_landscape:
             return
-        f_roots = np.clip(PLAY_RATIOS * now.sample.f_sub, *theory.F_ROOT_RANGE)
-        frames = [now._replace(sample=now.sample._replace(f_root=float(f"{f:.3g}"))) for f in np.unique(f_roots)]
-        self.playing, self.trail, self._played = True, {}, now
+        f_roots = np.clip(PLAY_RATIOS * question.sample.f_sub, *theory.F_ROOT_RANGE)
+        frames = [
+            question._replace(sample=question.sample._replace(f_root=float(f"{f:.3g}"))) for f in np.unique(f_roots)
+        ]
+        self.playing, self.play_deltas, self._set_by_play = True, {}, question
 
         def show_frame(result: Answer) -> None:
-            if not self.playing or self.trail is None:
+            if not self.playing or self.play_deltas is None:
                 return
-            sample, bends = result.question.sample, result.ancestry.selection.delta_k.values
-            self._played = result.question
+            sample, deltas = result.question.sample, result.ancestry.selection.delta_k.values
+            self._set_by_play = result.question
             self.settings.f_root = sample.f_root
-            self.trail[sample.f_root / sample.f_sub] = bends
-            self.trace.show(self.trail, span, result.ancestry.true_k or 1)
+            self.play_deltas[sample.f_root / sample.f_sub] = deltas
+            self.trace.show(self.play_deltas, span, result.ancestry.true_k or 1)
             self.show(result)
             if result.question == frames[-1]:
-                self._played = now
-                self.settings.f_root = now.sample.f_root
+                self._set_by_play = question
+                self.settings.f_root = question.sample.f_root
                 self.playing = False
                 self.changed()
 
@@ -190,6 +194,7 @@ class Explore(Page):
         self.runner.request(*(Step(partial(answer, frame, False), show_frame, delay=PLAY_PAUSE) for frame in frames))
 
     def show_controls(self, *_: object) -> None:
+        """Show only the controls that apply to the present scenario and markers."""
         sisters = self.settings.scenario in ("nested", "admixed", "four")
         sample = Question.of(self.settings).sample
         self.sidebar.flag(microsatellites=sample.markers != "snps", sisterless=not sisters)
@@ -203,7 +208,7 @@ class Explore(Page):
             play = ""
         elif Question.of(self.settings).is_sampled:
             play = f'<button class="{PLAY_NEEDS}" title="STRUCTURE is too slow to sweep F_root" disabled>Play</button>'
-        elif self.trail is None:
+        elif self.play_deltas is None:
             play = button("Play", "play", PLAY_NEEDS, "Sweep F_root across the boundary")
         else:
             play = button("Clear", "clear", hint="Put the phase map back in place of the trace")
@@ -216,7 +221,7 @@ class Explore(Page):
             hint = f"Pinned: {drift}, N = {n}, L = {n_snps}, seed {seed}"
             pin = button("Unpin", "pin", hint=hint)
         self.buttons.content = f'<div class="buttons">{button("New sample", "sample")}{play}{pin}</div>'
-        self.main.flag(tracing=self.trail is not None)
+        self.main.flag(tracing=self.play_deltas is not None)
 
     def busy(self, stage: str, fraction: float) -> None:
         current = self.shown is not None and self.shown.question == Question.of(self.settings)
@@ -257,8 +262,8 @@ class Explore(Page):
             BarRow(f"K = {k}", q, ancestry.clusters[k], "ΔK" * (k == pick)) for k, q in ancestry.q.items() if k > 1
         ]
         # Bars line up only where the groups do.
-        alike = self.pinned and self.pinned.question.sample.arrangement == sample.arrangement
-        if self.pinned and alike and (k := self.pinned.ancestry.selection.delta_k.pick):
+        has_same_groups = self.pinned and self.pinned.question.sample.arrangement == sample.arrangement
+        if self.pinned and has_same_groups and (k := self.pinned.ancestry.selection.delta_k.pick):
             rows.append(BarRow(f"pinned {k}", self.pinned.ancestry.q[k], self.pinned.ancestry.clusters[k]))
         self.bars.show_marked(rows, ancestry.lineup, ancestry.family, ancestry.missing)
         self.main.flag(marked=bool(sample.relatives or sample.missing or sample.depth))
@@ -274,6 +279,7 @@ class Explore(Page):
             self.covariance.show(result.drift)
 
     def show_settings(self) -> None:
+        """Draw the parts that follow the settings without a fit: the true tree, and the dot on the phase map."""
         sample = Question.of(self.settings).sample
         if sample.is_a_landscape:
             self.tree.content = habitat_svg(habitat(sample.sites, sample.seed), sample.barrier, sample.neighbours)
@@ -281,10 +287,12 @@ class Explore(Page):
             self.tree.content = transect_svg(tree, f_out(sample.f_root, sample.f_sub))
         else:
             self.tree.content = true_tree(tree)
-        then = self.pinned and self.pinned.question.sample
-        pinned = (then.f_sub, then.f_root) if then and not then.is_a_landscape else None
+        pinned_sample = self.pinned and self.pinned.question.sample
+        pinned = (
+            (pinned_sample.f_sub, pinned_sample.f_root) if pinned_sample and not pinned_sample.is_a_landscape else None
+        )
         self.map.show(
-            (sample.f_sub, sample.f_root), pinned, sample.is_the_papers and self.settings.model == "admixture"
+            (sample.f_sub, sample.f_root), pinned, sample.is_papers_scenario and self.settings.model == "admixture"
         )
 
     def show_verdict(self) -> None:

@@ -1,6 +1,6 @@
 """What the fitted clusters of a simulated sample really are, measured against the simulation's truth.
 
-A cluster's members are the individuals whose largest share of ancestry is in it. A cluster that is one family, whole
+A cluster's members are the individuals whose largest ancestry proportion is in it. A cluster that is one family, whole
 populations, or one stretch of a gradient's line is named so. Any other cluster is compared with its nearest neighbour,
 and named after whatever explains most of the contrast between the two.
 """
@@ -44,7 +44,7 @@ CHANCE = 0.01  # with an F test's P value below this level
 class Cluster:
     kind: Kind
     populations: tuple[int, ...] = ()  # the populations, numbered from 1, that have more members here than elsewhere
-    chromosome: str = ""  # for the kind "linkage": the chromosome of the run of SNPs that tells most
+    chromosome: str = ""  # for the kind "linkage": the chromosome of the run of SNPs with the largest loadings
 
 
 @dataclass(frozen=True)
@@ -79,30 +79,33 @@ class Row:
 
 
 def describe_row(data: Genotypes, q: Floats, shallow: Mask | None = None) -> Row:
-    """`data` are simulated, and `q` (N × K) is a fit to them. `shallow` marks those who were sequenced at low depth."""
+    """Say what each cluster of a fit is.
+
+    `data` are simulated, and `q` (N × K) is a fit to them. `shallow` marks the individuals sequenced at low depth.
+    """
     truth = data.truth
     assert truth
     k, main = q.shape[1], q.argmax(1)
     population = np.where(truth.q.max(1) == 1, truth.q.argmax(1), -1) if truth.k else np.full(len(q), -1)
     families = _family_clusters(q, truth)
-    of_the_shallow = np.zeros(k, bool) if shallow is None else _shallow_clusters(main, k, shallow)
+    is_low_depth = np.zeros(k, bool) if shallow is None else _shallow_clusters(main, k, shallow)
     # A population stays whole when one of its families gets a cluster, or when its shallow members do.
-    others = ~(families | of_the_shallow)[main]
+    others = ~(families | is_low_depth)[main]
     group = population[others] if truth.k else _stretches(main[others], k)
-    whole, homes = _whole_groups(_cross_table(group, main[others], k))
+    whole, groups_by_cluster = _whole_groups(_cross_table(group, main[others], k))
 
     clusters = []
     for column in range(k):
-        held = tuple(number + 1 for number in homes[column]) if truth.k else ()
+        its_populations = tuple(number + 1 for number in groups_by_cluster[column]) if truth.k else ()
         if families[column]:
             clusters.append(Cluster("family"))
-        elif of_the_shallow[column]:
+        elif is_low_depth[column]:
             clusters.append(Cluster("low depth"))
         elif whole[column]:
-            clusters.append(Cluster("populations" if truth.k else "stretch", held))
+            clusters.append(Cluster("populations" if truth.k else "stretch", its_populations))
         else:
-            kind, chromosome = _sets_apart(data, q, column, shallow)
-            clusters.append(Cluster(kind, held, chromosome))
+            kind, chromosome = _cause_of_cluster(data, q, column, shallow)
+            clusters.append(Cluster(kind, its_populations, chromosome))
 
     def have_one_ancestry(numbers: tuple[int, ...]) -> bool:
         means = [q[population == number - 1].mean(0) for number in numbers]
@@ -135,7 +138,7 @@ def _family_clusters(q: Floats, truth: Truth) -> NDArray[np.bool_]:
 
 
 def _shallow_clusters(main: Indices, k: int, shallow: Mask) -> Mask:
-    """Which clusters have hardly any members but those of low depth, and more of them than chance would give."""
+    """Which clusters consist almost wholly of individuals of low depth, with more of them than chance would give."""
     sizes, counts = np.bincount(main, minlength=k), np.bincount(main[shallow], minlength=k)
     return (counts >= WHOLE * sizes) & (bdtrc(counts - 1, sizes, shallow.mean()) < CHANCE)
 
@@ -149,19 +152,19 @@ def _stretches(main: Indices, k: int) -> Indices:
 
 def _whole_groups(table: Indices) -> tuple[list[bool], list[list[int]]]:
     """For each cluster, whether it consists of whole groups, and the groups whose main cluster it is."""
-    sizes, whole, homes = table.sum(1), [], []
+    sizes, whole, groups_by_cluster = table.sum(1), [], []
     for column, counts in enumerate(table.T):
-        home = np.flatnonzero((table.argmax(1) == column) & (sizes > 0))
-        has_them_whole = len(home) > 0 and (counts[home] >= WHOLE * sizes[home]).all()
-        whole.append(bool(has_them_whole and counts[home].sum() >= WHOLE * counts.sum()))
-        homes.append(home.tolist())
-    return whole, homes
+        its_groups = np.flatnonzero((table.argmax(1) == column) & (sizes > 0))
+        has_them_whole = len(its_groups) > 0 and (counts[its_groups] >= WHOLE * sizes[its_groups]).all()
+        whole.append(bool(has_them_whole and counts[its_groups].sum() >= WHOLE * counts.sum()))
+        groups_by_cluster.append(its_groups.tolist())
+    return whole, groups_by_cluster
 
 
-def _sets_apart(data: Genotypes, q: Floats, column: int, shallow: Mask | None) -> tuple[Kind, str]:
+def _cause_of_cluster(data: Genotypes, q: Floats, column: int, shallow: Mask | None) -> tuple[Kind, str]:
     """What best explains the contrast of a cluster with its nearest neighbour, and for linkage the chromosome.
 
-    The contrast is the difference between the two shares of ancestry, among the members of either cluster. The
+    The contrast is the difference between the two ancestry proportions, among the members of either cluster. The
     causes are regressed out in turn, so that each is credited only with what the earlier ones leave.
     """
     assert data.truth
@@ -174,19 +177,21 @@ def _sets_apart(data: Genotypes, q: Floats, column: int, shallow: Mask | None) -
         return "noise", ""
 
     design, residual, rank = np.ones((len(rows), 1)), contrast - contrast.mean(), 1
-    shares: dict[Kind, float] = {"noise": EXPLAINS}
+    variance_explained: dict[Kind, float] = {"noise": EXPLAINS}
     for kind, predictors in _predictors(data, rows, shallow).items():
         design, before, rank_before = np.column_stack([design, predictors]), residual @ residual, rank
         weights, _, rank, _ = np.linalg.lstsq(design, contrast)
         residual = contrast - design @ weights
-        added, left = rank - rank_before, len(rows) - rank
-        if added and left:
-            gain, error = before - residual @ residual, max(residual @ residual / left, 1e-12 * total)
-            if fdtrc(added, left, gain / added / error) < CHANCE:
-                shares[kind] = (gain - added * error) / total  # ω², which is free of the gain that chance brings
+        added_df, residual_df = rank - rank_before, len(rows) - rank
+        if added_df and residual_df:
+            gain, error = before - residual @ residual, max(residual @ residual / residual_df, 1e-12 * total)
+            if fdtrc(added_df, residual_df, gain / added_df / error) < CHANCE:
+                variance_explained[kind] = (
+                    gain - added_df * error
+                ) / total  # ω², which is free of the gain that chance brings
     chromosome, linked_share = _linkage(data, rows, residual)
-    shares["linkage"] = linked_share * (residual @ residual) / total
-    best = max(shares, key=shares.__getitem__)
+    variance_explained["linkage"] = linked_share * (residual @ residual) / total
+    best = max(variance_explained, key=variance_explained.__getitem__)
     return best, chromosome if best == "linkage" else ""
 
 

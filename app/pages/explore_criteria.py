@@ -17,7 +17,10 @@ def criterion_of(curve: str, selection: Selection) -> str:
 
 
 def chips(answer: Answer, chosen: str, last_final: Selection | None) -> str:
-    """In a quick pass a criterion without a pick shows dots, unless the last final pass gave the same reason."""
+    """The HTML of the row: a button with each criterion's pick, and a note on the `chosen` criterion.
+
+    In a quick pass a criterion without a pick shows dots, unless it had none in `last_final` for the same reason.
+    """
     selection, buttons, note = answer.ancestry.selection, [], ""
     for name, choice in selection.choices.items():
         never_picks = last_final is not None and last_final.choices[name] == choice
@@ -25,9 +28,9 @@ def chips(answer: Answer, chosen: str, last_final: Selection | None) -> str:
         reason = "It waits for the final pass." if waiting else choice.reason
         marked = tone(answer.ancestry, name)
         reason = NUMBER_ONLY if marked == "number-only" else reason
-        # Beside STRUCTURE, Explore's Δ(K) is the bend of the chains' means, and not of the best chains.
-        is_bend = name == "delta" and selection.sampled
-        action, title = (UNNORMALISED, UNNORMALISED_TITLE) if is_bend else (name, selection.title(name))
+        # Beside STRUCTURE, Explore's Δ(K) is the second difference of the chains' means, not of the best chains.
+        is_unnormalised = name == "delta" and selection.sampled
+        action, title = (UNNORMALISED, UNNORMALISED_TITLE) if is_unnormalised else (name, selection.title(name))
         buttons.append(
             f'<button class="chip {marked}" data-action="{action}" '
             f'aria-pressed="{str(name == chosen).lower()}" title="{escape(reason or CRITERIA[name].assumes)}">'

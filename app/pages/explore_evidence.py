@@ -19,9 +19,10 @@ WAITING = "The tests follow when the sliders rest."
 
 
 class EvidenceRow:
-    """Its plots are made when they are needed, so that the other scenarios do not pay for them.
+    """The row of tests for the three histories, or of maps for a landscape.
 
-    A quick pass has no tests. Their last plot then stays, faded, so that the row does not jump.
+    Its plots are made only when they are needed. A quick pass has no tests, so their last plot then stays, faded, and
+    the row does not jump.
     """
 
     def __init__(self, visit: Visit) -> None:

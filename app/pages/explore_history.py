@@ -1,4 +1,7 @@
-"""A sample's history, as Explore finds it: the clusters' tree, and for the three histories f₃ and the residuals."""
+"""A simulated sample's estimated history: the clusters' tree, and tests of admixture by f₃ and by residuals.
+
+The tests are for the "three histories", the scenarios (recent mixture, ghost, bottleneck) that give the same bars.
+"""
 
 from dataclasses import dataclass, replace
 
@@ -19,7 +22,7 @@ from whichk.core.tree.estimate import RESAMPLES
 from whichk.core.tree.rough import rough_tree
 
 BARS_K = 3  # the K at which the three histories give the same bars
-NAMED = 2 / 3  # a cluster is named after the groups that have at least this share of their ancestry in it
+NAMING_ANCESTRY = 2 / 3  # a cluster is named after the groups that have this ancestry proportion in it
 RESIDUAL_ROWS = 200  # the most individuals in the heatmap, which has about as many pixels
 
 
@@ -49,7 +52,7 @@ def estimate_tree(data: Genotypes, fit: Fit, kept: Kept | None, supported_k: int
     """
     means = group_means(fit.q, data.labels or ())
     names = (
-        ", ".join(group for group, mean in means.items() if mean[column] >= NAMED) or f"Cluster {column + 1}"
+        ", ".join(group for group, mean in means.items() if mean[column] >= NAMING_ANCESTRY) or f"Cluster {column + 1}"
         for column in range(fit.q.shape[1])
     )
     resamples = RESAMPLES if fit.q.shape[1] <= (supported_k or 0) else 0
@@ -94,6 +97,7 @@ def tree_html(estimate: EstimatedTree, supported_k: int | None, *, final: bool) 
 
 
 def on_f3(tests: MixtureTests) -> str:
+    """The sentence on whether f₃ shows the group that looks mixed to be a mixture."""
     if (f3 := tests.f3) is None:
         return f"f₃ was not tested: it takes two unrelated members of {LOOKS_MIXED} and of two other groups."
     verdict = "it is a mixture" if f3.confirmed else "a mixture is neither shown nor ruled out"
@@ -104,6 +108,7 @@ def on_f3(tests: MixtureTests) -> str:
 
 
 def on_residuals(tests: MixtureTests) -> str:
+    """The sentence on the residual correlation inside the group that looks mixed."""
     if tests.residuals is None:
         return "There are no residual correlations, since they need diploids' calls."
     if tests.inside is None:

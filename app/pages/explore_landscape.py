@@ -25,6 +25,8 @@ MOST_SITES = 24
 
 @dataclass(frozen=True, eq=False)
 class Mapped:
+    """A landscape's map of ancestry, and the test of whether the clusters' border is a break."""
+
     site_map: SiteMap  # at `MAPPED_K`
     geography: Geography | None = None  # in the final pass
 
@@ -49,24 +51,25 @@ def judge_steps(data: Genotypes, fits: Mapping[int, Fit], answer: Answer, examin
 
 
 def the_truth(barrier: float) -> str:
+    """The simulated barrier in words, for the headline."""
     return "No barrier" if barrier == 1 else f"A barrier of ×{barrier:g}"
 
 
 def on_steps(geography: Geography | None) -> str:
     """The verdict on the step that is mapped, and any later step that is a break."""
     step = geography.step(MAPPED_K) if geography else None
-    said = {
+    sentence = {
         "break": f"The step to K = {MAPPED_K} is a break.",
         "distance": f"Distance explains the step to K = {MAPPED_K}.",
         "unknown": f"This sample cannot tell a break at K = {MAPPED_K} from distance.",
         None: f"No split at K = {MAPPED_K} is shown to repeat, so none is tested.",
     }[step.verdict if step else None]
     later = [k for k in geography.breaks if k != MAPPED_K] if geography else []
-    return f"{said} There is a break at K = {joined(later)}." if later else said
+    return f"{sentence} There is a break at K = {joined(later)}." if later else sentence
 
 
 def habitat_svg(landscape: Landscape, barrier: float, neighbours_fst: float) -> str:
-    """As high as a tree of four rows. The barrier's line thickens with its strength."""
+    """The picture of the sites and the barrier, as high as a tree of four rows. A stronger barrier is thicker."""
     height, (wide, high) = 4 * ROW + 8, landscape.size
     scale = (height - 20) / high
     left = (WIDTH - scale * wide) / 2
@@ -76,7 +79,7 @@ def habitat_svg(landscape: Landscape, barrier: float, neighbours_fst: float) -> 
         f'<circle cx="{x:.1f}" cy="{y:.1f}" r="3.2" fill="{east if is_east else west}"/>'
         for (x, y), is_east in zip(places, landscape.east, strict=True)
     )
-    wall = (
+    barrier_line = (
         f'<path class="branch" style="stroke-width: {1 + 2 * np.log(barrier):.1f}; stroke-linecap: butt" '
         f'd="M{left + scale * landscape.barrier_x:.1f} 2v{scale * high:.1f}"/>'
     ) * (barrier > 1)
@@ -84,6 +87,6 @@ def habitat_svg(landscape: Landscape, barrier: float, neighbours_fst: float) -> 
     return (
         f'<svg class="tree" viewBox="0 0 {WIDTH} {height}" role="img" aria-label="{the_truth(barrier)}, and '
         f'{MOST_SITES} sites"><path class="arrow" d="M{left:.1f} 2h{scale * wide:.1f}v{scale * high:.1f}H{left:.1f}z"/>'
-        f'{wall}{sites}<text class="length" x="{WIDTH / 2}" y="{height - 4}">'
+        f'{barrier_line}{sites}<text class="length" x="{WIDTH / 2}" y="{height - 4}">'
         f'F<tspan font-size="8" style="dominant-baseline: mathematical">ST</tspan> {apart}</text></svg>'
     )

@@ -16,8 +16,8 @@ from whichk.core.simulation.sequencing import call_genotypes, sequence
 from whichk.core.simulation.settings import FLAWS, HISTORIES
 
 FOLDS, CHAINS = Options.cv, Options.replicates
-LENGTHS = (5000, 5000), (2500, 2500), (1000, 1000), (600, 400)  # of the chains: steps thrown away, and steps kept
-USUAL_WORK, MOST_WORK = 1e10, 4e10  # of all chains together, in units of about a nanosecond
+LENGTHS = (5000, 5000), (2500, 2500), (1000, 1000), (600, 400)  # the chains' burn-in and steps, longest first
+USUAL_WORK, MOST_WORK = 1e10, 4e10  # the cost of all chains together, in about nanoseconds
 
 
 class Sample(NamedTuple):
@@ -61,7 +61,7 @@ class Sample(NamedTuple):
 
     @property
     def shallow(self) -> NDArray[np.bool_]:
-        """Who is sequenced at low depth, if anybody is: the last third of each group."""
+        """A mask of the individuals sequenced at low depth: the last third of each group, or nobody."""
         sizes = self.tree().sizes(self.n_samples)
         return np.concatenate([np.arange(size) >= size - size // 3 for size in sizes]) & bool(self.depth)
 
@@ -93,7 +93,7 @@ class Sample(NamedTuple):
 
     @property
     def copies(self) -> int:
-        """How many alleles are drawn. Every real gain in log-likelihood grows in proportion."""
+        """The number of allele copies in the sample. Every real gain in log-likelihood grows in proportion to it."""
         return self.ploidy * self.n_samples * self.n_snps
 
     @property
@@ -109,11 +109,14 @@ class Sample(NamedTuple):
         return self._replace(linkage=0.0, relatives=0.0, missing=0.0, depth=0.0, likelihoods=False)
 
     @property
-    def is_the_papers(self) -> bool:
+    def is_papers_scenario(self) -> bool:
+        """Whether the paper's theory applies: nested populations of equal size, with SNPs and no flaws."""
         return self.scenario == "nested" and self.equal_sizes and self.markers == "snps" and not self.flaws
 
 
 class Question(NamedTuple):
+    """All of Explore's settings that affect a result: the sample, and how it is fitted."""
+
     sample: Sample
     kmax: int
     restarts: int
@@ -122,19 +125,33 @@ class Question(NamedTuple):
     model: str
 
     @classmethod
-    def of(cls, s: ExploreSettings) -> "Question":
-        n_loci, linkage = (s.l, s.linkage) if s.markers == "snps" else (s.loci, 0.0)
-        tree = s.scenario, s.f_root, s.f_sub
+    def of(cls, settings: ExploreSettings) -> "Question":
+        n_loci, linkage = (settings.l, settings.linkage) if settings.markers == "snps" else (settings.loci, 0.0)
+        tree = settings.scenario, settings.f_root, settings.f_sub
         sample = Sample(
-            *tree, s.n, n_loci, s.seed, s.ploidy, s.sizes, s.mix, s.markers, linkage, s.relatives, s.missing
+            *tree,
+            settings.n,
+            n_loci,
+            settings.seed,
+            settings.ploidy,
+            settings.sizes,
+            settings.mix,
+            settings.markers,
+            linkage,
+            settings.relatives,
+            settings.missing,
         )
         if sample.is_a_landscape:
             sample = sample.flawless._replace(
-                n_snps=s.l, markers="snps", barrier=s.barrier, neighbours=s.neighbours, sites=s.sites
+                n_snps=settings.l,
+                markers="snps",
+                barrier=settings.barrier,
+                neighbours=settings.neighbours,
+                sites=settings.sites,
             )
-        if sample.can_be_sequenced and s.depth < FULL_DEPTH:
-            sample = sample._replace(depth=s.depth, likelihoods=s.reads == "likelihoods")
-        return cls(sample, s.kmax, s.restarts, s.start, s.penalty, s.model)
+        if sample.can_be_sequenced and settings.depth < FULL_DEPTH:
+            sample = sample._replace(depth=settings.depth, likelihoods=settings.reads == "likelihoods")
+        return cls(sample, settings.kmax, settings.restarts, settings.start, settings.penalty, settings.model)
 
     @property
     def drift_key(self) -> tuple[Sample, str, float]:
@@ -144,11 +161,11 @@ class Question(NamedTuple):
     def chain_length(self) -> tuple[int, int] | None:
         """The longest of `LENGTHS` that a class can wait for, or None if even the shortest is too long."""
         sample = self.sample
-        frequencies = 80 if sample.markers == "snps" else 400  # a locus's take as long to draw as this many copies
-        step = (sample.copies + frequencies * sample.n_snps) * self.kmax**2
-        if step * sum(LENGTHS[-1]) > MOST_WORK:
+        cost_per_locus = 80 if sample.markers == "snps" else 400  # of its frequencies, in allele copies
+        step_cost = (sample.copies + cost_per_locus * sample.n_snps) * self.kmax**2
+        if step_cost * sum(LENGTHS[-1]) > MOST_WORK:
             return None
-        return next((length for length in LENGTHS if step * sum(length) <= USUAL_WORK), LENGTHS[-1])
+        return next((length for length in LENGTHS if step_cost * sum(length) <= USUAL_WORK), LENGTHS[-1])
 
     @property
     def is_sampled(self) -> bool:
@@ -163,7 +180,10 @@ class Question(NamedTuple):
         return options
 
     def key(self, final: bool) -> tuple[Sample, int, int, int]:
-        """The sample, Kmax, restarts and folds. The quick pass has one start and no folds, and the chains neither."""
+        """A pass's key in the cache: the sample, Kmax, restarts and folds.
+
+        The quick pass has one start and no folds. STRUCTURE's chains have neither restarts nor folds.
+        """
         if not final:
             return self.sample, self.kmax, 1, 0
         return (self.sample, self.kmax, 0, 0) if self.is_sampled else (self.sample, self.kmax, self.restarts, FOLDS)

@@ -48,8 +48,8 @@ from whichk.core.runtime.scheduler import together
 from whichk.core.structure.results import StructureRuns
 from whichk.core.tree import keep
 
-FITTED = ("delta", "evanno", "cv", "aic", "bic")  # the criteria that pick one of the rows of bars
-FLAWED_LEAVES = 4  # the most leaves of a flawed sample's drift fit, which would else give each family a branch
+CRITERIA_WITH_BARS = ("delta", "evanno", "cv", "aic", "bic")  # those that pick a row of bars
+FLAWED_LEAVES = 4  # the most leaves of a flawed sample's drift fit, or each family would get a branch
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,7 @@ class Ancestry:
     q: Mapping[int, NDArray[np.float64]]
     clusters: Mapping[int, tuple[int, ...]]
     selection: Selection
-    rows: Mapping[int, Row]  # what the clusters really are, at each K that a `FITTED` criterion picks
+    rows: Mapping[int, Row]  # what the clusters really are, at each K that a `CRITERIA_WITH_BARS` criterion picks
     noise_floor: float
     converged: bool
     predicted: Mapping[int, float] | None = None  # each K's gain in log-likelihood, where theory predicts it
@@ -84,7 +84,7 @@ class Ancestry:
         A landscape has no populations to compare a row with.
         """
         pick = self.selection.picks[criterion]
-        return self.rows.get(pick) if pick and criterion in FITTED else None
+        return self.rows.get(pick) if pick and criterion in CRITERIA_WITH_BARS else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,25 +107,25 @@ def ready_answer(question: Question) -> Answer | None:
 def answer(question: Question, final: bool, watch: Callable[[Answer], object] | None = None) -> Answer:
     """Simulate and fit, or take the pass from the cache. `watch` is called with STRUCTURE's unfinished chains."""
     sample, key, drift_key = question.sample, question.key(final), question.drift_key
-    drawn = once(lambda: _simulate(sample))
+    simulated = once(lambda: _simulate(sample))
     if not (cache.find(key) and (cache.find(drift_key) or not sample.has_drift_fit)):
-        drawn()  # before two threads both ask for the sample
+        simulated()  # before two threads both ask for the sample
 
     def fitted_drift() -> DriftFit | None:
         if not sample.has_drift_fit or (not final and ahead.is_coming(ahead.DRIFT)):
             return None
         ahead.wait_for(ahead.DRIFT)
-        return cache.get(drift_key, lambda: _drift_fit(*drawn(), question))
+        return cache.get(drift_key, lambda: _drift_fit(*simulated(), question))
 
     if not final:
-        ancestry, drift = together(lambda: cache.get(key, lambda: _quick_pass(*drawn(), question)), fitted_drift)
+        ancestry, drift = together(lambda: cache.get(key, lambda: _quick_pass(*simulated(), question)), fitted_drift)
     elif question.is_sampled:
         drift = fitted_drift()
-        shown = (lambda so_far: watch(Answer(question, False, so_far, drift))) if watch else None
-        ancestry = cache.get(key, lambda: _structure_pass(*drawn(), _examine(sample), question, shown))
+        show_estimates = (lambda so_far: watch(Answer(question, False, so_far, drift))) if watch else None
+        ancestry = cache.get(key, lambda: _structure_pass(*simulated(), _examine(sample), question, show_estimates))
     else:
         ancestry, drift = together(
-            lambda: cache.get(key, lambda: _final_pass(*drawn(), _examine(sample), question)), fitted_drift
+            lambda: cache.get(key, lambda: _final_pass(*simulated(), _examine(sample), question)), fitted_drift
         )
     if sample.markers == "snps":
         boundary_ratios(sample.n_samples, sample.n_snps, sample.ploidy)  # the first call is too slow for the page
@@ -170,17 +170,20 @@ def _final_pass(data: Genotypes, axes: Spectrum, examination: Examination, quest
 
 def _without_flaws(question: Question) -> Ancestry:
     """The final pass on the flawless sample. It is the same for every value of the flaws, so it is mostly cached."""
-    twin = question._replace(sample=question.sample.flawless)
+    flawless_question = question._replace(sample=question.sample.flawless)
 
     def compute() -> Ancestry:
-        data = twin.sample.draw()
-        return _final_pass(data, spectrum(data), examine(data), twin)
+        data = flawless_question.sample.draw()
+        return _final_pass(data, spectrum(data), examine(data), flawless_question)
 
-    return cache.get(twin.key(True), compute)
+    return cache.get(flawless_question.key(True), compute)
 
 
 def _predicted_gains(data: Genotypes, question: Question) -> Mapping[int, float] | None:
-    """The theory is of fits that merge whole populations, which those of the three histories do not."""
+    """Each K's gain in log-likelihood by theory. None for flawed samples and for the three histories.
+
+    The theory describes fits that merge whole populations, and the fits of those samples do not.
+    """
     if question.sample.flaws or question.sample.is_a_history or (ideal := theory.ideal_gains(data)) is None:
         return None
     return theory.predicted_gains(ideal, question.kmax, data.n_samples, data.n_snps)
@@ -198,9 +201,9 @@ def _structure_pass(
     def summarise(runs: StructureRuns, finished: bool) -> Ancestry:
         sampling = Sampling.of(runs, plan.rows, as_choice(examination.count))
         fits = _numbered(sampling.fits(), truth)
-        # Beside Evanno's ΔK, the unnormalised one is its numerator: the bend of the means, and not of the best chains.
-        bend = delta(Evidence({k: [each.mean] for k, each in runs.evidence.replicates.items()}))
-        selection = apply_criteria(runs.evidence, examination, delta=bend)
+        # Beside Evanno's ΔK, the unnormalised one is its numerator: the second difference of the chains' means.
+        unnormalised = delta(Evidence({k: [each.mean] for k, each in runs.evidence.replicates.items()}))
+        selection = apply_criteria(runs.evidence, examination, delta=unnormalised)
         final = (examination, judge(plan, examination, fits).answer) if finished else None
         return replace(
             _ancestry(data, question.sample, fits, runs.evidence, selection, final),
@@ -208,11 +211,11 @@ def _structure_pass(
             unsettled=len(sampling.convergence.unsettled),
         )
 
-    def shown(runs: StructureRuns) -> None:
+    def show_estimates(runs: StructureRuns) -> None:
         if watch and len(runs.chains) == question.kmax * CHAINS:
             watch(summarise(runs, finished=False))
 
-    return summarise(run_chains(plan, axes, watch=shown), finished=True)
+    return summarise(run_chains(plan, axes, watch=show_estimates), finished=True)
 
 
 def _landmarks(data: Genotypes, sample: Sample) -> NDArray[np.float64]:
@@ -225,6 +228,7 @@ def _landmarks(data: Genotypes, sample: Sample) -> NDArray[np.float64]:
 
 
 def _numbered(fits: Mapping[int, Fit], landmarks: NDArray[np.float64]) -> dict[int, Fit]:
+    """The fits, with each cluster numbered after the true ancestry that it matches, so that it gets that colour."""
     numbers = number_clusters({k: fit.q for k, fit in fits.items()}, landmarks)
     return {k: replace(fit, clusters=tuple(numbers[k].tolist())) for k, fit in fits.items()}
 
@@ -237,14 +241,17 @@ def _ancestry(
     selection: Selection,
     final: tuple[Examination, SupportedK] | None,
 ) -> Ancestry:
-    """Without the `final` pass's findings, the tree is a rough one and nothing else is tested."""
+    """Gather what the page shows of a pass.
+
+    `final` has the final pass's checks and answer. Without them the tree is a rough one, and nothing else is tested.
+    """
     assert data.labels and evidence.size
     examination, supported = final or (None, None)
     tree = mixture = mapped = None
     if truth := data.truth:
         labels, true_q, true_k, family = data.labels, truth.q, truth.k, truth.family
         colours = (zone_colours if truth.scenario.continuous else group_colours)(truth.scenario)
-        picked = {k for name in FITTED if (k := selection.picks[name])}
+        picked = {k for name in CRITERIA_WITH_BARS if (k := selection.picks[name])}
         rows = {k: describe_row(data, fits[k].q, sample.shallow) for k in picked}
     else:
         true_q, true_k, family = _landmarks(data, sample), None, np.full(data.n_samples, -1)

@@ -18,7 +18,7 @@ from whichk.core.wording import joined
 SECOND_OPINION = "held_out"
 FLAW_WORDS = {"linkage": "linkage", "relatives": "relatives", "missing": "missing calls", "depth": "low depth"}
 FLAW_KINDS: tuple[Kind, ...] = ("family", "kinship", "linkage", "low depth", "missing calls")
-COUNTS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+NUMBER_WORDS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 CLAUSES = 2  # the most kinds of cluster that one sentence has room to name
 
 
@@ -47,6 +47,7 @@ def headline(answer: Answer) -> str:
 
 
 def _judgement(row: Row, true_k: int | None) -> str:
+    """The clause that ends the headline, and compares the picked clusters with the truth."""
     pick = len(row.clusters)
     if true_k == 1:
         return ": it can never say 1"
@@ -84,7 +85,7 @@ def explanation(answer: Answer, pressed: str) -> str:
 
 
 def _flaws_effect(answer: Answer, criterion: str) -> str:
-    """What the flaws make of the pick of a criterion other than ΔK, or nothing where that is unknown."""
+    """The sentence on how the flaws affect a criterion other than ΔK. Empty where the effect is unknown."""
     ancestry = answer.ancestry
     opening = f"{_subject(ancestry, criterion)} picks {ancestry.selection.picks[criterion]}"
     if (row := ancestry.picked_row(criterion)) and row.count(*FLAW_KINDS):
@@ -93,7 +94,7 @@ def _flaws_effect(answer: Answer, criterion: str) -> str:
         return ""
     if (flawless := ancestry.flawless.picks[criterion]) == ancestry.selection.picks[criterion]:
         return f"{opening}, as it does without the {_flaws(answer)}."
-    return f"{opening}: without the {_flaws(answer)} it would {_would(flawless)}."
+    return f"{opening}: without the {_flaws(answer)} it would {_pick_phrase(flawless)}."
 
 
 def _why_delta_k(answer: Answer) -> str:
@@ -118,12 +119,15 @@ def _why_delta_k(answer: Answer) -> str:
     if ancestry.true_k is None:
         return "Frequencies change gradually along a line, so any border is arbitrary."
     if selection.sampled:
-        return _spread(ancestry, pick)
-    return _flaws_on_delta_k(answer, pick) if sample.flaws else _scenario(sample, pick)
+        return _why_evanno(ancestry, pick)
+    return _flaws_on_delta_k(answer, pick) if sample.flaws else _what_theory_says(sample, pick)
 
 
 def _flaws_on_delta_k(answer: Answer, pick: int) -> str:
-    """Δ(K) at the true K is the gain there less the next gain, so a flaw can shrink it from either side."""
+    """The sentences on how the flaws affect ΔK's pick.
+
+    Δ(K) at the true K is the gain there minus the next gain, so a flaw can shrink it by changing either gain.
+    """
     ancestry, flaws = answer.ancestry, _flaws(answer)
     flawless, true_k, sample = ancestry.flawless, ancestry.true_k, answer.question.sample.flawless
     if flawless is None or true_k is None:
@@ -135,21 +139,21 @@ def _flaws_on_delta_k(answer: Answer, pick: int) -> str:
     if flawless.delta_k.pick != true_k or ancestry.selection.delta_k.values[true_k] >= flawless.delta_k.values[true_k]:
         return without
     now, before = gains(ancestry.selection.loglik), gains(flawless.loglik)
-    spare_rise, real_fall = now[true_k + 1] - before[true_k + 1], before[true_k] - now[true_k]
-    if max(spare_rise, real_fall) <= 0:
+    rise_above, fall_at_true_k = now[true_k + 1] - before[true_k + 1], before[true_k] - now[true_k]
+    if max(rise_above, fall_at_true_k) <= 0:
         return without
-    k, verb = (true_k + 1, "rises") if spare_rise > real_fall else (true_k, "falls")
+    k, verb = (true_k + 1, "rises") if rise_above > fall_at_true_k else (true_k, "falls")
     change = f"the gain at K = {k} {verb} from {before[k]:,.0f} to {now[k]:,.0f}"
     return f"{without} Here {change}, which flattens the bend at {true_k}."
 
 
 def _without_flaws(answer: Answer) -> str:
     assert answer.ancestry.flawless
-    return f"Without the {_flaws(answer)} ΔK would {_would(answer.ancestry.flawless.delta_k.pick)}."
+    return f"Without the {_flaws(answer)} ΔK would {_pick_phrase(answer.ancestry.flawless.delta_k.pick)}."
 
 
 def _clusters_are(row: Row) -> str:
-    """The clusters that do not follow ancestry, the work of flaws first."""
+    """A clause on the clusters that do not follow ancestry, beginning with those that flaws have made."""
     chromosome, *more = {cluster.chromosome for cluster in row.clusters if cluster.chromosome} or {""}
     causes: dict[Kind, str] = {
         "kinship": "kinship",
@@ -161,7 +165,7 @@ def _clusters_are(row: Row) -> str:
     clauses: list[str] = []
     for kind in ("family", *causes):
         if (count := row.count(kind)) and len(clauses) < CLAUSES:
-            subject = "its clusters" if count == len(row.clusters) else COUNTS[count - 1]
+            subject = "its clusters" if count == len(row.clusters) else NUMBER_WORDS[count - 1]
             subject += " of its clusters" * (not clauses and count < len(row.clusters))
             if kind == "family":
                 clauses.append(f"{subject} {'is a family' if count == 1 else 'are families'}")
@@ -174,7 +178,7 @@ def _flaws(answer: Answer) -> str:
     return joined(FLAW_WORDS[flaw] for flaw in answer.question.sample.flaws)
 
 
-def _would(pick: int | None) -> str:
+def _pick_phrase(pick: int | None) -> str:
     return f"pick {pick}" if pick else "have no pick"
 
 
@@ -186,6 +190,7 @@ def _subject(ancestry: Ancestry, criterion: str) -> str:
 
 
 def _second_opinion(answer: Answer, last_named: str) -> str:
+    """The sentence that gives the held-out test's pick, after a sentence about the criterion `last_named`."""
     ancestry, picks = answer.ancestry, answer.ancestry.selection.picks
     if not answer.final or (second := picks[SECOND_OPINION]) is None:
         return ""
@@ -195,18 +200,18 @@ def _second_opinion(answer: Answer, last_named: str) -> str:
     return f"{_subject(ancestry, SECOND_OPINION)} {'also ' * (second == picks[last_named])}picks {second}{shape}."
 
 
-def _scenario(sample: Sample, pick: int) -> str:
+def _what_theory_says(sample: Sample, pick: int) -> str:
     """What theory says of a sample without flaws."""
     if sample.scenario == "one":
         return "With one population there is only noise to fit."
     if not sample.equal_sizes:
         sizes = joined(sample.tree().sizes(sample.n_samples))
         return f"The groups hold {sizes} individuals; the paper's boundary assumes equal sizes."
-    if sample.is_the_papers:
+    if sample.is_papers_scenario:
         return _boundary(sample, pick)
     if sample.scenario == "nested":
         ratio, exact = _ratio_and_boundary(sample)
-        return f"F_root/F_sub is {_shown(ratio)}. The paper's boundary, {_shown(exact)}, is for SNPs."
+        return f"F_root/F_sub is {_ratio_text(ratio)}. The paper's boundary, {_ratio_text(exact)}, is for SNPs."
     if sample.scenario == "star":
         ending = "stay at 3" if pick == 3 else "pick 3"
         return f"A star has no split deeper than the others, so with more data ΔK would {ending}."
@@ -219,19 +224,20 @@ def _scenario(sample: Sample, pick: int) -> str:
     }[sample.scenario]
 
 
-def _spread(ancestry: Ancestry, pick: int) -> str:
-    """Whether Evanno's pick comes from the bend, or from the sd by which it is divided."""
-    bend = ancestry.selection.picks["delta"] or pick
-    here, there = (sd_text(statistics.stdev(ancestry.chains[k])) for k in (pick, bend))
-    if bend == pick:
+def _why_evanno(ancestry: Ancestry, pick: int) -> str:
+    """The sentence on whether Evanno's pick comes from its numerator, or from the sd by which that is divided."""
+    bend_k = ancestry.selection.picks["delta"] or pick
+    here, there = (sd_text(statistics.stdev(ancestry.chains[k])) for k in (pick, bend_k))
+    if bend_k == pick:
         return f"The mean ln P(D) also bends most at K = {pick}, where the chains' sd is {here}."
-    return f"The sd decides: ln P(D) bends most at K = {bend}, but its sd is {there} there and {here} at K = {pick}."
+    return f"The sd decides: ln P(D) bends most at K = {bend_k}, but its sd is {there} there and {here} at K = {pick}."
 
 
 def _boundary(sample: Sample, pick: int) -> str:
+    """The sentence on which side of the paper's boundary the sample lies, and on whether more data would help."""
     ratio, exact = _ratio_and_boundary(sample)
-    if _shown(ratio) == _shown(exact):
-        return f"F_root/F_sub = {_shown(ratio)} is at the boundary, where Δ(2) and Δ(3) tie in a large sample."
+    if _ratio_text(ratio) == _ratio_text(exact):
+        return f"F_root/F_sub = {_ratio_text(ratio)} is at the boundary, where Δ(2) and Δ(3) tie in a large sample."
     finite = float(theory.finite_boundary(sample.f_sub, sample.n_samples, sample.n_snps, sample.ploidy)[0])
     if ratio > exact:
         ending = "so more data would not help" if pick == 2 else "so with more data ΔK would pick 2"
@@ -240,7 +246,7 @@ def _boundary(sample: Sample, pick: int) -> str:
     elif math.isnan(finite):
         ending = "but the sisters are too alike for a sample this small"
     elif pick == 2 and ratio > finite:
-        ending = f"but samples this small typically move it to about {_shown(finite)}"
+        ending = f"but samples this small typically move it to about {_ratio_text(finite)}"
     else:
         ending = "so this pick is chance, and more data would cure it"
     return f"{_side_of_boundary(sample)}, {ending}."
@@ -253,13 +259,14 @@ def _ratio_and_boundary(sample: Sample) -> tuple[float, float]:
 
 def _is_past_boundary(sample: Sample) -> bool:
     ratio, exact = _ratio_and_boundary(sample)
-    return sample.is_the_papers and ratio > exact and _shown(ratio) != _shown(exact)
+    return sample.is_papers_scenario and ratio > exact and _ratio_text(ratio) != _ratio_text(exact)
 
 
 def _side_of_boundary(sample: Sample) -> str:
     ratio, exact = _ratio_and_boundary(sample)
-    return f"F_root/F_sub = {_shown(ratio)} is {'above' if ratio > exact else 'below'} the boundary, {_shown(exact)}"
+    side = "above" if ratio > exact else "below"
+    return f"F_root/F_sub = {_ratio_text(ratio)} is {side} the boundary, {_ratio_text(exact)}"
 
 
-def _shown(ratio: float) -> str:
+def _ratio_text(ratio: float) -> str:
     return f"{ratio:.2f}" if ratio >= 0.095 else f"{ratio:.2g}"

@@ -65,8 +65,10 @@ class FigurePanel:
         """`on_choices` is called with a result's choices whenever the controls have been parsed without an error."""
         self.visit, self._on_choices = visit, on_choices
         self.runner = Runner(visit.loop, visit.paint, lambda *_: None, self.failed)
-        self.picture, self.said = Html(), Html()
-        self.html = Html(_piece("panel"), {"picture": self.picture, "said": self.said}, self.hear, classes="no-figure")
+        self.picture, self.remarks = Html(), Html()
+        self.html = Html(
+            _piece("panel"), {"picture": self.picture, "said": self.remarks}, self.hear, classes="no-figure"
+        )
         self.result: Result | None = None
         self.preview: Preview | None = None
         self.texts = _texts(FigureChoices())
@@ -95,8 +97,9 @@ class FigurePanel:
         self.update()
 
     def with_choices(self, result: Result) -> Result:
-        """The result with the controls' choices, for saving. If the controls hold an error, the last valid choices
-        count.
+        """The result with the controls' choices, for saving.
+
+        If a control holds an error, the last valid choices count.
         """
         try:
             return replace(result, figure=_parse_choices(result, self.texts, []))
@@ -127,7 +130,7 @@ class FigurePanel:
             self.update()
 
     def go_to(self, name: str) -> None:
-        """For the buttons under the page's bars: switch the intervals, or unfold the panel at a control."""
+        """Act on a button under the page's bars: switch the intervals, or unfold the panel at the control `name`."""
         if name == "intervals":
             self.texts = self.texts | {name: _text(self.texts[name] != _text(True))}
         elif name in CONTROLS:
@@ -136,11 +139,12 @@ class FigurePanel:
         self.update()
 
     def root_at(self, outgroup: str) -> None:
-        """For the list under the page's tree. An empty name stands for the midpoint."""
+        """Root the tree by this outgroup, or for an empty name at its midpoint."""
         self.texts = self.texts | {"outgroup": outgroup}
         self.update()
 
     def update(self, delay: float = 0) -> None:
+        """Parse the controls in the background, and redraw the preview if the panel has been unfolded."""
         self.html.values = urlencode(self.texts)
         result, steps = self.result, []
         if result and (self._opened or self._last_valid or self.texts != _texts(result.figure)):
@@ -150,7 +154,7 @@ class FigurePanel:
         if result and self._opened:
             self.picture.flag(outdated=True)
             if not self.picture.content:
-                self.said.content = _piece("said", "Drawing…", [])
+                self.remarks.content = _piece("said", "Drawing…", [])
             steps.append(Step(partial(_preview, result, self.texts), self.drawn, REFINING))
         self.runner.request(*steps)
 
@@ -163,10 +167,10 @@ class FigurePanel:
         self.preview = preview
         self.picture.content = _piece("picture", preview.image, preview.size[0])
         self.picture.flag(outdated=False)
-        self.said.content = _piece("said", "{:g} × {:.0f} mm".format(*preview.size), preview.notes)
+        self.remarks.content = _piece("said", "{:g} × {:.0f} mm".format(*preview.size), preview.notes)
 
     def failed(self, message: str) -> None:
-        self.said.content = _piece("mistake", message)
+        self.remarks.content = _piece("mistake", message)
 
 
 def _parse_choices(result: Result, texts: Mapping[str, str], notes: list[str]) -> FigureChoices:
@@ -196,7 +200,7 @@ def _preview(result: Result, texts: Mapping[str, str]) -> Preview:
     paper = _draw(result, texts)
     wide, high = paper.get_size_inches()
     png = paper.file("png", min(PIXELS[0] / wide, (PIXELS[1] / wide / high) ** 0.5))
-    (rows, lineup), tints = arrange(result, paper.choices, []), cluster_colours(result, paper.choices, [])
+    (rows, lineup), colours = arrange(result, paper.choices, []), cluster_colours(result, paper.choices, [])
     drawn = sorted({number for row in rows for number in row.clusters})
-    lists = {"order": "\n".join(lineup.names), "colours": "\n".join(f"{i + 1} {tints[i]}" for i in drawn)}
+    lists = {"order": "\n".join(lineup.names), "colours": "\n".join(f"{i + 1} {colours[i]}" for i in drawn)}
     return Preview(paper.choices, b64encode(png).decode(), paper.millimetres, paper.remarks(), lists)

@@ -25,7 +25,7 @@ class Lesson:
 
 
 def load_lessons() -> dict[str, Lesson]:
-    """Read anew for each visitor, so that a teacher sees an edit on reloading."""
+    """The lessons by name. They are read anew for each visitor, so that a teacher sees an edit on reloading."""
     folder: Traversable = Path(own) if (own := os.environ.get(FOLDER_VARIABLE)) else files("whichk.assets") / "lessons"
     lessons = {}
     for path in sorted(folder.iterdir(), key=lambda path: (int(re.sub(r"\D.*", "", path.name) or 0), path.name)):
@@ -38,7 +38,7 @@ def load_lessons() -> dict[str, Lesson]:
 
 
 def _read(path: Traversable) -> str:
-    """One unreadable file must not take the other lessons with it."""
+    """A lesson's text, or a notice in its place if it is not UTF-8, so that the other lessons still open."""
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
@@ -46,7 +46,7 @@ def _read(path: Traversable) -> str:
 
 
 def lesson_html(lessons: dict[str, Lesson], name: str) -> str:
-    """The section under the last `##` heading is the explanation, which stays folded until it is asked for."""
+    """The panel of one lesson. The section under its last `##` heading is the explanation, which starts folded."""
     names = list(lessons)
     place = names.index(name)
     body = MarkdownIt("js-default").render(lessons[name].text)

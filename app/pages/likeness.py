@@ -58,7 +58,7 @@ def likeness(analysis: Analysis) -> Likeness | None:
 
 
 def _tree(analysis: Analysis) -> tuple[tuple[int, int], float, float] | None:
-    """The sisters' columns at K = 3, F_root and F_sub."""
+    """The two sister clusters' columns at K = 3, and then F_root and F_sub. None if they cannot be estimated."""
     if tree := analysis.hierarchy:
         return tree.sisters, tree.f_root, tree.f_sub
     if not analysis.cohort.loci.by_allele or 3 not in analysis.fst:
@@ -70,6 +70,7 @@ def _tree(analysis: Analysis) -> tuple[tuple[int, int], float, float] | None:
 
 
 def _flaws(analysis: Analysis) -> dict[str, float]:
+    """The data's linkage, relatives and missing calls, as values of Explore's sliders."""
     cohort, checks = analysis.cohort, analysis.checks
     close = (
         {row for pair in checks.pairs if pair.degree <= CLOSE for row in (pair.first, pair.second)} if checks else ()

@@ -47,7 +47,7 @@ SIDEBAR = f"""{{view}}{slot("criteria")}{slot("buttons", "part-buttons")}{{x_axi
 <details class="part-more"><summary>More</summary>{{ratio_min}}{{ratio_max}}{{x_range}}{{y_range}}{{points}}
 {{sweep_kmax}}{{sweep_restarts}}{{sweep_cv}}{{sweep_chains}}{{sweep_burnin}}{{sweep_steps}}{{sweep_seed}}</details>"""
 SLOTS = {"picks": "ratio"}  # where a plot's slot has another name than its file
-IN_EXPLORE = {"n_samples": "n", "n_snps": "l"}
+IN_EXPLORE = {"n_samples": "n", "n_snps": "l"}  # the settings that have other names in Explore's links
 
 finished_rows = Cache(20_000)  # shared by all visitors; a row takes about 600 bytes
 
@@ -61,7 +61,7 @@ class Phase(Page):
         self._arrived: list[Row] = []  # a worker thread appends to it, and may do so once more after Stop
         self.total = 0
         self._redraw_at = self._began = 0.0
-        self._known = 0
+        self._n_cached = 0
 
         self._layout: object = None
         self.panels: Panels
@@ -69,7 +69,7 @@ class Phase(Page):
         self.small: dict[str, ShareMap] = {}
         self.main, self.verdict, self.table, self.maps = Html(), Html(), Html(), Html()
         self.buttons = Html(listener=lambda message: self.act(message["action"]))
-        self.criteria = Form(self.settings, "{criterion}", visit.notify)  # apart, as its options follow the model
+        self.criteria = Form(self.settings, "{criterion}", visit.notify)  # redrawn when the model changes
         parts = {"buttons": self.buttons, "criteria": self.criteria}
         self.sidebar = Form(self.settings, SIDEBAR, visit.notify, parts=parts)
         self.settings.param.watch(self.changed, self.settings.names())
@@ -85,8 +85,8 @@ class Phase(Page):
         return name if name in titles(self.design) else "delta"
 
     def changed(self, *events: Any) -> None:
-        drawn_only = {"side_by_side"} if self.design.adaptive else {"side_by_side", "criterion"}
-        if {event.name for event in events} <= drawn_only:
+        redrawing_only = {"side_by_side"} if self.design.adaptive else {"side_by_side", "criterion"}
+        if {event.name for event in events} <= redrawing_only:
             self.draw()
         else:
             self.start()
@@ -104,7 +104,7 @@ class Phase(Page):
         self.design, self.total = design, design.most
         known = [] if design.adaptive else [finished_rows.find((each, *design.fitting)) for each in design.settings()]
         self._arrived = list(filter(None, known))
-        self._known, self._began = len(self._arrived), time.monotonic() + DEBOUNCE
+        self._n_cached, self._began = len(self._arrived), time.monotonic() + DEBOUNCE
         self.catch_up()
         self.show_buttons(running=True)
         self.say("Starting the sweep…", "working", 0)
@@ -136,6 +136,7 @@ class Phase(Page):
 
     @property
     def counted(self) -> str:
+        """The sweep's size in words, such as "120 data sets"."""
         return f"{'at most ' * self.design.adaptive}{self.total:,} data sets"
 
     def busy(self, stage: str, fraction: float) -> None:
@@ -145,8 +146,8 @@ class Phase(Page):
         done = self.catch_up()
         text = f"{done:,} of {self.counted}" if done else f"Fitting {self.counted}…"
         text = stage if stage.startswith("Compiling") else text
-        if done > self._known:
-            left = (now - self._began) / (done - self._known) * (self.total - done)
+        if done > self._n_cached:
+            left = (now - self._began) / (done - self._n_cached) * (self.total - done)
             text += f", about {duration(left)} left"
         self.say(text, "working", done / self.total)
 
@@ -155,9 +156,9 @@ class Phase(Page):
         self.catch_up()
         self.show_buttons(running=False)
 
-    def end(self, whole: bool) -> None:
+    def end(self, is_complete: bool) -> None:
         done = self.catch_up()
-        self.total = done if whole else self.total
+        self.total = done if is_complete else self.total
         self.show_buttons(running=False)
         if done < self.total:
             self.say(f"Stopped at {done:,} of {self.counted}", "quick")
@@ -220,6 +221,7 @@ class Phase(Page):
         self._redraw_at = began + max(REDRAW, (time.monotonic() - began) / MAX_DRAWING_SHARE)
 
     def reading_aid(self) -> str:
+        """The sentences under the headline on how to read and use the plots."""
         design, is_papers = self.design, isinstance(self.panels, PaperPanels)
         has_cells = not is_papers and not design.adaptive
         sentences = {

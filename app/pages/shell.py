@@ -64,6 +64,7 @@ class Shell:
         self.main.fill(slot("page"), {"page": self.pages[name].main})
 
     def show_frame(self, *_: object) -> None:
+        """Draw the header and the lesson panel."""
         view = self.view
         tabs = "".join(
             f'<a href="?page={name}"{" aria-current=page" * (name == view.page)}>{title}</a>'

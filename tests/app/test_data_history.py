@@ -8,7 +8,7 @@ import run_files
 from workspace import drop, settle
 
 from whichk.app.pages import data_words, data_work
-from whichk.app.pages.data_history import VARIANTS
+from whichk.app.pages.data_history import MAX_VARIANTS
 from whichk.app.pages.data_questions import questions
 from whichk.app.pages.data_state import Workspace
 from whichk.app.pages.data_work import State
@@ -70,7 +70,7 @@ def test_stray_files_are_undone_without_a_fit_and_the_undoing_is_undone_too(work
 
 def test_a_result_outlasts_any_number_of_drops_until_it_is_forgotten(workspace, folder):
     upload = workspace.data.files[0].upload.folder
-    for name in ["k2_f", "stray.2.Q"] * VARIANTS:
+    for name in ["k2_f", "stray.2.Q"] * MAX_VARIANTS:
         settle(drop(workspace, folder / name))
     number, *words = data_words.history(workspace)[-1]
     assert words == ["mine", "to K = 3; Folds: 0"] and upload.exists()
@@ -86,12 +86,12 @@ def test_labels_settings_and_further_runs_are_undone(workspace, folder):
         first,
         first.result.cohort.labels,
     )
-    for seed in range(1, VARIANTS + 3):
+    for seed in range(1, MAX_VARIANTS + 3):
         workspace.set("seed", seed)
         settle(workspace)
-    assert len([*workspace.history]) == VARIANTS
+    assert len([*workspace.history]) == MAX_VARIANTS
     workspace.restore(next(iter(workspace.history)).number)
-    assert (workspace.state, workspace.values()["seed"]) == (State.DONE, VARIANTS + 1)
+    assert (workspace.state, workspace.values()["seed"]) == (State.DONE, MAX_VARIANTS + 1)
 
     settle(drop(settle(drop(workspace, folder / "k2_f")), folder / "other/k2_f"))
     assert [run.name for run in workspace.data.content.runs] == ["drop 2/k2_f", "your upload/k2_f"]

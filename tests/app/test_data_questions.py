@@ -33,7 +33,7 @@ def workspace(files):
 
 def test_a_click_refits_a_part_even_if_that_is_long_and_the_way_back_needs_no_fit(workspace, files, monkeypatch):
     whole, cluster = workspace.outcome, int(workspace.outcome.result.fits[2].q.sum(0).argmax()) + 1
-    monkeypatch.setattr(data_work, "FITTED_AT_ONCE", 10)
+    monkeypatch.setattr(data_work, "MOST_CALLS_UNASKED", 10)
     workspace.refit_cluster(2, cluster)
     inner = settle(workspace).outcome
     assert (workspace.state, inner.result.cohort.n_samples, navigation(workspace)[1]) == (

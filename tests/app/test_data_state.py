@@ -25,7 +25,7 @@ def stand_in(monkeypatch):
         return Analysis(Cohort.of(data_work.filtered(data, options)), options, "", {}, None)
 
     monkeypatch.setattr(data_work, "analyse", analyse)
-    monkeypatch.setattr(data_work, "FITTED_AT_ONCE", 1500)
+    monkeypatch.setattr(data_work, "MOST_CALLS_UNASKED", 1500)
 
 
 @pytest.fixture(scope="module")

@@ -21,7 +21,7 @@ def files(tmp_path_factory):
 @pytest.fixture
 def workspace(files, monkeypatch):
     """Its fits wait for the button, and `reach(k)` leaves one running with that K finished."""
-    monkeypatch.setattr(data_work, "FITTED_AT_ONCE", 0)
+    monkeypatch.setattr(data_work, "MOST_CALLS_UNASKED", 0)
 
     def on_progress():
         if len(workspace.running_fit.analysis.fits) == workspace.pause:

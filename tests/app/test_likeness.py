@@ -18,7 +18,7 @@ def linked(options=None, **truth):
 
 def test_a_clean_sample_brings_no_flaws():
     question, said = linked()
-    assert question.sample.is_the_papers and question.model == "admixture"
+    assert question.sample.is_papers_scenario and question.model == "admixture"
     assert said.endswith("N = 150, L = 2,000, in three equal groups")
 
 

@@ -11,7 +11,7 @@ from whichk.app.pages.explore_clusters import describe_row
 from whichk.app.pages.explore_criteria import chips
 from whichk.app.pages.explore_question import Question
 from whichk.app.pages.explore_result import answer
-from whichk.app.pages.explore_verdict import COUNTS, SECOND_OPINION, explanation, headline, tone
+from whichk.app.pages.explore_verdict import NUMBER_WORDS, SECOND_OPINION, explanation, headline, tone
 from whichk.app.server.link import parse_link
 from whichk.app.server.settings import ExploreSettings
 from whichk.core import theory
@@ -160,7 +160,8 @@ def check_clusters(result, text, pick):
         r"(\w+)(?: of its clusters| clusters)? (?:is|are) (a family|families|set apart by \w+)",
     )
     said = {
-        what: pick if count == "its" else COUNTS.index(count) + 1 for count, what in re.findall(clause, text.lower())
+        what: pick if count == "its" else NUMBER_WORDS.index(count) + 1
+        for count, what in re.findall(clause, text.lower())
     }
     assert sum(said.values()) <= pick
     if not said:

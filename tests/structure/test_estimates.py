@@ -41,7 +41,7 @@ def test_modes_that_are_not_drawn_are_not_said_to_be_in_a_folder_that_fit_does_n
     assert "chains/" in said and "modes/" not in said
 
 
-@pytest.mark.parametrize("count", [run_words.NAMED, run_words.NAMED + 1])
+@pytest.mark.parametrize("count", [run_words.MOST_NAMED, run_words.MOST_NAMED + 1])
 def test_every_unsettled_chain_is_named_or_pointed_to(result, count):
     names = tuple(f"K2_chain{number}" for number in range(1, count + 1))
     said = " ".join(run_words.convergence(replace(result.sampling.convergence, drifting=names, elsewhere=())))

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterable
-from dataclasses import replace
 
 import numpy as np
 
@@ -26,7 +25,7 @@ def with_sibships(data: Genotypes, similarity: Similarity, close: Links, *, line
     rows = np.union1d(similarity.rows, np.array(list(close), np.intp))
     genotypes = allele_table(data, rows, 1 if lines else 2)
     places = np.searchsorted(rows, similarity.rows)
-    compared = replace(genotypes, alleles=genotypes.alleles[:, places], called=genotypes.called[places])
+    compared = genotypes.take(places)
     unassigned = np.ones(len(places), bool)
     links: dict[tuple[int, int], float] = {}
 

@@ -4,13 +4,14 @@ The sibship likelihood sums over the unseen parents' genotypes. To keep that sum
 allelic states: the group's five commonest alleles, all other alleles as one, and a null allele, which is never read.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from whichk.core.checks.allele_sums import Alleles, count_alleles, sum_over_calls
 from whichk.core.checks.bits import Indices
 from whichk.core.checks.canonical import fingerprints, group_keys
 from whichk.core.checks.markers import Floats
@@ -34,19 +35,27 @@ class AlleleTable:
     flattened.
     """
 
-    alleles: Indices  # ploidy × n × L; a missing call has the last index of its locus, which no allele has
+    alleles: Alleles  # ploidy × n × L; a missing call has the last index of its locus, which no allele has
     called: NDArray[np.bool_]  # n × L
     seen: NDArray[np.bool_]  # L × width: True where the locus has such an allele, and False for padding
     nulls: Floats  # L frequencies of a null allele
 
     def counts(self, rows: Indices | NDArray[np.bool_]) -> Floats:
         """The allele counts of `rows`, L × width."""
-        counts = np.bincount(self.alleles[:, rows].ravel(), minlength=self.seen.size)
-        return counts.reshape(self.seen.shape) * self.seen.astype(float)
+        counts = np.zeros(self.seen.shape)
+        count_alleles(self.alleles, np.arange(len(self.called))[rows], counts.ravel())
+        return counts * self.seen
+
+    def take(self, rows: Indices) -> "AlleleTable":
+        return replace(self, alleles=self.alleles.take(rows, axis=1), called=self.called[rows])
 
     def frequencies(self, rows: Indices | NDArray[np.bool_]) -> Floats:
-        """The allele frequencies of `rows`, L × width, with half a copy added to every allele."""
-        counts = self.counts(rows) + self.seen / 2
+        """The allele frequencies of `rows`, L × width."""
+        return self.frequencies_from(self.counts(rows))
+
+    def frequencies_from(self, counts: Floats) -> Floats:
+        """The allele frequencies that L × width counts give, with half a copy added to every allele."""
+        counts = counts + self.seen / 2
         return counts / counts.sum(1, keepdims=True)
 
 
@@ -65,9 +74,8 @@ def allele_table(data: Genotypes, rows: Indices, ploidy: int) -> AlleleTable:
     total = copies.cumsum(2, dtype=np.int8)
     called = total[:, :, -1] == ploidy
     places = np.array([np.where(called, (total > copy).argmax(2), width - 1) for copy in range(ploidy)])
-    return AlleleTable(
-        places + width * np.arange(len(seen)), called, seen, np.full(len(seen), NULL_ALLELE * (ploidy - 1))
-    )
+    alleles = (places + width * np.arange(len(seen))).astype(np.uint32)
+    return AlleleTable(alleles, called, seen, np.full(len(seen), NULL_ALLELE * (ploidy - 1)))
 
 
 class _Tables(NamedTuple):
@@ -135,7 +143,7 @@ def sibship_evidence(
     named = p[loci, commonest]
     gamete = np.column_stack([named, np.maximum(1 - named.sum(1), 0)]) * (1 - genotypes.nulls[:, None])
     gamete = np.column_stack([gamete, genotypes.nulls])
-    prior, states = _random_pairs(gamete, tables.parent), state.ravel()[genotypes.alleles]
+    prior, states = _random_pairs(gamete, tables.parent), state.ravel()[genotypes.alleles[:, members]]
     if len(states) == 1:
         calls, unrelated = states[0], gamete @ tables.one
         prior, child = (gamete, tables.one) if kind == "clone" else (prior, tables.lines)
@@ -147,8 +155,7 @@ def sibship_evidence(
         elif kind == "half":
             child = np.tensordot(gamete, tables.half, 1)
     calls = calls + unrelated.shape[1] * loci.T
-    members_calls = calls[members][genotypes.called[members]]
-    call_counts = np.bincount(members_calls, minlength=unrelated.size).reshape(unrelated.shape)
+    call_counts = np.bincount(calls[genotypes.called[members]], minlength=unrelated.size).reshape(unrelated.shape)
 
     def summed(weights: Floats, table: Floats) -> Floats:
         return weights @ table if table.ndim == 2 else (weights[:, None] @ table)[:, 0]
@@ -162,10 +169,16 @@ def sibship_evidence(
     leave_one_out = summed(posterior, 1 / child)
 
     def log_ratios(table: Floats) -> Floats:
-        logs = np.log(summed(posterior, table) / unrelated).ravel()[calls]
+        by_states, sums = np.zeros((len(p), NULL + 1, NULL + 1)), np.empty(len(genotypes.called))
+        by_states[:, :NULL, :NULL] = np.log(summed(posterior, table) / unrelated).reshape(len(p), NULL, -1)
+        # A missing call gets the state of the null allele, which is never read, and so adds nothing.
+        sum_over_calls(
+            genotypes.alleles, np.where(genotypes.seen, state, NULL).astype(np.uint32).ravel(), by_states, sums
+        )
         # Leave one out: dividing a member's own likelihood out of the parents' posterior leaves the others' evidence.
-        logs[members] = np.log(summed(posterior, table / child) / leave_one_out / unrelated).ravel()[calls[members]]
-        return (logs * genotypes.called).sum(1)
+        logs = np.log(summed(posterior, table / child) / leave_one_out / unrelated).ravel()[calls]
+        sums[members] = (logs * genotypes.called[members]).sum(1)
+        return sums
 
     return Family(float(ratio), log_ratios(child), log_ratios(parent), summed(posterior, parent) / np.sqrt(unrelated))
 

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whichk.core import thresholds
+from whichk.core.checks.allele_sums import count_in_rings, sum_by_individual
 from whichk.core.checks.bits import Indices
 from whichk.core.checks.markers import Floats
 from whichk.core.checks.mendel import (
@@ -184,11 +185,11 @@ def _candidate(genotypes: AlleleTable, members: Indices, unassigned: Mask, kind:
     p, size = _best_frequencies(genotypes, members, _neighbours(genotypes, members, unassigned, FEWEST_NEIGHBOURS))
     ratio, child, parent, _ = sibship_evidence(genotypes, members, p, kind)
     # A parent passes for a child at most loci, and contradicts the family at the rest. Telling takes three children.
-    can_tell = len(members) - np.isin(np.arange(len(child)), members) >= 3
+    is_member = np.zeros(len(child), bool)
+    is_member[members] = True
+    can_tell = len(members) - is_member >= 3
     parent_over_child = can_tell * (parent - child - thresholds.MEMBER)
-    parents = np.setdiff1d(
-        np.flatnonzero((parent_over_child > 0) & (parent > np.log(size + 1) + 2 * thresholds.MEMBER)), members
-    )
+    parents = np.flatnonzero((parent_over_child > 0) & (parent > np.log(size + 1) + 2 * thresholds.MEMBER) & ~is_member)
     if len(parents) > 2:  # they are children, and a parent is among the members
         parent_over_child[parents], parents = 0, parents[:0]
     odds = np.minimum(
@@ -205,22 +206,21 @@ def _neighbours(genotypes: AlleleTable, members: Indices, unassigned: Mask, fewe
     """
     others = unassigned.copy()
     others[members] = False
-    whole, group_frequencies = genotypes.frequencies(others), genotypes.counts(members)
-    group_frequencies /= np.maximum(group_frequencies.sum(1, keepdims=True), 1)
-    alleles = genotypes.alleles[:, others]
+    rows, counts, in_group = np.flatnonzero(others), genotypes.counts(others), genotypes.counts(members)
+    whole = genotypes.frequencies_from(counts)
+    in_group /= np.maximum(in_group.sum(1, keepdims=True), 1)
     # A sibling's allele is a copy of a given member's with the chance 1/4, and otherwise comes from the population.
-    likeness = (
-        (np.log(0.75 + 0.25 * group_frequencies / np.maximum(whole, 1e-9)) * genotypes.seen).ravel()[alleles].sum(0)
-    )
-    likeness -= genotypes.called[others] * likeness.sum(0) / np.maximum(genotypes.called[others].sum(0), 1)
-    total = likeness.sum(1)
+    likeness = np.log(0.75 + 0.25 * in_group / np.maximum(whole, 1e-9))
+    # Each locus is centred, so that a missing call neither raises nor lowers an individual's total.
+    likeness -= ((likeness * counts).sum(1) / np.maximum(counts.sum(1), 1))[:, None]
+    likeness, total = (likeness * genotypes.seen).ravel(), np.zeros(len(rows))
+    sum_by_individual(genotypes.alleles, rows, likeness, total)
     sizes = np.round(fewest * CIRCLE_GROWTH ** np.arange(MOST_CIRCLES)).astype(np.intp)
-    sizes = sizes[sizes < WIDEST_CIRCLE * len(total)]
-    ranked = np.sort(-total)
-    circle = np.searchsorted((ranked[sizes - 1] + ranked[sizes]) / 2, likeness - total[:, None])
-    counts = np.bincount((alleles + circle * whole.size).ravel(), minlength=(len(sizes) + 1) * whole.size)
-    counts = counts.reshape(-1, *whole.shape).cumsum(0) * genotypes.seen
-    return _Neighbours(whole, np.append(sizes, len(total)), counts[:, None] + CONCENTRATIONS * whole)
+    sizes = sizes[sizes < WIDEST_CIRCLE * len(rows)]
+    ranked, rings = np.sort(total)[::-1], np.zeros((len(sizes) + 1, whole.size))
+    count_in_rings(genotypes.alleles, rows, likeness, total, (ranked[sizes - 1] + ranked[sizes]) / 2, rings)
+    circles = rings.reshape(-1, *whole.shape).cumsum(0) * genotypes.seen
+    return _Neighbours(whole, np.append(sizes, len(rows)), circles[:, None] + CONCENTRATIONS * whole)
 
 
 def _best_frequencies(genotypes: AlleleTable, members: Indices, neighbours: _Neighbours) -> tuple[Floats, int]:

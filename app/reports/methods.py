@@ -323,7 +323,9 @@ def _cross_validation(selection: Selection, folds: int = 0, every: int = 1) -> s
         return ""
     tie = f", though within two standard errors of K = {joined(choice.ties)}" if choice.ties else ""
     kind = f"{folds}-fold cross-validation" if folds else "cross-validation"
-    on_thinning = f", with each fold drawn from one locus in {every}," * (every > 1)
+    on_thinning = f", with each fold drawn from one locus in {every}, and from all for any Ks left in doubt," * (
+        every > 1
+    )
     return f"The {kind} error (Alexander and Lange 2011){on_thinning} was lowest at K = {choice.pick}{tie}."
 
 

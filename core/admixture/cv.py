@@ -26,33 +26,38 @@ PATTERN = 1 << 24  # the random pattern of folds covers this many calls, or 1,02
 # then adds a hundredth as much to a K's error as the noise in P does, so the subsets favour the same K as all loci do.
 LOCI_PER_INDIVIDUAL = 100
 LEAST_SUBSET = 2_500_000  # the fewest calls in a subset; data with fewer than twice as many are not thinned
-CONFIDENCE = 0.99  # the confidence with which the subsets must put every other K's error above the lowest
+CONFIDENCE = 0.99  # the confidence with which the subsets must put a K's error above the lowest
 
 
 def cross_validate(fits: Fits, folds: int = Options.cv) -> Fits:
     """The same fits with `cv` and `cv_folds` filled in: for each K, the mean deviance of a masked call.
 
-    Where loci far outnumber individuals, each fold first takes its own subset of the loci. All loci are used only if
-    the subsets leave the best K in doubt. Errors that `fits.resume_state` already has for this number of folds are
-    reused, and the new ones are added to it.
+    Where loci far outnumber individuals, each fold first takes its own subset of the loci. If the subsets leave the
+    best K in doubt, the contenders are scored on all loci, and each other K keeps its excess over the subsets' best.
+    Errors that `fits.resume_state` already has for this number of folds are reused, and the new ones are added to it.
     """
     if not (folds := Options(cv=folds).cv):
         return fits
-    state, data = fits.resume_state, fits.data
-    if (every := thinning_for(data.n_samples, data.n_snps)) > 1:
-        by_fold = dict(state.cv_shares) if state and len(state.cv_shares.get(1, ())) == folds else {}
-        by_fold |= _errors({k: fit for k, fit in fits.items() if k not in by_fold}, fits, folds, every)[1]
-        state = state and replace(state, cv_shares=by_fold)
-        if _has_clear_minimum(by_fold):
-            errors = {k: float(np.mean(each)) for k, each in by_fold.items()}
-            return replace(fits, cv=errors, cv_folds=by_fold, cv_every=every, resume_state=state)
-    errors, by_fold = {}, {}
-    if state and len(state.cv_folds.get(1, ())) == folds:
-        errors, by_fold = dict(state.cv), dict(state.cv_folds)
-    new_errors, new_by_fold = _errors({k: fit for k, fit in fits.items() if k not in errors}, fits, folds, 1)
-    errors, by_fold = errors | new_errors, by_fold | new_by_fold
-    state = state and replace(state, cv=errors, cv_folds=by_fold)
-    return replace(fits, cv=errors, cv_folds=by_fold, cv_every=1, resume_state=state)
+    state, every = fits.resume_state, thinning_for(fits.data.n_samples, fits.data.n_snps)
+    on_subsets = _with_folds(state.cv_shares, folds) if state else {}
+    on_all = _with_folds(state.cv_folds, folds) if state else {}
+    means = {k: state.cv[k] for k in on_all} if state else {}
+    contenders = list(fits)
+    if every > 1:
+        on_subsets |= _errors({k: fit for k, fit in fits.items() if k not in on_subsets}, fits, folds, every)[1]
+        contenders = _contenders({k: on_subsets[k] for k in fits})
+    if every > 1 and len(contenders) == 1:
+        errors, by_fold = {k: float(np.mean(on_subsets[k])) for k in fits}, {k: on_subsets[k] for k in fits}
+    else:
+        new_means, new_by_fold = _errors({k: fits[k] for k in sorted(contenders) if k not in on_all}, fits, folds, 1)
+        means, on_all, best = means | new_means, on_all | new_by_fold, contenders[0]
+        errors, by_fold = {}, {}
+        for k in fits:
+            scored = k if k in contenders else best
+            excess = np.zeros(folds) if k in contenders else np.subtract(on_subsets[k], on_subsets[best])
+            errors[k], by_fold[k] = means[scored] + float(excess.mean()), tuple((on_all[scored] + excess).tolist())
+    state = state and replace(state, cv=means, cv_folds=on_all, cv_shares=on_subsets)
+    return replace(fits, cv=errors, cv_folds=by_fold, cv_every=every, resume_state=state)
 
 
 def thinning_for(n_samples: int, n_loci: int) -> int:
@@ -60,14 +65,20 @@ def thinning_for(n_samples: int, n_loci: int) -> int:
     return max(n_loci // max(LOCI_PER_INDIVIDUAL * n_samples, LEAST_SUBSET // n_samples), 1)
 
 
-def _has_clear_minimum(by_fold: Mapping[int, Sequence[float]]) -> bool:
-    """Whether every other K's error exceeds the lowest beyond doubt, by a paired t test over the folds."""
+def _with_folds(by_fold: Mapping[int, Sequence[float]], folds: int) -> dict[int, Sequence[float]]:
+    """The errors that were made with this number of folds."""
+    return {k: each for k, each in by_fold.items() if len(each) == folds}
+
+
+def _contenders(by_fold: Mapping[int, Sequence[float]]) -> list[int]:
+    """The K with the lowest error, and then each K whose excess is in doubt by a paired t test over the folds."""
     from scipy.special import stdtrit  # imported late, since small fits do without it
 
-    errors = np.array([*by_fold.values()])
+    ks, errors = list(by_fold), np.array([*by_fold.values()])
     best, folds = errors.mean(1).argmin(), errors.shape[1]
-    excess = np.delete(errors, best, axis=0) - errors[best]
-    return bool((excess.mean(1) > stdtrit(folds - 1, CONFIDENCE) * excess.std(1, ddof=1) / np.sqrt(folds)).all())
+    excess = errors - errors[best]
+    in_doubt = excess.mean(1) <= stdtrit(folds - 1, CONFIDENCE) * excess.std(1, ddof=1) / np.sqrt(folds)
+    return [ks[best], *(ks[place] for place in np.flatnonzero(in_doubt) if place != best)]
 
 
 def _errors(

@@ -34,8 +34,12 @@ def test_a_pick_in_doubt_is_made_on_all_loci(monkeypatch):
     twins = replace(fits, by_k={**fits, 3: fits[2]}, resume_state=None)
     whole = cross_validate(twins)
     monkeypatch.setattr(cv, "LEAST_SUBSET", 0)
+    asked, errors = [], cv._errors
+    monkeypatch.setattr(cv, "_errors", lambda new, *given: asked.append(list(new)) or errors(new, *given))
     again = cross_validate(twins)
-    assert (again.cv, again.cv_every) == (whole.cv, 1)
+    assert asked == [[1, 2, 3], [2, 3]]
+    assert (again.cv[2], again.cv[3], again.cv_folds[3]) == (whole.cv[2], whole.cv[3], whole.cv_folds[3])
+    assert again.cv[1] - again.cv[2] == pytest.approx(whole.cv[1] - whole.cv[2], rel=0.15)
 
 
 def test_going_on_keeps_the_shares_errors_and_the_methods_name_the_shares(monkeypatch):

@@ -38,16 +38,16 @@ class _Rates(NamedTuple):
     """Seconds for each call and cluster."""
 
     supported: float  # to fit a K up to the answer
+    noise: float  # to fit a K above the answer, to 1,000 individuals
     fold: float  # to refit a K without one fold
 
 
-SNPS, ALLELES = _Rates(13e-9, 1.45e-9), _Rates(16e-9, 2.6e-9)
-NOISE = 34e-9  # the seconds for each call and cluster to fit a K above the answer to 1,000 individuals
+SNPS, ALLELES = _Rates(13e-9, 34e-9, 1.45e-9), _Rates(16e-9, 50e-9, 2.6e-9)
 # Work that does not grow with the calls or with K, as so many further individuals, alleles and clusters.
 MORE_INDIVIDUALS, MORE_ALLELES, MORE_CLUSTERS = 100, 1500, 3
 FLATTEST = 2000  # individuals, beyond whom the noise is not expected to cost more for each call
-RESAMPLES_PER_CALL, RESAMPLES_PER_PAIR_AND_K = 320e-9, 0.8e-6
-VIEWS_AT_LEAST, VIEWS_PER_CALL, RESIDUALS_PER_CALL_AND_K = 1.4, 55e-9, 10e-9
+RESAMPLES_AT_LEAST, RESAMPLES_PER_CALL, RESAMPLES_PER_PAIR_AND_K = 1.5, 320e-9, 0.9e-6
+VIEWS_AT_LEAST, VIEWS_PER_CALL, RESIDUALS_PER_CALL_AND_K = 0.8, 55e-9, 10e-9
 SAMPLER = 3e-9  # seconds for each of `nanoseconds_per_step`, which are those of a fast core with AVX-512
 
 
@@ -97,7 +97,8 @@ def start_forecast(plan: Plan, examination: Examination, *, fitted: int = 0, val
         costs[CROSS_VALIDATING] = _rates(plan).fold * refits / thinning_for(plan.part.n_samples, plan.part.n_snps)
     with working() as job:
         cores = min(job.threads, CORES) / job.crowding
-        job.forecast = Forecast({part: seconds / cores for part, seconds in costs.items()}, compiling.clock)
+        noise = {part_for(k) for k in range((examination.count.k or 1) + 1, plan.kmax + 1)}
+        job.forecast = Forecast({part: seconds / cores for part, seconds in costs.items()}, compiling.clock, noise)
 
 
 def _of_the_answer_and_views(plan: Plan, examination: Examination) -> dict[str, float]:
@@ -106,7 +107,8 @@ def _of_the_answer_and_views(plan: Plan, examination: Examination) -> dict[str, 
     costs = {VIEWS: VIEWS_AT_LEAST + VIEWS_PER_CALL * n * columns + RESIDUALS_PER_CALL_AND_K * residuals}
     if examination.needs_resampling:
         rows, k = min(n, MOST_ROWS), examination.count.k or 1
-        costs[RESAMPLING] = rows * (RESAMPLES_PER_CALL * columns + RESAMPLES_PER_PAIR_AND_K * rows * k)
+        each_row = RESAMPLES_PER_CALL * columns + RESAMPLES_PER_PAIR_AND_K * rows * k
+        costs[RESAMPLING] = RESAMPLES_AT_LEAST + rows * each_row
     return costs
 
 
@@ -118,7 +120,7 @@ def _of_a_fit(plan: Plan, examination: Examination, k: int) -> float:
     """A K beyond the answer climbs a plateau of noise, which takes more iterations the more individuals there are."""
     rate = _rates(plan).supported
     if k > (examination.count.k or 1):
-        rate = max(rate, NOISE * math.sqrt(min(plan.part.n_samples, FLATTEST) / 1000))
+        rate = max(rate, _rates(plan).noise * math.sqrt(min(plan.part.n_samples, FLATTEST) / 1000))
     return rate * _work(plan, k) * plan.options.restarts / Options.restarts
 
 

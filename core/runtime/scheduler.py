@@ -277,10 +277,10 @@ def progress(stage: str, fraction: float = 0.0) -> None:
         _held.job.stage, _held.job.fraction = stage or _held.job.stage, fraction
 
 
-def begin(*parts: str) -> None:
-    """Tell the current job's forecast, if it has one, which of its parts start now."""
+def begin(part: str) -> None:
+    """Tell the current job's forecast, if it has one, which of its parts starts now."""
     if _held.job is not None and _held.job.forecast:
-        _held.job.forecast.begin(*parts)
+        _held.job.forecast.begin(part)
 
 
 class _Batch:

@@ -165,7 +165,7 @@ class _Sampling:
         self.chains: dict[tuple[int, int], Chain] = {}
         self.work_done: dict[Task, float] = {}
         self.resumed_steps: dict[Task, int] = {}  # the steps of each task that an earlier call had taken
-        self.total = 0.0
+        self.total, self.cores = 0.0, 1  # `work_left` at the start, and the cores that share the tasks
         self.callback_lock = threading.Lock()
         self.next_watch = 0.0
         self.arrived: Callable[[list[Chain]], object] | None = None
@@ -199,10 +199,15 @@ class _Sampling:
             tasks += [Task(k, tuple(todo[first : first + LANES])) for first in range(0, len(todo), LANES)]
         return tasks
 
-    def begin(self, resumed_steps: dict[Task, int]) -> None:
-        self.resumed_steps, self.work_done = resumed_steps, dict.fromkeys(resumed_steps, 0.0)
-        self.total = max(sum(self.cost(task, self.length) for task in resumed_steps), 1.0)
+    def begin(self, resumed_steps: dict[Task, int], cores: int) -> None:
+        self.resumed_steps, self.work_done, self.cores = resumed_steps, dict.fromkeys(resumed_steps, 0.0), cores
+        self.total = max(self.work_left(), 1.0)
         progress(STAGE)
+
+    def work_left(self) -> float:
+        """The work that the busiest core has left. A task runs on one core, so the last ones leave others idle."""
+        left = [self.cost(task, self.length) - done for task, done in self.work_done.items()]
+        return max([sum(left) / self.cores, *left])
 
     def cost(self, task: Task, steps: float) -> float:
         """The work that this call spends to bring a task to `steps`. Steps of an earlier call do not count."""
@@ -211,7 +216,8 @@ class _Sampling:
     def run_here(self, tasks: list[Task]) -> None:
         """Run the tasks on this machine's cores. With `watch`, each K first runs a short preview."""
         store, waiting = self.store, dict[Task, Batch]()
-        self.begin({task: store.steps_done(task) if store else 0 for task in tasks})
+        with working() as job:
+            self.begin({task: store.steps_done(task) if store else 0 for task in tasks}, min(job.threads, CORES))
 
         def run(task: Task, until: int, stays_in_memory: bool) -> None:
             batch = waiting.pop(task, None) or (store.resume(task) if store else Batch(self.copies, self.model, task))
@@ -254,7 +260,7 @@ class _Sampling:
 
     def run_on(self, executor: Executor, tasks: list[Task]) -> None:
         """Run each task from start to end on `executor`, and collect the chains as they finish."""
-        self.begin(dict.fromkeys(tasks, 0))
+        self.begin(dict.fromkeys(tasks, 0), cores=1)  # only whole tasks are reported, so their sum is counted
         pending = {executor.submit(run_task, self.copies, self.model, task): task for task in tasks}
         try:
             while pending:
@@ -273,7 +279,7 @@ class _Sampling:
 
     def count_progress(self, task: Task, steps: float) -> None:
         self.work_done[task] = max(self.work_done[task], self.cost(task, steps))  # a preview may be run again
-        progress(STAGE, min(sum(self.work_done.values()) / self.total, 1.0))
+        progress(STAGE, min(1 - self.work_left() / self.total, 1.0))
 
     def record(self, chains: list[Chain]) -> None:
         self.chains.update({(chain.k, chain.number): chain for chain in chains})

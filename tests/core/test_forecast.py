@@ -109,3 +109,16 @@ def test_a_survey_that_got_little_of_a_core_lengthens_the_first_forecast(monkeyp
         return next(filter(None, left))
 
     assert first_forecast(0.2) > 4 * first_forecast(0.0)
+
+
+def test_slow_fits_of_noise_lengthen_the_other_fits_of_noise_more_than_the_steady_parts():
+    def left_after_a_slow_fit(erratic):
+        now = [0.0]
+        forecast = Forecast({"K = 2": 10.0, "K = 3": 10.0, "K = 4": 10.0, "folds": 10.0}, lambda: now[0], erratic)
+        for part, seconds in (("K = 2", 10), ("K = 3", 50), ("K = 4", 0)):
+            forecast.begin(part)
+            now[0] += seconds
+        return forecast.seconds_left()
+
+    alike, apart = left_after_a_slow_fit(()), left_after_a_slow_fit({"K = 3", "K = 4"})
+    assert alike / 2 + 10 < apart < 0.85 * alike

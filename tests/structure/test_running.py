@@ -15,6 +15,7 @@ from flaws import without
 
 from whichk.core import InputError, choose_k, simulate
 from whichk.core.modes import find_modes
+from whichk.core.options.sampler import Model
 from whichk.core.runs import puechmaille
 from whichk.core.runtime.scheduler import Cancelled, Job, working
 from whichk.core.structure import batch, fit, store
@@ -252,3 +253,14 @@ def test_what_cannot_be_sampled_is_refused_at_once(data, tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(InputError, match="Cannot keep chains"):
         fit_structure(data, store=tmp_path / "file")
+
+
+def test_progress_follows_the_busiest_core(data):
+    model, short, long = Model(burnin=0, steps=100), batch.Task(2, (1,)), batch.Task(9, (1,))
+    sampling = fit._Sampling(copies_of(data), model, None, None)
+    with working() as job:
+        sampling.begin({short: 0, long: 0}, cores=2)
+        sampling.count_progress(short, 100)
+        assert job.fraction == 0
+        sampling.count_progress(long, 40)
+        assert job.fraction == pytest.approx(0.4)

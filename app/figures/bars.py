@@ -10,7 +10,7 @@ from whichk.app.figures.captions import Captions
 from whichk.app.figures.chart import Chart
 from whichk.app.figures.clusters import legend
 from whichk.app.figures.content import BarRow as BarRow
-from whichk.app.figures.content import doubts, stacked
+from whichk.app.figures.content import hatched_bands, stacked
 from whichk.app.figures.groups import Lineup
 from whichk.app.figures.palette import colour
 
@@ -45,7 +45,7 @@ class BarsPlot(Plot):
             models.Patches, self.bands, fill_color=None, line_color=None,
             hatch_pattern="/", hatch_color="black", hatch_scale=7, hatch_weight=1,
         )  # fmt: skip
-        self.hatched = False  # whether `show` draws the rows' intervals, which tooltips give in any case
+        self.hatched = False  # whether `show` hatches the rows' intervals. Tooltips give them in any case
         self.cluster_names: Mapping[int, str] = {}  # by cluster number. On screen, their legend is HTML
         self.captions = Captions(self, size=Role.TEXT, walls={"line_color": Role.PAPER, "line_width": 1.5})
         self.draw(
@@ -54,11 +54,13 @@ class BarsPlot(Plot):
         )  # fmt: skip
         self.model.js_on_change("tags", self.script("frameRow", rows=self.rows, frames=self.frames))
         strips = self.draw(models.VStrip, self.people, x0="x0", x1="x1", fill_color=None, line_color=None)
-        shares = models.CustomJSHover(args={"rows": self.rows, "people": self.people}, code=ANCESTRY_UNDER_POINTER)
+        ancestry_formatter = models.CustomJSHover(
+            args={"rows": self.rows, "people": self.people}, code=ANCESTRY_UNDER_POINTER
+        )
         self.tips(
             strips,
             [("sample", "@sample"), ("group", "@group"), ("ancestry", "@i{shares}")],
-            formatters={"@i": shares},
+            formatters={"@i": ancestry_formatter},
             point_policy="follow_mouse",
             limit=1,
         )
@@ -81,18 +83,18 @@ class BarsPlot(Plot):
         bands: dict[str, list[object]] = {"xs": [], "ys": []}
         for place, row in enumerate(rows):
             edges, tops = stacked(row.q)
-            xs, floor = floats(np.repeat(edges, 2)), place + (1 + BAR_HEIGHT) / 2
-            # Each outline reaches down to the floor and the next covers it, so no seam shows between colours.
+            xs, baseline = floats(np.repeat(edges, 2)), place + (1 + BAR_HEIGHT) / 2
+            # Each outline reaches down to the baseline and the next covers it, so no seam shows between colours.
             for column in reversed(range(len(row.clusters))):
                 areas["xs"].append(xs)
                 areas["ys"].append(
-                    floats(floor - BAR_HEIGHT * np.concatenate([[0], np.repeat(tops[:, column], 2), [0]]))
+                    floats(baseline - BAR_HEIGHT * np.concatenate([[0], np.repeat(tops[:, column], 2), [0]]))
                 )
                 areas["colour"].append(colour(row.clusters[column]))
             if row.interval and self.hatched:
-                for low, high in zip(*(ends.T for ends in doubts(row.q, row.interval[0])), strict=True):
+                for low, high in zip(*(ends.T for ends in hatched_bands(row.q, row.interval[0])), strict=True):
                     bands["xs"].append(np.concatenate([xs[1:-1], xs[-2:0:-1]]))
-                    bands["ys"].append(floats(floor - BAR_HEIGHT * np.repeat(np.concatenate([high, low[::-1]]), 2)))
+                    bands["ys"].append(floats(baseline - BAR_HEIGHT * np.repeat(np.concatenate([high, low[::-1]]), 2)))
         self.areas.data, self.chart.rows = areas, rows
         if bands["xs"] or self.note.visible:
             self.bands.data, self.note.visible = bands, bool(bands["xs"])

@@ -1,6 +1,6 @@
-"""`Plot`: a description of a plot, and the Bokeh figure that follows it in the page's theme.
+"""`Plot`: a description of a plot, and the Bokeh figure that is kept in step with it, in the page's theme.
 
-The figure is built once and then fed with data, which is several times as quick as building it anew.
+The figure is built once and then given new data, which is several times as quick as building it anew.
 """
 
 from __future__ import annotations
@@ -32,7 +32,7 @@ Components = tuple[int, int, int | None]  # the principal components along x and
 
 
 def floats(values: ArrayLike) -> Any:
-    """A column of numbers. An array travels to the browser as bytes, and a list as text, at many times the cost."""
+    """A column of numbers as float32. An array is sent to the browser as bytes, which is far quicker than a list."""
     return np.asarray(values, np.float32)
 
 
@@ -82,21 +82,25 @@ class Plot:
         )
 
     def for_print(self, components: Components | None = None) -> Chart:
-        """A copy of the description. Only a plot of principal components follows the reader's `components`."""
+        """A copy of the description, for Matplotlib to draw.
+
+        `components` is the reader's choice of principal components and of K. Plots that have no such choice ignore it.
+        """
         return self.chart.copy()
 
     def make(self, kind: type, **properties: Any) -> Any:
-        """A Bokeh model whose properties may be roles."""
+        """Make a Bokeh model. A property may be a `Role`, which stands for a colour or size of the theme."""
         return self.style(kind(), **properties)
 
     def style(self, model: Any, **properties: Any) -> Any:
-        """Set a Bokeh model's properties. Those that are roles follow the theme from now on."""
+        """Set a Bokeh model's properties. Each that is given as a `Role` follows the theme from now on."""
         roles = {name: value for name, value in properties.items() if isinstance(value, Role)}
         model.update(**properties | {name: role.value[0] for name, role in roles.items()})
         self._themed += [(model, name, role) for name, role in roles.items()]
         return model
 
     def restyle(self, *, dark: bool, large: bool) -> None:
+        """Switch to the light or the dark theme, and to usual or large type."""
         self.theme = {"dark": dark, "large": large}
         for model, name, role in self._themed:
             setattr(model, name, role.value[large if name.endswith("size") else dark])
@@ -258,6 +262,7 @@ def _range(axis: Axis) -> models.Range1d:
 
 
 def _fix_ticks(model: Any, ticks: Mapping[float, str | None] | None) -> None:
+    """Put a Bokeh axis's ticks at these values, with these texts. None leaves the ticks automatic."""
     if ticks is not None:
         model.ticker.ticks = list(ticks)
         model.major_label_overrides = {at: text for at, text in ticks.items() if text is not None}

@@ -1,7 +1,7 @@
 """The groups' names beside a plot on screen, whose width only the browser knows.
 
-The names are placed here for a series of axis lengths, and the browser draws the placing that fits. The legend is HTML
-in the plot's footer, so that it wraps and scrolls. The browser's part is in assets/plots.js.
+The names are placed here for a series of axis lengths, and the browser draws the placement that fits. The legend is
+HTML in the plot's footer, so that it wraps and scrolls. The browser's part is in assets/plots.js.
 """
 
 import json
@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 from whichk.app.figures import models
 from whichk.app.figures.base import TEXT_STYLE, Plot, Role, source
 from whichk.app.figures.groups import Lineup
-from whichk.app.figures.names import LEADER, LINE, LONGEST, level_length, one_line, placings, tag
+from whichk.app.figures.names import LEADER, LINE, LONGEST, horizontal_length, name_placements, one_line, tag
 
-# The axis lengths, in ems, for which names are placed. A placing also holds on any longer axis.
+# The axis lengths, in ems, for which names are placed. A placement also holds on any longer axis.
 LENGTHS = [round(4 * 1.1**step, 2) for step in range(44)]
 
 
@@ -30,7 +30,7 @@ class Groups(NamedTuple):
         return cls(tuple(map(one_line, lineup.names)), tuple(edges), tuple(lineup.marks()))
 
     def plan(self, series: Sequence[dict[str, Any]], *, strip: bool = False) -> str:
-        """The placings and the legend, as JSON for the browser.
+        """The placements and the legend, as JSON for the browser.
 
         With `strip`, the legend refers to a strip of colours along the axis, and otherwise to the points.
         """
@@ -41,18 +41,18 @@ class Groups(NamedTuple):
         return json.dumps({"key": key, "edges": self.edges, "strip": strip, "leader": LEADER, "placings": series})
 
 
-def _placing(length: float, **fields: Any) -> dict[str, Any]:
-    """The fields of a `Placing` that the browser reads. The browser itself works out which names need a legend."""
+def _placement_for_browser(length: float, **fields: Any) -> dict[str, Any]:
+    """The fields of a `NamePlacement` that the browser reads. The browser works out which names need a legend."""
     empty: dict[str, Any] = {"groups": [], "texts": [], "at": [], "walls": [], "turned": False, "depth": 0}
     return empty | {name: fields[name] for name in empty.keys() & fields.keys()} | {"length": length}
 
 
 def _along(groups: Groups, longest: float) -> str:
-    """The plan for groups that fill an axis: a placing for each length, up to the first at which everything fits."""
+    """The JSON for groups that fill an axis: a placement for each length, up to the first at which all names fit."""
     series = []
-    for length, placing in zip(LENGTHS, placings(groups.names, groups.edges, LENGTHS, longest), strict=True):
-        series.append(_placing(length, **placing._asdict()))
-        if not placing.turned and not placing.keyed and len(placing.walls) == len(groups.names) - 1:
+    for length, placement in zip(LENGTHS, name_placements(groups.names, groups.edges, LENGTHS, longest), strict=True):
+        series.append(_placement_for_browser(length, **placement._asdict()))
+        if not placement.turned and not placement.in_legend and len(placement.walls) == len(groups.names) - 1:
             break
     return groups.plan(series, strip=True)
 
@@ -123,19 +123,19 @@ class Captions:
         """Name groups that repeat in each facet: under the facets if all names fit, and otherwise in the legend."""
         groups, self._chart.lineup, self._chart.facets = Groups.of(lineup), lineup, (starts, width)
         middles = [(left + right) / 2 for left, right in zip(groups.edges, groups.edges[1:], strict=False)]
-        level = _placing(
-            level_length(groups.names, groups.edges) / width,
+        horizontal = _placement_for_browser(
+            horizontal_length(groups.names, groups.edges) / width,
             groups=list(range(len(middles))) * len(starts),
             texts=groups.names * len(starts),
             at=[start + width * middle for start in starts for middle in middles],
             depth=LINE,
         )
-        self._show(groups.plan([_placing(0), level]))
+        self._show(groups.plan([_placement_for_browser(0), horizontal]))
 
     def in_legend(self, lineup: Lineup) -> None:
         """Name groups in the legend alone, as for a scatter plot."""
         self._chart.lineup = lineup
-        self._show(Groups.of(lineup).plan([_placing(0)]))
+        self._show(Groups.of(lineup).plan([_placement_for_browser(0)]))
 
     def _show(self, plan: str) -> None:
         if self._plan.data["json"] != [plan]:

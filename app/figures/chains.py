@@ -8,7 +8,7 @@ from whichk.app.figures import models
 from whichk.app.figures.base import GREY, Plot, Role, floats, source
 from whichk.core.structure.results import Chain
 
-MOST_POINTS = 250  # drawn of each chain
+MOST_POINTS = 250  # the most points that are drawn of each chain
 
 
 class ChainsPlot(Plot):
@@ -18,18 +18,18 @@ class ChainsPlot(Plot):
         self.axis("left", "log-likelihood", grid=True)
         every = -(-len(chains[0].trace_steps) // MOST_POINTS)
         for label, tint, alpha in (("settled", GREY, 0.45), ("not settled", Role.WRONG, 0.9)):
-            if own := [chain for chain in chains if (chain.name in unsettled) == (label != "settled")]:
+            if matching := [chain for chain in chains if (chain.name in unsettled) == (label != "settled")]:
                 data = source()
                 data.data = {
-                    "xs": [floats(chain.trace_steps[::every]) for chain in own],
-                    "ys": [floats(chain.trace_loglik[::every]) for chain in own],
-                    "name": [chain.name for chain in own],
-                    "lnp": [chain.lnp for chain in own],
+                    "xs": [floats(chain.trace_steps[::every]) for chain in matching],
+                    "ys": [floats(chain.trace_loglik[::every]) for chain in matching],
+                    "name": [chain.name for chain in matching],
+                    "lnp": [chain.lnp for chain in matching],
                 }
                 lines = self.draw(models.MultiLine, data, line_color=tint, line_alpha=alpha)
                 self.tips(lines, [("chain", "@name"), ("ln P(D)", "@lnp{0,0.0}")], limit=1)
                 self.key(label, lines)
-        # The first steps lie so far below the rest that they would flatten them.
+        # The first steps have such low log-likelihoods that, on the same scale, the later steps would look flat.
         later = np.concatenate([chain.trace_loglik[chain.trace_steps >= chain.burnin / 2] for chain in chains])
         room = float(np.ptp(later)) or 1.0
         self.span((0, chains[0].steps_done), (later.min() - 0.2 * room, later.max() + 0.25 * room))

@@ -30,12 +30,15 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     "Scatter": LINE_DEFAULTS | FILL_DEFAULTS | {"marker": "circle", "size": 4},
     "Text": {"x_offset": 0, "y_offset": 0, "angle": 0, "text_alpha": 1.0, "text_font_style": "normal"},
 }
-# Properties whose values are words, such as "x" or "right", which do not stand for columns of those names.
-WORDED = ("marker", "text_align", "text_baseline", "text_font_style", "line_dash")
+# Properties whose values, such as "x" or "right", are meant literally and never name a column.
+LITERAL_PROPERTIES = ("marker", "text_align", "text_baseline", "text_font_style", "line_dash")
 
 
 class Role(Enum):
-    """A colour in the light and the dark theme, or a size of type on a desk and on a projector. Print has the first."""
+    """A colour or a size of type, named by its purpose.
+
+    A colour has values for the light and the dark theme, and a size for a desk and a projector. Print uses the first.
+    """
 
     INK = ("#1c2330", "#e9ecf1")
     MUTED = ("#5b6473", "#a5aebb")
@@ -70,7 +73,7 @@ class Lookup(NamedTuple):
 
 @dataclass(eq=False, slots=True)
 class Part:
-    """A part of a description, which tells a drawing on screen whenever one of its fields is set."""
+    """A part of a plot's description. Setting one of its fields also updates the drawing on screen."""
 
     _followers: dict[str, Callable[[Any], object]] = field(default_factory=dict, init=False, repr=False)
 
@@ -80,7 +83,7 @@ class Part:
             follower(value)
 
     def follow(self, **followers: Callable[[Any], object]) -> None:
-        """Call each function with the value of the field of its name, now and after every change."""
+        """Call each keyword's function with the value of the field of that name, now and after every change."""
         self._followers.update(followers)
         for name, follower in followers.items():
             follower(getattr(self, name))
@@ -118,7 +121,7 @@ class Layer(Part):
         return min(map(len, self.table.data.values()), default=0)
 
     def value(self, name: str) -> Any:
-        """A property in the light theme, as one value for all marks or as a column. None if the kind has no such one.
+        """A property in the light theme, as one value for all marks or as a column. None if this kind of mark lacks it.
 
         A coordinate or a text that the style leaves out is the column of the same name.
         """
@@ -132,7 +135,7 @@ class Layer(Part):
                 return columns.get(column)
             case {"value": value}:
                 return value
-            case str(column) if column in columns and name not in WORDED:
+            case str(column) if column in columns and name not in LITERAL_PROPERTIES:
                 return columns[column]
             case value:
                 return value

@@ -14,7 +14,10 @@ GAP = 22  # between the end of the longest branch and the edge, beside the name'
 
 
 def lay_out_clusters(tree: estimated.Tree, names: Sequence[str], colours: Sequence[str]) -> Tree:
-    """`names` and `colours` are those of Q's columns. A fork carries its support in per cent, above a scale bar."""
+    """Lay out the tree, with each fork's support in per cent, above a scale bar.
+
+    `names` and `colours` are those of Q's columns.
+    """
     root, depths = tree.root, {}
 
     def descend(node: estimated.Node, start: float) -> None:

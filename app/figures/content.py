@@ -43,16 +43,16 @@ def _averaged(rows: NDArray[np.floating], most: int) -> tuple[NDArray[np.float64
     return edges / len(rows), np.add.reduceat(rows, edges[:-1]) / np.diff(edges)[:, None]
 
 
-def doubts(q: NDArray[np.floating], least: NDArray[np.floating], most: int = MAX_BARS) -> Interval:
+def hatched_bands(q: NDArray[np.floating], q_low: NDArray[np.floating], most: int = MAX_BARS) -> Interval:
     """Where the hatched band around each border between two clusters begins and ends (bars × K − 1).
 
-    `least` is the lower end of each share's interval, and that much of the share is drawn solid. The rest is hatched,
-    and lies toward the other clusters, so that with two clusters the band is the interval itself.
+    `q_low` is the lower end of each ancestry proportion's interval, and that much of the proportion is drawn solid.
+    The rest is hatched, and lies toward the other clusters, so that with two clusters the band is the interval itself.
     """
-    doubt, tops = (q - np.nan_to_num(least)).clip(0, q), q.cumsum(1)
+    uncertain, tops = (q - np.nan_to_num(q_low)).clip(0, q), q.cumsum(1)
     downward = (tops - q + 1e-6) / (tops[:, -1:] - q + 2e-6)
     downward[:, 0], downward[:, -1] = 0, 1
-    starts, ends = (tops - doubt * (1 - downward))[:, :-1], (tops - q + doubt * downward)[:, 1:]
+    starts, ends = (tops - uncertain * (1 - downward))[:, :-1], (tops - q + uncertain * downward)[:, 1:]
     return _averaged(starts, most)[1], _averaged(ends, most)[1]
 
 
@@ -66,6 +66,7 @@ class Component(NamedTuple):
 
 
 def components(spectrum: Spectrum, lineup: Lineup) -> list[Component]:
+    """The leading principal components, with their scores in the lineup's order."""
     leading = []
     for axis, value in enumerate(spectrum.values[:MAX_COMPONENTS]):
         name, scores = f"PC{axis + 1}", spectrum.vectors[lineup.order, axis]
@@ -88,9 +89,9 @@ class Facets(NamedTuple):
     note: str  # says how the first factor is scaled, if it is
 
 
-def facets(fit: DriftFit, who: NDArray[np.intp]) -> Facets:
-    """Each factor's title, and its scaled loadings for the individuals in the rows `who`."""
-    heights, note = fit.scaled_loadings[who], ""
+def facets(fit: DriftFit, rows: NDArray[np.intp]) -> Facets:
+    """Each factor's title, and its scaled loadings for the individuals in the rows `rows`."""
+    heights, note = fit.scaled_loadings[rows], ""
     k = heights.shape[1]
     n_worded = k if k < 4 else int(k < 6)  # the titles that have room for the word on a phone
     titles = ["factor " * (i < n_worded) + str(i + 1) for i in range(k)]

@@ -32,19 +32,21 @@ class CurvePlot(Plot):
         def wanted(data: models.ColumnDataSource) -> bool:
             return not self._once or bool(data.data["x"])
 
-        keyed: dict[models.ColumnDataSource, list[Layer]] = {}
+        legend_layers: dict[models.ColumnDataSource, list[Layer]] = {}
         if wanted(self.truth):
             self.draw(models.VSpan, self.truth, x="x", line_color=Role.FAINT, line_width=26)
             self.write(self.truth, text_baseline="bottom", y_offset=-2)
         self.write(self.note, text_font_size=Role.TEXT)
         if wanted(self.level):
             rule = self.draw(models.Line, self.level, line_color=Role.MUTED, line_dash=[2, 4], line_width=1.5)
-            keyed[self.level] = [rule]
+            legend_layers[self.level] = [rule]
         if wanted(self.pinned):
-            keyed[self.pinned] = [self.draw(models.Line, self.pinned, line_color=GREY, line_width=5, line_alpha=0.45)]
+            legend_layers[self.pinned] = [
+                self.draw(models.Line, self.pinned, line_color=GREY, line_width=5, line_alpha=0.45)
+            ]
         if wanted(self.theory):
             look = {"line_color": Role.THEORY}
-            keyed[self.theory] = [
+            legend_layers[self.theory] = [
                 self.draw(models.Line, self.theory, line_dash=[6], line_width=1.5, **look),
                 self.draw(models.Scatter, self.theory, marker="diamond", size=14, fill_color=None, **look),
             ]
@@ -56,8 +58,8 @@ class CurvePlot(Plot):
             self.draw(models.Scatter, self.pick, size=19, fill_color=None, line_color=Role.INK, line_width=2)
             self.write(self.pick, text={"value": "pick"}, y_offset=-18, text_color=Role.INK, text_font_style="bold")
         for data, label in ((self.theory, "theory"), (self.level, self._level_name), (self.pinned, "pinned")):
-            if data in keyed:
-                self.keys[data] = self.key(label, *keyed[data])
+            if data in legend_layers:
+                self.keys[data] = self.key(label, *legend_layers[data])
                 self.keys[data].visible = self._once
         self.tips(dots, [("K", "@x"), ("value", "@y{0,0.[00000]} @unit")], mode="vline")
 
@@ -75,7 +77,12 @@ class CurvePlot(Plot):
         from_zero: bool = True,
         ceiling: float = math.inf,
     ) -> None:
-        """`ks` are the first and last K on the axis. Values above `ceiling` run off the top."""
+        """Draw a value for each K. `ks` are the first and last K on the axis, and values above `ceiling` run off the
+        top.
+
+        `theory` and `pinned` are curves to compare with, `level` is a horizontal line, and `replicates` has each run's
+        value.
+        """
         left, right = ks[0] - 0.4, ks[1] + 0.4
         curves = {self.fitted: values, self.theory: theory or {}, self.pinned: pinned or {}}
         points: dict[models.ColumnDataSource, list[tuple[float, float]]]

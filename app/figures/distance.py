@@ -25,14 +25,17 @@ class Distances(NamedTuple):
     title: str
     x_label: str
     points: list[Points]
-    trends: list[Points]  # the means of runs of pairs
-    compared: Points  # the nearest pairs across the boundary, and the most that distance gives them; or nothing
+    trends: list[Points]  # the means of the pairs in bins of geographic distance
+    compared: Points  # the nearest pairs across the boundary, and their upper bound under distance alone
     x: tuple[float, float]
     y: tuple[float, float]
 
 
 def distances(geography: Geography, k: int | None = None) -> Distances:
-    """Of the two sides of the ladder's step to `k`, if it was judged, and otherwise of all clusters at the answer."""
+    """The pairs on the two sides of the ladder's step to `k`.
+
+    If that step was not judged, the pairs are those of all clusters at the answer.
+    """
     step = geography.step(k or 0)
     pairs, contrast = step.pairs if step else geography.pairs, step and step.contrast
     points = [np.array([pairs.geographic, pairs.genetic])[:, pairs.between == kind] for kind in (False, True)]
@@ -55,7 +58,7 @@ def distances(geography: Geography, k: int | None = None) -> Distances:
 
 
 def _trend(points: Points) -> Points:
-    """The points are in order of geographic distance."""
+    """The points' means in bins of geographic distance that hold about equally many pairs."""
     count = min(BINS, points.shape[1] // FEWEST_IN_BIN)
     if count < 2:
         return np.empty((2, 0))

@@ -11,14 +11,15 @@ import numpy as np
 from whichk.app.figures import models
 from whichk.app.figures.models import Sketch
 
-# JavaScript has a typed array for each of these. Other numbers are written as doubles.
-TYPED = {"float32", "float64", "int8", "int16", "int32", "uint8", "uint16", "uint32"}
+# JavaScript has a typed array for each of these dtypes. Other numbers are written as doubles.
+JS_DTYPES = {"float32", "float64", "int8", "int16", "int32", "uint8", "uint16", "uint32"}
 
 
 def embed(figures: Mapping[str, "models.Plot"]) -> tuple[str, dict[str, str]]:
     """The script elements that hold the figures, and a div for each figure by its name.
 
-    Bokeh embeds its own models. Sketches are written as JSON, from which assets/sketches.js builds them in the browser.
+    Bokeh embeds its own models. A `Sketch` (see models.py) is written as JSON, from which assets/sketches.js builds the
+    model in the browser.
     """
     if not figures:
         return "", {}
@@ -65,7 +66,7 @@ class _Description:
             case Sketch():
                 return {"model": self.number(value)}
             case np.ndarray() if value.dtype.kind in "fiu":
-                numbers = value if value.dtype.name in TYPED else value.astype(np.float64)
+                numbers = value if value.dtype.name in JS_DTYPES else value.astype(np.float64)
                 return {
                     "bytes": b64encode(numbers.tobytes()).decode(),
                     "type": numbers.dtype.name,

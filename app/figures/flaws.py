@@ -14,7 +14,7 @@ from whichk.app.figures.groups import Lineup
 from whichk.app.figures.loadings import LoadingsPlot
 
 STRIP = 0.7  # a strip's height, as a share of a row of bars
-DARK, PALE, BLANK = -1, -2, -3  # stand for clusters where print draws the strips as rows of bars
+DARK, PALE, BLANK = -1, -2, -3  # in print the strips are rows of bars, with these cluster numbers
 STRIP_TINTS = {DARK: Role.INK.value[0], PALE: GREY, BLANK: "#ffffff"}
 
 
@@ -48,7 +48,10 @@ class MarkedBars(BarsPlot):
     def show_marked(
         self, rows: Sequence[BarRow], lineup: Lineup, family: NDArray[np.intp], missing: NDArray[np.float64]
     ) -> None:
-        """`family` has a number that siblings share, or −1. Siblings must be neighbours in the lineup."""
+        """Draw the bars and both strips. `family` has a number that siblings share, or −1 for the unrelated.
+
+        Siblings must be neighbours in the lineup. `missing` is each individual's share of missing calls.
+        """
         n, (numbers, firsts, sizes) = len(family), np.unique(family, return_index=True, return_counts=True)
         firsts, sizes = firsts[numbers >= 0], sizes[numbers >= 0]
         strips = ["missing"] * bool(missing.any()) + ["families"] * bool(len(sizes))

@@ -16,9 +16,9 @@ from whichk.core.geography.groups import Groups
 
 TITLE = "F_ST between the groups"
 SHADES = interp_palette(["#ffffff", "#fdd49e", "#ef6548", "#7f0000"], 101)
-MOST_PRINTED = 10  # groups whose values are written in their cells
-MOST_WITH_INTERVALS = 60  # groups whose tooltips have them; the table has all
-LONGEST = 8.0  # ems of a name
+MOST_PRINTED = 10  # with more groups, the cells have no room for their values
+MOST_WITH_INTERVALS = 60  # with more groups, the tooltips leave out the intervals; the table has them all
+LONGEST = 8.0  # the longest name, in ems, that stands beside the axis
 NAME_AT = "return groups.data.name[Math.floor(value)]"
 
 
@@ -26,7 +26,7 @@ class Heatmap(NamedTuple):
     names: list[str]
     fst: NDArray[np.float64]  # G × G, NaN where there is none
     interval: tuple[NDArray[np.float64], NDArray[np.float64]]
-    top: float  # of the colours' scale, which begins at 0
+    top: float  # the upper end of the colour scale, which begins at 0
 
     def cells(self) -> list[tuple[float, float, str, str]]:
         """The values to write: each one's x, y, text and colour."""
@@ -39,7 +39,7 @@ class Heatmap(NamedTuple):
 
 
 def heatmap(groups: Groups, order: Sequence[str]) -> Heatmap | None:
-    """With the groups in the `order` of the bars. None if no pair has an F_ST."""
+    """The matrix of F_ST, with the groups in the `order` of the bars. None if no pair has an F_ST."""
     if groups.fst is None:
         return None
     place = {name: g for g, name in enumerate(groups.names) if np.isfinite(groups.fst[g]).any()}

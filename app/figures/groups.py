@@ -54,7 +54,7 @@ def line_up(
 ) -> Lineup:
     """Groups come in the order of their first members, except that the group named `last` comes at the end.
 
-    If `q` is given, the individuals of each group are sorted by their main cluster, and then by their share of it.
+    If `q` is given, the individuals of each group are sorted by their main cluster, and then by their ancestry from it.
     """
     labels = labels or [""] * len(samples)
     index = {name: g for g, name in enumerate(sorted(dict.fromkeys(labels), key=lambda name: name == last))}
@@ -63,8 +63,8 @@ def line_up(
         order = np.argsort(group, kind="stable")
     else:
         main = q.argmax(1)
-        common = np.zeros((len(index), q.shape[1]))
-        np.add.at(common, group, q)
-        order = np.lexsort((-q.max(1), main, -common[group, main], group))
-    tints = [(colours or {}).get(name, colour(g)) for name, g in index.items()]
-    return Lineup(order, [samples[i] for i in order], group[order], list(index), tints)
+        group_totals = np.zeros((len(index), q.shape[1]))
+        np.add.at(group_totals, group, q)
+        order = np.lexsort((-q.max(1), main, -group_totals[group, main], group))
+    group_colours = [(colours or {}).get(name, colour(g)) for name, g in index.items()]
+    return Lineup(order, [samples[i] for i in order], group[order], list(index), group_colours)

@@ -1,10 +1,10 @@
-"""Explore's phase map, for either kind of marker."""
+"""Explore's phase map, which adapts its boundaries to the sample's size and kind of marker."""
 
-from whichk.app.figures.phase_map import HereMap
+from whichk.app.figures.phase_map import CurrentSettingsMap
 from whichk.core.simulation.settings import NUMBERS, USUAL_LOCI
 
 
-class SampleMap(HereMap):
+class SampleMap(CurrentSettingsMap):
     def show_sample(self, n_samples: int, n_snps: int, ploidy: int, markers: str) -> None:
         """The boundary for a finite sample describes only SNPs, and is hidden for other markers."""
         snps = markers == "snps"

@@ -14,7 +14,7 @@ from whichk.core.drift import DriftFit
 from whichk.core.drift.describe import why_unbranched
 
 GAP = 0.08  # between facets, as a share of one
-MAX_POINTS = 6000  # in all facets together; of more, every n-th individual is drawn
+MAX_POINTS = 6000  # in all facets together; beyond this, only every n-th individual is drawn
 PHONE_LINE = 52  # characters that fit on one line of a phone
 
 
@@ -40,7 +40,7 @@ class LoadingsPlot(Plot):
         def along(place: object) -> np.ndarray:
             return np.arange(k)[:, None] + GAP + (1 - 2 * GAP) * np.asarray(place) / n
 
-        self.points.introduce(lineup)
+        self.points.set_individuals(lineup)
         self.points.data.data = {
             "x": floats(along(who + 0.5).ravel()),
             "y": floats(heights.T.ravel()),

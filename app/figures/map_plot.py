@@ -12,22 +12,24 @@ from whichk.app.figures.chart import Chart
 from whichk.app.figures.palette import colour
 from whichk.app.figures.site_map import RIVER, SiteMap
 
-# As `degrees_text`.
+# The tick labels of a map in degrees: the browser's twin of `site_map.degrees_text`.
 DEGREES = """
 if (hemispheres === "NS" && Math.abs(tick) > 90) return ""
 const value = +(((tick + 180) % 360 + 360) % 360 - 180).toFixed(6)
 return Math.abs(value) + "°" + (value % 180 ? " " + hemispheres[+(value < 0)] : "")
 """
 PLAIN = "return tick.toLocaleString('en', {maximumFractionDigits: 8})"
+# Sets the axes' ranges so that the map keeps its proportions in a frame of any shape.
 FRAME = """
-const [[west, east, south, north], squeeze] = [frame.data.box[0], frame.data.squeeze[0]]
+const [[west, east, south, north], xScale] = [frame.data.box[0], frame.data.x_scale[0]]
 const {inner_width: wide, inner_height: high} = plot
 if (!wide || !high) return
-const pixel = Math.max((east - west) * squeeze / wide, (north - south) / high)
+const pixel = Math.max((east - west) * xScale / wide, (north - south) / high)
 for (const [range, middle, span] of [
-  [plot.x_range, (west + east) / 2, pixel * wide / squeeze], [plot.y_range, (south + north) / 2, pixel * high],
+  [plot.x_range, (west + east) / 2, pixel * wide / xScale], [plot.y_range, (south + north) / 2, pixel * high],
 ]) range.setv({start: middle - span / 2, end: middle + span / 2}, {sync: false})
 """
+# Redraws the pies for the K that the reader has chosen, which is in the plot's tags.
 CHOOSE = """
 const ks = [...fits.data.k], place = ks.indexOf(plot.tags[0])
 if (place < 0) return
@@ -60,7 +62,7 @@ class MapPlot(Plot):
         self._scale = source("x", "y", "right", "text")
         self._wedges = source("x", "y", "radius", "start", "end", "colours")
         self._pies = source("x", "y", "radius", "name", "n", "ancestry")
-        self._frame = source("box", "squeeze")
+        self._frame = source("box", "x_scale")
         self._fits = source("k", "title", "pie", "start", "end", "cluster", "colours", "ancestry")
         self.draw(models.Line, self._barrier, line_color=Role.INK, line_width=2, line_dash="dashed")
         self.draw(models.Line, self._leaders, line_color=Role.INK, line_width=0.7)
@@ -81,11 +83,11 @@ class MapPlot(Plot):
         self.model.js_on_change("tags", models.CustomJS(args=parts, code=CHOOSE))
 
     def show(self, chart: SiteMap, k: int, names: Mapping[int, str] | None = None) -> None:
-        """`names` are those that the user gave to clusters, by their numbers."""
+        """Draw the map at this K. `names` are the user's names for clusters, by the clusters' numbers."""
         if not (self.chart.site_map and self.chart.site_map[0].box == chart.box):
             for data, paths in zip(self._paths, chart.outlines, strict=True):
                 data.data = _joined(paths)
-            self._frame.data = {"box": [list(map(float, chart.box))], "squeeze": [chart.squeeze]}
+            self._frame.data = {"box": [list(map(float, chart.box))], "x_scale": [chart.x_scale]}
             self.span(chart.box[:2], chart.box[2:])
             left, right, y, text = chart.scale
             self._scale.data = {"x": [left], "y": [y], "right": [right], "text": [text]}
@@ -93,10 +95,10 @@ class MapPlot(Plot):
         self._leaders.data = _joined(np.stack([chart.sites, chart.centres], axis=1)[chart.moved])
         self._sites.data, self._barrier.data = _columns(chart.sites[chart.moved]), _joined(chart.barrier)
 
-        fits = {each: _of_k(chart, each, names or {}) for each in chart.shares}
+        fits = {each: _of_k(chart, each, names or {}) for each in chart.mean_q}
         self._fits.data = {column: [fit[column] for fit in fits.values()] for column in fits[k]}
         fit, (x, y) = fits[k], chart.centres.T.copy()
-        pies = {"x": x, "y": y, "radius": chart.radii / chart.squeeze}
+        pies = {"x": x, "y": y, "radius": chart.radii / chart.x_scale}
         self._pies.data = pies | {"name": chart.names, "n": chart.sizes.tolist(), "ancestry": fit["ancestry"]}
         self._wedges.data = {name: values[fit["pie"]] for name, values in pies.items()} | {
             "start": fit["start"],
@@ -105,11 +107,11 @@ class MapPlot(Plot):
         }
 
     def for_print(self, components: Components | None = None) -> Chart:
-        """At the K that `components` ends with, if the map has it."""
+        """The map's description at the K that is the last item of `components`, or else at the K on show."""
         assert self.chart.site_map
         chart, k = self.chart.site_map
         chosen = (components and components[2]) or k
-        return replace(self.chart, site_map=(chart, chosen if chosen in chart.shares else k))
+        return replace(self.chart, site_map=(chart, chosen if chosen in chart.mean_q else k))
 
 
 def _joined(paths: Iterable[np.ndarray]) -> dict[str, np.ndarray]:
@@ -123,8 +125,12 @@ def _columns(points: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def _of_k(chart: SiteMap, k: int, names: Mapping[int, str]) -> dict[str, Any]:
-    wedges, called = chart.wedges(k), [names.get(number, f"Cluster {number + 1}") for number in chart.clusters[k]]
-    largest = np.argsort(-chart.shares[k], axis=1)[:, :3].tolist()
+    """What the browser needs to draw the pies at one K: their wedges, their colours and their tooltips."""
+    wedges, cluster_names = (
+        chart.wedges(k),
+        [names.get(number, f"Cluster {number + 1}") for number in chart.clusters[k]],
+    )
+    largest = np.argsort(-chart.mean_q[k], axis=1)[:, :3].tolist()
     return {
         "k": k,
         "title": chart.title(k),
@@ -134,7 +140,7 @@ def _of_k(chart: SiteMap, k: int, names: Mapping[int, str]) -> dict[str, Any]:
         "cluster": wedges.cluster.astype(np.int32),
         "colours": [colour(number) for number in range(max(chart.clusters[k]) + 1)],
         "ancestry": [
-            ", ".join(f"{called[column]} {100 * shares[column]:.0f} %" for column in columns if shares[column] >= 0.05)
-            for shares, columns in zip(chart.shares[k].tolist(), largest, strict=True)
+            ", ".join(f"{cluster_names[column]} {100 * q[column]:.0f} %" for column in columns if q[column] >= 0.05)
+            for q, columns in zip(chart.mean_q[k].tolist(), largest, strict=True)
         ],
     }

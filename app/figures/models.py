@@ -12,14 +12,14 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from whichk.app.figures.chart import WORDED
+from whichk.app.figures.chart import LITERAL_PROPERTIES
 
 _sketching = ContextVar("sketching", default=False)
 
 
 @contextmanager
 def sketching() -> Iterator[None]:
-    """Plots that this thread builds meanwhile can be embedded, but not served."""
+    """Within the block, this thread's plots are built of `Sketch` records. They can be embedded, but not served."""
     token = _sketching.set(True)
     try:
         yield
@@ -41,7 +41,10 @@ def _sketch(name: str) -> type["Sketch"]:
 
 
 class Sketch:
-    """Its attributes are the model's properties. One that was never set cannot be read."""
+    """A plain record that stands for a Bokeh model, with the model's properties as its attributes.
+
+    A property that was never set cannot be read.
+    """
 
     def __init__(self, **properties: Any) -> None:
         self.update(**properties)
@@ -63,7 +66,9 @@ class _Plot(Sketch):
     def add_glyph(self, data: Sketch, glyph: Sketch, **properties: Any) -> Sketch:
         """Text that names a column of `data` stands for that column."""
         columns, texts = vars(data)["data"], {key: v for key, v in vars(glyph).items() if isinstance(v, str)}
-        glyph.update(**{key: {"field": text} for key, text in texts.items() if text in columns and key not in WORDED})
+        glyph.update(
+            **{key: {"field": text} for key, text in texts.items() if text in columns and key not in LITERAL_PROPERTIES}
+        )
         renderer = _sketch("GlyphRenderer")(data_source=data, glyph=glyph, **properties)
         self.add_layout(renderer, "renderers")
         return renderer

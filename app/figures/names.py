@@ -32,7 +32,7 @@ _WIDTHS = dict.fromkeys(map(chr, range(128)), 0.59) | {
 }
 
 
-class Placing(NamedTuple):
+class NamePlacement(NamedTuple):
     """Where the groups' names stand along an axis of one length."""
 
     groups: list[int]  # the groups that have a text beside the axis
@@ -40,7 +40,7 @@ class Placing(NamedTuple):
     at: list[float]  # each text's place; a turned one needs a line from its group's middle
     turned: bool
     depth: float  # how far the texts reach from the axis
-    keyed: list[int]  # the groups whose names only a legend can give
+    in_legend: list[int]  # the groups whose names only a legend can give
     walls: list[float]  # the borders between groups that there is room to draw
 
 
@@ -57,49 +57,51 @@ def tag(group: int) -> str:
     return f"[{group + 1}]"
 
 
-def level_length(names: Sequence[str], edges: ArrayLike) -> float:
+def horizontal_length(names: Sequence[str], edges: ArrayLike) -> float:
     """The shortest axis on which every name fits horizontally beside its own group."""
     widths = np.array([text_width(one_line(name)) for name in names])
-    return float(((widths + GAP) * (widths > 0) / np.diff(_shares(edges))).max())
+    return float(((widths + GAP) * (widths > 0) / np.diff(_as_fractions(edges))).max())
 
 
-def place_names(names: Sequence[str], edges: ArrayLike, length: float, longest: float = LONGEST) -> Placing:
+def place_names(names: Sequence[str], edges: ArrayLike, length: float, longest: float = LONGEST) -> NamePlacement:
     """`edges` are the groups' borders, from 0. Where not even turned names all fit, some are left to the legend."""
-    return next(placings(names, edges, [length], longest))
+    return next(name_placements(names, edges, [length], longest))
 
 
-def placings(names: Sequence[str], edges: ArrayLike, lengths: Iterable[float], longest: float) -> Iterator[Placing]:
+def name_placements(
+    names: Sequence[str], edges: ArrayLike, lengths: Iterable[float], longest: float
+) -> Iterator[NamePlacement]:
     """`place_names` for each of the lengths."""
-    names, shares = [one_line(name) for name in names], _shares(edges)
+    names, fractions = [one_line(name) for name in names], _as_fractions(edges)
     widths = np.array([text_width(name) for name in names])
     tag_widths = np.array([text_width(tag(g)) for g in range(len(names))])
     named = np.flatnonzero(widths)
     for length in lengths:
-        borders = shares * length
+        borders = fractions * length
         spans, middles = np.diff(borders), (borders[:-1] + borders[1:]) / 2
-        whole = widths <= np.maximum(spans - GAP, longest)
-        turned = bool((np.where(whole, widths, tag_widths) + GAP > spans)[named].any())
+        is_written_out = widths <= np.maximum(spans - GAP, longest)
+        turned = bool((np.where(is_written_out, widths, tag_widths) + GAP > spans)[named].any())
         groups, at, depth = named, middles[named], LINE if len(named) else 0.0
         if turned:
-            whole = widths <= longest
+            is_written_out = widths <= longest
             if len(named) * LINE <= length:
                 at = spread(at, length, np.full(len(at), LINE))
             else:
                 groups = named[_thinned(at, length)]
                 at = middles[groups]
-            depth = LEADER + float(np.where(whole, widths, tag_widths)[groups].max(initial=0))
-        yield Placing(
+            depth = LEADER + float(np.where(is_written_out, widths, tag_widths)[groups].max(initial=0))
+        yield NamePlacement(
             groups=groups.tolist(),
-            texts=[names[g] if whole[g] else tag(g) for g in groups.tolist()],
+            texts=[names[g] if is_written_out[g] else tag(g) for g in groups.tolist()],
             at=(at / length).tolist(),
             turned=turned,
             depth=depth,
-            keyed=np.setdiff1d(named, groups[whole[groups]]).tolist(),
-            walls=shares[1:-1][np.maximum(spans[:-1], spans[1:]) >= NARROW].tolist(),
+            in_legend=np.setdiff1d(named, groups[is_written_out[groups]]).tolist(),
+            walls=fractions[1:-1][np.maximum(spans[:-1], spans[1:]) >= NARROW].tolist(),
         )
 
 
-def _shares(edges: ArrayLike) -> NDArray[np.float64]:
+def _as_fractions(edges: ArrayLike) -> NDArray[np.float64]:
     borders = np.asarray(edges, float)
     return borders / borders[-1]
 
@@ -117,9 +119,9 @@ def spread(wanted: NDArray[np.float64], length: float, widths: NDArray[np.float6
 
 def _thinned(wanted: NDArray[np.float64], length: float) -> list[int]:
     """The indices of the places to keep, so that their labels are at least a line apart."""
-    kept, free = [], LINE / 2
+    indices, next_free = [], LINE / 2
     for i, at in enumerate(wanted.tolist()):
-        if free <= at <= length - LINE / 2:
-            kept.append(i)
-            free = at + LINE
-    return kept
+        if next_free <= at <= length - LINE / 2:
+            indices.append(i)
+            next_free = at + LINE
+    return indices

@@ -29,14 +29,20 @@ def people(result: Result) -> tuple[Sequence[str], Sequence[str] | None]:
     if isinstance(result, Analysis):
         return samples, labels
     labels = labels or (UNLABELLED,) * len(samples)
-    if known := result.reference:
-        samples, labels = known.samples + samples, (known.labels or ("references",) * len(known.samples)) + labels
+    if reference := result.reference:
+        samples, labels = (
+            reference.samples + samples,
+            (reference.labels or ("references",) * len(reference.samples)) + labels,
+        )
     pairs = list(zip(labels, are_references(result), strict=True))
-    taken = {label for label, fixed in pairs if fixed}
-    return samples, [label if fixed or label not in taken else f"{label} (placed)" for label, fixed in pairs]
+    reference_groups = {label for label, is_reference in pairs if is_reference}
+    return samples, [
+        label if is_reference or label not in reference_groups else f"{label} (placed)" for label, is_reference in pairs
+    ]
 
 
 def are_references(result: Placement) -> NDArray[np.bool_]:
+    """A mask of the references among `people(result)`."""
     return np.append(np.ones(len(result.reference.samples) if result.reference else 0, bool), result.fixed)
 
 
@@ -45,31 +51,35 @@ def sides(result: Result) -> dict[str, str]:
     if not isinstance(result, Placement):
         return {}
     pairs = zip(people(result)[1] or (), are_references(result), strict=True)
-    return {label: REFERENCES if fixed else "Placed" for label, fixed in pairs}
+    return {label: REFERENCES if is_reference else "Placed" for label, is_reference in pairs}
 
 
 def all_rows(result: Result) -> dict[int, list[BarRow]]:
     """For each K, a row of bars for its fit or for each of its modes. Individuals are in the order of the data."""
     rows = {}
     if not isinstance(result, Comparison):
-        known = result.reference if isinstance(result, Placement) else None
+        reference = result.reference if isinstance(result, Placement) else None
         for k, fit in result.fits.items():
             q, ends = fit.q, result.intervals.get(k)
-            if known:  # a projection takes its references as given
+            if reference:  # a projection takes its references as given
                 q, ends = (
-                    np.vstack([known.q[k], q]),
-                    ends and (np.vstack([known.q[k], ends[0]]), np.vstack([known.q[k], ends[1]])),
+                    np.vstack([reference.q[k], q]),
+                    ends and (np.vstack([reference.q[k], ends[0]]), np.vstack([reference.q[k], ends[1]])),
                 )
             rows[k] = [BarRow(f"K = {k}", q, fit.clusters, k=k, interval=ends)]
         return rows
     for k, modes in result.modes.items():
         total = sum(len(mode.runs) for mode in modes)
-        shares = [f"\n{len(mode.runs)}/{total} runs" * (total > 1) for mode in modes]
-        rows[k] = [BarRow(f"K = {k}{share}", mode.q, range(k), k=k) for mode, share in zip(modes, shares, strict=True)]
+        run_counts = [f"\n{len(mode.runs)}/{total} runs" * (total > 1) for mode in modes]
+        rows[k] = [
+            BarRow(f"K = {k}{run_count}", mode.q, range(k), k=k)
+            for mode, run_count in zip(modes, run_counts, strict=True)
+        ]
     return rows
 
 
 def drawn_ks(result: Result, choices: FigureChoices) -> Sequence[int]:
+    """The Ks that the figure draws: the chosen ones, or else all from 2 upward."""
     return choices.k or [k for k in all_rows(result) if k > 1] or [1]
 
 
@@ -104,7 +114,7 @@ def lineup_of(result: Result, choices: FigureChoices) -> Lineup:
 
 
 def screen_lineup(result: Result) -> Lineup:
-    """On screen everybody is shown at every K, with the groups in the order of the result's figure."""
+    """The order of individuals on screen: everybody, with the groups in the order of the result's figure."""
     return lineup_of(result, FigureChoices(order=result.figure.order, regions=result.figure.regions))
 
 

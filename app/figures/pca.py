@@ -27,7 +27,10 @@ class PcaPlot(Plot):
         fits: Mapping[int, tuple[NDArray[np.floating], Sequence[int]]] | None = None,
         chosen: int | None = None,
     ) -> None:
-        """`fits` has each K's Q, in the data's order, and its clusters. `chosen` is the K that colours at first."""
+        """`fits` has each K's Q, in the data's order, and its clusters' numbers.
+
+        The points start with the colours of the clusters at K = `chosen`, or else with those of their groups.
+        """
         super().__init__("Principal components")
         pcs = components(spectrum, lineup)
         self.axis("below", pcs[0].label, grid=True)
@@ -35,7 +38,7 @@ class PcaPlot(Plot):
         axes = [*self.model.below, *self.model.left]
         self.span(pcs[0].limits, pcs[1].limits)
         points = Points(self, 7 if len(lineup.order) < 1000 else 4, [])
-        points.introduce(lineup)
+        points.set_individuals(lineup)
         who = np.arange(len(lineup.order), dtype=np.int32)
         points.data.data = {"x": floats(pcs[0].scores), "y": floats(pcs[1].scores), "who": who}
 

@@ -65,7 +65,7 @@ class PhaseMap(Plot):
             self.lines.data = {name: floats(values) for name, values in columns.items()}
 
 
-class HereMap(PhaseMap):
+class CurrentSettingsMap(PhaseMap):
     """The phase map with a dot at Explore's current settings, and another at any pinned ones."""
 
     def __init__(self) -> None:

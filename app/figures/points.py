@@ -24,7 +24,7 @@ class Points:
         rows = [("sample", "@who{sample}"), ("group", "@who{group}"), *tips]
         plot.tips(layer, rows, formatters={"@who": named}, limit=3)
 
-    def introduce(self, lineup: Lineup) -> None:
+    def set_individuals(self, lineup: Lineup) -> None:
         """Fill the table `people` from a lineup."""
         marks = lineup.marks()
         self.people.data = {

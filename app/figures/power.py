@@ -37,7 +37,7 @@ class PowerPlot(Plot):
             )  # fmt: skip
             self.tips(marks, [("criterion", criteria[name]), ("N", "@y{0,0}"), ("L", "@x{0,0}")])
             self.keys[name] = self.key(criteria[name], line, marks, orientation="vertical", spacing=1, margin=4)
-        # The curves' hollow marks have many shapes, so the key's sample is drawn from one mark that lies nowhere.
+        # The curves' hollow marks have many shapes, so the legend takes its symbol from one invisible mark.
         nowhere = models.ColumnDataSource(data={"x": floats([math.nan]), "y": floats([math.nan])})
         hollow = self.draw(models.Scatter, nowhere, size=8, fill_color=None, line_color=Role.INK)
         crosses = self.draw(models.Scatter, self.seen, marker="x", size=8, line_color=Role.INK, line_width=1.5)
@@ -63,15 +63,17 @@ class PowerPlot(Plot):
                 "alpha": floats([n in met and met[n].kind == "found" for n in ns]),
             }
             self.keys[name].visible = bool(met)
-        own, title = needs.get(criterion, ()), self.criteria[criterion]
-        estimated = [need for need in own if need.is_met and need.loci.high > need.fitted[0]]
+        criterion_needs, title = needs.get(criterion, ()), self.criteria[criterion]
+        estimated = [need for need in criterion_needs if need.is_met and need.loci.high > need.fitted[0]]
         self.intervals.data = {
             "low": floats([max(need.loci.low, ls[0] / MARGIN) for need in estimated]),
             "high": floats([min(need.loci.high, ls[-1] * MARGIN) for need in estimated]),
             "y": floats([need.n_samples for need in estimated]),
         }
-        lone = [(n_snps, need.n_samples) for need in own if need.kind == "seen" for n_snps in need.enough]
-        self.seen.data = {"x": floats([x for x, _ in lone]), "y": floats([y for _, y in lone])}
+        isolated = [
+            (n_snps, need.n_samples) for need in criterion_needs if need.kind == "seen" for n_snps in need.enough
+        ]
+        self.seen.data = {"x": floats([x for x, _ in isolated]), "y": floats([y for _, y in isolated])}
         self.hollow_key.visible = any(need.kind == "fewest" for each in needs.values() for need in each)
         self.band_key.label, self.band_key.visible = f"{title}: 90 % interval", bool(estimated)
-        self.seen_key.label, self.seen_key.visible = f"{title}: seen here", bool(lone)
+        self.seen_key.label, self.seen_key.visible = f"{title}: seen here", bool(isolated)

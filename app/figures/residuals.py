@@ -10,7 +10,7 @@ from whichk.app.figures.chart import Axis
 from whichk.app.figures.covariance import BLUE_WHITE_RED
 from whichk.app.figures.groups import Lineup
 
-LONGEST = 8.0  # ems of a group's name, which is little since names stand on two sides of a small square
+LONGEST = 8.0  # the longest name beside an axis, in ems. It is short, since names flank two sides of a small square
 GROUP_AT = "return groups.data.name[groups.data.end.findIndex(end => value <= end)]"
 
 

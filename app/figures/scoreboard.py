@@ -15,7 +15,7 @@ from whichk.core.sweep.scores import OUTCOMES
 Scores = Mapping[str, Counter[str]]  # by the criteria's titles
 
 FILLS = dict(zip(OUTCOMES, ("#2a9d8f", "#d9604f", "#8f77d6", GREY), strict=True))  # legible in both themes
-LONGEST = 0.55  # of a column, which leaves room for the count
+LONGEST = 0.55  # the longest bar, as a share of its column, which leaves room for the count
 CELLS = ("left", "bottom", "right", "top", "fill", "x", "y", "text")  # a bar, and the count at its end
 COUNT_STYLE = TEXT_STYLE | {"text_color": Role.INK, "text_align": "left"}
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from whichk.app.figures.base import GREY, Plot, Role, floats, source
 from whichk.app.figures.chart import Axis
-from whichk.app.figures.sweep import Opener, outcome_marks, tally
+from whichk.app.figures.sweep import DataSetOpener, outcome_marks, tally
 from whichk.core.sweep import Design, Setting
 from whichk.core.sweep.axes import AXES
 from whichk.core.sweep.design import Values
@@ -32,6 +32,7 @@ def shown(value: float) -> str:
 
 
 def named(values: Values) -> str:
+    """Settings in words, such as "N = 150, L = 2,000"."""
     return ", ".join(f"{AXES[name].label} = {shown(value)}" for name, value in values.items())
 
 
@@ -50,8 +51,8 @@ def _feed(data: models.ColumnDataSource, records: Sequence[Mapping[str, Any]]) -
 class ShareMap(Plot):
     """Each point of the grid has a cell, which fills as its data sets are fitted.
 
-    A cell's coloured area stands for its picks and its grey area for data sets with no pick. Where no K is true it
-    names its commonest pick. An adaptive sweep goes between the grid's points, so it gets a mark for each data set.
+    A cell's coloured area stands for its picks and its grey area for data sets with no pick. Where no K is true, a
+    cell names its commonest pick. An adaptive sweep leaves the grid's points, so it gets a mark for each data set.
     """
 
     def __init__(self, opened: Callable[[Setting], None] | None = None, *, small: bool = False) -> None:
@@ -81,11 +82,11 @@ class ShareMap(Plot):
             for name, layer in (*marked.items(), *keyed.items())
             if not (small and name == "boundary")
         ]
-        reach = self.draw(
+        pointer_targets = self.draw(
             models.Rect, self.targets, x="x", y="y", width="size", height="size", fill_color=None, line_color=None
         )
-        self.tips(reach, TIPS, limit=1)
-        self.opener = Opener(self, self.targets, reach, opened)
+        self.tips(pointer_targets, TIPS, limit=1)
+        self.opener = DataSetOpener(self, self.targets, pointer_targets, opened)
         if not small:
             self.colour_bar(SHADES, Axis((0, 100), ticks={0: "0 %", 50: "50 %", 100: "100 %"}))
 
@@ -114,8 +115,8 @@ class ShareMap(Plot):
         design, (xs, ys) = scores.design, map(scores.design.values, scores.design.axes)
         has_room = not scores.k or (not self.small and max(len(xs), len(ys)) <= MOST_LABELLED)
         unfitted, no_pick, tiles, counts, targets = (list[dict[str, Any]]() for _ in range(5))
-        whole_shares = np.full((len(ys), len(xs)), np.nan)
-        for j, i in () if design.adaptive else np.ndindex(whole_shares.shape):
+        right_shares = np.full((len(ys), len(xs)), np.nan)
+        for j, i in () if design.adaptive else np.ndindex(right_shares.shape):
             point, place = dict(zip(design.axes, (xs[i], ys[j]), strict=True)), {"x": i, "y": j}
             if not (setting := design.setting({**scores.held, **point})):
                 continue
@@ -132,13 +133,13 @@ class ShareMap(Plot):
                 fill = SHADES[round(20 * cell.share) if scores.k else 10]
                 tiles.append(place | {"side": math.sqrt(picked / design.replicates), "fill": fill})
             if picked and fitted == design.replicates:  # dark ink needs a full cell under it
-                whole_shares[j, i] = cell.share
+                right_shares[j, i] = cell.share
                 counts += [place | {"text": f"{cell.right}/{picked}" if scores.k else str(commonest)}] * has_room
         for data, records in zip(
             (self.unfitted, self.no_pick, self.tiles, self.counts), (unfitted, no_pick, tiles, counts), strict=True
         ):
             _feed(data, records)
-        _feed(self.half, [{"xs": floats(line[:, 0]), "ys": floats(line[:, 1])} for line in contour(whole_shares)])
+        _feed(self.half, [{"xs": floats(line[:, 0]), "ys": floats(line[:, 1])} for line in contour(right_shares)])
         return targets
 
     def _show_data_sets(self, scores: MapScores) -> list[dict[str, Any]]:

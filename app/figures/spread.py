@@ -31,7 +31,7 @@ class GainOrSpread(CurvePlot):
         means = {k: statistics.fmean(each) for k, each in chains.items()}
         replicates = {k: list(each) for k, each in chains.items()}
         self.show(means, ks=(1, max(chains)), true_k=true_k, replicates=replicates, from_zero=False)
-        # With many Ks there is room only for every other one.
+        # With many Ks there is room only for every other K's sd.
         ks = list(chains) if len(chains) < 8 else list(chains)[1::2]
         texts = ["±" + sd_text(statistics.stdev(chains[k])) for k in ks]
         self.sds.data = {"x": ks, "y": [self.y.limits[1]] * len(ks), "text": texts}

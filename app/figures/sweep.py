@@ -34,16 +34,18 @@ class Point(NamedTuple):
 
 
 def points_of(scores: MapScores) -> list[Point]:
+    """The sweep's fitted grid points, each with its replicates' commonest outcome."""
     points = []
     for cell in scores.cells.values():
         results = [outcome(pick) for _, pick in cell.data_sets]
-        # A tie is not right, and any pick outweighs the lack of one.
+        # A tie between right and wrong counts as wrong. "No pick" wins only if no replicate has a pick.
         commonest = max(reversed(OUTCOMES[:3]), key=results.count) if cell.picks else "no pick"
         points.append(Point(cell.data_sets[results.index(commonest)][0], commonest, cell))
     return points
 
 
 def sample_size(scores: MapScores) -> tuple[int, int]:
+    """The N and L that the map holds fixed."""
     return int(scores.held["n_samples"]), int(scores.held["n_snps"])
 
 
@@ -70,7 +72,7 @@ def outcome_marks(plot: Plot, size: int) -> tuple[dict[str, models.ColumnDataSou
     }
 
 
-class Opener:
+class DataSetOpener:
     """Opens the data set whose mark is clicked.
 
     The browser sends the mark's key and not its index, since more marks may have come since it drew.
@@ -80,12 +82,15 @@ class Opener:
         self,
         plot: Plot,
         marks: models.ColumnDataSource,
-        reach: Layer,
+        pointer_targets: Layer,
         opened: Callable[[Setting], None] | None,
     ) -> None:
         self._settings: dict[str, Setting] = {}
         if opened:
-            self._opened, self._tap = opened, models.TapTool(renderers=[plot.renderer(reach)], behavior="inspect")
+            self._opened, self._tap = (
+                opened,
+                models.TapTool(renderers=[plot.renderer(pointer_targets)], behavior="inspect"),
+            )
             self._tap.callback = plot.script("openNearest", marks=marks)
             self._tap.on_change("tags", self._tapped)
             plot.model.add_tools(self._tap)
@@ -109,19 +114,19 @@ class Marks:
     def __init__(self, plot: Plot, size: int, opened: Callable[[Setting], None] | None) -> None:
         self.sources, self.layers = outcome_marks(plot, size)
         self.all = source("x", "y", "key")
-        reach = plot.draw(models.Scatter, self.all, size=2 * REACH, fill_color=None, line_color=None)
-        plot.tips(reach, TIPS, filters={"@key": plot.script("isNearest", marks=self.all)})
-        self.opener = Opener(plot, self.all, reach, opened)
+        pointer_targets = plot.draw(models.Scatter, self.all, size=2 * REACH, fill_color=None, line_color=None)
+        plot.tips(pointer_targets, TIPS, filters={"@key": plot.script("isNearest", marks=self.all)})
+        self.opener = DataSetOpener(plot, self.all, pointer_targets, opened)
 
     def show(self, points: Sequence[Point], place: Callable[[Point], tuple[float, float]]) -> None:
         def places(points: Sequence[Point]) -> dict[str, Any]:
             return {"x": floats([place(p)[0] for p in points]), "y": floats([place(p)[1] for p in points])}
 
         for name, data in self.sources.items():
-            own = [point for point in points if point.outcome == name]
-            # A mark is the paler, the more its replicates disagree.
-            shares = np.nan_to_num([point.cell.share for point in own])
-            data.data = places(own) | {"alpha": floats(0.1 + 0.8 * (2 * shares - 1) ** 2)}
+            with_outcome = [point for point in points if point.outcome == name]
+            # The more a point's replicates disagree, the paler its mark.
+            right_shares = np.nan_to_num([point.cell.share for point in with_outcome])
+            data.data = places(with_outcome) | {"alpha": floats(0.1 + 0.8 * (2 * right_shares - 1) ** 2)}
         self.all.data = places(points) | {
             "key": self.opener.keys([point.setting for point in points]),
             "drifts": [f"{point.setting.f_root:g}, {point.setting.f_sub:g}" for point in points],

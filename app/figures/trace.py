@@ -42,7 +42,7 @@ class TracePlot(Plot):
 
     def show(self, trail: Trail, ratios: tuple[float, float], true_k: int) -> None:
         """Draw each Δ(K). The legend names Δ(2), Δ(3) and that of the true K, and the rest are grey."""
-        curves = {k: [bends[k] for bends in trail.values()] for k in next(iter(trail.values()), ())}
+        curves = {k: [deltas[k] for deltas in trail.values()] for k in next(iter(trail.values()), ())}
         top = 1.4 * max(map(max, curves.values()), default=0) or 1
         self.span(ratios, (0, top))
         named = (2, 0 if true_k == 3 else 3, true_k)

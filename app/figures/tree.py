@@ -1,4 +1,4 @@
-"""A scenario's tree, to scale, laid out and as SVG. Each group has a row of its own, so every name is whole."""
+"""A simulated or implied tree, laid out to scale and drawn as SVG. Each group has its own row, so no name is cut."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -15,7 +15,7 @@ from whichk.core.simulation.scenario import Group, Scenario
 
 WIDTH, LEFT, ROW, LINE = 240, 12, 24, 15
 LEAST_DEPTH = 120  # the picture widens before its branches get less room than this
-SHARES = 48  # the room for the arrows to an admixed group
+ARROW_ROOM = 48  # the room for the arrows to an admixed group
 BOLD_EM = 15  # for 12 px type, with room for bold letters and for wider fonts
 NAME_LENGTH = 28  # characters on a line
 
@@ -51,14 +51,14 @@ class Tree:
     head: list[Point] = field(default_factory=list)  # the one arrowhead in which all the arrows end
     dots: list[tuple[float, float, str]] = field(default_factory=list)
     labels: list[Label] = field(default_factory=list)
-    mixtures: dict[str, str] = field(default_factory=dict)  # of the admixed groups that have no arrows
+    mixtures: dict[str, str] = field(default_factory=dict)  # each admixed group's sources in words, if it has no arrows
 
 
 def implied(scenario: Scenario | None, lineup: Lineup) -> Tree | None:
     """The tree that a drift fit's loadings imply, in the colours of its groups."""
     if scenario is None:
         return None
-    # A leaf that no group is wholly of goes by its own name.
+    # A leaf without an unadmixed group is labelled with its own name.
     named = {next(iter(group.mix)) for group in scenario.groups if len(group.mix) == 1}
     groups = (*scenario.groups, *(Group(leaf, {leaf: 1.0}) for leaf in scenario.leaves if leaf not in named))
     colours = dict(zip(lineup.names, lineup.colours, strict=True))
@@ -81,13 +81,15 @@ def lay_out_tree(scenario: Scenario, colours: Mapping[str, str], unit: str) -> T
     """
     root, *branches = scenario.branches
     admixed = [group for group in scenario.groups if len(group.mix) > 1]
-    arrows = _shares(admixed[0]) if len(admixed) == 1 else {}
+    arrows = _ancestry_percents(admixed[0]) if len(admixed) == 1 else {}
     residents = {b.name: [g.name for g in scenario.groups if list(g.mix) == [b.name]] for b in scenario.branches}
 
     depth: dict[str | None, float] = {root.name: 0.0}
     for branch in branches:
         depth[branch.name] = depth[branch.parent] + branch.drift
-    margin = 16 + max(name_width(name) for names in residents.values() for name in ["", *names]) + SHARES * bool(arrows)
+    margin = (
+        16 + max(name_width(name) for names in residents.values() for name in ["", *names]) + ARROW_ROOM * bool(arrows)
+    )
     width = max(WIDTH, LEFT + LEAST_DEPTH + margin, *(name_width(group.name) + 30 for group in admixed))
     x = {node: LEFT + (width - margin - LEFT) * value / (max(depth.values()) or 1) for node, value in depth.items()}
     y: dict[str | None, float] = {}
@@ -130,16 +132,19 @@ def lay_out_tree(scenario: Scenario, colours: Mapping[str, str], unit: str) -> T
     if arrows:
         name, lane = admixed[0].name, width - 8
         tip = next_row(name)
-        for node, share in arrows.items():
+        for node, percent in arrows.items():
             start = x[node] + (12 + name_width(residents[node][0]) if residents[node] else 3)
             tree.arrows.append([(start, y[node]), (lane, y[node]), (lane, tip - 12)])
-            tree.labels.append(Label(lane - 20, y[node] - 7, [share], "length"))
+            tree.labels.append(Label(lane - 20, y[node] - 7, [percent], "length"))
         tree.head = [(lane - 3.5, tip - 13), (lane + 3.5, tip - 13), (lane, tip - 6)]
         tree.dots.append((lane, tip, colours.get(name, GREY)))
         tree.labels.append(Label(lane - 9, tip, name_lines(name), "name before"))
     else:
         for group in admixed:
-            sources = (f"{share} {' or '.join(residents[node]) or node}" for node, share in _shares(group).items())
+            sources = (
+                f"{percent} {' or '.join(residents[node]) or node}"
+                for node, percent in _ancestry_percents(group).items()
+            )
             tree.mixtures[group.name] = ", ".join(sources)
     return tree
 
@@ -163,8 +168,10 @@ def _steps(points: list[Point]) -> str:
     return "M" + "L".join(f"{x:.1f} {y:.1f}" for x, y in points)
 
 
-def _shares(group: Group) -> dict[str, str]:
-    return {node: f"{share}%" for node, share in zip(group.mix, percents(group.mix.values()), strict=True) if share}
+def _ancestry_percents(group: Group) -> dict[str, str]:
+    return {
+        node: f"{percent}%" for node, percent in zip(group.mix, percents(group.mix.values()), strict=True) if percent
+    }
 
 
 def name_lines(text: str) -> list[str]:

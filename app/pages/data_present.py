@@ -36,7 +36,7 @@ class SettingsAndResults(DropQueue):
         self._supervision: dict[str, Any] = {"supervised": False, "references": None}
         self.parents: list[Outcome] = []  # the results that the present one is nested in, or placed on
         self.base: Outcome | None = None  # an earlier result on which other genotypes can be placed
-        self._placing = False  # whether genotypes are to be projected onto `base`
+        self._is_projecting = False  # whether genotypes are to be projected onto `base`
         self._filtered: tuple[object, Cohort] | None = None  # `_filter_inputs`, and the cohort that they left
         self._requested_by_button: FitRequest | None = None
         self._stopped_or_failed: tuple[FitRequest, State, str] | None = None
@@ -72,15 +72,15 @@ class SettingsAndResults(DropQueue):
     @property
     def onto(self) -> Outcome | None:
         """The result on which the present genotypes are to be placed."""
-        return self.base if self._placing and self.genotypes and not self.awaits_samples() else None
+        return self.base if self._is_projecting and self.genotypes and not self.awaits_samples() else None
 
     def awaits_samples(self) -> bool:
         """Whether the user has asked to place new samples on a result, but has not dropped them yet."""
-        return bool(self._placing and self.base and self.data and self.base.request.key is self.data.key)
+        return bool(self._is_projecting and self.base and self.data and self.base.request.key is self.data.key)
 
     def can_place(self) -> bool:
         """Whether the present genotypes could be projected onto the result that was on show before them."""
-        return bool(self.base and not self._placing and self.genotypes and self.genotypes.loci.allele is not None)
+        return bool(self.base and not self._is_projecting and self.genotypes and self.genotypes.loci.allele is not None)
 
     @property
     def cohort(self) -> Cohort | None:

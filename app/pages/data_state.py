@@ -85,17 +85,17 @@ class Workspace(TaskPlanner):
 
     def await_samples(self) -> None:
         """Have the next dropped genotypes projected onto the result on show."""
-        if self.outcome and takes_samples(self.outcome.result) and not self._placing:
+        if self.outcome and takes_samples(self.outcome.result) and not self._is_projecting:
             is_of_present_data = self.data and self.data.key is self.outcome.request.key
             if is_of_present_data and self.matches_settings():
                 self.parents.append(self.outcome)
-            self.base, self._placing = self.outcome, True
+            self.base, self._is_projecting = self.outcome, True
             self._fit_now()
 
     def place(self, *, yes: bool = True) -> None:
         """Project the present genotypes onto `base`. With `yes=False`, fit them by themselves instead."""
         if self.base:
-            waiting, self._placing = self.awaits_samples(), yes
+            waiting, self._is_projecting = self.awaits_samples(), yes
             if waiting and not yes:
                 self.parents, self.base = [parent for parent in self.parents if parent is not self.base], None
             if yes:
@@ -123,7 +123,7 @@ class Workspace(TaskPlanner):
             self.history.remove(entry)
             if entry.holds(self.outcome) and not self.matches_settings():
                 self.outcome = None
-            if entry.holds(self.base) and not self._placing:
+            if entry.holds(self.base) and not self._is_projecting:
                 self.base = None
             self._advance()
 
@@ -137,7 +137,7 @@ class Workspace(TaskPlanner):
             self.problems.pop(LABELS, None)
         self.reading, self._reread = setup.reading, False
         self._user_options, self._supervision = dict(setup.chosen), dict(setup.supervision)
-        self.parents, self.base, self._placing = list(setup.parents), setup.onto, bool(setup.onto)
+        self.parents, self.base, self._is_projecting = list(setup.parents), setup.onto, bool(setup.onto)
         self._show(outcome)
         self.replaced = None
         self._advance()
@@ -210,7 +210,7 @@ class Workspace(TaskPlanner):
         if yes and action == "clear":
             self._reset()
         elif yes and action == "example":
-            self._placing = False
+            self._is_projecting = False
             self.queue.append(None)
         self._advance()
 

@@ -150,8 +150,8 @@ class TaskPlanner(SettingsAndResults):
         super()._accept_drop(about, dropped)
         if self._data_changed_from(before):
             self._user_options = {name: value for name, value in self._user_options.items() if name in SPECS}
-            if not (self._placing and self.genotypes):
-                self.parents, self._placing = [], False
+            if not (self._is_projecting and self.genotypes):
+                self.parents, self._is_projecting = [], False
                 if self.outcome and self.outcome.own and takes_samples(self.outcome.result):
                     self.base = self.base if isinstance(about, ReadOptions) else self.outcome
         data, earlier = self.genotypes, before and before.content

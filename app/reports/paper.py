@@ -55,7 +55,7 @@ def figure(result: Result | DriftFit | str | PathLike[str], name: str = ANCESTRY
     notes: list[str] = []
     source = opened(result)
     paper = draw(source, name, merged_choices(source, applicable_choices(source, name, choices, notes), notes), notes)
-    if paper.unset:
+    if paper.texts_without_font:
         warnings.warn(paper.boxes(), stacklevel=2)
     return paper
 

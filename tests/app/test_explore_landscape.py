@@ -56,7 +56,7 @@ def test_every_sentence_and_pie_agrees_with_the_numbers(settings):
             str(k) for k in (geography.breaks if geography else ()) if k > 2
         ]
         pies = ancestry.mapped.site_map
-        for site, shares in zip(pies.sites, pies.shares[2], strict=True):
+        for site, shares in zip(pies.sites, pies.mean_q[2], strict=True):
             assert shares == pytest.approx(ancestry.q[2][np.isclose(xy, site).all(1)].mean(0))
         assert ancestry.labels == tuple("East" if x > 3 else "West" for x in xy[:, 0])
 

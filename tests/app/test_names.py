@@ -10,14 +10,14 @@ from whichk.app.figures.names import LINE, place_names, tag, text_width
 def test_names_are_level_then_turned_then_left_to_the_legend():
     names, edges = [f"Pop{i + 1}" for i in range(27)], range(28)
     wide, narrow, tiny = (place_names(names, edges, length) for length in (120, 40, 15))
-    assert (wide.texts, wide.turned, wide.keyed) == (names, False, [])
-    assert (narrow.texts, narrow.turned, narrow.keyed) == (names, True, [])
-    assert tiny.keyed and sorted(tiny.groups + tiny.keyed) == list(range(27))
+    assert (wide.texts, wide.turned, wide.in_legend) == (names, False, [])
+    assert (narrow.texts, narrow.turned, narrow.in_legend) == (names, True, [])
+    assert tiny.in_legend and sorted(tiny.groups + tiny.in_legend) == list(range(27))
 
 
 def test_a_very_long_name_goes_to_the_legend_and_leaves_the_others_level():
     found = place_names(["Lake", "W" * 500, "two\nlines"], range(4), 60)
-    assert (found.texts, found.turned, found.keyed) == (["Lake", "[2]", "two lines"], False, [1])
+    assert (found.texts, found.turned, found.in_legend) == (["Lake", "[2]", "two lines"], False, [1])
 
 
 def test_no_walls_hide_the_data_of_many_small_groups():
@@ -36,7 +36,7 @@ def test_no_name_is_cut_lost_or_overprinted_at_any_length(seed):
         found = place_names(names, edges, length)
         shown = dict(zip(found.groups, found.texts, strict=True))
         assert all(text in (names[g], tag(g)) for g, text in shown.items())
-        assert all(shown.get(g) == name or g in found.keyed for g, name in enumerate(names))
+        assert all(shown.get(g) == name or g in found.in_legend for g, name in enumerate(names))
         halves = np.array([LINE if found.turned else text_width(text) for text in found.texts]) / 2
         at = np.array(found.at) * length
         assert (np.diff([0, *np.column_stack([at - halves, at + halves]).ravel(), length]) > -1e-9).all()

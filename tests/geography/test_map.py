@@ -32,7 +32,7 @@ def mapped(xy, degrees=True):
 def test_pies_lie_in_the_frame_and_never_touch(name):
     xy = SAMPLES[name]
     chart, _ = mapped(np.repeat(xy, np.arange(len(xy)) % 5 + 1, axis=0))
-    flat = chart.centres * (chart.squeeze, 1)
+    flat = chart.centres * (chart.x_scale, 1)
     gaps = np.linalg.norm(flat[:, None] - flat, axis=2) - chart.radii - chart.radii[:, None]
     assert (gaps[np.triu_indices(len(flat), 1)] > 0).all()
     assert ((chart.centres > chart.box[::2]) & (chart.centres < chart.box[1::2])).all()

@@ -18,7 +18,7 @@ from matplotlib.colors import to_rgb
 from PIL import Image
 
 from whichk.app.figures.bars import BarsPlot
-from whichk.app.figures.content import BarRow, doubts
+from whichk.app.figures.content import BarRow, hatched_bands
 from whichk.app.figures.groups import line_up
 from whichk.app.figures.palette import colour
 from whichk.app.figures.paper import ancestry, figure, fonts
@@ -62,7 +62,7 @@ def test_each_bar_shows_its_individuals_shares_and_doubts(monkeypatch, most_step
 
 def test_with_two_clusters_the_hatched_band_is_the_interval_and_without_one_all_is_hatched():
     q, least = np.array([[0.7, 0.3], [1, 0], [0.4, 0.6]]), np.array([[0.6, 0.25], [0.8, 0], [np.nan, np.nan]])
-    np.testing.assert_allclose(np.hstack(doubts(q, least)), [[0.6, 0.75], [0.8, 1], [0, 1]], atol=1e-5)
+    np.testing.assert_allclose(np.hstack(hatched_bands(q, least)), [[0.6, 0.75], [0.8, 1], [0, 1]], atol=1e-5)
     plot, lineup = BarsPlot(), line_up("abc", None)
     for plot.hatched in (True, False):
         plot.show([BarRow("K = 2", q, (0, 1), interval=(least, least + 0.2))], lineup)

@@ -1,4 +1,4 @@
-"""The ancestry figure: a row of bars for each fit. Where the names do not fit one line, the rows go on below."""
+"""The ancestry figure: a row of bars for each fit. If the names do not fit across the page, the rows wrap."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -13,7 +13,7 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 from numpy.typing import NDArray
 
-from whichk.app.figures.content import BarRow, doubts, stacked
+from whichk.app.figures.content import BarRow, hatched_bands, stacked
 from whichk.app.figures.groups import Lineup
 from whichk.app.figures.paper.fonts import width, wrapped
 from whichk.app.figures.paper.labels import PAD, SMALLEST, Names, fit_names, legend, most_names
@@ -27,7 +27,7 @@ WIDTH = 180  # mm: two columns of a journal
 PAGE = 225 * MM  # the height that rows shrink to fit
 ROWS = (5 * MM, 22 * MM)  # the least and the greatest height of a row, unless the user gives one
 TALLEST = 1500 * MM
-MOST_STEPS = 50_000  # with more, outlines would weigh megabytes, so the bars become images
+MOST_STEPS = 50_000  # with more steps in their outlines, the bars would take megabytes, and so become images
 MOST_COLUMNS = 8000  # past this many individuals on a line, neighbours are averaged
 LEVELS = 200  # an image's rows of pixels
 HATCH_COLUMNS = 2000  # the fewest columns of pixels in a hatched image
@@ -54,20 +54,21 @@ def ancestry(
     rows: Sequence[BarRow],
     lineup: Lineup,
     choices: FigureChoices,
-    tints: Mapping[int, str],
+    cluster_colours: Mapping[int, str],
     regions: Mapping[str, str],
     key: Mapping[int, str],
     tree: Tree | None = None,
 ) -> Paper:
-    """`tints` has each cluster's colour, `regions` any groups' second labels, and `key` the texts of any legend.
+    """Draw the ancestry figure.
 
-    Any `tree` stands to the left of the bars.
+    `cluster_colours` has each cluster's colour, `regions` the region of any group that has one, and `key` the texts of
+    any legend. Any `tree` stands to the left of the bars.
     """
     paper = Paper(choices, WIDTH)
     size = paper.size
-    beside = max(least_width(tree, choices), paper.width / 3) if tree else 0.0
-    tree_end = draw_tree(paper, tree, beside) if tree else 0.0
-    left = MARGIN + beside + max(width(row.title, size) for row in rows) + PAD * size + RULE
+    tree_width = max(least_width(tree, choices), paper.width / 3) if tree else 0.0
+    tree_end = draw_tree(paper, tree, tree_width) if tree else 0.0
+    left = MARGIN + tree_width + max(width(row.title, size) for row in rows) + PAD * size + RULE
     length = paper.width - MARGIN - left
     if length < paper.width / 3:
         raise InputError(f"Type of {size:g} pt leaves the bars no room. Make the figure wider, or its type smaller.")
@@ -79,43 +80,45 @@ def ancestry(
 
     is_hatched = choices.intervals and any(row.interval for row in rows)
     note = wrapped(DOUBT, max(size - 1, SMALLEST), length) * is_hatched
-    between, count = 1.6 * size, len(rows) * len(lines)
-    text_height = sum(line.above + sum(names.depth for names in line.below) + between for line in lines)
+    line_gap, count = 1.6 * size, len(rows) * len(lines)
+    text_height = sum(line.above + sum(names.depth for names in line.below) + line_gap for line in lines)
     tallest_name = max(row.name.count("\n") + 1 for row in rows) * LEADING * size
-    usual = min(ROWS[1], length / 7.5) * max(len(rows), 1) ** -0.3
-    high = (
-        max(min(usual, (PAGE - text_height) / count / 1.1), ROWS[0])
+    usual_height = min(ROWS[1], length / 7.5) * max(len(rows), 1) ** -0.3
+    row_height = (
+        max(min(usual_height, (PAGE - text_height) / count / 1.1), ROWS[0])
         if not choices.row_height
         else choices.row_height * MM
     )
-    gap = max(min(0.1 * high, 1.2 * MM), tallest_name - high)
-    if text_height + count * (high + gap) > TALLEST:
+    gap = max(min(0.1 * row_height, 1.2 * MM), tallest_name - row_height)
+    if text_height + count * (row_height + gap) > TALLEST:
         raise _too_tall(choices, len(lines))
 
     layers = sum(len(row.clusters) * (3 if is_hatched and row.interval else 1) - 1 for row in rows)
     paint = _outlines if layers * len(lineup.order) <= MOST_STEPS else _image
-    y = MARGIN - between + max(tallest_name - high, 0) / 2
+    y = MARGIN - line_gap + max(tallest_name - row_height, 0) / 2
     for line in lines:
-        y += between + line.above
+        y += line_gap + line.above
         wide = step * (line.stop - line.start)
         line.regions.draw(paper, "above", (left, y - PAD * size))
         paper.rule([[(left + a, y - PAD * size), (left + b, y - PAD * size)] for a, b in line.brackets], 1.5 * RULE)
         for row in rows:
-            axes, part = paper.frame(left, y, wide, high), slice(line.start, line.stop)
+            axes, part = paper.frame(left, y, wide, row_height), slice(line.start, line.stop)
             axes.set(xlim=(0, 1), ylim=(0, 1), label=row.name)
             axes.set_axis_off()
-            bands = row.interval and is_hatched and doubts(row.q[part], row.interval[0][part], MOST_COLUMNS)
+            bands = row.interval and is_hatched and hatched_bands(row.q[part], row.interval[0][part], MOST_COLUMNS)
             paint(
                 axes,
                 *stacked(row.q[part], MOST_COLUMNS),
-                [tints[each] for each in row.clusters],
+                [cluster_colours[each] for each in row.clusters],
                 bands or None,
-                (wide, high),
+                (wide, row_height),
             )
-            paper.write(left - PAD * size, y + high / 2, row.title, ha="right", va="center_baseline")
-            paper.rule([[(left + x, y), (left + x, y + high)] for x in line.walls], RULE * _wall_weight(line, wide))
-            paper.box(left, y, wide, high, 3 * RULE if row.mark else RULE)
-            y += high + gap
+            paper.write(left - PAD * size, y + row_height / 2, row.title, ha="right", va="center_baseline")
+            paper.rule(
+                [[(left + x, y), (left + x, y + row_height)] for x in line.walls], RULE * _wall_weight(line, wide)
+            )
+            paper.box(left, y, wide, row_height, 3 * RULE if row.mark else RULE)
+            y += row_height + gap
         y -= gap
         for level, names in enumerate(line.below):
             if level and line.below[0].texts and names.texts:  # a rule gathers each group's individuals
@@ -125,11 +128,13 @@ def ancestry(
             names.draw(paper, "below", (left, y))
             y += names.depth
     if key:
-        y = legend(paper, [(text, tints[number], "square") for number, text in key.items()], left, y + size, length)
+        y = legend(
+            paper, [(text, cluster_colours[number], "square") for number, text in key.items()], left, y + size, length
+        )
     if note:
         paper.write(left, y + 0.6 * size, note, max(size - 1, SMALLEST), va="top")
         y += 0.6 * size + (note.count("\n") + 1) * LEADING * size
-    paper.end_at(max(y + max(tallest_name - high, 0) / 2, tree_end))
+    paper.end_at(max(y + max(tallest_name - row_height, 0) / 2, tree_end))
     if len(lines) > 1:
         paper.notes.append(f"The bars run over {len(lines)} lines, so that every name fits. A wider figure has fewer.")
     return paper
@@ -163,6 +168,7 @@ def _line_breaks(lineup: Lineup, choices: FigureChoices, most: int) -> list[int]
 def _line(
     lineup: Lineup, choices: FigureChoices, region: Mapping[str, str], start: int, stop: int, step: float, length: float
 ) -> Line:
+    """The names, walls and brackets of the individuals from `start` to `stop`. `step` is one bar's width in points."""
     size = choices.font_size
 
     def runs(name_of: Callable[[str], str]) -> tuple[list[str], list[float]]:
@@ -209,7 +215,7 @@ def _outlines(
         return np.column_stack([xs, np.repeat(heights[changes], 2)])
 
     def fill(low: NDArray[Any], high: NDArray[Any], shown: NDArray[np.bool_], **style: Any) -> None:
-        """Where it has no height, a shape is left out: viewers would draw a hairline."""
+        """Fill between `low` and `high` where `shown`. Viewers would draw a shape of no height as a hairline."""
         ends = np.flatnonzero(np.diff(shown, prepend=False, append=False)).reshape(-1, 2)
         rings = [np.concatenate([steps(a, high[a:b]), steps(a, low[a:b])[::-1], [(0, 0)]]) for a, b in ends]
         if rings:
@@ -236,17 +242,20 @@ def _image(
 ) -> None:
     """Draw a row of bars as an image, which keeps the file of a large cohort small."""
 
-    def passed(borders: NDArray[Any]) -> NDArray[np.uint8]:
+    def n_borders_below(borders: NDArray[Any]) -> NDArray[np.uint8]:
         """For each pixel, how many of its column's borders lie below it."""
         marks = np.zeros((LEVELS + 1, len(tops)), np.uint8)
         for border in (borders.clip(0, 1) * LEVELS).round().astype(int).T:
             marks[border, np.arange(len(tops))] += 1
         return marks[:-1].cumsum(0, dtype=np.uint8)
 
-    index = passed(tops[:, :-1])
+    index = n_borders_below(tops[:, :-1])
     if bands:
         repeats = -(-HATCH_COLUMNS // len(tops))  # a few wide bars have too few columns for slanting lines
-        index, hatched = index.repeat(repeats, 1), (passed(bands[0]) > passed(bands[1])).repeat(repeats, 1)
+        index, hatched = (
+            index.repeat(repeats, 1),
+            (n_borders_below(bands[0]) > n_borders_below(bands[1])).repeat(repeats, 1),
+        )
         along, up = (np.linspace(0, side, n, dtype=np.float32) for side, n in zip(size, index.shape[::-1], strict=True))
         index[hatched & ((along - up[:, None]) % HATCH[0] < HATCH[1] * 2**0.5)] = len(colours)
     palette = (255 * to_rgba_array([*colours, INK])).round().astype(np.uint8)

@@ -57,7 +57,7 @@ def chosen(result: Result | None, start: FigureChoices, changes: Mapping[str, An
 def saved_choices(result: Result, notes: list[str]) -> FigureChoices:
     """The choices saved with a result, without any groups or Ks that new labels or another fit have removed."""
     saved, names, ks = result.figure, set(people(result)[1] or ()), all_rows(result)
-    kept = replace(
+    valid = replace(
         saved,
         k=tuple(k for k in saved.k if k in ks),
         outgroup=saved.outgroup if saved.outgroup in names else None,
@@ -69,10 +69,12 @@ def saved_choices(result: Result, notes: list[str]) -> FigureChoices:
     )
     keys = [*saved.order, *(key for key, _ in saved.regions)]
     keys += [key for key, _ in (*saved.colours, *saved.cluster_names) if not key.isdecimal()]
-    gone = [f"K = {k}" for k in saved.k if k not in ks] + [name for name in dict.fromkeys(keys) if name not in names]
-    if gone:
-        notes.append(f"The figure's earlier choices name {listed(gone)}, which this result lacks.")
-    return kept
+    outdated = [f"K = {k}" for k in saved.k if k not in ks] + [
+        name for name in dict.fromkeys(keys) if name not in names
+    ]
+    if outdated:
+        notes.append(f"The figure's earlier choices name {listed(outdated)}, which this result lacks.")
+    return valid
 
 
 def arrange(result: Result, choices: FigureChoices, notes: list[str]) -> tuple[list[BarRow], Lineup]:
@@ -95,7 +97,10 @@ def arrange(result: Result, choices: FigureChoices, notes: list[str]) -> tuple[l
 
 
 def _in_order(row: BarRow, order: NDArray[np.intp]) -> BarRow:
-    """Clusters are stacked by their numbers, so that a colour keeps its place from row to row."""
+    """The row with its individuals in this order, and its clusters sorted by number.
+
+    A colour then keeps its place in the stack from row to row.
+    """
     cells = np.ix_(order, np.argsort(row.clusters))
     interval = row.interval and (row.interval[0][cells], row.interval[1][cells])
     return row._replace(q=row.q[cells], clusters=sorted(row.clusters), interval=interval)
@@ -107,11 +112,11 @@ def cluster_colours(result: Result, choices: FigureChoices, notes: list[str]) ->
     return filled(by_cluster(result, choices.colours, choices, "colour", notes), numbers)
 
 
-def filled(tints: Mapping[int, str], clusters: Iterable[int]) -> dict[int, str]:
-    """A colour for every cluster. One without a chosen colour keeps that of the screen, unless another has taken it."""
-    colours, numbers = dict(tints), sorted(set(clusters))
-    spare = (colour(i) for i in count(len(numbers)) if i >= len(PALETTE) or colour(i) not in tints.values())
+def filled(chosen_colours: Mapping[int, str], clusters: Iterable[int]) -> dict[int, str]:
+    """A colour for every cluster. A cluster without a chosen colour keeps its screen colour, unless that is taken."""
+    colours, numbers = dict(chosen_colours), sorted(set(clusters))
+    spare = (colour(i) for i in count(len(numbers)) if i >= len(PALETTE) or colour(i) not in chosen_colours.values())
     for number in numbers:
         if number not in colours:
-            colours[number] = next(spare) if colour(number) in tints.values() else colour(number)
+            colours[number] = next(spare) if colour(number) in chosen_colours.values() else colour(number)
     return colours

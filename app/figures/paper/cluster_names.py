@@ -19,7 +19,7 @@ CERTAIN, POSSIBLE = r"[\t:=]", r"[\t:=;, ]"  # the marks that separate a cluster
 def read_cluster_names(lines: Iterable[str], groups: Groups, where: str, notes: list[str]) -> Pairs:
     """Read names in the clusters' order, or each after a cluster's number or a group that is mainly of the cluster.
 
-    A name may hold spaces and commas. So these separate a number or a group from the name only if every line then
+    A name may hold spaces and commas. So a space or a comma ends the number or the group only if every line then
     begins with a number or a group.
     """
     rows = [row for line in lines if (row := line.strip().strip(" \t,;")) and not row.startswith("# ")]
@@ -29,15 +29,15 @@ def read_cluster_names(lines: Iterable[str], groups: Groups, where: str, notes: 
     if header:
         notes.append(f"Passed over the header of {where}.")
     rows = rows[header:]
-    if len(rows) == 1 and not _keyed(rows[0], groups, r"\t"):
+    if len(rows) == 1 and not _split_key(rows[0], groups, r"\t"):
         cells = _cells(rows[0])
-        keyed = [bool(_keyed(cell, groups, CERTAIN)) for cell in cells]
+        keyed = [bool(_split_key(cell, groups, CERTAIN)) for cell in cells]
         is_one_pair = (len(cells) == 2 and CLUSTER.fullmatch(cells[0])) or (keyed[0] and not all(keyed))
         rows = rows if is_one_pair else cells
-    loose = [_keyed(row, groups, POSSIBLE, numbers_only=" " in row and not re.search("[;,]", row)) for row in rows]
+    loose = [_split_key(row, groups, POSSIBLE, numbers_only=" " in row and not re.search("[;,]", row)) for row in rows]
     pairs = []
     for place, (row, guess) in enumerate(zip(rows, loose, strict=True), 1):
-        pair = _keyed(row, groups, CERTAIN) or (guess if all(loose) else None)
+        pair = _split_key(row, groups, CERTAIN) or (guess if all(loose) else None)
         if not pair and (
             marked := re.fullmatch(rf"(.*?\w.*?){CERTAIN}\s*(.+)", row)
         ):  # a mistyped group, which is refused
@@ -47,6 +47,10 @@ def read_cluster_names(lines: Iterable[str], groups: Groups, where: str, notes: 
 
 
 def checked_cluster_names(pairs: Sequence[tuple[str, str]], groups: Groups, where: str) -> Pairs:
+    """The pairs of a cluster or group and its name, checked against the result.
+
+    `where` names their source in errors.
+    """
     groups.known([key for key, _ in pairs if not key.isdecimal()], where)
     if any(key.isdecimal() and not int(key) for key, _ in pairs):
         raise InputError(f"{where} names cluster 0, but clusters are numbered from 1.")
@@ -61,17 +65,17 @@ def _table(rows: Sequence[str]) -> Pairs | None:
         key = next((header.index(word) for word in KEY_COLUMNS if word in header and word not in NAME_COLUMNS), None)
         if name is not None and key is not None:
             table = [_cells(row) + [""] * len(header) for row in rows[top + 1 :]]
-            return [(_whole(cells[key]), unguarded(cells[name])) for cells in table]
+            return [(_as_whole_number(cells[key]), unguarded(cells[name])) for cells in table]
     return None
 
 
-def _whole(text: str) -> str:
+def _as_whole_number(text: str) -> str:
     """A cluster's number without what a spreadsheet adds, such as 2 for 2.0. Any other text stays as it is."""
     number = as_number(text)
     return str(int(number)) if number is not None and number.is_integer() else text
 
 
-def _keyed(row: str, groups: Groups, marks: str, *, numbers_only: bool = False) -> tuple[str, str] | None:
+def _split_key(row: str, groups: Groups, marks: str, *, numbers_only: bool = False) -> tuple[str, str] | None:
     """The cluster's number or the group with which a line begins, and the name after it."""
     for mark in re.finditer(marks, row):
         key, name = _unquoted(row[: mark.start()]), row[mark.end() :].strip(" \t,;:=")

@@ -10,7 +10,7 @@ from matplotlib.ft2font import FT2Font
 from matplotlib.textpath import text_to_path
 
 PREFERRED = ("Arial", "Helvetica", "Liberation Sans", "DejaVu Sans")  # journals ask for the first two
-BOXES = "Last Resort High-Efficiency"  # draws a box for any character. Naming it spares Matplotlib's warnings
+BOXES = "Last Resort High-Efficiency"  # draws a box for any character. Naming it prevents Matplotlib's warnings
 
 
 @cache
@@ -38,6 +38,7 @@ def _other_fonts() -> list[str]:
 
 @cache
 def _family_of(character: str) -> str:
+    """The first font that has this character, trying the preferred fonts first."""
     if unicodedata.category(character) in ("Cf", "Zs"):  # invisible
         return _preferred()[0]
     usual = next((name for name in _preferred() if ord(character) in _characters(name)), None)
@@ -59,6 +60,7 @@ def font(text: str, size: float, *, bold: bool = False) -> FontProperties:
 
 @lru_cache(20_000)
 def ems(line: str) -> float:
+    """The width of one line of text, in multiples of the font's size."""
     return text_to_path.get_text_width_height_descent(line, font(line, 1), ismath=False)[0] if line else 0.0
 
 

@@ -16,7 +16,7 @@ SHRINK = 1.5  # points by which crowded names may be smaller than the rest
 PAD = 0.45  # ems between an axis and its names
 GAP = 0.8  # ems between horizontal names
 LEADER = 1.3  # ems for the lines that lead to displaced names
-TURNED = 25 * MM  # a longer turned name is broken, where there is room for its lines
+TURNED = 25 * MM  # an upright name longer than this is broken into lines, where there is room
 MOST_LINES = 3
 
 MARKERS = {  # Bokeh's names, and the scale that gives each the same weight as on screen
@@ -33,12 +33,12 @@ class Names(NamedTuple):
     at: NDArray[np.float64]
     size: float
     turned: bool
-    led: bool  # whether lines lead from the middles to the texts
+    has_leaders: bool  # whether lines lead from the middles to the texts
 
     @property
     def start(self) -> float:
         """The distance from the axis to the names."""
-        if not self.led:
+        if not self.has_leaders:
             return PAD * self.size
         return float(np.clip(0.7 * np.abs(self.at - self.middles).max(), LEADER * self.size, 4 * self.size))
 
@@ -65,7 +65,7 @@ class Names(NamedTuple):
             paper.write(
                 *place(at, self.start), text, self.size, rotation=90 * upright, rotation_mode="anchor", **anchor
             )
-        if self.led:
+        if self.has_leaders:
             end = self.start - 0.25 * self.size
             paper.rule(
                 (
@@ -91,24 +91,26 @@ def fit_names(names: Sequence[str], edges: Sequence[float], length: float, size:
     texts, borders = [one_line(names[i]) for i in named], np.asarray(edges, float)
     spans, middles = np.diff(borders)[named], (borders[:-1] + borders[1:])[named] / 2
     if not texts:
-        return Names([], middles, middles, size, turned=False, led=False)
+        return Names([], middles, middles, size, turned=False, has_leaders=False)
     if not turn:
         for lines in range(1, MOST_LINES + 1):
-            level = [_in_lines(text, size, span - GAP * size, lines) for text, span in zip(texts, spans, strict=True)]
-            widths = np.array([width(text, size) + GAP * size for text in level])
+            horizontal = [
+                _in_lines(text, size, span - GAP * size, lines) for text, span in zip(texts, spans, strict=True)
+            ]
+            widths = np.array([width(text, size) + GAP * size for text in horizontal])
             if widths.sum() <= length:
                 at = spread(middles, length, widths)
                 if (np.abs(at - middles) <= np.maximum(0.25 * spans, 1e-6)).all():
-                    return Names(level, middles, at, size, turned=False, led=False)
+                    return Names(horizontal, middles, at, size, turned=False, has_leaders=False)
                 if lines == MOST_LINES and (np.abs(at - middles) < widths / 2).all() and widths.sum() < 0.8 * length:
-                    return Names(level, middles, at, size, turned=False, led=True)
+                    return Names(horizontal, middles, at, size, turned=False, has_leaders=True)
     # Names that fill the whole line would stand far from their groups, so the type shrinks before that.
     size = min(size, max(0.8 * length / (LEADING * len(texts)), size - SHRINK, SMALLEST))
     lines = min(int(length / (len(texts) * size * LEADING) - 0.4), MOST_LINES)
     texts = [_in_lines(text, size, TURNED, max(lines, 1)) for text in texts]
     widths = np.array([_thickness(text, size) for text in texts])
     at = spread(middles, length, widths + 0.4 * size * any("\n" in text for text in texts))
-    return Names(texts, middles, at, size, turned=True, led=bool((np.abs(at - middles) > 0.25 * spans).any()))
+    return Names(texts, middles, at, size, turned=True, has_leaders=bool((np.abs(at - middles) > 0.25 * spans).any()))
 
 
 def _in_lines(text: str, size: float, room: float, most: int) -> str:

@@ -1,4 +1,4 @@
-"""Orders, colours and regions as people type them, in a file or in a box."""
+"""Reads the figure's lists as people type them, in a file or in a box: orders of groups, colours, regions and Ks."""
 
 import csv
 import re
@@ -24,7 +24,7 @@ Pairs = list[tuple[str, str]]
 
 
 class Groups:
-    """The groups of a result. Capitals and underscores do not count, unless they tell two groups apart."""
+    """Finds a result's groups by typed names. Case and underscores are ignored, unless they tell two groups apart."""
 
     def __init__(self, labels: Iterable[str] | None) -> None:
         self.names = list(dict.fromkeys(labels or ()))
@@ -87,13 +87,13 @@ def as_colour(text: str) -> str | None:
 
 
 def _rows(
-    lines: Iterable[str], groups: Groups, means: Callable[[str], object], where: str, notes: list[str]
+    lines: Iterable[str], groups: Groups, is_known: Callable[[str], object], where: str, notes: list[str]
 ) -> tuple[list[str], list[list[str]]]:
-    """The header, if any, and each line's cells. `means` says whether a cell is a name or a colour."""
+    """The header, if any, and each line's cells. `is_known` says whether a cell is a name or a colour."""
     rows = []
     for line in lines:
         whole = line.strip(" \t,;")
-        if not whole or (COMMENT.match(whole) and not means(re.split(r"[\s,;]", whole)[0]) and not means(whole)):
+        if not whole or (COMMENT.match(whole) and not is_known(re.split(r"[\s,;]", whole)[0]) and not is_known(whole)):
             continue
         if groups.find(whole):
             rows.append([whole])
@@ -115,17 +115,20 @@ def _rows(
         words = list(map(plain, cells[0].split()))
         return len(cells) == 1 and (len(words) > 3 or not HEADINGS.isdisjoint(words)) and not groups.guess(cells[0])
 
-    start = next((i for i, row in enumerate(rows) if any(means(w) for c in row for w in (c, *groups.split(c)))), 0)
-    headed = max((i + 1 for i in range(start) if is_heading(rows[i])), default=0)
-    top = rows[: headed or start * all(map(is_title, rows[:start]))]
-    if titles := [quoted(" ".join(row)) for row in (top[:-1] if headed else top)]:
+    start = next((i for i, row in enumerate(rows) if any(is_known(w) for c in row for w in (c, *groups.split(c)))), 0)
+    header_end = max((i + 1 for i in range(start) if is_heading(rows[i])), default=0)
+    top = rows[: header_end or start * all(map(is_title, rows[:start]))]
+    if titles := [quoted(" ".join(row)) for row in (top[:-1] if header_end else top)]:
         notes.append(f"Passed over {listed(titles)} at the top of {where}.")
-    header = [] if not headed else top[-1] if len(top[-1]) > 1 else top[-1][0].split()
+    header = [] if not header_end else top[-1] if len(top[-1]) > 1 else top[-1][0].split()
     return list(map(plain, header)), rows[len(top) :]
 
 
 def read_order(lines: Iterable[str], groups: Groups, where: str, notes: list[str]) -> list[str]:
-    """Names on one line or on many. Lines may be numbered, and may go on with other columns."""
+    """The groups in the order in which they are listed, on one line or on many.
+
+    Lines may be numbered, and may have further columns.
+    """
     header, rows = _rows(lines, groups, groups.find, where, notes)
 
     def parts(cell: str) -> list[str]:
@@ -168,11 +171,11 @@ def read_colours(lines: Iterable[str], groups: Groups, where: str, notes: list[s
         shades = list(map(int, match.groups()))
         return match[0] if max(shades) > 255 else "#{:02x}{:02x}{:02x}".format(*shades)
 
-    def means(text: str) -> str | None:
+    def is_known(text: str) -> str | None:
         return as_colour(text) or groups.find(text)
 
     pairs: Pairs = []
-    rows = _rows((RGB.sub(to_hex, line) for line in lines), groups, means, where, notes)[1]
+    rows = _rows((RGB.sub(to_hex, line) for line in lines), groups, is_known, where, notes)[1]
     for row in rows:
         if len(row) == 1 and not as_colour(row[0]):
             words = [word for word in re.split(r"\s*(?<!tab)[:=]\s*|\s+", row[0]) if word]
@@ -214,10 +217,14 @@ def read_regions(lines: Iterable[str], groups: Groups, where: str, notes: list[s
             parts = [head, rest.strip()] if colon and groups.find(head) else groups.split(row[0])
             cut = next((i for i, part in enumerate(parts) if groups.find(part)), 0)
             row = list(filter(None, [" ".join(parts[:cut]), parts[cut], " ".join(parts[cut + 1 :])]))
-        headed = next((c for c, name in enumerate(header) if name in REGIONS and len(header) == len(row)), None)
-        own = next((c for c, cell in enumerate(row) if groups.find(cell) and c != headed), max(len(row) - 2, 0))
-        region = row[headed if headed is not None else own + 1 if own + 1 < len(row) else 0]
-        pairs.append((row[own], unguarded(region).strip('"') if len(row) > 1 else ""))
+        region_column = next((c for c, name in enumerate(header) if name in REGIONS and len(header) == len(row)), None)
+        group_column = next(
+            (c for c, cell in enumerate(row) if groups.find(cell) and c != region_column), max(len(row) - 2, 0)
+        )
+        region = row[
+            region_column if region_column is not None else group_column + 1 if group_column + 1 < len(row) else 0
+        ]
+        pairs.append((row[group_column], unguarded(region).strip('"') if len(row) > 1 else ""))
     return checked_regions(pairs, groups, where)
 
 

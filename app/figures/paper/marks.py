@@ -42,6 +42,7 @@ class Drawing:
         self.pixel = paper.size / TEXT_PIXELS
 
     def column(self, name: str) -> list[Any]:
+        """A property of the layer, with one value for each mark."""
         value = self.layer.value(name)
         return list(value) if isinstance(value, list | tuple | np.ndarray) else [value] * max(self.layer.n_marks, 1)
 
@@ -49,6 +50,7 @@ class Drawing:
         return [np.array(self.column(name), float) for name in names]
 
     def colours(self, part: str) -> list[tuple[float, float, float, float]]:
+        """Each mark's RGBA colour for one `part` of it: "fill", "line" or "text"."""
         pairs = list(zip(self.column(f"{part}_color"), self.column(f"{part}_alpha"), strict=False))
         rgba = {(c, a): to_rgba(self.recolour.get(c, c), a) if c else (0, 0, 0, 0) for c, a in set(pairs)}
         return [rgba[pair] for pair in pairs] or [(0, 0, 0, 0)]
@@ -117,6 +119,7 @@ class Drawing:
         raise NotImplementedError(f"A {self.layer.kind} glyph cannot be printed.")
 
     def _ragged(self) -> list[NDArray[np.float64]]:
+        """The layer's paths, each as points × 2. Their lengths may differ."""
         return [np.column_stack(pair) for pair in zip(self.column("xs"), self.column("ys"), strict=True)]
 
     def _lines(self, paths: Any) -> list[Any]:
@@ -137,7 +140,10 @@ class Drawing:
             if look[1][3] or self.layer.value("line_color"):  # invisible marks serve only tooltips
                 looks.setdefault(look, []).append(i)
         x, y = self.numbers("x", "y")
-        return [self.axes.add_line(Line2D(x[own], y[own], **self._marker(*look, 99))) for look, own in looks.items()]
+        return [
+            self.axes.add_line(Line2D(x[indices], y[indices], **self._marker(*look, 99)))
+            for look, indices in looks.items()
+        ]
 
     def _texts(self) -> list[Any]:
         names = ("x", "y", "text", "x_offset", "y_offset", "angle", "text_align", "text_baseline", "text_font_size")

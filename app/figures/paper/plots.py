@@ -72,9 +72,12 @@ class _Layout:
         self.paper, self.chart, self.recolour = paper, chart, recolour
         self.size, self.small = paper.size, max(paper.size - 0.5, SMALLEST)
         self.line = LEADING * self.size
-        self.taken = (STRIP + 2) * ("left" in chart.group_sides)  # the room that the groups take left of the frame
+        self.left_names_width = (STRIP + 2) * (
+            "left" in chart.group_sides
+        )  # the room that the groups take left of the frame
 
     def words(self, x: float, y: float, text: str, size: float = 0, **style: Any) -> None:
+        """Write a text, with F_ST and its like as subscripts."""
         text, mathematical = subscripted(text)
         self.paper.write(x, y, text, size, parse_math=mathematical, **style)
 
@@ -88,7 +91,7 @@ class _Layout:
         left = MARGIN + (self.reach(up) + TICK + 2 + 1.4 * self.line * bool(chart.y.label)) * bool(chart.y.side)
         right = paper.width - MARGIN - (self.reach(bar) + 2.2 * size + TICK if bar else size)
         names = self.names(right - left)
-        left += self.taken
+        left += self.left_names_width
         wide = right - left
         if wide < paper.width / 4:
             raise InputError(f"Type of {size:g} pt leaves the plot no room. Make it wider, or its type smaller.")
@@ -208,15 +211,17 @@ class _Layout:
         lineup, (starts, share) = self.chart.lineup, self.chart.facets or ([0.0], 1.0)
         if not (lineup and self.chart.group_sides):
             return []
-        taken = 0.0  # the room for names on the left, which may grow as their axis shortens
-        while taken < 0.35 * room and len(lineup.names) <= most_names(length := share * (room - taken), self.small):
+        left_names_width = 0.0  # the room for names on the left, which may grow as their axis shortens
+        while left_names_width < 0.35 * room and len(lineup.names) <= most_names(
+            length := share * (room - left_names_width), self.small
+        ):
             placed = fit_names(lineup.names, list(length * lineup.edges / lineup.edges[-1]), length, self.small)
             if "left" not in self.chart.group_sides:
                 return [] if placed.turned else [placed] * len(starts)
-            if placed.depth <= taken:
-                self.taken = taken
+            if placed.depth <= left_names_width:
+                self.left_names_width = left_names_width
                 return [placed]
-            taken = placed.depth + 1
+            left_names_width = placed.depth + 1
         return []
 
     def groups(self, names: list[Names], left: float, top: float, wide: float, high: float, bottom: float) -> float:

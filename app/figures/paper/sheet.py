@@ -54,12 +54,13 @@ class Paper(Figure):
         self.set_layout_engine("none")
         FigureCanvasAgg(self)
         self.notes: list[str] = []  # for the user, such as choices that could not be followed
-        self.unset: list[str] = []  # texts with characters that no installed font has
+        self.texts_without_font: list[str] = []  # texts with characters that no installed font has
         self._down = Affine2D()
         self.points = self._down + self.transFigure
         self._frames: list[tuple[Axes, tuple[float, float, float, float]]] = []
 
     def frame(self, left: float, top: float, width: float, height: float) -> Axes:
+        """Add axes at this place and size, in points."""
         axes = self.add_axes((0, 0, 1, 1), facecolor="none")
         self._frames.append((axes, (left, top, width, height)))
         return axes
@@ -76,7 +77,7 @@ class Paper(Figure):
         """Write a text as it is typed, so that `$x$` is no formula."""
         face = fonts.font(text, size or self.size, bold=bold)
         if fonts.BOXES in face.get_family():
-            self.unset.append(" ".join(text.split()))
+            self.texts_without_font.append(" ".join(text.split()))
         usual: dict[str, Any] = {"transform": self.points, "color": INK, "parse_math": False, "linespacing": "normal"}
         return self.text(x, y, text, fontproperties=face, usetex=False, **usual | style)
 
@@ -95,14 +96,16 @@ class Paper(Figure):
 
     def boxes(self, kind: str = "") -> str:
         """A note if a file of this kind would show boxes for some characters. An SVG uses its reader's fonts."""
-        if not self.unset or kind == "svg":
+        if not self.texts_without_font or kind == "svg":
             return ""
+        texts = listed(list(dict.fromkeys(self.texts_without_font)))
         return (
-            f"No font on this computer has all the characters of {listed(list(dict.fromkeys(self.unset)))}, so PDF "
+            f"No font on this computer has all the characters of {texts}, so PDF "
             "and PNG show boxes for them. Install one that has, such as Noto Sans for that script, or save as SVG."
         )
 
     def remarks(self, kind: str = "") -> list[str]:
+        """All notes for the user on a file of this kind."""
         return list(filter(None, [*self.notes, self.boxes(kind)]))
 
     def savefig(self, fname: Any, **options: Any) -> None:

@@ -21,7 +21,7 @@ from whichk.core.analysis.figure import FigureChoices
 from whichk.core.errors import InputError
 
 WIDE = 180  # mm: two columns of a journal
-MANY = 40  # pies, from which a map takes two columns
+MANY = 40  # a map with more pies takes two columns
 TICK = 2.5
 
 Ticks = dict[float, str]
@@ -34,7 +34,7 @@ def map_on_paper(
     tints: Mapping[int, str] | None = None,
     names: Mapping[int, str] | None = None,
 ) -> Paper:
-    """`tints` and `names` are those that the user gave to clusters, by their numbers."""
+    """Draw the map at this K. `tints` and `names` are the user's colours and names, by the clusters' numbers."""
     paper = Paper(choices, WIDE if len(chart.sizes) > MANY else COLUMN)
     along, up = (
         _ticks(limits, partial(degrees_text, hemispheres=hemispheres) if chart.degrees else None)
@@ -45,7 +45,7 @@ def map_on_paper(
     land, lakes, borders, rivers = chart.outlines
     faint, (left_end, right_end, y, text) = Role.FAINT.value[0], chart.scale
     tint = {number: (tints or {}).get(number, colour(number)) for number in chart.clusters[k]}
-    flat, on_map = chart.centres * (chart.squeeze, 1), Affine2D().scale(1 / chart.squeeze, 1) + axes.transData
+    flat, on_map = chart.centres * (chart.x_scale, 1), Affine2D().scale(1 / chart.x_scale, 1) + axes.transData
     wedges = chart.wedges(k)
     slices = [
         Wedge(flat[pie], chart.radii[pie], *np.degrees((start, end)))

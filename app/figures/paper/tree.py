@@ -9,7 +9,7 @@ from whichk.app.figures.tree import Point, Tree
 from whichk.core.analysis.figure import FigureChoices
 from whichk.core.errors import InputError
 
-TYPE = 12  # the size of the type that the layout leaves room for
+TYPE = 12  # the size of type, in pixels, that the screen's layout leaves room for
 ALIGNED = {"name": "left", "name before": "right", "length": "center", "support": "left"}
 
 
@@ -20,6 +20,7 @@ def tree_on_paper(tree: Tree, choices: FigureChoices) -> Paper:
 
 
 def least_width(tree: Tree, choices: FigureChoices) -> float:
+    """The width, in points, that the tree needs at the chosen size of type."""
     return tree.width * choices.font_size / TYPE
 
 

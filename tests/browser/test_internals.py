@@ -40,6 +40,24 @@ def test_the_patches_of_bokeh_spare_a_repaint_needless_style_work(visit, patched
     assert [count == 0 for count in needless.values()] == [patched] * 2, needless
 
 
+@pytest.mark.parametrize("patched", [True, False])
+def test_a_change_of_one_plots_margin_repaints_no_other(visit, patched):
+    """If Bokeh no longer repaints the others without the patch, the patch can go."""
+    page = settled(visit())
+    if not patched:
+        page.add_init_script(LEAVE_BOKEH_UNPATCHED.replace("spareStyleWork", "layOutPlotsAlone"))
+        page.reload()
+    repainted = """() => {
+      const views = [...Bokeh.index.query(view => view.model.toolbar && view.el.offsetWidth)], painted = new Set()
+      for (const view of views) view.repainted.connect(() => painted.add(view))
+      const [first] = views, {width} = first.frame.bbox
+      first.model.setv({min_border_right: 60}, {sync: false})
+      return [painted.size, width - first.frame.bbox.width]
+    }"""
+    plots, narrower = settled(page).evaluate(repainted)
+    assert (plots == 1) == patched and plots and narrower > 20
+
+
 def test_panel_still_draws_a_component_again_when_its_children_are_marked_stale(visit):
     page = settled(visit())
     drawn_anew = """async () => {

@@ -1,8 +1,9 @@
 """The clusters' tree and f₃ on random msprime trees, and the share of a fit's time that they take.
 
-python benchmarks/tree.py accuracy [SAMPLES [FIRST_SEED [CHROMOSOMES]]]      18 samples take several minutes
-python benchmarks/tree.py quick [SAMPLES [FIRST_SEED [CHROMOSOMES]]]         the same, with `fit_k` for a whole fit
-python benchmarks/tree.py time [GENOTYPES]                                   by default, 160 × 3,000 of 4 populations
+python benchmarks/tree.py accuracy [SAMPLES [FIRST_SEED [CHROMOSOMES [STEP]]]]    18 samples take several minutes
+python benchmarks/tree.py time [GENOTYPES]                                        by default, 160 × 3,000 of 4 groups
+
+Splits are one to three times STEP apart, in thousandths of 2N generations.
 """
 
 import statistics
@@ -18,7 +19,7 @@ from common import WHICHK, browser, hardware, print_table, run_timed, server, ti
 
 from whichk.app.pages import explore_history, explore_result
 from whichk.app.pages.explore_question import Question
-from whichk.app.reports import tree_words
+from whichk.app.reports import tree_text, tree_words
 from whichk.app.reports.tree_view import tree_view
 from whichk.app.server.settings import ExploreSettings
 from whichk.core import analyse, fit_k, read_genotypes
@@ -30,15 +31,18 @@ from whichk.core.tree import Tree, alike_sets, cluster_tree, keep, keep_without,
 NE, SIZE, BASES = 1000, 20, 10_000_000
 
 
-def random_tree(rng, k):
-    """The demography, and each branch's generations by the populations on its side without population 0."""
+def random_tree(rng, k, step):
+    """The demography, and each branch's generations by the populations on its side without population 0.
+
+    Each split precedes the next by one to three times `step` × 2N generations.
+    """
     import msprime
 
     demography, generations = msprime.Demography(), Counter()
     tips = [(demography.add_population(name=f"P{i}", initial_size=NE).name, frozenset([i]), 0.0) for i in range(k)]
     while len(tips) > 1:
         pair = [tips.pop(rng.integers(len(tips))) for _ in range(2)]
-        time = max(age for *_, age in pair) + 2 * NE * rng.uniform(0.01, 0.03)
+        time = max(age for *_, age in pair) + 2 * NE * rng.uniform(step, 3 * step)
         name = demography.add_population(name=f"A{len(tips)}", initial_size=NE).name
         demography.add_population_split(time, derived=[each[0] for each in pair], ancestral=name)
         for _, clade, age in pair:
@@ -48,10 +52,10 @@ def random_tree(rng, k):
     return demography, generations
 
 
-def sample(seed, k, chromosomes):
+def sample(seed, k, chromosomes, step=0.01):
     """Linked SNPs, of which each population misses its own share, up to 30 %; and the true branches in units of F."""
     rng = np.random.default_rng(seed)
-    demography, generations = random_tree(rng, k)
+    demography, generations = random_tree(rng, k, step)
     genome = {"size": SIZE, "chromosomes": chromosomes, "bases": BASES, "mutation_rate": 6e-10, "most_missing": 0.3}
     data = linked_sample(rng, seed, demography, [f"P{i}" for i in range(k)], **genome)
     # In units of F, a branch is its generations over the mean time to the ancestor of two of the sample's genes.
@@ -59,7 +63,7 @@ def sample(seed, k, chromosomes):
     return data, {side: time / coalescence for side, time in generations.items()}
 
 
-def compare(kept, q, true):
+def compare(kept, q, true, resolution):
     """The tree of `q` against the true one. A cluster stands for the populations that are mainly of it."""
     cluster, tree, found = q.reshape(-1, SIZE, q.shape[1]).mean(1).argmax(1), cluster_tree(kept, q), {}
     for branch in tree.branches if isinstance(tree, Tree) else ():
@@ -68,6 +72,8 @@ def compare(kept, q, true):
     parted = q.shape[1] == len(set(cluster)) == len(cluster)
     shared = [side for side in found if side in true and parted]
     return {
+        "shortest": min(true.values()) / resolution,
+        "lengths": [true[side] / resolution for side in shared],
         "parted": parted,
         "right": parted and found.keys() == true.keys(),
         "errors": [found[side].length / true[side] - 1 for side in shared],
@@ -78,23 +84,22 @@ def compare(kept, q, true):
     }
 
 
-def judge(seed, chromosomes, quick):
-    """One sample's results from the fit at its answer's K, and from the true populations in place of Q."""
+def judge(seed, chromosomes, step):
+    """One sample's results from the default fit at its answer's K, and from the true populations in place of Q."""
     k = 4 + seed % 9
-    data, true = sample(seed, k, chromosomes)
+    data, true = sample(seed, k, chromosomes, step)
     examination = examine(data)
     count, kept = examination.count, keep(data, examination)
     answer = count.k or 1
-    q = (fit_k(data, answer) if quick else analyse(data, cv=0, kmax=max(answer, 2)).fits[answer]).q
-    # The resolution is that of the sample's two halves. Two of its k populations need k/2 times as much.
-    shortest = min(true.values()) / (count.resolution or np.inf)
-    both = {"resolved": shortest > 1, "resolved in pairs": shortest > k / 2}
+    q = analyse(data, cv=0, kmax=max(answer, 2)).fits[answer].q
+    resolution = count.resolution or np.inf
     labellings = alike_sets(kept, q) if q.shape[1] > 1 else [None] * len(q), data.labels
     runs = [
-        both | compare(kept, each, true) | {"mixture": any(test.confirmed for test in lowest_f3(kept, labels))}
+        compare(kept, each, true, resolution) | {"mixture": any(test.confirmed for test in lowest_f3(kept, labels))}
         for each, labels in zip((q, np.eye(k).repeat(SIZE, 0)), labellings, strict=True)
     ]
-    print(f"Seed {seed}: {k} populations, K = {count.k}, true tree: {runs[0]['right']}", file=sys.stderr)
+    shortest, right = runs[0]["shortest"], runs[0]["right"]
+    print(f"Seed {seed}: K = {count.k} of {k}, shortest branch {shortest:.2f}×, true tree: {right}", file=sys.stderr)
     return runs
 
 
@@ -102,26 +107,28 @@ def measures(runs):
     def count(flags):
         return f"{sum(flags)} of {len(flags)}"
 
-    def right(where):
-        return count([run["right"] for run in runs if run[where]])
+    def right(low, high):
+        return count([run["right"] for run in runs if low < run["shortest"] <= high])
 
-    errors, z, false = (np.concatenate([run[name] for run in runs]) for name in ("errors", "z", "false"))
+    resolved = [run for run in runs if run["shortest"] > 1 and run["parted"]]
+    errors, z, lengths = (np.array([x for run in resolved for x in run[name]]) for name in ("errors", "z", "lengths"))
     return {
-        "True topology, all branches above the resolution": right("resolved"),
-        "True topology, all above two populations' resolution": right("resolved in pairs"),
-        "True topology, a cluster for each population": right("parted"),
-        "There, whole length within 15 %": count([abs(run["total"]) <= 0.15 for run in runs if run["parted"]]),
-        "There, branches within 15 %": count(np.abs(errors) <= 0.15),
-        "There, branches within two standard errors": count(np.abs(z) <= 2),
-        "There, a branch's error: median size, mean": f"{np.median(np.abs(errors)):.1%}, {errors.mean():+.1%}",
-        "False splits with 95 % support": count(false.astype(bool)),
+        "True topology, all branches above the resolution": right(1, np.inf),
+        "The same, with the shortest under 1.25 times it": right(1, 1.25),
+        "True topology, a branch below the resolution": right(0, 1),
+        "Above it, whole length within 15 %": count([abs(run["total"]) <= 0.15 for run in resolved]),
+        "Above it, branches within 15 %": count(np.abs(errors) <= 0.15),
+        "The same, of branches over three times it": count(np.abs(errors[lengths > 3]) <= 0.15),
+        "Above it, branches within two standard errors": count(np.abs(z) <= 2),
+        "Above it, a branch's error: median size, mean": f"{np.median(np.abs(errors)):.1%}, {errors.mean():+.1%}",
+        "False splits with 95 % support": count([false for run in runs for false in run["false"]]),
         "Said to fit no tree": count([run["misfit"] for run in runs]),
         "A mixture named": count([run["mixture"] for run in runs]),
     }
 
 
-def accuracy(samples=18, first_seed=1000, chromosomes=100, *, quick=False):
-    runs = [judge(seed, chromosomes, quick) for seed in range(first_seed, first_seed + samples)]
+def accuracy(samples=18, first_seed=1000, chromosomes=100, step_in_thousandths=10):
+    runs = [judge(seed, chromosomes, step_in_thousandths / 1000) for seed in range(first_seed, first_seed + samples)]
     fitted, labelled = map(measures, zip(*runs, strict=True))
     rows = [(name, fitted[name], labelled[name]) for name in fitted]
     print_table(("Measure", "From the fit", "From the true labels"), rows)
@@ -189,6 +196,7 @@ def share_of_a_fit(path=None):
         for stage in (*stages, result):
             tree_view(stage, range(1, stage.kmax + 1))
         tree_words.findings(result)
+        tree_text.lines(result)
 
     computing, drawing = median_time(compute), median_time(draw)
     times = {
@@ -208,4 +216,4 @@ if __name__ == "__main__":
     if sys.argv[1:2] == ["time"]:
         share_of_a_fit(*sys.argv[2:])
     else:
-        accuracy(*map(int, sys.argv[2:]), quick=sys.argv[1:2] == ["quick"])
+        accuracy(*map(int, sys.argv[2:]))

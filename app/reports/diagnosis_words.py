@@ -30,7 +30,7 @@ def diagnosis(analysis: Analysis) -> list[str]:
         sentences.append(f"{_theorem(analysis)} {DIVERGENCES}")
     sentences += attention(analysis)
     if answer and answer.k and _is_a_plain_count(answer):
-        sentences.append("Structure too weak for this many individuals and loci would not show.")
+        sentences.append(_on_the_resolution(answer))
     if sampling := analysis.sampling:
         sentences += [] if _needs_attention(sampling.convergence) else convergence(sampling.convergence)
         sentences += replicate_findings(sampling.comparison)
@@ -102,11 +102,18 @@ def _warnings_on_the_answer(answer: Answer, k: int, kmax: int, finer_kmax: int |
     if answer.shape == "gradient":
         sentences.append("On a gradient, bars cut a continuum into colours. The clusters are not populations.")
     elif k == 1 and answer.resolution:
-        least_fst = f"{float(f'{answer.resolution:.1g}'):g}"
-        sentences.append(
-            f"Two equal populations would show from an F_ST of about {least_fst}. Weaker structure would not."
-        )
+        sentences.append(_on_the_resolution(answer))
     return sentences
+
+
+def _on_the_resolution(answer: Answer) -> str:
+    """How weak a split could have gone unseen. Results of older releases have no figure for that."""
+    if not answer.resolution:
+        return "Structure too weak for this many individuals and loci would not show."
+    fst = f"an F_ST of about {float(f'{answer.resolution:.2g}'):g}"
+    if answer.k == 1:
+        return f"Two equal populations would show from {fst}. Much weaker structure would not."
+    return f"A further population of average size would show from {fst} to its nearest. A much closer one would not."
 
 
 def _rejected_axes_sentences(answer: Answer) -> list[str]:

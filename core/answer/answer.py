@@ -32,7 +32,7 @@ class Answer:
     main_k: int | None  # the K to draw, for clusters whose axes fade into the noise; otherwise None, and `k` is drawn
     at_least: bool  # whether every axis that could be tried passes
     set_aside: SetAside | None = None
-    resolution: float | None = None  # about the least F_ST between two halves of the sample that would show
+    resolution: float | None = None  # the F_ST from which two of K + 1 equal populations are usually told apart
     range: tuple[int, int] | None = None  # the least and the largest K that the data leave open
     support: dict[int, float] = field(default_factory=dict)  # each K's share of the resamples
     resamples: int = 0  # none are made where no axis is near its threshold

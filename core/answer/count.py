@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from whichk.core import thresholds
 from whichk.core.answer.drawn import k_to_draw
 from whichk.core.answer.inside import all_axes
+from whichk.core.answer.resolution import fst_between_two
 from whichk.core.answer.shape import Shape, find_shape
 from whichk.core.answer.support import RESAMPLES, is_in_doubt, support_of
 from whichk.core.answer.verdicts import Axis, Candidate, scores_of
@@ -35,7 +36,7 @@ class Count:
     main_k: int | None = None  # the K to draw: `k`, or a lower one if the axes fade out
     open_ended: bool = False  # whether the axes fade into the noise, so that more data would show more of them
     at_least: bool = False  # whether every axis that could be tried passes, so that K may be higher
-    resolution: float | None = None  # about the least F_ST between two halves of the sample that would be seen
+    resolution: float | None = None  # the F_ST from which two of K + 1 equal populations are usually told apart
     n_used: int = 0  # individuals on whom the axes were found
 
 
@@ -102,9 +103,8 @@ def examine_survey(surveyed: Survey) -> Examination:
 
 def _counted(markers: Markers, alike: Similarity, candidates: list[Candidate]) -> Count:
     n, counted = len(alike.rows), [each for each in candidates if each.axis.counts]
-    next_axis = next((each.axis for each in candidates if not each.axis.counts), candidates[-1].axis)
-    resolution = next_axis.least_strength / (n * markers.data.ploidy / 2)
-    if not counted and resolution > thresholds.COARSEST:
+    ploidy = markers.data.ploidy
+    if not counted and fst_between_two(candidates[0].axis.least_strength, n, 2, ploidy) > thresholds.COARSEST:
         return Count(None, None, np.zeros((markers.data.n_samples, 0)), TOO_FEW)
     k, scores, strengths = len(counted) + 1, scores_of(counted, n), [each.axis.strength for each in counted]
     axes = [
@@ -121,9 +121,17 @@ def _counted(markers: Markers, alike: Similarity, candidates: list[Candidate]) -
         main_k=k_to_draw(markers, alike.rows, scores, strengths) if open_ended else k,
         open_ended=open_ended,
         at_least=[axis for axis in axes if not axis.inside_cluster][-1].counts,
-        resolution=resolution,
+        resolution=fst_between_two(_next_detectable(candidates), n, k + 1, ploidy),
         n_used=n,
     )
+
+
+def _next_detectable(candidates: Sequence[Candidate]) -> float:
+    """The strength from which a further axis would count: in the whole sample, or else inside a typical cluster."""
+    whole = [each for each in candidates if not each.axis.inside_cluster]
+    strength = next((each for each in whole if not each.axis.counts), whole[-1]).detectable
+    inside = [each.detectable for each in candidates if each.axis.inside_cluster and not each.axis.counts]
+    return min(strength, float(np.median(inside))) if inside else strength
 
 
 def _fade_out(axes: Sequence[Axis]) -> bool:

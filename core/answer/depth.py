@@ -1,5 +1,7 @@
 """Axes that come from the sequencing and not from ancestry: from which calls are missing, or from few reads."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import fdtrc, ndtr
@@ -11,7 +13,8 @@ from whichk.core.answer.regression import RIDGE, forward_solve, normal_matrices,
 from whichk.core.checks.bits import Indices
 from whichk.core.checks.findings import MissingAxis
 from whichk.core.checks.markers import Floats, Markers
-from whichk.core.checks.similarity import Similarity
+from whichk.core.checks.similarity import Similarity, project
+from whichk.core.runtime.remember import remembered
 
 MOST_CALLS = 1 << 21  # on which the axes are fitted again
 
@@ -21,13 +24,11 @@ def made_by_calls(markers: Markers, alike: Similarity, axes: Axes, missing: Floa
     count, scores, following = axes.n_passing, axes.scores, dict[int, MissingAxis]()
     if not count or not missing.any():
         return following
-    cluster, own = clusters_of(scores[:, :count]), alike.mean.diagonal()
-    if markers.data.doses:  # their weights allow for few reads, so nobody is drawn to the mean
-        own = np.ones(len(own), np.float32)
+    cluster, calls = clusters_of(scores[:, :count]), _OwnCalls(markers, alike)
     refitted = _on_own_calls(markers, alike, axes) if count > 1 else axes.eigenvalue
     for i in range(count):
         stronger = [j for j in range(i) if j not in following or not following[j].artefact]
-        if r := _follows_depth(scores[:, i], scores[:, stronger], missing, own, cluster):
+        if r := _follows_depth(scores[:, i], scores[:, stronger], missing, cluster, calls):
             following[i] = MissingAxis(i, "share", r, True)
         elif refitted[i] < axes.edge[i]:
             lost = np.clip(1 - refitted[i] / axes.eigenvalue[i], 0, 1)
@@ -61,40 +62,84 @@ def _on_own_calls(markers: Markers, alike: Similarity, axes: Axes) -> Floats:
     return (excess / (markers.variances @ information))[1:]
 
 
-def _follows_depth(score: Floats, stronger: Floats, missing: Floats, own: np.ndarray, cluster: Indices) -> float:
-    """The axis's correlation with missing calls, if they move individuals along it and it is little else; or else 0.
+def _follows_depth(score: Floats, stronger: Floats, missing: Floats, cluster: Indices, calls: "_OwnCalls") -> float:
+    """The axis's correlation with missing calls, if they move individuals along it and explain most of it; or else 0.
 
     The score is regressed on the share of missing calls, with a slope that may change along the `stronger` axes. A real
     population may simply have poorer samples, but its members' scores do not then change with their missing calls.
     So the slopes are taken inside clusters, and there apart for the poorer and the better samples, since a few of a
     poor population's members may fall into their neighbours' cluster.
 
-    Where depths are of two kinds there may be no slope inside. The sign is then an individual's similarity with itself,
-    `own`: it falls where calls from a read or two lie close to the sample's mean, and rises where heterozygotes are
-    lost. Drift changes it by less than the square of the distance between the axis's ends, and poor calls by more.
-    Both are measured among the individuals who carry the axis.
+    Where depths are of two kinds there may be no slope inside. The slope is then taken across the whole sample, but
+    only if the poorer samples' own calls bear the marks of few reads.
     """
-    groups = np.column_stack([np.ones(len(score)), stronger])
-    terms, score = groups * (missing - missing.mean())[:, None], residual(score, groups)
-    if residual(score, np.hstack([groups, terms])).var() > (1 - thresholds.MOSTLY) * score.var():
+    ancestry = np.column_stack([np.ones(len(score)), stronger])
+    terms, score = ancestry * (missing - missing.mean())[:, None], residual(score, ancestry)
+    if residual(score, np.hstack([ancestry, terms])).var() > (1 - thresholds.MOSTLY) * score.var():
         return 0.0  # not even the best slopes explain most of the axis
-    # Drift raises `own` too, so the two kinds are compared only among those who are alike on the stronger axes.
-    own, poor = residual(own.astype(float), groups), residual(missing, groups) > 0
     cells = np.unique(2 * cluster + (missing > missing.mean()), return_inverse=True)[1]
     partitions = [np.eye(cells.max() + 1)[cells]]
-
-    def among_carriers(values: Floats, part: NDArray[np.bool_]) -> float:
-        return float(values[part] @ score[part] ** 2 / (score[part] @ score[part] + 1e-30))
-
-    distance = among_carriers(score, score > 0) - among_carriers(score, score < 0)
-    if poor.any() and not poor.all() and abs(among_carriers(own, ~poor) - among_carriers(own, poor)) > distance**2:
-        partitions.append(groups[:, :1])
+    if calls.differ_beyond_drift(score, ancestry, poor=residual(missing, ancestry) > 0):
+        partitions.append(ancestry[:, :1])
     for parts in partitions:
-        design = np.column_stack([groups[:, 1:], parts])
-        x, y = residual(groups * residual(missing, parts)[:, None], design), residual(score, design)
-        slopes, free = np.linalg.lstsq(x, y)[0], max(len(y) - design.shape[1] - x.shape[1], 1)
-        f = np.var(x @ slopes) / x.shape[1] / (np.var(y - x @ slopes) / free + 1e-30)
-        explained = 1 - np.var(score - residual(terms @ slopes, groups)) / (score.var() + 1e-30)
-        if explained > thresholds.MOSTLY and fdtrc(x.shape[1], free, f) < 2 * ndtr(-thresholds.CRITICAL):
+        design = np.column_stack([ancestry[:, 1:], parts])
+        x, y = residual(ancestry * residual(missing, parts)[:, None], design), residual(score, design)
+        slopes, degrees = np.linalg.lstsq(x, y)[0], max(len(y) - design.shape[1] - x.shape[1], 1)
+        f_ratio = np.var(x @ slopes) / x.shape[1] / (np.var(y - x @ slopes) / degrees + 1e-30)
+        explained = 1 - np.var(score - residual(terms @ slopes, ancestry)) / (score.var() + 1e-30)
+        if explained > thresholds.MOSTLY and fdtrc(x.shape[1], degrees, f_ratio) < 2 * ndtr(-thresholds.CRITICAL):
             return float(np.sqrt(explained))
     return 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class _OwnCalls:
+    """What each individual's own calls say of their quality, whoever else is in the sample."""
+
+    markers: Markers
+    alike: Similarity
+
+    @remembered
+    def self_similarity(self) -> Floats:
+        return self.alike.mean.diagonal().astype(float)
+
+    @remembered
+    def inbreeding(self) -> Floats:
+        """The correlation between an individual's gene copies, plus a constant.
+
+        This is the self-similarity without its part that merely counts the minor alleles that the individual carries.
+        """
+        markers, f = self.markers, self.markers.frequency
+        per_copy = (1 - 2 * f) * np.sqrt(markers.variances / np.maximum(markers.data.ploidy * f * (1 - f), 1e-12))
+        return self.self_similarity - project(markers, self.alike.rows, per_copy[None].astype(np.float32))[:, 0]
+
+    def differ_beyond_drift(self, score: Floats, ancestry: Floats, *, poor: NDArray[np.bool_]) -> bool:
+        """Whether the `poor` samples differ from the others by more than the drift along the axis can explain.
+
+        Calls from a read or two lie near the sample's mean, which lowers the self-similarity. Misread alleles raise it,
+        and lost heterozygotes raise the inbreeding. Drift changes both by up to about the squared distance between the
+        axis's ends. But beside a population that has lost its rare alleles, the self-similarity of the others is
+        higher by somewhat more, so a rise must be twice that.
+
+        Only the axis's carriers are compared, and only among those who are alike on the axes in `ancestry`.
+        """
+        if self.markers.data.doses or poor.all() or not poor.any():  # the weights of doses already allow for few reads
+            return False
+
+        def contrast(side: NDArray[np.bool_]) -> Floats:
+            """Weights that give the mean of the carriers on one side, less that of the others."""
+            one, other = (part * score**2 for part in (side, ~side))
+            return one / (one.sum() + 1e-30) - other / (other.sum() + 1e-30)
+
+        drift, poor_less_good = float(contrast(score > 0) @ score) ** 2, contrast(poor)
+
+        def difference(values: Floats) -> tuple[float, float]:
+            """The poor samples' excess, and how large chance may make it."""
+            scatter = residual(values, np.column_stack([ancestry, poor]))
+            error = float(np.linalg.norm(poor_less_good * scatter))
+            return float(poor_less_good @ residual(values, ancestry)), thresholds.CRITICAL * error
+
+        excess, chance = difference(self.self_similarity)
+        if abs(excess) <= drift + chance:
+            return False
+        return excess < 0 or excess > drift / thresholds.MOSTLY or difference(self.inbreeding)[0] > drift

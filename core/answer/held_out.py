@@ -4,16 +4,18 @@ Where loci are linked, each long block of them makes an axis of its own, which m
 noise. But no such axis is there in the other half.
 """
 
+from functools import cache
+
 import numpy as np
 from numpy.typing import NDArray
 
 from whichk.core import thresholds
-from whichk.core.answer.axes import Axes, explained_diagonal, projected_out, scaled_matrix
+from whichk.core.answer.axes import SPARE, Axes, explained_diagonal, projected_out, scaled_matrix
 from whichk.core.checks.markers import Floats, Singles
 from whichk.core.checks.similarity import Similarity
 from whichk.core.data.eigen import top_axes
 
-DRAWS = 24
+DRAWS = 24  # random sets of directions, along which the noise is measured
 
 
 def repeat_in_both_halves(alike: Similarity, axes: Axes) -> NDArray[np.bool_]:
@@ -40,7 +42,11 @@ def repeat_in_both_halves(alike: Similarity, axes: Axes) -> NDArray[np.bool_]:
     noise = scaled_matrix(alike.difference, axes.scale, zeros)
     real = confirmed > np.maximum(_by_chance(noise, axes.vectors), thresholds.MOSTLY * axes.eigenvalue)
     noise = projected_out(np.column_stack([constant, axes.vectors[:, real]]), noise)
-    repeating = np.count_nonzero(values > _by_chance(noise, axes.vectors))
+    # Noise reaches less far among fewer directions. So once some axes repeat, the rest are tested without them, as
+    # in Holm's step-down test. Otherwise a weak split would be harder to confirm, the more strong ones there are.
+    repeating = 0
+    while repeating < passing and values[repeating] > (chance := _by_chance(noise, axes.vectors[:, repeating:])):
+        repeating = int(np.count_nonzero(values > chance))
     merit = np.where(np.arange(count) < passing, confirmed, -np.inf)
     return np.argsort(np.argsort(-merit, kind="stable")) < repeating
 
@@ -54,5 +60,22 @@ def _by_chance(difference: Singles, vectors: Floats) -> float:
     n, count = vectors.shape
     directions = (np.random.default_rng(0).choice([-1, 1], (DRAWS, n, 1)) * vectors).astype(np.float32)
     products = (difference @ np.hstack(list(directions))).reshape(n, DRAWS, count).transpose(1, 0, 2)
-    largest = 2 * np.abs(np.linalg.eigvalsh(directions.transpose(0, 2, 1) @ products)[:, [0, -1]])
+    return _seldom_reached(directions.transpose(0, 2, 1) @ products)
+
+
+def chance_for_next_axis(axes: Axes) -> Floats:
+    """For each axis, what it would have to keep in the other half if it were the last to pass, and the noise normal."""
+    return _chance_in_unit_noise() * axes.noise_sd / np.sqrt(axes.dimensions)
+
+
+@cache
+def _chance_in_unit_noise() -> float:
+    """As `_by_chance`, for one axis and the spare ones, where the noise between two directions has a variance of 1."""
+    normal = np.random.default_rng(0).normal(size=(10 * DRAWS, SPARE + 1, SPARE + 1))
+    return _seldom_reached((normal + normal.transpose(0, 2, 1)) / np.sqrt(2))
+
+
+def _seldom_reached(draws: np.ndarray) -> float:
+    """From draws × directions × directions of the halves' difference, a high quantile of its extreme eigenvalues."""
+    largest = 2 * np.abs(np.linalg.eigvalsh(draws)[:, [0, -1]])
     return float(largest.mean() + thresholds.CRITICAL * largest.std() / np.sqrt(2))

@@ -59,7 +59,7 @@ def _first_axis(markers: Markers, alike: Similarity, family: Indices, places: In
     scores[places] = unit * np.sqrt(max(unit @ pairs @ unit, 1e-9))
     scatter = first.scatter * scores.var() / (first.scores.var() + 1e-30)
     axis = replace(first.axis, inside_cluster=True)
-    return Candidate(axis, scores, scatter)
+    return Candidate(axis, scores, scatter, first.detectable)
 
 
 def _is_known(scores: Floats, known: Floats) -> bool:

@@ -17,6 +17,7 @@ from whichk.core.answer.axes import SPARE, find_axes
 from whichk.core.answer.depth import made_by_calls
 from whichk.core.answer.genome_wide import along_genome
 from whichk.core.answer.held_out import repeat_in_both_halves
+from whichk.core.answer.resolution import detectable_strength
 from whichk.core.checks.bits import Indices
 from whichk.core.checks.findings import MissingAxis
 from whichk.core.checks.markers import Floats, Markers
@@ -64,6 +65,7 @@ class Candidate:
     axis: Axis
     scores: Floats = field(repr=False)  # n
     scatter: float  # the variance that noise gives a score
+    detectable: float  # the true strength from which an axis in this one's place would usually count
     missing: MissingAxis | None = None  # how it goes with missing calls, if it does
     inversion: Run | None = None  # the scattered loci that make it, if they do
 
@@ -94,6 +96,7 @@ def judge_axes(markers: Markers, alike: Similarity, family: Indices, most: int) 
     needed = np.maximum(threshold, (axes.edge + axes.eigenvalue - genome.without_best_block()))
     repeats = repeat_in_both_halves(alike, axes) if markers.linked and axes.n_passing else np.ones(len(needed), bool)
     unscaled = np.square(axes.vectors / axes.scale[:, None]).sum(0)
+    detectable = detectable_strength(axes, linked=markers.linked) * unscaled
     figures = (
         axes.eigenvalue,
         needed,
@@ -119,6 +122,6 @@ def judge_axes(markers: Markers, alike: Similarity, family: Indices, most: int) 
         eigenvalue, bar, error, strength, least, members = (float(each[i]) for each in figures)
         axis = Axis(verdict, eigenvalue, bar, error, strength, least, members)
         follows = by_calls.get(i) if verdict in ("missing", "repeats") else None
-        return Candidate(axis, scores[:, i], scatter[i], follows, inversion)
+        return Candidate(axis, scores[:, i], scatter[i], float(detectable[i]), follows, inversion)
 
     return [candidate(i) for i in range(len(needed))]

@@ -119,7 +119,9 @@ SAID_ONLY_OF = {
     "whose new cluster follows a linked region": {"inversions"},
     "Far from the rest": {"stranger"},
     "too few to count as a population: stranger.": {"stranger"},
-    "Structure too weak": set(CASES) - ONE - {"gradient", "too few"},
+    "A further population of average size would show from an F_ST of about 0.": set(CASES)
+    - ONE
+    - {"gradient", "too few"},
     "Two equal populations would show from an F_ST of about 0.": ONE,
     "so Theorem 1 does not explain": {"thin sister"},
     "Since K = 3 goes to a family, some of the structure shows only at K = 4.": {"siblings as is"},

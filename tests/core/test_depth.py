@@ -14,7 +14,7 @@ from whichk.core.data.genotypes import as_genotypes
 from whichk.core.data.spectrum import spectrum
 
 sys.path.append(str(Path(__file__).parents[2] / "benchmarks"))
-from flawed import resequenced
+from flawed import draw, resequenced
 from tree import sample
 
 DEPTHS = {
@@ -73,6 +73,17 @@ def test_a_drifted_population_with_few_missing_calls_makes_no_other_split_an_art
     share = np.repeat([0.0, 0.3, 0.1], [20, 40, 40])[:, None]
     calls = np.where(np.random.default_rng(0).random(data.shape) < share, -1, data.calls)
     assert count_axes(as_genotypes(calls)).k == 3
+
+
+@pytest.mark.parametrize("seed", [0, 1, 4])
+def test_a_poorly_called_population_counts_beside_one_that_has_lost_rare_alleles(seed):
+    assert count_axes(draw("three, one poorly called", seed)).k == 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [10007, 10034, 10042])
+def test_chance_differences_in_heterozygosity_make_no_weak_split_an_artefact(seed):
+    assert not any(axis.artefact for axis in check(sample(seed, 4 + seed % 9, 15)[0]).missing_axes)
 
 
 def test_a_poorly_called_population_that_overlaps_its_neighbour_still_counts(outside):

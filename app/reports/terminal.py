@@ -9,7 +9,7 @@ from whichk.app.reports import (
     ladder_words,
     placing_words,
     site_words,
-    tree_words,
+    tree_text,
 )
 from whichk.app.reports.markup import number, percent
 from whichk.app.reports.results import describe, headline
@@ -26,7 +26,7 @@ def lines(result: Result) -> list[str]:
         uncertainty = " ".join(answer_words.uncertainty(result.answer)) if result.answer else ""
         pick = " ".join(answer_words.headline(result)[1:]).removeprefix(uncertainty).strip()
         mixtures = confirmed_mixtures(result.drift, result.cohort.labels) if result.drift else []
-        tree = [*tree_words.findings(result), *(f"In the drift fit, {sentence}" for sentence in mixtures)]
+        tree = [*tree_text.lines(result), *(f"In the drift fit, {sentence}" for sentence in mixtures)]
         closing = [*late, uncertainty, pick, *site_words.findings(result), *diagnosis_words.attention(result)]
         return [*so_far(result), "", *tree, *[""] * bool(tree), *filter(None, closing)]
     notes = result.runs.notes if isinstance(result, Comparison) else result.cohort.notes

@@ -62,11 +62,11 @@ def why_no_tree(analysis: Analysis, k: int) -> str:
 def caption(analysis: Analysis, tree: Tree) -> str:
     """What a reader needs to read the figure."""
     if tree.k == 3:
-        return f"{_root(analysis, tree)} Three clusters have only one unrooted tree, so no split needs support."
-    return f"{_root(analysis, tree)} Forks show their support in % of {tree.resamples} resamples."
+        return f"{on_root(analysis, tree)} Three clusters have only one unrooted tree, so no split needs support."
+    return f"{on_root(analysis, tree)} Forks show their support in % of {tree.resamples} resamples."
 
 
-def _root(analysis: Analysis, tree: Tree) -> str:
+def on_root(analysis: Analysis, tree: Tree) -> str:
     if tree.outgroup:
         return f"Rooted by {tree.outgroup}."
     if wanted := analysis.figure.outgroup:
@@ -92,44 +92,60 @@ def _two_digits(value: float) -> str:
 
 def misfit(analysis: Analysis, tree: Tree) -> str:
     """The distance that rejects the tree, and what would explain that. Empty where the tree fits."""
-    found = tree.misfit
-    if found.fits:
+    test = tree.misfit
+    if test.fits:
         return ""
-    names, (best, *others) = leaf_names(analysis, tree.k), found.mixtures
-
-    def called(columns: Sequence[int], between: str = " + ") -> str:
-        return between.join(f"“{names[column]}”" for column in columns)
-
-    gap = found.path - found.distance
-    digits = max(3, 1 - int(np.floor(np.log10(abs(gap) or 1))))  # enough to show the gap
-    rejected = (
-        f"No tree fits the clusters at K = {tree.k}: {called(found.pair, ' and ')} are F = "
-        f"{number(found.distance, digits)} apart, but {number(found.path, digits)} on the best tree, a gap that chance "
-        f"does not explain (Z = {number(abs(found.z))})."
-        + " High support means only that the same tree recurs in resamples."
-        * (tree.k > 3)
+    names = leaf_names(analysis, tree.k)
+    digits = max(3, 1 - int(np.floor(np.log10(abs(test.path - test.distance) or 1))))  # enough to show the gap
+    return (
+        f"No tree fits the clusters at K = {tree.k}: {_quoted(names, test.pair, ' and ')} are F = "
+        f"{number(test.distance, digits)} apart, but {number(test.path, digits)} on the best tree, a gap that chance "
+        f"does not explain (Z = {number(abs(test.z))})."
+        + " High support means only that the same tree recurs in resamples." * (tree.k > 3)
+        + f" {cause_of_misfit(analysis, tree)}"
     )
-    if len(found.mixtures) == tree.k and found.is_one_mixture:
-        return f"{rejected} One mixed cluster would explain the misfit, but the distances do not single out which."
-    if len(found.mixtures) == tree.k:
-        return f"{rejected} No single mixed cluster explains the misfit, so gene flow may link several."
-    near, far = map(called, best.sources)
-    rivals = called([each.cluster for each in others], " or ")
+
+
+def cause_of_misfit(analysis: Analysis, tree: Tree) -> str:
+    """The cluster that draws on two branches of a tree that does not fit, or why none can be named."""
+    test, names = tree.misfit, leaf_names(analysis, tree.k)
+    if len(test.mixtures) == tree.k and test.is_one_mixture:
+        return "One mixed cluster would explain the misfit, but the distances do not single out which."
+    if len(test.mixtures) == tree.k:
+        return "No single mixed cluster explains the misfit, so gene flow may link several."
+    best, *others = test.mixtures
+    near, far = (_quoted(names, source) for source in best.sources)
+    rivals = _quoted(names, [each.cluster for each in others], " or ")
     has_finer = tree.k + 1 in tree_ks(analysis.answer)
     return (
-        f"{rejected} {called([best.cluster])} draws on two branches, toward {near} and toward {far}."
+        f"{_quoted(names, [best.cluster])} draws on two branches, toward {near} and toward {far}."
         + " It may be admixed, or may hold populations that part at a higher K." * has_finer
         + f" Taking {rivals} for the mixture instead would fit about as well." * bool(others)
-        + " Most of the misfit remains even so, and gene flow may link other clusters too." * (not found.is_one_mixture)
+        + " Most of the misfit remains even so, and gene flow may link other clusters too." * (not test.is_one_mixture)
     )
 
 
-def mixtures(analysis: Analysis) -> list[str]:
-    """Whom f₃ shows to be a mixture, and whose mixed bars it does not confirm."""
+def _quoted(names: Sequence[str], columns: Sequence[int], between: str = " + ") -> str:
+    return between.join(f"“{names[column]}”" for column in columns)
+
+
+def mixtures(analysis: Analysis, *, briefly: bool = False) -> list[str]:
+    """Whom f₃ shows to be a mixture, and whose mixed bars it does not confirm.
+
+    `briefly` gives one sentence to all the groups whose negative f₃ need not mean admixture.
+    """
     tests = analysis.f3
-    said = [_on_negative(analysis, test) for test in tests if test.negative][:MOST_SAID]
-    if more := [test.group for test in tests if test.negative][MOST_SAID:]:
+    negative = [test for test in tests if test.negative]
+    doubtful = [test for test in negative if briefly and not _is_mixture(analysis, test)]
+    negative = [test for test in negative if test not in doubtful]
+    said = [_on_negative(analysis, test) for test in negative[:MOST_SAID]]
+    if more := [test.group for test in negative[MOST_SAID:]]:
         said.append(f"f₃ is significantly negative for {_names(analysis, more)} too.")
+    if doubtful:
+        said.append(
+            f"f₃ is negative for {_names(analysis, [test.group for test in doubtful])}, but pooled populations could "
+            "explain that. The report says why."
+        )
     mixed = [test for test in tests if not test.negative and _bars(analysis, test.group) == "mixed"]
     hinted = [test for test in mixed if test.z < HINT][:MOST_SAID]
     said += [
@@ -177,23 +193,31 @@ def _on_own_sources(analysis: Analysis, test: F3) -> str:
 
 
 def _on_negative(analysis: Analysis, test: F3) -> str:
-    """A group is called a mixture only where its heterozygotes, or else its bars, speak against pooling."""
+    """What a group's significantly negative f₃ shows."""
     name, sources = _names(analysis, [test.group]), _names(analysis, test.sources)
     figures = f"f₃ = {number(test.f3, 4)} ± {test.error:.4f}, Z = {number(test.z)}"
     subject = name if name == test.group and not _sets(analysis) else name.capitalize()
-    bars = _bars(analysis, test.group)
-    if bars == "pooled":
+    on_sources = _on_own_sources(analysis, test)
+    if _is_mixture(analysis, test):
+        return f"{subject} is a mixture of populations related to {sources} ({figures}).{on_sources}"
+    if _bars(analysis, test.group) == "pooled":
         return f"{subject} pools unmixed individuals of different clusters, which makes f₃ negative too ({figures})."
-    negative = f"{subject} has a negative f₃ with {sources} as sources ({figures}).{_on_own_sources(analysis, test)}"
-    unproven = f"{negative} Its members are not shown to be admixed, though"
-    if test.in_individuals is not None and test.lacks_heterozygotes:
+    unproven = (
+        f"{subject} has a negative f₃ with {sources} as sources ({figures}).{on_sources} "
+        "Its members are not shown to be admixed, though"
+    )
+    if test.lacks_heterozygotes:
         return (
             f"{unproven}: between each one's own gene copies f₃ is {number(test.in_individuals, 4)}. They lack "
             "heterozygotes, as in a group that pools different populations or is inbred."
         )
-    if bars == "plain" and not test.holds_in_individuals:
-        return f"{unproven}: their bars are not mixed, and pooling different populations makes f₃ negative too."
-    return f"{subject} is a mixture of populations related to {sources} ({figures}).{_on_own_sources(analysis, test)}"
+    return f"{unproven}: their bars are not mixed, and pooling different populations makes f₃ negative too."
+
+
+def _is_mixture(analysis: Analysis, test: F3) -> bool:
+    """A negative f₃ shows a mixture only where the group's heterozygotes, or else its bars, speak against pooling."""
+    bars = _bars(analysis, test.group)
+    return not test.lacks_heterozygotes and (bars == "mixed" or (bars == "plain" and test.holds_in_individuals))
 
 
 def _bars(analysis: Analysis, group: str) -> str:
@@ -236,26 +260,25 @@ def on_f3(analysis: Analysis) -> str:
 
 
 def findings(analysis: Analysis) -> list[str]:
-    """For the command and summary.json: the tree at the headline's K or why there is none, any misfit, and f₃."""
+    """For summary.json: the tree at the headline's K or why there is none, any misfit, and f₃."""
     if not (analysis.fits and analysis.lineage):
         return []
     if tree := analysis.trees.get(analysis.k):
-        subject = "The tree of the clusters" if tree.misfit.fits else "The best of the ill-fitting trees"
-        drawn = f"{subject} at K = {tree.k} is {_outline(analysis, tree)}. {caption(analysis, tree)}"
+        subject = "The tree" if tree.misfit.fits else "The closest tree"
+        drawn = f"{subject} at K = {tree.k} groups clusters {_clades(tree)}. {on_root(analysis, tree)}"
         return list(filter(None, [drawn, misfit(analysis, tree), *mixtures(analysis)]))
     return list(filter(None, [why_no_tree(analysis, analysis.k), *mixtures(analysis)]))
 
 
-def _outline(analysis: Analysis, tree: Tree) -> str:
-    names = leaf_names(analysis, tree.k)
+def _clades(tree: Tree) -> str:
+    """The clusters below each fork, the smallest clade first: "1 + 2 (100 % support) and 1 + 2 + 4 (87 % support)"."""
 
-    def text(node: Node) -> str:
-        if not node.children:
-            return names[node.clusters[0]]
-        support = "" if node.support is None else f" {100 * node.support:.0f} %"
-        return f"({' | '.join(map(text, node.children))}){support}"
+    def text(clade: Node) -> str:
+        support = "" if clade.support is None else f" ({100 * clade.support:.0f} % support)"
+        return " + ".join(str(column + 1) for column in sorted(clade.clusters)) + support
 
-    return text(tree.root)
+    clades = [node for node in tree.root.walk() if 1 < len(node.clusters) < tree.k]
+    return joined([text(clade) for clade in sorted(clades, key=lambda clade: len(clade.clusters))])
 
 
 def methods(analysis: Analysis) -> list[str]:

@@ -13,7 +13,7 @@ from made_up import assert_legible, texts
 
 from whichk.app.cli import main
 from whichk.app.figures.paper import figure, plot_names
-from whichk.app.reports import results, terminal, tree_words
+from whichk.app.reports import results, terminal, tree_text, tree_words
 from whichk.app.reports.methods import methods
 from whichk.core import InputError, analyse, load, simulate
 from whichk.core.analysis.lineage import read_ladder
@@ -21,6 +21,7 @@ from whichk.core.analysis.result import Cohort
 from whichk.core.analysis.run import relabel
 from whichk.core.answer.ladder import side
 from whichk.core.simulation.scenario import Branch, Group, Scenario
+from whichk.core.tree import Split
 
 FOUR = tree(Out=("root", 0.05), abc=("root", 0.05), A=("abc", 0.15), bc=("abc", 0.05), B=("bc", 0.04), C=("bc", 0.04))
 MIXED = replace(FOUR, groups=(*FOUR.groups, Group("<M>", {"Out": 0.5, "C": 0.5})))
@@ -91,6 +92,21 @@ def test_the_words_give_the_numbers_that_were_computed(result):
     assert any(work.startswith("Saitou") for work in references)
 
 
+def test_the_command_draws_the_tree_with_a_line_for_each_cluster(result):
+    splits = (Split((0, 3), 0.1, 0.57), Split((2, 4), 0.1, 1.0), *(Split((leaf,), 0.1) for leaf in range(5)))
+    five = replace(result.trees[4], k=5, branches=splits, root_at=0.05)
+    assert tree_text.drawing(five, "ABCDE") == [
+        "┌57─┬───── A",
+        "│   └───── D",
+        "└57─┬───── B",
+        "    └100┬─ C",
+        "        └─ E",
+    ]
+    assert f"  ┌───────── {column(result, 'Out') + 1}: Out" in terminal.lines(result)
+    b, c = sorted(column(result, group) + 1 for group in "BC")
+    assert f"groups clusters {b} + {c} (100 % support) and " in tree_words.findings(result)[0]
+
+
 def test_a_mixed_bar_without_a_negative_f3_is_unconfirmed(result):
     hidden = tuple(replace(test, f3=abs(test.f3)) for test in result.f3)
     (said,) = tree_words.mixtures(replace(result, lineage=replace(result.lineage, f3=hidden)))
@@ -104,6 +120,7 @@ def test_new_labels_get_their_own_f3_or_none(data, result):
     pooled = replace(data, labels=tuple("X" if row % 2 and g in ("A", "B") else g for row, g in enumerate(data.labels)))
     tested = relabel(result, Cohort.of(pooled), pooled)
     assert any(said.startswith("X pools unmixed individuals") for said in tree_words.mixtures(tested))
+    assert "f₃ is negative for X, but pooled" in " ".join(terminal.lines(tested))
     untested = relabel(result, Cohort.of(pooled))
     assert untested.f3 == () and "takes the genotypes" in tree_words.on_f3(untested)
     assert untested.trees == result.trees
@@ -163,6 +180,7 @@ def test_a_cluster_that_draws_on_two_branches_is_named():
     assert said.startswith("No tree fits") and ": Old” draws on two branches" in said
     assert not any(test.confirmed for test in found.f3)
     assert "No tree fits" in results.show(found).html
+    assert any(line.startswith("No tree fits") and "Old” draws on two" in line for line in terminal.lines(found))
     misfit = found.trees[5].misfit
     anyone = replace(misfit, mixtures=tuple(replace(misfit.mixtures[0], cluster=cluster) for cluster in range(5)))
     said = tree_words.misfit(found, replace(found.trees[5], misfit=anyone))

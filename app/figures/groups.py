@@ -34,10 +34,10 @@ class Lineup:
         """The lineup of only these rows of the data, in the same order. Its `order` holds indices into `rows`."""
         place = np.full(len(self.order), -1)
         place[rows] = np.arange(len(rows))
-        kept = np.flatnonzero(place[self.order] >= 0)
-        groups, group = np.unique(self.group[kept], return_inverse=True)
+        positions = np.flatnonzero(place[self.order] >= 0)
+        groups, group = np.unique(self.group[positions], return_inverse=True)
         names, colours = [self.names[g] for g in groups], [self.colours[g] for g in groups]
-        return Lineup(place[self.order[kept]], [self.samples[i] for i in kept], group, names, colours)
+        return Lineup(place[self.order[positions]], [self.samples[i] for i in positions], group, names, colours)
 
     def marks(self) -> list[tuple[str, str]]:
         """Each group's colour and marker."""

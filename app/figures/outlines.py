@@ -66,6 +66,6 @@ def _trimmed(points: Path, sizes: NDArray[np.int_], box: Box) -> list[Path]:
     zone = 3 * np.digitize(points[:, 0], box[:2]) + np.digitize(points[:, 1], box[2:])
     path = np.arange(len(sizes)).repeat(sizes)
     changes = np.diff(9 * path + zone, prepend=-1, append=-1) != 0
-    kept = (zone == 4) | changes[:-1] | changes[1:]
-    points, ends = points[kept], np.bincount(path[kept]).cumsum().tolist()
+    is_needed = (zone == 4) | changes[:-1] | changes[1:]
+    points, ends = points[is_needed], np.bincount(path[is_needed]).cumsum().tolist()
     return [points[start:end] for start, end in pairwise([0, *ends])]

@@ -123,8 +123,8 @@ class SettingsAndResults(DropQueue):
 
     def has_own_work(self) -> bool:
         """Whether the page holds any of the user's data or results, which closing the tab would lose."""
-        own = (self.data and self.data.files) or (self.outcome and self.outcome.own)
-        return bool(own or self.arriving or any(self.queue) or any(self.history))
+        has_own_data = (self.data and self.data.files) or (self.outcome and self.outcome.own)
+        return bool(has_own_data or self.arriving or any(self.queue) or any(self.history))
 
     def objects_in_memory(self) -> list[object]:
         """All the data and results that the tab keeps in memory."""

@@ -45,10 +45,11 @@ class MixtureTests:
     inside: float | None  # the mean correlation of two members of the group
 
 
-def estimate_tree(data: Genotypes, fit: Fit, kept: Kept | None, supported_k: int | None) -> EstimatedTree:
-    """The tree is a rough one until the checks have said who and what is `kept`.
+def estimate_tree(data: Genotypes, fit: Fit, tree_data: Kept | None, supported_k: int | None) -> EstimatedTree:
+    """The tree of the fit's clusters. It is a rough one without `tree_data`, which only the final pass has.
 
-    Beyond `supported_k` its forks get no support: every resample shares the noise that such clusters were fitted to.
+    `tree_data` are the genotypes without relatives and linked regions. Beyond `supported_k` the forks get no support,
+    because every resample shares the noise that such clusters were fitted to.
     """
     means = group_means(fit.q, data.labels or ())
     names = (
@@ -56,15 +57,15 @@ def estimate_tree(data: Genotypes, fit: Fit, kept: Kept | None, supported_k: int
         for column in range(fit.q.shape[1])
     )
     resamples = RESAMPLES if fit.q.shape[1] <= (supported_k or 0) else 0
-    tree = cluster_tree(kept, fit.q, resamples=resamples) if kept else rough_tree(data, fit.q, fit.p)
+    tree = cluster_tree(tree_data, fit.q, resamples=resamples) if tree_data else rough_tree(data, fit.q, fit.p)
     return EstimatedTree(tree, tuple(names), fit.clusters)
 
 
-def examine_mixture(kept: Kept, q: NDArray[np.float64]) -> MixtureTests:
-    """`q` is the fit at `BARS_K`."""
-    data = kept.markers.data
+def examine_mixture(tree_data: Kept, q: NDArray[np.float64]) -> MixtureTests:
+    """Test the group that looks mixed by f₃ and by its residuals. `q` is the fit at `BARS_K`."""
+    data = tree_data.markers.data
     assert data.labels
-    f3 = next((each for each in lowest_f3(kept, data.labels) if each.group == LOOKS_MIXED), None)
+    f3 = next((each for each in lowest_f3(tree_data, data.labels) if each.group == LOOKS_MIXED), None)
     rows = np.linspace(0, data.n_samples - 1, min(data.n_samples, RESIDUAL_ROWS)).round().astype(np.intp)
     if data.ploidy != 2 or data.doses:
         return MixtureTests(f3, rows, None, None)

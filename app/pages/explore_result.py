@@ -260,9 +260,9 @@ def _ancestry(
         geography = judge_steps(data, fits, supported, examination) if examination and supported else None
         mapped = Mapped(map_fit(data, fits[MAPPED_K], habitat(sample.sites, sample.seed), sample.barrier), geography)
     if true_k and true_k >= 3:
-        kept = keep(data, examination) if examination else None
-        tree = estimate_tree(data, fits[true_k], kept, supported.k if supported else None)
-        mixture = examine_mixture(kept, fits[BARS_K].q) if kept and sample.is_a_history else None
+        tree_data = keep(data, examination) if examination else None
+        tree = estimate_tree(data, fits[true_k], tree_data, supported.k if supported else None)
+        mixture = examine_mixture(tree_data, fits[BARS_K].q) if tree_data and sample.is_a_history else None
     return Ancestry(
         line_up(data.samples, labels, colours=colours),
         labels,

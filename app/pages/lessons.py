@@ -26,7 +26,8 @@ class Lesson:
 
 def load_lessons() -> dict[str, Lesson]:
     """The lessons by name. They are read anew for each visitor, so that a teacher sees an edit on reloading."""
-    folder: Traversable = Path(own) if (own := os.environ.get(FOLDER_VARIABLE)) else files("whichk.assets") / "lessons"
+    teachers_folder = os.environ.get(FOLDER_VARIABLE)
+    folder: Traversable = Path(teachers_folder) if teachers_folder else files("whichk.assets") / "lessons"
     lessons = {}
     for path in sorted(folder.iterdir(), key=lambda path: (int(re.sub(r"\D.*", "", path.name) or 0), path.name)):
         if path.name.endswith(".md") and not path.name.startswith("."):

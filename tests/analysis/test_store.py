@@ -126,7 +126,7 @@ def as_far_as(then, now):
 
 
 def test_a_result_whose_arrays_wait_in_files_is_the_same(results, monkeypatch, tmp_path):
-    for module, name, value in ((spill, "LARGE", 2000), (archive, "WORDS", 7), (populations, "BLOCK", 100)):
+    for module, name, value in ((spill, "LARGE", 2000), (archive, "STRINGS_PER_LINE", 7), (populations, "BLOCK", 100)):
         monkeypatch.setattr(module, name, value)
     for module, name in ((q, "CELLS"), (loci_table, "ROWS"), (store, "ROWS")):
         monkeypatch.setattr(module, name, 33)

@@ -229,11 +229,11 @@ class _Layout:
         paper, chart, lineup = self.paper, self.chart, self.chart.lineup
         if not (lineup and any(lineup.names)):
             return bottom
-        shares, is_map = lineup.edges / lineup.edges[-1], "left" in chart.group_sides
+        borders, is_map = lineup.edges / lineup.edges[-1], "left" in chart.group_sides
         marks = [(self.recolour.get(tint, tint), "square" if is_map else marker) for tint, marker in lineup.marks()]
-        if is_map and len(shares) < wide / 4:
-            walls = [[(left + wide * at, top), (left + wide * at, top + high)] for at in shares[1:-1]]
-            walls += [[(left, top + high * at), (left + wide, top + high * at)] for at in shares[1:-1]]
+        if is_map and len(borders) < wide / 4:
+            walls = [[(left + wide * at, top), (left + wide * at, top + high)] for at in borders[1:-1]]
+            walls += [[(left, top + high * at), (left + wide, top + high * at)] for at in borders[1:-1]]
             paper.rule(walls, 0.6 * RULE, "#555555")
         if names:
             for each, start in zip(names, chart.facets[0] if chart.facets else [0], strict=True):
@@ -242,7 +242,7 @@ class _Layout:
                 names[0].draw(paper, "left", (left, top))
             return top + high + names[0].depth
         if is_map:
-            x, y, spans = left - 1 - STRIP / 2, top + high + 1 + STRIP / 2, list(pairwise(shares))
+            x, y, spans = left - 1 - STRIP / 2, top + high + 1 + STRIP / 2, list(pairwise(borders))
             strips = [[(left + wide * a, y), (left + wide * b, y)] for a, b in spans]
             strips += [[(x, top + high * a), (x, top + high * b)] for a, b in spans]
             paper.rule(strips, STRIP, [tint for tint, _ in marks], capstyle="butt")

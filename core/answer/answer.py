@@ -1,4 +1,4 @@
-"""The answer: the K that the data support, how sure it is, its shape, and what each step toward it is worth."""
+"""The answer: the K that the data support, how sure it is, its shape, and what each added cluster explains."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -30,7 +30,7 @@ class Answer:
     ladder: tuple[Step, ...]  # from K = 2 to Kmax
     reason: str  # why there is no K
     main_k: int | None  # the K to draw, for clusters whose axes fade into the noise; otherwise None, and `k` is drawn
-    at_least: bool  # whether every axis that could be tried passes
+    at_least: bool  # whether every axis that could be tried counts, so that K may be higher
     set_aside: SetAside | None = None
     resolution: float | None = None  # the F_ST from which two of K + 1 equal populations are usually told apart
     range: tuple[int, int] | None = None  # the least and the largest K that the data leave open
@@ -45,6 +45,8 @@ class Answer:
         return next((step for step in flawed if step.k <= (self.k or 1)), None)
 
     def labelled(self, fits: Mapping[int, Fit], samples: Sequence[str], labels: Sequence[str] | None) -> "Answer":
+        """The same answer, with the ladder's clusters described by new labels."""
+
         def named(step: Step) -> Step:
             a, b = (side(fits[step.k].q, each.column, samples, labels) for each in step.sides)
             return replace(step, sides=(a, b))
@@ -60,7 +62,7 @@ def find_answer(
     samples: Sequence[str],
     labels: Sequence[str] | None,
 ) -> Answer:
-    """`fst` has each K's matrix between its clusters."""
+    """Join the count of axes and the ladder of the fits. `fst` has each K's matrix of F_ST between its clusters."""
     return Answer(
         count.k,
         count.shape,

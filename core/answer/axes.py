@@ -2,7 +2,7 @@
 
 This is the Tracy–Widom test of Patterson et al. (2006), with three changes for real data. An individual's similarity
 with itself is left out, since depth and inbreeding change it. Individuals are scaled to be equally noisy. And the
-noise's spread and skew are measured, so that linkage and missing calls raise the bar.
+noise's spread and skew are measured, so that linkage and missing calls raise the threshold.
 
 The noise's largest eigenvalue is σ(2 + γ), where σ and γ are the spread and skew of the eigenvalues that are left after
 the axis. The noise may be at most twice the variance between the genome's two halves, so weaker axes that are real
@@ -32,7 +32,7 @@ class Axes:
     scale: Floats  # n factors that even out the individuals' noise
     eigenvalue: Floats  # for each axis, from pairs of different individuals alone
     noise_sd: Floats  # for each axis, of the eigenvalues of the noise among the individuals who carry it
-    noise_skew: Floats  # of those eigenvalues: √(N / L), for unlinked SNPs
+    noise_skew: Floats  # for each axis, of the noise's eigenvalues: √(N / L) for unlinked SNPs
     dimensions: Floats  # for each axis, the noise's degrees of freedom: n − 1, less the stronger axes
 
     def first(self, count: int) -> "Axes":
@@ -46,7 +46,7 @@ class Axes:
 
     @property
     def error(self) -> Floats:
-        """The unit of the Tracy–Widom law."""
+        """The scale on which the noise's largest eigenvalue varies: one unit of the Tracy–Widom law."""
         return self.noise_sd * ((1 + self.noise_skew) ** 2 / self.dimensions) ** (2 / 3)
 
     @property
@@ -56,7 +56,7 @@ class Axes:
 
     @property
     def threshold(self) -> Floats:
-        """The eigenvalue that an axis needs. It must be significant, and keep `WEAKEST` in new loci.
+        """The eigenvalue that an axis needs. It must be significant, and keep a strength of `WEAKEST` in new loci.
 
         Distant relatives make axes too, and with enough loci those would always be significant.
         """
@@ -69,7 +69,7 @@ class Axes:
         return int(np.flatnonzero(self.eigenvalue > self.threshold).max(initial=-1)) + 1
 
     def strength_of(self, eigenvalue: Floats) -> Floats:
-        """What infinitely many loci would make of an eigenvalue (Baik and Silverstein 2006); 0 inside the noise."""
+        """An eigenvalue without the part that noise adds (Baik and Silverstein 2006), or 0 inside the noise."""
         excess = eigenvalue - self.noise_sd * self.noise_skew
         return np.where(eigenvalue > self.edge, (excess + np.sqrt(np.abs(excess**2 - 4 * self.noise_sd**2))) / 2, 0)
 
@@ -97,28 +97,32 @@ def find_axes(alike: Similarity, most: int) -> Axes:
     until no further axis passes.
     """
     n = len(alike.rows)
-    own, explained = alike.mean.diagonal().astype(float), np.zeros(n)
-    count, known = most, 0
+    self_similarity, explained = alike.mean.diagonal().astype(float), np.zeros(n)
+    n_sought, n_known = most, 0
     while True:
         # An individual with few calls, or many rare alleles, would otherwise fill the leading axes with its noise.
-        private = np.maximum(own - explained, own / 20) + 1e-12
+        own_variance = np.maximum(self_similarity - explained, self_similarity / 20) + 1e-12
         # The bounds keep a divergent group, whose axis is not yet known, from being scaled out of sight.
-        usual = np.median(private)
-        level = np.clip(private, usual * thresholds.MOSTLY, usual / thresholds.MOSTLY) / alike.called
-        scale = np.sqrt(np.median(level) / np.maximum(level, np.median(level) * thresholds.MOSTLY))
+        usual = np.median(own_variance)
+        noisiness = np.clip(own_variance, usual * thresholds.MOSTLY, usual / thresholds.MOSTLY) / alike.called
+        scale = np.sqrt(np.median(noisiness) / np.maximum(noisiness, np.median(noisiness) * thresholds.MOSTLY))
         matrix = scaled_matrix(alike.mean, scale, explained * scale**2)
         constant = scale / np.linalg.norm(scale)
-        values, vectors = top_axes(matrix, count, constant)
+        values, vectors = top_axes(matrix, n_sought, constant)
         basis = np.column_stack([constant, vectors])
         product = matrix @ basis.astype(np.float32)
-        noise = projected_out(basis[:, : known + 1], scaled_matrix(alike.difference, scale, np.zeros(n)))
-        sampling = float(np.vdot(noise, noise)) / (n - 1 - known)
+        noise = projected_out(basis[:, : n_known + 1], scaled_matrix(alike.difference, scale, np.zeros(n)))
+        sampling_variance = float(np.vdot(noise, noise)) / (n - 1 - n_known)
         del noise
-        axes = _tested(matrix, basis, values, scale, float(np.mean(private / alike.called * scale**2)), sampling)
-        if (passing := axes.n_passing) <= known:
+        axes = _measure_noise(
+            matrix, basis, values, scale, float(np.mean(own_variance / alike.called * scale**2)), sampling_variance
+        )
+        if (passing := axes.n_passing) <= n_known:
             return axes.first(passing + SPARE)
-        known, count = passing, min(2 * passing + SPARE, most)
-        explained = explained_diagonal(explained * scale**2, basis[:, : known + 1], product[:, : known + 1]) / scale**2
+        n_known, n_sought = passing, min(2 * passing + SPARE, most)
+        explained = (
+            explained_diagonal(explained * scale**2, basis[:, : n_known + 1], product[:, : n_known + 1]) / scale**2
+        )
 
 
 def scaled_matrix(matrix: Singles, scale: Floats, diagonal: Floats) -> Singles:
@@ -154,35 +158,42 @@ def _trace_of_cube(matrix: Singles) -> float:
     return total
 
 
-def _tested(matrix: Singles, basis: Floats, values: Floats, scale: Floats, private: float, sampling: float) -> Axes:
-    """Measure the noise behind each axis, in what it and the stronger ones leave of the matrix.
+def _measure_noise(
+    matrix: Singles, basis: Floats, values: Floats, scale: Floats, own_variance: float, sampling_variance: float
+) -> Axes:
+    """Measure the noise behind each axis, in the matrix with that axis and all stronger ones projected out.
 
-    `private` is an individual's own noise, and `sampling` the eigenvalues' variance from the choice of loci.
+    `basis` is the constant vector and then the axes, whose eigenvalues are `values`. `own_variance` is the variance of
+    an individual's scores that no axis explains. `sampling_variance` is what the choice of loci gives the eigenvalues.
     """
-    n, squares, rest = len(matrix), basis[:, 1:] ** 2, projected_out(basis, matrix)
+    n, squares, remainder = len(matrix), basis[:, 1:] ** 2, projected_out(basis, matrix)
     dimensions = (n - 1 - np.arange(len(values))).astype(float)
 
-    def weaker(terms: Floats) -> Floats:
-        """For each axis, the sum of the terms of those after it."""
+    def sum_over_weaker(terms: Floats) -> Floats:
+        """For each axis, the sum of `terms` over all weaker axes."""
         return np.cumsum(terms[..., ::-1], -1)[..., ::-1] - terms
 
-    diagonal = rest.diagonal()[:, None] + weaker(values * squares)
+    diagonal = remainder.diagonal()[:, None] + sum_over_weaker(values * squares)
     eigenvalue = values - (squares * (diagonal + values * squares)).sum(0)
-    traces = np.trace(rest), np.vdot(rest, rest), _trace_of_cube(rest)
-    first, second, third = ((each + weaker(values**power)) / (dimensions - 1) for power, each in enumerate(traces, 1))
+    traces = np.trace(remainder), np.vdot(remainder, remainder), _trace_of_cube(remainder)
+    first, second, third = (
+        (each + sum_over_weaker(values**power)) / (dimensions - 1) for power, each in enumerate(traces, 1)
+    )
     skew = (third - 3 * first * second + 2 * first**3) / np.maximum(second - first**2, 1e-12) ** 1.5
 
     # An axis must beat the noise among the individuals who carry it, if that is more than the others have.
-    by_row = np.einsum("ij,ij->i", rest, rest)[:, None] + weaker(values**2 * squares) - diagonal**2
-    variance = np.maximum(by_row.sum(0), n * (squares * by_row).sum(0)) / dimensions
+    row_squares = (
+        np.einsum("ij,ij->i", remainder, remainder)[:, None] + sum_over_weaker(values**2 * squares) - diagonal**2
+    )
+    variance = np.maximum(row_squares.sum(0), n * (squares * row_squares).sum(0)) / dimensions
     variance *= 1 + 5 / dimensions  # under the null hypothesis the axis is itself part of the noise, at its edge
     # Weaker axes that are real would pass for noise, but they cannot be in the difference of the genome's halves.
-    most_variance = max(sampling / thresholds.MOSTLY, variance[-1] * (len(values) < n / 10), 1e-12)
-    sd = np.sqrt(np.clip(variance, 1e-12, most_variance))
-    highest_edge = 2 * np.sqrt(most_variance) + most_variance / private
-    skew = np.clip(skew, sd / private, highest_edge / sd - 2)
+    max_variance = max(sampling_variance / thresholds.MOSTLY, variance[-1] * (len(values) < n / 10), 1e-12)
+    sd = np.sqrt(np.clip(variance, 1e-12, max_variance))
+    highest_edge = 2 * np.sqrt(max_variance) + max_variance / own_variance
+    skew = np.clip(skew, sd / own_variance, highest_edge / sd - 2)
 
-    # The axes that pass are no noise, so each of them is held against what is left after the last.
+    # The axes that pass are no noise, so each of them is tested against the noise that is left after the last.
     axes = Axes(basis[:, 1:], scale, eigenvalue, sd, skew, dimensions)
     last = np.maximum(np.arange(len(values)), axes.n_passing - 1)
     return replace(axes, noise_sd=sd[last], noise_skew=skew[last], dimensions=dimensions[last])

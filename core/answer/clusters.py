@@ -9,7 +9,10 @@ WARD_ROWS = 600  # individuals in the tree that gives k-means its start
 
 
 def clusters_of(scores: Floats) -> Indices:
-    """Each individual's cluster, of one more than there are axes: by k-means, from the top of Ward's tree."""
+    """Each individual's cluster, from its scores (n × axes). There is one cluster more than there are axes.
+
+    The clusters are those of k-means, started from a cut through Ward's tree.
+    """
     from scipy.cluster.hierarchy import fcluster, linkage
     from scipy.cluster.vq import kmeans, vq
 

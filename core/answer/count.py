@@ -35,7 +35,7 @@ class Count:
     resamples: int = 0  # none are made where no axis is near its threshold
     main_k: int | None = None  # the K to draw: `k`, or a lower one if the axes fade out
     open_ended: bool = False  # whether the axes fade into the noise, so that more data would show more of them
-    at_least: bool = False  # whether every axis that could be tried passes, so that K may be higher
+    at_least: bool = False  # whether every axis that could be tried counts, so that K may be higher
     resolution: float | None = None  # the F_ST from which two of K + 1 equal populations are usually told apart
     n_used: int = 0  # individuals on whom the axes were found
 
@@ -86,6 +86,7 @@ def with_support(data: Genotypes, examination: Examination) -> Examination:
 
 
 def examine_survey(surveyed: Survey) -> Examination:
+    """Count the axes of a surveyed sample, and add to its checks what only the axes show."""
     markers, alike, checks, runs = surveyed.markers, surveyed.alike, surveyed.checks, list(surveyed.runs)
     if alike is None or surveyed.unrelated is None:
         count = Count(None, None, np.zeros((markers.data.n_samples, 0)), surveyed.reason)
@@ -93,7 +94,7 @@ def examine_survey(surveyed: Survey) -> Examination:
         candidates = all_axes(markers, surveyed.unrelated, alike)
         runs += [each.inversion for each in candidates if each.inversion]
         checks = replace(checks, missing_axes=tuple(each.missing for each in candidates if each.missing))
-        count = _counted(markers, alike, candidates)
+        count = _count_of(markers, alike, candidates)
     outside = np.ones(markers.data.n_snps, bool)
     for run in runs:
         outside[run.loci] = False
@@ -101,7 +102,8 @@ def examine_survey(surveyed: Survey) -> Examination:
     return Examination(checks, count, outside, sum(run.eigenvalue for run in runs), surveyed.unrelated)
 
 
-def _counted(markers: Markers, alike: Similarity, candidates: list[Candidate]) -> Count:
+def _count_of(markers: Markers, alike: Similarity, candidates: list[Candidate]) -> Count:
+    """K with its shape and its resolution, from the verdicts on the axes."""
     n, counted = len(alike.rows), [each for each in candidates if each.axis.counts]
     ploidy = markers.data.ploidy
     if not counted and fst_between_two(candidates[0].axis.least_strength, n, 2, ploidy) > thresholds.COARSEST:
@@ -114,7 +116,7 @@ def _counted(markers: Markers, alike: Similarity, candidates: list[Candidate]) -
     return Count(
         k,
         find_shape(scores, np.array([each.scatter for each in counted])),
-        _everybody(markers, alike, scores),
+        _scores_of_all(markers, alike, scores),
         axes=tuple(axes),
         range=(k, k) if sure else None,
         support={k: 1.0} if sure else {},
@@ -135,7 +137,7 @@ def _next_detectable(candidates: Sequence[Candidate]) -> float:
 
 
 def _fade_out(axes: Sequence[Axis]) -> bool:
-    """Whether three or more axes count, and they have no clear end.
+    """Whether three or more axes count, and their strengths fade into the noise with no clear last one.
 
     Either the weakest is small beside the second strongest and some are faint, or any axis of the whole sample beats
     the noise but is rejected as "weak" or "local".
@@ -149,7 +151,7 @@ def _fade_out(axes: Sequence[Axis]) -> bool:
     )
 
 
-def _everybody(markers: Markers, alike: Similarity, scores: Floats) -> Floats:
+def _scores_of_all(markers: Markers, alike: Similarity, scores: Floats) -> Floats:
     """The scores of all individuals. Those who were left out are placed by least squares on the markers' loadings."""
     placed = np.zeros((markers.data.n_samples, scores.shape[1]))
     placed[alike.rows] = scores

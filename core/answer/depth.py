@@ -16,11 +16,14 @@ from whichk.core.checks.markers import Floats, Markers
 from whichk.core.checks.similarity import Similarity, project
 from whichk.core.runtime.remember import remembered
 
-MOST_CALLS = 1 << 21  # on which the axes are fitted again
+MOST_CALLS = 1 << 21  # calls on which the axes are fitted again
 
 
 def made_by_calls(markers: Markers, alike: Similarity, axes: Axes, missing: Floats) -> dict[int, MissingAxis]:
-    """The passing axes that go with missing calls, by their index, and whether each is an artefact of them."""
+    """The passing axes that go with missing calls, by their index, and whether each is an artefact of them.
+
+    `missing` is each individual's share of missing calls.
+    """
     count, scores, following = axes.n_passing, axes.scores, dict[int, MissingAxis]()
     if not count or not missing.any():
         return following
@@ -51,14 +54,15 @@ def _on_own_calls(markers: Markers, alike: Similarity, axes: Axes) -> Floats:
     scores = (
         markers.scores(alike.rows) * (axes.scale / markers.data.row_weights[alike.rows]).astype(np.float32)[:, None]
     )
-    # Each axis's sum of squares after the stronger ones, and how much of the axis the marker's callers leave for that.
+    # For each marker: each axis's sum of squares after the stronger axes, and the share of the axis that can be told
+    # from those among the individuals who have a call.
     triangle = np.linalg.cholesky(normal_matrices(called.T, design))
     gains = forward_solve(triangle, scores.T @ design) ** 2
     information = np.diagonal(triangle, axis1=1, axis2=2) ** 2
     fitted = information > 10 * RIDGE
-    free = called.sum(0) - fitted.sum(1)
-    by_chance = (np.einsum("ij,ij->j", scores, scores) - gains.sum(1)) / np.maximum(free, 1)
-    excess = ((gains - by_chance[:, None]) * fitted * (free > 0)[:, None]).sum(0)
+    degrees = called.sum(0) - fitted.sum(1)
+    by_chance = (np.einsum("ij,ij->j", scores, scores) - gains.sum(1)) / np.maximum(degrees, 1)
+    excess = ((gains - by_chance[:, None]) * fitted * (degrees > 0)[:, None]).sum(0)
     return (excess / (markers.variances @ information))[1:]
 
 

@@ -1,4 +1,4 @@
-"""The one K to draw, where the axes fade out."""
+"""The K whose bars are drawn first, where the axes fade into the noise and the finest K has many small clusters."""
 
 from collections.abc import Iterator, Sequence
 
@@ -15,16 +15,16 @@ MOST_MARKERS = 2048  # on which clusters are merged
 
 
 def k_to_draw(markers: Markers, rows: Indices, scores: Floats, strengths: Sequence[float]) -> int:
-    """The K that has the main axes, or the first one above it whose bars would show most of their strength.
+    """`k_of_main_axes`, or the first K above it whose bars would show most of the main axes' strength.
 
     Fits add clusters by their gain in likelihood, so a strong axis that few individuals carry can come late.
-    `scores` are those of `rows` on the counted axes.
+    `scores` (n × axes) are those of `rows` on the counted axes.
     """
     k, weights, axes = k_of_main_axes(strengths), np.array(strengths), centred_basis(scores)
-    weights[weights.argmax()] = 0  # the deepest split has no say
+    weights[weights.argmax()] = 0  # the deepest split would outweigh all others
     shown = {
         members.shape[1]: np.square(centred_basis(members[:, 1:]).T @ axes).sum(0)
-        for members in _merging(markers, rows, clusters_of(scores))
+        for members in _successive_mergers(markers, rows, clusters_of(scores))
     }
     # Admixed individuals keep even the finest clusters from showing all of an axis.
     at_best = np.sort(weights * shown[max(shown)])[::-1]
@@ -35,14 +35,14 @@ def k_to_draw(markers: Markers, rows: Indices, scores: Floats, strengths: Sequen
 def k_of_main_axes(strengths: Sequence[float]) -> int:
     """The least K from 3 that holds most of the structure beyond the deepest split, or after which strength plunges.
 
-    The deepest split is the strongest axis, and has no say however large it is.
+    The deepest split is the strongest axis, and is left out, so that its size does not change the result.
     """
-    later = np.array(sorted(strengths, reverse=True)[1:])
-    enough = np.cumsum(later) >= thresholds.DRAWN * later.sum()
-    return 3 + int((enough | (later > thresholds.PLUNGE * np.append(later[1:], 0))).argmax())
+    beyond_deepest = np.array(sorted(strengths, reverse=True)[1:])
+    enough = np.cumsum(beyond_deepest) >= thresholds.DRAWN * beyond_deepest.sum()
+    return 3 + int((enough | (beyond_deepest > thresholds.PLUNGE * np.append(beyond_deepest[1:], 0))).argmax())
 
 
-def _merging(markers: Markers, rows: Indices, cluster: Indices) -> Iterator[Floats]:
+def _successive_mergers(markers: Markers, rows: Indices, cluster: Indices) -> Iterator[Floats]:
     """Who is in each cluster (rows × K), from the given ones down to two.
 
     Each step merges the two clusters whose merger costs the least likelihood, as a fit with too low a K does.
@@ -57,15 +57,15 @@ def _merging(markers: Markers, rows: Indices, cluster: Indices) -> Iterator[Floa
     def loglik(alleles: Floats, copies: Floats) -> Floats:
         return xlogy(alleles, alleles / np.maximum(copies, 1e-9)[:, None]).sum((1, 2))
 
-    own = loglik(alleles, copies)
+    logliks = loglik(alleles, copies)
     merged = np.array([loglik(alleles + a, copies + c) for a, c in zip(alleles, copies, strict=True)])
-    left, members = np.ones(len(own), bool), members.astype(float)
-    yield members[:, left]
-    while left.sum() > 2:
-        cost = np.where(np.triu(np.outer(left, left), 1), own[:, None] + own - merged, np.inf)
+    remains, members = np.ones(len(logliks), bool), members.astype(float)
+    yield members[:, remains]
+    while remains.sum() > 2:
+        cost = np.where(np.triu(np.outer(remains, remains), 1), logliks[:, None] + logliks - merged, np.inf)
         a, b = np.unravel_index(cost.argmin(), cost.shape)
         for each in (alleles, copies, members.T):
             each[a] += each[b]
-        own[a], left[b] = merged[a, b], False
-        merged[a, left] = merged[left, a] = loglik(alleles[left] + alleles[a], copies[left] + copies[a])
-        yield members[:, left]
+        logliks[a], remains[b] = merged[a, b], False
+        merged[a, remains] = merged[remains, a] = loglik(alleles[remains] + alleles[a], copies[remains] + copies[a])
+        yield members[:, remains]

@@ -1,4 +1,4 @@
-"""How an axis is spread over the genome."""
+"""How an axis is spread over the genome. Ancestry shows everywhere, whereas a linked region shows in one block."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from whichk.core.checks.similarity import Similarity
 from whichk.core.runtime.scheduler import checkpoint, spread
 
 BLOCKS, LINKED_BLOCKS = 256, 16  # fewer and longer where loci are linked, so that little linkage crosses their ends
-MEDIAN = 0.455  # of a χ² with one degree of freedom
+CHI_SQUARED_MEDIAN = 0.455  # the median of a χ² with one degree of freedom
 
 
 class AlongGenome(NamedTuple):
@@ -29,11 +29,12 @@ class AlongGenome(NamedTuple):
         """The markers that carry an axis, if the median marker is hardly associated with it; otherwise none."""
         values = self.chi_squared[axis]
         level = thresholds.MOSTLY * values.mean()
-        is_sole = level > 1 and 2 * np.count_nonzero(values < MEDIAN * level) > len(values)
+        is_sole = level > 1 and 2 * np.count_nonzero(values < CHI_SQUARED_MEDIAN * level) > len(values)
         return np.flatnonzero(is_sole & (values > thresholds.CRITICAL**2))
 
 
 def along_genome(markers: Markers, alike: Similarity, axes: Axes) -> AlongGenome:
+    """Each block's part in each axis's eigenvalue, and each marker's association with each axis."""
     rows, blocks = alike.rows, markers.blocks(LINKED_BLOCKS if markers.linked else BLOCKS)
     vectors = (axes.vectors.T * axes.scale / alike.called).astype(np.float32)
     pairs, chi_squared = np.empty((2, len(vectors), len(markers)), np.float32)

@@ -21,23 +21,23 @@ DRAWS = 24  # random sets of directions, along which the noise is measured
 def repeat_in_both_halves(alike: Similarity, axes: Axes) -> NDArray[np.bool_]:
     """For each axis, whether it repeats.
 
-    Each half's axes are measured in the other half, and the eigenvalues that beat chance there are counted. That many
-    of the whole sample's axes repeat, the best confirmed first.
+    Each half's axes are measured in the other half, and the eigenvalues that beat chance there are counted. As many of
+    the whole genome's axes are said to repeat, starting with those that the other half confirms best.
     """
     n, count, passing = len(alike.rows), len(axes.eigenvalue), axes.n_passing
     constant, zeros = axes.scale / np.linalg.norm(axes.scale), np.zeros(n)
     diagonal = np.square(axes.vectors[:, :passing]) @ axes.eigenvalue[:passing]
 
-    def measured(trained_on: int) -> tuple[np.ndarray, np.ndarray]:
+    def in_other_half(trained_on: int) -> tuple[np.ndarray, np.ndarray]:
         """The eigenvalues that the other half has among this half's axes, and how much of each axis it confirms."""
         vectors = top_axes(scaled_matrix(alike.half(trained_on), axes.scale, diagonal), count, constant)[1]
         basis = np.column_stack([constant, vectors])
         product = scaled_matrix(alike.half(1 - trained_on), axes.scale, zeros) @ basis.astype(np.float32)
-        held = vectors.T @ (product[:, 1:] + explained_diagonal(zeros, basis, product)[:, None] * vectors)
+        held_out = vectors.T @ (product[:, 1:] + explained_diagonal(zeros, basis, product)[:, None] * vectors)
         overlap = vectors.T @ axes.vectors
-        return np.linalg.eigvalsh(held)[::-1], (overlap * (held @ overlap)).sum(0)
+        return np.linalg.eigvalsh(held_out)[::-1], (overlap * (held_out @ overlap)).sum(0)
 
-    values, confirmed = (np.mean(each, axis=0) for each in zip(measured(0), measured(1), strict=True))
+    values, confirmed = (np.mean(each, axis=0) for each in zip(in_other_half(0), in_other_half(1), strict=True))
     # The halves also differ in how strong they find the real axes, which is no noise to the others.
     noise = scaled_matrix(alike.difference, axes.scale, zeros)
     real = confirmed > np.maximum(_by_chance(noise, axes.vectors), thresholds.MOSTLY * axes.eigenvalue)
@@ -47,15 +47,15 @@ def repeat_in_both_halves(alike: Similarity, axes: Axes) -> NDArray[np.bool_]:
     repeating = 0
     while repeating < passing and values[repeating] > (chance := _by_chance(noise, axes.vectors[:, repeating:])):
         repeating = int(np.count_nonzero(values > chance))
-    merit = np.where(np.arange(count) < passing, confirmed, -np.inf)
-    return np.argsort(np.argsort(-merit, kind="stable")) < repeating
+    priority = np.where(np.arange(count) < passing, confirmed, -np.inf)
+    return np.argsort(np.argsort(-priority, kind="stable")) < repeating
 
 
 def _by_chance(difference: Singles, vectors: Floats) -> float:
-    """The eigenvalue that a half's noise seldom reaches, in the mean of two halves, among directions chosen without it.
+    """The held-out eigenvalue that noise seldom reaches, among as many directions as there are `vectors`.
 
-    Twice the `difference` holds each half's noise, and the axes with each individual's sign drawn anew are such
-    directions.
+    The halves' `difference` is pure noise. It is measured along the vectors with each individual's sign drawn at
+    random, which makes them independent of it, as one half's axes are of the other half's noise.
     """
     n, count = vectors.shape
     directions = (np.random.default_rng(0).choice([-1, 1], (DRAWS, n, 1)) * vectors).astype(np.float32)

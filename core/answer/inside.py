@@ -23,20 +23,20 @@ from whichk.core.options import MAX_K
 def all_axes(markers: Markers, sample: Unrelated, alike: Similarity) -> list[Candidate]:
     """The whole sample's axes and, if noise could hide a strong one, the leading axis inside each cluster.
 
-    A cluster's axis is dropped if the earlier axes already hold it. The search ends when no cluster splits.
+    A cluster's axis is dropped if the earlier axes already explain it. The search ends when no cluster splits.
     """
     axes = judge_axes(markers, alike, sample.family, MAX_K + SPARE - 1)
     if min(each.axis.least_strength for each in axes) < thresholds.STRONG:
         return axes
-    n, looked_into = len(alike.rows), dict[bytes, Candidate | None]()
+    n, leading_axes = len(alike.rows), dict[bytes, Candidate | None]()
     while 0 < len(counted := [each for each in axes if each.axis.counts]) < MAX_K - 1:
         cluster = clusters_of(scores_of(counted, n))
         known = scores_of([each for each in axes if each.axis.verdict not in ("noise", "weak", "local")], n)
         new = []
         for places in (np.flatnonzero(cluster == each) for each in np.unique(cluster)):
-            if (key := places.tobytes()) not in looked_into:
-                looked_into[key] = _first_axis(markers, alike, sample.family, places)
-            if (first := looked_into[key]) and not _is_known(first.scores[places], known[places]):
+            if (key := places.tobytes()) not in leading_axes:
+                leading_axes[key] = _leading_axis(markers, alike, sample.family, places)
+            if (first := leading_axes[key]) and not _is_known(first.scores[places], known[places]):
                 new.append(first)
         if not any(each.axis.counts for each in new):
             return axes + new
@@ -44,7 +44,7 @@ def all_axes(markers: Markers, sample: Unrelated, alike: Similarity) -> list[Can
     return axes
 
 
-def _first_axis(markers: Markers, alike: Similarity, family: Indices, places: Indices) -> Candidate | None:
+def _leading_axis(markers: Markers, alike: Similarity, family: Indices, places: Indices) -> Candidate | None:
     """The leading axis among `alike.rows[places]`, by their own allele frequencies. Everybody else scores 0 on it."""
     rows = alike.rows[places]
     if len(rows) < 2 * FEWEST_ROWS or (own := markers.among(rows)).n_loci < FEWEST_LOCI:

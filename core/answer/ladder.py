@@ -31,9 +31,11 @@ NAMED = 12  # individuals; a side of up to this many lists them
 
 @dataclass(frozen=True)
 class Part:
+    """A labelled group's part in a cluster."""
+
     group: str
     count: int  # of its members on this side
-    size: int
+    size: int  # of the whole group
 
 
 @dataclass(frozen=True)
@@ -51,18 +53,18 @@ class Step:
     """From K − 1 clusters to K."""
 
     k: int
-    sides: tuple[Side, Side]  # the two clusters that come of one, a family or else the smaller first
-    share: float | None  # of all structure that repeats; None unless this step's does
+    sides: tuple[Side, Side]  # the two clusters into which one splits. A family comes first, or else the smaller
+    share: float | None  # its share of all the structure that repeats; None unless its verdict is "repeats"
     fst: float  # between the sides
     verdict: Verdict
     region: int | None = None  # which linked region it follows
 
 
-class _Ladder:
+class _StepJudge:
     """Judges the fits in order of K, by how much more of the counted axes each explains than the fit before it.
 
-    `held` is the R² of each counted axis, and then of each linked region's axis, on the last fit's Q.
-    `credited` is the number of steps that were found to repeat, which cannot exceed the number of axes.
+    `r_squared` is the R² of each counted axis, and then of each linked region's axis, on the last fit's Q.
+    `n_repeating` is the number of steps that were found to repeat, which cannot exceed the number of axes.
     """
 
     def __init__(self, count: Count, checks: Checks) -> None:
@@ -79,15 +81,18 @@ class _Ladder:
         regions = regions - regions.mean(0)
         regions -= axes @ (axes.T @ regions)
         self.directions = np.hstack([axes, regions / np.maximum(np.linalg.norm(regions, axis=0), 1e-12)])
-        self.n_axes, self.held, self.credited = axes.shape[1], np.zeros(self.directions.shape[1]), 0
+        self.n_axes, self.r_squared, self.n_repeating = axes.shape[1], np.zeros(self.directions.shape[1]), 0
 
     def step(self, q: Floats, new: int) -> tuple[Verdict, float | None, int | None]:
         """The verdict on the cluster in column `new`, its share of the structure, and any region that it follows."""
-        before, self.held = self.held, np.square(centred_basis(q[self.unrelated][:, 1:]).T @ self.directions).sum(0)
-        on_axes, on_regions = np.split(self.held - before, [self.n_axes])
-        gain = on_axes.sum() * (self.credited < self.n_axes)
+        before, self.r_squared = (
+            self.r_squared,
+            np.square(centred_basis(q[self.unrelated][:, 1:]).T @ self.directions).sum(0),
+        )
+        on_axes, on_regions = np.split(self.r_squared - before, [self.n_axes])
+        gain = on_axes.sum() * (self.n_repeating < self.n_axes)
         if on_axes.sum() > thresholds.MOSTLY and self.families.is_family(q, new):
-            self.held = before  # the family's population has yet to get a cluster, so its axis stays unexplained
+            self.r_squared = before  # the family's population has yet to get a cluster, so its axis stays unexplained
             return "family", None, None
         if gain <= thresholds.MOSTLY:
             if self.families.relatives_fill(q, new):
@@ -96,7 +101,7 @@ class _Ladder:
                 return "linked region", None, int(on_regions.argmax())
             if gain <= thresholds.PARTLY:
                 return "noise" if self.has_answer else "unknown", None, None
-        self.credited += 1
+        self.n_repeating += 1
         return "repeats", max(float(on_axes @ self.strengths / self.strengths.sum()), 0.0), None
 
 
@@ -108,26 +113,29 @@ def climb(
     samples: Sequence[str],
     labels: Sequence[str] | None,
 ) -> tuple[Step, ...]:
-    """A step for each K from 2 up. `fst` has each K's matrix between clusters."""
-    ladder, steps = _Ladder(count, checks), []
+    """A step for each K from 2 up. `fst` has each K's matrix of F_ST between its clusters."""
+    ladder, steps = _StepJudge(count, checks), []
     for k in range(2, max(fits, default=1) + 1):
         q, coarse = fits[k].q, fits[k - 1].q
         order = match(q, coarse)
         new, sibling = int(order[-1]), int(order[(q[:, order[-1]] @ coarse).argmax()])
         sides = (side(q, column, samples, labels) for column in (new, sibling))
         small, large = sorted(sides, key=lambda each: (not ladder.families.is_family(q, each.column), each.size))
-        apart = float(fst[k][new, sibling])
+        fst_of_sides = float(fst[k][new, sibling])
         verdict, share, region = ladder.step(q, small.column)
         if verdict == "noise" and k <= ladder.n_axes + 1:  # the data hold structure for it, which it does not follow
             verdict = "unclear"
-        far = apart > max(thresholds.OUTLYING, 5 / np.sqrt(fits[k].p.shape[1]))  # a few loci put anybody far away
+        far = fst_of_sides > max(
+            thresholds.OUTLYING, 5 / np.sqrt(fits[k].p.shape[1])
+        )  # a few loci put anybody far away
         if verdict == "noise" and far and small.size <= np.ceil(thresholds.FEWEST_MEMBERS) < large.size / 3:
             verdict = "outliers"
-        steps.append(Step(k, (small, large), share, apart, verdict, region))
+        steps.append(Step(k, (small, large), share, fst_of_sides, verdict, region))
     return tuple(steps)
 
 
 def side(q: Floats, column: int, samples: Sequence[str], labels: Sequence[str] | None) -> Side:
+    """The individuals whose largest share in `q` (N × K) is in `column`."""
     rows = np.flatnonzero(q.argmax(1) == column).tolist()
     sizes, counts = Counter(labels or ()), Counter(labels[row] for row in rows) if labels else Counter()
     parts = tuple(Part(group, count, sizes[group]) for group, count in counts.most_common())

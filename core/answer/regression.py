@@ -8,7 +8,7 @@ RIDGE = 1e-5  # on the diagonal, which keeps a matrix invertible where a design'
 
 
 def residual(values: Floats, design: Floats) -> Floats:
-    """What a fit on the columns of `design` leaves of the values."""
+    """The residuals of a least-squares fit of the values on the columns of `design`."""
     return values - design @ np.linalg.lstsq(design, values)[0]
 
 
@@ -31,6 +31,6 @@ def forward_solve(triangles: np.ndarray, right: Floats) -> Floats:
 
 
 def centred_basis(columns: Floats) -> Floats:
-    """The centred columns made orthonormal, in their order. One that adds no direction is 0."""
+    """The centred columns made orthonormal, in their order. A column that depends on earlier ones becomes 0."""
     basis, triangle = np.linalg.qr(columns - columns.mean(0))
     return basis * (np.abs(triangle.diagonal()) > 1e-3)

@@ -17,7 +17,7 @@ from whichk.core.runtime.scheduler import checkpoint, in_waves, progress, spread
 
 STAGE = "Resampling the answer"
 RESAMPLES = 32
-AT_ONCE = 2  # since each holds several matrices of pairs
+AT_ONCE = 2  # resamples that run together, since each holds several matrices of pairs
 
 
 def is_in_doubt(axes: Sequence[Axis]) -> bool:
@@ -42,9 +42,9 @@ def support_of(markers: Markers, sample: Unrelated) -> dict[int, float]:
         return rng.permutation(count) >= min(np.ceil(thresholds.LEFT_OUT * count), count - least)
 
     def without_some_loci(rng: np.random.Generator) -> tuple[Markers, Unrelated, Similarity]:
-        stays = kept(markers.n_loci, FEWEST_LOCI, rng)[locus]
-        gone = (add_up(markers.take(half.start + np.flatnonzero(~stays[half])), rows) for half in halves)
-        return markers.take(stays), sample, from_sums(rows, *map(HalfSums.less, sums, gone))
+        is_kept = kept(markers.n_loci, FEWEST_LOCI, rng)[locus]
+        dropped = (add_up(markers.take(half.start + np.flatnonzero(~is_kept[half])), rows) for half in halves)
+        return markers.take(is_kept), sample, from_sums(rows, *map(HalfSums.less, sums, dropped))
 
     def without_some_individuals(rng: np.random.Generator) -> tuple[Markers, Unrelated, Similarity]:
         individuals = sample.take(kept(len(sample.rows), 0, rng))

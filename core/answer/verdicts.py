@@ -35,11 +35,11 @@ Verdict = Literal["repeats", "noise", "weak", "few", "family", "local", "missing
 class Axis:
     verdict: Verdict
     eigenvalue: float
-    threshold: float  # the eigenvalue that it needs, which is higher if one block of loci gives much of it
+    threshold: float  # the eigenvalue that the axis needs, which is higher if one block of loci gives much of it
     error: float  # the unit in which an eigenvalue of the noise varies
     strength: float  # the eigenvalue less what noise adds to it: 2 × F_ST × a group's size, between two equal groups
     least_strength: float  # the least strength that would pass the test against the noise
-    rests_on: float  # the effective number of individuals
+    rests_on: float  # the effective number of individuals who carry the axis
     share: float = 0.0  # of the structure on all counted axes
     inside_cluster: bool = False  # whether it showed only among the members of one cluster
 
@@ -60,7 +60,7 @@ class Axis:
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """An axis with what the later steps need of it."""
+    """A tested axis, with the individuals' scores on it and what the checks should report of it."""
 
     axis: Axis
     scores: Floats = field(repr=False)  # n
@@ -78,14 +78,14 @@ def scores_of(candidates: Sequence[Candidate], n: int) -> Floats:
 def judge_axes(markers: Markers, alike: Similarity, family: Indices, most: int) -> list[Candidate]:
     """The axes that beat the noise and the next few, each with the first verdict that applies to it.
 
-    Relatives among `alike.rows` share a number in `family`.
+    Relatives among `alike.rows` share a number in `family`. At most `most` axes are tried.
     """
     # Most of the individuals and of the markers must be left to measure the noise.
     axes = find_axes(
         alike, min(most, max(min(len(alike.rows) // 3, max(len(markers) // thresholds.MARKERS_PER_AXIS, SPARE + 1)), 2))
     )
     rests_on, scores, scatter = axes.rests_on, axes.scores, axes.scatter
-    by_calls, genome = together(
+    with_missing_calls, genome = together(
         partial(made_by_calls, markers, alike, axes, missing_shares(markers.data)[alike.rows]),
         partial(along_genome, markers, alike, axes),
     )
@@ -95,6 +95,7 @@ def judge_axes(markers: Markers, alike: Similarity, family: Indices, most: int) 
     threshold, significant = axes.threshold, axes.significant
     needed = np.maximum(threshold, (axes.edge + axes.eigenvalue - genome.without_best_block()))
     repeats = repeat_in_both_halves(alike, axes) if markers.linked and axes.n_passing else np.ones(len(needed), bool)
+    # Strengths are reported for the similarities themselves, before individuals were scaled to be equally noisy.
     unscaled = np.square(axes.vectors / axes.scale[:, None]).sum(0)
     detectable = detectable_strength(axes, linked=markers.linked) * unscaled
     figures = (
@@ -114,14 +115,14 @@ def judge_axes(markers: Markers, alike: Similarity, family: Indices, most: int) 
             "weak": not passes,
             "few": rests_on[i] < thresholds.FEWEST_MEMBERS,
             "family": in_a_family[i] > thresholds.MOSTLY,
-            "missing": i in by_calls and by_calls[i].artefact,
+            "missing": i in with_missing_calls and with_missing_calls[i].artefact,
             "local": axes.eigenvalue[i] <= needed[i] or not repeats[i] or inversion is not None,
             "repeats": True,
         }
         verdict = next(name for name, applies in verdicts.items() if applies)
-        eigenvalue, bar, error, strength, least, members = (float(each[i]) for each in figures)
-        axis = Axis(verdict, eigenvalue, bar, error, strength, least, members)
-        follows = by_calls.get(i) if verdict in ("missing", "repeats") else None
+        eigenvalue, required, error, strength, least, members = (float(each[i]) for each in figures)
+        axis = Axis(verdict, eigenvalue, required, error, strength, least, members)
+        follows = with_missing_calls.get(i) if verdict in ("missing", "repeats") else None
         return Candidate(axis, scores[:, i], scatter[i], float(detectable[i]), follows, inversion)
 
     return [candidate(i) for i in range(len(needed))]

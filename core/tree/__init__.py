@@ -1,6 +1,6 @@
 """The tree of a fit's clusters, and the f₃ test of admixture. docs/tree.md has the method.
 
-kept = keep(data)                             who and what the checks keep
+kept = keep(data)                             the individuals and loci that the checks keep
 tree = cluster_tree(kept, q)                  a `Tree`, or a sentence that says why there is none
 tree = cluster_tree(kept, q, resamples=0)     the same without support
 mixtures = lowest_f3(kept, data.labels)       each group's lowest f₃

@@ -16,7 +16,7 @@ from whichk.core.tree.kept import Kept
 
 @dataclass(frozen=True, eq=False)
 class Distances:
-    """f₂ is the sum of `sums` over that of `weights`, whichever blocks are taken."""
+    """f₂ between M clusters or groups, by blocks of loci. Over any set of blocks it is Σ `sums` / Σ `weights`."""
 
     sums: Floats  # blocks × M × M
     weights: Floats  # the same, or blocks × 1 × 1
@@ -26,10 +26,11 @@ class Distances:
         return _ratio(self.sums.sum(0), self.weights.sum(0))
 
     def counted(self, times: Floats) -> Floats:
-        """Draws × M × M: f₂ with each block counted so many `times` (draws × blocks)."""
+        """Draws × M × M: f₂ in resamples, where `times` (draws × blocks) says how often each block is drawn."""
         return _ratio(np.tensordot(times, self.sums, 1), np.tensordot(times, self.weights, 1))
 
     def without_each_block(self) -> Floats:
+        """Blocks × M × M: f₂ with each block left out in turn, for the jackknife."""
         return self.counted(1 - np.eye(len(self.sums)))
 
 
@@ -39,38 +40,40 @@ def jackknife_error(without_each_block: Floats) -> Floats:
 
 
 def between_clusters(kept: Kept, q: Floats, blocks: tuple[slice, ...]) -> Distances:
-    """By least squares for the clusters' covariance C, where individuals i ≠ j expect the product q_iᵀ C q_j.
+    """f₂ from the clusters' covariance C, by least squares: individuals i ≠ j have the expected product q_iᵀ C q_j.
 
     `q` is n × K, for `kept.rows`. Each sum over pairs is the square of a sum over individuals, less their own terms.
+    Then f₂(a, b) = C_aa + C_bb − 2 C_ab.
+
     """
     n, k = q.shape
     upper = np.triu_indices(k)
     place = np.zeros((k, k), np.intp)  # of each entry of a symmetric matrix, among those of its upper triangle
     place[upper] = place.T[upper] = np.arange(len(upper[0]))
-    own = q[:, upper[0]] * q[:, upper[1]]
-    q_single, own_single = q.T.astype(np.float32), own.T.astype(np.float32)
+    q_products = q[:, upper[0]] * q[:, upper[1]]
+    q32, q_products32 = q.T.astype(np.float32), q_products.T.astype(np.float32)
 
     def add_up(block: slice) -> tuple[Floats, Floats, Floats, float]:
         """A block's part of the normal equations.
 
-        `products` is their right side, and `design` their left side over all pairs. `fourth` is each individual's
+        `products` is their right side, and `design` their left side over all pairs. `self_pairs` is each individual's
         weight as a pair with itself, which is taken off `design` below. The last value is the block's own weight.
         """
-        products, design, fourth = np.zeros((k, k)), np.zeros((len(own.T), len(own.T))), np.zeros(n)
+        products, design, self_pairs = np.zeros((k, k)), np.zeros((len(q_products.T), len(q_products.T))), np.zeros(n)
         for chunk in kept.markers.chunks(n, block):
             scores, weights = kept.calls(kept.rows, chunk)
             # Dividing by each marker's variance makes the sums ratios of sums, in which a marker is weighted once.
             weights /= np.sqrt(kept.markers.variances[chunk], dtype=np.float32)
             scores *= weights
             weights *= weights
-            totals, called = q_single @ scores, (own_single @ weights).astype(float)
-            products += totals @ totals.T - (own_single @ np.einsum("ij,ij->i", scores, scores))[place]
+            totals, called = q32 @ scores, (q_products32 @ weights).astype(float)
+            products += totals @ totals.T - (q_products32 @ np.einsum("ij,ij->i", scores, scores))[place]
             design += called * kept.markers.variances[chunk] @ called.T
-            fourth += np.square(weights, out=weights) @ kept.markers.variances[chunk].astype(np.float32)
-        return products, design, fourth, kept.markers.variances[block].sum()
+            self_pairs += np.square(weights, out=weights) @ kept.markers.variances[chunk].astype(np.float32)
+        return products, design, self_pairs, kept.markers.variances[block].sum()
 
-    products, design, fourth, weight = (np.array(each) for each in zip(*spread(add_up, blocks), strict=True))
-    pairs = design.sum(0) - own.T * fourth.sum(0) @ own
+    products, design, self_pairs, weight = (np.array(each) for each in zip(*spread(add_up, blocks), strict=True))
+    pairs = design.sum(0) - q_products.T * self_pairs.sum(0) @ q_products
     normal = pairs[place[:, None, :, None], place[None, :, None, :]].reshape(k * k, k * k)
     covariance = np.linalg.lstsq(normal, products.reshape(-1, k * k).T)[0].T.reshape(-1, k, k)
     variance = np.einsum("bii->bi", covariance)
@@ -79,7 +82,7 @@ def between_clusters(kept: Kept, q: Floats, blocks: tuple[slice, ...]) -> Distan
 
 
 def between_groups(kept: Kept, rows: Indices, group: Indices) -> Distances:
-    """Two groups are compared at the markers where each has at least two calls. `group` numbers `rows` from 0."""
+    """f₂ between groups, at the markers where both have at least two calls. `group` numbers `rows` from 0."""
     members = (group == np.arange(group.max() + 1)[:, None]).astype(np.float32)
 
     def add_up(block: slice) -> tuple[Floats, Floats]:

@@ -11,8 +11,8 @@ from whichk.core.tree.misfit import find_misfit
 from whichk.core.tree.tree import Split, Tree
 
 RESAMPLES = 500
-PILOT = 4000  # markers, from which the distances are known well enough to tell noise in Q from ancestry
-SHIFTS = 5  # of a cluster's centre, from its purest member to the mean of those near it
+PILOT = 4000  # markers for a first estimate of the distances, which only has to tell noise in Q from ancestry
+SHIFTS = 5  # rounds in which a cluster's centre moves from its purest member to the mean of the members near it
 
 FEW_CLUSTERS = "There is no tree, since a tree needs at least three clusters."
 FEW_LOCI = f"There is no tree, since its jackknife needs at least {thresholds.FEWEST_BLOCKS} loci that vary."
@@ -34,8 +34,8 @@ def cluster_tree(kept: Kept, q: Floats, *, resamples: int = RESAMPLES, seed: int
     if resamples and k > 3:
         blocks = len(kept.blocks)
         times = np.random.default_rng(seed).multinomial(blocks, np.full(blocks, 1 / blocks), resamples)
-        again = join(distances.counted(times.astype(float)))
-        support[k:] = [float((again == branch).all(2).any(1).mean()) for branch in branches[k:]]
+        resampled = join(distances.counted(times.astype(float)))
+        support[k:] = [float((resampled == branch).all(2).any(1).mean()) for branch in branches[k:]]
     a, b = np.triu_indices(k, 1)
     errors = jackknife_error(distances.without_each_block()[:, a, b] @ np.linalg.pinv(crossings(branches)).T)
     splits = tuple(
@@ -48,14 +48,16 @@ def cluster_tree(kept: Kept, q: Floats, *, resamples: int = RESAMPLES, seed: int
 def recentred_shares(kept: Kept, q: Floats) -> Floats:
     """The rows of Q for `kept.rows`, with each cluster moved to the centre of its purest members.
 
-    No share can be negative, so a fit puts a cluster beyond its members, where its branch would be too long. Those who
-    differ from the centre only by noise become wholly of that cluster, and the others are mixtures of the centres.
+    No share can be negative, so a fit puts a cluster beyond its members, where its branch would be too long.
+    Individuals who differ from the centre only by noise become wholly of that cluster. The others are mixtures of the
+    centres.
     """
     from scipy.special import chdtri
 
     q, k, data = q[kept.rows], q.shape[1], kept.markers.data
     f2 = between_clusters(kept, q, (slice(0, PILOT),)).f2
     copies = data.ploidy * kept.independent * (data.loci_called * data.row_weights)[kept.rows] / data.n_snps
+    # The largest f₂ from its centre that the sampling of an individual's gene copies explains.
     chance = chdtri(k - 1, thresholds.FALSE_MIXTURES) / np.maximum(copies, 1)
     main, centres = np.eye(k)[q.argmax(1)], q[q.argmax(0)]
     for _ in range(SHIFTS):

@@ -30,7 +30,7 @@ class F3:
     sources: tuple[str, str]
     f3: float
     error: float  # by the block jackknife
-    pairs: int  # of sources that were tried
+    pairs: int  # the number of pairs of sources that were tried
     critical: float  # the Z below which f₃ is significantly negative, allowing for all groups and pairs
     in_individuals: float | None = None  # f₃ of each member's own gene copies, if `negative` and heterozygotes show
     deficit_error: float = 0.0  # of `in_individuals` − `f3`, which is the group's deficit of heterozygotes
@@ -42,6 +42,7 @@ class F3:
 
     @property
     def negative(self) -> bool:
+        """Whether f₃ is significantly negative."""
         return self.z < self.critical
 
     @property
@@ -51,20 +52,21 @@ class F3:
 
     @property
     def lacks_heterozygotes(self) -> bool:
-        """Whether most of it is lost there, and by over two errors, as in a pooled or an inbred group."""
+        """Whether most of the negative f₃ is lost inside individuals, beyond chance, as in pooled or inbred groups."""
         if self.in_individuals is None or self.holds_in_individuals:
             return False
         return self.in_individuals - self.f3 > 2 * self.deficit_error
 
     @property
     def confirmed(self) -> bool:
+        """Whether f₃ is significantly negative, and a lack of heterozygotes does not explain that."""
         return self.negative and not self.lacks_heterozygotes
 
 
 def lowest_f3(
     kept: Kept, labels: Sequence[str | None], expected: Mapping[str, tuple[str, ...]] | None = None
 ) -> tuple[F3, ...]:
-    """For each group with two or more kept members, the most negative first. It takes three such groups.
+    """A test for each group with two or more kept members, the lowest Z first. It takes three such groups.
 
     `expected` gives some groups the pair of sources whose Z is wanted too.
     """
@@ -76,19 +78,19 @@ def lowest_f3(
     group = np.array([numbers.get(labels[row], -1) for row in kept.rows])
     distances = between_groups(kept, kept.rows[group >= 0], group[group >= 0])
     f2 = np.concatenate([distances.f2[None], distances.without_each_block()])
-    known = np.count_nonzero(distances.weights, axis=0) >= thresholds.FEWEST_BLOCKS
+    comparable = np.count_nonzero(distances.weights, axis=0) >= thresholds.FEWEST_BLOCKS
     first, second = np.triu_indices(len(names), 1)
     critical = -critical_z(len(first) * (len(names) - 2), len(kept.blocks))
     tests = []
     for target, name in enumerate(names):
-        tried = (first != target) & (second != target) & known[target, first] & known[target, second]
-        a, b = (each[tried & known[first, second]] for each in (first, second))
+        tried = (first != target) & (second != target) & comparable[target, first] & comparable[target, second]
+        a, b = (each[tried & comparable[first, second]] for each in (first, second))
         if len(a):
             f3 = (f2[:, target, a] + f2[:, target, b] - f2[:, a, b]) / 2
             errors = np.maximum(jackknife_error(f3[1:]), 1e-12)
-            low = (f3[0] / errors).argmin()
-            sources = names[a[low]], names[b[low]]
-            test = F3(name, sources, float(f3[0, low]), float(errors[low]), len(a), critical)
+            lowest = (f3[0] / errors).argmin()
+            sources = names[a[lowest]], names[b[lowest]]
+            test = F3(name, sources, float(f3[0, lowest]), float(errors[lowest]), len(a), critical)
             own = [numbers.get(source, -1) for source in (expected or {}).get(name, ())]
             if len(at := np.flatnonzero(np.isin(a, own) & np.isin(b, own))):
                 test = replace(test, expected_z=float(f3[0, at[0]] / errors[at[0]]))

@@ -12,7 +12,10 @@ Flags = NDArray[np.bool_]
 
 
 def join(f2: Floats) -> Flags:
-    """The K − 3 inner branches of each of several matrices (draws × K × K), as the sides without leaf 0."""
+    """Neighbour joining on several matrices of distances at once (draws × K × K).
+
+    Returns each tree's inner branches (draws × K − 3 × K), with the flags on the side that lacks leaf 0.
+    """
     f2, (draws, k, _) = f2.copy(), f2.shape
     each, active = np.arange(draws), np.ones((draws, k), bool)
     leaves, inner = np.tile(np.eye(k, dtype=bool), (draws, 1, 1)), np.zeros((draws, max(k - 3, 0), k), bool)
@@ -39,7 +42,7 @@ def _pairs(k: int) -> Flags:
 
 
 def fit_tree(f2: Floats) -> tuple[Flags, Floats]:
-    """The K tips and then the inner branches, and their lengths, of which none is negative."""
+    """The branches (2K − 3 × K, the tips first), and their lengths by non-negative least squares."""
     from scipy.optimize import nnls
 
     branches = np.vstack([np.eye(len(f2), dtype=bool), join(f2[None])[0]])

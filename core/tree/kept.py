@@ -18,6 +18,8 @@ BLOCKS = 40  # runs of loci that are resampled
 
 @dataclass(frozen=True, eq=False)
 class Kept:
+    """The genotypes without the relatives and linked regions that the checks set aside."""
+
     markers: Markers  # weighted by their heterozygosity
     rows: Indices  # n rows of the data, in the canonical order
     blocks: tuple[slice, ...]  # of the markers
@@ -39,7 +41,7 @@ class Kept:
         return len(self.blocks) >= thresholds.FEWEST_BLOCKS
 
     def calls(self, rows: Indices, part: slice) -> tuple[Singles, Singles]:
-        """Scores and weights, rows × markers. The product of two scores expects F times that of their weights."""
+        """Scores and weights, rows × markers. Two scores' expected product is F times that of their weights."""
         checkpoint()
         scores = self.markers.scores(rows, part)
         scores /= np.float32(np.sqrt(self.markers.data.ploidy))

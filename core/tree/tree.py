@@ -38,6 +38,8 @@ class Node:
 
 @dataclass(frozen=True)
 class Tree:
+    """An unrooted tree of K clusters, and the place of its root."""
+
     k: int
     branches: tuple[Split, ...]  # all 2K − 3 of the unrooted tree; the root lies on the first
     root_at: float  # the root's distance from the end of that branch at which its `clusters` lie
@@ -52,6 +54,7 @@ class Tree:
 
     @property
     def root(self) -> Node:
+        """The rooted tree, as nested clades."""
         first = self.branches[0]
         others = Split(self._others(first.clusters), first.length - self.root_at, first.support)
         clades = [replace(first, length=self.root_at), others, *self.branches[1:]]
@@ -105,12 +108,14 @@ class Tree:
         return None
 
     def _sides(self) -> Flags:
+        """Branches × K: whether a cluster lies beyond a branch, as seen from the root."""
         return np.array([[cluster in branch.clusters for cluster in range(self.k)] for branch in self.branches])
 
     def _others(self, clusters: Collection[int]) -> tuple[int, ...]:
         return tuple(cluster for cluster in range(self.k) if cluster not in clusters)
 
     def _rooted(self, place: int, root_at: float, outgroup: str | None) -> "Tree":
+        """The tree with its root on branch number `place`, and every branch turned to face away from that root."""
         first = self.branches[place]
         halves = set(first.clusters), set(self._others(first.clusters))
         rest = [

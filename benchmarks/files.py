@@ -3,12 +3,14 @@
 python benchmarks/files.py [--limit SECONDS] FILE ...
 
 The command's time includes its start, its reading and its report. The page's begins with the drop, and the browser
-shares the cores. A fit that takes Python longer than --limit is not repeated through the other two.
+shares the cores. A fit that takes the command longer than --limit is followed only to its first bars in the other two.
 """
 
 import argparse
+import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +18,7 @@ from common import WHICHK, browser, hardware, print_table, run_timed, server
 
 from whichk.core import analyse, read_genotypes, simulate
 from whichk.core.analysis import Analysis
-from whichk.core.io import write_plink
+from whichk.core.io import write_genepop, write_plink
 
 FIRST_BARS = """() => {
   const [view] = Bokeh.index.query(view => view.model.name === "ancestry")
@@ -24,17 +26,21 @@ FIRST_BARS = """() => {
 }"""
 
 
-def in_python(path: Path) -> tuple[str, float, float]:
+def in_python(path: Path, *, to_the_end: bool = True) -> tuple[str, list[float]]:
     """The data's shape, and the seconds to the first bars and to the end."""
-    start, shown = time.perf_counter(), []
+    start, times = time.perf_counter(), []
 
     def follow(so_far: Analysis) -> None:
-        if so_far.fits:
-            shown.append(time.perf_counter() - start)
+        if so_far.fits and not times:
+            times.append(time.perf_counter() - start)
+            if not to_the_end:
+                raise KeyboardInterrupt
 
     data = read_genotypes(path)
-    analyse(data, follow=follow, preview=follow)
-    return f"{data.n_samples:,} × {data.n_snps:,}", shown[0], time.perf_counter() - start
+    with suppress(*() if to_the_end else (KeyboardInterrupt,)):
+        analyse(data, follow=follow, preview=follow)
+        times.append(time.perf_counter() - start)
+    return f"{data.n_samples:,} × {data.n_snps:,}", times
 
 
 def by_command(path: Path) -> tuple[float, float]:
@@ -42,39 +48,50 @@ def by_command(path: Path) -> tuple[float, float]:
         return run_timed([WHICHK, "fit", path, "--out", out])
 
 
-def on_the_page(chromium: Any, url: str, path: Path) -> tuple[float, float]:
-    page = chromium.new_page()
-    page.set_default_timeout(600_000)
-    page.goto(f"{url}?page=data")
-    page.wait_for_selector("#kmax")
+def drop_and_fit(page: Any, path: Path) -> None:
+    """Drop a file on the Your data page, and press Fit if the page waits for that."""
     files = [path.with_suffix(end) for end in (".bed", ".bim", ".fam")] if path.suffix == ".bed" else [path]
-    start = time.perf_counter()
     page.set_input_files("input[type=file]", files)
     fit = page.locator("[data-action=fit]")
     fit.or_(page.locator(".verdict")).first.wait_for()
     if not page.locator(".verdict").count():
         fit.dispatch_event("click")
+
+
+def on_the_page(chromium: Any, url: str, path: Path, *, to_the_end: bool = True) -> list[float]:
+    page = chromium.new_page()
+    page.set_default_timeout(600_000)
+    page.goto(f"{url}?page=data")
+    page.wait_for_selector("#kmax")
+    start = time.perf_counter()
+    drop_and_fit(page, path)
     page.wait_for_function(FIRST_BARS, polling=20)
-    bars = time.perf_counter() - start
-    page.wait_for_selector(".status.final")
-    whole = time.perf_counter() - start
+    times = [time.perf_counter() - start]
+    if to_the_end:
+        page.wait_for_selector(".status.final")
+        times.append(time.perf_counter() - start)
+    else:
+        page.locator("[data-action=stop]").dispatch_event("click")
+        page.wait_for_selector("[data-action=stop]", state="detached")
     page.close()
-    return bars, whole
+    return times
 
 
 def main(files: list[Path], limit: float) -> None:
     print(hardware(), end="\n\n")
     rows = []
     with tempfile.TemporaryDirectory() as scratch, server() as (url, _), browser() as chromium:
-        small = write_plink(simulate(missing=0.05, linkage=0.5), Path(scratch, "small"))[0]
-        in_python(small), by_command(small), on_the_page(chromium, url, small)  # loads the kernels
+        snps = write_plink(simulate(missing=0.05, linkage=0.5), Path(scratch, "small"))[0]
+        few = write_genepop(simulate(markers="microsatellites", n_samples=40, n_snps=8), Path(scratch, "few.gen"))
+        for small in (snps, few):  # loads the kernels
+            in_python(small), by_command(small), on_the_page(chromium, url, small)
         for path in files:
-            shape, bars, whole = in_python(path)
-            row = [path.name, shape, f"{bars:.1f} s; {whole:.1f} s", "", ""]
-            if whole <= limit:
-                row[3] = "{:.1f} s; {:.0f} MB".format(*by_command(path))
-                row[4] = "{:.1f} s; {:.1f} s".format(*on_the_page(chromium, url, path))
-            rows.append(row)
+            seconds, megabytes = by_command(path)
+            shape, python = in_python(path, to_the_end=seconds <= limit)
+            page = on_the_page(chromium, url, path, to_the_end=seconds <= limit)
+            python_cell, page_cell = ("; ".join(f"{each:.1f} s" for each in times) for times in (python, page))
+            rows.append([path.name, shape, python_cell, f"{seconds:.1f} s; {megabytes:.0f} MB", page_cell])
+            print(*rows[-1], sep=" | ", file=sys.stderr)
     print_table(("File", "Shape", "Python: first bars; end", "The command", "The page: first bars; end"), rows)
 
 

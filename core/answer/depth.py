@@ -9,7 +9,7 @@ from scipy.special import fdtrc, ndtr
 from whichk.core import thresholds
 from whichk.core.answer.axes import Axes
 from whichk.core.answer.clusters import clusters_of
-from whichk.core.answer.regression import RIDGE, forward_solve, normal_matrices, residual
+from whichk.core.answer.regression import RIDGE, residual, sequential_fits
 from whichk.core.checks.bits import Indices
 from whichk.core.checks.findings import MissingAxis
 from whichk.core.checks.markers import Floats, Markers
@@ -56,9 +56,7 @@ def _on_own_calls(markers: Markers, alike: Similarity, axes: Axes) -> Floats:
     )
     # For each marker: each axis's sum of squares after the stronger axes, and the share of the axis that can be told
     # from those among the individuals who have a call.
-    triangle = np.linalg.cholesky(normal_matrices(called.T, design))
-    gains = forward_solve(triangle, scores.T @ design) ** 2
-    information = np.diagonal(triangle, axis1=1, axis2=2) ** 2
+    gains, information = sequential_fits(called.T, design, scores.T @ design)
     fitted = information > 10 * RIDGE
     degrees = called.sum(0) - fitted.sum(1)
     by_chance = (np.einsum("ij,ij->j", scores, scores) - gains.sum(1)) / np.maximum(degrees, 1)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whichk.core import thresholds
-from whichk.core.answer.axes import SPARE, Axes, explained_diagonal, projected_out, scaled_matrix
+from whichk.core.answer.axes import SPARE, Axes, explained_diagonal, scaled_matrix
 from whichk.core.checks.markers import Floats, Singles
 from whichk.core.checks.similarity import Similarity
 from whichk.core.data.eigen import top_axes
@@ -40,27 +40,35 @@ def repeat_in_both_halves(alike: Similarity, axes: Axes) -> NDArray[np.bool_]:
     values, confirmed = (np.mean(each, axis=0) for each in zip(in_other_half(0), in_other_half(1), strict=True))
     # The halves also differ in how strong they find the real axes, which is no noise to the others.
     noise = scaled_matrix(alike.difference, axes.scale, zeros)
-    real = confirmed > np.maximum(_by_chance(noise, axes.vectors), thresholds.MOSTLY * axes.eigenvalue)
-    noise = projected_out(np.column_stack([constant, axes.vectors[:, real]]), noise)
+    directions = _random_directions(axes.vectors)
+    products = noise @ directions
+    real = confirmed > np.maximum(_seldom_reached(_draws(directions, products)), thresholds.MOSTLY * axes.eigenvalue)
+    known = np.column_stack([constant, axes.vectors[:, real]]).astype(np.float32)
+    overlaps = known.T @ directions
+    draws = _draws(directions - known @ overlaps, products - noise @ known @ overlaps)
     # Noise reaches less far among fewer directions. So once some axes repeat, the rest are tested without them, as
     # in Holm's step-down test. Otherwise a weak split would be harder to confirm, the more strong ones there are.
     repeating = 0
-    while repeating < passing and values[repeating] > (chance := _by_chance(noise, axes.vectors[:, repeating:])):
+    while repeating < passing and values[repeating] > (chance := _seldom_reached(draws[:, repeating:, repeating:])):
         repeating = int(np.count_nonzero(values > chance))
     priority = np.where(np.arange(count) < passing, confirmed, -np.inf)
     return np.argsort(np.argsort(-priority, kind="stable")) < repeating
 
 
-def _by_chance(difference: Singles, vectors: Floats) -> float:
-    """The held-out eigenvalue that noise seldom reaches, among as many directions as there are `vectors`.
+def _random_directions(vectors: Floats) -> Singles:
+    """`DRAWS` copies of the vectors side by side, in each of which every individual's sign is drawn at random.
 
-    The halves' `difference` is pure noise. It is measured along the vectors with each individual's sign drawn at
-    random, which makes them independent of it, as one half's axes are of the other half's noise.
+    That makes them independent of the halves' difference, which is pure noise, as one half's axes are independent of
+    the other half's noise.
     """
-    n, count = vectors.shape
-    directions = (np.random.default_rng(0).choice([-1, 1], (DRAWS, n, 1)) * vectors).astype(np.float32)
-    products = (difference @ np.hstack(list(directions))).reshape(n, DRAWS, count).transpose(1, 0, 2)
-    return _seldom_reached(directions.transpose(0, 2, 1) @ products)
+    signs = np.random.default_rng(0).choice([-1, 1], (DRAWS, len(vectors), 1))
+    return np.hstack(list((signs * vectors).astype(np.float32)))
+
+
+def _draws(directions: Singles, products: Singles) -> Singles:
+    """The noise among each copy's directions, draws × directions × directions. `products` is the noise times them."""
+    left, right = (each.reshape(len(each), DRAWS, -1) for each in (directions, products))
+    return left.transpose(1, 2, 0) @ right.transpose(1, 0, 2)
 
 
 def chance_for_next_axis(axes: Axes) -> Floats:
@@ -70,7 +78,7 @@ def chance_for_next_axis(axes: Axes) -> Floats:
 
 @cache
 def _chance_in_unit_noise() -> float:
-    """As `_by_chance`, for one axis and the spare ones, where the noise between two directions has a variance of 1."""
+    """What noise seldom reaches among one axis and the spare ones, if between two directions its variance is 1."""
     normal = np.random.default_rng(0).normal(size=(10 * DRAWS, SPARE + 1, SPARE + 1))
     return _seldom_reached((normal + normal.transpose(0, 2, 1)) / np.sqrt(2))
 

@@ -12,7 +12,6 @@ from whichk.app.figures.tree import ROW, WIDTH
 from whichk.core.admixture.results import Fit
 from whichk.core.answer.answer import Answer
 from whichk.core.answer.count import Examination
-from whichk.core.checks.markers import find_markers
 from whichk.core.data.genotypes import Genotypes
 from whichk.core.geography.breaks import Geography, find_breaks
 from whichk.core.simulation.landscape import Landscape, simulate_landscape
@@ -47,7 +46,7 @@ def map_fit(data: Genotypes, fit: Fit, landscape: Landscape, barrier: float) -> 
 def judge_steps(data: Genotypes, fits: Mapping[int, Fit], answer: Answer, examination: Examination) -> Geography | None:
     assert data.coordinates
     set_aside = examination.checks.set_aside
-    return find_breaks(find_markers(data), data.coordinates, fits, answer.ladder, MAPPED_K, set_aside)
+    return find_breaks(examination.markers, data.coordinates, fits, answer.ladder, MAPPED_K, set_aside)
 
 
 def the_truth(barrier: float) -> str:

@@ -47,7 +47,7 @@ def by_admixture(
             analysis = replace(analysis, spectrum=components())
         if max(fits) >= analysis.awaited_k and examination.needs_resampling:
             begin(costs.RESAMPLING)
-            examination = with_support(plan.data, examination)
+            examination = with_support(examination)
             yield (analysis := with_trees(with_fits(analysis, judge(plan, examination, fits, judged)), kept))
     assert judged
     selection = apply_criteria(fits.evidence, examination, **{"cv": NOT_REACHED} if folds else {})

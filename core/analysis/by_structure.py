@@ -46,7 +46,7 @@ def by_structure(
         sampler.preview(with_trees(_by_maximum_likelihood(analysis, plan, axes, examination), kept))
     if examination.needs_resampling:
         begin(costs.RESAMPLING)
-        examination = with_support(plan.data, examination)
+        examination = with_support(examination)
         yield (analysis := with_fits(analysis, judge(plan, examination, {})))
 
     def with_chains(runs: StructureRuns) -> tuple[Analysis, Judged]:

@@ -174,7 +174,7 @@ def _stages(data: Genotypes, options: Options, earlier: Analysis | None, sampler
     yield (analysis := with_f3(analysis, kept))
 
     begin(costs.VIEWS)
-    yield (analysis := with_sites(analysis, data))
+    yield (analysis := with_sites(analysis, data, examination.markers))
     yield (analysis := replace(analysis, residuals=_residuals(data, analysis.fits)))
     yield (analysis := replace(analysis, drift=drift_of(analysis, kept, plain_axes)))
     if options.bootstrap and not sampled:

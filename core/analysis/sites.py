@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from whichk.core.analysis.result import Analysis, Cohort
-from whichk.core.checks.markers import find_markers
+from whichk.core.checks.markers import Markers, find_markers
 from whichk.core.data.genotypes import Genotypes
 from whichk.core.geography.breaks import find_breaks
 from whichk.core.geography.groups import describe_groups
@@ -13,13 +13,13 @@ from whichk.core.geography.individuals import describe_individuals
 from whichk.core.runtime.scheduler import progress, together
 
 
-def with_sites(analysis: Analysis, data: Genotypes) -> Analysis:
+def with_sites(analysis: Analysis, data: Genotypes, markers: Markers | None = None) -> Analysis:
     """With the tables of groups and individuals, and each step's verdict on distance.
 
-    `data` are the genotypes that were fitted, after any filters.
+    `data` are the genotypes that were fitted, after any filters. `markers` are theirs, if those are known already.
     """
     progress("Describing the groups and sites")
-    markers = find_markers(data) if data.labels or data.coordinates else None
+    markers = (markers or find_markers(data)) if data.labels or data.coordinates else None
     ladder, set_aside = (
         analysis.answer.ladder if analysis.answer else (),
         analysis.checks.set_aside if analysis.checks else (),

@@ -14,7 +14,7 @@ from whichk.core.answer.shape import Shape, find_shape
 from whichk.core.answer.support import RESAMPLES, is_in_doubt, support_of
 from whichk.core.answer.verdicts import Axis, Candidate, scores_of
 from whichk.core.checks.findings import Checks
-from whichk.core.checks.markers import Floats, Markers, find_markers
+from whichk.core.checks.markers import Floats, Markers
 from whichk.core.checks.similarity import Similarity, loadings, project
 from whichk.core.checks.survey import Survey, survey
 from whichk.core.checks.unrelated import Unrelated
@@ -49,6 +49,7 @@ class Examination:
     outside_regions: NDArray[np.bool_]  # for each locus
     region_strength: float  # of the linked regions together, in the units of `Axis.strength`
     unrelated: Unrelated | None
+    markers: Markers  # with those in the linked regions
 
     @property
     def needs_resampling(self) -> bool:
@@ -71,14 +72,14 @@ def check(data: Genotypes) -> Checks:
 
 def count_axes(data: Genotypes) -> Count:
     """The K that the genotypes support, with its range and the evidence for it."""
-    return with_support(data, examine(data)).count
+    return with_support(examine(data)).count
 
 
-def with_support(data: Genotypes, examination: Examination) -> Examination:
+def with_support(examination: Examination) -> Examination:
     """The examination with its count resampled, if the count is in doubt."""
     if not examination.needs_resampling:
         return examination
-    count, markers = examination.count, find_markers(data)
+    count, markers = examination.count, examination.markers
     assert count.k and examination.unrelated
     support = support_of(markers.take(examination.outside_regions[markers.locus]), examination.unrelated)
     span = min(count.k, *support), max(count.k, *support)
@@ -99,7 +100,9 @@ def examine_survey(surveyed: Survey) -> Examination:
     for run in runs:
         outside[run.loci] = False
     checks = replace(checks, regions=tuple(sorted((run.region for run in runs), key=lambda each: -each.strength)))
-    return Examination(checks, count, outside, sum(run.eigenvalue for run in runs), surveyed.unrelated)
+    return Examination(
+        checks, count, outside, sum(run.eigenvalue for run in runs), surveyed.unrelated, surveyed.all_markers
+    )
 
 
 def _count_of(markers: Markers, alike: Similarity, candidates: list[Candidate]) -> Count:

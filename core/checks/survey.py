@@ -29,6 +29,7 @@ class Survey:
     """The checks' findings, and the markers and individuals on which axes are then counted."""
 
     checks: Checks
+    all_markers: Markers
     markers: Markers  # the markers outside the linked regions
     runs: tuple[Run, ...] = ()  # the linked regions
     unrelated: Unrelated | None = None  # None if there are too few individuals or loci
@@ -39,13 +40,14 @@ class Survey:
 def survey(data: Genotypes) -> Survey:
     """Run all the checks that need no axes."""
     progress("Checking the sample")
-    missing, markers = missing_shares(data), find_markers(data)
+    missing = missing_shares(data)
+    markers = all_markers = find_markers(data)
     checks = Checks(few_calls=few_calls(missing), by_order=markers.linked and data.loci.chromosome is None)
     usable = markers.in_order(np.flatnonzero(1 - missing > thresholds.FEWEST_CALLS * np.median(1 - missing)))
     if len(usable) < FEWEST_ROWS or markers.n_loci < FEWEST_LOCI:
         reason = FEW_INDIVIDUALS if len(usable) < FEWEST_ROWS else FEW_LOCI
         skipped = tuple((name, reason) for name in ("relatives", "regions", "missing_axes"))
-        return Survey(replace(checks, skipped=skipped), markers, reason=reason)
+        return Survey(replace(checks, skipped=skipped), all_markers, markers, reason=reason)
 
     skips, runs = {}, tuple[Run, ...]()
     if markers.n_loci < FEWEST_MARKERS:
@@ -63,5 +65,6 @@ def survey(data: Genotypes) -> Survey:
     unrelated = Unrelated.of(alike.rows, checks)
     if len(unrelated.rows) < FEWEST_ROWS:
         skips["missing_axes"] = FEW_UNRELATED
-        return Survey(replace(checks, skipped=tuple(skips.items())), markers, runs, reason=FEW_UNRELATED)
-    return Survey(replace(checks, skipped=tuple(skips.items())), markers, runs, unrelated, unrelated.similarity(alike))
+        return Survey(replace(checks, skipped=tuple(skips.items())), all_markers, markers, runs, reason=FEW_UNRELATED)
+    checks = replace(checks, skipped=tuple(skips.items()))
+    return Survey(checks, all_markers, markers, runs, unrelated, unrelated.similarity(alike))

@@ -12,7 +12,7 @@ from whichk.app.figures.tree import Tree
 from whichk.app.pages import data_words as words
 from whichk.app.pages.data_controls import piece
 from whichk.app.pages.data_estimates import Estimates
-from whichk.app.pages.data_questions import questions
+from whichk.app.pages.data_questions import finer_fits, questions
 from whichk.app.pages.data_state import Workspace
 from whichk.app.pages.data_work import FitRequest, Outcome, RunningFit, State
 from whichk.app.pages.figure_panel import FigurePanel
@@ -189,4 +189,6 @@ def lay_out(result: Result, request: FitRequest) -> View:
     """A result's view for this page, which adds the buttons for nested fits and the link to Explore."""
     if not isinstance(result, Analysis):
         return results.show(result)
-    return analysis.show(result, likeness(result), questions(result, refittable=request.options is not None))
+    refittable = request.options is not None
+    finer = finer_fits(result) if refittable else ""
+    return analysis.show(result, likeness(result), questions(result, refittable=refittable), finer)

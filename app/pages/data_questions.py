@@ -50,5 +50,10 @@ def questions(analysis: Analysis, *, refittable: bool) -> str:
     places = {name: place for place, name in enumerate(sizes)}
     ordered = group_order(analysis, analysis.figure) if len(sizes) > 1 else []
     groups = [Part(f"groups:{places[n]}", groups_listed([n]), sizes[n], place=places[n]) for n in ordered]
-    placeable, finer = analysis.cohort.loci.allele is not None, analysis.finer_kmax if refittable else None
-    return piece("questions", by_k, analysis.k, groups, len(groups) > MOST_UNFOLDED, placeable, finer)
+    placeable = analysis.cohort.loci.allele is not None
+    return piece("questions", by_k, analysis.k, groups, len(groups) > MOST_UNFOLDED, placeable)
+
+
+def finer_fits(analysis: Analysis) -> str:
+    """The HTML of the button that goes on to the finer Ks. Empty if the fits reach far enough."""
+    return piece("finer", analysis.kmax, analysis.finer_kmax) if analysis.finer_kmax else ""

@@ -116,8 +116,8 @@ def _answer_context(analysis: Analysis, *, running: bool) -> dict[str, Any]:
     }
 
 
-def show(analysis: Analysis, likeness: Likeness | None = None, questions: str = "") -> View:
-    """The whole result. `questions` is HTML that the Your data page inserts under the bars."""
+def show(analysis: Analysis, likeness: Likeness | None = None, questions: str = "", finer_fits: str = "") -> View:
+    """The whole result. `questions` and `finer_fits` are the HTML of the Your data page's buttons."""
     if not analysis.fits:
         return so_far(analysis)
     cohort, fits, selection = analysis.cohort, analysis.fits, analysis.selection
@@ -147,6 +147,7 @@ def show(analysis: Analysis, likeness: Likeness | None = None, questions: str = 
         diagnosis=diagnosis_words.diagnosis(analysis),
         likeness=likeness,
         questions=questions,
+        finer_fits=finer_fits,
         methods=methods(analysis),
         picks=[
             (

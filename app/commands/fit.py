@@ -30,6 +30,7 @@ def run(args: Namespace) -> None:
         "replaces": [*files_of_analysis(shared_stem(args.input), Options(**changes).kmax), *results.FILES],
         "inputs": [*files_of(args.input), args.labels, args.coordinates, *list_files],
         "overwrite": args.overwrite or fit_stopped.holds_stopped_run(args.out, args),
+        "on_overwrite": "Any Ks that were fitted there to the same data and settings are then kept.",
     }
     chains = SharedFolder(args.out / CHAINS)
     with fit_stopped.Signals() as signals:

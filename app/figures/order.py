@@ -66,7 +66,8 @@ def all_rows(result: Result) -> dict[int, list[BarRow]]:
                     np.vstack([reference.q[k], q]),
                     ends and (np.vstack([reference.q[k], ends[0]]), np.vstack([reference.q[k], ends[1]])),
                 )
-            rows[k] = [BarRow(f"K = {k}", q, fit.clusters, k=k, interval=ends)]
+            method = " (ML)" * (isinstance(result, Analysis) and k in result.stand_ins)
+            rows[k] = [BarRow(f"K = {k}{method}", q, fit.clusters, k=k, interval=ends)]
         return rows
     for k, modes in result.modes.items():
         total = sum(len(mode.runs) for mode in modes)

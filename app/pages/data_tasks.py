@@ -189,7 +189,7 @@ class TaskPlanner(SettingsAndResults):
         if request.options and request.options.model == "structure":
             self._chains = self._chains or Scratch()
         store, watch = self._chains.path if self._chains else None, self._watch and partial(self._watch, request)
-        shown = self.outcome.result if self.outcome and self.outcome.request.key is request.key else None
+        shown = self.outcome and self.outcome.result  # `analyse` keeps its Ks if the calls and settings are the same
         running_fit = RunningFit(request, self._setup(), cohort, shown if isinstance(shown, Analysis) else None)
         compute = partial(work.fitted, running_fit, store, watch, self._on_progress)
 

@@ -41,11 +41,10 @@ def status(workspace: Workspace, stage: str = "", *, live: bool = False) -> Stat
         sampled = workspace.genotypes and workspace.options.model == "structure"
         advice = "go on from where the chains were" if sampled else "go on"
         stopped_result = workspace.outcome.result if workspace.outcome and workspace.matches_settings() else None
-        where = (
-            f" after K = {max(stopped_result.fits)} of Kmax = {stopped_result.kmax}"
-            if isinstance(stopped_result, Analysis)
-            else ""
-        )
+        where = ""
+        if isinstance(stopped_result, Analysis):
+            ended = stopped_result.fits.keys() - stopped_result.stand_ins
+            where = f" after K = {max(ended)} of Kmax = {stopped_result.kmax}" if ended else " before any chains ended"
         return Status(f"Stopped{where}. Press Fit to {advice}.", "quick")
     if state is State.READY:
         if workspace.outcome and workspace.data and workspace.outcome.request.key is workspace.data.key:

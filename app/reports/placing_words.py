@@ -33,7 +33,8 @@ def on_intervals(result: Analysis | Placement) -> str:
         return ""
     if isinstance(result, Analysis) and result.sampling:
         unused = ", which take the place of a bootstrap" if result.options.bootstrap else ""
-        return f"The intervals are the chains' credible intervals{unused}."
+        lacking = " The maximum-likelihood fits (ML) have none, and so are never hatched." * bool(result.stand_ins)
+        return f"The intervals are the chains' credible intervals{unused}.{lacking}"
     return (
         f"The intervals are at 95 %, from {result.options.bootstrap:,} resamples of blocks of the genome. They take "
         "each K as given."

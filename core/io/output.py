@@ -27,6 +27,7 @@ def output_folder(
     inputs: Iterable[str | PathLike[str] | None] = (),
     result: str = "",
     continues: Sequence[str] = (),
+    on_overwrite: str = "",
 ) -> Iterator[Path]:
     """Yield an empty folder whose files and subfolders move into `folder` if the block ends without an exception.
 
@@ -38,10 +39,11 @@ def output_folder(
     result: a name that tells apart several results in one folder.
     continues: files that the caller has checked to be its own, writes again, and may add rows to afterwards.
         With these, the earlier result is brought up to date, and keeps its other files.
+    on_overwrite: a sentence for the message that asks for --overwrite.
     """
     folder = Path(folder)
     destination = _Destination(
-        folder, result, overwrite, [Path(path) for path in inputs if path is not None], continues
+        folder, result, overwrite, [Path(path) for path in inputs if path is not None], continues, on_overwrite
     )
     made = [path for path in (folder, *folder.parents) if not path.exists()]
     try:
@@ -90,6 +92,7 @@ class _Destination:
     overwrite: bool
     inputs: Sequence[Path]
     continues: Sequence[str]
+    on_overwrite: str
 
     def check(self, names: Sequence[str]) -> list[Entry]:
         """Raise unless files of these names may be written. Returns the earlier result's files."""
@@ -107,7 +110,7 @@ class _Destination:
         if self.continues and own and not any((self.folder / name).exists() for name in self.continues):
             raise self._refusal(own, " from another command. Choose another place.")
         if own and not self.overwrite:
-            raise self._refusal(own, ". Choose another place, or pass --overwrite.")
+            raise self._refusal(own, f". Choose another place, or pass --overwrite. {self.on_overwrite}".rstrip())
         return earlier
 
     def _obstacles(self, name: str) -> list[str]:

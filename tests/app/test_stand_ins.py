@@ -12,13 +12,17 @@ from whichk.app.commands.fit_progress import Narrator
 from whichk.app.pages import data_work
 from whichk.app.pages.data_body import lay_out
 from whichk.app.pages.data_state import Workspace
+from whichk.app.pages.data_words import status
+from whichk.app.pages.data_zip import zipped
 from whichk.app.reports.analysis import so_far
+from whichk.app.reports.paper import figure
 from whichk.app.reports.stand_ins import while_running
 from whichk.core import load, simulate
 from whichk.core.analysis import costs
 from whichk.core.io import write_plink
 from whichk.core.runtime.scheduler import Cancelled
 from whichk.core.structure import fit as sampler
+from whichk.core.structure.batch import Batch
 
 CHAINS = {"model": "structure", "replicates": 2, "burnin": 100, "steps": 100}
 SAID = {  # by the last K whose chains had ended
@@ -83,6 +87,11 @@ def test_stop_keeps_every_k_that_was_shown_and_names_its_method(files, ended):
     assert list(outcome.result.fits) == [1, 2, 3] and outcome.result.stand_ins == (1, 2, 3)[ended:]
     assert all(np.array_equal(outcome.result.fits[k].q, fit.q) for k, fit in shown.fits.items())
     assert SAID[ended] in html.unescape(outcome.view.html) and outcome.view.html.count(">ML<") == 3 - ended
+    assert f"Stopped {'after K = 2 of' if ended else 'before any chains ended'}" in status(workspace, "").text
+    assert ("(ML) have none" in outcome.view.html) == bool(ended)
+    printed = figure(outcome.result, k=[2, 3])
+    assert [axes.get_label() for axes in printed.axes[-2:]] == ["K = 2" if ended else "K = 2 (ML)", "K = 3 (ML)"]
+    assert any("maximum-likelihood" in note for note in printed.notes)
 
     stops.clear()
     workspace.fit()
@@ -116,3 +125,15 @@ def test_ctrl_c_saves_the_stand_ins_and_a_rerun_replaces_them(files, tmp_path, m
     assert "one α for all clusters, for K = 1 to 2," in methods and "by maximum likelihood for K = 3," in methods
     assert "An earlier attempt got further" in stopped_at(0) and load(out).stand_ins == (3,)
     assert main(words) == 0 and load(out).finished and not load(out).stand_ins
+
+
+def test_genotypes_dropped_on_their_reopened_result_keep_its_chains(files, tmp_path, monkeypatch):
+    def fitted(workspace, kmax):
+        for name, value in (CHAINS | {"kmax": kmax}).items():
+            workspace.set(name, value)
+        return settle(drop(workspace, *files)).outcome.result
+
+    (tmp_path / "first.zip").write_bytes(zipped(fitted(Workspace(), 2)))
+    reopened, started, start = settle(drop(Workspace(), tmp_path / "first.zip")), [], Batch.__init__
+    monkeypatch.setattr(Batch, "__init__", lambda *given: (started.append(given[-1].k), start(*given))[1])
+    assert list(fitted(reopened, 3).fits) == [1, 2, 3] and started == [3]

@@ -18,6 +18,7 @@ from whichk.app.figures.palette import PALETTE, colour
 from whichk.app.figures.paper import lists
 from whichk.app.figures.paper.cluster_names import checked_cluster_names, read_cluster_names
 from whichk.core.analysis.figure import FIGURE_SPECS, FigureChoices
+from whichk.core.analysis.result import Analysis
 from whichk.core.analysis.store import Result
 from whichk.core.errors import InputError
 from whichk.core.io.text import read_lines
@@ -88,6 +89,8 @@ def arrange(result: Result, choices: FigureChoices, notes: list[str]) -> tuple[l
     rows = [row for k in ks for row in by_k[k][: choices.modes]]
     if rare := [f"{counted(len(rest), 'mode')} at K = {k}" for k in ks if (rest := by_k[k][choices.modes :])]:
         notes.append(f"Rarer modes are not drawn: {joined(rare)}.")
+    if isinstance(result, Analysis) and set(result.stand_ins) & set(ks):
+        notes.append("The rows marked ML are maximum-likelihood fits, since the chains were stopped before their Ks.")
     groups = group_order(result, choices) if choices.order else []
     if left_out := [name for name in groups if name not in choices.order and name != UNLABELLED]:
         verb = "follows" if len(left_out) == 1 else "follow"

@@ -18,7 +18,7 @@ import numpy as np
 from common import browser, hardware, print_table, timed
 
 from whichk.core import Options, analyse
-from whichk.core.analysis.fitting import climb_for
+from whichk.core.analysis.fitting import incremental_fit_for
 from whichk.core.analysis.judging import judge
 from whichk.core.analysis.plan import make_plan
 from whichk.core.analysis.sites import with_sites
@@ -106,7 +106,7 @@ def rates(seeds: range, only: str) -> None:
             data, coordinates = draw(seed)
             examination = examine(data)
             plan = make_plan(data, examination, Options(model="admixture", kmax=6, restarts=1))
-            fits = climb_for(plan, spectrum(plan.part)).up_to(6)
+            fits = incremental_fit_for(plan, spectrum(plan.part)).up_to(6)
             judged, aside = judge(plan, examination, fits), examination.checks.set_aside
             found = find_breaks(find_markers(data), coordinates, judged.fits, judged.answer.ladder, 2, aside)
             with_break += bool(found.breaks)

@@ -23,7 +23,7 @@ from whichk.app.reports import tree_text, tree_words
 from whichk.app.reports.tree_view import tree_view
 from whichk.app.server.settings import ExploreSettings
 from whichk.core import analyse, fit_k, read_genotypes
-from whichk.core.analysis.lineage import Lineage, read_ladder, with_f3, with_trees
+from whichk.core.analysis.lineage import Lineage, ladder_by_trees, with_f3, with_trees
 from whichk.core.answer.count import examine
 from whichk.core.io import write_plink
 from whichk.core.tree import Tree, alike_sets, cluster_tree, keep, keep_without, lowest_f3
@@ -189,7 +189,7 @@ def share_of_a_fit(path=None):
     def compute():
         kept = keep_without(data, result.checks.set_aside, result.lineage.loci)
         lineage = with_trees(Lineage(), kept, result.fits, result.answer, 0)
-        read_ladder(result.answer, lineage.trees, result.fits, result.fst, data)
+        ladder_by_trees(result.answer, lineage.trees, result.fits, result.fst, data)
         with_f3(lineage, kept, result.fits[result.k].q, result.answer)
 
     def draw():

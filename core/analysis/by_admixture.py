@@ -10,7 +10,7 @@ from whichk.core.admixture.cv import cross_validate
 from whichk.core.admixture.results import Fit
 from whichk.core.analysis import costs
 from whichk.core.analysis.assembling import with_criteria, with_fits, with_trees
-from whichk.core.analysis.fitting import climb_for
+from whichk.core.analysis.fitting import incremental_fit_for
 from whichk.core.analysis.judging import apply_criteria, judge
 from whichk.core.analysis.plan import Plan
 from whichk.core.analysis.result import Analysis
@@ -26,29 +26,32 @@ def by_admixture(
     plan: Plan,
     axes: Spectrum,
     examination: Examination,
-    kept: Kept,
+    tree_data: Kept,
     earlier: Analysis | None,
     components: Callable[[], Spectrum],
 ) -> Generator[Analysis, None, Analysis]:
-    """The result after each K, after the criteria, and after cross-validation. The last is also returned."""
-    climb, judged, folds, done = climb_for(plan, axes), None, plan.options.cv, 0
-    validated = 0
+    """Yield the result after each K, after the criteria, and after cross-validation. The last is also returned.
+
+    The Ks of an `earlier` result are reused if they still apply. `components` makes the principal components to show.
+    """
+    incremental, judged, folds, n_fitted = incremental_fit_for(plan, axes), None, plan.options.cv, 0
+    n_validated = 0
     if earlier and earlier.foothold:
-        done = climb.resume(earlier.foothold, partial(_of_the_part, earlier))
-        validated = min(done, max(len(earlier.foothold.cv), len(earlier.foothold.cv_shares)))
-    costs.start_forecast(plan, examination, fitted=done, validated=validated)
-    for k in range(min(max(done, 2), plan.kmax), plan.kmax + 1):
+        n_fitted = incremental.resume(earlier.foothold, partial(_fit_at_fitted_loci, earlier))
+        n_validated = min(n_fitted, max(len(earlier.foothold.cv), len(earlier.foothold.cv_shares)))
+    costs.start_forecast(plan, examination, fitted=n_fitted, validated=n_validated)
+    for k in range(min(max(n_fitted, 2), plan.kmax), plan.kmax + 1):
         begin(costs.part_for(k))
-        fits = climb.up_to(k)
+        fits = incremental.up_to(k)
         judged = judge(plan, examination, fits, judged)
-        yield (analysis := replace(with_trees(with_fits(analysis, judged), kept), foothold=fits.resume_state))
-        # The bars at the answer come first. The principal components follow, and then any resampling.
+        yield (analysis := replace(with_trees(with_fits(analysis, judged), tree_data), foothold=fits.resume_state))
+        # The ancestry at the answer's K is shown first. The principal components follow, and then any resampling.
         if max(fits) >= analysis.awaited_k and analysis.spectrum is None:
             analysis = replace(analysis, spectrum=components())
         if max(fits) >= analysis.awaited_k and examination.needs_resampling:
             begin(costs.RESAMPLING)
             examination = with_support(examination)
-            yield (analysis := with_trees(with_fits(analysis, judge(plan, examination, fits, judged)), kept))
+            yield (analysis := with_trees(with_fits(analysis, judge(plan, examination, fits, judged)), tree_data))
     assert judged
     selection = apply_criteria(fits.evidence, examination, **{"cv": NOT_REACHED} if folds else {})
     yield (analysis := with_criteria(analysis, selection, plan, judged))
@@ -61,7 +64,7 @@ def by_admixture(
     return analysis
 
 
-def _of_the_part(analysis: Analysis, k: int) -> Fit:
+def _fit_at_fitted_loci(analysis: Analysis, k: int) -> Fit:
     """A K's fit, with the frequencies of only those loci that its plan kept."""
-    fit, kept = analysis.fits[k], analysis.fitted_loci
-    return fit if kept is None else replace(fit, p=fit.p[:, analysis.cohort.loci.columns_of(np.flatnonzero(kept))])
+    fit, loci = analysis.fits[k], analysis.fitted_loci
+    return fit if loci is None else replace(fit, p=fit.p[:, analysis.cohort.loci.columns_of(np.flatnonzero(loci))])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from whichk.core.analysis import costs
 from whichk.core.analysis.assembling import with_criteria, with_fits, with_trees
-from whichk.core.analysis.fitting import climb_for, key_of_chains
+from whichk.core.analysis.fitting import incremental_fit_for, key_of_chains
 from whichk.core.analysis.judging import Judged, apply_criteria, judge
 from whichk.core.analysis.plan import Plan
 from whichk.core.analysis.result import Analysis
@@ -20,7 +20,10 @@ from whichk.core.tree import Kept
 
 
 class SamplerHooks(NamedTuple):
-    """Runs STRUCTURE's chains and shows their progress. A K's chains end on another thread, which cannot yield."""
+    """The callbacks that run STRUCTURE's chains and show their progress.
+
+    They are needed because a K's chains end on another thread, which cannot yield from the stages' generator.
+    """
 
     run: Callable[..., StructureRuns]  # `run_chains`, with the caller's executor and store
     publish: Callable[[Analysis], None]  # gets the result so far, as Ks end
@@ -32,18 +35,21 @@ def by_structure(
     plan: Plan,
     axes: Spectrum,
     examination: Examination,
-    kept: Kept,
+    tree_data: Kept,
     earlier: Analysis | None,
     sampler: SamplerHooks,
 ) -> Generator[Analysis, None, Analysis]:
-    """The result with the answer's range, as Ks end, and after the criteria. The last is also returned."""
+    """Yield the result once the answer has its range, after the chains, and after the criteria; return the last.
+
+    The results as each K's chains end go to `sampler.publish`. An `earlier` result's chains are reused if they apply.
+    """
     before = earlier and earlier.sampling
     known = before.chains if before and before.key == key_of_chains(plan) else ()
     fitted = max((chain.k for chain in known if chain.number == plan.options.replicates), default=0)
     costs.start_forecast(plan, examination, fitted=fitted)
     if sampler.preview and costs.is_previewed(plan, fitted):
         begin(costs.PREVIEW)
-        sampler.preview(with_trees(_by_maximum_likelihood(analysis, plan, axes, examination), kept))
+        sampler.preview(with_trees(_by_maximum_likelihood(analysis, plan, axes, examination), tree_data))
     if examination.needs_resampling:
         begin(costs.RESAMPLING)
         examination = with_support(examination)
@@ -53,7 +59,7 @@ def by_structure(
         sampling = Sampling.of(runs, plan.rows, as_choice(examination.count))
         judged = judge(plan, examination, sampling.fits())
         sampled = replace(analysis, sampling=sampling, intervals=sampling.intervals(plan.data.n_samples))
-        return with_trees(with_fits(sampled, judged), kept), judged
+        return with_trees(with_fits(sampled, judged), tree_data), judged
 
     begin(costs.SAMPLING)
     runs = sampler.run(plan, axes, known=known, arrived=lambda so_far: sampler.publish(with_chains(so_far)[0]))
@@ -66,6 +72,6 @@ def by_structure(
 def _by_maximum_likelihood(analysis: Analysis, plan: Plan, axes: Spectrum, examination: Examination) -> Analysis:
     """The unfinished analysis that ADMIXTURE's model gives, up to the K to look at."""
     plan = replace(plan, options=replace(plan.options, model="admixture"))
-    judged = judge(plan, examination, climb_for(plan, axes).up_to(analysis.awaited_k))
+    judged = judge(plan, examination, incremental_fit_for(plan, axes).up_to(analysis.awaited_k))
     selection = replace(analysis.selection, sampled=False)
     return with_fits(replace(analysis, options=plan.options, selection=selection), judged)

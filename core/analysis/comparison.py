@@ -5,19 +5,21 @@ from dataclasses import dataclass, field, fields
 from importlib.metadata import version
 
 from whichk.core.analysis.figure import FigureChoices
-from whichk.core.analysis.shared import Shared
+from whichk.core.analysis.shared import ResultMethods
 from whichk.core.choose import Choice, Replicates, Selection, choose_k, gains, second_differences
 from whichk.core.modes import Mode, find_modes
 from whichk.core.runs import UNLABELLED, Puechmaille, Runs, puechmaille
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison(Shared):
+class Comparison(ResultMethods):
+    """The criteria's picks among finished runs, with each K's replicates and modes."""
+
     runs: Runs
     selection: Selection = field(repr=False)
     replicates: Mapping[int, Replicates] = field(repr=False)
     modes: Mapping[int, tuple[Mode, ...]] = field(repr=False)
-    estimators: Puechmaille | None = field(repr=False)
+    estimators: Puechmaille | None = field(repr=False)  # Puechmaille's estimators of K, where there are labels
     figure: FigureChoices = field(default_factory=FigureChoices, repr=False)
     version: str = ""  # of the whichk that made it; `load` fills it in for releases that stored it only in the summary
 

@@ -43,15 +43,17 @@ class _Rates(NamedTuple):
 
 
 SNPS, ALLELES = _Rates(13e-9, 34e-9, 1.45e-9), _Rates(16e-9, 50e-9, 2.6e-9)
-# Work that does not grow with the calls or with K, as so many further individuals, alleles and clusters.
+# Fixed overheads, expressed as this many extra individuals, alleles and clusters.
 MORE_INDIVIDUALS, MORE_ALLELES, MORE_CLUSTERS = 100, 1500, 3
-FLATTEST = 2000  # individuals, beyond whom the noise is not expected to cost more for each call
+FLATTEST = 2000  # individuals; with more, a K above the answer is not expected to cost more for each call
+# Seconds for resampling the answer, and for the views: a fixed part, and then rates.
 RESAMPLES_AT_LEAST, RESAMPLES_PER_CALL, RESAMPLES_PER_PAIR_AND_K = 1.5, 320e-9, 0.9e-6
 VIEWS_AT_LEAST, VIEWS_PER_CALL, RESIDUALS_PER_CALL_AND_K = 0.8, 55e-9, 10e-9
-SAMPLER = 3e-9  # seconds for each of `nanoseconds_per_step`, which are those of a fast core with AVX-512
+SAMPLER = 3e-9  # seconds here for each nanosecond of `nanoseconds_per_step`, which assumes a fast core with AVX-512
 
 
 def chain_seconds(cohort: Cohort, options: Options, ks: Iterable[int]) -> float:
+    """The expected seconds for all of STRUCTURE's chains at these Ks."""
     n_alleles = len(cohort.loci.index) * (1 if cohort.loci.by_allele else 2)
     n_copies = cohort.n_samples * cohort.n_snps * cohort.ploidy * (1 - (cohort.missing or 0))
     step = sum(nanoseconds_per_step(cohort.n_samples, n_alleles, n_copies, k, options.correlated) for k in ks)
@@ -59,22 +61,23 @@ def chain_seconds(cohort: Cohort, options: Options, ks: Iterable[int]) -> float:
 
 
 def chains_are_affordable(cohort: Cohort) -> bool:
-    """Whether STRUCTURE's default chains take only minutes. Kmax has no say, so raising it never changes the model."""
+    """Whether STRUCTURE's default chains take only minutes. Kmax is ignored, so it never changes the model."""
     return chain_seconds(cohort, Options(), range(1, UP_TO_K + 1)) <= AFFORDABLE
 
 
 def part_for(k: int) -> str:
+    """The name by which the forecast knows the fit of one K."""
     return f"K = {k}"
 
 
 def is_previewed(plan: Plan, fitted: int) -> bool:
     """Whether maximum-likelihood bars should come first, if the chains up to K = `fitted` have ended already."""
-    return fitted < (plan.headline_k or 2) and _of_the_chains(plan, fitted) > PREVIEWED
+    return fitted < (plan.headline_k or 2) and _remaining_chain_seconds(plan, fitted) > PREVIEWED
 
 
 @contextmanager
-def measuring_crowding() -> Iterator[None]:
-    """Note on the present job how little of a core the block gets, so that its first forecast suits a busy machine."""
+def measuring_machine_load() -> Iterator[None]:
+    """Record on the present job how much other programs slow the block, so that its first forecast allows for them."""
     with working() as job:
         clock, processor = compiling.clock(), time.process_time()
         yield
@@ -86,13 +89,13 @@ def start_forecast(plan: Plan, examination: Examination, *, fitted: int = 0, val
 
     An earlier result supplies the fits up to K = `fitted`, and their cross-validation up to K = `validated`.
     """
-    costs = _of_the_answer_and_views(plan, examination)
+    costs = _resampling_and_view_seconds(plan, examination)
     if plan.options.model == "structure":
-        costs[SAMPLING] = _of_the_chains(plan, fitted)
+        costs[SAMPLING] = _remaining_chain_seconds(plan, fitted)
         previewed = range(2, min(plan.headline_k or 2, plan.kmax) + 1) if is_previewed(plan, fitted) else ()
-        costs[PREVIEW] = sum(_of_a_fit(plan, examination, k) for k in previewed)
+        costs[PREVIEW] = sum(_fit_seconds(plan, examination, k) for k in previewed)
     else:
-        costs |= {part_for(k): _of_a_fit(plan, examination, k) for k in range(max(fitted + 1, 2), plan.kmax + 1)}
+        costs |= {part_for(k): _fit_seconds(plan, examination, k) for k in range(max(fitted + 1, 2), plan.kmax + 1)}
         refits = sum(_work(plan, k) for k in range(validated + 1, plan.kmax + 1)) * plan.options.cv
         costs[CROSS_VALIDATING] = _rates(plan).fold * refits / thinning_for(plan.part.n_samples, plan.part.n_snps)
     with working() as job:
@@ -101,7 +104,7 @@ def start_forecast(plan: Plan, examination: Examination, *, fitted: int = 0, val
         job.forecast = Forecast({part: seconds / cores for part, seconds in costs.items()}, compiling.clock, noise)
 
 
-def _of_the_answer_and_views(plan: Plan, examination: Examination) -> dict[str, float]:
+def _resampling_and_view_seconds(plan: Plan, examination: Examination) -> dict[str, float]:
     n, columns = plan.data.shape
     residuals = min(n, RESIDUAL_ROWS) * min(columns, RESIDUAL_COLUMNS) * plan.kmax
     costs = {VIEWS: VIEWS_AT_LEAST + VIEWS_PER_CALL * n * columns + RESIDUALS_PER_CALL_AND_K * residuals}
@@ -112,12 +115,15 @@ def _of_the_answer_and_views(plan: Plan, examination: Examination) -> dict[str, 
     return costs
 
 
-def _of_the_chains(plan: Plan, fitted: int) -> float:
+def _remaining_chain_seconds(plan: Plan, fitted: int) -> float:
     return chain_seconds(Cohort.of(plan.part), plan.options, range(fitted + 1, plan.kmax + 1))
 
 
-def _of_a_fit(plan: Plan, examination: Examination, k: int) -> float:
-    """A K beyond the answer climbs a plateau of noise, which takes more iterations the more individuals there are."""
+def _fit_seconds(plan: Plan, examination: Examination, k: int) -> float:
+    """The expected seconds to fit one K.
+
+    Above the answer the likelihood is nearly flat, so a fit takes more iterations, the more individuals there are.
+    """
     rate = _rates(plan).supported
     if k > (examination.count.k or 1):
         rate = max(rate, _rates(plan).noise * math.sqrt(min(plan.part.n_samples, FLATTEST) / 1000))
@@ -129,6 +135,6 @@ def _rates(plan: Plan) -> _Rates:
 
 
 def _work(plan: Plan, k: int) -> int:
-    """Calls × clusters."""
+    """Calls × clusters, with the fixed overheads."""
     n, columns = plan.part.shape
     return (n + MORE_INDIVIDUALS) * (columns + MORE_ALLELES * plan.part.loci.by_allele) * (k + MORE_CLUSTERS)

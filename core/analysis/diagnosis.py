@@ -16,8 +16,8 @@ from whichk.core.choose.populations import Hierarchy
 Q = NDArray[np.floating]
 Theorem = Literal["explains 2", "does not explain 2", "expects 2", "expects 3"]
 
-ALIKE = 0.15  # groups whose mean ancestries differ by less than this share are not told apart
-DISTINCT = 0.4  # and groups that differ by more than this share are clearly parted
+ALIKE = 0.15  # two groups whose `ancestry_distance` is below this are not told apart
+DISTINCT = 0.4  # two groups whose `ancestry_distance` is above this are clearly separated
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,10 @@ class Merger:
 
 @dataclass(frozen=True)
 class Diagnosis:
+    """What a reader should know about the criteria's picks."""
+
     mergers: tuple[Merger, ...]
-    theorem: Theorem | None  # how ΔK's pick stands to Theorem 1, where the theorem has a bearing
+    theorem: Theorem | None  # how ΔK's pick relates to the paper's Theorem 1, or None if that does not apply
     at_kmax: tuple[str, ...]  # the criteria that pick Kmax, and might go further
     unconverged: tuple[int, ...]
 
@@ -44,10 +46,10 @@ def diagnose(
     answer: Answer | None,
 ) -> Diagnosis:
     pick, supported = selection.delta_k.pick, answer.k if answer else None
-    ladder = {k: fit.q for k, fit in fits.items() if k <= (supported or k)}
+    qs = {k: fit.q for k, fit in fits.items() if k <= (supported or k)}
     lowest = [name for name in selection.choices if CRITERIA[name].wins == "lowest"]
     return Diagnosis(
-        mergers(ladder, pick, labels),
+        mergers(qs, pick, labels),
         _theorem(fits, pick, hierarchy, answer) if hierarchy and answer else None,
         tuple(name for name in lowest if selection.picks[name] == max(fits, default=0)),
         tuple(k for k, fit in fits.items() if not fit.converged),
@@ -73,13 +75,13 @@ def _theorem(fits: Mapping[int, Fit], pick: int | None, tree: Hierarchy, answer:
     return "does not explain 2" if pick == 2 else "expects 3"
 
 
-def mergers(ladder: Mapping[int, Q], pick: int | None, labels: Sequence[str] | None) -> tuple[Merger, ...]:
-    """The sets of groups that the pick lumps together, and that any larger K of the ladder parts."""
-    if pick is None or pick not in ladder or labels is None:
+def mergers(qs: Mapping[int, Q], pick: int | None, labels: Sequence[str] | None) -> tuple[Merger, ...]:
+    """The sets of groups that ΔK's pick merges, and that a larger K separates. `qs` has each K's Q."""
+    if pick is None or pick not in qs or labels is None:
         return ()
     parted_at: dict[tuple[str, ...], int] = {}
-    for k in sorted(k for k in ladder if k > pick):
-        for groups in merged_groups(ladder[pick], ladder[k], labels):
+    for k in sorted(k for k in qs if k > pick):
+        for groups in merged_groups(qs[pick], qs[k], labels):
             parted_at.setdefault(tuple(groups), k)
     return tuple(itertools.starmap(Merger, parted_at.items()))
 
@@ -95,11 +97,13 @@ def merged_groups(q: Q, finer: Q, labels: Sequence[str]) -> list[list[str]]:
     coarse, fine = group_means(q, labels), group_means(finer, labels)
     sets: list[list[str]] = []
     for name, mean in coarse.items():
-        home = next((s for s in sets if all(ancestry_distance(mean, coarse[other]) < ALIKE for other in s)), None)
-        if home is None:
+        matching_set = next(
+            (s for s in sets if all(ancestry_distance(mean, coarse[other]) < ALIKE for other in s)), None
+        )
+        if matching_set is None:
             sets.append([name])
         else:
-            home.append(name)
+            matching_set.append(name)
     return [
         names
         for names in sets
@@ -108,5 +112,5 @@ def merged_groups(q: Q, finer: Q, labels: Sequence[str]) -> list[list[str]]:
 
 
 def ancestry_distance(a: Q, b: Q) -> float:
-    """The share of ancestry that must change clusters to turn one row of Q into another."""
+    """The proportion of ancestry that must change clusters to turn one row of Q into another."""
     return float(np.abs(a - b).sum() / 2)

@@ -1,4 +1,4 @@
-"""The drift stage: the factorisation of genotypes, begun from the clusters' tree, on what the checks keep."""
+"""The drift stage: the drift factorisation, started from the clusters' tree, without relatives and linked regions."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from whichk.core.analysis.fitting import axes_for, fit_all
+from whichk.core.analysis.fitting import fit_all, spectrum_for
 from whichk.core.analysis.judging import judge
 from whichk.core.analysis.lineage import Lineage, with_f3
 from whichk.core.analysis.plan import make_plan
@@ -28,11 +28,11 @@ from whichk.core.tree import Kept, Tree, cluster_tree, keep
 from whichk.core.tree.estimate import recentred_shares
 
 
-def drift_of(analysis: Analysis, kept: Kept, plain_axes: Spectrum) -> DriftFit:
-    """The drift fit that goes with an analysis's bars, its tree and its f₃ tests. `plain_axes` is of all the data."""
+def drift_of(analysis: Analysis, tree_data: Kept, whole_spectrum: Spectrum) -> DriftFit:
+    """The drift fit that goes with an analysis's ancestry, its tree and its f₃ tests."""
     assert analysis.answer and analysis.lineage
-    k = min(_leaves(analysis.answer), MAX_LEAVES, max(analysis.fits))
-    return _from_tree(kept, analysis.fits[k].q, analysis.trees.get(k), analysis.lineage, axes=plain_axes)
+    k = min(_n_leaves(analysis.answer), MAX_LEAVES, max(analysis.fits))
+    return _from_tree(tree_data, analysis.fits[k].q, analysis.trees.get(k), analysis.lineage, axes=whole_spectrum)
 
 
 def drift_alone(data: Genotypes, *, start: str = "tree", max_leaves: int = 8, **options: Any) -> DriftFit:
@@ -44,58 +44,67 @@ def drift_alone(data: Genotypes, *, start: str = "tree", max_leaves: int = 8, **
     check_options(**options)
     with working():
         examination = examine(data)
-        kept, lineage = keep(data, examination), Lineage(loci=examination.outside_regions)
-        if start != "tree" or (k := min(_leaves(examination.count), max_leaves)) == 1:
-            return _on_kept(kept, lineage, **options)
+        tree_data, lineage = keep(data, examination), Lineage(loci=examination.outside_regions)
+        if start != "tree" or (k := min(_n_leaves(examination.count), max_leaves)) == 1:
+            return _fit_without_set_aside(tree_data, lineage, **options)
         plan = make_plan(data, examination, Options(model="admixture", kmax=k, cv=0))
-        plain_axes = spectrum(data)
-        judged = judge(plan, examination, fit_all(plan, axes_for(plan, plain_axes)))
+        whole_spectrum = spectrum(data)
+        judged = judge(plan, examination, fit_all(plan, spectrum_for(plan, whole_spectrum)))
         q = judged.fits[plan.kmax].q
-        tree, lineage = cluster_tree(kept, q, resamples=0), with_f3(lineage, kept, q, judged.answer)
-        return _from_tree(kept, q, tree if isinstance(tree, Tree) else None, lineage, axes=plain_axes, **options)
+        tree, lineage = cluster_tree(tree_data, q, resamples=0), with_f3(lineage, tree_data, q, judged.answer)
+        return _from_tree(
+            tree_data, q, tree if isinstance(tree, Tree) else None, lineage, axes=whole_spectrum, **options
+        )
 
 
-def with_confirmed(fit: DriftFit | None, lineage: Lineage, labels: Sequence[str] | None) -> DriftFit | None:
-    """The fit after the f₃ tests have been made again, for other labels."""
+def with_admixed_groups(fit: DriftFit | None, lineage: Lineage, labels: Sequence[str] | None) -> DriftFit | None:
+    """The drift fit with its admixed individuals updated, after the f₃ tests were repeated for other labels."""
     return replace(fit, admixed=_admixed(lineage, labels)) if fit and fit.clades is not None else fit
 
 
-def _leaves(answer: Answer | Count) -> int:
-    """The headline's K. The clusters of a gradient are no populations, so they give no leaves."""
+def _n_leaves(answer: Answer | Count) -> int:
+    """The tree's leaves, which is the headline's K. A gradient's clusters are no populations, so it has one leaf."""
     return 1 if answer.shape == "gradient" else answer.main_k or answer.k or 1
 
 
-def _on_kept(kept: Kept, lineage: Lineage, **options: Any) -> DriftFit:
-    data = kept.markers.data
+def _fit_without_set_aside(tree_data: Kept, lineage: Lineage, **options: Any) -> DriftFit:
+    """Fit drift to the individuals and loci that the checks keep. `options` are those of `fit_drift`."""
+    data = tree_data.markers.data
     loci = np.ones(data.n_snps, bool) if lineage.loci is None else lineage.loci
-    return fit_kept_part(data, np.isin(np.arange(data.n_samples), kept.rows), loci, **options)
+    return fit_kept_part(data, np.isin(np.arange(data.n_samples), tree_data.rows), loci, **options)
 
 
-def _from_tree(kept: Kept, q: Floats, tree: Tree | None, lineage: Lineage, **options: Any) -> DriftFit:
-    """Two clusters can be joined in only one way. Where more have no `tree`, the fit finds its own start."""
+def _from_tree(tree_data: Kept, q: Floats, tree: Tree | None, lineage: Lineage, **options: Any) -> DriftFit:
+    """Fit drift, starting from the ancestry `q` (N × K) and its clusters' tree.
+
+    Two clusters need no `tree`, since they can be joined in only one way. Where more have none, the fit finds its own
+    start.
+    """
     k = q.shape[1]
     if tree:
         clades = [node.clusters for node in tree.root.walk()]
-    elif k == 2 and kept.can_resample and np.bincount(q[kept.rows].argmax(1), minlength=k).min() > 1:
+    elif k == 2 and tree_data.can_resample and np.bincount(q[tree_data.rows].argmax(1), minlength=k).min() > 1:
         clades = [(0, 1), (0,), (1,)]
     else:
-        return _on_kept(kept, lineage, **options)
-    start = ClusterStart(_shares(kept, q), np.array([np.isin(range(k), clade) for clade in clades]))
-    fit = _on_kept(kept, lineage, **options | {"start": start})
-    return replace(fit, admixed=_admixed(lineage, kept.markers.data.labels), fits_tree=not tree or tree.misfit.fits)
+        return _fit_without_set_aside(tree_data, lineage, **options)
+    start = ClusterStart(_denoised_ancestry(tree_data, q), np.array([np.isin(range(k), clade) for clade in clades]))
+    fit = _fit_without_set_aside(tree_data, lineage, **options | {"start": start})
+    return replace(
+        fit, admixed=_admixed(lineage, tree_data.markers.data.labels), fits_tree=not tree or tree.misfit.fits
+    )
 
 
-def _shares(kept: Kept, q: Floats) -> Floats:
-    """Q without the noise in its kept rows, which would lengthen the leaves' branches.
+def _denoised_ancestry(tree_data: Kept, q: Floats) -> Floats:
+    """Q (N × K) without the estimation noise that would lengthen the leaves' branches.
 
-    With few loci a true mixture is within noise of a cluster too, so no share moves by more than `CLOSE`.
+    With few loci a true mixture is also within noise of a cluster, so no proportion moves by more than `CLOSE`.
     """
-    cleaned, step = recentred_shares(kept, q).clip(0), np.zeros(q.shape)
-    step[kept.rows] = cleaned / cleaned.sum(1, keepdims=True) - q[kept.rows]
+    cleaned, step = recentred_shares(tree_data, q).clip(0), np.zeros(q.shape)
+    step[tree_data.rows] = cleaned / cleaned.sum(1, keepdims=True) - q[tree_data.rows]
     return q + step * CLOSE / np.maximum(abs(step).max(1, keepdims=True), CLOSE)
 
 
 def _admixed(lineage: Lineage, labels: Sequence[str] | None) -> NDArray[np.bool_] | None:
-    """N flags for the members of the groups, or of the alike sets, that f₃ shows to be mixtures."""
+    """A mask of the individuals whose group, or set of similar individuals, f₃ shows to be admixed; else None."""
     confirmed = {test.group for test in lineage.f3 or () if test.confirmed}
     return np.array([each in confirmed for each in lineage.sets or labels or ()]) if confirmed else None

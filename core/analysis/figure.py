@@ -20,6 +20,8 @@ KEY = "whichk_figure"  # tells the file from another program's of the same name
 # fmt: off
 @dataclass(frozen=True, kw_only=True)
 class FigureChoices(Checked):
+    """What the user chose for the printed figures. Each field is an option, with its flag and its check."""
+
     k: tuple[int, ...] = option((), tuple, "Values of K", "the Ks to draw, such as 2-4 or 3 5", unset="all from 2")
     order: tuple[str, ...] = option(
         (), tuple, "Order of groups", "groups from left to right", "lists", unset="alike groups together"
@@ -88,7 +90,7 @@ def _items(name: str, value: Any) -> Iterable[Any]:
 
 
 def _by_cluster(name: str, value: Any) -> tuple[tuple[str, str], ...]:
-    """A text that stands alone belongs to the cluster of its place in the list."""
+    """Pairs of a cluster and a text. A text that is given alone goes to the cluster of its place in the list."""
     numbered = enumerate(_items(name, value), 1)
     return tuple((str(place), each) if isinstance(each, str) else _pair(name, each) for place, each in numbered)
 
@@ -104,13 +106,13 @@ def _is_figure_file(path: Path) -> bool:
 
 
 def write_figure(folder: Path, choices: FigureChoices) -> None:
-    """Only what was chosen is written, so that the rest follows the defaults of whichever release reads it."""
+    """Write figure.json. Defaults are left out, so that they follow whichever release reads it."""
     chosen = {name: value for name, value in asdict(choices).items() if value != FIGURE_SPECS[name].default}
     (folder / FIGURE).write_text(json.dumps({KEY: chosen}, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
 def update_figure(folder: Path, choices: FigureChoices) -> None:
-    """Keep the choices in a finished result's folder, which stays whichk's own to replace."""
+    """Save the choices in a finished result's folder, and record the change so that --overwrite still works."""
     from whichk.core.io.ownership import own_files, record_change
 
     path = folder / FIGURE
@@ -122,7 +124,7 @@ def update_figure(folder: Path, choices: FigureChoices) -> None:
 
 
 def read_figure(folder: Path) -> FigureChoices:
-    """The defaults, where the folder has no choices."""
+    """The choices saved in a results folder, or the defaults if it has none."""
     if not _is_figure_file(folder / FIGURE):
         return FigureChoices()
     try:

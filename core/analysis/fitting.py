@@ -1,6 +1,6 @@
 """The fit stage: the fits that a plan asks for, made on the part of the data that the plan keeps.
 
-The argument `axes` is the spectrum of that part, from which the starts are made and some criteria count.
+The argument `axes` has the principal components of that part. The fits start from them, and some criteria use them.
 """
 
 from typing import Any
@@ -19,20 +19,20 @@ from whichk.core.structure.results import StructureRuns
 from whichk.core.structure.store import key_of
 
 
-def axes_for(plan: Plan, plain_axes: Spectrum) -> Spectrum:
-    """The spectrum of the plan's part. `plain_axes` is that of all the data, which serves if nothing is set aside."""
-    return spectrum(plan.part) if plan.trimmed else plain_axes
+def spectrum_for(plan: Plan, whole_spectrum: Spectrum) -> Spectrum:
+    """The principal components of `plan.part`. Those of all the data serve if nothing is set aside."""
+    return spectrum(plan.part) if plan.trimmed else whole_spectrum
 
 
-def climb_for(plan: Plan, axes: Spectrum) -> IncrementalFit:
-    """ADMIXTURE's fits, which the caller asks for in instalments."""
+def incremental_fit_for(plan: Plan, axes: Spectrum) -> IncrementalFit:
+    """ADMIXTURE's fits of `plan.part`, ready to be made one K after another with `up_to`."""
     settings: dict[str, Any] = plan.options.of("admixture") | {"guide": plan.guide, "headline_k": plan.headline_k}
     return IncrementalFit(plan.part, kmax=plan.kmax, seed=plan.options.seed, axes=axes, **settings)
 
 
 def fit_all(plan: Plan, axes: Spectrum) -> Fits:
     """ADMIXTURE's fits of every K, with their cross-validation if the options ask for it."""
-    fits = climb_for(plan, axes).up_to(plan.kmax)
+    fits = incremental_fit_for(plan, axes).up_to(plan.kmax)
     return cross_validate(fits, plan.options.cv) if plan.options.cv else fits
 
 
@@ -47,11 +47,12 @@ def run_chains(plan: Plan, axes: Spectrum, **running: Any) -> StructureRuns:
 
 
 def key_of_chains(plan: Plan) -> str:
-    """What an earlier result's chains must have as their key, to serve for this plan."""
+    """The hash of the calls and the model. An earlier result's chains are reused only if theirs is the same."""
     return key_of(copies_of(plan.part), _model(plan))
 
 
 def _model(plan: Plan) -> Model:
+    """STRUCTURE's model, from any parameter files beside the data, overridden by the options."""
     settings = model_settings(plan.data.source.params) | plan.options.of("structure")
     settings.update(seed=plan.options.seed)
     return Model(**{name: value for name, value in settings.items() if name not in ("kmax", "replicates")})

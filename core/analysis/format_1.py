@@ -16,7 +16,7 @@ from whichk.core.choose.populations import Hierarchy
 from whichk.core.data.loci import Loci
 from whichk.core.data.source import Source
 from whichk.core.errors import InputError
-from whichk.core.io.output import FORMULA
+from whichk.core.io.text import unguarded
 from whichk.core.options import SPECS, Options
 from whichk.core.runs import Puechmaille, Run, Runs
 
@@ -47,7 +47,7 @@ def _analysis(folder: Path, summary: Mapping[str, Any]) -> Analysis:
     qs = {k: read(f"{name}.{k}.Q") for k in selection.loglik}
     ps = {k: read(f"{name}.{k}.P").T for k in qs}
     with (folder / "samples.csv").open(encoding="utf-8-sig", newline="") as file:
-        people = [[_as_typed(row[column]) for column in ("sample", "group")] for row in csv.DictReader(file)]
+        people = [[unguarded(row[column]) for column in ("sample", "group")] for row in csv.DictReader(file)]
     samples, groups = zip(*people, strict=True)
     n_snps = summary["n_snps"]
     if any((qs[k].shape, ps[k].shape) != ((len(samples), k), (k, n_snps)) for k in qs):
@@ -70,12 +70,11 @@ def _analysis(folder: Path, summary: Mapping[str, Any]) -> Analysis:
     return Analysis(cohort, Options(model="admixture", as_is=True, **given), summary["version"], fits, selection, tree)
 
 
-def _as_typed(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and cell[1:].lstrip(" ").startswith(FORMULA) else cell
-
-
 def _comparison(summary: Mapping[str, Any]) -> Comparison:
-    """The program was not stored. Only an optimiser's runs come with a CV error, or all reach one likelihood."""
+    """A comparison from its summary, which does not name the program.
+
+    The runs are taken for an optimiser's if they have a CV error, or if each K's all reach one likelihood.
+    """
     replicates = {row["k"]: Replicates(row["runs"], row["mean"], row["sd"]) for row in summary["evanno_table"]}
     optimised = any(row["cv"] for row in summary["table"]) or not any(each.sd for each in replicates.values())
     marginal = summary["marginal_likelihood"] or {}

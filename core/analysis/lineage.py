@@ -1,4 +1,4 @@
-"""The history behind the bars: each K's tree, the ladder as the trees have it, and f₃."""
+"""The clusters' history: each K's tree, the ladder's splits according to those trees, and f₃ tests of admixture."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -20,11 +20,14 @@ from whichk.core.wording import listed, quoted
 
 @dataclass(frozen=True, eq=False)
 class Lineage:
+    """The trees and f₃ tests of an analysis."""
+
     trees: Mapping[int, Tree] = field(default_factory=dict)  # by K, each rooted at its midpoint
     treeless: Mapping[int, str] = field(default_factory=dict)  # why one of `tree_ks` has no tree
     f3: tuple[F3, ...] | None = None  # None until it is tested, and after new labels that came without the genotypes
-    sets: tuple[str | None, ...] | None = None  # each individual's set of alike ones, where those stood in for labels
-    loci: NDArray[np.bool_] | None = None  # those outside linked regions, if there are such regions
+    # Each individual's set of similar individuals, if f₃ tested such sets for lack of labelled groups.
+    sets: tuple[str | None, ...] | None = None
+    loci: NDArray[np.bool_] | None = None  # a mask of the loci outside linked regions, if there are such regions
 
 
 def tree_ks(answer: Answer | None) -> range:
@@ -32,10 +35,10 @@ def tree_ks(answer: Answer | None) -> range:
     return range(3, answer.k + 1) if answer and answer.k and answer.shape != "gradient" else range(0)
 
 
-def with_trees(lineage: Lineage, kept: Kept, fits: Mapping[int, Fit], answer: Answer, seed: int) -> Lineage:
-    """With the trees of the Ks that were fitted since `lineage` was made."""
+def with_trees(lineage: Lineage, tree_data: Kept, fits: Mapping[int, Fit], answer: Answer, seed: int) -> Lineage:
+    """The lineage with the trees of the Ks that were fitted since it was made."""
     new = [k for k in tree_ks(answer) if k in fits and k not in lineage.trees and k not in lineage.treeless]
-    made = {**lineage.trees, **lineage.treeless} | {k: cluster_tree(kept, fits[k].q, seed=seed) for k in new}
+    made = {**lineage.trees, **lineage.treeless} | {k: cluster_tree(tree_data, fits[k].q, seed=seed) for k in new}
     return replace(
         lineage,
         trees={k: tree for k, tree in made.items() if isinstance(tree, Tree)},
@@ -43,24 +46,25 @@ def with_trees(lineage: Lineage, kept: Kept, fits: Mapping[int, Fit], answer: An
     )
 
 
-def with_f3(lineage: Lineage, kept: Kept, q: Floats, answer: Answer) -> Lineage:
-    """Labelled groups are tested. Without three of them, sets of individuals who are alike in `q` are."""
-    labels = [None if label == UNLABELLED else label for label in kept.markers.data.labels or ()]
-    if labels and (tests := lowest_f3(kept, labels)):
+def with_f3(lineage: Lineage, tree_data: Kept, q: Floats, answer: Answer) -> Lineage:
+    """The lineage with f₃ tests of the labelled groups, or without three of those, of sets with similar rows of `q`."""
+    labels = [None if label == UNLABELLED else label for label in tree_data.markers.data.labels or ()]
+    if labels and (tests := lowest_f3(tree_data, labels)):
         return replace(lineage, f3=tests, sets=None)
-    if q.shape[1] < 2 or answer.shape != "clusters" or not kept.can_resample:
+    if q.shape[1] < 2 or answer.shape != "clusters" or not tree_data.can_resample:
         return replace(lineage, f3=(), sets=None)
-    sets = alike_sets(kept, q)
+    sets = alike_sets(tree_data, q)
     expected = {name: sources_of_set(name) for name in set(sets) if name}
-    return replace(lineage, f3=lowest_f3(kept, sets, expected), sets=sets)
+    return replace(lineage, f3=lowest_f3(tree_data, sets, expected), sets=sets)
 
 
-def read_ladder(
+def ladder_by_trees(
     answer: Answer, trees: Mapping[int, Tree], fits: Mapping[int, Fit], fst: Mapping[int, Floats], data: Genotypes
 ) -> Answer:
-    """A step that repeats parts the two clusters whose distance on its tree was least visible on the tree before.
+    """The answer, with the two sides of each real split in its ladder taken from the trees.
 
-    The cluster that held most of a new one's ancestry at K − 1 can be a distant one, if the new one is a mixture.
+    At each K, the sides are the two clusters whose distance on K's tree the fit at K − 1 showed least. Going by Q alone
+    can mislead: if a new cluster is a mixture, most of its ancestry at K − 1 may lie in a distant cluster.
     """
 
     def read(step: Step) -> Step:
@@ -68,9 +72,14 @@ def read_ladder(
         if step.verdict != "repeats" or k not in trees:
             return step
         q, (a, b) = fits[k].q, np.triu_indices(k, 1)
-        places = np.array([fits[k - 1].q[q.argmax(1) == column].mean(0) for column in range(k)])
-        coarse, gaps = trees[k - 1].distances if k - 1 in trees else fst[k - 1], places[a] - places[b]
-        before = -np.einsum("pa,ab,pb->p", gaps, coarse, gaps) / 2  # f₂ between two mixtures of the earlier clusters
+        earlier_ancestry = np.array([fits[k - 1].q[q.argmax(1) == column].mean(0) for column in range(k)])
+        earlier_distances, differences = (
+            trees[k - 1].distances if k - 1 in trees else fst[k - 1],
+            earlier_ancestry[a] - earlier_ancestry[b],
+        )
+        before = (
+            -np.einsum("pa,ab,pb->p", differences, earlier_distances, differences) / 2
+        )  # f₂ between two mixtures of the earlier clusters
         now = trees[k].distances[a, b]
         pair = np.divide(before, now, out=np.full(len(a), np.inf), where=now > 0).argmin()
         columns = int(a[pair]), int(b[pair])
@@ -90,9 +99,9 @@ def check_outgroup(outgroup: str | None, labels: Sequence[str] | None) -> None:
 
 
 def rooted(tree: Tree, q: Floats, labels: Sequence[str] | None, outgroup: str | None) -> Tree:
-    """Rooted on the branch to the outgroup's clusters. Where no branch leads to them alone, the tree stays as it is.
+    """The tree rooted on the branch to the outgroup's clusters, or unchanged if no branch leads to them alone.
 
-    Its clusters are those that it mostly makes up, and any that has most of its ancestry.
+    A cluster is the outgroup's if the outgroup mostly makes it up, or has most of its ancestry from it.
     """
     if outgroup is None or outgroup not in (labels or ()):
         return tree

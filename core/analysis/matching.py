@@ -22,9 +22,11 @@ from whichk.core.wording import listed
 Indices = NDArray[np.intp]
 Key = Literal["position", "ID", "order"]
 
-FEWEST_SNPS, FEWEST_LOCI = 100, 5  # that must match, or half of the fit's if it has fewer than twice as many
-AGREEMENT = 0.75  # of the paired loci must have the same alleles. By chance a third would, on one strand or the other
-WITNESSES = 20  # SNPs that must show the same strand, with none against, for A/T and C/G SNPs to be trusted
+FEWEST_SNPS, FEWEST_LOCI = 100, 5  # loci that must match, or half of the fit's if that is fewer
+AGREEMENT = 0.75  # the share of paired loci that must have the same alleles. By chance a third would, on either strand
+FEWEST_ON_ONE_STRAND = 20  # SNPs that must show the same strand, with none against, for A/T and C/G SNPs to be trusted
+FLIPPED = 0.02  # if a larger share of the SNPs match only as complements, the strands differ
+ENOUGH_PAIRED = 0.9  # once this share of the loci are paired by position, IDs are not tried
 NAMELESS = ("", "0", ".", "N", "-9")
 PLINK_NUMBERS = {"X": "23", "Y": "24", "XY": "25", "PAR1": "25", "PAR2": "25", "M": "26", "MT": "26"}
 BASES = ("A", "C", "G", "T")  # coded 1 to 4, so that a base and its complement sum to 5
@@ -50,13 +52,18 @@ class Matching:
 
 
 class Matched(NamedTuple):
+    """The new genotypes at the matched loci, counting the fit's alleles."""
+
     data: Genotypes
-    columns: Indices  # of the fit's P
+    columns: Indices  # for each of their columns, the column of the fit's P
     matching: Matching
 
 
 def match_loci(fitted: Loci, data: Genotypes) -> Matched:
-    """By position or by ID, whichever pairs more loci with the same alleles. Raises InputError if too few match."""
+    """Match `data` to the `fitted` loci by position or by ID, whichever pairs more loci with the same alleles.
+
+    Raises InputError if too few match.
+    """
     if fitted.allele is None:
         raise InputError(
             "This fit stored no alleles, so there is no telling which allele its frequencies are for. That is so of "
@@ -70,7 +77,7 @@ def match_loci(fitted: Loci, data: Genotypes) -> Matched:
         ours, theirs, duplicated = _pair(fitted, data.loci, by)
         matched, agree = compare(fitted, data, ours, theirs, Matching(by, len(fitted), 0, duplicated=duplicated))
         tried.append((matched, agree))
-        if agree and len(ours) > 0.9 * min(len(fitted), data.n_snps):
+        if agree and len(ours) > ENOUGH_PAIRED * min(len(fitted), data.n_snps):
             break
     best, agree = max(tried, key=lambda each: each[0].matching.used * (1 if each[1] else 1e-9))
     counts, least = best.matching, min(FEWEST_LOCI if fitted.by_allele else FEWEST_SNPS, -(-len(fitted) // 2))
@@ -89,20 +96,23 @@ def match_loci(fitted: Loci, data: Genotypes) -> Matched:
 
 
 def _examples(loci: Loci) -> str:
+    """The first two loci in words, for an error message."""
+
     def name(column: int) -> str:
         words = [] if loci.id is None else [loci.id[column]]
         if loci.chromosome is not None and loci.position is not None:
             words.append(f"at {loci.chromosome[column]}:{loci.position[column]}")
         return " ".join(words)
 
-    return listed([name(column) for column in _firsts(loci)[:2]])
+    return listed([name(column) for column in _first_columns(loci)[:2]])
 
 
-def _firsts(loci: Loci) -> Indices:
+def _first_columns(loci: Loci) -> Indices:
     return loci.edges[:-1] if loci.by_allele else np.arange(len(loci))
 
 
 def _keys(one: Loci, other: Loci) -> list[Key]:
+    """The ways in which two sets of loci can be matched, in order of preference."""
     keys: list[Key] = []
     if all(each.position is not None and each.chromosome is not None for each in (one, other)):
         keys.append("position")
@@ -139,7 +149,7 @@ def _codes(
 
 
 def _alleles(*both: Loci) -> list[Indices]:
-    """For each, 2 × columns codes of the counted allele and the other. 0 is one that is not known."""
+    """For each set of loci, the codes (2 × columns) of the counted allele and the other. 0 is an unknown allele."""
     known = dict.fromkeys(NAMELESS, 0) | {base: code for code, base in enumerate(BASES, 1)}
     return [
         np.array([np.zeros_like(loci.index) if a is None else _codes(a, known) for a in (loci.allele, loci.other)])
@@ -148,12 +158,12 @@ def _alleles(*both: Loci) -> list[Indices]:
 
 
 def _pair(fitted: Loci, new: Loci, by: Key) -> tuple[Indices, Indices, int]:
-    """The numbers of the loci that belong together, in the fit's order, and how many of its loci are in doubt."""
+    """The paired loci's indices in `fitted` and in `new`, and how many of the fit's stay unpaired as duplicates."""
     both, chromosomes, ids = (fitted, new), dict[str, int](), dict.fromkeys(NAMELESS[:3], -1)
 
     def keys(loci: Loci) -> NDArray[np.int64]:
-        """Negative for a locus that has none."""
-        first = _firsts(loci)
+        """Each locus's position, ID or index as one number, which is negative for a locus that has none."""
+        first = _first_columns(loci)
         if by == "position" and loci.chromosome is not None and loci.position is not None:
             packed = (_codes(loci.chromosome, chromosomes, "CHR", PLINK_NUMBERS).astype(np.int64) << 40) + loci.position
             return np.where(loci.position > 0, packed, -1)[first]
@@ -180,7 +190,7 @@ def _tell_apart(both: tuple[Loci, Loci], keys: tuple[np.ndarray, ...], rows: lis
     """Loci that share a key, as the parts of a split site do, are paired by their alleles and then by their IDs."""
     sides = []
     for loci, key, among, alleles in zip(both, keys, rows, _alleles(*both), strict=True):
-        columns = _firsts(loci)[among]
+        columns = _first_columns(loci)[among]
         names = np.full(len(among), "", TEXT) if loci.id is None else loci.id[columns]
         marks = zip(key[among].tolist(), *np.sort(alleles[:, columns], axis=0).tolist(), names.tolist(), strict=True)
         sides.append(dict(zip(among.tolist(), marks, strict=True)))
@@ -193,24 +203,32 @@ def _tell_apart(both: tuple[Loci, Loci], keys: tuple[np.ndarray, ...], rows: lis
 
 
 def _as_snps(fitted: Loci, data: Genotypes, ours: Indices, theirs: Indices, counts: Matching) -> tuple[Matched, bool]:
+    """Align the alleles and strands of the paired SNPs `ours` and `theirs`. Also returns whether enough agree."""
     own, new = _alleles(fitted, data.loci)
     own, new = own[:, ours], new[:, theirs]
 
-    def turned(codes: Indices) -> Indices:
+    def complement(codes: Indices) -> Indices:
         return np.where((codes > 0) & (codes <= len(BASES)), len(BASES) + 1 - codes, codes)
 
     def fits(codes: Indices) -> NDArray[np.bool_]:
-        """A SNP that does not vary in a file may have only one allele named there."""
+        """Which SNPs have the fit's alleles in this order. A SNP that does not vary in a file may name only one."""
         same = (own == codes) & (own > 0)
         return same.any(0) & (same | (own == 0) | (codes == 0)).all(0)
 
-    same, swapped, flipped, both = fits(new), fits(new[::-1]), fits(turned(new)), fits(turned(new)[::-1])
-    direct, opposite = same | swapped, flipped | both
+    same, swapped, flipped, flipped_and_swapped = (
+        fits(new),
+        fits(new[::-1]),
+        fits(complement(new)),
+        fits(complement(new)[::-1]),
+    )
+    direct, opposite = same | swapped, flipped | flipped_and_swapped
     # A lone allele that is not the fit's may as well be a third one, so only whole pairs show another strand.
-    whole = (own > 0).all(0) & (new > 0).all(0)
-    strands_differ = (opposite & ~direct & whole).any() or (opposite & ~direct).mean() > 0.02 if len(ours) else False
-    trusted = not strands_differ and (direct & ~opposite).sum() >= min(WITNESSES, len(ours) // 2 + 1)
-    ambiguous = (same & both | swapped & flipped) & (not trusted)
+    both_named = (own > 0).all(0) & (new > 0).all(0)
+    strands_differ = (
+        (opposite & ~direct & both_named).any() or (opposite & ~direct).mean() > FLIPPED if len(ours) else False
+    )
+    trusted = not strands_differ and (direct & ~opposite).sum() >= min(FEWEST_ON_ONE_STRAND, len(ours) // 2 + 1)
+    ambiguous = (same & flipped_and_swapped | swapped & flipped) & (not trusted)
     used = (direct | opposite & strands_differ) & ~ambiguous
     swap = np.where(direct, ~same, ~flipped)[used]
     counts = replace(
@@ -230,7 +248,7 @@ def _as_snps(fitted: Loci, data: Genotypes, ours: Indices, theirs: Indices, coun
 
 
 def _by_allele(fitted: Loci, data: Genotypes, ours: Indices, theirs: Indices, counts: Matching) -> tuple[Matched, bool]:
-    """Alleles go by their names, such as their lengths. Either side may have only two at every locus."""
+    """Like `_as_snps`, where either side has many alleles. Alleles are matched by name, such as their length."""
     if data.kind in ("likelihoods", "bands"):
         raise InputError("Genotype likelihoods and bands cannot be placed on a fit of loci with many alleles.")
     own, new = _alleles(fitted, data.loci)

@@ -18,16 +18,19 @@ HEADINGS = {*ID_NAMES, *GROUP_NAMES, "fid"}
 
 
 @dataclass(frozen=True)
-class Nest:
-    """What a result is nested in."""
+class Subset:
+    """The part of a cohort that was fitted by itself."""
 
     part: str  # such as "the groups A and B", or "cluster 2 of K = 3"
-    n_samples: int  # in that part, before the filters
-    n_whole: int
+    n_samples: int  # individuals in that part, before the filters
+    n_whole: int  # individuals in the whole cohort
 
 
-def kept(data: Genotypes, lines: Sequence[str], part: str = "") -> tuple[Genotypes, Nest | None]:
-    """The individuals whom `lines` name. If `part` says what they are, each line is an ID just as the data have it."""
+def keep_named(data: Genotypes, lines: Sequence[str], part: str = "") -> tuple[Genotypes, Subset | None]:
+    """The genotypes of the groups and individuals that `lines` name, and a record of that subset.
+
+    If `part` describes the subset, each line is an ID exactly as the data have it. Without `lines`, everybody stays.
+    """
     if not lines:
         return data, None
     groups, people = ([], list(lines)) if part else _resolve(data, lines)
@@ -36,13 +39,14 @@ def kept(data: Genotypes, lines: Sequence[str], part: str = "") -> tuple[Genotyp
     rows = _among(data.samples, people) | _among(data.labels or [""] * data.n_samples, groups)
     named = [groups_as_part(groups)] if groups else []
     named += [counted(len(people), "named individual")] if people else []
-    nest = Nest(part or " and ".join(named), int(rows.sum()), data.n_samples)
-    if nest.n_samples < 2:
-        raise InputError(f"Keeping {nest.part} leaves {counted(nest.n_samples, 'individual')}, too few to fit.")
-    return replace(data.take(samples=rows), truth=None), nest
+    subset = Subset(part or " and ".join(named), int(rows.sum()), data.n_samples)
+    if subset.n_samples < 2:
+        raise InputError(f"Keeping {subset.part} leaves {counted(subset.n_samples, 'individual')}, too few to fit.")
+    return replace(data.take(samples=rows), truth=None), subset
 
 
 def groups_as_part(groups: Sequence[str]) -> str:
+    """The groups in words, such as "the groups A and B"."""
     return f"the group{'s' if groups[1:] else ''} {listed(groups) if groups[6:] else joined(groups)}"
 
 
@@ -72,7 +76,10 @@ class _Names:
 
 
 def _resolve(data: Genotypes, lines: Sequence[str], *, people: bool = True) -> tuple[list[str], list[str]]:
-    """Groups and IDs. A line is a name, a list of names, or a table's row about one individual, such as PLINK's."""
+    """The groups and the IDs that `lines` name. Without `people`, only groups are accepted.
+
+    A line is a name, a list of names, or a table's row about one individual, such as PLINK's.
+    """
     group = _Names(data.labels or ())
     person = _Names([*data.samples, *(each.sample for each in data.removed)] if people else ())
 
@@ -116,6 +123,7 @@ def _resolve(data: Genotypes, lines: Sequence[str], *, people: bool = True) -> t
 
 
 def _refusal(unknown: list[str], data: Genotypes, people: bool) -> str:
+    """The error message for names that the data lack."""
     groups = list(dict.fromkeys(data.labels or ()))
     close = get_close_matches(unknown[0], [*groups, *(data.samples if people else ())], 1, 0.75)
     return (

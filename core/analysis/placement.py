@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from whichk.core.admixture.results import Fit
 from whichk.core.analysis.figure import FigureChoices
 from whichk.core.analysis.matching import Matching
-from whichk.core.analysis.nesting import Nest
+from whichk.core.analysis.nesting import Subset
 from whichk.core.analysis.result import Cohort
-from whichk.core.analysis.shared import Shared
+from whichk.core.analysis.shared import ResultMethods
 from whichk.core.options import Options
 
 Floats = NDArray[np.float64]
@@ -30,19 +30,19 @@ class Reference:
 
 
 @dataclass(frozen=True, eq=False)
-class Placement(Shared):
-    """A projection has a `reference`. In a supervised fit the references are those of the cohort who are `fixed`."""
+class Placement(ResultMethods):
+    """The result of a projection, which has a `reference`, or of a supervised fit, whose references are `fixed`."""
 
     cohort: Cohort  # in a projection, the new individuals at the loci that were matched
     options: Options
     version: str
     fits: Mapping[int, Fit] = field(repr=False)
     k: int  # the K to look at first
-    n_calls: NDArray[np.int64] = field(repr=False)  # each individual's loci with a call
-    fixed: NDArray[np.bool_] = field(repr=False)
-    names: tuple[str, ...] = ()  # of the clusters, where they are groups
+    n_calls: NDArray[np.int64] = field(repr=False)  # N: each individual's number of loci with a call
+    fixed: NDArray[np.bool_] = field(repr=False)  # N: whether the individual is a reference, whose Q was held fixed
+    names: tuple[str, ...] = ()  # the clusters' names, where they are labelled groups
     reference: Reference | None = None
-    nested: Nest | None = None
+    nested: Subset | None = None
     intervals: Mapping[int, tuple[Floats, Floats]] = field(default_factory=dict, repr=False)
     figure: FigureChoices = field(default_factory=FigureChoices, repr=False)
 

@@ -17,12 +17,13 @@ from whichk.core.structure.model import model_settings
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """`Plan(data, options)` fits everybody as they are, up to the options' Kmax, and needs no survey."""
+    """What is to be fitted. `Plan(data, options)` fits everybody as they are, and needs no survey."""
 
     data: Genotypes
     options: Options  # with the model and Kmax settled
     trimmed: Trimmed | None = None  # what is set aside, if anything is
-    guide: NDArray[np.float64] | None = None  # the scores of `part` on the axes that count, which each fit should show
+    # Individuals × axes: the scores of `part` on the axes that count toward K, which each fit should reproduce.
+    guide: NDArray[np.float64] | None = None
     headline_k: int | None = None  # on large data, the Ks above it get a shorter search
 
     @property
@@ -33,7 +34,7 @@ class Plan:
     @property
     def part(self) -> Genotypes:
         """The individuals and loci on which the frequencies are fitted."""
-        return self.trimmed.kept if self.trimmed else self.data
+        return self.trimmed.part if self.trimmed else self.data
 
     @property
     def rows(self) -> NDArray[np.intp]:
@@ -42,7 +43,10 @@ class Plan:
 
 
 def make_plan(data: Genotypes, examination: Examination, options: Options) -> Plan:
-    """With the option `as_is`, nothing is set aside, and the axes neither guide the starts nor shorten the search."""
+    """Settle Kmax and what to set aside, from the checks and the count of axes.
+
+    With the option `as_is`, nothing is set aside, and the axes neither guide the starts nor shorten the search.
+    """
     count = examination.count
     given = model_settings(data.source.params).get("kmax", 0) if options.model == "structure" else 0
     headline_k = count.main_k if count.shape == "clusters" else count.k
@@ -58,23 +62,27 @@ def kmax_for(k: int) -> int:
     return min(max(k + BEYOND, LEAST_KMAX), MAX_K)
 
 
-def _trimmed(data: Genotypes, examination: Examination, asked: int | None) -> Trimmed | None:
+def _trimmed(data: Genotypes, examination: Examination, asked_kmax: int | None) -> Trimmed | None:
     """The data without relatives and linked regions, or None if the fit can use all of the data.
 
     A fit gives its clusters to the strongest axes, whatever makes them. So relatives and linked regions are set aside
-    if either is over half as strong as an axis that counts. Then both go, since a cluster that is freed of one would
-    be taken by the other. Kmax has no say in this, so a K's fit is the same however far the fits go on.
+    if either is over half as strong as an axis that counts. Then both are, since a cluster that is freed of one would
+    be taken by the other. This does not depend on Kmax, so a K's fit is the same however far the fits go on.
     """
     checks = examination.checks
     strengths = sorted((axis.strength for axis in examination.count.axes if axis.counts), reverse=True)
     family = _family_strength(checks, data.n_samples) if checks.set_aside else 0
-    rival = max(family, examination.region_strength)
-    rivalled = [k for k, strength in enumerate(strengths, start=2) if rival > thresholds.MOSTLY * strength]
-    if not rivalled or (asked or len(strengths) + 1) > data.n_samples - len(checks.set_aside):
+    nuisance_strength = max(family, examination.region_strength)
+    affected_ks = [
+        k for k, strength in enumerate(strengths, start=2) if nuisance_strength > thresholds.MOSTLY * strength
+    ]
+    if not affected_ks or (asked_kmax or len(strengths) + 1) > data.n_samples - len(checks.set_aside):
         return None
     rows, loci = ~np.isin(np.arange(data.n_samples), checks.set_aside), examination.outside_regions
     names = tuple(data.samples[row] for row in checks.set_aside)
-    record = SetAside(names, int((~loci).sum()), rivalled[0], "family" if family == rival else "linked region")
+    record = SetAside(
+        names, int((~loci).sum()), affected_ks[0], "family" if family == nuisance_strength else "linked region"
+    )
     return Trimmed(data, rows, loci, record)
 
 

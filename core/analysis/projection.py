@@ -73,6 +73,7 @@ def project(
 
 
 def projectable(result: object) -> Analysis | Placement:
+    """The result itself if individuals can be projected on it. Raises InputError otherwise."""
     if isinstance(result, Analysis) or (isinstance(result, Placement) and not result.reference):
         return result
     if isinstance(result, Placement):
@@ -89,10 +90,10 @@ def supervise(
     threads: int | None = None,
     **changes: Any,
 ) -> Placement:
-    """What `whichk fit --supervised` does: each group of `references` is a cluster, and wholly of it.
+    """What `whichk fit --supervised` does: each group of `references` defines a cluster, and is unadmixed.
 
     Without `references`, they are all groups but "unlabelled". Of the options, `keep`, `bootstrap`, `seed` and the
-    filters count.
+    filters apply.
     """
     options = replace(options or Options(), **changes)
     if options.model == "structure":
@@ -102,7 +103,7 @@ def supervise(
         raise InputError("A supervised fit needs labels, which say who the references are.")
     named = groups_named(data, named) if named else []
     with working(threads=threads):
-        data, nest = selected(data, options)
+        data, subset = selected(data, options)
         data, n_calls = _with_calls(data)
         labels = data.labels or ()
         groups = named or [group for group in dict.fromkeys(labels) if group != UNLABELLED]
@@ -118,11 +119,14 @@ def supervise(
         intervals = resampling.bootstrap(data, fits, options.bootstrap, options.seed, fixed=fixed)
         options = replace(options, model="admixture", kmax=k)
         cohort, made_by = Cohort.of(data), version("whichk")
-        return Placement(cohort, options, made_by, fits, k, n_calls, fixed, tuple(groups), None, nest, intervals)
+        return Placement(cohort, options, made_by, fits, k, n_calls, fixed, tuple(groups), None, subset, intervals)
 
 
 def _frequencies_of(data: Genotypes, members: NDArray[np.bool_]) -> NDArray[np.float64]:
-    """Of each column of `members` (N × K), with one more copy shared among a locus's alleles, so that none is 0."""
+    """K × columns: the allele frequencies of each group in `members` (N × K).
+
+    One extra copy is shared among a locus's alleles, so that no frequency is 0.
+    """
     called, counts = data.by_group(members)
     widths = np.diff(data.loci.edges) if data.loci.by_allele else None
     return (counts + (0.5 if widths is None else np.repeat(1 / widths, widths))) / (data.ploidy * called + 1)
@@ -141,7 +145,7 @@ def _check_references(groups: list[str], q: NDArray[np.float64], fixed: NDArray[
 
 
 def _with_calls(data: Genotypes) -> tuple[Genotypes, NDArray[np.int64]]:
-    """Those who have any call, and how many each has."""
+    """The individuals who have any call, and each one's number of calls. A note names the others."""
     counts = data.loci_called
     if counts.all():
         return data, counts

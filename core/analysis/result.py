@@ -11,10 +11,10 @@ from whichk.core.admixture.results import Fit, ResumeState
 from whichk.core.analysis.diagnosis import Diagnosis, diagnose
 from whichk.core.analysis.figure import FigureChoices
 from whichk.core.analysis.lineage import Lineage, rooted
-from whichk.core.analysis.nesting import Nest
+from whichk.core.analysis.nesting import Subset
 from whichk.core.analysis.plan import kmax_for
 from whichk.core.analysis.sampling import Sampling
-from whichk.core.analysis.shared import Shared
+from whichk.core.analysis.shared import ResultMethods
 from whichk.core.answer.answer import Answer
 from whichk.core.checks import Checks
 from whichk.core.choose import Selection
@@ -33,7 +33,7 @@ from whichk.core.geography.individuals import Individuals
 from whichk.core.options import Options
 from whichk.core.tree import F3, Tree
 
-# The last is release 0.1's word.
+# The starts of the names of formats that hold SNPs. Results of release 0.1 call every format "genotypes".
 SNP_FORMATS = (
     "PLINK",
     "VCF",
@@ -47,13 +47,13 @@ SNP_FORMATS = (
 
 @dataclass(frozen=True, eq=False)
 class Cohort:
-    """All that is known of some genotypes, but for their calls."""
+    """Everything that is known of some genotypes, except their calls."""
 
     samples: tuple[str, ...] = field(repr=False)
     labels: tuple[str, ...] | None = field(repr=False)
     loci: Loci = field(repr=False)
-    ploidy: int  # the highest
-    missing: float | None  # the share of calls
+    ploidy: int  # the highest ploidy
+    missing: float | None  # the share of calls that are missing
     format: str
     source: Source
     notes: tuple[str, ...]
@@ -103,7 +103,7 @@ class Cohort:
 
     @property
     def may_be_bands(self) -> bool:
-        """One 0 or 1 for each locus may be a haploid call, or a dominant band such as an AFLP."""
+        """Whether each call is a single 0 or 1, which may be a haploid call or a dominant band such as an AFLP."""
         if self.ploidy != 1 or self.loci.by_allele or self.are_snps:
             return False
         return self.loci.allele is None or self.loci.has_only(("0", "1"))
@@ -111,13 +111,18 @@ class Cohort:
 
 @dataclass(frozen=True, eq=False)
 class Residuals:
+    """The correlations between individuals' residuals at each K, which show where the model fits badly."""
+
     rows: NDArray[np.intp]  # M individuals: everybody, or an even sample of a large cohort
     by_k: Mapping[int, NDArray[np.float32]]  # M × M correlations
 
 
 @dataclass(frozen=True, eq=False)
-class Analysis(Shared):
-    """A part is None where it does not apply, or was not reached, or the release that stored it did not keep it."""
+class Analysis(ResultMethods):
+    """The result of `analyse`.
+
+    A field is None where it does not apply, or was not reached, or the release that stored it did not keep it.
+    """
 
     cohort: Cohort
     options: Options  # as they were used, with the model and Kmax settled
@@ -135,9 +140,11 @@ class Analysis(Shared):
     # For some Ks, the ends (N × K each) of an interval around Q; NaN for an individual who has none.
     intervals: Mapping[int, tuple[NDArray[np.float64], NDArray[np.float64]]] = field(default_factory=dict, repr=False)
     figure: FigureChoices = field(default_factory=FigureChoices, repr=False)
-    nested: Nest | None = None  # where only some of the data's individuals were kept
-    fitted_loci: NDArray[np.bool_] | None = field(default=None, repr=False)  # those that Q rests on, if not all
-    foothold: ResumeState | None = field(default=None, repr=False)  # lets a later analysis fit further Ks
+    nested: Subset | None = None  # where only some of the data's individuals were kept
+    # A mask of the loci that Q was fitted to, if not all.
+    fitted_loci: NDArray[np.bool_] | None = field(default=None, repr=False)
+    # What a later analysis needs to fit further Ks. Stored results have it under this name.
+    foothold: ResumeState | None = field(default=None, repr=False)
     lineage: Lineage | None = field(default=None, repr=False)  # read it through `trees` and `f3`
     geography: Geography | None = field(default=None, repr=False)  # where there are coordinates
     groups: Groups | None = field(default=None, repr=False)  # where there are labels
@@ -168,13 +175,13 @@ class Analysis(Shared):
 
     @property
     def awaited_k(self) -> int:
-        """The K to look at first, once it is fitted."""
+        """The K to look at first, whether or not it has been fitted yet."""
         answer = self.answer
         return min((answer and (answer.main_k or answer.k)) or self.selection.delta_k.pick or 2, self.kmax)
 
     @property
     def k(self) -> int:
-        """The K to look at first."""
+        """The K to look at first, among those that have been fitted."""
         return min(self.awaited_k, max(self.fits))
 
     @property
@@ -189,9 +196,9 @@ class Analysis(Shared):
         return (self.lineage and self.lineage.f3) or ()
 
     def members(self, k: int, cluster: int) -> tuple[str, ...]:
-        """Those who have more than half of their ancestry from a cluster, which is counted from 1."""
-        shares = self.fits[whole("K", k, 1, max(self.fits))].q[:, whole(f"A cluster of K = {k}", cluster, 1, k) - 1]
-        return tuple(self.cohort.samples[row] for row in np.flatnonzero(shares > 0.5))
+        """The IDs of those who have more than half of their ancestry from a cluster, which is counted from 1."""
+        ancestry = self.fits[whole("K", k, 1, max(self.fits))].q[:, whole(f"A cluster of K = {k}", cluster, 1, k) - 1]
+        return tuple(self.cohort.samples[row] for row in np.flatnonzero(ancestry > 0.5))
 
     def within(self, k: int, cluster: int) -> dict[str, Any]:
         """The options that refit a cluster's members: `analyse(data, **result.within(3, 1))`."""

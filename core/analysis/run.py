@@ -26,13 +26,13 @@ from whichk.core.admixture.residuals import residual_correlation
 from whichk.core.admixture.results import Fit
 from whichk.core.admixture.size import check_fit_size
 from whichk.core.analysis import costs
-from whichk.core.analysis.assembling import kept_for_tree, with_f3, with_fits
+from whichk.core.analysis.assembling import data_for_tree, with_f3, with_fits
 from whichk.core.analysis.by_admixture import by_admixture
 from whichk.core.analysis.by_structure import SamplerHooks, by_structure
 from whichk.core.analysis.comparison import Comparison, compare
 from whichk.core.analysis.drifting import drift_of
 from whichk.core.analysis.figure import FigureChoices
-from whichk.core.analysis.fitting import axes_for, run_chains
+from whichk.core.analysis.fitting import run_chains, spectrum_for
 from whichk.core.analysis.judging import judge
 from whichk.core.analysis.lineage import Lineage, check_outgroup
 from whichk.core.analysis.plan import make_plan
@@ -135,13 +135,13 @@ def analyse(
 
 def _stages(data: Genotypes, options: Options, earlier: Analysis | None, sampler: SamplerHooks) -> Iterator[Analysis]:
     """The result after each stage: survey and answer, plan, fit and judge, criteria, and then the further views."""
-    data, nest = selected(data, options)
+    data, subset = selected(data, options)
     check_outgroup(options.outgroup, data.labels)
     if not ((data.frequency > 0) & (data.frequency < 1)).any():
         raise InputError("No locus varies among these individuals, so there is no structure to fit.")
     _check_size(data.n_samples, data.n_columns, options, loaded=True)
-    with costs.measuring_crowding():
-        examination, plain_axes = together(partial(examine, data), partial(spectrum, data))
+    with costs.measuring_machine_load():
+        examination, whole_spectrum = together(partial(examine, data), partial(spectrum, data))
     examination = _with_earlier_support(examination, earlier)
     plan = make_plan(data, examination, options)
     options, sampled = plan.options, options.model == "structure"
@@ -156,7 +156,7 @@ def _stages(data: Genotypes, options: Options, earlier: Analysis | None, sampler
         checks=examination.checks,
         figure=FigureChoices(regions=regions, outgroup=options.outgroup),
         lineage=Lineage(loci=None if examination.outside_regions.all() else examination.outside_regions),
-        nested=nest,
+        nested=subset,
         fitted_loci=plan.trimmed.loci if plan.trimmed and not plan.trimmed.loci.all() else None,
         finished=False,
     )
@@ -164,26 +164,29 @@ def _stages(data: Genotypes, options: Options, earlier: Analysis | None, sampler
         costs.start_forecast(plan, examination)
     yield (analysis := with_fits(analysis, judge(plan, examination, {})))
 
-    components, kept = partial(principal_components, data, plain_axes, examination), kept_for_tree(analysis, data)
-    axes = axes_for(plan, plain_axes)
+    components, tree_data = (
+        partial(principal_components, data, whole_spectrum, examination),
+        data_for_tree(analysis, data),
+    )
+    axes = spectrum_for(plan, whole_spectrum)
     if sampled:
         analysis = replace(analysis, spectrum=components())
-        analysis = yield from by_structure(analysis, plan, axes, examination, kept, earlier, sampler)
+        analysis = yield from by_structure(analysis, plan, axes, examination, tree_data, earlier, sampler)
     else:
-        analysis = yield from by_admixture(analysis, plan, axes, examination, kept, earlier, components)
-    yield (analysis := with_f3(analysis, kept))
+        analysis = yield from by_admixture(analysis, plan, axes, examination, tree_data, earlier, components)
+    yield (analysis := with_f3(analysis, tree_data))
 
     begin(costs.VIEWS)
     yield (analysis := with_sites(analysis, data, examination.markers))
     yield (analysis := replace(analysis, residuals=_residuals(data, analysis.fits)))
-    yield (analysis := replace(analysis, drift=drift_of(analysis, kept, plain_axes)))
+    yield (analysis := replace(analysis, drift=drift_of(analysis, tree_data, whole_spectrum)))
     if options.bootstrap and not sampled:
         analysis = replace(analysis, intervals=_intervals(data, analysis.fits, options, plan.trimmed))
     yield replace(analysis, finished=True)
 
 
 def _with_earlier_support(examination: Examination, earlier: Analysis | None) -> Examination:
-    """Take over the resampling of an earlier answer. Any change to a call would have changed the axes' eigenvalues."""
+    """Reuse an earlier answer's resampling if its axes are the same. A changed call would have changed them."""
     count, answer = examination.count, earlier and earlier.version == version("whichk") and earlier.answer
     if not (answer and answer.resamples and answer.axes == count.axes):
         return examination
@@ -201,7 +204,10 @@ def options_for(data: Genotypes, **changes: Any) -> Options:
 
 
 def model_for(data: Genotypes, options: Options, *, chains_asked_for: bool = False) -> str:
-    """Loci with many alleles get STRUCTURE's chains if those take minutes, or if any of their settings is given."""
+    """The model to fit: the options' own, or else ADMIXTURE's for SNPs, likelihoods, bands and dosages.
+
+    Loci with many alleles get STRUCTURE's if its chains take only minutes, or if any of their settings is given.
+    """
     if options.model or not data.loci.by_allele or data.doses:
         return options.model or "admixture"
     has_settings = chains_asked_for or data.source.params or options.of("structure") != Options().of("structure")
@@ -209,6 +215,7 @@ def model_for(data: Genotypes, options: Options, *, chains_asked_for: bool = Fal
 
 
 def filtered(data: Genotypes, options: Options) -> Genotypes:
+    """The genotypes that `analyse` would fit, after the option `keep` and the filters."""
     return selected(data, options)[0]
 
 
@@ -223,7 +230,7 @@ def refuse_early(options: Options) -> Callable[[int, int], None] | None:
 
 
 def _check_size(n_samples: int, n_columns: int, options: Options, *, loaded: bool = False) -> None:
-    """Until the data are `loaded`, the individuals may be only those so far."""
+    """Raise if the fit would be too large. Until the data are `loaded`, `n_samples` may be only those read so far."""
     kmax = options.kmax if loaded and options.kmax else min(options.kmax or LEAST_KMAX, n_samples)
     check_fit_size(n_samples, n_columns, kmax=kmax, loaded=loaded, checks=True, **options.of("admixture"))
 
@@ -241,11 +248,12 @@ def relabel(analysis: Analysis, cohort: Cohort, data: Genotypes | None = None) -
     if lineage is None or lineage.f3 is None or cohort.labels == analysis.cohort.labels:
         return relabelled
     if data is not None:
-        return with_f3(relabelled, kept_for_tree(analysis, data))
+        return with_f3(relabelled, data_for_tree(analysis, data))
     return relabelled if lineage.sets else replace(relabelled, lineage=replace(lineage, f3=None))
 
 
 def _intervals(data: Genotypes, fits: Mapping[int, Fit], options: Options, trimmed: Trimmed | None) -> Intervals:
+    """Bootstrap intervals around each K's Q, from the loci that were fitted."""
     if trimmed and not trimmed.loci.all():
         columns = data.loci.columns_of(np.flatnonzero(trimmed.loci))
         data, fits = data.take(loci=trimmed.loci), {k: replace(fit, p=fit.p[:, columns]) for k, fit in fits.items()}
@@ -253,12 +261,12 @@ def _intervals(data: Genotypes, fits: Mapping[int, Fit], options: Options, trimm
 
 
 def _residuals(data: Genotypes, fits: Mapping[int, Fit]) -> Residuals | None:
-    """Of a large cohort, individuals are taken evenly along its clusters, so that each has its share."""
+    """The residual correlations of diploid calls. A large cohort is sampled evenly across its clusters."""
     if data.ploidy != 2 or data.doses:
         return None
     rows, q = np.arange(data.n_samples), fits[max(fits)].q
     if len(rows) > RESIDUAL_ROWS:
         rows = np.sort(np.lexsort((q.max(1), q.argmax(1)))[np.linspace(0, len(rows) - 1, RESIDUAL_ROWS).astype(int)])
         data = data.take(samples=rows)
-    maps = spread(lambda k: residual_correlation(data, fits[k].q[rows]), fits)
-    return Residuals(rows, dict(zip(fits, maps, strict=True)))
+    correlations = spread(lambda k: residual_correlation(data, fits[k].q[rows]), fits)
+    return Residuals(rows, dict(zip(fits, correlations, strict=True)))

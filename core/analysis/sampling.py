@@ -19,19 +19,22 @@ from whichk.core.structure.results import Chain, StructureRuns
 
 @dataclass(frozen=True, eq=False)
 class Sampling:
+    """STRUCTURE's chains for every K, with their modes and their convergence."""
+
     model: Model
     chains: tuple[Chain, ...] = field(repr=False)
     comparison: Comparison = field(repr=False)
     convergence: Convergence = field(repr=False)
     outline: Outline = field(repr=False)
     rows: NDArray[np.intp] = field(repr=False)  # the cohort's individuals in the chains: all but those set aside
-    key: str = field(default="", repr=False)  # of the calls and the model, so that a later analysis can keep the chains
+    # A hash of the calls and the model, by which a later analysis knows that it can reuse the chains.
+    key: str = field(default="", repr=False)
     # For each K whose commonest mode is clearly less likely than another, the place of the mode that is shown.
     likelier: Mapping[int, int] = field(default_factory=dict)
 
     @classmethod
     def of(cls, runs: StructureRuns, rows: NDArray[np.intp], held_out: Choice) -> "Sampling":
-        """`held_out` is the held-out test's choice, which would otherwise take the checks and the count anew."""
+        """Compare the chains. `held_out` is the held-out test's choice, passed in so that it is not computed again."""
         outline, comparison = Outline.of(runs.data), compare(runs, known={"held_out": held_out})
         places = {k: _first_likely(modes, runs.chains) for k, modes in comparison.modes.items()}
         likelier = {k: place for k, place in places.items() if place}
@@ -47,7 +50,7 @@ class Sampling:
         return q[:, match(q, self._q(k - 1))] if k >= min(self.likelier, default=k + 1) else q
 
     def mean(self, k: int, estimate: str) -> NDArray[np.float64] | None:
-        """Of a `Chain`'s field, such as "q_low" or "alpha", over the shown mode."""
+        """The mean of a field of `Chain`, such as "q_low" or "alpha", over the chains of the shown mode."""
         q = self._q(k)
         values = [getattr(chain.aligned(q), estimate) for chain in _chains_of(self.mode(k), self.chains)]
         return None if values[0] is None else np.mean(values, axis=0, dtype=np.float64)
@@ -73,6 +76,7 @@ class Sampling:
         return {k: (end(k, "q_low"), end(k, "q_high")) for k in self.comparison.ks if k > 1}
 
     def labelled(self, samples: tuple[str, ...], labels: tuple[str, ...] | None) -> "Sampling":
+        """The same chains with the cohort's new IDs and labels."""
         samples, labels = tuple(samples[row] for row in self.rows), labels and tuple(labels[row] for row in self.rows)
         again = compare(replace(self.comparison.runs, samples=samples, labels=labels))
         outline = replace(self.outline, samples=samples, labels=labels)
@@ -87,11 +91,11 @@ def _chains_of(mode: Mode, chains: Sequence[Chain]) -> list[Chain]:
 def _first_likely(modes: Sequence[Mode], chains: Sequence[Chain]) -> int:
     """The place of the first mode whose steady chains are about as likely as any mode's, or 0 if all chains drift.
 
-    Chains seldom leave a mode. So their number in it tells how easy it is to fall into, and not how probable it is.
+    Chains seldom leave a mode. So the number in a mode shows how easily it is reached, not how probable it is.
     """
     steady = [[chain for chain in _chains_of(mode, chains) if not chain.drifting] for mode in modes]
     if not any(steady):
         return 0
-    levels = np.array([np.median([chain.mean_loglik for chain in own]) if own else -np.inf for own in steady])
-    reach = APART * np.sqrt(np.median([chain.variance_loglik for own in steady for chain in own]))
-    return int(np.argmax(levels >= levels.max() - reach))
+    median_logliks = np.array([np.median([chain.mean_loglik for chain in own]) if own else -np.inf for own in steady])
+    tolerance = APART * np.sqrt(np.median([chain.variance_loglik for own in steady for chain in own]))
+    return int(np.argmax(median_logliks >= median_logliks.max() - tolerance))

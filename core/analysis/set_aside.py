@@ -20,17 +20,18 @@ class Trimmed:
     """The part of some genotypes on which the frequencies are fitted."""
 
     whole: Genotypes
-    rows: NDArray[np.bool_]
-    loci: NDArray[np.bool_]
+    rows: NDArray[np.bool_]  # N: the individuals who are fitted
+    loci: NDArray[np.bool_]  # L: the loci that are fitted
     record: SetAside
 
     @remembered
-    def kept(self) -> Genotypes:
+    def part(self) -> Genotypes:
+        """The genotypes of `rows` at `loci`."""
         return _part(self.whole, self.rows, self.loci)
 
     @remembered
     def _rest(self) -> tuple[Genotypes | None, Genotypes | None]:
-        """The other individuals at the loci that are kept, and the other loci of those who are kept."""
+        """The individuals who are set aside, at the fitted loci; and the fitted individuals, at the loci set aside."""
         loci = self.whole.loci
         bare = replace(self.whole, loci=Loci(loci.index, loci.n_read, by_allele=loci.by_allele))
         others = None if self.rows.all() else _part(bare, ~self.rows, self.loci)

@@ -1,4 +1,4 @@
-"""What every result can do. The modules that do it import the results, so each is imported as it is needed."""
+"""The methods that every result has. The modules behind them import the results, so each is imported on use."""
 
 from importlib.metadata import entry_points
 from os import PathLike
@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class Shared:
+class ResultMethods:
     def save(self: Any, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write a results folder, which `load` opens."""
         from whichk.core.analysis.store import save

@@ -31,7 +31,7 @@ def group_fst_rows(groups: Groups) -> Rows:
 
 
 def individual_rows(analysis: Analysis) -> Rows:
-    """The main cluster is that at the headline's K, counted from 1 in the order of Q's columns."""
+    """Each individual's row. Its main cluster is that at the headline's K, counted from 1 in Q's column order."""
     cohort, individuals, q = analysis.cohort, analysis.individuals, analysis.fits[analysis.k].q
     assert individuals
     labels: Sequence[str | None] = cohort.labels or [None] * cohort.n_samples
@@ -49,5 +49,5 @@ def summary_of(geography: Geography) -> dict[str, Any]:
 
 
 def _plain(values: np.ndarray) -> list[float | None]:
-    """None where a value is not defined."""
+    """The values as rounded floats, with None where one is not defined."""
     return np.where(np.isfinite(values), values.round(DECIMALS).astype(object), None).tolist()  # type: ignore[call-overload]

@@ -1,4 +1,4 @@
-"""The stage that sets a fit against the groups and the sampling sites. New labels or coordinates need only this."""
+"""The stage that compares a fit with the groups and the sampling sites. New labels or coordinates need only this."""
 
 from dataclasses import replace
 
@@ -14,7 +14,7 @@ from whichk.core.runtime.scheduler import progress, together
 
 
 def with_sites(analysis: Analysis, data: Genotypes, markers: Markers | None = None) -> Analysis:
-    """With the tables of groups and individuals, and each step's verdict on distance.
+    """The analysis with tables of its groups and individuals, and whether distance explains each step of the ladder.
 
     `data` are the genotypes that were fitted, after any filters. `markers` are theirs, if those are known already.
     """
@@ -37,7 +37,7 @@ def with_sites(analysis: Analysis, data: Genotypes, markers: Markers | None = No
 
 
 def without_outdated(analysis: Analysis, earlier: Cohort) -> Analysis:
-    """Without what rests on the `earlier` labels or coordinates, if those have changed."""
+    """The analysis without the parts that rest on the `earlier` labels or coordinates, if those have changed."""
     old, new = earlier.coordinates, analysis.cohort.coordinates
     same_places = old and new and old.degrees == new.degrees and np.array_equal(old.xy, new.xy, equal_nan=True)
     groups = analysis.groups if analysis.cohort.labels == earlier.labels else None

@@ -32,8 +32,8 @@ from whichk.core.wording import listed
 
 Result = Analysis | Comparison | Placement
 
-FILES = (SUMMARY, ARCHIVE, FIGURE, "tables/*.csv")  # of every result
-MARKS = ("picks", "placed")  # keys, of which a result's summary has one
+FILES = (SUMMARY, ARCHIVE, FIGURE, "tables/*.csv")  # the files of every result
+MARKS = ("picks", "placed")  # a summary.json is a result's if it has one of these keys
 KINDS: dict[str, type[Result]] = {"analysis": Analysis, "comparison": Comparison, "placement": Placement}
 
 
@@ -111,31 +111,33 @@ def results_among(files: Iterable[Path]) -> list[Path]:
     return [folder for folder in folders if not (folder.name == ASIDE and folder.parent in folders)]
 
 
-def _load(folder: Path, called: str) -> Result:
+def _load(folder: Path, given_name: str) -> Result:
     progress("Opening the results")
     try:
         summary = json.loads((folder / SUMMARY).read_bytes())
         if not any(key in summary for key in MARKS):
-            raise InputError(f"{called} is no result of `whichk fit`, `whichk compare` or `whichk project`.")
+            raise InputError(f"{given_name} is no result of `whichk fit`, `whichk compare` or `whichk project`.")
         if (number := summary.get("format", 1)) > FORMAT:
-            raise InputError(f"{called} has format {number}, and this whichk reads up to {FORMAT}. Upgrade whichk.")
+            raise InputError(f"{given_name} has format {number}, and this whichk reads up to {FORMAT}. Upgrade whichk.")
         result = load_format_1(folder, summary) if number == 1 else read_archive(folder / ARCHIVE, KINDS)
         if not _is_sound(result):
             raise Damaged
-        if number > 1 and not _is_summed_up_by(result, summary):
-            raise InputError(f"In {called}, {ARCHIVE} and {SUMMARY} are of different results. Copy the result again.")
+        if number > 1 and not _matches_summary(result, summary):
+            raise InputError(
+                f"In {given_name}, {ARCHIVE} and {SUMMARY} are of different results. Copy the result again."
+            )
         made_by = result.version or summary["version"]
         return replace(result, figure=read_figure(folder), version=made_by)
     except InputError:
         raise
     except FileNotFoundError as error:
-        raise InputError(f"{called} is not whole: {Path(error.filename).name} is missing.") from None
+        raise InputError(f"{given_name} is not whole: {Path(error.filename).name} is missing.") from None
     except (ValueError, LookupError, TypeError, AttributeError):  # a summary may hold any JSON
-        raise InputError(f"The results in {called} are cut off or damaged. Copy them again.") from None
+        raise InputError(f"The results in {given_name} are cut off or damaged. Copy them again.") from None
 
 
 def _is_sound(result: Result) -> bool:
-    """Whether its ancestry and frequencies are proportions, for as many individuals and loci as it names."""
+    """Whether a result's Q and P hold valid numbers, for as many individuals and loci as it names."""
     if isinstance(result, Comparison):
         modes = (is_ancestry(mode.q, result.runs.n_samples, k) for k in result.modes for mode in result.modes[k])
         return result.runs.are_sound and all(modes)
@@ -148,17 +150,17 @@ def _is_sound(result: Result) -> bool:
     )
 
 
-def _is_summed_up_by(result: Result, summary: Mapping[str, Any]) -> bool:
-    """Results of the same data differ in their likelihoods, or else in their seed or their labels."""
+def _matches_summary(result: Result, summary: Mapping[str, Any]) -> bool:
+    """Whether an archive and a summary are of one result: with the same likelihoods, size, input, labels and seed."""
     if isinstance(result, Placement):
         logliks: Mapping[int, float | None] = {k: fit.loglik for k, fit in result.fits.items()}
     else:
         ks = result.ks if isinstance(result, Comparison) else result.fits
         logliks = {k: result.selection.loglik.get(k) for k in ks}
-    people = result.runs if isinstance(result, Comparison) else result.cohort
+    individuals = result.runs if isinstance(result, Comparison) else result.cohort
     settings, stored = settings_of(result), summary["settings"]
     return (
         logliks == {row["k"]: row["loglik"] for row in summary["table"]}
-        and (people.n_samples, people.n_snps) == (summary["n_samples"], summary["n_snps"])
+        and (individuals.n_samples, individuals.n_snps) == (summary["n_samples"], summary["n_snps"])
         and all(settings.get(name) == stored.get(name) for name in ("input", "runs", "labels", "seed"))
     )

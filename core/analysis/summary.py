@@ -24,7 +24,7 @@ def summarise(result: Analysis | Comparison | Placement) -> dict[str, Any]:
 
 
 def settings_of(result: Analysis | Comparison | Placement) -> dict[str, Any]:
-    """How it was made. Files go by their names alone, since results get passed around."""
+    """The settings with which a result was made. Files appear without their folders, since results get shared."""
     if isinstance(result, Comparison):
         return dict(result.runs.source.settings)
     options, given = result.options, dict(result.cohort.source.settings)
@@ -107,7 +107,7 @@ def _of_placement(placement: Placement) -> dict[str, Any]:
 
 
 def _of_checks(checks: Checks, samples: Sequence[str]) -> dict[str, Any]:
-    """Individuals go by their IDs."""
+    """The checks' findings, with IDs in place of row numbers."""
     return {
         "relatives": [
             asdict(pair) | {"first": samples[pair.first], "second": samples[pair.second]} for pair in checks.pairs

@@ -32,7 +32,7 @@ Floats = NDArray[np.float64]
 
 
 def tables(result: Analysis | Comparison | Placement) -> Tables:
-    """Those that this result has, by name, each made when it is called."""
+    """The tables that a result has, by name. Each is a function that makes the table when it is called."""
     if isinstance(result, Placement):
         return _of_placement(result)
     return _of_analysis(result) if isinstance(result, Analysis) else _of_comparison(result)
@@ -133,6 +133,7 @@ def _of_records(records: Sequence[dict[str, float | None]]) -> Table:
 def _ancestry(
     qs: dict[int, Floats], samples: Sequence[str], labels: Sequence[str] | None, named: Sequence[str] = ()
 ) -> Tables:
+    """The tables of each individual's ancestry and each group's mean, with the columns of every K side by side."""
     names, q = named or [f"K{k}_{cluster + 1}" for k in qs for cluster in range(k)], np.hstack(list(qs.values()))
     by_name: Tables = {"ancestry": lambda: _by_individual(names, q, samples, labels)}
     if labels:

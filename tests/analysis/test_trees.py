@@ -16,7 +16,7 @@ from whichk.app.figures.paper import figure, plot_names
 from whichk.app.reports import results, terminal, tree_text, tree_words
 from whichk.app.reports.methods import methods
 from whichk.core import InputError, analyse, load, simulate
-from whichk.core.analysis.lineage import read_ladder
+from whichk.core.analysis.lineage import ladder_by_trees
 from whichk.core.analysis.result import Cohort
 from whichk.core.analysis.run import relabel
 from whichk.core.answer.ladder import side
@@ -200,7 +200,7 @@ def test_the_ladder_sets_a_new_cluster_against_its_neighbour_on_the_tree(data, r
     *_, step = steps = result.answer.ladder[:3]
     astray = replace(step, sides=(step.sides[0], steps[0].sides[0]), fst=1.0)
     answer = replace(result.answer, ladder=(*steps[:2], astray))
-    read = read_ladder(answer, result.trees, result.fits, result.fst, data).ladder[2]
+    read = ladder_by_trees(answer, result.trees, result.fits, result.fst, data).ladder[2]
     assert {side.parts[0].group for side in read.sides} == {"B", "C"}
     assert read.fst == step.fst == result.fst[4][column(result, "B"), column(result, "C")]
 
@@ -233,7 +233,7 @@ def test_on_a_sample_shaped_like_hapmap_3_mexicans_never_split_from_africans():
 
     yoruban = side(found.fits[mexican.k].q, column(found, "YRI", mexican.k), data.samples, data.labels)
     astray = [replace(step, sides=(step.sides[0], yoruban)) if step is mexican else step for step in ladder]
-    read = read_ladder(replace(found.answer, ladder=tuple(astray)), found.trees, found.fits, found.fst, data)
+    read = ladder_by_trees(replace(found.answer, ladder=tuple(astray)), found.trees, found.fits, found.fst, data)
     assert read.ladder == ladder
 
 

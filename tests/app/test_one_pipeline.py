@@ -8,7 +8,7 @@ from whichk.app.pages.explore_result import answer
 from whichk.app.server.settings import ExploreSettings
 from whichk.core import simulate
 from whichk.core.analysis import Options, analyse
-from whichk.core.analysis.fitting import climb_for
+from whichk.core.analysis.fitting import incremental_fit_for
 from whichk.core.analysis.judging import judge
 from whichk.core.analysis.plan import make_plan
 from whichk.core.answer.count import examine
@@ -61,7 +61,7 @@ def test_judging_more_ks_leaves_the_earlier_judgement_as_it_was():
     data = simulate(n_samples=45, n_snps=300)
     examination = examine(data)
     plan = make_plan(data, examination, Options(kmax=3))
-    two, three = map(climb_for(plan, spectrum(plan.part)).up_to, (2, 3))
+    two, three = map(incremental_fit_for(plan, spectrum(plan.part)).up_to, (2, 3))
     earlier = judge(plan, examination, two)
     later = judge(plan, examination, three, earlier)
     assert list(earlier.fits) == list(earlier.fst) == [1, 2]

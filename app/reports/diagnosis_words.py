@@ -107,8 +107,11 @@ def _warnings_on_the_answer(answer: Answer, k: int, kmax: int, finer_kmax: int |
 
 
 def _on_the_resolution(answer: Answer) -> str:
-    """How weak a split could have gone unseen. Results of older releases have no figure for that."""
-    if not answer.resolution:
+    """How weak a split could have gone unseen.
+
+    Results from before 0.4 have no `axes`. Their resolution is that of the sample's halves, which suits only K = 1.
+    """
+    if not answer.resolution or not (answer.axes or answer.k == 1):
         return "Structure too weak for this many individuals and loci would not show."
     fst = f"an F_ST of about {float(f'{answer.resolution:.2g}'):g}"
     if answer.k == 1:

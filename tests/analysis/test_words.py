@@ -166,6 +166,13 @@ def said(case):
     return " ".join(describe(result(case)))
 
 
+def test_the_resolution_is_given_unless_an_older_release_stored_that_of_the_samples_halves():
+    two = result("two")
+    fst = said("two").split("would show from an F_ST of about ")[1].split()[0]
+    assert float(fst) == pytest.approx(two.answer.resolution, rel=0.05)
+    assert "would show from" not in " ".join(describe(replace(two, answer=replace(two.answer, axes=()))))
+
+
 @pytest.mark.parametrize("sentence", SAID_ONLY_OF)
 def test_a_sentence_is_said_where_it_is_true_and_nowhere_else(sentence):
     assert {case for case in CASES if sentence in said(case)} == SAID_ONLY_OF[sentence]

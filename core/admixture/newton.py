@@ -14,6 +14,7 @@ from whichk.core.admixture import dose_terms
 from whichk.core.admixture.dose_terms import EXPONENT
 from whichk.core.admixture.packed import LOW, Planes, Tiles, empty_rows
 from whichk.core.data.bits import TILE
+from whichk.core.runtime.codegen import NO_ALLOCATION
 from whichk.core.runtime.jit import by_type, inline, kernel
 from whichk.core.runtime.simd import WIDTH, clear, frexp, item, larger, load, prefetch, smaller, store, transposed
 
@@ -146,7 +147,7 @@ def _add(sums: Tiles, start: int, stop: int, basis: Tiles, terms: Tiles, first: 
         store(sums, t, (a + b) + (c + d))
 
 
-@partial(kernel, _nrt=False)  # counting references to the arrays would cost a third of the time
+@partial(kernel, **NO_ALLOCATION)  # counting references to the arrays would cost a third of the time
 def derivatives(
     planes: Planes,
     tile: int,

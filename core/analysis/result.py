@@ -23,7 +23,7 @@ from whichk.core.data.coordinates import Coordinates
 from whichk.core.data.doses import Kind
 from whichk.core.data.genotypes import Genotypes, Removed
 from whichk.core.data.loci import Loci
-from whichk.core.data.source import Source
+from whichk.core.data.source import SNP_FORMATS, Source
 from whichk.core.data.spectrum import Spectrum
 from whichk.core.drift import DriftFit
 from whichk.core.errors import InputError, whole
@@ -33,16 +33,8 @@ from whichk.core.geography.individuals import Individuals
 from whichk.core.options import Options
 from whichk.core.tree import F3, Tree
 
-# The starts of the names of formats that hold SNPs. Results of release 0.1 call every format "genotypes".
-SNP_FORMATS = (
-    "PLINK",
-    "VCF",
-    "EIGENSTRAT",
-    "DArT",
-    "Beagle",
-    "simulated",
-    "genotypes",
-)
+# Further sources of SNPs. Results of release 0.1 call every format "genotypes".
+SNP_SOURCES = (*SNP_FORMATS, "simulated", "genotypes")
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +91,7 @@ class Cohort:
         if self.loci.by_allele or self.kind == "bands":
             return False
         are_counts = self.ploidy >= 2 and self.loci.allele is None
-        return are_counts or self.format.startswith(SNP_FORMATS) or self.loci.has_only(("A", "C", "G", "T"))
+        return are_counts or self.format.startswith(SNP_SOURCES) or self.loci.has_only(("A", "C", "G", "T"))
 
     @property
     def may_be_bands(self) -> bool:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from whichk.core.data.bits import BOTH, SOME, TILE, Words
 from whichk.core.data.genotypes import Genotypes
 from whichk.core.runtime.aligned import aligned_zeros
+from whichk.core.runtime.codegen import NO_ALLOCATION
 from whichk.core.runtime.jit import inline, kernel
 from whichk.core.runtime.popcount import ones
 from whichk.core.runtime.scheduler import spread
@@ -204,7 +205,7 @@ def _count_stride(a: Planes, i: int, b: Planes, j: int, start: int) -> int:
     return total
 
 
-@partial(kernel, _nrt=False)
+@partial(kernel, **NO_ALLOCATION)
 def compare_pairs(
     a: Planes,
     b: Planes,

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+SNP_FORMATS = ("PLINK", "VCF", "EIGENSTRAT", "DArT", "Beagle")  # how the names of the formats that hold SNPs begin
+
 
 @dataclass(frozen=True)
 class Source:

@@ -1,6 +1,6 @@
 """The private parts of numba's code generator that the vector types need. tests/core/test_jit.py tries each.
 
-With `NO_ALLOCATION`, the sampler's kernels count no references, which saves 1 to 2 % on one thread.
+With `NO_ALLOCATION`, a kernel counts no references. That saves a third of a Newton step, and 1 to 2 % of the sampler.
 """
 
 from typing import Any

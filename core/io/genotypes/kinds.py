@@ -9,11 +9,11 @@ from whichk.core.data.genotypes import Genotypes
 from whichk.core.data.likelihoods import Bands
 from whichk.core.data.loci import as_text
 from whichk.core.data.ploidy import with_haploids, without_heterozygotes
+from whichk.core.data.source import SNP_FORMATS
 from whichk.core.errors import InputError
 from whichk.core.io.genotypes.format import Layout
 from whichk.core.wording import PLOIDIES, counted, joined, listed
 
-SNP_FORMATS = ("PLINK", "VCF", "EIGENSTRAT", "DArT", "Beagle")
 ASK = "choose “Dominant markers” on the page, or --dominant"
 
 

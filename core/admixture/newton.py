@@ -5,7 +5,6 @@ called a block. h = QP is the expected allele frequency behind each call.
 """
 
 import math
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,8 +13,7 @@ from whichk.core.admixture import dose_terms
 from whichk.core.admixture.dose_terms import EXPONENT
 from whichk.core.admixture.packed import LOW, Planes, Tiles, empty_rows
 from whichk.core.data.bits import TILE
-from whichk.core.runtime.codegen import NO_ALLOCATION
-from whichk.core.runtime.jit import by_type, inline, kernel
+from whichk.core.runtime.jit import by_type, inline, kernel, kernel_without_allocation
 from whichk.core.runtime.simd import WIDTH, clear, frexp, item, larger, load, prefetch, smaller, store, transposed
 
 BOX_SWEEPS, SIMPLEX_SWEEPS = 4, 8
@@ -147,7 +145,7 @@ def _add(sums: Tiles, start: int, stop: int, basis: Tiles, terms: Tiles, first: 
         store(sums, t, (a + b) + (c + d))
 
 
-@partial(kernel, **NO_ALLOCATION)  # counting references to the arrays would cost a third of the time
+@kernel_without_allocation  # counting references to the arrays would cost a third of the time
 def derivatives(
     planes: Planes,
     tile: int,

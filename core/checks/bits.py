@@ -4,16 +4,13 @@ Planes are items × 3 × words, where an item is a SNP or an individual. The thr
 present, those that are homozygous, and those that are homozygous for the counted allele. A haploid call is homozygous.
 """
 
-from functools import partial
-
 import numpy as np
 from numpy.typing import NDArray
 
 from whichk.core.data.bits import BOTH, SOME, TILE, Words
 from whichk.core.data.genotypes import Genotypes
 from whichk.core.runtime.aligned import aligned_zeros
-from whichk.core.runtime.codegen import NO_ALLOCATION
-from whichk.core.runtime.jit import inline, kernel
+from whichk.core.runtime.jit import inline, kernel, kernel_without_allocation
 from whichk.core.runtime.popcount import ones
 from whichk.core.runtime.scheduler import spread
 
@@ -205,7 +202,7 @@ def _count_stride(a: Planes, i: int, b: Planes, j: int, start: int) -> int:
     return total
 
 
-@partial(kernel, **NO_ALLOCATION)
+@kernel_without_allocation
 def compare_pairs(
     a: Planes,
     b: Planes,

@@ -12,6 +12,7 @@ from typing import Any
 from numba import config, njit
 from numba.extending import overload, register_jitable
 
+from whichk.core.runtime.codegen import NO_ALLOCATION
 from whichk.core.runtime.kernel_cache import cache_on_disk
 
 # All of fastmath except the promises of no NaN and no infinity, which would hide a failed step.
@@ -28,6 +29,11 @@ def kernel(function: Callable[..., Any], **options: Any) -> Any:
     if not config.DISABLE_JIT:
         cache_on_disk(compiled, function)
     return compiled
+
+
+def kernel_without_allocation(function: Callable[..., Any]) -> Any:
+    """A kernel that makes no array, and so need not count the references to those that it is given."""
+    return kernel(function, **NO_ALLOCATION)
 
 
 def by_type(choose: Callable[..., Callable[..., Any]]) -> Any:

@@ -52,7 +52,7 @@ def _threads(parser: Parser) -> None:
     parser.add("--threads", "cores to use; results do not depend on it (default: all)", int, metavar="T")
 
 
-def _option(group: argparse._ActionsContainer, name: str, spec: Spec, **more: Any) -> None:
+def _option(group: Any, name: str, spec: Spec, **more: Any) -> None:
     """Add an option's flag. Unless it is typed, it is absent from the parsed arguments."""
     if spec.kind is bool:
         more.setdefault("action", "store_true" if spec.default is False else argparse.BooleanOptionalAction)

@@ -12,7 +12,7 @@ from whichk.app.figures.base import Plot
 from whichk.app.figures.covariance import CovariancePlot
 from whichk.app.figures.curve import CurvePlot
 from whichk.app.figures.flaws import MarkedBars, MarkedLoadings
-from whichk.app.figures.here import SampleMap
+from whichk.app.figures.sample_map import SampleMap
 from whichk.app.figures.spread import GainOrSpread
 from whichk.app.figures.trace import TracePlot
 from whichk.app.figures.transect import transect_svg

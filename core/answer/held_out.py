@@ -78,7 +78,7 @@ def chance_for_next_axis(axes: Axes) -> Floats:
 
 @cache
 def _chance_in_unit_noise() -> float:
-    """What noise seldom reaches among one axis and the spare ones, if between two directions its variance is 1."""
+    """The null threshold for one axis and the spare ones, where the noise between two axes has a variance of 1."""
     normal = np.random.default_rng(0).normal(size=(10 * DRAWS, SPARE + 1, SPARE + 1))
     return _seldom_reached((normal + normal.transpose(0, 2, 1)) / np.sqrt(2))
 

@@ -30,8 +30,8 @@ def detectable_strength(axes: Axes, *, linked: bool) -> Floats:
     in_whole_genome = with_margin(axes.strength_of(axes.threshold), sd)
     if not linked:
         return in_whole_genome
-    # An axis of strength s that is found in one half keeps (s² − sd²) / (s + sd × skew) in the other, with a half's
-    # sd and skew (Paul 2007). The least strength that repeats is the s at which that equals what chance gives.
+    # An axis of strength s that is found in one half has the strength (s² − sd²) / (s + sd × skew) in the other, with a
+    # half's sd and skew (Paul 2007). The least strength that repeats is the s at which that equals what chance gives.
     half_sd, half_skew, chance = np.sqrt(2) * sd, np.sqrt(2) * skew, chance_for_next_axis(axes)
     least = chance / 2 + np.sqrt(chance**2 / 4 + half_sd**2 + chance * half_sd * half_skew)
     return np.maximum(in_whole_genome, with_margin(least, half_sd))

@@ -39,8 +39,9 @@ def sum_by_individual(alleles: Alleles, rows: Indices, values: Floats, sums: Flo
 def count_in_rings(
     alleles: Alleles, rows: Indices, values: Floats, sums: Floats, limits: Floats, counts: Floats
 ) -> None:
-    """Count the allele copies of `rows` in rings, of which `counts` has a flat table for each.
+    """Count the allele copies of `rows` in rings, which are bands of likeness to a candidate family.
 
+    `counts` has a flat table for each ring.
     `sums` are those of `sum_by_individual`. At each locus, an individual's ring is the number of `limits` that exceed
     its sum over the other loci.
     """
@@ -62,8 +63,8 @@ def count_in_rings(
 def sum_over_calls(alleles: Alleles, state: Alleles, values: Floats, sums: Floats) -> None:
     """For each individual, put the sum of its calls' `values` in `sums`.
 
-    `state` is a flat table of each allele's state. `values` is L × states × states, by the states of a call's first and
-    last copies.
+    `state` is a flat table of each allele's state, one of the seven in `mendel.py`. `values` is L × states × states, by
+    the states of a call's first and last copies.
     """
     for row in range(len(sums)):
         first, last, total = alleles[0, row], alleles[len(alleles) - 1, row], 0.0

@@ -41,7 +41,10 @@ class Kept:
         return len(self.blocks) >= thresholds.FEWEST_BLOCKS
 
     def calls(self, rows: Indices, part: slice) -> tuple[Singles, Singles]:
-        """Scores and weights, rows × markers. Two scores' expected product is F times that of their weights."""
+        """Scores and weights, rows × markers.
+
+        Two individuals' expected product of scores is their coancestry, F, times the product of their weights.
+        """
         checkpoint()
         scores = self.markers.scores(rows, part)
         scores /= np.float32(np.sqrt(self.markers.data.ploidy))

@@ -9,7 +9,6 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from whichk.core.runtime.jit import kernel
 from whichk.core.runtime.scheduler import checkpoint
 
 Singles = NDArray[np.float32]
@@ -79,16 +78,13 @@ def lanczos(
     product, next_check = start, 5 * count
     jitter = JITTER[basis.itemsize]
     for known in range(first, len(basis), width):
-        new, stop = basis[known : known + width], known + width
+        earlier, new, stop = basis[:known], basis[known : known + width], known + width
         new[:] = rng.standard_normal(new.shape, np.float32)
         if product is not None:
             new *= jitter * (float(np.vdot(product, product)) / product.size) ** 0.5 + 1e-12
             new += product
-        if width == 1:
-            _orthonormalise_last(basis[:stop])
-        else:
-            for _ in range(3):  # rounding undoes a single pass, and Cholesky's method loses more
-                new[:] = orthonormal(new - new @ basis[:known].T @ basis[:known])
+        for _ in range(2 if width == 1 else 3):  # rounding undoes a single pass, and Cholesky's method loses more
+            new[:] = orthonormal(new - new @ earlier.T @ earlier)
         product = times(new)
         reduced[known:stop, :stop] = product @ basis[:stop].T
         if stop == len(basis) or (tolerance and stop >= next_check):
@@ -105,28 +101,9 @@ def lanczos(
 
 def orthonormal(rows: Singles) -> Singles:
     """Orthonormalise rows by Cholesky QR, in a tenth of Householder's time. Rows of very unequal size need it twice."""
+    if len(rows) == 1:
+        return rows / (float(np.vdot(rows, rows)) + 1e-37) ** 0.5
     doubles = rows.astype(np.float64)
     overlap = doubles @ doubles.T
     overlap[np.diag_indices(len(rows))] += 1e-14 * np.trace(overlap)
     return (np.linalg.inv(np.linalg.cholesky(overlap)) @ doubles).astype(np.float32)
-
-
-@kernel
-def _orthonormalise_last(rows: NDArray[np.floating]) -> None:
-    """Make the last row a unit vector at right angles to the others, by Gram and Schmidt's method.
-
-    Rounding undoes a single pass, so there are two. On a small matrix NumPy's calls would take longer than the product.
-    """
-    new = rows[len(rows) - 1]
-    for _ in range(2):
-        for place in range(len(rows)):
-            row, overlap = rows[place], rows.dtype.type(0)
-            for i in range(len(new)):
-                overlap += row[i] * new[i]
-            if place < len(rows) - 1:
-                for i in range(len(new)):
-                    new[i] -= overlap * row[i]
-            else:
-                scale = rows.dtype.type(1 / np.sqrt(overlap + 1e-37))
-                for i in range(len(new)):
-                    new[i] *= scale

@@ -23,6 +23,7 @@ from whichk.core.tree.rough import rough_tree
 
 BARS_K = 3  # the K at which the three histories give the same bars
 NAMING_ANCESTRY = 2 / 3  # a cluster is named after the groups that have this ancestry proportion in it
+ON_THE_SCALE = "Estimated lengths are relative to the sample, not to its ancestor, so strong drift looks longer."
 RESIDUAL_ROWS = 200  # the most individuals in the heatmap, which has about as many pixels
 
 
@@ -94,7 +95,7 @@ def tree_html(estimate: EstimatedTree, supported_k: int | None, *, final: bool) 
     elif final and not tree.misfit.fits:
         caption = f"Estimated at K = {tree.k}, but no tree fits"
     layout = lay_out_clusters(tree, estimate.names, [colour(cluster) for cluster in estimate.clusters])
-    return f'<div class="estimated"><p class="small">{caption}</p>{as_svg(layout)}</div>'
+    return f'<div class="estimated"><p class="small" title="{ON_THE_SCALE}">{caption}</p>{as_svg(layout)}</div>'
 
 
 def on_f3(tests: MixtureTests) -> str:

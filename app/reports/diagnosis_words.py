@@ -116,7 +116,10 @@ def _on_the_resolution(answer: Answer) -> str:
     fst = f"an F_ST of about {float(f'{answer.resolution:.2g}'):g}"
     if answer.k == 1:
         return f"Two equal populations would show from {fst}. Much weaker structure would not."
-    return f"A further population of average size would show from {fst} to its nearest. A much closer one would not."
+    return (
+        f"A further population of average size would show from {fst} between it and the nearest cluster. "
+        "A much closer one would not."
+    )
 
 
 def _rejected_axes_sentences(answer: Answer) -> list[str]:

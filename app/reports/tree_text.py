@@ -23,7 +23,7 @@ def lines(analysis: Analysis) -> list[str]:
     mixtures = tree_words.mixtures(analysis, briefly=True)
     if not (tree := analysis.trees.get(analysis.k)):
         return list(filter(None, [tree_words.why_no_tree(analysis, analysis.k), *mixtures]))
-    title = f"The {'tree' if tree.misfit.fits else 'closest tree'} at K = {tree.k}"
+    title = f"The {'tree' if tree.misfit.fits else 'closest tree'} at K = {tree.k}, not to scale"
     title += f"{', with support in %' * (tree.k > 3)}. {tree_words.on_root(analysis, tree)}"
     said = [title, *(f"  {line}" for line in drawing(tree, tree_words.leaf_names(analysis, tree.k)))]
     if not tree.misfit.fits:

@@ -68,7 +68,10 @@ def caption(analysis: Analysis, tree: Tree) -> str:
 
 def on_root(analysis: Analysis, tree: Tree) -> str:
     if tree.outgroup:
-        return f"Rooted by {tree.outgroup}."
+        is_mixed = any(
+            test.group == tree.outgroup and test.negative and _is_mixture(analysis, test) for test in analysis.f3
+        )
+        return f"Rooted by {tree.outgroup}{', which f₃ shows to be a mixture and so a poor outgroup' * is_mixed}."
     if wanted := analysis.figure.outgroup:
         return f"Rooted at its midpoint, since no branch at K = {tree.k} leads to {wanted} alone."
     return "Rooted at its midpoint, which need not be the true root."

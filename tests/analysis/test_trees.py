@@ -107,6 +107,12 @@ def test_the_command_draws_the_tree_with_a_line_for_each_cluster(result):
     assert f"groups clusters {b} + {c} (100 % support) and " in tree_words.findings(result)[0]
 
 
+def test_an_outgroup_that_is_a_mixture_is_called_a_poor_one(result):
+    for outgroup, is_mixed in (("Out", False), ("<M>", True)):
+        said = tree_words.on_root(result, replace(result.trees[4], outgroup=outgroup))
+        assert ("a poor outgroup" in said) == is_mixed
+
+
 def test_a_mixed_bar_without_a_negative_f3_is_unconfirmed(result):
     hidden = tuple(replace(test, f3=abs(test.f3)) for test in result.f3)
     (said,) = tree_words.mixtures(replace(result, lineage=replace(result.lineage, f3=hidden)))

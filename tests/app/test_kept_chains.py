@@ -63,7 +63,7 @@ def test_a_run_outlives_another_that_finishes_meanwhile(fit, tmp_path, monkeypat
         before = chains(tmp_path)
         assert before and fit(*short) == 0 and before.items() <= chains(tmp_path).items()
 
-    once(monkeypatch, store.Store, "forget", other_run)
+    once(monkeypatch, store.Store, "delete_batch", other_run)
     assert fit(*LONG) == 0 and not (tmp_path / "out" / command.CHAINS).exists()
 
 

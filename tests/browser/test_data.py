@@ -168,8 +168,11 @@ def test_a_long_run_waits_then_shows_maximum_likelihood_bars_above_the_chains_es
     place(page, "Ancestry so far", 0.5, 0.5)
     press(page, "Stop")
     expect(page.locator(".status")).to_contain_text("go on from where the chains were")
-    expect(page.locator(".verdict")).to_have_text([re.compile("support K = 3.* ΔK has no pick yet"), headline])
-    page.select_option("#model", "admixture")
+    expect(page.locator(".verdict")).to_have_text(re.compile("support K = 3.* ΔK has no pick"))
+    expect(page.locator(".ladder .tag", has_text="ML")).to_have_count(3)
+    expect(page.locator(".way")).to_contain_text("The earlier, complete result")
+    page.click("text=Show it")
+    expect(page.locator(".verdict")).to_have_text(headline)
     expect(settled(page).locator(".provisional")).to_have_count(0)
 
 

@@ -86,6 +86,7 @@ def main(files: list[Path], limit: float) -> None:
         for small in (snps, few):  # loads the kernels
             in_python(small), by_command(small), on_the_page(chromium, url, small)
         for path in files:
+            in_python(path, to_the_end=False)  # compiles the kernels of its format
             seconds, megabytes = by_command(path)
             shape, python = in_python(path, to_the_end=seconds <= limit)
             page = on_the_page(chromium, url, path, to_the_end=seconds <= limit)

@@ -10,7 +10,7 @@ from whichk.core.checks.bits import Indices, pieces
 from whichk.core.checks.findings import DUPLICATE_KINSHIP, HALF_SIBLING_KINSHIP, SIBLING_KINSHIP, Link, Links
 from whichk.core.checks.markers import Floats
 from whichk.core.checks.mendel import AlleleTable, allele_table, pair_log_ratios, sibship_evidence
-from whichk.core.checks.sibships import find_sibships, half_related, ways_to_pick
+from whichk.core.checks.sibships import find_sibships, half_related, landmarks_in, ways_to_pick
 from whichk.core.checks.similarity import Similarity
 from whichk.core.data.genotypes import Genotypes
 
@@ -26,14 +26,14 @@ def with_sibships(data: Genotypes, similarity: Similarity, close: Links, *, line
     genotypes = allele_table(data, rows, 1 if lines else 2)
     places = np.searchsorted(rows, similarity.rows)
     compared = genotypes.take(places)
-    unassigned = np.ones(len(places), bool)
+    unassigned, landmarks = np.ones(len(places), bool), landmarks_in(similarity)
     links: dict[tuple[int, int], float] = {}
 
     def link(pairs: Iterable[tuple[int, int]], kinship: float) -> None:
         links.update({(min(row[a], row[b]), max(row[a], row[b])): kinship for a, b in pairs})
 
-    clones, full_sibships = (find_sibships(compared, similarity, unassigned, kind) for kind in ("clone", "full"))
-    half_sibships = [] if lines else find_sibships(compared, similarity, unassigned, "half")
+    clones, full_sibships = (find_sibships(compared, landmarks, unassigned, kind) for kind in ("clone", "full"))
+    half_sibships = [] if lines else find_sibships(compared, landmarks, unassigned, "half")
     row, p = similarity.rows.tolist(), compared.frequencies(unassigned)
     for first, second in () if lines else half_related(compared, similarity, full_sibships, unassigned):
         link(itertools.product(first, second), HALF_SIBLING_KINSHIP)

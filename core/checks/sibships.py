@@ -7,7 +7,8 @@ group's nearest neighbours, or a population of its own.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -69,12 +70,43 @@ class _Neighbours(NamedTuple):
     priors: Floats  # circles × DRIFTS × L × width: Dirichlet parameters, if that circle is the group's population
 
 
+class Landmarks(NamedTuple):
+    """Where to look for families among some individuals. All entries are indices into `similarity.rows`."""
+
+    rows: Indices  # those individuals
+    nearest: Indices  # each one's most similar neighbour
+    moderately_near: Indices  # a neighbour who is too far down the list to be a sibling
+    along_axes: list[Indices]  # the individuals in their order along each eigenvector that exceeds the noise
+
+
+def landmarks_in(similarity: Similarity) -> Callable[[tuple[int, ...]], Landmarks]:
+    """A function that finds the landmarks among some rows. It keeps the last, since each `Kind` needs them."""
+
+    @lru_cache(1)
+    def among(chosen: tuple[int, ...]) -> Landmarks:
+        rows, n = np.array(chosen), len(chosen)
+        matrix = similarity.mean.copy() if n == len(similarity.rows) else similarity.mean[np.ix_(rows, rows)]
+        np.fill_diagonal(matrix, -np.inf)
+        place, nearest = n - 1 - min(n // 6, FEWEST_NEIGHBOURS), matrix.argmax(1)
+        moderately_near = [(likeness == np.partition(likeness, place)[place]).argmax() for likeness in matrix]
+        np.fill_diagonal(matrix, 0)
+        values, axes = top_axes(matrix, min(AXES, n // 3), np.full(n, n**-0.5))
+        width = np.sqrt(n) * similarity.noise[rows].mean()
+        axes = axes.T[: 1 + (values > 2 * width + width**2).sum()]  # the edge of the noise (Marchenko and Pastur)
+        orders = [rows[np.argsort(axis * np.sign((axis**3).sum()))] for axis in axes]
+        return Landmarks(rows, rows[nearest], rows[moderately_near], orders)
+
+    return among
+
+
 def ways_to_pick(others: int, members: int) -> float:
     """The penalty for multiple testing: the log of the number of groups of this size that could have been picked."""
     return math.log(math.comb(others + members, members))
 
 
-def find_sibships(genotypes: AlleleTable, similarity: Similarity, unassigned: Mask, kind: Kind) -> list[Sibship]:
+def find_sibships(
+    genotypes: AlleleTable, landmarks: Callable[[tuple[int, ...]], Landmarks], unassigned: Mask, kind: Kind
+) -> list[Sibship]:
     """All families of this `kind` among the `unassigned` individuals.
 
     `unassigned` is changed in place: of each family that is found, only the best-called child stays in it.
@@ -83,7 +115,7 @@ def find_sibships(genotypes: AlleleTable, similarity: Similarity, unassigned: Ma
     n_unassigned, failed_seeds = 0, set[bytes]()
     while n_unassigned != (n_unassigned := int(unassigned.sum())) and n_unassigned > 2:
         tried = set(failed_seeds)
-        for seed in _seeds(genotypes, similarity, unassigned, kind):
+        for seed in _seeds(genotypes, landmarks(tuple(np.flatnonzero(unassigned).tolist())), kind):
             checkpoint()
             grown = _grow(genotypes, seed := np.sort(seed[unassigned[seed]]), unassigned, kind, tried)
             if grown is None or not grown.is_plausible:
@@ -128,31 +160,22 @@ def half_related(
             yield full_sibships[a].members, full_sibships[b].members
 
 
-def _seeds(genotypes: AlleleTable, similarity: Similarity, unassigned: Mask, kind: Kind) -> Iterator[Indices]:
+def _seeds(genotypes: AlleleTable, landmarks: Landmarks, kind: Kind) -> Iterator[Indices]:
     """Small groups from which to grow families.
 
     First come individuals paired with their most similar neighbour, the likeliest relatives first. Then come the
     individuals at the ends of each eigenvector that exceeds the noise.
     """
-    rows = np.flatnonzero(unassigned)
-    n, matrix = len(rows), similarity.mean.copy() if unassigned.all() else similarity.mean[np.ix_(rows, rows)]
-    np.fill_diagonal(matrix, -np.inf)
-    place, p = n - 1 - min(n // 6, FEWEST_NEIGHBOURS), genotypes.frequencies(unassigned)
-    moderately_near = [(likeness == np.partition(likeness, place)[place]).argmax() for likeness in matrix]
-    partners = rows[matrix.argmax(1)], rows[moderately_near]
-    (same, _, full, half), baseline = (pair_log_ratios(genotypes, rows, each, p) for each in partners)
+    rows, n, p = landmarks.rows, len(landmarks.rows), genotypes.frequencies(landmarks.rows)
+    (same, _, full, half), baseline = (
+        pair_log_ratios(genotypes, rows, partners, p) for partners in (landmarks.nearest, landmarks.moderately_near)
+    )
     # Any two members of a population look a little related. A moderately near neighbour gives that baseline.
     ratios = {"clone": same * (same > full), "full": full, "half": half - thresholds.MEMBER}[kind]
     ratios = ratios - np.maximum(baseline[3], 0) * (kind != "clone" and n > FEWEST_NEIGHBOURS)
     best = np.argsort(-ratios, kind="stable")[: (ratios > np.log(n)).sum()]
-    yield from np.column_stack([rows[best], partners[0][best]])
-    if kind == "clone":
-        return
-    np.fill_diagonal(matrix, 0)
-    values, axes = top_axes(matrix, min(AXES, n // 3), np.full(n, n**-0.5))
-    width = np.sqrt(n) * similarity.noise[rows].mean()
-    for axis in axes.T[: 1 + (values > 2 * width + width**2).sum()]:  # the edge of the noise (Marchenko and Pastur)
-        order = rows[np.argsort(axis * np.sign((axis**3).sum()))]
+    yield from np.column_stack([rows[best], landmarks.nearest[best]])
+    for order in () if kind == "clone" else landmarks.along_axes:
         yield from (order[-6:], order[-12:], order[:8]) if kind == "half" else (order[-4:], order[:4])
 
 
@@ -170,7 +193,9 @@ def _grow(
             return None
         tried.add(members.tobytes())
         group = _candidate(genotypes, members, unassigned, kind)
-        outside = np.setdiff1d(np.flatnonzero(unassigned & (group.odds > 0)), members)
+        could_join = unassigned & (group.odds > 0)
+        could_join[members] = False
+        outside = np.flatnonzero(could_join)
         joining = outside[np.argsort(-group.odds[outside], kind="stable")[: (len(members) + 1) // 2]]
         worst = members[np.argsort(group.odds[members], kind="stable")[: 1 + len(members) // 6]]
         leaving = worst[group.odds[worst] < 0]

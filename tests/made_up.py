@@ -24,7 +24,7 @@ def made_up(names, n=300, kmax=5, intervals=False, seed=0):
     means = 25 * random.dirichlet(np.full(kmax, 0.12), len(names)) + 0.15
     q, fits, ends = np.array([random.dirichlet(means[g]) for g in group]), {}, {}
     for k in range(kmax, 0, -1):
-        fits[k] = Fit(q, np.zeros((k, 1)), 0.0, (0.0,), True, 1, tuple(range(k)))
+        fits[k] = Fit(q, np.zeros((k, fitted().cohort.n_snps)), 0.0, (0.0,), True, 1, tuple(range(k)))
         doubt = np.where(np.arange(n) % 37, 0.04, 0.45)[:, None]
         ends[k] = (q - doubt).clip(0), (q + doubt).clip(0, 1)
         last, q = q[:, -1], q[:, :-1].copy()

@@ -4,14 +4,14 @@ Only products of two different individuals enter, at the markers where both have
 missing calls add to a distance.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from whichk.core.checks.bits import Indices
 from whichk.core.checks.markers import Floats
-from whichk.core.runtime.scheduler import spread
-from whichk.core.tree.kept import Kept
+from whichk.core.tree.kept import Chunk, Kept
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,15 +53,16 @@ def between_clusters(kept: Kept, q: Floats, blocks: tuple[slice, ...]) -> Distan
     q_products = q[:, upper[0]] * q[:, upper[1]]
     q32, q_products32 = q.T.astype(np.float32), q_products.T.astype(np.float32)
 
-    def add_up(block: slice) -> tuple[Floats, Floats, Floats, float]:
+    def add_up(chunks: Iterable[Chunk]) -> tuple[Floats, Floats, Floats, float]:
         """A block's part of the normal equations.
 
         `products` is their right side, and `design` their left side over all pairs. `self_pairs` is each individual's
         weight as a pair with itself, which is taken off `design` below. The last value is the block's own weight.
         """
         products, design, self_pairs = np.zeros((k, k)), np.zeros((len(q_products.T), len(q_products.T))), np.zeros(n)
-        for chunk in kept.markers.chunks(n, block):
-            scores, weights = kept.calls(kept.rows, chunk)
+        own_weight = 0.0
+        for chunk, scores, weights in chunks:
+            own_weight += kept.markers.variances[chunk].sum()
             # Dividing by each marker's variance makes the sums ratios of sums, in which a marker is weighted once.
             weights /= np.sqrt(kept.markers.variances[chunk], dtype=np.float32)
             scores *= weights
@@ -70,9 +71,11 @@ def between_clusters(kept: Kept, q: Floats, blocks: tuple[slice, ...]) -> Distan
             products += totals @ totals.T - (q_products32 @ np.einsum("ij,ij->i", scores, scores))[place]
             design += called * kept.markers.variances[chunk] @ called.T
             self_pairs += np.square(weights, out=weights) @ kept.markers.variances[chunk].astype(np.float32)
-        return products, design, self_pairs, kept.markers.variances[block].sum()
+        return products, design, self_pairs, own_weight
 
-    products, design, self_pairs, weight = (np.array(each) for each in zip(*spread(add_up, blocks), strict=True))
+    products, design, self_pairs, weight = (
+        np.array(each) for each in zip(*kept.map_blocks(add_up, kept.rows, blocks), strict=True)
+    )
     pairs = design.sum(0) - q_products.T * self_pairs.sum(0) @ q_products
     normal = pairs[place[:, None, :, None], place[None, :, None, :]].reshape(k * k, k * k)
     covariance = np.linalg.lstsq(normal, products.reshape(-1, k * k).T)[0].T.reshape(-1, k, k)
@@ -85,10 +88,9 @@ def between_groups(kept: Kept, rows: Indices, group: Indices) -> Distances:
     """f₂ between groups, at the markers where both have at least two calls. `group` numbers `rows` from 0."""
     members = (group == np.arange(group.max() + 1)[:, None]).astype(np.float32)
 
-    def add_up(block: slice) -> tuple[Floats, Floats]:
+    def add_up(chunks: Iterable[Chunk]) -> tuple[Floats, Floats]:
         sums, shared = np.zeros((2, len(members), len(members)))
-        for chunk in kept.markers.chunks(len(rows), block):
-            scores, weights = kept.calls(rows, chunk)
+        for chunk, scores, weights in chunks:
             scores *= weights
             weights *= weights
             total, called = (members @ scores).astype(float), (members @ weights).astype(float)
@@ -103,7 +105,7 @@ def between_groups(kept: Kept, rows: Indices, group: Indices) -> Distances:
         np.fill_diagonal(sums, 0)
         return sums, shared
 
-    return Distances(*(np.array(each) for each in zip(*spread(add_up, kept.blocks), strict=True)))
+    return Distances(*(np.array(each) for each in zip(*kept.map_blocks(add_up, rows, kept.blocks), strict=True)))
 
 
 def _ratio(sums: Floats, weights: Floats) -> Floats:

@@ -1,7 +1,8 @@
 """The individuals and markers on which trees and f₃ are measured."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,10 @@ from whichk.core.answer.count import Examination, examine
 from whichk.core.checks.bits import Indices
 from whichk.core.checks.markers import Markers, Singles, find_markers
 from whichk.core.data.genotypes import Genotypes
-from whichk.core.runtime.scheduler import checkpoint
+from whichk.core.runtime.scheduler import checkpoint, spread
+
+T = TypeVar("T")
+Chunk = tuple[slice, Singles, Singles]  # some markers, with their scores and weights
 
 BLOCKS = 40  # runs of loci that are resampled
 
@@ -49,6 +53,20 @@ class Kept:
         scores = self.markers.scores(rows, part)
         scores /= np.float32(np.sqrt(self.markers.data.ploidy))
         return scores, self.markers.weights(rows, part)
+
+    def map_blocks(self, function: Callable[[Iterable[Chunk]], T], rows: Indices, blocks: Sequence[slice]) -> list[T]:
+        """For each block, `function` of its chunks of `calls`, which it may overwrite.
+
+        Data that fit in one chunk are decoded at once and on one thread, since a small block is not worth a task.
+        """
+        if len(self.markers.chunks(len(rows))) == 1:
+            scores, weights = self.calls(rows, slice(0, blocks[-1].stop))
+            return [function([(block, scores[:, block], weights[:, block])]) for block in blocks]
+
+        def of_block(block: slice) -> T:
+            return function((chunk, *self.calls(rows, chunk)) for chunk in self.markers.chunks(len(rows), block))
+
+        return spread(of_block, blocks)
 
 
 def keep(data: Genotypes, examination: Examination | None = None) -> Kept:

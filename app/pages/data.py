@@ -138,8 +138,7 @@ class Data(Page):
         elif action in ("groups", "ticked"):
             workspace.refit_groups(numbers or self.body.ticked)
         elif action == "finer" and numbers:
-            workspace.set("kmax", numbers[0])
-            workspace.fit()
+            workspace.go_on_to(numbers[0])
         elif action == "tick":
             self.body.ticked ^= {*numbers}
         elif action == "await":

@@ -33,6 +33,7 @@ class SettingsAndResults(DropQueue):
         self.interrupter: Upload | ReadOptions | HistoryEntry | None = None
         self.tasks: dict[State, Task] = {}
         self._user_options: dict[str, Any] = {}  # the options that the user set, as a command's flags do
+        self._offered_kmaxes: set[int] = set()  # the Kmaxes that came from the Go on button, and were not typed
         self._supervision: dict[str, Any] = {"supervised": False, "references": None}
         self.parents: list[Outcome] = []  # the results that the present one is nested in, or placed on
         self.base: Outcome | None = None  # an earlier result on which other genotypes can be placed
@@ -134,6 +135,11 @@ class SettingsAndResults(DropQueue):
         """The value of every control, by its name."""
         options = {name: getattr(self.options, name) for name in SPECS}
         return options | {"intervals": bool(options["bootstrap"])} | self._supervision | self.reading.values()
+
+    def _forget_offered_kmax(self) -> None:
+        """Unset Kmax if it was offered for the individuals who are being left. A typed Kmax stays."""
+        if self._user_options.get("kmax") in self._offered_kmaxes:
+            del self._user_options["kmax"]
 
     def _filter_inputs(self) -> object:
         return self.data, self.options.of("filters"), self.options.keep

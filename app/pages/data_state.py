@@ -41,6 +41,8 @@ class Workspace(TaskPlanner):
         """Change the control with this name. Raises InputError for a value out of range."""
         if name in SPECS:
             self._user_options[name] = SPECS[name].checked(SPECS[name].label, value)
+            if name == "kmax":
+                self._offered_kmaxes.discard(self._user_options[name])
         elif name == "intervals":
             self._user_options["bootstrap"] = REPLICATES if value else 0
         elif name in self._supervision:
@@ -65,6 +67,12 @@ class Workspace(TaskPlanner):
             self._requested_by_button, self._stopped_or_failed = self.request, None
             self._keep_finished_ks(self.tasks.pop(State.FITTING, None))
             self._advance()
+
+    def go_on_to(self, kmax: int) -> None:
+        """Fit the finer Ks that the result offers. Other individuals will get their own Kmax, and not this one."""
+        self.set("kmax", kmax)
+        self._offered_kmaxes.add(kmax)
+        self.fit()
 
     def refit_cluster(self, k: int, cluster: int) -> None:
         """Fit one cluster of the result on show by itself. Raises InputError where there is no such cluster."""
@@ -150,6 +158,7 @@ class Workspace(TaskPlanner):
         changes = part(outcome.result)
         self.place(yes=False)
         self.parents.append(outcome)
+        self._forget_offered_kmax()
         self._user_options |= changes
         self._fit_now()
 

@@ -56,6 +56,19 @@ def test_a_click_refits_a_part_even_if_that_is_long_and_the_way_back_needs_no_fi
     assert "<i>0" not in questions(workspace.outcome.result, refittable=True)
 
 
+def test_the_kmax_of_going_on_stays_with_its_individuals_and_a_typed_one_stays_for_all(workspace, files):
+    workspace.go_on_to(9)
+    assert settle(workspace).outcome.result.kmax == 9
+    workspace.refit_cluster(2, 1)
+    assert settle(workspace).outcome.result.kmax == 5
+    workspace.back()
+    assert (workspace.state, workspace.options.kmax) == (State.DONE, 9)
+    settle(drop(workspace, *files.new))  # two individuals, for whom Kmax 9 would be refused
+    assert (workspace.state, workspace.options.kmax) == (State.DONE, None)
+    workspace.set("kmax", 9)
+    assert settle(drop(workspace, *files.old)).outcome.result.kmax == 9
+
+
 def test_new_data_are_fitted_whole_and_can_then_be_placed(workspace, files):
     workspace.refit_groups([1, 2])
     nested = settle(workspace).outcome.result

@@ -45,8 +45,6 @@ def fit_k(
     `q` (N × K) is NaN in the rows that are free, and holds the others fixed. `p` (K × columns) holds all of P fixed,
     which places individuals on given frequencies. `start` is a `Fit`, a pair (Q, P) or a Q alone, from which one
     ascent is made in place of the search. Clusters keep the order of whatever is given.
-
-    Where many alleles are very rare, this search can miss a population. `analyse` adds starts that guard against that.
     """
     data = as_genotypes(data)
     k, options = whole("k", k, 1, MAX_K), Options(restarts=restarts, seed=seed)

@@ -26,7 +26,7 @@ ALIKE = 0.5  # the largest summed difference between the ancestries of two group
 def starts(spectrum: Spectrum, q: Matrix, rng: np.random.Generator) -> Iterator[Start]:
     """An endless supply of starts with one cluster more than `q`, the most promising first."""
     k = q.shape[1] + 1
-    points = spectrum.vectors * np.sqrt(spectrum.values)
+    points = spectrum.coordinates
     if points.shape[1] < k - 1:  # too few individuals or SNPs to span the clusters
         points = np.hstack([points, rng.normal(size=(len(q), k - 1)) * 1e-3 * (1 + np.abs(points).sum())])
 

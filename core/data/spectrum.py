@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from whichk.core import thresholds
 from whichk.core.data.bits import EVERY
 from whichk.core.data.blocks import lines_per_block, ranges
 from whichk.core.data.by_passes import Leading, leading_by_passes
@@ -37,6 +38,13 @@ class Spectrum:
     total: float  # the sum of all eigenvalues
     total_squares: float  # the sum of their squares; an estimate where N and L are both above EXACT
     rank: int  # how many eigenvalues can be positive: min(N − 1, free frequencies)
+    # N × axes: coordinates from pairs of different individuals alone. None if calls are even, or XXᵀ was not formed.
+    from_pairs: NDArray[np.float64] | None = None
+
+    @property
+    def coordinates(self) -> NDArray[np.float64]:
+        """N × axes, strongest first: the individuals' places, from which a fit takes its starts."""
+        return self.vectors * np.sqrt(self.values) if self.from_pairs is None else self.from_pairs
 
     @property
     def is_degenerate(self) -> bool:
@@ -125,18 +133,49 @@ def spectrum(data: Genotypes) -> Spectrum:
 
     with working():
         progress("Finding principal components")
-        side = min(data.shape)
-        eigen = _decompose(gram(block, parts)) if side <= EXACT else leading_by_passes(block, parts, side, AXES)
+        side, from_pairs = min(data.shape), None
+        if side <= EXACT:
+            eigen = _decompose(product := gram(block, parts))
+            if wide and _has_uneven_calls(data):
+                from_pairs = _coordinates_from_pairs(product, data.loci_called / data.n_snps)
+        else:
+            eigen = leading_by_passes(block, parts, side, AXES)
         values, vectors = eigen.values, eigen.vectors
         if not wide:
             axes = (vectors / np.sqrt(np.maximum(values, 1e-30))).astype(np.float32)
             vectors = np.vstack(spread(lambda rows: block(rows).T @ axes, parts), dtype=np.float64)
     positive = values > 1e-5 * values[0]
-    values, vectors = values[positive], vectors[:, positive]
-    # An eigenvector's sign is arbitrary. Fixing it keeps starts and plots steady as the data change a little.
-    vectors = vectors * np.where(np.linspace(1, 0, len(vectors)) ** 2 @ vectors < 0, -1, 1)
+    values, vectors = values[positive], _with_steady_signs(vectors[:, positive])
     rank = min(data.n_samples - 1, free_frequencies(data))
-    return Spectrum(values, vectors, eigen.total, eigen.total_squares, rank)
+    return Spectrum(values, vectors, eigen.total, eigen.total_squares, rank, from_pairs)
+
+
+def _has_uneven_calls(data: Genotypes) -> bool:
+    """Whether unequal call rates spread the eigenvalues at least half as much as sampling noise does, by √(N / L)."""
+    noise = np.sqrt(data.n_samples / data.n_columns)
+    return bool(data.loci_called.std() > thresholds.MOSTLY * noise * data.loci_called.mean())
+
+
+def _coordinates_from_pairs(product: NDArray[np.float64], call_rates: NDArray[np.float64]) -> NDArray[np.float64]:
+    """N × axes, from XXᵀ without its diagonal.
+
+    An individual's product with itself grows with its number of calls. In the principal components, single individuals
+    of a well-called population can therefore outrank the split of two poorly called ones, and a fit would miss it.
+    """
+    # Dividing by the root of its call rate makes each individual equally noisy. A second division undoes the pull of
+    # its missing calls toward the mean, up to a limit that keeps a nearly empty row from becoming an outlier.
+    scale = 1 / np.sqrt(np.maximum(call_rates, thresholds.FEWEST_CALLS * call_rates.max()), dtype=np.float32)
+    pairs = product.astype(np.float32)
+    pairs *= scale
+    pairs *= scale[:, None]
+    np.fill_diagonal(pairs, 0)
+    values, vectors = leading(pairs, AXES)
+    return _with_steady_signs(vectors[:, values > 0]) * np.sqrt(values[values > 0]) * scale[:, None]
+
+
+def _with_steady_signs(vectors: NDArray[np.float64]) -> NDArray[np.float64]:
+    """An eigenvector's sign is arbitrary. Fixing it keeps starts and plots steady as the data change a little."""
+    return vectors * np.where(np.linspace(1, 0, len(vectors)) ** 2 @ vectors < 0, -1, 1)
 
 
 def _decompose(product: NDArray[np.float64]) -> Leading:

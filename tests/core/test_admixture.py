@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from whichk.core import InputError, choose_k, fit_admixture, simulate
+from whichk.core import InputError, choose_k, fit_admixture, fit_k, simulate
 from whichk.core.admixture import ascent
 from whichk.core.admixture import fit as ladder
 from whichk.core.admixture.align import alike
@@ -221,3 +221,22 @@ def test_a_climb_in_instalments_gives_the_fits_of_one_call(simulated):
             assert (fit.logliks, fit.clusters) == (whole[k].logliks, whole[k].clusters)
             assert np.array_equal(fit.q, whole[k].q) and np.array_equal(fit.p, whole[k].p)
             assert fit.p.dtype == np.float32
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_two_close_populations_are_parted_although_they_alone_miss_calls(seed):
+    """Many alleles are rare, so the well-called individuals' own variances outrank the sisters' axis."""
+    rng = np.random.default_rng(seed)
+
+    def drifted(p, f):
+        return rng.beta(p * (1 - f) / f + 1e-4, (1 - p) * (1 - f) / f + 1e-4)
+
+    root = 0.9 * np.exp(rng.uniform(np.log(0.002), 0, 8000))
+    ancestor = drifted(root, 0.05)
+    populations = [drifted(ancestor, 0.02) for _ in range(2)] + [drifted(root, 0.05) for _ in range(6)]
+    calls, truth = rng.binomial(2, np.repeat(populations, 20, 0)), np.eye(8).repeat(20, 0)
+    calls[:40][rng.random((40, 8000)) < 0.3] = -1
+    from_truth = fit_k(calls, 8, start=truth)
+    for fit in (fit_admixture(calls, kmax=8)[8], fit_k(calls, 8)):
+        assert fit.loglik > from_truth.loglik - 5
+        assert (np.sort(fit.q.T @ truth, axis=None)[-8:] > 18).all()

@@ -12,6 +12,7 @@ from whichk.core.answer.count import Examination, examine
 from whichk.core.checks.bits import Indices
 from whichk.core.checks.markers import Markers, Singles, find_markers
 from whichk.core.data.genotypes import Genotypes
+from whichk.core.runtime.remember import remembered
 from whichk.core.runtime.scheduler import checkpoint, spread
 
 T = TypeVar("T")
@@ -54,13 +55,18 @@ class Kept:
         scores /= np.float32(np.sqrt(self.markers.data.ploidy))
         return scores, self.markers.weights(rows, part)
 
+    @remembered
+    def _all_calls(self) -> tuple[Singles, Singles]:
+        """`calls` of all the kept rows and markers. Small data keep them, since every K's tree reads them twice."""
+        return self.calls(self.rows, slice(None))
+
     def map_blocks(self, function: Callable[[Iterable[Chunk]], T], rows: Indices, blocks: Sequence[slice]) -> list[T]:
         """For each block, `function` of its chunks of `calls`, which it may overwrite.
 
         Data that fit in one chunk are decoded at once and on one thread, since a small block is not worth a task.
         """
         if len(self.markers.chunks(len(rows))) == 1:
-            scores, weights = self.calls(rows, slice(0, blocks[-1].stop))
+            scores, weights = map(np.copy, self._all_calls) if rows is self.rows else self.calls(rows, slice(None))
             return [function([(block, scores[:, block], weights[:, block])]) for block in blocks]
 
         def of_block(block: slice) -> T:

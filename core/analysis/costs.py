@@ -1,7 +1,7 @@
 """What the parts of an analysis are expected to cost, for the choice of a default model and for the time left.
 
-The figures are seconds of one core with AVX2. They depend on the data alone, so that the default is the same on every
-machine. A `Forecast` corrects them by the pace that it measures.
+The figures are seconds of a reference core, which has AVX2. They depend on the data alone, so that the default is the
+same on every machine. The time left scales them by this machine's speed, and then by the pace of the fit itself.
 """
 
 import math
@@ -21,8 +21,10 @@ from whichk.core.answer.support import STAGE as RESAMPLING
 from whichk.core.checks.similarity import MOST_ROWS
 from whichk.core.options import Options
 from whichk.core.runtime import compiling
+from whichk.core.runtime.core_speed import seconds_per_division
 from whichk.core.runtime.forecast import Forecast
 from whichk.core.runtime.scheduler import CORES, working
+from whichk.core.runtime.simd import WIDTH
 from whichk.core.structure.batch import nanoseconds_per_step
 from whichk.core.structure.fit import STAGE as SAMPLING
 from whichk.core.structure.lanes import LANES
@@ -31,6 +33,7 @@ AFFORDABLE, UP_TO_K = 600, 10  # chains are the default if those up to this K ta
 VIEWS = "Views"  # the part after the criteria: residuals, drift and writing
 PREVIEW = "Preview"  # the maximum-likelihood fits that come before long chains
 TICKS = 0.05  # seconds: a few ticks of the coarsest processor clock, below which a ratio of times means nothing
+REFERENCE_DIVISION, REFERENCE_WIDTH = 0.28e-9, 16  # `seconds_per_division` and `WIDTH` on the reference core
 PREVIEWED = 3.0  # chains that are expected to take longer than this many seconds are previewed
 
 
@@ -49,6 +52,7 @@ FLATTEST = 2000  # individuals; with more, a K above the answer is not expected 
 # Seconds for resampling the answer, and for the views: a fixed part, and then rates.
 RESAMPLES_AT_LEAST, RESAMPLES_PER_CALL, RESAMPLES_PER_PAIR_AND_K = 1.5, 320e-9, 0.9e-6
 VIEWS_AT_LEAST, VIEWS_PER_CALL, RESIDUALS_PER_CALL_AND_K = 0.8, 55e-9, 10e-9
+VIEWS_PER_CHAIN_AND_ROW = 25e-6  # to average the chains and write their files
 SAMPLER = 3e-9  # seconds here for each nanosecond of `nanoseconds_per_step`, which assumes a fast core with AVX-512
 
 
@@ -89,7 +93,9 @@ def start_forecast(plan: Plan, examination: Examination, *, fitted: int = 0, val
 
     An earlier result supplies the fits up to K = `fitted`, and their cross-validation up to K = `validated`.
     """
+    # Resampling and the views gain from a faster core, but not from its wider vectors.
     costs = _resampling_and_view_seconds(plan, examination)
+    costs = {part: seconds * WIDTH / REFERENCE_WIDTH for part, seconds in costs.items()}
     if plan.options.model == "structure":
         costs[SAMPLING] = _remaining_chain_seconds(plan, fitted)
         previewed = range(2, min(plan.headline_k or 2, plan.kmax) + 1) if is_previewed(plan, fitted) else ()
@@ -99,7 +105,7 @@ def start_forecast(plan: Plan, examination: Examination, *, fitted: int = 0, val
         refits = sum(_work(plan, k) for k in range(validated + 1, plan.kmax + 1)) * plan.options.cv
         costs[CROSS_VALIDATING] = _rates(plan).fold * refits / thinning_for(plan.part.n_samples, plan.part.n_snps)
     with working() as job:
-        cores = min(job.threads, CORES) / job.crowding
+        cores = min(job.threads, CORES) / job.crowding * REFERENCE_DIVISION / seconds_per_division()
         noise = {part_for(k) for k in range((examination.count.k or 1) + 1, plan.kmax + 1)}
         job.forecast = Forecast({part: seconds / cores for part, seconds in costs.items()}, compiling.clock, noise)
 
@@ -108,6 +114,8 @@ def _resampling_and_view_seconds(plan: Plan, examination: Examination) -> dict[s
     n, columns = plan.data.shape
     residuals = min(n, RESIDUAL_ROWS) * min(columns, RESIDUAL_COLUMNS) * plan.kmax
     costs = {VIEWS: VIEWS_AT_LEAST + VIEWS_PER_CALL * n * columns + RESIDUALS_PER_CALL_AND_K * residuals}
+    if plan.options.model == "structure":
+        costs[VIEWS] += VIEWS_PER_CHAIN_AND_ROW * plan.options.replicates * plan.kmax * n
     if examination.needs_resampling:
         rows, k = min(n, MOST_ROWS), examination.count.k or 1
         each_row = RESAMPLES_PER_CALL * columns + RESAMPLES_PER_PAIR_AND_K * rows * k

@@ -8,20 +8,22 @@ from numba import njit
 from numba.extending import overload
 
 from whichk.core import analyse, simulate
-from whichk.core.runtime import compiling
+from whichk.core.analysis import costs
+from whichk.core.runtime import compiling, core_speed
 from whichk.core.runtime.forecast import Forecast
 from whichk.core.runtime.scheduler import working
+from whichk.core.runtime.simd import WIDTH
 from whichk.core.wording import duration
 
 
 @pytest.mark.parametrize("seed", range(20))
 def test_from_a_tenth_of_the_way_the_time_left_is_within_a_factor_of_two_on_a_machine_of_any_speed(seed):
     rng = np.random.default_rng(seed)
-    costs = {f"K = {k}": 3.0 * k for k in range(2, 10)} | {"Cross-validating": 50.0}
+    expected = {f"K = {k}": 3.0 * k for k in range(2, 10)} | {"Cross-validating": 50.0}
     slowness = np.exp(rng.uniform(-1.5, 2))
-    taken = {part: cost * slowness * rng.uniform(0.75, 1.3) for part, cost in costs.items()}
+    taken = {part: cost * slowness * rng.uniform(0.75, 1.3) for part, cost in expected.items()}
     total, now, ratios = sum(taken.values()), [0.0], []
-    forecast = Forecast(costs, lambda: now[0])
+    forecast = Forecast(expected, lambda: now[0])
     for part, seconds in taken.items():
         forecast.begin(part)
         for step in range(20):
@@ -97,18 +99,33 @@ def test_a_part_that_ends_with_a_stage_of_another_name_is_not_taken_to_overrun()
     assert forecast.seconds_left("sampling", 0.99) == forecast.seconds_left("placing", 0.2) < 4
 
 
-def test_a_survey_that_got_little_of_a_core_lengthens_the_first_forecast(monkeypatch):
-    def first_forecast(waited):
-        ticks = iter([0.0])
-        monkeypatch.setattr(compiling, "clock", lambda: next(ticks, waited))
-        monkeypatch.setattr(time, "process_time", lambda: 0.0)
-        left = []
-        with working() as job:
-            data = simulate(n_samples=30, n_snps=200)
-            analyse(data, kmax=3, cv=0, follow=lambda _: left.append(job.seconds_left()))
-        return next(filter(None, left))
+def first_forecast(monkeypatch, *, waited=0.0, division=1e-9):
+    """The first time left, if the survey waited so long for a core, and a division takes so long."""
+    ticks = iter([0.0])
+    monkeypatch.setattr(compiling, "clock", lambda: next(ticks, waited))
+    monkeypatch.setattr(time, "process_time", lambda: 0.0)
+    monkeypatch.setattr(costs, "seconds_per_division", lambda: division)
+    left = []
+    with working() as job:
+        data = simulate(n_samples=30, n_snps=200)
+        analyse(data, kmax=3, cv=0, follow=lambda _: left.append(job.seconds_left()))
+    return next(filter(None, left))
 
-    assert first_forecast(0.2) > 4 * first_forecast(0.0)
+
+def test_a_survey_that_got_little_of_a_core_lengthens_the_first_forecast(monkeypatch):
+    assert first_forecast(monkeypatch, waited=0.2) > 4 * first_forecast(monkeypatch)
+
+
+def test_a_core_three_times_as_fast_gets_a_third_of_the_first_forecast(monkeypatch):
+    assert first_forecast(monkeypatch, division=3e-9) == pytest.approx(3 * first_forecast(monkeypatch))
+
+
+def test_the_trial_of_a_cores_speed_does_all_its_divisions():
+    values, twin = np.full(WIDTH, 3, np.float32), 3.0
+    core_speed._divide(values, 4)
+    for _ in range(4):
+        twin = 1 / twin + 1
+    np.testing.assert_allclose(values, twin, rtol=1e-5)
 
 
 def test_slow_fits_of_noise_lengthen_the_other_fits_of_noise_more_than_the_steady_parts():

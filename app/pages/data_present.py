@@ -19,6 +19,10 @@ from whichk.core.analysis.stand_ins import with_stand_ins
 from whichk.core.errors import InputError
 from whichk.core.options import SPECS
 
+# The key, among the user's options, of the Kmax that the Go on button set. It overrules a typed Kmax until other
+# individuals are fitted.
+OFFERED_KMAX = "offered_kmax"
+
 
 class SettingsAndResults(DropQueue):
     def _reset(self) -> None:
@@ -33,7 +37,6 @@ class SettingsAndResults(DropQueue):
         self.interrupter: Upload | ReadOptions | HistoryEntry | None = None
         self.tasks: dict[State, Task] = {}
         self._user_options: dict[str, Any] = {}  # the options that the user set, as a command's flags do
-        self._offered_kmaxes: set[int] = set()  # the Kmaxes that came from the Go on button, and were not typed
         self._supervision: dict[str, Any] = {"supervised": False, "references": None}
         self.parents: list[Outcome] = []  # the results that the present one is nested in, or placed on
         self.base: Outcome | None = None  # an earlier result on which other genotypes can be placed
@@ -45,10 +48,13 @@ class SettingsAndResults(DropQueue):
     @property
     def options(self) -> Options:
         """The options of the next fit. Once there are genotypes, the model is the one that they will get."""
-        options = Options(**self._user_options)
+        chosen = dict(self._user_options)
+        if offered := chosen.pop(OFFERED_KMAX, None):
+            chosen["kmax"] = offered
+        options = Options(**chosen)
         if data := self.genotypes:
             with suppress(InputError):  # parameter files that are refused say why at the fit
-                options = options_for(data, **self._user_options)
+                options = options_for(data, **chosen)
             if self.onto:
                 return Options(model="admixture", bootstrap=options.bootstrap, seed=options.seed)
             if self.supervised:
@@ -135,11 +141,6 @@ class SettingsAndResults(DropQueue):
         """The value of every control, by its name."""
         options = {name: getattr(self.options, name) for name in SPECS}
         return options | {"intervals": bool(options["bootstrap"])} | self._supervision | self.reading.values()
-
-    def _forget_offered_kmax(self) -> None:
-        """Unset Kmax if it was offered for the individuals who are being left. A typed Kmax stays."""
-        if self._user_options.get("kmax") in self._offered_kmaxes:
-            del self._user_options["kmax"]
 
     def _filter_inputs(self) -> object:
         return self.data, self.options.of("filters"), self.options.keep

@@ -13,6 +13,7 @@ from typing import Any
 
 from whichk.app.pages.data_held import DATA, LABELS, ReadOptions
 from whichk.app.pages.data_history import HistoryEntry
+from whichk.app.pages.data_present import OFFERED_KMAX
 from whichk.app.pages.data_sites import LabelColumn
 from whichk.app.pages.data_tasks import TaskPlanner
 from whichk.app.pages.data_work import Outcome, Setup, State, takes_samples
@@ -42,7 +43,7 @@ class Workspace(TaskPlanner):
         if name in SPECS:
             self._user_options[name] = SPECS[name].checked(SPECS[name].label, value)
             if name == "kmax":
-                self._offered_kmaxes.discard(self._user_options[name])
+                self._user_options.pop(OFFERED_KMAX, None)
         elif name == "intervals":
             self._user_options["bootstrap"] = REPLICATES if value else 0
         elif name in self._supervision:
@@ -69,10 +70,9 @@ class Workspace(TaskPlanner):
             self._advance()
 
     def go_on_to(self, kmax: int) -> None:
-        """Fit the finer Ks that the result offers. Other individuals will get their own Kmax, and not this one."""
-        self.set("kmax", kmax)
-        self._offered_kmaxes.add(kmax)
-        self.fit()
+        """Fit the finer Ks that the result offers. This Kmax holds only for the present individuals."""
+        self._user_options[OFFERED_KMAX] = SPECS["kmax"].checked(SPECS["kmax"].label, kmax)
+        self._fit_now()
 
     def refit_cluster(self, k: int, cluster: int) -> None:
         """Fit one cluster of the result on show by itself. Raises InputError where there is no such cluster."""
@@ -158,7 +158,7 @@ class Workspace(TaskPlanner):
         changes = part(outcome.result)
         self.place(yes=False)
         self.parents.append(outcome)
-        self._forget_offered_kmax()
+        self._user_options.pop(OFFERED_KMAX, None)
         self._user_options |= changes
         self._fit_now()
 

@@ -150,7 +150,6 @@ class TaskPlanner(SettingsAndResults):
         super()._accept_drop(about, dropped)
         if self._data_changed_from(before):
             self._user_options = {name: value for name, value in self._user_options.items() if name in SPECS}
-            self._forget_offered_kmax()
             if not (self._is_projecting and self.genotypes):
                 self.parents, self._is_projecting = [], False
                 if self.outcome and self.outcome.own and takes_samples(self.outcome.result):

@@ -60,13 +60,18 @@ def test_the_kmax_of_going_on_stays_with_its_individuals_and_a_typed_one_stays_f
     workspace.go_on_to(9)
     assert settle(workspace).outcome.result.kmax == 9
     workspace.refit_cluster(2, 1)
-    assert settle(workspace).outcome.result.kmax == 5
+    assert settle(workspace).outcome.result.kmax == 3
     workspace.back()
     assert (workspace.state, workspace.options.kmax) == (State.DONE, 9)
-    settle(drop(workspace, *files.new))  # two individuals, for whom Kmax 9 would be refused
-    assert (workspace.state, workspace.options.kmax) == (State.DONE, None)
+    assert settle(drop(workspace, *files.new)).options.kmax == 3
+    undo = workspace.replaced.number
     workspace.set("kmax", 9)
-    assert settle(drop(workspace, *files.old)).outcome.result.kmax == 9
+    workspace.restore(undo)
+    assert (workspace.state, workspace.options.kmax) == (State.DONE, 9)
+    assert settle(drop(workspace, *files.new)).options.kmax == 3
+    workspace.go_on_to(9)
+    workspace.set("kmax", 2)
+    assert workspace.options.kmax == 2
 
 
 def test_new_data_are_fitted_whole_and_can_then_be_placed(workspace, files):

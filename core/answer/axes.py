@@ -97,11 +97,10 @@ def find_axes(alike: Similarity, most: int) -> Axes:
     until no further axis passes.
     """
     n = len(alike.rows)
-    self_similarity, explained = alike.mean.diagonal().astype(float), np.zeros(n)
-    n_sought, n_known = most, 0
+    explained, n_sought, n_known = np.zeros(n), most, 0
     while True:
         # An individual with few calls, or many rare alleles, would otherwise fill the leading axes with its noise.
-        own_variance = np.maximum(self_similarity - explained, self_similarity / 20) + 1e-12
+        own_variance = unexplained_variance(alike, explained)
         # The bounds keep a divergent group, whose axis is not yet known, from being scaled out of sight.
         usual = np.median(own_variance)
         noisiness = np.clip(own_variance, usual * thresholds.MOSTLY, usual / thresholds.MOSTLY) / alike.called
@@ -123,6 +122,12 @@ def find_axes(alike: Similarity, most: int) -> Axes:
         explained = (
             explained_diagonal(explained * scale**2, basis[:, : n_known + 1], product[:, : n_known + 1]) / scale**2
         )
+
+
+def unexplained_variance(alike: Similarity, explained: Floats) -> Floats:
+    """Each individual's similarity with itself, less the part that axes explain. At least a twentieth is left."""
+    self_similarity = alike.mean.diagonal().astype(float)
+    return np.maximum(self_similarity - explained, self_similarity / 20) + 1e-12
 
 
 def scaled_matrix(matrix: Singles, scale: Floats, diagonal: Floats) -> Singles:

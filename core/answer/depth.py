@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.special import fdtrc, ndtr
 
 from whichk.core import thresholds
-from whichk.core.answer.axes import Axes
+from whichk.core.answer.axes import Axes, unexplained_variance
 from whichk.core.answer.clusters import clusters_of
 from whichk.core.answer.regression import RIDGE, residual, sequential_fits
 from whichk.core.checks.bits import Indices
@@ -59,9 +59,19 @@ def _on_own_calls(markers: Markers, alike: Similarity, axes: Axes) -> Floats:
     gains, information = sequential_fits(called.T, design, scores.T @ design)
     fitted = information > 10 * RIDGE
     degrees = called.sum(0) - fitted.sum(1)
-    by_chance = (np.einsum("ij,ij->j", scores, scores) - gains.sum(1)) / np.maximum(degrees, 1)
-    excess = ((gains - by_chance[:, None]) * fitted * (degrees > 0)[:, None]).sum(0)
+    # Individuals with few calls are scaled down, and so is what an axis that they carry gains by chance.
+    noise = _noise_of_a_score(markers, alike, axes)
+    carriers_noise = called.T @ (design**2 * noise[:, None]) / (called.T @ design**2 + 1e-30)
+    residual_noise = np.maximum(called.T @ noise - (carriers_noise * fitted).sum(1), noise.min())
+    by_chance = carriers_noise * ((np.einsum("ij,ij->j", scores, scores) - gains.sum(1)) / residual_noise)[:, None]
+    excess = ((gains - by_chance) * fitted * (degrees > 0)[:, None]).sum(0)
     return (excess / (markers.variances @ information))[1:]
+
+
+def _noise_of_a_score(markers: Markers, alike: Similarity, axes: Axes) -> Floats:
+    """For each individual, the variance of one of its scaled scores that the passing axes do not explain."""
+    explained = np.square(axes.scores[:, : axes.n_passing]).sum(1)
+    return unexplained_variance(alike, explained) * axes.scale**2 / markers.data.row_weights[alike.rows]
 
 
 def _follows_depth(score: Floats, stronger: Floats, missing: Floats, cluster: Indices, calls: "_OwnCalls") -> float:

@@ -96,3 +96,20 @@ def test_a_poorly_called_population_that_overlaps_its_neighbour_still_counts(out
 @pytest.mark.parametrize(("seed", "k"), [(1005, 10), (1006, 11)])
 def test_many_populations_that_each_miss_their_own_share_of_calls_all_count(seed, k):
     assert count_axes(sample(seed, k, 100)[0]).k == k
+
+
+@pytest.mark.parametrize("ploidy", [1, 2])
+@pytest.mark.parametrize("seed", range(3))
+def test_poorly_called_populations_are_parted_beside_well_called_ones(seed, ploidy):
+    """Their members are scaled down, so their axes gain less by chance than the sample's other axes do."""
+    rng = np.random.default_rng(seed)
+
+    def drifted(p, f):
+        return rng.beta(p * (1 - f) / f, (1 - p) * (1 - f) / f).clip(1e-4, 1 - 1e-4)
+
+    root = rng.uniform(0.1, 0.9, 3000)
+    well, poorly = drifted(root, 0.08), drifted(root, 0.08)
+    population = np.repeat(range(5), [40, 30, 20, 20, 20])
+    calls = rng.binomial(ploidy, np.array([drifted(p, 0.05) for p in (well, well, poorly, poorly, poorly)])[population])
+    calls[rng.random(calls.shape) < np.where(population < 2, 0.01, 0.5)[:, None]] = -1
+    assert count_axes(as_genotypes(calls, ploidy)).k == 5

@@ -12,7 +12,7 @@ MOSTLY = 0.5  # one thing is said to explain another if it accounts for this fra
 PARTLY = 0.25  # one thing is said to contribute to another if it accounts for this fraction of it
 
 # Markers
-FEWEST_CALLS = 0.1  # of the median call rate. An individual below it shares too few loci with others to be compared
+FEWEST_CALLS = 0.1  # of the usual call rate. An individual below it shares too few loci with others to be compared
 LOW_CALL_RATE = 0.5  # of the median call rate. An individual below it is named in the findings, but is still used
 FEWEST_COPIES = 3  # the fewest copies of an allele that is used. Singletons and doubletons say nothing of groups
 RAREST = 0.01  # rarer alleles are scaled as if they had this frequency, so that no single call weighs too much

@@ -137,12 +137,13 @@ def for_original_calls(
 ) -> Fit:
     """Convert a fit of the packed calls to the data's alleles and ploidy, with clusters sorted by their `numbers`.
 
-    `is_free` says that no part of P or Q was held.
+    `is_free` says that no part of P or Q was held. An individual without calls gets equal shares, since it would
+    otherwise keep those of its start.
     """
     order = np.argsort(numbers)
     fit = replace(
         fit,
-        q=fit.q[:, order],
+        q=np.where(data.loci_called[:, None], fit.q[:, order], 1 / len(order)),
         p=packed.flip(fit.p[order]),
         loglik=packed.reported(fit.loglik),
         logliks=tuple(map(packed.reported, fit.logliks)),

@@ -34,26 +34,26 @@ VIEWS = "Views"  # the part after the criteria: residuals, drift and writing
 PREVIEW = "Preview"  # the maximum-likelihood fits that come before long chains
 TICKS = 0.05  # seconds: a few ticks of the coarsest processor clock, below which a ratio of times means nothing
 REFERENCE_DIVISION, REFERENCE_WIDTH = 0.28e-9, 16  # `seconds_per_division` and `WIDTH` on the reference core
-PREVIEWED = 3.0  # chains that are expected to take longer than this many seconds are previewed
+PREVIEW_FROM = 3.0  # chains that are expected to take longer than this many seconds are previewed
 
 
 class _Rates(NamedTuple):
     """Seconds for each call and cluster."""
 
     supported: float  # to fit a K up to the answer
-    noise: float  # to fit a K above the answer, to 1,000 individuals
+    above_answer: float  # to fit a K above the answer, in a sample of 1,000
     fold: float  # to refit a K without one fold
 
 
 SNPS, ALLELES = _Rates(13e-9, 34e-9, 1.45e-9), _Rates(16e-9, 50e-9, 2.6e-9)
 # Fixed overheads, expressed as this many extra individuals, alleles and clusters.
-MORE_INDIVIDUALS, MORE_ALLELES, MORE_CLUSTERS = 100, 1500, 3
-FLATTEST = 2000  # individuals; with more, a K above the answer is not expected to cost more for each call
+OVERHEAD_ROWS, OVERHEAD_ALLELES, OVERHEAD_CLUSTERS = 100, 1500, 3
+COSTLIEST_N = 2000  # individuals; with more, a K above the answer is not expected to cost more for each call
 # Seconds for resampling the answer, and for the views: a fixed part, and then rates.
 RESAMPLES_AT_LEAST, RESAMPLES_PER_CALL, RESAMPLES_PER_PAIR_AND_K = 1.5, 320e-9, 0.9e-6
 VIEWS_AT_LEAST, VIEWS_PER_CALL, RESIDUALS_PER_CALL_AND_K = 0.8, 55e-9, 10e-9
 VIEWS_PER_CHAIN_AND_ROW = 25e-6  # to average the chains and write their files
-SAMPLER = 3e-9  # seconds here for each nanosecond of `nanoseconds_per_step`, which assumes a fast core with AVX-512
+SAMPLER = 3e-9  # the reference core's seconds for each nanosecond of `nanoseconds_per_step`, which assumes AVX-512
 
 
 def chain_seconds(cohort: Cohort, options: Options, ks: Iterable[int]) -> float:
@@ -76,7 +76,7 @@ def part_for(k: int) -> str:
 
 def is_previewed(plan: Plan, fitted: int) -> bool:
     """Whether maximum-likelihood bars should come first, if the chains up to K = `fitted` have ended already."""
-    return fitted < (plan.headline_k or 2) and _remaining_chain_seconds(plan, fitted) > PREVIEWED
+    return fitted < (plan.headline_k or 2) and _remaining_chain_seconds(plan, fitted) > PREVIEW_FROM
 
 
 @contextmanager
@@ -134,7 +134,7 @@ def _fit_seconds(plan: Plan, examination: Examination, k: int) -> float:
     """
     rate = _rates(plan).supported
     if k > (examination.count.k or 1):
-        rate = max(rate, _rates(plan).noise * math.sqrt(min(plan.part.n_samples, FLATTEST) / 1000))
+        rate = max(rate, _rates(plan).above_answer * math.sqrt(min(plan.part.n_samples, COSTLIEST_N) / 1000))
     return rate * _work(plan, k) * plan.options.restarts / Options.restarts
 
 
@@ -145,4 +145,4 @@ def _rates(plan: Plan) -> _Rates:
 def _work(plan: Plan, k: int) -> int:
     """Calls × clusters, with the fixed overheads."""
     n, columns = plan.part.shape
-    return (n + MORE_INDIVIDUALS) * (columns + MORE_ALLELES * plan.part.loci.by_allele) * (k + MORE_CLUSTERS)
+    return (n + OVERHEAD_ROWS) * (columns + OVERHEAD_ALLELES * plan.part.loci.by_allele) * (k + OVERHEAD_CLUSTERS)

@@ -121,6 +121,7 @@ def column_scales(data: Genotypes) -> NDArray[np.float32]:
 def spectrum(data: Genotypes) -> Spectrum:
     """Decompose the smaller of XXᵀ and XᵀX, which have the same eigenvalues.
 
+    Where XXᵀ is formed and call rates are uneven, the starts' coordinates are made from it too.
     This takes a pass over the calls, so a stage that needs the result takes it as its argument `axes`.
     """
     scale = column_scales(data)
@@ -162,14 +163,15 @@ def _coordinates_from_pairs(product: NDArray[np.float64], call_rates: NDArray[np
     An individual's product with itself grows with its number of calls. In the principal components, single individuals
     of a well-called population can therefore outrank the split of two poorly called ones, and a fit would miss it.
     """
-    # Dividing by the root of its call rate makes each individual equally noisy. A second division undoes the pull of
-    # its missing calls toward the mean, up to a limit that keeps a nearly empty row from becoming an outlier.
-    scale = 1 / np.sqrt(np.maximum(call_rates, thresholds.FEWEST_CALLS * call_rates.max()), dtype=np.float32)
+    # Dividing by the root of its call rate makes each individual equally noisy. The floor on that rate keeps a nearly
+    # empty row from becoming an outlier.
+    scale = 1 / np.sqrt(np.maximum(call_rates, thresholds.FEWEST_CALLS * call_rates.mean()), dtype=np.float32)
     pairs = product.astype(np.float32)
     pairs *= scale
     pairs *= scale[:, None]
     np.fill_diagonal(pairs, 0)
     values, vectors = leading(pairs, AXES)
+    # Scaling once more undoes the pull of an individual's missing calls toward the mean.
     return _with_steady_signs(vectors[:, values > 0]) * np.sqrt(values[values > 0]) * scale[:, None]
 
 

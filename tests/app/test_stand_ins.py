@@ -34,7 +34,7 @@ SAID = {  # by the last K whose chains had ended
 @pytest.fixture
 def files(tmp_path, monkeypatch):
     """A bed whose chains are previewed, and whose Ks arrive one by one."""
-    monkeypatch.setattr(costs, "PREVIEWED", 0)
+    monkeypatch.setattr(costs, "PREVIEW_FROM", 0)
     monkeypatch.setattr(sampler, "PAUSE", 0)
     monkeypatch.setattr(sampler, "_next_due", lambda began: 0)
     monkeypatch.setattr(data_work, "analyse", partial(data_work.analyse, threads=1))

@@ -240,3 +240,10 @@ def test_two_close_populations_are_parted_although_they_alone_miss_calls(seed):
     for fit in (fit_admixture(calls, kmax=8)[8], fit_k(calls, 8)):
         assert fit.loglik > from_truth.loglik - 5
         assert (np.sort(fit.q.T @ truth, axis=None)[-8:] > 18).all()
+
+
+def test_an_individual_without_calls_gets_equal_shares():
+    calls = simulate(n_samples=45, n_snps=500).calls.copy()
+    calls[3] = -1
+    for k, fit in {**fit_admixture(calls, kmax=4), 5: fit_k(calls, 5)}.items():
+        np.testing.assert_allclose(fit.q[3], 1 / k)

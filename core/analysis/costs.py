@@ -105,9 +105,9 @@ def start_forecast(plan: Plan, examination: Examination, *, fitted: int = 0, val
         refits = sum(_work(plan, k) for k in range(validated + 1, plan.kmax + 1)) * plan.options.cv
         costs[CROSS_VALIDATING] = _rates(plan).fold * refits / thinning_for(plan.part.n_samples, plan.part.n_snps)
     with working() as job:
-        cores = min(job.threads, CORES) / job.crowding * REFERENCE_DIVISION / seconds_per_division()
+        speed = min(job.threads, CORES) / job.crowding * REFERENCE_DIVISION / seconds_per_division()
         noise = {part_for(k) for k in range((examination.count.k or 1) + 1, plan.kmax + 1)}
-        job.forecast = Forecast({part: seconds / cores for part, seconds in costs.items()}, compiling.clock, noise)
+        job.forecast = Forecast({part: seconds / speed for part, seconds in costs.items()}, compiling.clock, noise)
 
 
 def _resampling_and_view_seconds(plan: Plan, examination: Examination) -> dict[str, float]:

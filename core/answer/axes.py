@@ -17,7 +17,7 @@ from whichk.core import thresholds
 from whichk.core.checks.markers import Floats, Singles
 from whichk.core.checks.similarity import Similarity
 from whichk.core.data.blocks import ranges
-from whichk.core.data.eigen import top_axes
+from whichk.core.data.eigen import scaled_matrix, top_axes
 from whichk.core.runtime.scheduler import checkpoint
 
 SPARE = 3  # axes that are kept beyond the last that passes
@@ -128,14 +128,6 @@ def unexplained_variance(alike: Similarity, explained: Floats) -> Floats:
     """Each individual's similarity with itself, less the part that axes explain. At least a twentieth is left."""
     self_similarity = alike.mean.diagonal().astype(float)
     return np.maximum(self_similarity - explained, self_similarity / 20) + 1e-12
-
-
-def scaled_matrix(matrix: Singles, scale: Floats, diagonal: Floats) -> Singles:
-    """A copy with its rows and columns scaled, and a new diagonal."""
-    scaled = matrix * scale.astype(np.float32)
-    scaled *= scale.astype(np.float32)[:, None]
-    np.fill_diagonal(scaled, diagonal)
-    return scaled
 
 
 def projected_out(basis: Floats, matrix: Singles) -> Singles:

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whichk.core import thresholds
-from whichk.core.answer.axes import SPARE, Axes, explained_diagonal, scaled_matrix
+from whichk.core.answer.axes import SPARE, Axes, explained_diagonal
 from whichk.core.checks.markers import Floats, Singles
 from whichk.core.checks.similarity import Similarity
-from whichk.core.data.eigen import top_axes
+from whichk.core.data.eigen import scaled_matrix, top_axes
 
 DRAWS = 24  # random sets of directions, along which the noise is measured
 

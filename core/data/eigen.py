@@ -40,6 +40,14 @@ def top_axes(matrix: Singles, count: int, without: NDArray[np.floating]) -> Eige
     return lanczos(_times(matrix), len(matrix), count, min(24 + 2 * count, len(matrix) - 1), without=without)
 
 
+def scaled_matrix(matrix: Singles, scale: NDArray[np.floating], diagonal: NDArray[np.floating] | float) -> Singles:
+    """A copy with its rows and columns scaled, and a new diagonal."""
+    scaled = matrix * scale.astype(np.float32)
+    scaled *= scale.astype(np.float32)[:, None]
+    np.fill_diagonal(scaled, diagonal)
+    return scaled
+
+
 def _times(matrix: NDArray[np.floating]) -> Callable[[np.ndarray], np.ndarray]:
     """The function rows → rows × matrix that `lanczos` takes."""
 

@@ -12,7 +12,7 @@ from whichk.core import thresholds
 from whichk.core.data.bits import EVERY
 from whichk.core.data.blocks import lines_per_block, ranges
 from whichk.core.data.by_passes import Leading, leading_by_passes
-from whichk.core.data.eigen import leading
+from whichk.core.data.eigen import leading, scaled_matrix
 from whichk.core.data.genotypes import Genotypes
 from whichk.core.runtime.scheduler import checkpoint, in_waves, progress, spread, working
 
@@ -166,11 +166,7 @@ def _coordinates_from_pairs(product: NDArray[np.float64], call_rates: NDArray[np
     # Dividing by the root of its call rate makes each individual equally noisy. The floor on that rate keeps a nearly
     # empty row from becoming an outlier.
     scale = 1 / np.sqrt(np.maximum(call_rates, thresholds.FEWEST_CALLS * call_rates.mean()), dtype=np.float32)
-    pairs = product.astype(np.float32)
-    pairs *= scale
-    pairs *= scale[:, None]
-    np.fill_diagonal(pairs, 0)
-    values, vectors = leading(pairs, AXES)
+    values, vectors = leading(scaled_matrix(product.astype(np.float32), scale, 0), AXES)
     # Scaling once more undoes the pull of an individual's missing calls toward the mean.
     return _with_steady_signs(vectors[:, values > 0]) * np.sqrt(values[values > 0]) * scale[:, None]
 
